@@ -1,0 +1,120 @@
+//! Settings whose values are Kafka's own names. Letter case and separators do not matter in them.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+/// A closed set of values, each with our spelling and Kafka's.
+pub trait KafkaName: Copy + 'static {
+    const ALL: &[Self];
+
+    /// As the resource's documentation spells it.
+    fn name(self) -> &'static str;
+
+    /// As a client's configuration spells it.
+    fn kafka_name(self) -> &'static str;
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{given:?} is not one of {expected}")]
+pub struct UnknownName {
+    given: String,
+    expected: String,
+}
+
+/// The values of `T`, for a message.
+pub fn list<T: KafkaName>() -> String {
+    T::ALL.iter().map(|value| value.name()).collect::<Vec<_>>().join(", ")
+}
+
+fn parse<T: KafkaName>(given: &str) -> Result<T, UnknownName> {
+    let letters: String = given.chars().filter(|c| !matches!(c, '-' | '_') && !c.is_whitespace()).collect();
+    let found = T::ALL.iter().find(|value| value.name().eq_ignore_ascii_case(&letters));
+    found.copied().ok_or_else(|| UnknownName { given: given.to_owned(), expected: list::<T>() })
+}
+
+macro_rules! kafka_names {
+    ($(#[$doc:meta])* $type:ident { $($(#[$attribute:meta])* $variant:ident = $kafka:literal),+ $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[serde(try_from = "String")]
+        pub enum $type { $($(#[$attribute])* $variant),+ }
+
+        impl KafkaName for $type {
+            const ALL: &[Self] = &[$(Self::$variant),+];
+
+            fn name(self) -> &'static str {
+                match self { $(Self::$variant => stringify!($variant)),+ }
+            }
+
+            fn kafka_name(self) -> &'static str {
+                match self { $(Self::$variant => $kafka),+ }
+            }
+        }
+
+        impl FromStr for $type {
+            type Err = UnknownName;
+
+            fn from_str(given: &str) -> Result<Self, UnknownName> {
+                parse(given)
+            }
+        }
+
+        impl TryFrom<String> for $type {
+            type Error = UnknownName;
+
+            fn try_from(given: String) -> Result<Self, UnknownName> {
+                parse(&given)
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(self.name())
+            }
+        }
+    };
+}
+
+kafka_names! {
+    /// `Consumer` is KIP-848.
+    Protocol { Classic = "classic", Consumer = "consumer" }
+}
+
+kafka_names! {
+    Assignor {
+        CooperativeSticky = "cooperative-sticky",
+        Sticky = "sticky",
+        Range = "range",
+        RoundRobin = "roundrobin",
+        Uniform = "uniform",
+    }
+}
+
+kafka_names! {
+    #[derive(Default)]
+    IsolationLevel { ReadCommitted = "read_committed", #[default] ReadUncommitted = "read_uncommitted" }
+}
+
+kafka_names! {
+    #[derive(Default)]
+    OffsetReset { Earliest = "earliest", #[default] Latest = "latest" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn case_and_separators_do_not_matter() {
+        for spelling in ["CooperativeSticky", "cooperative-sticky", "COOPERATIVE_STICKY", " cooperative sticky\r\n"] {
+            assert_eq!(spelling.parse::<Assignor>().unwrap(), Assignor::CooperativeSticky);
+        }
+        assert_eq!("read_committed".parse::<IsolationLevel>().unwrap(), IsolationLevel::ReadCommitted);
+    }
+
+    #[test]
+    fn a_refusal_lists_the_values() {
+        assert_eq!("oldest".parse::<OffsetReset>().unwrap_err().to_string(), r#""oldest" is not one of Earliest, Latest"#);
+    }
+}

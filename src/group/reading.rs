@@ -1,0 +1,114 @@
+//! One look at a group, as the brokers showed it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use super::{lag::PartitionLag, names::Protocol};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    /// Taken before the first request was sent, so that all of the reading is at least this new.
+    pub started: Timestamp,
+    pub state: State,
+    /// `None` for a group that the broker does not know.
+    pub protocol: Option<Protocol>,
+    /// The assignor's name as shown. A classic group shows it only while stable.
+    pub assignor: Option<String>,
+    /// KIP-848 only: rises when a new assignment is computed.
+    pub assignment_epoch: Option<i32>,
+    pub members: Vec<Member>,
+    /// Each topic's partitions, in order: a partition's number is its index.
+    pub topics: BTreeMap<String, Vec<PartitionLag>>,
+    /// Topics that were named but could not be read, with the reason.
+    pub missing_topics: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Stable,
+    PreparingRebalance,
+    CompletingRebalance,
+    Assigning,
+    Reconciling,
+    Empty,
+    /// Also a group that has never existed.
+    Dead,
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Member {
+    /// New for each process, also when the instance id stays.
+    pub id: String,
+    pub instance_id: Option<String>,
+    pub client_id: String,
+    /// An address, without the slash that brokers put before it.
+    pub host: String,
+    /// KIP-848 only: a static member that has closed, and whose instance id is free to take.
+    pub released: bool,
+    /// Empty while a classic group rebalances.
+    pub subscription: BTreeSet<String>,
+    /// Empty while a classic group rebalances, since what brokers show then is stale.
+    pub assignment: BTreeMap<String, BTreeSet<i32>>,
+}
+
+impl Member {
+    pub fn partition_count(&self) -> usize {
+        self.assignment.values().map(BTreeSet::len).sum()
+    }
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stable => "Stable",
+            Self::PreparingRebalance => "PreparingRebalance",
+            Self::CompletingRebalance => "CompletingRebalance",
+            Self::Assigning => "Assigning",
+            Self::Reconciling => "Reconciling",
+            Self::Empty => "Empty",
+            Self::Dead => "Dead",
+            Self::Unknown => "Unknown",
+        }
+    }
+}
+
+impl Reading {
+    /// Each topic's partition count.
+    pub fn widths(&self) -> Vec<u32> {
+        self.topics.values().map(|partitions| partitions.len() as u32).collect()
+    }
+
+    /// Unknown as soon as one part is.
+    pub fn lag(&self) -> Option<i64> {
+        if self.topics.is_empty() || !self.missing_topics.is_empty() {
+            return None;
+        }
+        total_lag(self.topics.values().flatten())
+    }
+
+    /// Members with no partition. Nobody counts as idle in a rebalance.
+    pub fn idle_members(&self) -> usize {
+        let idle = self.members.iter().filter(|member| member.partition_count() == 0);
+        if self.state == State::Stable { idle.count() } else { 0 }
+    }
+
+    /// How many of a topic's partitions no member holds.
+    pub fn unowned(&self, topic: &str) -> usize {
+        let owned: BTreeSet<_> = self.members.iter().filter_map(|member| member.assignment.get(topic)).flatten().collect();
+        let width = self.topics.get(topic).map_or(0, Vec::len) as i32;
+        (0..width).filter(|partition| !owned.contains(partition)).count()
+    }
+
+    /// Stable is not enough: a cooperative group is also stable between its two rounds, with partitions unowned.
+    /// Topics that only some members read do not count, since a rollout that adds one could never finish.
+    pub fn is_settled(&self) -> bool {
+        let read_by_all = |topic: &&String| self.members.iter().all(|member| member.subscription.contains(*topic));
+        self.state == State::Stable && self.topics.keys().filter(read_by_all).all(|topic| self.unowned(topic) == 0)
+    }
+}
+
+pub fn total_lag<'a>(partitions: impl IntoIterator<Item = &'a PartitionLag>) -> Option<i64> {
+    partitions.into_iter().try_fold(0_i64, |sum, partition| Some(sum.saturating_add(partition.lag?)))
+}
