@@ -1,1 +1,32 @@
-//! Our Kafka client.
+//! A small Kafka client that reads consumer groups and removes members. It speaks plaintext to brokers 2.8 to 4.x.
+//!
+//! From the top: `watch` is the interface, `schedule` decides when a group is read, `round` reads a batch (through
+//! `coordinators`, `layout` and `logs`) and `tracker` turns the answers into a reading. Under them, `client` picks a
+//! `broker`, whose `connection` carries the `messages`.
+
+mod address;
+mod broker;
+mod client;
+mod code;
+mod connection;
+mod coordinators;
+mod error;
+mod layout;
+mod logs;
+mod messages;
+mod race;
+mod removal;
+mod round;
+mod schedule;
+mod tracker;
+mod watch;
+mod wire;
+
+pub use address::Endpoint;
+pub use error::Error;
+pub use watch::{Clusters, GroupWatch};
+
+/// Our locks guard plain values that are whole at every step, so a panic elsewhere does not spoil them.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,137 @@
+//! One broker: a single connection that callers take turns on, opened again when it is lost.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{Mutex, MutexGuard},
+    time::{Instant, timeout},
+};
+
+use super::{
+    address::Address,
+    code::Code,
+    connection::{Connection, REQUEST_DEADLINE},
+    error::{Error, Kind},
+    messages::{Api, GroupRequest, Request, cluster::ApiVersions},
+};
+
+/// For this long a failure also answers other calls, so a queue drains at once and an outage costs few connections.
+const FAILURE_HOLD: Duration = Duration::from_millis(250);
+
+/// Told of each request: its API's name, how long it took and whether a reply was read.
+pub type OnRequest = Arc<dyn Fn(&'static str, Duration, bool) + Send + Sync>;
+
+pub struct Broker {
+    pub address: Address,
+    namespace: Option<String>,
+    on_request: OnRequest,
+    link: Mutex<Link>,
+}
+
+#[derive(Default)]
+struct Link {
+    idle: Option<Connection>,
+    failure: Option<(Instant, Error)>,
+}
+
+/// What one broker said of many groups.
+pub struct Answers<T> {
+    broker: Address,
+    api: Api,
+    groups: HashMap<String, Result<Result<T, Code>, Error>>,
+}
+
+impl<T> Answers<T> {
+    pub fn code(&self, group: &str) -> Option<Code> {
+        self.groups.get(group)?.as_ref().ok()?.as_ref().err().copied()
+    }
+
+    pub fn take(&mut self, group: &str) -> Result<T, Error> {
+        let answer = self.groups.remove(group).ok_or_else(|| Error::left_out(&self.broker, &self.api))??;
+        answer.map_err(|code| Error::refused(&self.broker, &self.api, code))
+    }
+}
+
+impl Broker {
+    pub fn new(address: Address, namespace: Option<String>, on_request: OnRequest) -> Self {
+        Self { address, namespace, on_request, link: Mutex::default() }
+    }
+
+    pub async fn call<R: Request>(&self, request: &R) -> Result<R::Reply, Error> {
+        let mut link = self.turn(&R::API).await?;
+        let reused = link.idle.is_some();
+        let mut outcome = self.send(&mut link, request).await;
+        // The broker may have closed an idle connection long ago. All of our requests are safe to repeat.
+        if reused && outcome.as_ref().is_err_and(|error| error.kind == Kind::BrokerUnreachable) {
+            outcome = self.send(&mut link, request).await;
+        }
+        outcome.inspect_err(|error| link.remember(error))
+    }
+
+    /// Asks about all the groups in one request if the broker's version allows, and else one by one.
+    pub async fn ask<R: GroupRequest>(&self, groups: &[String]) -> Result<Answers<R::Answer>, Error> {
+        let mut answers = Answers { broker: self.address.clone(), api: R::API, groups: HashMap::new() };
+        if groups.is_empty() {
+            return Ok(answers);
+        }
+        let batch_size = if self.version(&R::API).await? >= R::BATCHED_SINCE { groups.len() } else { 1 };
+        let mut batches: Vec<_> = groups.chunks(batch_size).collect();
+        while let Some(batch) = batches.pop() {
+            match (self.call(&R::about(batch.to_vec())).await, batch) {
+                (Ok(reply), _) => answers.groups.extend(reply.into_iter().map(|(group, answer)| (group, Ok(answer)))),
+                (Err(error), _) if error.kind != Kind::TooLarge => return Err(error),
+                (Err(error), [group]) => drop(answers.groups.insert(group.clone(), Err(error))),
+                // Halving finds the one huge group, and spares the others.
+                (Err(_), _) => batches.extend(batch.chunks(batch.len().div_ceil(2))),
+            }
+        }
+        Ok(answers)
+    }
+
+    async fn version(&self, api: &Api) -> Result<i16, Error> {
+        let mut link = self.turn(api).await?;
+        let connection = self.connection(&mut link).await.inspect_err(|error| link.remember(error))?;
+        link.idle.insert(connection).version(api)
+    }
+
+    async fn turn(&self, api: &Api) -> Result<MutexGuard<'_, Link>, Error> {
+        let link = timeout(REQUEST_DEADLINE, self.link.lock()).await.map_err(|_| {
+            Error::at(Kind::BrokerTimedOut, &self.address, api.name, "earlier requests are still unanswered")
+        })?;
+        match &link.failure {
+            Some((when, error)) if when.elapsed() < FAILURE_HOLD => Err(error.clone()),
+            _ => Ok(link),
+        }
+    }
+
+    async fn connection(&self, link: &mut Link) -> Result<Connection, Error> {
+        match link.idle.take() {
+            Some(connection) => Ok(connection),
+            None => self.timed(&ApiVersions::API, Connection::open(&self.address, self.namespace.as_deref())).await,
+        }
+    }
+
+    async fn send<R: Request>(&self, link: &mut Link, request: &R) -> Result<R::Reply, Error> {
+        let connection = self.connection(link).await?;
+        let version = connection.version(&R::API)?;
+        let (connection, reply) = self.timed(&R::API, connection.exchange(request, version, REQUEST_DEADLINE)).await?;
+        link.idle = Some(connection);
+        Ok(reply)
+    }
+
+    async fn timed<T>(&self, api: &Api, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let started = Instant::now();
+        let outcome = work.await;
+        (self.on_request)(api.name, started.elapsed(), outcome.is_ok());
+        outcome
+    }
+}
+
+impl Link {
+    fn remember(&mut self, error: &Error) {
+        // Other faults belong to one request, and say nothing about the next.
+        if error.is_transient() {
+            self.failure = Some((Instant::now(), error.clone()));
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Why Kafka could not be read or changed, in words for a status condition.
+
+use std::{fmt::Display, sync::Arc};
+
+use super::{address::Address, code::Code, messages::Api};
+
+/// Its text holds nothing that changes between attempts, so a lasting fault is written to status once.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{text}")]
+pub struct Error {
+    pub(super) kind: Kind,
+    text: Arc<str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    BrokerUnreachable,
+    BrokerTimedOut,
+    BadReply,
+    TooLarge,
+    UnsupportedBroker,
+    NotAuthorized,
+    CoordinatorUnavailable,
+    PartitionUnavailable,
+    InvalidGroup,
+    UnsupportedGroup,
+    RequestRefused,
+}
+
+impl Error {
+    /// The kind of fault in CamelCase, for a condition's reason.
+    pub fn reason(&self) -> &'static str {
+        match self.kind {
+            Kind::BrokerUnreachable | Kind::BrokerTimedOut => "BrokerUnreachable",
+            Kind::BadReply => "BadReply",
+            Kind::TooLarge => "TooLarge",
+            Kind::UnsupportedBroker => "UnsupportedBroker",
+            Kind::NotAuthorized => "NotAuthorized",
+            Kind::CoordinatorUnavailable => "CoordinatorUnavailable",
+            Kind::PartitionUnavailable => "PartitionUnavailable",
+            Kind::InvalidGroup => "InvalidGroup",
+            Kind::UnsupportedGroup => "UnsupportedGroup",
+            Kind::RequestRefused => "RequestRefused",
+        }
+    }
+
+    pub(super) fn new(kind: Kind, text: impl Into<Arc<str>>) -> Self {
+        Self { kind, text: text.into() }
+    }
+
+    /// `stage` is DNS, TCP or a request's name.
+    pub(super) fn at(kind: Kind, broker: &Address, stage: &str, cause: impl Display) -> Self {
+        Self::new(kind, format!("broker {broker}: {stage}: {cause}"))
+    }
+
+    pub(super) fn left_out(broker: &Address, api: &Api) -> Self {
+        Self::at(Kind::BadReply, broker, api.name, "the reply leaves out something that was asked for")
+    }
+
+    pub(super) fn refused(broker: &Address, api: &Api, code: Code) -> Self {
+        let (kind, cause) = match code {
+            Code::GROUP_AUTHORIZATION_FAILED => {
+                (Kind::NotAuthorized, "reading needs the Describe ACL on the group, and removing members needs Read")
+            }
+            Code::TOPIC_AUTHORIZATION_FAILED => (Kind::NotAuthorized, "each topic needs the Describe ACL"),
+            Code::CLUSTER_AUTHORIZATION_FAILED => (Kind::NotAuthorized, "an ACL on the cluster is missing"),
+            Code::COORDINATOR_LOAD_IN_PROGRESS | Code::COORDINATOR_NOT_AVAILABLE | Code::NOT_COORDINATOR => (
+                Kind::CoordinatorUnavailable,
+                "the group's coordinator is not ready; if this lasts, __consumer_offsets lacks a leader or enough brokers",
+            ),
+            Code::UNKNOWN_TOPIC_OR_PARTITION
+            | Code::LEADER_NOT_AVAILABLE
+            | Code::NOT_LEADER_OR_FOLLOWER
+            | Code::REPLICA_NOT_AVAILABLE
+            | Code::KAFKA_STORAGE_ERROR
+            | Code::LISTENER_NOT_FOUND
+            | Code::FENCED_LEADER_EPOCH
+            | Code::UNKNOWN_LEADER_EPOCH
+            | Code::OFFSET_NOT_AVAILABLE => (Kind::PartitionUnavailable, "the partition is moving or offline"),
+            Code::REQUEST_TIMED_OUT => (Kind::BrokerTimedOut, "the broker is overloaded"),
+            Code::UNSUPPORTED_VERSION => (Kind::UnsupportedBroker, "the broker is too old, or has this turned off"),
+            Code::INVALID_GROUP_ID => (Kind::InvalidGroup, "the broker does not accept this group id"),
+            _ => (Kind::RequestRefused, "the broker refused; its log may say why"),
+        };
+        Self::at(kind, broker, api.name, format_args!("{cause} ({code})"))
+    }
+
+    /// Whether asking again in a moment, perhaps at another broker, may well succeed.
+    pub(super) fn is_transient(&self) -> bool {
+        use Kind::*;
+        matches!(self.kind, BrokerUnreachable | BrokerTimedOut | CoordinatorUnavailable | PartitionUnavailable)
+    }
+}

@@ -1,0 +1,120 @@
+//! Where partitions' logs begin and end, asked once of each leader for all groups.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use futures::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
+
+use super::{
+    address::Address,
+    broker::Broker,
+    client::Client,
+    code::Code,
+    error::{Error, Kind},
+    layout::{Leaders, Selection},
+    messages::{
+        Request,
+        offsets::{ListOffsets, Mark, Offsets, Partitions},
+    },
+};
+use crate::group::{lag::Log, names::IsolationLevel};
+
+/// Each topic's partitions, in order.
+pub type GroupLogs = BTreeMap<String, Vec<Result<Log, Error>>>;
+
+type Pending = Shared<BoxFuture<'static, Result<Arc<Marks>, Error>>>;
+
+/// Each group waits only for the leaders of its own partitions.
+pub struct Logs(HashMap<Address, Pending>);
+
+#[derive(Default)]
+struct Question {
+    all: Partitions,
+    read_committed: Partitions,
+}
+
+struct Marks {
+    start: Offsets,
+    stable: Offsets,
+    end: Offsets,
+}
+
+impl Logs {
+    pub fn request<'a>(client: &Client, groups: impl Iterator<Item = (&'a Selection<'a>, IsolationLevel)>) -> Self {
+        let mut topics = BTreeMap::<&str, (&Leaders, bool)>::new();
+        for (selection, isolation_level) in groups {
+            for (topic, leaders) in &selection.found {
+                topics.entry(topic).or_insert((leaders, false)).1 |= isolation_level == IsolationLevel::ReadCommitted;
+            }
+        }
+        let mut questions = HashMap::<&Address, Question>::new();
+        for (topic, (leaders, read_committed)) in topics {
+            for (number, leader) in (0..).zip(leaders) {
+                let Some(leader) = leader else { continue };
+                let question = questions.entry(leader).or_default();
+                question.all.entry(topic.to_owned()).or_default().push(number);
+                if read_committed {
+                    question.read_committed.entry(topic.to_owned()).or_default().push(number);
+                }
+            }
+        }
+        let pending = |(leader, question): (&Address, Question)| {
+            (leader.clone(), read_marks(client.broker(leader), question).boxed().shared())
+        };
+        Self(questions.into_iter().map(pending).collect())
+    }
+
+    pub async fn of(&self, selection: &Selection<'_>, isolation_level: IsolationLevel) -> GroupLogs {
+        let mut pending = HashMap::new();
+        for leader in selection.found.values().copied().flatten().flatten() {
+            pending.entry(leader).or_insert_with(|| self.0.get(leader).cloned());
+        }
+        let mut waits = Vec::new();
+        for (leader, marks) in pending {
+            waits.extend(marks.map(|marks| async move { (leader, marks.await) }));
+        }
+        let answers: HashMap<_, _> = futures::future::join_all(waits).await.into_iter().collect();
+
+        let log = |topic: &str, number: i32, leader: &Option<Address>| {
+            let Some((leader, marks)) = leader.as_ref().and_then(|leader| answers.get_key_value(leader)) else {
+                return Err(Error::new(Kind::PartitionUnavailable, "the partition has no leader"));
+            };
+            marks.as_ref().map_err(Error::clone)?.log(leader, topic, number, isolation_level)
+        };
+        let topic_logs = |(topic, leaders): (&&str, &&Leaders)| {
+            (topic.to_string(), (0..).zip(*leaders).map(|(number, leader)| log(topic, number, leader)).collect())
+        };
+        selection.found.iter().map(topic_logs).collect()
+    }
+}
+
+/// Lowest first: all three only rise, so in this order none can pass the next.
+async fn read_marks(leader: Arc<Broker>, question: Question) -> Result<Arc<Marks>, Error> {
+    let start = list(&leader, Mark::Start, &question.all).await?;
+    let stable = list(&leader, Mark::LastStable, &question.read_committed).await?;
+    let end = list(&leader, Mark::End, &question.all).await?;
+    Ok(Arc::new(Marks { start, stable, end }))
+}
+
+async fn list(leader: &Broker, mark: Mark, partitions: &Partitions) -> Result<Offsets, Error> {
+    if partitions.is_empty() { Ok(Offsets::new()) } else { leader.call(&ListOffsets { mark, partitions }).await }
+}
+
+impl Marks {
+    fn log(&self, leader: &Address, topic: &str, number: i32, isolation_level: IsolationLevel) -> Result<Log, Error> {
+        let mark = |offsets: &Offsets| {
+            let answer = offsets.get(topic).and_then(|partitions| partitions.get(&number));
+            let answer = answer.ok_or_else(|| Error::left_out(leader, &ListOffsets::API))?;
+            let offset = answer.and_then(|offset| offset.ok_or(Code::OFFSET_NOT_AVAILABLE));
+            offset.map_err(|code| Error::refused(leader, &ListOffsets::API, code))
+        };
+        let (start, end) = (mark(&self.start)?, mark(&self.end)?);
+        let stable = if isolation_level == IsolationLevel::ReadCommitted { mark(&self.stable)? } else { end };
+        Ok(Log { start, stable, end })
+    }
+}

@@ -1,0 +1,144 @@
+//! Requests that any broker answers: its versions, who leads a partition and who coordinates a group.
+
+use std::{collections::HashMap, ops::RangeInclusive};
+
+use bytes::BufMut;
+
+use super::{Api, CLIENT_ID, GroupRequest, PerGroup, Request, code, only, skip_throttle_time};
+use crate::kafka::{
+    address::Address,
+    code::Code,
+    wire::{Decoded, Fault, Reader, Writer},
+};
+
+/// Each broker may cost a connection.
+pub const MAX_BROKERS: usize = 1000;
+
+pub struct ApiVersions;
+
+/// The versions that a broker speaks, by API key.
+pub type Versions = HashMap<i16, RangeInclusive<i16>>;
+
+impl Request for ApiVersions {
+    const API: Api = Api { name: "ApiVersions", key: 18, versions: 3..=3 };
+    type Reply = Result<Versions, Code>;
+
+    fn encode(&self, out: &mut Vec<u8>, _: i16) {
+        out.put_string(CLIENT_ID);
+        out.put_string(env!("CARGO_PKG_VERSION"));
+    }
+
+    fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<Self::Reply> {
+        // A refusal goes on in version 0.
+        if let Err(code) = code(reader)?.or(()) {
+            return Ok(Err(code));
+        }
+        reader.structs(|reader| Ok((reader.i16()?, reader.i16()?..=reader.i16()?))).map(Ok)
+    }
+}
+
+pub enum Metadata {
+    AllTopics,
+    Topics(Vec<String>),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct MetadataReply {
+    pub brokers: HashMap<i32, Address>,
+    pub topics: Vec<TopicMetadata>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct TopicMetadata {
+    pub name: String,
+    pub internal: bool,
+    /// Each partition's number and its leader's id, in any order.
+    pub leaders: Result<Vec<(i32, i32)>, Code>,
+}
+
+impl Request for Metadata {
+    const API: Api = Api { name: "Metadata", key: 3, versions: 9..=9 };
+    type Reply = MetadataReply;
+
+    fn encode(&self, out: &mut Vec<u8>, _: i16) {
+        match self {
+            Self::AllTopics => out.put_null(),
+            Self::Topics(names) => out.put_structs(names.iter(), |out, name| out.put_string(name)),
+        }
+        out.put_bool(false); // create missing topics
+        out.put_bool(false); // list the operations allowed on the cluster
+        out.put_bool(false); // and on the topics
+    }
+
+    fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<MetadataReply> {
+        skip_throttle_time(reader)?;
+        let brokers: Vec<_> = reader.structs(|reader| {
+            let (id, address, _rack) = (reader.i32()?, address(reader)?, reader.bytes()?);
+            Ok(address.map(|address| (id, address)))
+        })?;
+        if brokers.len() > MAX_BROKERS {
+            return Err(Fault::TooLarge);
+        }
+        let (_cluster_id, _controller) = (reader.bytes()?, reader.i32()?);
+        Ok(MetadataReply { brokers: brokers.into_iter().flatten().collect(), topics: reader.structs(topic)? })
+    }
+}
+
+fn topic(reader: &mut Reader) -> Decoded<TopicMetadata> {
+    let (error, name, internal) = (code(reader)?, reader.string()?, reader.take(1)? != [0]);
+    let leaders = reader.structs(|reader| {
+        // The error may be about a follower. Only a missing leader matters, and that shows in the id.
+        let (_error, number, leader, _epoch) = (code(reader)?, reader.i32()?, reader.i32()?, reader.i32()?);
+        for _replicas in ["all", "in sync", "offline"] {
+            reader.skip_i32_array()?;
+        }
+        Ok((number, leader))
+    })?;
+    let _operations = reader.i32()?;
+    Ok(TopicMetadata { name, internal, leaders: error.or(leaders) })
+}
+
+fn address(reader: &mut Reader) -> Decoded<Option<Address>> {
+    Ok(Address::advertised(&reader.string()?, reader.i32()?))
+}
+
+pub struct FindCoordinator(Vec<String>);
+
+impl Request for FindCoordinator {
+    const API: Api = Api { name: "FindCoordinator", key: 10, versions: 3..=4 };
+    type Reply = PerGroup<Address>;
+
+    fn encode(&self, out: &mut Vec<u8>, version: i16) {
+        const GROUP: i8 = 0;
+        if version < Self::BATCHED_SINCE {
+            out.put_string(only(&self.0));
+            out.put_i8(GROUP);
+        } else {
+            out.put_i8(GROUP);
+            out.put_strings(&self.0);
+        }
+    }
+
+    fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Self::Reply> {
+        let answer = |error: Code, address: Option<Address>| error.or(address)?.ok_or(Code::COORDINATOR_NOT_AVAILABLE);
+        skip_throttle_time(reader)?;
+        if version < Self::BATCHED_SINCE {
+            let (error, _message, _id) = (code(reader)?, reader.bytes()?, reader.i32()?);
+            return Ok(vec![(only(&self.0).to_owned(), answer(error, address(reader)?))]);
+        }
+        reader.structs(|reader| {
+            let (group, _id, address) = (reader.string()?, reader.i32()?, address(reader)?);
+            let (error, _message) = (code(reader)?, reader.bytes()?);
+            Ok((group, answer(error, address)))
+        })
+    }
+}
+
+impl GroupRequest for FindCoordinator {
+    const BATCHED_SINCE: i16 = 4;
+    type Answer = Address;
+
+    fn about(groups: Vec<String>) -> Self {
+        Self(groups)
+    }
+}

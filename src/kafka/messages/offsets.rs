@@ -1,0 +1,110 @@
+//! A group's commits, and the two ends of a partition's log.
+
+use std::collections::{BTreeMap, HashMap};
+
+use bytes::BufMut;
+
+use super::{Api, GroupRequest, PerGroup, Request, code, only, skip_throttle_time};
+use crate::kafka::{
+    code::Code,
+    wire::{Decoded, Reader, Writer},
+};
+
+/// By topic and partition. Kafka's -1 is `None`.
+pub type Offsets = HashMap<String, BTreeMap<i32, Result<Option<i64>, Code>>>;
+
+fn offset(error: Code, offset: i64) -> Result<Option<i64>, Code> {
+    error.or((offset >= 0).then_some(offset))
+}
+
+/// Asks for all of each group's commits, so it need not wait to learn the topics. The broker silently drops topics that
+/// we may not describe, but Metadata refuses those too, so they are never taken for topics with no commit.
+pub struct OffsetFetch(Vec<String>);
+
+impl Request for OffsetFetch {
+    const API: Api = Api { name: "OffsetFetch", key: 9, versions: 7..=8 };
+    type Reply = PerGroup<Offsets>;
+
+    fn encode(&self, out: &mut Vec<u8>, version: i16) {
+        let all_topics_of = |out: &mut Vec<u8>, group: &str| {
+            out.put_string(group);
+            out.put_null();
+        };
+        if version < Self::BATCHED_SINCE {
+            all_topics_of(out, only(&self.0));
+        } else {
+            out.put_structs(self.0.iter().map(String::as_str), all_topics_of);
+        }
+        out.put_bool(false); // wait for commits in open transactions
+    }
+
+    fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Self::Reply> {
+        skip_throttle_time(reader)?;
+        if version < Self::BATCHED_SINCE {
+            return Ok(vec![(only(&self.0).to_owned(), commits(reader)?)]);
+        }
+        reader.structs(|reader| Ok((reader.string()?, commits(reader)?)))
+    }
+}
+
+fn commits(reader: &mut Reader) -> Decoded<Result<Offsets, Code>> {
+    let partition = |reader: &mut Reader| {
+        let (number, commit, _epoch, _metadata) = (reader.i32()?, reader.i64()?, reader.i32()?, reader.bytes()?);
+        Ok((number, offset(code(reader)?, commit)))
+    };
+    let topics = reader.structs(|reader| Ok((reader.string()?, reader.structs(partition)?)))?;
+    Ok(code(reader)?.or(topics))
+}
+
+impl GroupRequest for OffsetFetch {
+    const BATCHED_SINCE: i16 = 8;
+    type Answer = Offsets;
+
+    fn about(groups: Vec<String>) -> Self {
+        Self(groups)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mark {
+    Start,
+    LastStable,
+    End,
+}
+
+/// Partition numbers by topic.
+pub type Partitions = BTreeMap<String, Vec<i32>>;
+
+/// A partition may appear only once in a request, so each mark takes its own.
+pub struct ListOffsets<'a> {
+    pub mark: Mark,
+    pub partitions: &'a Partitions,
+}
+
+impl Request for ListOffsets<'_> {
+    const API: Api = Api { name: "ListOffsets", key: 2, versions: 6..=6 };
+    type Reply = Offsets;
+
+    fn encode(&self, out: &mut Vec<u8>, _: i16) {
+        out.put_i32(-1); // not a replica
+        out.put_bool(self.mark == Mark::LastStable); // read committed
+        out.put_structs(self.partitions.iter(), |out, (topic, numbers)| {
+            out.put_string(topic);
+            out.put_structs(numbers.iter(), |out, number| {
+                out.put_i32(*number);
+                out.put_i32(-1); // any leader epoch
+                out.put_i64(if self.mark == Mark::Start { -2 } else { -1 });
+            });
+        });
+    }
+
+    fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<Offsets> {
+        let partition = |reader: &mut Reader| {
+            let (number, error, _timestamp) = (reader.i32()?, code(reader)?, reader.i64()?);
+            let (found, _epoch) = (reader.i64()?, reader.i32()?);
+            Ok((number, offset(error, found)))
+        };
+        skip_throttle_time(reader)?;
+        reader.structs(|reader| Ok((reader.string()?, reader.structs(partition)?)))
+    }
+}

@@ -1,0 +1,173 @@
+//! Reads a batch of one cluster's groups: members and commits from the coordinators, and after that the logs' ends.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use futures::{
+    FutureExt, Stream, StreamExt,
+    future::{BoxFuture, ready},
+    stream::{self, FuturesUnordered},
+};
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::{
+    address::Address,
+    client::Client,
+    coordinators::{self, GroupFacts, outcome_of},
+    error::Error,
+    layout::{Layout, Selection},
+    lock,
+    logs::Logs,
+    schedule::Turn,
+};
+use crate::group::reading::{Reading, State};
+
+/// The pause before each further attempt.
+pub const RETRY_PAUSES: [Duration; 5] = {
+    let ms = Duration::from_millis;
+    [ms(100), ms(200), ms(400), ms(800), ms(1500)]
+};
+/// A reading with gaps is still of use, so it is held back less than a failure.
+const RETRIES_FOR_GAPS: usize = 2;
+/// How long groups wait for slower coordinators, in order to share the next requests with those groups.
+const STRAGGLER_GRACE: Duration = Duration::from_millis(300);
+
+type Described = (Turn, Result<Arc<GroupFacts>, Error>);
+
+#[derive(Clone, Copy)]
+struct Attempt<'a> {
+    client: &'a Client,
+    started: Timestamp,
+    retries: usize,
+}
+
+/// Publishes an outcome for each group as soon as it has one.
+pub async fn read(client: Arc<Client>, groups: Vec<Turn>) {
+    attempt(&client, groups, 0).await;
+}
+
+fn attempt(client: &Client, groups: Vec<Turn>, retries: usize) -> BoxFuture<'_, ()> {
+    let attempt = Attempt { client, started: Timestamp::now(), retries };
+    async move {
+        let by_coordinator = attempt.ask_coordinators(groups).await;
+        waves(by_coordinator).for_each_concurrent(None, |wave| attempt.finish(wave)).await;
+    }
+    .boxed()
+}
+
+/// Joins the batches that arrive close together.
+fn waves<T>(batches: impl Stream<Item = Vec<T>> + Unpin) -> impl Stream<Item = Vec<T>> {
+    stream::unfold(batches.fuse(), |mut batches| async {
+        let mut wave = batches.next().await?;
+        let deadline = Instant::now() + STRAGGLER_GRACE;
+        while let Ok(Some(batch)) = timeout_at(deadline, batches.next()).await {
+            wave.extend(batch);
+        }
+        Some((wave, batches))
+    })
+}
+
+impl<'a> Attempt<'a> {
+    async fn ask_coordinators(self, groups: Vec<Turn>) -> FuturesUnordered<BoxFuture<'a, Vec<Described>>> {
+        let known: Vec<_> = groups.into_iter().map(|group| (group.coordinator(), group)).collect();
+        let unknown =
+            known.iter().filter(|(known, _)| known.is_none()).map(|(_, group)| group.id().to_owned()).collect();
+        let found = coordinators::find(self.client, unknown).await;
+
+        let (mut batches, mut failed) = (HashMap::<Address, Vec<Turn>>::new(), Vec::new());
+        for (known, group) in known {
+            match known.map_or_else(|| outcome_of(&found, group.id()), Ok) {
+                Ok(coordinator) => batches.entry(coordinator).or_default().push(group),
+                Err(error) => failed.push((group, Err(error))),
+            }
+        }
+        let asked = batches.into_iter().map(|(coordinator, groups)| self.ask_coordinator(coordinator, groups).boxed());
+        asked.chain((!failed.is_empty()).then(|| ready(failed).boxed())).collect()
+    }
+
+    async fn ask_coordinator(self, coordinator: Address, groups: Vec<Turn>) -> Vec<Described> {
+        let ids = groups.iter().map(|group| group.id().to_owned()).collect();
+        let outcomes = coordinators::read(&self.client.broker(&coordinator), ids).await;
+        let describe = |group: Turn| {
+            let facts = outcomes.as_ref().map_err(Error::clone).and_then(|outcomes| outcome_of(outcomes, group.id()));
+            group.set_coordinator(facts.is_ok().then(|| coordinator.clone()));
+            (group, facts)
+        };
+        groups.into_iter().map(describe).collect()
+    }
+
+    async fn finish(self, wave: Vec<Described>) {
+        let (mut described, mut again) = (Vec::new(), Vec::new());
+        for (group, facts) in wave {
+            match facts {
+                Ok(facts) => described.push((group, facts)),
+                Err(error) => again.extend(self.settle(group, Err(error))),
+            }
+        }
+        tokio::join!(self.retry(again), async { self.retry(self.read_lag(described).await).await });
+    }
+
+    async fn retry(self, groups: Vec<Turn>) {
+        if !groups.is_empty() {
+            sleep(RETRY_PAUSES.get(self.retries).copied().unwrap_or_default()).await;
+            attempt(self.client, groups, self.retries + 1).await;
+        }
+    }
+
+    /// Returns the groups that deserve another attempt.
+    async fn read_lag(self, groups: Vec<(Turn, Arc<GroupFacts>)>) -> Vec<Turn> {
+        let wanted: Vec<_> =
+            groups.iter().map(|(group, facts)| lock(&group.tracker).topics(&group.query, facts)).collect();
+        let layout = Layout::read(self.client, &wanted).await;
+        let selections: Vec<_> = wanted.iter().map(|wanted| layout.select(wanted)).collect();
+        let levels = groups.iter().map(|(group, _)| group.query.isolation_level);
+        let selected = selections.iter().zip(levels).filter_map(|(topics, level)| Some((topics.as_ref().ok()?, level)));
+        let logs = Logs::request(self.client, selected);
+
+        let readings = FuturesUnordered::new();
+        for ((group, facts), selection) in groups.into_iter().zip(selections) {
+            readings.push(self.conclude(group, facts, selection, &logs));
+        }
+        readings.filter_map(ready).collect().await
+    }
+
+    async fn conclude(
+        self,
+        group: Turn,
+        facts: Arc<GroupFacts>,
+        selection: Result<Selection<'_>, Error>,
+        logs: &Logs,
+    ) -> Option<Turn> {
+        let selection = match selection {
+            Ok(selection) => selection,
+            Err(error) => return self.settle(group, Err(error)),
+        };
+        let logs = logs.of(&selection, group.query.isolation_level).await;
+        let reading = lock(&group.tracker).reading(&group.query, self.started, &facts, logs, selection.missing);
+        self.settle(group, Ok(reading))
+    }
+
+    /// Publishes the outcome, or hands the group back for another attempt. Only a new fault is retried, so a lasting
+    /// one costs no more requests than health does.
+    fn settle(self, group: Turn, outcome: Result<Reading, Error>) -> Option<Turn> {
+        let retry = match (&outcome, group.latest()) {
+            (_, Some(Err(_))) => false,
+            (Err(error), _) => self.retries < RETRY_PAUSES.len() && error.is_transient(),
+            (Ok(reading), None) => self.retries < RETRIES_FOR_GAPS && has_gaps(reading),
+            (Ok(reading), Some(Ok(last))) => {
+                // A group that changes its protocol between our two describes is missed by both.
+                let vanished = reading.state == State::Dead && !last.members.is_empty();
+                self.retries < RETRIES_FOR_GAPS && (vanished || has_gaps(reading) && !has_gaps(&last))
+            }
+        };
+        if retry && group.elapsed() < RETRY_PAUSES.iter().sum() {
+            return Some(group);
+        }
+        group.publish(outcome.map(Arc::new));
+        None
+    }
+}
+
+fn has_gaps(reading: &Reading) -> bool {
+    reading.topics.values().flatten().any(|partition| partition.lag.is_none())
+}

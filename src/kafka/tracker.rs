@@ -1,0 +1,125 @@
+//! Turns the brokers' answers about one group into a reading, with the little that is remembered between rounds.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use jiff::Timestamp;
+
+use super::{coordinators::GroupFacts, layout::Wanted, logs::GroupLogs};
+use crate::group::{
+    lag::PartitionLag,
+    reading::{Member, Reading},
+    source::{Query, TopicPattern, Topics},
+};
+
+/// Members choose these, and each costs memory to compile. Further ones are resolved by assignment alone.
+const MAX_MEMBER_PATTERNS: usize = 8;
+
+#[derive(Default)]
+pub struct Tracker {
+    /// What the members last subscribed to.
+    subscribed: BTreeSet<String>,
+    /// By topic and partition; see [`PartitionLag::measure`].
+    baselines: HashMap<String, BTreeMap<i32, i64>>,
+    /// The members' regular expressions. `None` for one that does not compile here.
+    patterns: HashMap<String, Option<TopicPattern>>,
+}
+
+impl Tracker {
+    pub fn topics(&mut self, query: &Query, facts: &GroupFacts) -> Wanted {
+        match &query.topics {
+            Topics::Named(names) => Wanted::Names(names.iter().cloned().collect()),
+            Topics::Matching(pattern) => Wanted::Matching(pattern.clone()),
+            Topics::Subscribed => Wanted::Names(self.subscribed_topics(facts)),
+        }
+    }
+
+    fn subscribed_topics(&mut self, facts: &GroupFacts) -> BTreeSet<String> {
+        let members = &facts.description.members;
+        let mut shown = BTreeSet::new();
+        for (member, regex) in members {
+            shown.extend(&member.subscription);
+            if regex.is_some() || member.subscription.is_empty() {
+                shown.extend(member.assignment.keys());
+            }
+        }
+        if !shown.is_empty() {
+            self.subscribed = shown.into_iter().cloned().collect();
+        }
+        if members.is_empty() || self.subscribed.is_empty() {
+            let committed = facts.commits.iter().filter(|(_, commits)| commits.values().any(|it| *it != Ok(None)));
+            return committed.map(|(topic, _)| topic.clone()).collect();
+        }
+        self.subscribed.clone()
+    }
+
+    pub fn reading(
+        &mut self,
+        query: &Query,
+        started: Timestamp,
+        facts: &GroupFacts,
+        logs: GroupLogs,
+        missing_topics: BTreeMap<String, String>,
+    ) -> Reading {
+        self.baselines.retain(|topic, _| logs.contains_key(topic) || missing_topics.contains_key(topic));
+        let topics = self.lags(query, facts, logs);
+        let description = &facts.description;
+        Reading {
+            started,
+            state: description.state,
+            protocol: description.protocol,
+            assignor: description.assignor.clone(),
+            assignment_epoch: description.assignment_epoch,
+            members: self.members(&description.members, &topics),
+            topics,
+            missing_topics,
+        }
+    }
+
+    fn lags(&mut self, query: &Query, facts: &GroupFacts, logs: GroupLogs) -> BTreeMap<String, Vec<PartitionLag>> {
+        let mut topics = BTreeMap::new();
+        for (topic, logs) in logs {
+            let commits = facts.commits.get(&topic);
+            let baselines = self.baselines.entry(topic.clone()).or_default();
+            let lag = |(number, log): (i32, Result<_, super::Error>)| {
+                let commit = commits.and_then(|commits| commits.get(&number)).copied().unwrap_or(Ok(None));
+                match (commit, log) {
+                    (Err(code), _) => PartitionLag::unknown(None, format!("the commit cannot be read ({code})")),
+                    (Ok(commit), Err(error)) => PartitionLag::unknown(commit, error.to_string()),
+                    (Ok(commit), Ok(log)) => {
+                        let baseline = baselines.remove(&number);
+                        let (lag, baseline) =
+                            PartitionLag::measure(commit, log, query.isolation_level, query.offset_reset, baseline);
+                        baselines.extend(baseline.map(|baseline| (number, baseline)));
+                        lag
+                    }
+                }
+            };
+            topics.insert(topic, (0..).zip(logs).map(lag).collect());
+        }
+        topics
+    }
+
+    fn members(
+        &mut self,
+        described: &[(Member, Option<String>)],
+        topics: &BTreeMap<String, Vec<PartitionLag>>,
+    ) -> Vec<Member> {
+        let in_use: BTreeSet<_> = described.iter().filter_map(|(_, regex)| regex.as_ref()).collect();
+        let mut compiled = std::mem::take(&mut self.patterns);
+        for regex in in_use.into_iter().take(MAX_MEMBER_PATTERNS) {
+            self.patterns.insert(regex.clone(), compiled.remove(regex).unwrap_or_else(|| regex.parse().ok()));
+        }
+        let resolve = |(member, regex): &(Member, Option<String>)| {
+            let mut member = member.clone();
+            if let Some(regex) = regex {
+                let pattern = self.patterns.get(regex).and_then(Option::as_ref);
+                let matching = topics.keys().filter(|topic| pattern.is_some_and(|pattern| pattern.matches(topic)));
+                member.subscription.extend(matching.chain(member.assignment.keys()).cloned());
+            }
+            member
+        };
+        let mut members: Vec<_> = described.iter().map(resolve).collect();
+        members.sort_by(|a, b| a.id.cmp(&b.id));
+        members
+    }
+}

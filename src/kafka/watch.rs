@@ -1,0 +1,107 @@
+//! Watches on groups. All groups of one cluster share a task, its connections and its requests.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, Weak},
+    time::Duration,
+};
+
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    address::Endpoint,
+    broker::OnRequest,
+    client::Client,
+    error::Error,
+    lock, removal,
+    schedule::{Outcome, Schedule, Watched},
+};
+use crate::group::{
+    reading::{Member, Reading},
+    source::Query,
+};
+
+#[derive(Clone)]
+pub struct Clusters {
+    interval: Duration,
+    on_request: OnRequest,
+    running: Arc<Mutex<HashMap<Endpoint, Weak<Cluster>>>>,
+}
+
+struct Cluster {
+    client: Arc<Client>,
+    schedule: Arc<Schedule>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Clusters {
+    /// `on_request` is told each request's API name, its duration and whether a reply was read. Opening a connection
+    /// counts as its ApiVersions request.
+    pub fn new(interval: Duration, on_request: OnRequest) -> Self {
+        Self { interval, on_request, running: Arc::default() }
+    }
+
+    /// Reads the group promptly and then once per interval, until the watch is dropped. Call it inside a Tokio runtime.
+    pub fn watch(&self, endpoint: Endpoint, query: Query) -> GroupWatch {
+        let cluster = self.cluster(endpoint.shared());
+        let group = cluster.schedule.add(query);
+        let mut outcomes = group.outcome.subscribe();
+        // On another thread, the first round may have ended already.
+        if group.latest().is_some() {
+            outcomes.mark_changed();
+        }
+        GroupWatch { cluster, group, outcomes }
+    }
+
+    fn cluster(&self, endpoint: Endpoint) -> Arc<Cluster> {
+        let mut running = lock(&self.running);
+        if let Some(cluster) = running.get(&endpoint).and_then(Weak::upgrade) {
+            return cluster;
+        }
+        let client = Arc::new(Client::new(&endpoint, self.on_request.clone()));
+        let schedule = Arc::new(Schedule::default());
+        let task = tokio::spawn(schedule.clone().run(client.clone(), self.interval));
+        let cluster = Arc::new(Cluster { client, schedule, _task: AbortOnDropHandle::new(task) });
+        running.retain(|_, cluster| cluster.strong_count() > 0);
+        running.insert(endpoint, Arc::downgrade(&cluster));
+        cluster
+    }
+}
+
+/// Dropping a cluster's last watch ends its task and closes its connections.
+pub struct GroupWatch {
+    cluster: Arc<Cluster>,
+    group: Arc<Watched>,
+    outcomes: watch::Receiver<Option<Outcome>>,
+}
+
+impl GroupWatch {
+    /// `None` until the first round has ended.
+    pub fn latest(&self) -> Option<Result<Arc<Reading>, Error>> {
+        self.group.latest()
+    }
+
+    /// Resolves once a round has ended for this group since the last call. Cancel-safe.
+    pub async fn changed(&mut self) {
+        // It cannot fail, since `self.group` holds the sender.
+        self.outcomes.changed().await.ok();
+    }
+
+    /// While on, the group is read about twice a second, starting at once.
+    pub fn hurry(&self, on: bool) {
+        self.group.hurry(on);
+    }
+
+    /// Removes the members with one request, and so with one rebalance. Stop their processes first. A member that has
+    /// gone, or whose instance id has a new holder, is left alone and counts as removed.
+    pub async fn remove_members(&self, members: &[Member], reason: &str) -> Result<(), Error> {
+        removal::remove(&self.cluster.client, &self.group, members, reason).await
+    }
+
+    /// Frees the instance id of a static KIP-848 member that died without closing, and keeps its partitions for the
+    /// successor. This speaks as the member, so its process must have exited.
+    pub async fn release_member(&self, member: &Member) -> Result<(), Error> {
+        removal::release(&self.cluster.client, &self.group, member).await
+    }
+}
