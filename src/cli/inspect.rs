@@ -1,6 +1,104 @@
-#[derive(clap::Args)]
-pub struct Args {}
+//! `evenkeel inspect`: one reading of one group.
 
-pub async fn run(_: Args) -> anyhow::Result<()> {
-    todo!()
+mod report;
+mod table;
+
+use std::{
+    io::{self, Write},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::Context;
+use clap::builder::NonEmptyStringValueParser;
+
+use self::report::Report;
+use crate::{
+    group::{
+        names::{IsolationLevel, OffsetReset},
+        reading::{Reading, State},
+        source::{BootstrapServers, Query, TopicPattern, Topics},
+    },
+    kafka::{Clusters, Endpoint},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Plaintext brokers, as host:port with commas between them
+    #[arg(long, value_name = "LIST", visible_alias = "bootstrap-server")]
+    bootstrap_servers: BootstrapServers,
+
+    /// The group's id
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    group: String,
+
+    /// A topic to read; repeat it for several [default: what the members subscribe to, or else what has commits]
+    #[arg(long = "topic", value_name = "NAME", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
+    topics: Vec<String>,
+
+    /// Read every topic whose whole name matches this regular expression
+    #[arg(long, value_name = "RE", conflicts_with = "topics")]
+    topic_pattern: Option<TopicPattern>,
+
+    /// The consumers' isolation.level: ReadCommitted or ReadUncommitted
+    #[arg(long, value_name = "LEVEL", default_value_t)]
+    isolation_level: IsolationLevel,
+
+    /// The consumers' auto.offset.reset, for partitions with no commit: Earliest or Latest
+    #[arg(long, value_name = "POLICY", default_value_t)]
+    offset_reset: OffsetReset,
+
+    /// How to print the group
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", ignore_case = true)]
+    output: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Json,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let reading = read(&args).await.with_context(|| format!("cannot read group {:?}", args.group))?;
+    let report = Report::new(&args.group, &reading);
+    let text = match args.output {
+        Format::Table => table::render(&report),
+        Format::Json => serde_json::to_string_pretty(&report)?,
+    };
+    match writeln!(io::stdout(), "{text}") {
+        // The reader has seen enough, as `head` does.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(()),
+        written => written.context("cannot write to standard output")?,
+    }
+    if let Some(hint) = hint(&args, &reading) {
+        writeln!(io::stderr(), "hint: {hint}").ok();
+    }
+    Ok(())
+}
+
+async fn read(args: &Args) -> anyhow::Result<Arc<Reading>> {
+    let topics = match &args.topic_pattern {
+        Some(pattern) => Topics::Matching(pattern.clone()),
+        None if args.topics.is_empty() => Topics::Subscribed,
+        None => Topics::Named(args.topics.clone()),
+    };
+    let Args { isolation_level, offset_reset, .. } = *args;
+    let query = Query { group_id: args.group.clone(), topics, isolation_level, offset_reset };
+    let endpoint = Endpoint { servers: args.bootstrap_servers.clone(), namespace: None };
+    let mut watch = Clusters::new(Duration::from_secs(60), Arc::new(|_, _, _| ())).watch(endpoint, query);
+    watch.changed().await;
+    Ok(watch.latest().context("the round ended with no reading")??)
+}
+
+fn hint(args: &Args, reading: &Reading) -> Option<String> {
+    if reading.state == State::Dead {
+        Some(format!("the cluster has no consumer group {:?}; check the id, or start a consumer", args.group))
+    } else if !reading.topics.is_empty() || !reading.missing_topics.is_empty() {
+        None
+    } else if let Some(pattern) = &args.topic_pattern {
+        Some(format!("no topic matches {:?}; a pattern must match the whole name", pattern.as_str()))
+    } else {
+        Some("the group shows no subscription and has no commits; name its topics with --topic".to_owned())
+    }
 }
