@@ -1,0 +1,171 @@
+"""Topics, records and commits for tests, without waiting for a JVM."""
+
+import argparse
+import json
+import os
+import signal
+import sys
+import threading
+import time
+import uuid
+from collections.abc import Callable
+
+from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Message, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.cimpl import NewPartitions, NewTopic
+
+TIMEOUT_SECONDS = 60
+
+
+class Cluster:
+    def __init__(self, servers: str) -> None:
+        self.settings = {"bootstrap.servers": servers, "log_level": "3"}
+        self.admin = AdminClient(dict(self.settings))
+
+    def partitions(self, topic: str) -> list[int]:
+        """The partitions that have a leader; none if the topic does not exist."""
+        found = self.admin.list_topics(topic, timeout=TIMEOUT_SECONDS).topics[topic].partitions
+        return sorted(number for number, partition in found.items() if partition.leader >= 0)
+
+    def await_partitions(self, topic: str, count: int) -> None:
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while len(self.partitions(topic)) != count:
+            if time.monotonic() > deadline:
+                sys.exit(f"{topic} did not reach {count} partitions")
+            time.sleep(0.05)
+
+    def existing_partitions(self, topic: str) -> list[int]:
+        return self.partitions(topic) or sys.exit(f"there is no topic {topic}")
+
+    def producer(self, extra: dict[str, str]) -> Producer:
+        return Producer(self.settings | {"enable.idempotence": "true"} | extra)
+
+    def create_topic(self, topic: str, partitions: int) -> None:
+        """Create a topic."""
+        self.admin.create_topics([NewTopic(topic, partitions, 1)])[topic].result()
+        self.await_partitions(topic, partitions)
+
+    def add_partitions(self, topic: str, total: int) -> None:
+        """Grow a topic to a total number of partitions."""
+        self.admin.create_partitions([NewPartitions(topic, total)])[topic].result()
+        self.await_partitions(topic, total)
+
+    def delete_topic(self, topic: str) -> None:
+        """Delete a topic."""
+        self.admin.delete_topics([topic])[topic].result()
+        self.await_partitions(topic, 0)
+
+    def produce(self, topic: str, records: int) -> None:
+        """Write this many records to each partition."""
+        write(self.producer({}), topic, self.existing_partitions(topic), records)
+
+    def produce_steadily(self, topic: str, rate: float) -> None:
+        """Write this many records a second to each partition, new ones too, until SIGTERM or the end of input."""
+        stopping = threading.Event()
+        signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+
+        def stop_at_end_of_input() -> None:
+            while os.read(sys.stdin.fileno(), 1024):
+                pass
+            stopping.set()
+
+        threading.Thread(target=stop_at_end_of_input, daemon=True).start()
+        producer = self.producer({"topic.metadata.refresh.interval.ms": "1000"})
+        partitions = self.existing_partitions(topic)
+        began, written = time.monotonic(), 0
+        print("producing", flush=True)
+        while not stopping.wait(max(0.1, min(1, 1 / rate))):
+            due = int((time.monotonic() - began) * rate)
+            try:
+                partitions = list(producer.list_topics(topic, timeout=1).topics[topic].partitions)
+            except KafkaException as outage:
+                print(f"keeping the known partitions: {outage}", file=sys.stderr)
+            enqueue(producer, topic, partitions, due - written)
+            written = due
+        flush(producer)
+
+    def hold_transaction(self, topic: str, records: int) -> None:
+        """Write this many records to each partition in a transaction, and commit it at the end of input."""
+        producer = self.producer({"transactional.id": str(uuid.uuid4()), "transaction.timeout.ms": "900000"})
+        producer.init_transactions(TIMEOUT_SECONDS)
+        producer.begin_transaction()
+        write(producer, topic, self.existing_partitions(topic), records)
+        print("open", flush=True)
+        sys.stdin.read()
+        producer.commit_transaction(TIMEOUT_SECONDS)
+
+    def commit(self, group: str, topic: str, partition: int, offset: int) -> None:
+        """Commit an offset for a group that has no members."""
+        consumer = Consumer(self.settings | {"group.id": group})
+        consumer.commit(offsets=[TopicPartition(topic, partition, offset)], asynchronous=False)
+        consumer.close()
+
+    def delete_records(self, topic: str, partition: int, before: int) -> None:
+        """Delete a partition's records before an offset."""
+        for deletion in self.admin.delete_records([TopicPartition(topic, partition, before)]).values():
+            deletion.result()
+
+    def end_offsets(self, topic: str) -> None:
+        """Print each partition's high watermark, as a JSON list."""
+        latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
+        wanted = {TopicPartition(topic, number): latest for number in self.existing_partitions(topic)}
+        answers = self.admin.list_offsets(wanted, isolation_level=IsolationLevel.READ_UNCOMMITTED)
+        print(json.dumps([answers[partition].result().offset for partition in wanted]))
+
+
+def require_delivery(error: KafkaError | None, _: Message) -> None:
+    if error:
+        raise KafkaException(error)
+
+
+def enqueue(producer: Producer, topic: str, partitions: list[int], records: int) -> None:
+    for number in range(records):
+        for partition in partitions:
+            while len(producer) > 50_000:
+                producer.poll(0.1)
+            producer.produce(topic, str(number).encode(), partition=partition, on_delivery=require_delivery)
+    producer.poll(0)
+
+
+def flush(producer: Producer) -> None:
+    if undelivered := producer.flush(TIMEOUT_SECONDS):
+        sys.exit(f"{undelivered} records were not delivered")
+
+
+def write(producer: Producer, topic: str, partitions: list[int], records: int) -> None:
+    enqueue(producer, topic, partitions, records)
+    flush(producer)
+
+
+COMMANDS: list[Callable[..., None]] = [
+    Cluster.create_topic,
+    Cluster.add_partitions,
+    Cluster.delete_topic,
+    Cluster.produce,
+    Cluster.produce_steadily,
+    Cluster.hold_transaction,
+    Cluster.commit,
+    Cluster.delete_records,
+    Cluster.end_offsets,
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="lab client", description=__doc__)
+    parser.add_argument("--bootstrap-servers", default=os.environ["LAB_BROKER"])
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for method in COMMANDS:
+        command = commands.add_parser(method.__name__.replace("_", "-"), help=method.__doc__)
+        command.set_defaults(method=method)
+        for name, kind in method.__annotations__.items():
+            if name != "return":
+                command.add_argument(name, type=kind)
+    arguments = vars(parser.parse_args())
+    try:
+        arguments.pop("method")(Cluster(arguments.pop("bootstrap_servers")), **arguments)
+    except KafkaException as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
