@@ -1,0 +1,20 @@
+//! What the tests are written with: synchronous wrappers around kubectl, helm and `lab/lab`.
+//!
+//! A test starts with a [`Scene`]. Calls panic when a tool fails, except those named `try_…`.
+#![allow(dead_code)]
+
+pub mod broker;
+pub mod command;
+pub mod consumer;
+pub mod group;
+pub mod journal;
+pub mod objects;
+pub mod operator;
+pub mod prometheus;
+pub mod scene;
+pub mod topic;
+pub mod wait;
+
+pub use consumer::Client;
+pub use scene::Scene;
+pub use wait::{ensure, eventually};

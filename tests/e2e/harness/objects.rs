@@ -1,0 +1,78 @@
+//! Kubernetes objects, as JSON with the few questions that tests ask of them.
+
+use serde_json::Value;
+
+use super::command::{Run, lab};
+
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A condition of any object that has them.
+pub fn condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
+    items(&object["status"]["conditions"]).find(|condition| condition["type"] == kind)
+}
+
+#[derive(Clone)]
+pub struct Pod(pub Value);
+
+impl Pod {
+    pub fn name(&self) -> &str {
+        text(&self.0["metadata"]["name"])
+    }
+
+    pub fn uid(&self) -> &str {
+        text(&self.0["metadata"]["uid"])
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        !self.0["metadata"]["deletionTimestamp"].is_null()
+    }
+
+    pub fn is_ready(&self) -> bool {
+        !self.is_terminating() && condition(&self.0, "Ready").is_some_and(|ready| ready["status"] == "True")
+    }
+
+    pub fn restarts(&self) -> u64 {
+        items(&self.0["status"]["containerStatuses"]).filter_map(|status| status["restartCount"].as_u64()).sum()
+    }
+
+    /// A literal variable of the first container.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        items(&self.0["spec"]["containers"][0]["env"]).find(|variable| variable["name"] == name)?["value"].as_str()
+    }
+
+    /// Sends SIGKILL to the first container's process through the runtime, as running out of memory would.
+    pub fn kill_process(&self) {
+        let name = &self.0["spec"]["containers"][0]["name"];
+        let status = items(&self.0["status"]["containerStatuses"]).find(|status| status["name"] == *name);
+        let id = text(&status.expect("the container has started")["containerID"]);
+        lab(&["kill-container", id.trim_start_matches("containerd://")]).run();
+    }
+}
+
+impl std::fmt::Debug for Pod {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let phase = if self.is_terminating() { "Terminating" } else { text(&self.0["status"]["phase"]) };
+        write!(out, "{} ({phase}, ready: {}, restarts: {})", self.name(), self.is_ready(), self.restarts())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    /// `Normal` or `Warning`.
+    pub kind: String,
+    pub reason: String,
+    pub message: String,
+}
+
+impl From<&Value> for Event {
+    fn from(event: &Value) -> Self {
+        let field = |name| text(&event[name]).to_owned();
+        Self { kind: field("type"), reason: field("reason"), message: field("message") }
+    }
+}

@@ -1,0 +1,49 @@
+//! Topics and their records.
+
+use super::broker::Broker;
+use super::command::{Process, Run};
+
+pub struct Topic {
+    pub name: String,
+    broker: Broker,
+}
+
+impl Topic {
+    pub fn create(broker: &Broker, name: String, partitions: u32) -> Self {
+        broker.client(&["create-topic", &name, &partitions.to_string()]).run();
+        Self { name, broker: broker.clone() }
+    }
+
+    pub fn grow_to(&self, partitions: u32) {
+        self.broker.client(&["add-partitions", &self.name, &partitions.to_string()]).run();
+    }
+
+    pub fn delete(&self) {
+        self.broker.client(&["delete-topic", &self.name]).run();
+    }
+
+    pub fn produce(&self, records_per_partition: u32) {
+        self.broker.client(&["produce", &self.name, &records_per_partition.to_string()]).run();
+    }
+
+    /// Writes to every partition, new ones too. After [`Process::finish`] the end offsets are final.
+    pub fn produce_steadily(&self, records_per_partition_second: u32) -> Process {
+        let rate = records_per_partition_second.to_string();
+        Process::announcing(&mut self.broker.client(&["produce-steadily", &self.name, &rate]), "producing")
+    }
+
+    /// Returns once the records are written. [`Process::finish`] commits, which adds a marker to each partition.
+    pub fn open_transaction(&self, records_per_partition: u32) -> Process {
+        let records = records_per_partition.to_string();
+        Process::announcing(&mut self.broker.client(&["hold-transaction", &self.name, &records]), "open")
+    }
+
+    pub fn delete_records_before(&self, partition: u32, offset: i64) {
+        self.broker.client(&["delete-records", &self.name, &partition.to_string(), &offset.to_string()]).run();
+    }
+
+    /// High watermarks, indexed by partition.
+    pub fn end_offsets(&self) -> Vec<i64> {
+        serde_json::from_value(self.broker.client(&["end-offsets", &self.name]).json()).expect("a list of offsets")
+    }
+}

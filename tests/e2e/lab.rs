@@ -1,0 +1,106 @@
+//! The other tests trust the lab's consumers and the harness's readings. These check them with no operator involved.
+
+use std::collections::BTreeSet;
+
+use crate::harness::broker::OwnBroker;
+use crate::harness::command::Run;
+use crate::harness::consumer::CRASH_FILE;
+use crate::harness::journal::Happening;
+use crate::harness::{Client, Scene, ensure, eventually};
+
+fn await_owners(scene: &Scene, partitions: usize, members: usize) {
+    eventually("every member has partitions", || {
+        let journal = scene.journal();
+        let owners = journal.owners();
+        let distinct: BTreeSet<_> = owners.values().map(|owner| (&owner.pod, &owner.instance)).collect();
+        ensure(owners.len() == partitions && distinct.len() == members, format!("{owners:?}"))
+    });
+}
+
+fn both_clients_share_a_group(protocol: &str) {
+    let scene = Scene::new(&format!("lab-{protocol}"));
+    let topic = scene.topic("orders", 4);
+    let producer = topic.produce_steadily(5);
+    let shared = [("EVENKEEL_TOPICS", topic.name.as_str()), ("EVENKEEL_GROUP_PROTOCOL", protocol)];
+    assert_eq!(scene.group.rebalances(), 0);
+
+    let two_static = [("EVENKEEL_INSTANCE_ID", "seat"), ("EVENKEEL_MEMBERS_PER_POD", "2")];
+    scene.start_pod(Client::Java, "java", &[shared, two_static].concat());
+    await_owners(&scene, 4, 2);
+    let before = scene.group.rebalances();
+    assert!(before > 0, "{:#?}", scene.group.log_lines());
+
+    scene.start_pod(Client::Librdkafka, "python", &shared);
+    await_owners(&scene, 4, 3);
+    assert!(scene.group.rebalances() > before, "{:#?}", scene.group.log_lines());
+
+    eventually("both pods handle records", || {
+        let journal = scene.journal();
+        ["java", "python"].iter().all(|pod| journal.of(Happening::Record).any(|entry| entry.pod == *pod))
+    });
+    producer.finish();
+    scene.assert_nothing_lost(&topic);
+    eventually("Kafka's tool shows no lag", || scene.group.lag() == Some(0));
+
+    let members = scene.group.members();
+    let names: Vec<_> = members.iter().map(|member| (member.instance.as_deref(), member.client.as_str())).collect();
+    assert_eq!(names, [(None, "python"), (Some("seat-0"), "java-0"), (Some("seat-1"), "java-1")]);
+    assert_eq!(members.iter().map(|member| member.partitions.len()).sum::<usize>(), 4);
+
+    scene.kubectl(&["delete", "pods", "--all"]).run();
+    assert_eq!(scene.journal().of(Happening::Exited).count(), 3);
+}
+
+#[test]
+fn both_clients_share_a_classic_group() {
+    both_clients_share_a_group("classic");
+}
+
+#[test]
+fn both_clients_share_a_kip_848_group() {
+    both_clients_share_a_group("consumer");
+}
+
+#[test]
+fn a_killed_or_crashed_pod_restarts_without_closing() {
+    let scene = Scene::new("lab-kill");
+    let topic = scene.topic("orders", 1);
+    let pattern = scene.topic_name("ord.*");
+    let variables = [("EVENKEEL_TOPIC_PATTERN", pattern.as_str()), ("LAB_CRASH_IF_FILE", CRASH_FILE)];
+    scene.start_pod(Client::Librdkafka, "victim", &variables);
+    topic.produce(3);
+    scene.assert_nothing_lost(&topic);
+
+    eventually("the pod is ready", || scene.pod("victim").is_ready());
+    scene.pod("victim").kill_process();
+    eventually("the consumer starts again", || scene.journal().of(Happening::Started).count() == 2);
+
+    scene.set_crash_file(true);
+    eventually("the consumer crashes", || {
+        scene.pod("victim").0["status"]["containerStatuses"][0]["lastState"]["terminated"]["exitCode"] == 1
+    });
+    assert_eq!(scene.journal().of(Happening::Exited).count(), 0);
+}
+
+#[test]
+fn a_restarted_broker_keeps_its_records_and_commits() {
+    let broker = OwnBroker::start();
+    let scene = Scene::on(&broker, "lab-outage");
+    let topic = scene.topic("orders", 1);
+    topic.produce(10);
+    scene.group.commit(&topic, 0, 4);
+    broker.stop();
+    assert!(std::net::TcpStream::connect(broker.address()).is_err());
+    broker.resume();
+
+    topic.grow_to(2);
+    topic.delete_records_before(0, 2);
+    let transaction = topic.open_transaction(1);
+    assert_eq!(topic.end_offsets(), [11, 1]);
+    transaction.finish();
+
+    let consumer = scene.start_process(Client::Java, "plain", &[("EVENKEEL_TOPICS", &topic.name)]);
+    eventually("the records after the commit are read", || scene.journal().of(Happening::Record).count() == 8);
+    assert!(consumer.stop().success());
+    assert_eq!(scene.journal().unhandled(&topic, &[11, 1]), [(0, 0), (0, 1), (0, 2), (0, 3)]);
+}

@@ -1,0 +1,4 @@
+//! End-to-end tests. They run inside the lab, in parallel: `make e2e`, or see docs/lab.md.
+
+mod harness;
+mod lab;
