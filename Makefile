@@ -1,0 +1,56 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.NOTPARALLEL:
+
+# `dev` gives a quick, unoptimised image.
+PROFILE ?= release
+# Runs only the end-to-end tests whose names hold this.
+FILTER ?=
+THREADS ?= 3
+
+LAB := lab/lab
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+BINARY := $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/evenkeel
+E2E := cargo test --locked --features lab --test e2e
+
+.PHONY: help tools image lint unit e2e test generate demo
+
+help: ## List the targets
+	@sed -n 's/^\([a-z0-9]*\):.*## /\1\t/p' Makefile | expand -t 10
+
+tools: ## Install the lab's programs and the linters
+	$(LAB) install
+
+image: ## Write target/evenkeel-image.tar, tagged localhost/evenkeel:dev
+	cargo rustc --profile $(PROFILE) --locked --bin evenkeel -- -C target-feature=+crt-static
+	$(LAB) image $(BINARY)
+
+lint: tools ## Check the Rust, shell, Python and chart
+	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
+	cargo fmt --check
+	cargo clippy --locked --all-targets --all-features -- -D warnings
+	$(LAB) tool shellcheck --check-sourced $$(grep -rlx '#!/usr/bin/env bash' .ci charts lab)
+	$(LAB) tool ruff check lab
+	$(LAB) tool ruff format --check lab
+	$(LAB) tool mypy --strict lab/clients
+	$(LAB) tool helm lint --strict charts/evenkeel
+
+unit: ## Run the tests that need no lab
+	cargo test --locked
+
+# The lab has no route out, so cargo fetches and builds before it starts.
+e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks some
+	$(E2E) --no-run
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) $(FILTER)'
+
+test: lint unit e2e ## Run everything
+
+generate: tools ## Rewrite the CRD, its copy in the chart and the plain manifests
+	mkdir -p crds charts/evenkeel/files $(TARGET)
+	cargo run --quiet --locked --bin evenkeel -- crd >$(TARGET)/consumergroups.yaml
+	cp $(TARGET)/consumergroups.yaml crds/
+	cp $(TARGET)/consumergroups.yaml charts/evenkeel/files/
+	$(LAB) tool charts/render-manifests >deploy/evenkeel.yaml
+
+demo: tools image ## Show the operator at work in a new lab
+	$(LAB) with bash -c '$(LAB) deploy && lab/demo'
