@@ -1,0 +1,7 @@
+apiVersion: v2
+name: evenkeel
+description: A Kubernetes operator that runs Kafka consumers, sized to their partitions and rolled without rebalances
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+keywords: [kafka, consumer, operator, autoscaling]

@@ -1,0 +1,39 @@
+{{- $kind := ternary "ClusterRole" "Role" (empty .Values.watchNamespace) -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  name: {{ include "evenkeel.fullname" . }}
+  {{- with .Values.watchNamespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "evenkeel.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [kafka.evenkeel.dev]
+    resources: [consumergroups]
+    verbs: [get, list, watch]
+  - apiGroups: [kafka.evenkeel.dev]
+    resources: [consumergroups/status, consumergroups/scale]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  name: {{ include "evenkeel.fullname" . }}
+  {{- with .Values.watchNamespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "evenkeel.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ include "evenkeel.fullname" . }}
+subjects:
+  {{- include "evenkeel.subjects" . | nindent 2 }}

@@ -1,0 +1,40 @@
+# No image is published. Build one with `make image` or the Dockerfile, push it, and name it here.
+image:
+  repository: localhost/evenkeel
+  tag: dev
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One replica holds the lease and acts; the others stand by.
+replicaCount: 2
+
+# Empty: all namespaces. A name: that namespace alone, with a Role there and no cluster-wide rights.
+watchNamespace: ""
+
+crds:
+  # The CRD is upgraded with the release and kept when it is uninstalled.
+  # Only one release in a cluster can own it, and installing it takes cluster-wide rights.
+  install: true
+
+log:
+  # error, warn, info, debug or trace.
+  level: info
+  # json or text.
+  format: json
+
+resources:
+  requests:
+    cpu: 20m
+    memory: 64Mi
+  limits:
+    memory: 512Mi
+
+podAnnotations: {}
+podLabels: {}
+
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+# Empty: prefer different nodes.
+topologySpreadConstraints: []
