@@ -38,7 +38,7 @@ class Cluster:
         return self.partitions(topic) or sys.exit(f"there is no topic {topic}")
 
     def producer(self, extra: dict[str, str]) -> Producer:
-        return Producer(self.settings | {"enable.idempotence": "true"} | extra)
+        return Producer(self.settings | extra)
 
     def create_topic(self, topic: str, partitions: int) -> None:
         """Create a topic."""

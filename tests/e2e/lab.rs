@@ -1,4 +1,4 @@
-//! The other tests trust the lab's consumers and the harness's readings. These check them with no operator involved.
+//! The other tests trust the lab's consumers and the harness's readings. These check them with no ConsumerGroup involved.
 
 use std::collections::BTreeSet;
 
@@ -6,6 +6,7 @@ use crate::harness::broker::OwnBroker;
 use crate::harness::command::Run;
 use crate::harness::consumer::CRASH_FILE;
 use crate::harness::journal::Happening;
+use crate::harness::prometheus::Prometheus;
 use crate::harness::{Client, Scene, ensure, eventually};
 
 fn await_owners(scene: &Scene, partitions: usize, members: usize) {
@@ -103,4 +104,23 @@ fn a_restarted_broker_keeps_its_records_and_commits() {
     eventually("the records after the commit are read", || scene.journal().of(Happening::Record).count() == 8);
     assert!(consumer.stop().success());
     assert_eq!(scene.journal().unhandled(&topic, &[11, 1]), [(0, 0), (0, 1), (0, 2), (0, 3)]);
+}
+
+#[test]
+fn pods_reach_services_by_name() {
+    let scene = Scene::new("lab-dns");
+    let connect = ["/bin/busybox", "nc", "-w", "10", "kubernetes.default", "443", "-e", "/bin/busybox", "true"];
+    scene.kubectl(&["run", "probe", "--image=localhost/lab-pause:dev"]).run();
+    eventually("the pod is ready", || scene.pod("probe").is_ready());
+    scene.kubectl(&["exec", "probe", "--"]).args(connect).run();
+}
+
+#[test]
+fn prometheus_scrapes_every_operator_pod() {
+    let scene = Scene::new("lab-prometheus");
+    let prometheus = Prometheus::start(&scene);
+    eventually("both replicas are scraped", || {
+        let up = prometheus.value("sum(up)")?;
+        ensure(up == 2.0, format!("{:?}", prometheus.query("up")))
+    });
 }
