@@ -4,4 +4,5 @@ pub mod assignor;
 pub mod lag;
 pub mod names;
 pub mod reading;
+pub mod rebalances;
 pub mod source;

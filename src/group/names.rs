@@ -115,6 +115,9 @@ mod tests {
 
     #[test]
     fn a_refusal_lists_the_values() {
-        assert_eq!("oldest".parse::<OffsetReset>().unwrap_err().to_string(), r#""oldest" is not one of Earliest, Latest"#);
+        assert_eq!(
+            "oldest".parse::<OffsetReset>().unwrap_err().to_string(),
+            r#""oldest" is not one of Earliest, Latest"#
+        );
     }
 }

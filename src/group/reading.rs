@@ -96,7 +96,8 @@ impl Reading {
 
     /// How many of a topic's partitions no member holds.
     pub fn unowned(&self, topic: &str) -> usize {
-        let owned: BTreeSet<_> = self.members.iter().filter_map(|member| member.assignment.get(topic)).flatten().collect();
+        let owned: BTreeSet<_> =
+            self.members.iter().filter_map(|member| member.assignment.get(topic)).flatten().collect();
         let width = self.topics.get(topic).map_or(0, Vec::len) as i32;
         (0..width).filter(|partition| !owned.contains(partition)).count()
     }

@@ -1,0 +1,153 @@
+//! The spec with its defaults applied and its text parsed.
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::{Handover, Spec};
+use crate::group::source::{BootstrapServers, Query, Topics};
+
+/// Something wrong, in the form that a condition takes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(reason: &'static str, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+
+    fn invalid(field: &str, error: impl std::fmt::Display) -> Self {
+        Self::new("InvalidSpec", format!("{field}: {error}"))
+    }
+}
+
+impl Spec {
+    pub fn group_id<'a>(&'a self, resource_name: &'a str) -> &'a str {
+        self.group_id.as_deref().unwrap_or(resource_name)
+    }
+
+    pub fn handover(&self) -> Handover {
+        self.rollout.handover.unwrap_or(Handover::Surge)
+    }
+
+    /// Sorted and without repeats.
+    pub fn topic_names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.topics.iter().flatten().map(|name| name.trim().to_owned()).collect();
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    /// No topic's name has white space, so any around the pattern came from the YAML.
+    pub fn pattern(&self) -> Option<&str> {
+        self.topic_pattern.as_deref().map(str::trim)
+    }
+
+    /// In their clean form, or as given if they do not parse.
+    pub fn bootstrap_servers(&self) -> String {
+        let given = &self.kafka.bootstrap_servers;
+        given.parse::<BootstrapServers>().map_or_else(|_| given.clone(), |servers| servers.to_string())
+    }
+
+    /// Where to read the group, or the mistake that the CRD's rules could not catch.
+    pub fn source(&self, resource_name: &str) -> Result<(BootstrapServers, Query), Problem> {
+        let servers = self.kafka.bootstrap_servers.parse();
+        let servers = servers.map_err(|error| Problem::invalid("spec.kafka.bootstrapServers", error))?;
+        let topics = match (self.pattern(), self.topic_names()) {
+            (Some(pattern), _) => {
+                Topics::Matching(pattern.parse().map_err(|error| Problem::invalid("spec.topicPattern", error))?)
+            }
+            (None, names) if names.is_empty() => Topics::Subscribed,
+            (None, names) => Topics::Named(names),
+        };
+        let query = Query {
+            group_id: self.group_id(resource_name).to_owned(),
+            topics,
+            isolation_level: self.consumer.isolation_level.unwrap_or_default(),
+            offset_reset: self.consumer.offset_reset.unwrap_or_default(),
+        };
+        Ok((servers, query))
+    }
+
+    /// The seats in a batch, of so many.
+    pub fn batch_size(&self, seats: u32) -> u32 {
+        let size = match &self.rollout.batch_size {
+            IntOrString::Int(count) => u32::try_from(*count).ok(),
+            IntOrString::String(text) => match text.trim().strip_suffix('%') {
+                Some(percent) => percent.trim().parse().ok().map(|percent| seats.saturating_mul(percent).div_ceil(100)),
+                None => text.trim().parse().ok(),
+            },
+        };
+        size.unwrap_or(1).max(1)
+    }
+
+    /// A hash of the user's input that reaches the pods, and never of the pod that we build from it: a new operator
+    /// must not restart consumers. For the same reason, a new field may enter it only when it is set.
+    pub fn revision(&self) -> Option<String> {
+        let mut input = json!({
+            "template": self.template.as_ref()?,
+            "bootstrapServers": self.bootstrap_servers(),
+            "topics": self.topic_names(),
+            "topicPattern": self.pattern(),
+            "consumer": self.consumer,
+            "handover": self.handover(),
+        });
+        input.sort_all_objects();
+        Some(Sha256::digest(input.to_string()).iter().take(5).map(|byte| format!("{byte:02x}")).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    fn spec(changes: Value) -> Spec {
+        let mut spec = json!({
+            "kafka": {"bootstrapServers": "a:9092,b:9092"},
+            "topics": ["orders", "refunds"],
+            "consumer": {"assignor": "CooperativeSticky"},
+            "template": {"spec": {"containers": [{"name": "app", "image": "app:1"}]}},
+        });
+        spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        serde_json::from_value(spec).unwrap()
+    }
+
+    /// If this fails, upgrading the operator would restart every consumer.
+    #[test]
+    fn a_revision_is_the_same_in_every_release() {
+        let input = r#"{"bootstrapServers":"a:9092,b:9092","consumer":{"assignor":"CooperativeSticky"},"handover":"Surge","template":{"spec":{"containers":[{"image":"app:1","name":"app"}]}},"topicPattern":null,"topics":["orders","refunds"]}"#;
+        assert_eq!(spec(json!({})).revision().unwrap(), format!("{:x}", Sha256::digest(input))[..10]);
+    }
+
+    #[test]
+    fn spelling_and_sizing_do_not_make_a_revision() {
+        let respelt = spec(json!({
+            "kafka": {"bootstrapServers": " a:9092, b:9092\r\n"},
+            "topics": ["refunds ", "orders", "orders"],
+            "consumer": {"assignor": "cooperative-sticky"},
+            "rollout": {"handover": "Surge", "batchSize": 3},
+            "scaling": {"maxReplicas": 3},
+            "replicas": 2,
+        }));
+        assert_eq!(respelt.revision(), spec(json!({})).revision());
+        assert_ne!(spec(json!({"rollout": {"handover": "Cold"}})).revision(), spec(json!({})).revision());
+    }
+
+    #[test]
+    fn a_batch_rounds_up_and_is_never_empty() {
+        let size = |batch: Value, seats| spec(json!({"rollout": {"batchSize": batch}})).batch_size(seats);
+        assert_eq!([size(json!("25%"), 6), size(json!("1%"), 2), size(json!("100 %"), 7)], [2, 1, 7]);
+        assert_eq!([size(json!(3), 8), size(json!("3"), 8)], [3, 3]);
+    }
+
+    #[test]
+    fn a_bad_pattern_names_its_field() {
+        let problem = spec(json!({"topics": [], "topicPattern": "orders-("})).source("orders").unwrap_err();
+        assert!(problem.message.starts_with("spec.topicPattern: "), "{problem:?}");
+    }
+}

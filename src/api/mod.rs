@@ -1,0 +1,26 @@
+//! The `ConsumerGroup` resource: its types, defaults and validation. No I/O.
+
+mod crd;
+mod identity;
+mod inputs;
+mod rules;
+mod spec;
+mod status;
+mod template;
+
+pub use crd::crd;
+pub use identity::Identity;
+pub use inputs::Problem;
+pub use spec::{Consumer, ConsumerGroup, Handover, Mode, Spec};
+pub use status::{Phase, Seat, Status};
+
+/// On every pod that the operator owns: the resource's name.
+pub const GROUP_LABEL: &str = "kafka.evenkeel.dev/group";
+pub const SEAT_LABEL: &str = "kafka.evenkeel.dev/seat";
+pub const REVISION_LABEL: &str = "kafka.evenkeel.dev/revision";
+/// On a pod: the handover that it was made for.
+pub const HANDOVER_ANNOTATION: &str = "kafka.evenkeel.dev/handover";
+/// On a pod: the name of its consumer container.
+pub const CONTAINER_ANNOTATION: &str = "kafka.evenkeel.dev/container";
+/// On the resource: a revision to roll out whatever Kafka shows. Naming the revision keeps it from forcing later ones.
+pub const FORCE_ANNOTATION: &str = "kafka.evenkeel.dev/force-rollout";

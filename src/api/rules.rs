@@ -1,0 +1,138 @@
+//! The CEL rules that refuse a mistake at `kubectl apply`. Each message gives the fix.
+
+use schemars::Schema;
+use serde_json::{Value, json};
+
+use crate::group::names::{self, KafkaName};
+
+const VALIDATIONS: &str = "x-kubernetes-validations";
+
+pub fn rule(field: &str, rule: &str, message: &str) -> Value {
+    let mut rule = json!({"rule": rule, "message": message});
+    if !field.is_empty() {
+        rule["fieldPath"] = field.into();
+    }
+    rule
+}
+
+/// The CEL twin of the folding in `group::names`.
+fn folded(field: &str) -> String {
+    format!("{field}.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '')")
+}
+
+pub fn kafka_name<T: KafkaName>(schema: &mut Schema) {
+    let names: Vec<_> = T::ALL.iter().map(|value| format!("'{}'", value.name().to_lowercase())).collect();
+    let known = format!("{} in [{}]", folded("self"), names.join(", "));
+    schema.insert("maxLength".into(), 64.into());
+    schema.insert(VALIDATIONS.into(), json!([rule("", &known, &format!("must be one of {}", names::list::<T>()))]));
+}
+
+pub fn resource() -> Value {
+    let group_id = |of: &str| format!("(has({of}.spec.groupId) ? {of}.spec.groupId : {of}.metadata.name)");
+    json!([
+        rule(
+            "",
+            "size(self.metadata.name) <= 63",
+            "metadata.name must be at most 63 characters, as it labels the pods"
+        ),
+        rule(
+            ".spec.groupId",
+            &format!("{} == {}", group_id("self"), group_id("oldSelf")),
+            "cannot be changed, as another group has other offsets: create a new ConsumerGroup for it",
+        ),
+    ])
+}
+
+pub fn spec() -> Value {
+    json!([
+        rule(
+            ".groupId",
+            "!has(self.groupId) || self.groupId == self.groupId.trim()",
+            "must not start or end with white space, which some clients drop and others keep: remove it",
+        ),
+        rule(
+            ".topicPattern",
+            "!has(self.topicPattern) || !has(self.topics) || size(self.topics) == 0",
+            "set either topics or topicPattern, not both",
+        ),
+        rule(
+            ".consumer.container",
+            "!has(self.template) || !has(self.consumer) || !has(self.consumer.container) \
+             || self.template.spec.containers.exists(c, c.name == self.consumer.container)",
+            "must be the name of one of template.spec.containers",
+        ),
+    ])
+}
+
+pub fn bootstrap_servers() -> Value {
+    json!([
+        rule("", "self.matches('[A-Za-z0-9]')", "must name a broker, such as kafka-0:9092,kafka-1:9092"),
+        rule(
+            "",
+            "!self.matches('(?i)(ssl|sasl_plaintext|https?)://')",
+            "only plaintext listeners are supported: name one, as host:port",
+        ),
+    ])
+}
+
+pub fn topic_names(schema: &mut Schema) {
+    if let Some(Value::Object(topic)) = schema.get_mut("items") {
+        let message = "must be one topic's name (letters, digits, '.', '_' and '-'): \
+                       list each on its own, or use topicPattern for a regular expression";
+        topic.insert(VALIDATIONS.into(), json!([rule("", r"self.matches('^\\s*[A-Za-z0-9._-]+\\s*$')", message)]));
+    }
+}
+
+pub fn consumer() -> Value {
+    let protocol_is = |name: &str| format!("(has(self.protocol) && {} == '{name}')", folded("self.protocol"));
+    let (classic, kip848) = (protocol_is("classic"), protocol_is("consumer"));
+    let assignor = folded("self.assignor");
+    let classic_only = |field: &str, setting: &str| {
+        let message =
+            format!("under protocol Consumer the broker decides this: remove it, and set {setting} on the group");
+        rule(&format!(".{field}"), &format!("!has(self.{field}) || !{kip848}"), &message)
+    };
+    json!([
+        rule(
+            ".assignor",
+            &format!("!has(self.assignor) || !{kip848} || {assignor} in ['uniform', 'range']"),
+            "protocol Consumer has the assignors Uniform and Range: choose one of them",
+        ),
+        rule(
+            ".assignor",
+            &format!("!has(self.assignor) || !{classic} || {assignor} != 'uniform'"),
+            "Uniform needs protocol Consumer: under Classic, choose CooperativeSticky",
+        ),
+        classic_only("sessionTimeoutSeconds", "consumer.session.timeout.ms"),
+        classic_only("heartbeatIntervalSeconds", "consumer.heartbeat.interval.ms"),
+        rule(
+            ".heartbeatIntervalSeconds",
+            "!has(self.heartbeatIntervalSeconds) || !has(self.sessionTimeoutSeconds) \
+             || 3 * self.heartbeatIntervalSeconds <= self.sessionTimeoutSeconds",
+            "must be at most a third of sessionTimeoutSeconds: lower it, or raise the session timeout",
+        ),
+    ])
+}
+
+pub fn scaling() -> Value {
+    json!([rule(
+        ".maxReplicas",
+        "!has(self.maxReplicas) || self.minReplicas <= self.maxReplicas",
+        "must be at least minReplicas: raise it, or lower minReplicas",
+    )])
+}
+
+pub fn rollout() -> Value {
+    json!([rule(
+        ".progressDeadlineSeconds",
+        "self.minReadySeconds < self.progressDeadlineSeconds",
+        "must be more than minReadySeconds: raise it",
+    )])
+}
+
+pub fn batch_size(schema: &mut Schema) {
+    let valid =
+        "type(self) == int ? self >= 1 && self <= 10000 : self.matches('^ *([1-9][0-9]{0,3}|([1-9][0-9]?|100) *%) *$')";
+    let message = "must be a number of pods from 1, or a percentage from 1% to 100%";
+    schema.insert(VALIDATIONS.into(), json!([rule("", valid, message)]));
+}

@@ -1,0 +1,169 @@
+//! What the user asks for. Doc comments here become the CRD's descriptions.
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{rules, status::Status, template::PodTemplate};
+use crate::group::names::{Assignor, IsolationLevel, OffsetReset, Protocol};
+
+/// The group to read, and the pods to run for it.
+#[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[kube(
+    group = "kafka.evenkeel.dev",
+    version = "v1alpha1",
+    kind = "ConsumerGroup",
+    shortname = "kcg",
+    namespaced,
+    status = "Status",
+    doc = "A Kafka consumer group. With a template, Evenkeel runs its pods; without one, it only reports on the group.",
+    scale(
+        spec_replicas_path = ".spec.replicas",
+        status_replicas_path = ".status.replicas",
+        label_selector_path = ".status.selector"
+    )
+)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = rules::spec()))]
+pub struct Spec {
+    pub kafka: Kafka,
+    /// The group's id in Kafka. The default is the resource's name. It cannot be changed.
+    #[schemars(length(min = 1, max = 255))]
+    pub group_id: Option<String>,
+    /// The topics that the group reads. With neither this nor topicPattern, those that its members subscribe to.
+    #[schemars(length(max = 1000), inner(length(max = 249)), transform = rules::topic_names)]
+    pub topics: Option<Vec<String>>,
+    /// A regular expression that matches the whole name of each topic that the group reads.
+    #[schemars(length(min = 1, max = 1024))]
+    pub topic_pattern: Option<String>,
+    #[serde(default)]
+    pub consumer: Consumer,
+    #[serde(default)]
+    pub scaling: Scaling,
+    #[serde(default)]
+    pub rollout: Rollout,
+    pub template: Option<PodTemplate>,
+    /// The number of pods. In Auto mode the operator writes it, so leave it out of Git.
+    #[schemars(range(max = 10_000))]
+    pub replicas: Option<u32>,
+}
+
+/// How to reach the brokers.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Kafka {
+    /// Brokers to start from, as host:port separated by commas. The listener must be plaintext.
+    #[schemars(length(max = 4096), extend("x-kubernetes-validations" = rules::bootstrap_servers()))]
+    pub bootstrap_servers: String,
+}
+
+/// The client's settings. Each one that is set reaches the consumer as a variable, and changing it rolls the pods.
+/// For sizing, what the broker shows wins over what is declared here.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = rules::consumer()))]
+pub struct Consumer {
+    /// The template's container that consumes. The default is the first.
+    #[schemars(length(min = 1, max = 63))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub container: Option<String>,
+    /// Classic, or Consumer for KIP-848.
+    #[schemars(with = "Option<String>", transform = rules::kafka_name::<Protocol>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub protocol: Option<Protocol>,
+    /// CooperativeSticky, Sticky, Range, RoundRobin or Uniform. Kafka's spelling works too.
+    #[schemars(with = "Option<String>", transform = rules::kafka_name::<Assignor>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assignor: Option<Assignor>,
+    /// The consumers (threads) that each pod runs. Taken as 1 until the broker shows otherwise.
+    #[schemars(range(min = 1, max = 1000))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub members_per_pod: Option<u32>,
+    /// ReadCommitted or ReadUncommitted. With ReadCommitted, records behind an open transaction are not lag.
+    #[schemars(with = "Option<String>", transform = rules::kafka_name::<IsolationLevel>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub isolation_level: Option<IsolationLevel>,
+    /// Earliest or Latest: where reading starts on a partition with no commit. Lag assumes Latest if it is not set.
+    #[schemars(with = "Option<String>", transform = rules::kafka_name::<OffsetReset>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset_reset: Option<OffsetReset>,
+    /// Classic protocol only. A Cold handover costs no rebalance if the new pod joins within this time.
+    #[schemars(range(min = 1, max = 3600))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_timeout_seconds: Option<u32>,
+    /// Classic protocol only. At most a third of the session timeout.
+    #[schemars(range(min = 1, max = 1200))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heartbeat_interval_seconds: Option<u32>,
+    /// The longest time between two polls before the member drops out of the group.
+    #[schemars(range(min = 1, max = 86_400))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_poll_interval_seconds: Option<u32>,
+    /// The most records that one poll returns.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_poll_records: Option<u32>,
+}
+
+/// How many pods to run.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(extend("x-kubernetes-validations" = rules::scaling()))]
+pub struct Scaling {
+    /// Auto: the operator sizes the group to its partitions. Manual: someone else sets replicas, and status advises.
+    pub mode: Mode,
+    /// The fewest pods in Auto mode. It is kept even if members then idle.
+    #[schemars(range(max = 10_000))]
+    pub min_replicas: u32,
+    /// The most pods in Auto mode. Without it, the partitions are the limit.
+    #[schemars(range(min = 1, max = 10_000))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_replicas: Option<u32>,
+}
+
+impl Default for Scaling {
+    fn default() -> Self {
+        Self { mode: Mode::Auto, min_replicas: 1, max_replicas: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum Mode {
+    Auto,
+    Manual,
+}
+
+/// How pods are replaced when the template or the consumer's settings change.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(extend("x-kubernetes-validations" = rules::rollout()))]
+pub struct Rollout {
+    /// Surge (the default) suits any app: the new pod joins, then the old one stops. Cold costs no rebalance: the old
+    /// pod exits, then the new one takes over its EVENKEEL_INSTANCE_ID, which the app must use as group.instance.id.
+    // No default in the schema, so that the default may depend on other fields.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handover: Option<Handover>,
+    /// The pods replaced at once, as a number or a percentage (rounded up). The first batch is always one pod.
+    #[schemars(transform = rules::batch_size)]
+    pub batch_size: IntOrString,
+    /// How long a new pod must be Ready before the rollout goes on.
+    #[schemars(range(max = 86_400))]
+    pub min_ready_seconds: u32,
+    /// How long a change may make no progress before the Stalled condition says so.
+    #[schemars(range(min = 1, max = 604_800))]
+    pub progress_deadline_seconds: u32,
+}
+
+impl Default for Rollout {
+    fn default() -> Self {
+        let batch_size = IntOrString::String("25%".into());
+        Self { handover: None, batch_size, min_ready_seconds: 0, progress_deadline_seconds: 600 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum Handover {
+    Cold,
+    Surge,
+}

@@ -1,0 +1,115 @@
+//! What the operator reports, and what it must remember across its own restarts.
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What the operator last saw and decided. Figures that it does not know are left out.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    /// The generation of the spec that this status answers.
+    pub observed_generation: Option<i64>,
+    /// Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PodsJoined, MembersBusy and SettingsMatch give
+    /// the details.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+    /// Pods that exist and are not being stopped.
+    pub replicas: Option<u32>,
+    /// Those of them that are Ready.
+    pub ready_replicas: Option<u32>,
+    /// Those of them that run the present revision.
+    pub updated_replicas: Option<u32>,
+    /// The number of pods that the operator chooses or, in Manual mode or with no template, would choose.
+    pub desired_replicas: Option<u32>,
+    /// Why it chooses that number.
+    pub size_reason: Option<String>,
+    /// The label selector of the pods.
+    pub selector: Option<String>,
+    /// A hash of the template and the settings that reach the pods.
+    pub revision: Option<String>,
+    /// The group's state in Kafka.
+    pub state: Option<String>,
+    /// The partitions of all the group's topics.
+    pub partitions: Option<u32>,
+    /// Records not yet committed. It is refreshed every 15 s at most; the metrics are fresher.
+    pub lag: Option<i64>,
+    /// Members of the group, whoever runs them.
+    pub members: Option<u32>,
+    /// Members with no partition.
+    pub idle_members: Option<u32>,
+    /// Members that are not in this resource's pods. They count toward the size.
+    pub other_members: Option<u32>,
+    /// The assignor that the broker last showed.
+    pub assignor: Option<String>,
+    /// The members in each pod, as the broker last showed them.
+    pub members_per_pod: Option<u32>,
+    /// When the change under way last made progress.
+    pub progressed_at: Option<Timestamp>,
+    /// One entry for each pod's identity in the group.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub seats: Vec<Seat>,
+    /// The next unused seat number.
+    pub next_seat: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Seat {
+    /// The end of the seat's instance id. It is never used again once the seat is retired.
+    pub number: u32,
+    /// The pod that holds the seat or, if it is Vacant, the next one.
+    pub pod: String,
+    /// Vacant, Starting, Held or Stopping; for a retired seat, Leaving, Left or Lost.
+    // A plain string in the schema, so that a CRD that lags behind the operator cannot refuse a new phase.
+    #[schemars(with = "String")]
+    pub phase: Phase,
+    /// When the phase began or, for a Vacant seat, when its next pod is due.
+    pub since: Timestamp,
+    /// In a Surge handover, the seat that retires once this one's pod has joined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<u32>,
+    /// Member ids of the seat's earlier pod that the broker still lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dead_members: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Phase {
+    /// No process can hold the id: the seat is new, its pod has provably exited, or its pod was refused.
+    Vacant,
+    /// Its pod was asked for, and has not yet been seen working.
+    Starting,
+    Held,
+    /// Its pod is being stopped, to hand the id on.
+    Stopping,
+    /// Retired, and its pod is being stopped.
+    Leaving,
+    /// Retired, and its pod has exited. Its members are still to be removed.
+    Left,
+    /// Retired, because its pod is gone with no proof that it exited.
+    Lost,
+}
+
+impl Seat {
+    pub fn is_retired(&self) -> bool {
+        matches!(self.phase, Phase::Leaving | Phase::Left | Phase::Lost)
+    }
+
+    /// A pod was asked for and has not been seen to end.
+    pub fn expects_pod(&self) -> bool {
+        matches!(self.phase, Phase::Starting | Phase::Held | Phase::Stopping | Phase::Leaving)
+    }
+
+    pub fn enter(&mut self, phase: Phase, since: Timestamp) {
+        (self.phase, self.since) = (phase, since);
+    }
+}
+
+impl Status {
+    pub fn condition(&self, kind: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.type_ == kind)
+    }
+}

@@ -1,0 +1,85 @@
+//! `evenkeel run`: the operator.
+
+use std::{io::IsTerminal, net::SocketAddr, sync::Arc};
+
+use anyhow::Context;
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use crate::{
+    controller::{Operator, Options},
+    telemetry::{self, Metrics},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Watch only this namespace, not all.
+    #[arg(long)]
+    namespace: Option<String>,
+    /// The Lease that elects the leader, in the operator's own namespace.
+    #[arg(long, default_value = "evenkeel")]
+    lease_name: String,
+    /// This replica's name in the Lease. The default is made up at each start.
+    #[arg(long, env = "POD_NAME")]
+    identity: Option<String>,
+    /// Where to serve /metrics, /healthz and /readyz.
+    #[arg(long, default_value = "0.0.0.0:8080")]
+    listen: SocketAddr,
+    /// error, warn, info, debug or trace.
+    #[arg(long, default_value = "info")]
+    log_level: Level,
+    #[arg(long, value_enum, ignore_case = true, default_value = "json")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, clap::ValueEnum)]
+enum LogFormat {
+    Json,
+    Text,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    start_logs(args.log_level, &args.log_format);
+    let shutdown = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signal, shutdown) = (signal(kind)?, shutdown.clone());
+        tokio::spawn(async move {
+            signal.recv().await;
+            shutdown.cancel();
+        });
+    }
+    let config = kube::Config::infer().await;
+    let mut config = config.context("found no cluster: run this in a pod, or set KUBECONFIG")?;
+    // A retried create could be refused because the first one went through, and the pod be taken for never made.
+    config.default_retry = false;
+    let listener = TcpListener::bind(args.listen).await;
+    let listener =
+        listener.with_context(|| format!("cannot listen on {}; choose another with --listen", args.listen))?;
+    let made_up = || format!("evenkeel-{}-{}", std::process::id(), jiff::Timestamp::now().subsec_nanosecond());
+    let identity = args.identity.unwrap_or_else(made_up);
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), identity, namespace = args.namespace, "starting");
+
+    let metrics = Arc::new(Metrics::new()?);
+    let options = Options { namespace: args.namespace, lease_name: args.lease_name, identity };
+    let operator = Operator::new(config.try_into()?, options, metrics.clone());
+    tokio::select! {
+        served = telemetry::serve(listener, metrics, operator.readiness()) => served.context("the HTTP server failed")?,
+        () = operator.run(shutdown) => tracing::info!("stopped"),
+    }
+    Ok(())
+}
+
+fn start_logs(level: Level, format: &LogFormat) {
+    // Libraries log failures that we report ourselves, and at their finer levels whole requests.
+    let targets = Targets::new().with_target("evenkeel", level).with_default(Level::ERROR);
+    let (logs, lines) = (tracing_subscriber::registry().with(targets), tracing_subscriber::fmt::layer());
+    match format {
+        LogFormat::Json => logs.with(lines.json().flatten_event(true).with_span_list(false)).init(),
+        LogFormat::Text => logs.with(lines.with_ansi(std::io::stdout().is_terminal())).init(),
+    }
+}

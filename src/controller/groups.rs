@@ -1,0 +1,125 @@
+//! Watches the resources, and keeps a worker running for each.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use futures::StreamExt;
+use kube::{
+    Resource, ResourceExt,
+    core::DeserializeGuard,
+    runtime::{WatchStreamExt, watcher},
+};
+use tokio::{sync::watch, task::JoinSet};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Operator,
+    kubernetes::{Namespace, version_of},
+    worker,
+};
+use crate::{
+    api::ConsumerGroup,
+    plan::{Note, Reason},
+};
+
+/// Workers finish the pass that they are in, since a seat left between its record and its pod costs a rebalance.
+const FINISH_PASSES: Duration = Duration::from_secs(8);
+
+/// The newest version of a resource, from the watch or from our own write.
+#[derive(Clone)]
+pub struct Latest {
+    pub group: Arc<ConsumerGroup>,
+    pub deleted: bool,
+}
+
+pub fn offer(latest: &watch::Sender<Latest>, mut group: ConsumerGroup) {
+    group.metadata.managed_fields = None;
+    latest.send_if_modified(|latest| {
+        let newer = version_of(&group) > version_of(&*latest.group);
+        if newer {
+            latest.group = Arc::new(group);
+        }
+        newer
+    });
+}
+
+/// Returns after `shutdown`. Dropping it stops every worker at once.
+pub async fn supervise(operator: &Arc<Operator>, shutdown: &CancellationToken) {
+    let api = operator.watched::<DeserializeGuard<ConsumerGroup>>();
+    let mut events = watcher(api, watcher::Config::default()).default_backoff().boxed();
+    let mut workers = Workers { operator, shutdown, by_uid: HashMap::new(), tasks: JoinSet::new() };
+    let mut unlisted = HashSet::new();
+    loop {
+        tokio::select! {
+            () = shutdown.cancelled() => break,
+            Some(_) = workers.tasks.join_next() => {}
+            Some(event) = events.next() => match event {
+                Ok(watcher::Event::Init) => unlisted = workers.by_uid.keys().cloned().collect(),
+                Ok(watcher::Event::InitApply(group) | watcher::Event::Apply(group)) => {
+                    unlisted.remove(&group.uid().unwrap_or_default());
+                    workers.apply(group);
+                }
+                Ok(watcher::Event::InitDone) => unlisted.drain().for_each(|uid| workers.delete(&uid)),
+                Ok(watcher::Event::Delete(group)) => workers.delete(&group.uid().unwrap_or_default()),
+                Err(error) => tracing::warn!(%error, "cannot watch ConsumerGroups; is the CRD installed?"),
+            },
+        }
+    }
+    let finished = async { while workers.tasks.join_next().await.is_some() {} };
+    if tokio::time::timeout(FINISH_PASSES, finished).await.is_err() {
+        tracing::warn!("stopping with work under way; the next leader will take it up");
+    }
+}
+
+struct Workers<'a> {
+    operator: &'a Arc<Operator>,
+    shutdown: &'a CancellationToken,
+    by_uid: HashMap<String, watch::Sender<Latest>>,
+    tasks: JoinSet<()>,
+}
+
+impl Workers<'_> {
+    fn apply(&mut self, group: DeserializeGuard<ConsumerGroup>) {
+        let (uid, reference) = (group.uid().unwrap_or_default(), group.object_ref(&()));
+        match (group.0, self.by_uid.get(&uid)) {
+            (Ok(group), Some(latest)) => offer(latest, group),
+            (Ok(mut group), None) => {
+                group.metadata.managed_fields = None;
+                let latest = watch::Sender::new(Latest { group: Arc::new(group), deleted: false });
+                self.tasks.spawn(worker::run(self.operator.clone(), latest.clone(), self.shutdown.clone()));
+                self.by_uid.insert(uid, latest);
+            }
+            // Its worker, if it has one, can no longer store a status, and so takes no action.
+            (Err(invalid), _) => {
+                let message = format!(
+                    "This operator cannot read the resource, so it leaves the pods alone. Is the CRD of a newer release? {invalid}"
+                );
+                tracing::warn!(namespace = reference.namespace, name = reference.name, "{message}");
+                let operator = self.operator.clone();
+                self.tasks.spawn(async move {
+                    let namespace = Namespace {
+                        client: operator.client.clone(),
+                        name: reference.namespace.clone().unwrap_or_default(),
+                    };
+                    namespace
+                        .publish(
+                            reference,
+                            &Note { reason: Reason::InvalidResource, message },
+                            &operator.options.identity,
+                        )
+                        .await;
+                });
+            }
+        }
+    }
+
+    /// The worker lives on until it has removed the resource's members from the group.
+    fn delete(&mut self, uid: &str) {
+        if let Some(latest) = self.by_uid.remove(uid) {
+            latest.send_modify(|latest| latest.deleted = true);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Our calls to the API server. Each has a deadline, and each write its precondition.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::{
+        autoscaling::v1::{Scale, ScaleSpec},
+        core::v1::{ObjectReference, Pod},
+        events::v1::Event,
+    },
+    apimachinery::pkg::apis::meta::v1::MicroTime,
+};
+use kube::{
+    Api, Client, Resource, ResourceExt,
+    api::{DeleteParams, ObjectMeta, PostParams, Preconditions},
+    core::Request,
+};
+use serde_json::Value;
+
+use crate::{api::ConsumerGroup, plan::Note};
+
+const DEADLINE: Duration = Duration::from_secs(10);
+const MANAGER: &str = "evenkeel";
+/// The API server's limit, in bytes.
+const LONGEST_NOTE: usize = 1024;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}", .0.message)]
+    Answered(Box<kube::core::Status>),
+    /// The call may or may not have taken effect.
+    #[error("no answer from the API server: {0}")]
+    Unanswered(String),
+}
+
+impl Error {
+    /// The object has changed or gone since we saw it. The watch will bring the news.
+    pub fn is_stale(&self) -> bool {
+        matches!(self, Self::Answered(status) if matches!(status.code, 404 | 409))
+    }
+
+    /// Without the pod's name, a refusal reads the same for every attempt.
+    pub fn without_name(&self, pod: &str) -> String {
+        self.to_string().replace(&format!(" \"{pod}\""), "")
+    }
+
+    /// The call certainly had no effect.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Answered(status) if (400..500).contains(&status.code) && !matches!(status.code, 408 | 409))
+    }
+}
+
+pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+    match tokio::time::timeout(DEADLINE, request).await {
+        Ok(Ok(reply)) => Ok(reply),
+        Ok(Err(kube::Error::Api(status))) => Err(Error::Answered(status)),
+        Ok(Err(error)) => Err(Error::Unanswered(error.to_string())),
+        Err(timeout) => Err(Error::Unanswered(timeout.to_string())),
+    }
+}
+
+/// Orders two versions of one object.
+pub fn version_of(object: &impl Resource) -> u64 {
+    object.meta().resource_version.as_ref().and_then(|version| version.parse().ok()).unwrap_or(0)
+}
+
+pub fn write_params() -> PostParams {
+    PostParams { dry_run: false, field_manager: Some(MANAGER.into()) }
+}
+
+/// One namespace of the cluster.
+pub struct Namespace {
+    pub client: Client,
+    pub name: String,
+}
+
+impl Namespace {
+    fn api<K: Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>>(&self) -> Api<K> {
+        Api::namespaced(self.client.clone(), &self.name)
+    }
+
+    /// Returns the resource's new version.
+    pub async fn write_replicas(&self, group: &ConsumerGroup, replicas: u32) -> Result<Option<String>, Error> {
+        let metadata = ObjectMeta {
+            name: group.metadata.name.clone(),
+            namespace: group.namespace(),
+            uid: group.uid(),
+            resource_version: group.resource_version(),
+            ..ObjectMeta::default()
+        };
+        let scale = Scale { metadata, spec: Some(ScaleSpec { replicas: replicas.try_into().ok() }), status: None };
+        let written =
+            call(self.api::<ConsumerGroup>().replace_scale(&group.name_any(), &write_params(), &scale)).await?;
+        Ok(written.metadata.resource_version)
+    }
+
+    pub async fn write_status(&self, group: &ConsumerGroup) -> Result<ConsumerGroup, Error> {
+        call(self.api().replace_status(&group.name_any(), &write_params(), group)).await
+    }
+
+    pub async fn pod(&self, name: &str) -> Result<Option<Pod>, Error> {
+        call(self.api().get_opt(name)).await
+    }
+
+    /// Strict, so that a field which this cluster does not know is an error and is not dropped.
+    pub async fn create_pod(&self, pod: &Value, dry_run: bool) -> Result<Pod, Error> {
+        call(async {
+            let params = PostParams { dry_run, ..write_params() };
+            let request =
+                Request::new(Pod::url_path(&(), Some(&self.name))).create(&params, pod.to_string().into_bytes());
+            let mut request = request.map_err(kube::Error::BuildRequest)?;
+            let strict = format!("{}&fieldValidation=Strict", request.uri()).parse();
+            *request.uri_mut() = strict.map_err(|error| kube::Error::Service(Box::new(error)))?;
+            self.client.request(request).await
+        })
+        .await
+    }
+
+    /// Returns the pod as it now is, unless it is gone.
+    pub async fn delete_pod(&self, name: &str, uid: &str) -> Result<Option<Pod>, Error> {
+        let params =
+            DeleteParams::default().preconditions(Preconditions { uid: Some(uid.into()), resource_version: None });
+        match call(self.api::<Pod>().delete(name, &params)).await {
+            Err(error) if error.is_stale() => Ok(None),
+            reply => reply.map(|reply| reply.left()),
+        }
+    }
+
+    /// Each note is an Event of its own: kube's recorder would merge two resizes, and keep the first one's numbers.
+    pub async fn publish(&self, regarding: ObjectReference, note: &Note, operator: &str) {
+        let (name, reason) = (regarding.name.clone().unwrap_or_default(), format!("{:?}", note.reason));
+        let event = Event {
+            metadata: ObjectMeta { generate_name: Some(format!("{name}-")), ..ObjectMeta::default() },
+            event_time: Some(MicroTime(Timestamp::now())),
+            type_: Some(if note.reason.is_warning() { "Warning" } else { "Normal" }.into()),
+            action: Some(reason.clone()),
+            reason: Some(reason),
+            note: Some(note.message[..note.message.floor_char_boundary(LONGEST_NOTE)].into()),
+            regarding: Some(regarding),
+            reporting_controller: Some(MANAGER.into()),
+            reporting_instance: Some(operator.into()),
+            ..Event::default()
+        };
+        if let Err(error) = call(self.api().create(&write_params(), &event)).await {
+            tracing::warn!(%error, "cannot publish an Event");
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Leadership. A leader that cannot renew stops acting before anyone else may start.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::MicroTime};
+use kube::{Api, api::ObjectMeta};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::kubernetes::{Error, call, write_params};
+
+const DURATION: Duration = Duration::from_secs(15);
+const RENEW_DEADLINE: Duration = Duration::from_secs(10);
+const RETRY: Duration = Duration::from_secs(2);
+
+pub struct Leadership {
+    api: Api<Lease>,
+    name: String,
+    identity: String,
+    /// The version last seen in another's hands, and when. Our own clock times it, so skew does not matter.
+    observed: Option<(Option<String>, Instant)>,
+    renewed: Instant,
+}
+
+impl Leadership {
+    pub fn new(api: Api<Lease>, name: String, identity: String) -> Self {
+        Self { api, name, identity, observed: None, renewed: Instant::now() }
+    }
+
+    pub async fn acquire(&mut self) {
+        loop {
+            match self.claim().await {
+                Ok(true) => return,
+                Err(error) if !error.is_stale() => tracing::warn!(%error, lease = self.name, "cannot take the lease"),
+                _ => {}
+            }
+            sleep(RETRY).await;
+        }
+    }
+
+    /// Returns when the lease can no longer be trusted.
+    pub async fn hold(&mut self) {
+        loop {
+            let deadline = self.renewed + RENEW_DEADLINE;
+            let renewal = async {
+                sleep(RETRY).await;
+                self.claim().await
+            };
+            match timeout_at(deadline, renewal).await {
+                Ok(Ok(true)) => {}
+                Ok(Err(error)) => tracing::warn!(%error, "cannot renew the lease"),
+                Ok(Ok(false)) | Err(_) => return,
+            }
+        }
+    }
+
+    /// Lets a standby take over at once.
+    pub async fn release(&self) -> Result<(), Error> {
+        let mut lease = call(self.api.get(&self.name)).await?;
+        if lease.spec.get_or_insert_default().holder_identity.take().as_ref() == Some(&self.identity) {
+            call(self.api.replace(&self.name, &write_params(), &lease)).await?;
+        }
+        Ok(())
+    }
+
+    async fn claim(&mut self) -> Result<bool, Error> {
+        let started = Instant::now();
+        let stored = call(self.api.get_opt(&self.name)).await?;
+        let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
+        let mut lease = stored.clone().unwrap_or(Lease { metadata, spec: None });
+        let (spec, now) = (lease.spec.get_or_insert_default(), MicroTime(Timestamp::now()));
+        if spec.holder_identity.as_ref() != Some(&self.identity) {
+            let held = spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty());
+            if held && !self.has_expired(&lease.metadata.resource_version) {
+                return Ok(false);
+            }
+            spec.holder_identity = Some(self.identity.clone());
+            spec.acquire_time = Some(now.clone());
+            spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
+        }
+        spec.renew_time = Some(now);
+        spec.lease_duration_seconds = DURATION.as_secs().try_into().ok();
+        match stored {
+            Some(_) => call(self.api.replace(&self.name, &write_params(), &lease)).await?,
+            None => call(self.api.create(&write_params(), &lease)).await?,
+        };
+        self.renewed = started;
+        Ok(true)
+    }
+
+    fn has_expired(&mut self, version: &Option<String>) -> bool {
+        self.observed.take_if(|(seen, _)| seen != version);
+        self.observed.get_or_insert_with(|| (version.clone(), Instant::now())).1.elapsed() >= DURATION
+    }
+}

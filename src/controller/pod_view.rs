@@ -1,0 +1,143 @@
+//! What a Pod object says about its consumer process.
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{ContainerState, ContainerStatus, Pod, PodCondition, PodStatus};
+use kube::{Resource, ResourceExt};
+
+use crate::{
+    api::{self, ConsumerGroup},
+    plan::{self, Life},
+};
+
+/// A container that waits for one of these is on its way.
+const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
+
+/// The UID of the resource that controls the pod.
+pub fn owner(pod: &Pod) -> Option<&str> {
+    let controller = pod.owner_references().iter().find(|owner| owner.controller == Some(true))?;
+    (controller.kind == ConsumerGroup::kind(&())).then_some(&controller.uid)
+}
+
+/// `gone` is for the watch's last event of a deleted pod. `None` for a pod that has no seat.
+pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
+    let no_status = PodStatus::default();
+    let status = pod.status.as_ref().unwrap_or(&no_status);
+    let container = pod.annotations().get(api::CONTAINER_ANNOTATION);
+    let consumer = status.container_statuses.iter().flatten().find(|status| Some(&status.name) == container);
+    let ready = condition(status, "Ready").filter(|ready| ready.status == "True");
+    let disruption = condition(status, "DisruptionTarget").filter(|target| target.status == "True");
+    let shares_address = pod.spec.as_ref().is_some_and(|spec| spec.host_network == Some(true));
+    let addresses = status.pod_ips.iter().flatten().filter(|_| !shares_address && !gone);
+    Some(plan::Pod {
+        name: pod.name_any(),
+        uid: pod.uid()?,
+        seat: pod.labels().get(api::SEAT_LABEL)?.parse().ok()?,
+        revision: pod.labels().get(api::REVISION_LABEL).cloned().unwrap_or_default(),
+        has_id: pod.annotations().get(api::HANDOVER_ANNOTATION).is_some_and(|handover| handover != "Surge"),
+        life: life(pod, status, consumer, gone),
+        deadline: pod.metadata.deletion_timestamp.as_ref().map(|time| time.0),
+        gone,
+        disruption: disruption.and_then(|target| target.message.clone()).or_else(|| status.message.clone()),
+        ready_since: ready
+            .map(|ready| ready.last_transition_time.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0)),
+        restarts: consumer.and_then(|consumer| consumer.restart_count.try_into().ok()).unwrap_or(0),
+        last_exit: consumer.and_then(|consumer| finished(&consumer.state).or(finished(&consumer.last_state))),
+        addresses: addresses.map(|address| address.ip.clone()).collect(),
+    })
+}
+
+fn condition<'a>(status: &'a PodStatus, kind: &str) -> Option<&'a PodCondition> {
+    status.conditions.iter().flatten().find(|condition| condition.type_ == kind)
+}
+
+fn finished(state: &Option<ContainerState>) -> Option<Timestamp> {
+    Some(state.as_ref()?.terminated.as_ref()?.finished_at.as_ref()?.0)
+}
+
+fn life(pod: &Pod, status: &PodStatus, consumer: Option<&ContainerStatus>, gone: bool) -> Life {
+    let terminal = matches!(status.phase.as_deref(), Some("Succeeded" | "Failed"));
+    let never_scheduled = pod.spec.as_ref().is_some_and(|spec| spec.node_name.is_none());
+    let all = || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
+    let something_runs = all().any(|container| container.state.as_ref().is_some_and(|state| state.running.is_some()));
+    // The pod garbage collector fails the pods of a lost node without knowing whether they still run.
+    let collected =
+        condition(status, "DisruptionTarget").is_some_and(|c| c.reason.as_deref() == Some("DeletionByPodGC"));
+    let deleted = gone && pod.metadata.deletion_timestamp.is_some();
+    if (terminal && !collected && !something_runs) || (deleted && never_scheduled) {
+        return Life::Exited;
+    }
+    if gone || (terminal && collected) {
+        return Life::Lost;
+    }
+    let state = consumer.and_then(|consumer| consumer.state.as_ref());
+    if let Some(running) = state.and_then(|state| state.running.as_ref()) {
+        return Life::Running { since: running.started_at.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0) };
+    }
+    if consumer.is_some_and(|consumer| {
+        consumer.restart_count > 0 || finished(&consumer.state).or(finished(&consumer.last_state)).is_some()
+    }) {
+        return Life::Crashed;
+    }
+    let unscheduled = condition(status, "PodScheduled").filter(|scheduled| scheduled.status == "False");
+    let waiting = status.init_container_statuses.iter().flatten().chain(consumer);
+    let mut waiting = waiting.filter_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.clone());
+    let obstacle = unscheduled.and_then(|scheduled| scheduled.reason.clone());
+    obstacle
+        .or_else(|| waiting.find(|reason| !STARTING.contains(&reason.as_str())))
+        .map_or(Life::Starting, Life::Blocked)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const TIME: &str = "2026-01-01T00:00:00Z";
+
+    fn life_of(node: Option<&str>, status: Value, gone: bool) -> Life {
+        let metadata = json!({
+            "name": "p", "uid": "u", "deletionTimestamp": gone.then_some(TIME),
+            "labels": {api::SEAT_LABEL: "0"}, "annotations": {api::CONTAINER_ANNOTATION: "app"},
+        });
+        let pod = json!({"metadata": metadata, "spec": {"containers": [], "nodeName": node}, "status": status});
+        view(&serde_json::from_value(pod).unwrap(), gone).unwrap().life
+    }
+
+    fn container(name: &str, state: &str) -> Value {
+        let details = json!({"exitCode": 0, "finishedAt": TIME, "startedAt": TIME, "reason": "ImagePullBackOff"});
+        json!([{"name": name, "image": "", "imageID": "", "ready": false, "restartCount": 0, "state": {state: details}}])
+    }
+
+    #[test]
+    fn only_a_terminal_phase_from_the_kubelet_is_proof() {
+        let ended = |phase: &str| json!({"phase": phase, "containerStatuses": container("app", "terminated")});
+        assert_eq!(life_of(Some("n"), ended("Succeeded"), true), Life::Exited);
+        assert_eq!(life_of(Some("n"), ended("Failed"), false), Life::Exited);
+        assert_eq!(life_of(Some("n"), ended("Running"), false), Life::Crashed);
+        assert_eq!(life_of(Some("n"), ended("Running"), true), Life::Lost);
+
+        let mut collected = ended("Failed");
+        collected["conditions"] = json!([{"type": "DisruptionTarget", "status": "True", "reason": "DeletionByPodGC"}]);
+        assert_eq!(life_of(Some("n"), collected, false), Life::Lost);
+
+        let mut with_sidecar = ended("Failed");
+        with_sidecar["initContainerStatuses"] = container("proxy", "running");
+        assert_eq!(life_of(Some("n"), with_sidecar, false), Life::Crashed);
+    }
+
+    #[test]
+    fn a_pending_pod_that_is_deleted_never_ran_only_if_it_had_no_node() {
+        assert_eq!(life_of(None, json!({"phase": "Pending"}), true), Life::Exited);
+        assert_eq!(life_of(Some("n"), json!({"phase": "Pending"}), true), Life::Lost);
+    }
+
+    #[test]
+    fn a_pod_that_cannot_start_says_why() {
+        let pulling = json!({"phase": "Pending", "containerStatuses": container("app", "waiting")});
+        assert_eq!(life_of(Some("n"), pulling, false), Life::Blocked("ImagePullBackOff".into()));
+        let full = json!({"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]});
+        assert_eq!(life_of(None, full, false), Life::Blocked("Unschedulable".into()));
+        assert_eq!(life_of(None, json!({}), false), Life::Starting);
+    }
+}

@@ -1,0 +1,189 @@
+//! The cache of our pods. Unlike a reflector's, it keeps a deleted pod's last state, which is the proof of its exit.
+//! A standby runs it too, so that a change of leader loses no proof.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    Api, ResourceExt,
+    runtime::{WatchStreamExt, watcher},
+};
+use tokio::sync::{Notify, watch};
+
+use super::{kubernetes::version_of, pod_view};
+use crate::{
+    api,
+    plan::{self, Life},
+};
+
+const KEEP_DELETED: Duration = Duration::from_secs(300);
+
+/// A resource's namespace and UID. An owner reference alone could point into another tenant's namespace.
+pub type Owner = (String, String);
+
+#[derive(Default)]
+pub struct Pods {
+    cache: Mutex<Cache>,
+    listed: watch::Sender<bool>,
+}
+
+#[derive(Default)]
+struct Cache {
+    by_owner: HashMap<Owner, Owned>,
+    /// By pod UID.
+    owners: HashMap<String, Owner>,
+}
+
+#[derive(Default)]
+struct Owned {
+    /// By pod UID.
+    pods: BTreeMap<String, Entry>,
+    changed: Arc<Notify>,
+}
+
+struct Entry {
+    pod: plan::Pod,
+    version: u64,
+    seen: Instant,
+}
+
+impl Pods {
+    fn cache(&self) -> MutexGuard<'_, Cache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn of(&self, owner: &Owner) -> Vec<plan::Pod> {
+        let cache = self.cache();
+        cache.by_owner.get(owner).iter().flat_map(|owned| owned.pods.values()).map(|entry| entry.pod.clone()).collect()
+    }
+
+    pub fn changes(&self, owner: &Owner) -> Arc<Notify> {
+        self.cache().by_owner.entry(owner.clone()).or_default().changed.clone()
+    }
+
+    /// Becomes true once the first list is complete.
+    pub fn listed(&self) -> watch::Receiver<bool> {
+        self.listed.subscribe()
+    }
+
+    /// Takes in a pod from the watch or from a reply, whichever comes first.
+    pub fn record(&self, pod: &Pod, gone: bool) {
+        let (Some(uid), version, seen) = (pod.uid(), version_of(pod), Instant::now()) else { return };
+        let claimed = pod.namespace().zip(pod_view::owner(pod).map(str::to_owned));
+        let mut cache = self.cache();
+        let Some(owner) = cache.owners.get(&uid).cloned().or(claimed.clone()) else { return };
+        let view = pod_view::view(pod, gone).filter(|_| claimed.as_ref() == Some(&owner));
+        let owned = cache.by_owner.entry(owner.clone()).or_default();
+        let known = owned.pods.get(&uid);
+        let pod = match (known, view) {
+            (Some(known), _) if known.version > version || (known.pod.gone && known.version == version) => {
+                known.pod.clone()
+            }
+            (_, Some(view)) => view,
+            (Some(known), None) => plan::Pod { life: Life::Disowned, gone, ..known.pod.clone() },
+            (None, None) => return,
+        };
+        if known.is_none_or(|known| known.pod != pod) {
+            owned.changed.notify_one();
+        }
+        let version = known.map_or(version, |known| known.version.max(version));
+        owned.pods.insert(uid.clone(), Entry { pod, version, seen });
+        cache.owners.insert(uid, owner);
+    }
+
+    /// Pods that a fresh list did not mention were deleted while the watch was down.
+    fn finish_list(&self, started: Instant) {
+        for owned in self.cache().by_owner.values_mut() {
+            for entry in owned.pods.values_mut().filter(|entry| entry.seen < started && !entry.pod.gone) {
+                (entry.pod.gone, entry.seen) = (true, Instant::now());
+                if !matches!(entry.pod.life, Life::Exited | Life::Disowned) {
+                    entry.pod.life = Life::Lost;
+                }
+                owned.changed.notify_one();
+            }
+        }
+        self.listed.send_replace(true);
+    }
+
+    fn forget_old(&self) {
+        let Cache { by_owner, owners } = &mut *self.cache();
+        by_owner.retain(|_, owned| {
+            for (uid, _) in owned.pods.extract_if(.., |_, entry| entry.pod.gone && entry.seen.elapsed() > KEEP_DELETED)
+            {
+                owners.remove(&uid);
+            }
+            !owned.pods.is_empty() || Arc::strong_count(&owned.changed) > 1
+        });
+    }
+
+    /// Never returns.
+    pub async fn follow(&self, api: Api<Pod>) {
+        let mut events = watcher(api, watcher::Config::default().labels(api::GROUP_LABEL)).default_backoff().boxed();
+        let mut housekeeping = tokio::time::interval(KEEP_DELETED / 5);
+        let mut list_started = Instant::now();
+        loop {
+            tokio::select! {
+                _ = housekeeping.tick() => self.forget_old(),
+                Some(event) = events.next() => match event {
+                    Ok(watcher::Event::Init) => list_started = Instant::now(),
+                    Ok(watcher::Event::InitApply(pod) | watcher::Event::Apply(pod)) => self.record(&pod, false),
+                    Ok(watcher::Event::Delete(pod)) => self.record(&pod, true),
+                    Ok(watcher::Event::InitDone) => self.finish_list(list_started),
+                    Err(error) => tracing::warn!(%error, "cannot watch pods"),
+                },
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn owner() -> Owner {
+        ("shop".into(), "owner".into())
+    }
+
+    fn pod(version: u32, phase: &str) -> Pod {
+        let owner = json!({"apiVersion": "", "kind": "ConsumerGroup", "name": "", "uid": "owner", "controller": true});
+        let metadata = json!({
+            "name": "p", "namespace": "shop", "uid": "u", "resourceVersion": version.to_string(),
+            "labels": {api::SEAT_LABEL: "0"}, "ownerReferences": [owner],
+        });
+        serde_json::from_value(json!({"metadata": metadata, "status": {"phase": phase}})).unwrap()
+    }
+
+    #[test]
+    fn a_late_reply_does_not_undo_the_proof_of_an_exit() {
+        let pods = Pods::default();
+        pods.record(&pod(9, "Succeeded"), true);
+        pods.record(&pod(3, "Pending"), false);
+        assert!(matches!(pods.of(&owner())[..], [plan::Pod { life: Life::Exited, gone: true, .. }]));
+    }
+
+    #[test]
+    fn a_pod_missing_from_a_fresh_list_is_lost_not_exited() {
+        let pods = Pods::default();
+        pods.record(&pod(3, "Pending"), false);
+        pods.finish_list(Instant::now() + Duration::from_secs(1));
+        assert!(matches!(pods.of(&owner())[..], [plan::Pod { life: Life::Lost, gone: true, .. }]));
+    }
+
+    #[test]
+    fn an_orphaned_pod_is_disowned_and_another_namespace_sees_nothing() {
+        let pods = Pods::default();
+        pods.record(&pod(3, "Pending"), false);
+        let mut orphan = pod(4, "Pending");
+        orphan.metadata.owner_references = None;
+        pods.record(&orphan, false);
+        assert_eq!(pods.of(&owner())[0].life, Life::Disowned);
+        assert!(pods.of(&("other".into(), "owner".into())).is_empty());
+    }
+}

@@ -1,0 +1,63 @@
+//! What a plan asks for. Each action carries the precondition under which it is still right.
+
+use crate::group::reading::Member;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Frees a dead KIP-848 member's instance id for the next process, and leaves its partitions where they are.
+    Release {
+        member: Member,
+        witness: Option<Witness>,
+    },
+    /// One LeaveGroup, conditional on each member id.
+    Remove {
+        members: Vec<Member>,
+        witnesses: Vec<Witness>,
+    },
+    Stop {
+        pod: String,
+        uid: String,
+    },
+    /// Asked for once only: after a crash, nobody knows whether an earlier pod of this name is running somewhere.
+    Create {
+        pod: String,
+        seat: u32,
+    },
+}
+
+/// The grounds for taking a member for dead: this pod's consumer is down, after so many restarts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Witness {
+    pub pod: String,
+    pub restarts: u32,
+}
+
+/// An Event for the user.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Note {
+    pub reason: Reason,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    ScaledUp,
+    ScaledDown,
+    ReplicasReset,
+    RollingPod,
+    ReplacingPod,
+    PodLost,
+    MembersRemoved,
+    SeatsRebuilt,
+    ActionFailed,
+    InvalidResource,
+}
+
+impl Reason {
+    pub fn is_warning(self) -> bool {
+        matches!(
+            self,
+            Self::ReplicasReset | Self::PodLost | Self::SeatsRebuilt | Self::ActionFailed | Self::InvalidResource
+        )
+    }
+}

@@ -1,0 +1,102 @@
+//! Moves each seat on as its pod starts, stops or disappears.
+//!
+//! An id is handed on only with proof that its holder has exited. Without proof the seat is retired and a new one
+//! opened, which costs a rebalance but cannot put two processes on one id.
+
+use jiff::SignedDuration;
+
+use super::{
+    action::Reason,
+    census::Census,
+    ledger::Ledger,
+    memory::Memory,
+    observation::{Life, Pod, passed},
+    rollout,
+};
+use crate::api::{Handover, Phase, Seat};
+
+/// A kubelet that has not reported an exit this long after the grace period is cut off.
+const KUBELET_SILENCE: SignedDuration = SignedDuration::from_secs(30);
+
+pub fn follow(ledger: &mut Ledger, census: &Census, memory: &mut Memory) {
+    memory.refused_pods.retain(|pod| ledger.seats.iter().any(|seat| seat.pod == *pod));
+    let numbers: Vec<u32> = ledger.seats.iter().map(|seat| seat.number).collect();
+    for number in numbers {
+        // Looked up afresh, since one seat's end can change its successor.
+        let Some(seat) = ledger.seats.iter().find(|seat| seat.number == number && seat.expects_pod()).cloned() else {
+            continue;
+        };
+        match ledger.pod(&seat) {
+            None if memory.refused_pods.contains(&seat.pod) => exited(ledger, census, &seat),
+            None => lost(ledger, &seat, "is gone, and its end was not seen"),
+            Some(pod) => follow_pod(ledger, census, &seat, pod),
+        }
+    }
+}
+
+fn follow_pod(ledger: &mut Ledger, census: &Census, seat: &Seat, pod: &Pod) {
+    let now = ledger.now;
+    let in_use = matches!(seat.phase, Phase::Starting | Phase::Held);
+    match pod.life {
+        Life::Exited => {
+            if in_use {
+                note_replacement(ledger, pod);
+            }
+            exited(ledger, census, seat);
+        }
+        Life::Lost => lost(ledger, seat, "was deleted with no word from its kubelet"),
+        Life::Disowned => {
+            ledger.reseat(seat, Phase::Lost);
+            ledger.seats.retain(|other| other.number != seat.number);
+            ledger.note(
+                Reason::ReplacingPod,
+                format!("Pod {} was taken from this resource, and is left running", pod.name),
+            );
+        }
+        _ if pod.deadline.is_some_and(|deadline| passed(deadline, KUBELET_SILENCE, now)) => {
+            lost(ledger, seat, "has not stopped within its grace period");
+        }
+        _ if pod.deadline.is_some() && in_use => {
+            note_replacement(ledger, pod);
+            let keeps_id = pod.has_id && ledger.observation.spec.handover() == Handover::Cold;
+            if keeps_id && ledger.successor_of(seat.number).is_none() {
+                ledger.update(seat.number, |seat| seat.enter(Phase::Stopping, now));
+            } else {
+                ledger.reseat(seat, Phase::Leaving);
+            }
+        }
+        _ if seat.phase == Phase::Starting && census.is_up(ledger, seat) => {
+            ledger.update(seat.number, |seat| seat.enter(Phase::Held, now));
+        }
+        _ => {}
+    }
+}
+
+fn note_replacement(ledger: &mut Ledger, pod: &Pod) {
+    let plain = if pod.deadline.is_some() { "it was deleted" } else { "it has ended" };
+    let cause = pod.disruption.as_deref().unwrap_or(plain);
+    ledger.note(Reason::ReplacingPod, format!("Replacing pod {}: {cause}", pod.name));
+}
+
+fn exited(ledger: &mut Ledger, census: &Census, seat: &Seat) {
+    if seat.is_retired() || ledger.successor_of(seat.number).is_some() {
+        ledger.retire(seat.number, Phase::Left);
+    } else if let Some(topic) = rollout::topic_awaiting_rebalance(ledger, census, seat) {
+        let message =
+            format!("Pod {} is replaced under a new id: only a rebalance gets topic {topic} assigned", seat.pod);
+        ledger.note(Reason::RollingPod, message);
+        ledger.reseat(seat, Phase::Left);
+    } else {
+        ledger.vacate(seat, census.members(seat).iter().map(|own| own.member.id.clone()).collect());
+    }
+}
+
+fn lost(ledger: &mut Ledger, seat: &Seat, how: &str) {
+    let id = ledger.observation.identity.instance_id(seat.number);
+    ledger.note(
+        Reason::PodLost,
+        format!("Pod {} {how}. It may still run, so seat {id} is retired, not handed on", seat.pod),
+    );
+    ledger.reseat(seat, Phase::Lost);
+    ledger.update(seat.number, |seat| seat.dead_members.clear());
+}

@@ -1,0 +1,101 @@
+//! All that a plan may know of the world.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    api::{Identity, Problem, Spec, Status},
+    group::reading::Reading,
+};
+
+/// Past this age a reading no longer says how the group is now.
+const STALE_AFTER: SignedDuration = SignedDuration::from_secs(30);
+
+pub struct Observation<'a> {
+    pub identity: &'a Identity,
+    pub spec: &'a Spec,
+    /// As stored. The plan's actions are taken only if it has not changed since.
+    pub status: &'a Status,
+    /// `None` with no template.
+    pub revision: Option<&'a str>,
+    pub forced: bool,
+    pub deleted: bool,
+    /// The resource's pods, those that were deleted a short while ago included.
+    pub pods: &'a [Pod],
+    /// The last reading that succeeded, however old.
+    pub reading: Option<&'a Reading>,
+    /// Why the latest attempt to read failed.
+    pub kafka_problem: Option<&'a Problem>,
+    /// Why the spec, or a pod made from it, cannot be used.
+    pub refusal: Option<&'a Problem>,
+}
+
+impl<'a> Observation<'a> {
+    pub fn fresh_reading(&self, now: Timestamp) -> Option<&'a Reading> {
+        self.reading.filter(|reading| self.kafka_problem.is_none() && !passed(reading.started, STALE_AFTER, now))
+    }
+
+    pub fn pod(&self, name: &str) -> Option<&'a Pod> {
+        self.pods.iter().find(|pod| pod.name == name)
+    }
+
+    pub fn is_outdated(&self, pod: &Pod) -> bool {
+        self.revision != Some(pod.revision.as_str())
+    }
+}
+
+pub fn passed(since: Timestamp, duration: SignedDuration, now: Timestamp) -> bool {
+    now.duration_since(since) >= duration
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pod {
+    pub name: String,
+    pub uid: String,
+    pub seat: u32,
+    pub revision: String,
+    /// It was given its seat's instance id.
+    pub has_id: bool,
+    pub life: Life,
+    /// Once it is being deleted: when its grace period ends.
+    pub deadline: Option<Timestamp>,
+    /// The object is no longer there.
+    pub gone: bool,
+    /// Why Kubernetes ended it, if it says.
+    pub disruption: Option<String>,
+    pub ready_since: Option<Timestamp>,
+    pub restarts: u32,
+    /// When its consumer container last ended.
+    pub last_exit: Option<Timestamp>,
+    /// Addresses that are this pod's alone.
+    pub addresses: Vec<String>,
+}
+
+/// What is known of a pod's consumer process.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Life {
+    Starting,
+    /// It cannot start, for this reason.
+    Blocked(String),
+    Running {
+        since: Timestamp,
+    },
+    /// It has ended, but the kubelet may start it again.
+    Crashed,
+    /// Proof that no process of this pod runs, or ever will.
+    Exited,
+    /// The pod has ended, but its process may not have.
+    Lost,
+    /// Someone took the pod from the resource. It runs on.
+    Disowned,
+}
+
+impl Pod {
+    pub fn running_since(&self) -> Option<Timestamp> {
+        if let Life::Running { since } = self.life { Some(since) } else { None }
+    }
+
+    /// Neither ended nor on its way out.
+    pub fn is_present(&self) -> bool {
+        self.deadline.is_none() && !self.gone && !matches!(self.life, Life::Exited | Life::Lost | Life::Disowned)
+    }
+}

@@ -1,0 +1,42 @@
+//! Opens or retires seats to meet the size, in one step.
+
+use std::cmp::Reverse;
+
+use jiff::SignedDuration;
+
+use super::{action::Reason, census::Census, ledger::Ledger, observation::passed, size::Size, words::count};
+use crate::api::{Phase, Seat};
+
+/// A handover that takes longer than this may never end, so a resize no longer waits for it.
+const BATCH_PATIENCE: SignedDuration = SignedDuration::from_secs(60);
+
+/// A process whose first join falls into a rebalance loses its partitions, so a resize goes between two batches.
+pub fn resize(ledger: &mut Ledger, census: &Census, target: &Size) {
+    let before = ledger.size();
+    let mid_batch =
+        ledger.seats.iter().any(|seat| is_handing_over(seat) && !passed(seat.since, BATCH_PATIENCE, ledger.now));
+    if before == target.pods || (mid_batch && target.pods > 0) {
+        return;
+    }
+    for _ in before..target.pods {
+        ledger.open();
+    }
+    let mut seats: Vec<&Seat> = ledger.counted().collect();
+    seats.sort_by_cached_key(|seat| {
+        let working = census.has_joined(seat) || census.fresh.is_none() && seat.phase == Phase::Held;
+        (working, !ledger.is_outdated(seat), census.partitions(seat) > 0, Reverse(seat.number))
+    });
+    let surplus: Vec<u32> =
+        seats.iter().map(|seat| seat.number).take(before.saturating_sub(target.pods) as usize).collect();
+    for number in surplus {
+        for number in ledger.successor_of(number).into_iter().chain([number]) {
+            ledger.retire(number, Phase::Leaving);
+        }
+    }
+    let reason = if target.pods > before { Reason::ScaledUp } else { Reason::ScaledDown };
+    ledger.note(reason, format!("From {before} to {}: {}", count(target.pods, "pod"), target.reason));
+}
+
+fn is_handing_over(seat: &Seat) -> bool {
+    !seat.is_retired() && (seat.phase == Phase::Stopping || seat.replaces.is_some() || !seat.dead_members.is_empty())
+}

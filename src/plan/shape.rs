@@ -1,0 +1,86 @@
+//! The facts besides partitions that decide a group's size. What the broker shows wins over what is declared, but a
+//! pod's threads join one by one and other members come and go, so a count must last before it is believed.
+
+use jiff::SignedDuration;
+
+use super::{census::Census, ledger::Ledger, memory::Memory};
+use crate::{
+    api::Spec,
+    group::{names::Assignor, reading::State},
+};
+
+const STEADY: SignedDuration = SignedDuration::from_secs(10);
+const USUAL_SESSION_SECONDS: u32 = 45;
+
+/// As last shown by the broker, and kept in status.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Shape {
+    pub assignor: Option<String>,
+    pub members_per_pod: Option<u32>,
+    /// `None` until the members have been counted once.
+    pub other_members: Option<u32>,
+}
+
+impl Shape {
+    pub fn learn(ledger: &Ledger, census: &Census, memory: &mut Memory) -> Self {
+        let (spec, status) = (ledger.observation.spec, ledger.observation.status);
+        let mut shape = Self {
+            assignor: status.assignor.clone(),
+            members_per_pod: status.members_per_pod,
+            other_members: status.other_members,
+        };
+        if let Some(reading) = census.fresh {
+            if reading.members.is_empty() && ledger.seats.is_empty() {
+                shape = Self::default();
+            } else if !reading.members.is_empty() && reading.assignor.is_some() {
+                shape.assignor.clone_from(&reading.assignor);
+            }
+        }
+        let counted = count_members(ledger, census);
+        // A dead member that we cannot trace passes for another's until its session ends.
+        let session = spec.consumer.session_timeout_seconds.unwrap_or(USUAL_SESSION_SECONDS);
+        let patience =
+            if census.untraced.is_empty() { STEADY } else { STEADY + SignedDuration::from_secs(session.into()) };
+        let lasting = memory.shape.after(patience, counted, ledger.now);
+        let nothing_to_disturb = ledger.seats.is_empty() || shape.other_members.is_none();
+        if let Some((members_per_pod, others)) = if nothing_to_disturb { counted } else { lasting } {
+            shape.members_per_pod = members_per_pod.or(shape.members_per_pod);
+            shape.other_members = Some(others);
+        }
+        shape
+    }
+
+    /// A custom assignor's name says nothing of its arithmetic, so the declared one stands in for it.
+    pub fn known_assignor(&self, spec: &Spec) -> Option<Assignor> {
+        self.assignor.as_deref().and_then(Assignor::shown_as).or(spec.consumer.assignor)
+    }
+
+    pub fn members_per_pod(&self, spec: &Spec) -> u32 {
+        self.members_per_pod.or(spec.consumer.members_per_pod).unwrap_or(1).max(1)
+    }
+}
+
+/// The members in each of our pods and those outside them, if the group is quiet enough to tell.
+fn count_members(ledger: &Ledger, census: &Census) -> Option<(Option<u32>, u32)> {
+    let (spec, reading) = (ledger.observation.spec, census.fresh?);
+    if ledger.seats.is_empty() {
+        // An observed group is advised as a whole, as if its members were ours.
+        return Some((None, if spec.template.is_some() { reading.members.len() as u32 } else { 0 }));
+    }
+    let changing = ledger.seats.iter().any(|seat| seat.is_retired() || ledger.is_outdated(seat));
+    if changing || !matches!(reading.state, State::Stable | State::Empty | State::Dead) {
+        return None;
+    }
+    let pods = census.untraced.len() as u32;
+    Some(match census.unexplained.checked_div(pods) {
+        None => {
+            let most = ledger.seats.iter().map(|seat| census.live(seat).count() as u32).max();
+            (most.filter(|most| *most > 0), census.strangers + census.unexplained)
+        }
+        // Reading extra threads as other people's members would shrink the group, and then grow it again, for ever.
+        Some(each) => {
+            let each = each.max(spec.consumer.members_per_pod.unwrap_or(1));
+            (Some(each), census.strangers + census.unexplained.saturating_sub(pods * each))
+        }
+    })
+}

@@ -1,0 +1,60 @@
+//! Any mix of edits and faults keeps the world's checks, and the group converges once they end.
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::json;
+
+use super::world::*;
+use crate::{api::Status, group::names::Protocol};
+
+const IMAGES: [&str; 5] = ["v1", "v2", MISSING_IMAGE, CRASHES, NEVER_JOINS];
+
+fn disturb(world: &mut World, kind: u8, pick: usize) {
+    let present = world.present();
+    match (kind, present.get(pick % present.len().max(1))) {
+        (0, _) => world.deploy(IMAGES[pick % IMAGES.len()]),
+        (1, _) => {
+            world.edit(json!({"rollout": {"handover": (["Cold", "Surge"][pick % 2]), "batchSize": 1 + pick % 3}}))
+        }
+        (2, _) => world.edit(json!({"scaling": {"maxReplicas": 1 + pick % 6}})),
+        (3, _) => world.kafka_down = !world.kafka_down,
+        (4, _) => world.restart_operator(),
+        (5, _) => world.quota = [3, usize::MAX][pick % 2],
+        (6, _) => world.add_stranger(),
+        (7, Some(pod)) => world.delete_pod(pod),
+        (8, Some(pod)) => world.force_delete(pod),
+        (9, Some(pod)) => world.kill(pod),
+        (10, Some(pod)) => drop(world.frozen.insert(pod.clone())),
+        // Only pods can rebuild a lost status, so this needs the newest seat's.
+        (11, _) if world.pods.iter().any(|pod| pod.is_present() && Some(pod.seat + 100) > world.status.next_seat) => {
+            world.status = Status::default();
+        }
+        _ => {}
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_group_converges_after_any_faults(
+        kip_848: bool,
+        faults in prop::collection::vec((0..12_u8, 0..30_usize, 1..12_u32), 1..16),
+    ) {
+        let mut world = World::new(6, cold());
+        world.protocol = if kip_848 { Protocol::Consumer } else { Protocol::Classic };
+        world.run(5);
+        for (kind, pick, seconds) in faults {
+            disturb(&mut world, kind, pick);
+            world.run(seconds);
+        }
+        (world.kafka_down, world.quota) = (false, usize::MAX);
+        world.frozen.clear();
+        world.end_zombies();
+        world.members.retain(|member| !member.id.starts_with("stranger"));
+        world.expire_sessions();
+        world.edit(json!({"scaling": {}}));
+        world.deploy("final");
+        world.run_until(|world| world.is_done() && world.running("final") == 6);
+        prop_assert_eq!((world.present().len(), world.status.seats.len(), world.members.len()), (6, 6, 6));
+    }
+}

@@ -1,0 +1,8 @@
+//! The planner, driven through a small model of a kubelet and a coordinator.
+
+mod faults;
+mod members;
+mod rollouts;
+mod seats;
+mod sizing;
+mod world;

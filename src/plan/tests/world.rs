@@ -1,0 +1,416 @@
+//! A kubelet and a coordinator, one second a step. Every step checks that no id has two processes, that no seat
+//! number returns, and that only our own dead members are removed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use crate::{
+    api::{Handover, Identity, Problem, Spec, Status},
+    group::{
+        lag::PartitionLag,
+        names::Protocol,
+        reading::{Member, Reading, State},
+    },
+    plan::{Action, Life, Memory, Note, Observation, Pod, Reason, plan},
+    render,
+};
+
+/// Images that stand for how an app behaves.
+pub const MISSING_IMAGE: &str = "missing";
+pub const CRASHES: &str = "crashes";
+pub const NEVER_JOINS: &str = "never-joins";
+pub const NEEDS_PARTITION: &str = "ready-only-with-a-partition";
+pub const READS_EXTRA_TOPIC: &str = "also-reads-extra";
+
+pub struct Process {
+    pod: String,
+    id: Option<String>,
+    members: Vec<String>,
+}
+
+pub struct World {
+    pub spec: Value,
+    pub status: Status,
+    pub pods: Vec<Pod>,
+    pub members: Vec<Member>,
+    pub topics: BTreeMap<String, usize>,
+    pub assignor: &'static str,
+    pub protocol: Protocol,
+    pub threads: usize,
+    pub behind_nat: bool,
+    pub kafka_down: bool,
+    pub forced: bool,
+    pub deleted: bool,
+    pub refusal: Option<Problem>,
+    pub quota: usize,
+    /// Pods whose kubelet does nothing.
+    pub frozen: BTreeSet<String>,
+    /// Changes the next readings.
+    pub distort: fn(&mut Reading),
+    pub rebalances: u32,
+    pub actions: Vec<Action>,
+    pub notes: Vec<Note>,
+    pub now: Timestamp,
+    identity: Identity,
+    memory: Memory,
+    reading: Option<Reading>,
+    images: BTreeMap<String, String>,
+    processes: Vec<Process>,
+    retired: BTreeSet<u32>,
+    /// Processes that outlived their pod object, which the planner may take for dead.
+    zombies: BTreeSet<String>,
+    serial: u32,
+}
+
+impl World {
+    /// One topic, `orders`, at rest under `changes` to the spec.
+    pub fn settled(partitions: usize, changes: Value) -> Self {
+        let mut world = Self::new(partitions, changes);
+        world.settle();
+        world
+    }
+
+    pub fn new(partitions: usize, changes: Value) -> Self {
+        let now = Timestamp::UNIX_EPOCH;
+        let spec = json!({"kafka": {"bootstrapServers": "k"}, "topics": ["orders"], "consumer": {"assignor": "CooperativeSticky"}});
+        let mut world = Self {
+            spec,
+            status: Status::default(),
+            pods: Vec::new(),
+            members: Vec::new(),
+            topics: [("orders".into(), partitions)].into(),
+            assignor: "cooperative-sticky",
+            protocol: Protocol::Classic,
+            threads: 1,
+            behind_nat: false,
+            kafka_down: false,
+            forced: false,
+            deleted: false,
+            refusal: None,
+            quota: usize::MAX,
+            frozen: BTreeSet::new(),
+            distort: |_| {},
+            rebalances: 0,
+            actions: Vec::new(),
+            notes: Vec::new(),
+            now,
+            identity: Identity::new("orders", "abcde"),
+            memory: Memory::new(now),
+            reading: None,
+            images: BTreeMap::new(),
+            processes: Vec::new(),
+            retired: BTreeSet::new(),
+            zombies: BTreeSet::new(),
+            serial: 0,
+        };
+        world.deploy("v1");
+        world.edit(changes);
+        world
+    }
+
+    pub fn edit(&mut self, changes: Value) {
+        self.spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        self.status.observed_generation = None;
+    }
+
+    pub fn deploy(&mut self, image: &str) {
+        self.edit(json!({"template": {"spec": {"containers": [{"name": "app", "image": image}]}}}));
+    }
+
+    pub fn restart_operator(&mut self) {
+        (self.memory, self.reading) = (Memory::new(self.now), None);
+        self.pods.retain(|pod| !pod.gone);
+    }
+
+    pub fn add_stranger(&mut self) {
+        self.serial += 1;
+        let subscription = ["orders".into()].into();
+        self.members.push(Member { id: format!("stranger-{}", self.serial), subscription, ..Member::default() });
+        self.rebalance();
+    }
+
+    pub fn pod(&mut self, name: &str) -> &mut Pod {
+        self.pods.iter_mut().find(|pod| pod.name == name).unwrap()
+    }
+
+    pub fn present(&self) -> Vec<String> {
+        self.pods.iter().filter(|pod| pod.is_present()).map(|pod| pod.name.clone()).collect()
+    }
+
+    pub fn running(&self, image: &str) -> usize {
+        self.processes.iter().filter(|process| self.images[&process.pod] == image).count()
+    }
+
+    pub fn delete_pod(&mut self, name: &str) {
+        let deadline = self.now + SignedDuration::from_secs(30);
+        self.pod(name).deadline.get_or_insert(deadline);
+    }
+
+    /// The object goes, and its process runs on.
+    pub fn force_delete(&mut self, name: &str) {
+        let pod = self.pod(name);
+        (pod.life, pod.gone) = (Life::Lost, true);
+        self.zombies.insert(name.into());
+    }
+
+    /// SIGKILL. The kubelet restarts the container unless the pod is frozen.
+    pub fn kill(&mut self, name: &str) {
+        self.processes.retain(|process| process.pod != name);
+        let now = self.now;
+        if let Some(pod) = self.pods.iter_mut().find(|pod| pod.name == name && pod.running_since().is_some()) {
+            (pod.life, pod.last_exit, pod.ready_since) = (Life::Crashed, Some(now), None);
+        }
+    }
+
+    pub fn end_zombies(&mut self) {
+        self.processes.retain(|process| !self.zombies.contains(&process.pod));
+    }
+
+    /// Ends the sessions of members that have no process.
+    pub fn expire_sessions(&mut self) {
+        let alive = |member: &Member| self.processes.iter().any(|process| process.members.contains(&member.id));
+        self.members = self.members.iter().filter(|m| alive(m) || m.id.starts_with("stranger")).cloned().collect();
+        self.rebalance();
+    }
+
+    pub fn condition(&self, kind: &str) -> String {
+        self.status.condition(kind).map_or_else(String::new, |c| format!("{} {}: {}", c.status, c.reason, c.message))
+    }
+
+    pub fn noted(&self, reason: Reason) -> Vec<&str> {
+        self.notes.iter().filter(|note| note.reason == reason).map(|note| note.message.as_str()).collect()
+    }
+
+    pub fn removals(&self) -> Vec<usize> {
+        let size =
+            |action: &Action| if let Action::Remove { members, .. } = action { Some(members.len()) } else { None };
+        self.actions.iter().filter_map(size).collect()
+    }
+
+    pub fn run(&mut self, seconds: u32) {
+        (0..seconds).for_each(|_| self.step());
+    }
+
+    /// Returns the seconds that it took.
+    pub fn run_until(&mut self, done: impl Fn(&Self) -> bool) -> u32 {
+        let took = (1..3000).find(|_| {
+            self.step();
+            done(self)
+        });
+        took.unwrap_or_else(|| panic!("not reached: {:#?}\n{:#?}", self.status, self.notes))
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.condition("Ready").starts_with("True") && self.status.progressed_at.is_none()
+    }
+
+    /// Runs until all is done and has stayed so, then clears the record of what happened.
+    pub fn settle(&mut self) {
+        self.run_until(Self::is_done);
+        self.run(100);
+        self.run_until(Self::is_done);
+        (self.rebalances, self.actions, self.notes) = (0, Vec::new(), Vec::new());
+    }
+
+    pub fn step(&mut self) {
+        self.now += SignedDuration::from_secs(1);
+        self.kubelet();
+        if !self.kafka_down {
+            self.join();
+            self.reading = Some(self.read());
+        }
+        let spec: Spec = serde_json::from_value(self.spec.clone()).unwrap();
+        let (revision, outage) = (spec.revision(), Problem::new("BrokerUnreachable", "down"));
+        let observation = Observation {
+            identity: &self.identity,
+            spec: &spec,
+            status: &self.status,
+            revision: revision.as_deref(),
+            forced: self.forced,
+            deleted: self.deleted,
+            pods: &self.pods,
+            reading: self.reading.as_ref(),
+            kafka_problem: self.kafka_down.then_some(&outage),
+            refusal: self.refusal.as_ref(),
+        };
+        let plan = plan(&observation, &mut self.memory, self.now);
+        self.status =
+            Status { observed_generation: Some(1), ..render::status("orders", 1, &observation, &plan, self.now) };
+        if let Some(replicas) = plan.set_replicas {
+            self.spec["replicas"] = replicas.into();
+        }
+        for action in &plan.actions {
+            self.perform(action, &spec);
+            self.memory.acted(self.now);
+        }
+        self.retired.extend(plan.seats.iter().filter(|seat| seat.is_retired()).map(|seat| seat.number));
+        self.actions.extend(plan.actions);
+        self.notes.extend(plan.notes);
+    }
+
+    fn perform(&mut self, action: &Action, spec: &Spec) {
+        match action {
+            Action::Stop { pod, .. } => self.delete_pod(pod),
+            Action::Create { pod, .. } if self.present().len() >= self.quota => {
+                self.memory.pod_refused(pod);
+                self.memory.creation_ended(Some("exceeded quota".into()));
+            }
+            Action::Create { pod, seat } => {
+                let id = Some(self.identity.instance_id(*seat));
+                assert!(!self.processes.iter().any(|process| process.id == id), "{pod} was given an id in use");
+                assert!(!self.retired.contains(seat), "{pod} was given a retired seat");
+                let image = self.spec["template"]["spec"]["containers"][0]["image"].as_str().unwrap();
+                assert_eq!(self.images.insert(pod.clone(), image.into()), None, "{pod} was made twice");
+                self.pods.push(Pod {
+                    name: pod.clone(),
+                    uid: pod.clone(),
+                    seat: *seat,
+                    revision: spec.revision().unwrap(),
+                    has_id: spec.handover() == Handover::Cold,
+                    life: Life::Starting,
+                    deadline: None,
+                    gone: false,
+                    disruption: None,
+                    ready_since: None,
+                    restarts: 0,
+                    last_exit: None,
+                    addresses: Vec::new(),
+                });
+            }
+            Action::Release { member, .. } => {
+                self.assert_dead(member);
+                self.members
+                    .iter_mut()
+                    .filter(|listed| listed.id == member.id)
+                    .for_each(|listed| listed.released = true);
+            }
+            Action::Remove { members, .. } => {
+                members.iter().for_each(|member| self.assert_dead(member));
+                self.members.retain(|listed| !members.iter().any(|member| member.id == listed.id));
+                self.rebalance();
+            }
+        }
+    }
+
+    fn assert_dead(&self, member: &Member) {
+        assert!(!member.id.starts_with("stranger"), "removed a stranger");
+        let process = self.processes.iter().find(|process| process.members.contains(&member.id));
+        let unknowable = |process: &Process| self.zombies.contains(&process.pod) || self.frozen.contains(&process.pod);
+        assert!(process.is_none_or(unknowable), "removed the live member {member:?}");
+    }
+
+    fn kubelet(&mut self) {
+        let mut closed = Vec::new();
+        for pod in self.pods.iter_mut().filter(|pod| !pod.gone && !self.frozen.contains(&pod.name)) {
+            let image = self.images[&pod.name].as_str();
+            match pod.life {
+                _ if pod.deadline.is_some() => {
+                    (pod.life, pod.gone) = (Life::Exited, true);
+                    closed.extend(
+                        self.processes.extract_if(.., |process| process.pod == pod.name).flat_map(|p| p.members),
+                    );
+                }
+                Life::Starting if image == MISSING_IMAGE => pod.life = Life::Blocked("ErrImagePull".into()),
+                Life::Starting if image == CRASHES => (pod.life, pod.last_exit) = (Life::Crashed, Some(self.now)),
+                Life::Starting | Life::Crashed if image != CRASHES => {
+                    pod.restarts += u32::from(pod.life == Life::Crashed);
+                    pod.life = Life::Running { since: self.now };
+                    let id = pod.has_id.then(|| self.identity.instance_id(pod.seat));
+                    self.processes.push(Process { pod: pod.name.clone(), id, members: Vec::new() });
+                }
+                Life::Running { .. } => {
+                    let busy =
+                        self.members.iter().any(|member| member.client_id == pod.name && member.partition_count() > 0);
+                    if image != NEEDS_PARTITION || busy {
+                        pod.ready_since.get_or_insert(self.now);
+                    }
+                }
+                _ => {}
+            }
+        }
+        for member in self.members.iter_mut().filter(|member| closed.contains(&member.id)) {
+            member.released = self.protocol == Protocol::Consumer;
+        }
+        if self.members.extract_if(.., |member| closed.contains(&member.id) && member.instance_id.is_none()).count() > 0
+        {
+            self.rebalance();
+        }
+    }
+
+    fn join(&mut self) {
+        let mut newcomers = false;
+        for process in self.processes.iter_mut().filter(|process| self.images[&process.pod] != NEVER_JOINS) {
+            process.members.resize(self.threads, String::new());
+            for (thread, id) in process.members.iter_mut().enumerate() {
+                let instance_id = process.id.as_ref().map(|id| format!("{id}-{thread}"));
+                let earlier =
+                    self.members.iter().position(|member| instance_id.is_some() && member.instance_id == instance_id);
+                let unreleased =
+                    earlier.is_some_and(|at| self.protocol == Protocol::Consumer && !self.members[at].released);
+                if unreleased || self.members.iter().any(|member| member.id == *id) {
+                    continue;
+                }
+                self.serial += 1;
+                *id = format!("member-{}", self.serial);
+                let extra = (self.images[&process.pod] == READS_EXTRA_TOPIC).then_some("extra");
+                let topics = self.topics.keys().map(String::as_str).filter(|topic| *topic != "extra").chain(extra);
+                let assignment = earlier.map(|at| self.members.remove(at).assignment);
+                newcomers |= assignment.is_none();
+                self.members.push(Member {
+                    id: id.clone(),
+                    instance_id,
+                    client_id: if self.behind_nat { "rdkafka".into() } else { process.pod.clone() },
+                    subscription: topics.map(Into::into).collect(),
+                    assignment: assignment.unwrap_or_default(),
+                    ..Member::default()
+                });
+            }
+        }
+        if newcomers {
+            self.rebalance();
+        }
+    }
+
+    pub fn rebalance(&mut self) {
+        self.rebalances += 1;
+        self.members.iter_mut().for_each(|member| member.assignment.clear());
+        for (topic, width) in &self.topics {
+            for partition in 0..*width as i32 {
+                let readers = self.members.iter_mut().filter(|member| member.subscription.contains(topic));
+                if let Some(member) = readers.min_by_key(|member| member.partition_count()) {
+                    member.assignment.entry(topic.clone()).or_default().insert(partition);
+                }
+            }
+        }
+    }
+
+    fn read(&self) -> Reading {
+        let partition = PartitionLag { lag: Some(0), ..PartitionLag::default() };
+        let mut reading = Reading {
+            started: self.now,
+            state: if self.members.is_empty() { State::Empty } else { State::Stable },
+            protocol: Some(self.protocol),
+            assignor: (!self.members.is_empty()).then(|| self.assignor.into()),
+            assignment_epoch: None,
+            members: self.members.clone(),
+            topics: self.topics.iter().map(|(topic, width)| (topic.clone(), vec![partition.clone(); *width])).collect(),
+            missing_topics: BTreeMap::new(),
+        };
+        (self.distort)(&mut reading);
+        reading
+    }
+}
+
+pub fn cold() -> Value {
+    json!({"rollout": {"handover": "Cold"}})
+}
+
+/// What a classic broker shows in a rebalance.
+pub fn rebalancing(reading: &mut Reading) {
+    (reading.state, reading.assignor) = (State::PreparingRebalance, None);
+    for member in &mut reading.members {
+        (member.assignment, member.subscription) = Default::default();
+    }
+}

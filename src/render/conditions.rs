@@ -1,0 +1,86 @@
+//! Conditions. Ready, Reconciling and Stalled follow kstatus; the others give the details.
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+
+use crate::{
+    api::Problem,
+    plan::{Finding, Observation, Report, passed},
+};
+
+/// Messages quote the API server and the brokers, whose text has no bound.
+const LONGEST_MESSAGE: usize = 2048;
+
+pub fn conditions(
+    observation: &Observation,
+    report: &Report,
+    progressed_at: Option<Timestamp>,
+    edited: bool,
+    generation: i64,
+    now: Timestamp,
+) -> Vec<Condition> {
+    let stored = observation.status;
+    let condition = |kind: &str, status: &str, reason: &str, message: &str| {
+        let unchanged = stored.condition(kind).filter(|before| before.status == status);
+        Condition {
+            type_: kind.into(),
+            status: status.into(),
+            reason: reason.into(),
+            message: message.chars().take(LONGEST_MESSAGE).collect(),
+            observed_generation: Some(generation),
+            last_transition_time: unchanged.map_or(Time(now), |before| before.last_transition_time.clone()),
+        }
+    };
+    let abnormal = |kind: &str, problem: Option<&Problem>| match problem {
+        Some(problem) => condition(kind, "True", problem.reason, &problem.message),
+        None => condition(kind, "False", "AsExpected", ""),
+    };
+    let normal = |kind: &str, finding: &Finding, fine: &str| match (finding, stored.condition(kind)) {
+        (Finding::Fine, _) => condition(kind, "True", fine, ""),
+        (Finding::Wrong(problem), _) => condition(kind, "False", problem.reason, &problem.message),
+        (Finding::Unchanged, Some(before)) => condition(kind, &before.status, &before.reason, &before.message),
+        (Finding::Unchanged | Finding::Unknown, _) => condition(kind, "Unknown", "NotKnownYet", ""),
+    };
+
+    let stalled = report.obstacle.clone().or_else(|| past_deadline(observation, report, progressed_at?, now));
+    let was_ready = !edited && stored.condition("Ready").is_some_and(|ready| ready.status == "True");
+    let ready = ready(report, stalled.as_ref(), was_ready);
+    let mut conditions = vec![
+        normal("Ready", &ready, if observation.revision.is_some() { "Running" } else { "Observing" }),
+        // kstatus reads Reconciling first, and would never report a failure while it is true.
+        abnormal("Reconciling", report.unfinished.as_ref().filter(|_| stalled.is_none())),
+        abnormal("Stalled", stalled.as_ref()),
+        normal("KafkaReadable", &report.readable, "AsExpected"),
+        normal("MembersBusy", &report.busy, "AsExpected"),
+        normal("SettingsMatch", &report.settings, "AsExpected"),
+    ];
+    conditions.extend(observation.revision.map(|_| normal("PodsJoined", &report.joined, "AsExpected")));
+    conditions
+}
+
+fn past_deadline(
+    observation: &Observation,
+    report: &Report,
+    progressed_at: Timestamp,
+    now: Timestamp,
+) -> Option<Problem> {
+    let seconds = observation.spec.rollout.progress_deadline_seconds;
+    let unfinished = report.unfinished.as_ref()?;
+    passed(progressed_at, SignedDuration::from_secs(seconds.into()), now).then(|| {
+        Problem::new("ProgressDeadlineExceeded", format!("No progress for {seconds} s. {}", unfinished.message))
+    })
+}
+
+/// The operator's own resizes and replacements do not take Ready away; a user's edit does, until it is carried out.
+fn ready(report: &Report, stalled: Option<&Problem>, was_ready: bool) -> Finding {
+    let unreadable = match &report.readable {
+        Finding::Wrong(problem) if problem.reason != "PartitionsUnreadable" => Some(problem),
+        _ => None,
+    };
+    let unfinished = report.unfinished.as_ref().filter(|_| !(was_ready && report.routine));
+    match stalled.or(unreadable).or(unfinished) {
+        Some(problem) => Finding::Wrong(problem.clone()),
+        None if report.readable == Finding::Unknown && !was_ready => Finding::Unknown,
+        None => Finding::Fine,
+    }
+}

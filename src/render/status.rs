@@ -1,0 +1,44 @@
+//! The status that answers a plan.
+
+use jiff::Timestamp;
+
+use super::conditions::conditions;
+use crate::{
+    api::{self, Status},
+    plan::{Observation, Plan, Pod},
+};
+
+pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Plan, now: Timestamp) -> Status {
+    let stored = observation.status;
+    let reading = observation.fresh_reading(now);
+    let pods = |wanted: &dyn Fn(&Pod) -> bool| {
+        Some(observation.pods.iter().filter(|pod| pod.is_present() && wanted(pod)).count() as u32)
+    };
+    let moved = plan.seats != stored.seats || observation.revision != stored.revision.as_deref();
+    let progressed_at = plan.report.unfinished.as_ref().map(|_| stored.progressed_at.filter(|_| !moved).unwrap_or(now));
+    // Writing `replicas` makes a generation of our own, which this status answers too.
+    let answered = generation + i64::from(plan.set_replicas.is_some());
+    let edited = stored.observed_generation != Some(generation);
+    Status {
+        observed_generation: Some(answered),
+        conditions: conditions(observation, &plan.report, progressed_at, edited, answered, now),
+        replicas: pods(&|_| true),
+        ready_replicas: pods(&|pod| pod.ready_since.is_some()),
+        updated_replicas: pods(&|pod| !observation.is_outdated(pod)),
+        desired_replicas: plan.advice.as_ref().map(|size| size.pods),
+        size_reason: plan.advice.as_ref().map(|size| size.reason.clone()),
+        selector: Some(format!("{}={name}", api::GROUP_LABEL)),
+        revision: observation.revision.map(Into::into),
+        state: reading.map(|reading| reading.state.name().into()),
+        partitions: reading.map(|reading| reading.widths().iter().sum()),
+        lag: reading.and_then(|reading| reading.lag()),
+        members: reading.map(|reading| reading.members.len() as u32),
+        idle_members: reading.map(|reading| reading.idle_members() as u32),
+        other_members: plan.shape.other_members,
+        assignor: plan.shape.assignor.clone(),
+        members_per_pod: plan.shape.members_per_pod,
+        progressed_at,
+        seats: plan.seats.clone(),
+        next_seat: Some(plan.next_seat),
+    }
+}

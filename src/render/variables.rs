@@ -1,0 +1,42 @@
+//! The variables that tell a consumer what the resource declares, so that app and operator cannot disagree.
+
+use crate::{
+    api::{Consumer, Spec},
+    group::names::{Assignor, KafkaName, Protocol},
+};
+
+pub fn variables(spec: &Spec, group_id: &str, pod: &str, instance_id: Option<String>) -> Vec<(&'static str, String)> {
+    let consumer = &spec.consumer;
+    let topics = spec.topic_names();
+    let millis = |seconds: Option<u32>| seconds.map(|seconds| (u64::from(seconds) * 1000).to_string());
+    let all = [
+        ("EVENKEEL_BOOTSTRAP_SERVERS", Some(spec.bootstrap_servers())),
+        ("EVENKEEL_GROUP_ID", Some(group_id.into())),
+        ("EVENKEEL_CLIENT_ID", Some(pod.into())),
+        ("EVENKEEL_INSTANCE_ID", instance_id),
+        ("EVENKEEL_TOPICS", (!topics.is_empty()).then(|| topics.join(","))),
+        ("EVENKEEL_TOPIC_PATTERN", spec.pattern().map(Into::into)),
+        ("EVENKEEL_GROUP_PROTOCOL", spelt(consumer.protocol)),
+        ("EVENKEEL_ASSIGNOR", spelt(consumer.assignor)),
+        ("EVENKEEL_ASSIGNOR_CLASS", java_assignor(consumer)),
+        ("EVENKEEL_MEMBERS_PER_POD", consumer.members_per_pod.map(|members| members.to_string())),
+        ("EVENKEEL_ISOLATION_LEVEL", spelt(consumer.isolation_level)),
+        ("EVENKEEL_AUTO_OFFSET_RESET", spelt(consumer.offset_reset)),
+        ("EVENKEEL_SESSION_TIMEOUT_MS", millis(consumer.session_timeout_seconds)),
+        ("EVENKEEL_HEARTBEAT_INTERVAL_MS", millis(consumer.heartbeat_interval_seconds)),
+        ("EVENKEEL_MAX_POLL_INTERVAL_MS", millis(consumer.max_poll_interval_seconds)),
+        ("EVENKEEL_MAX_POLL_RECORDS", consumer.max_poll_records.map(|records| records.to_string())),
+    ];
+    all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+fn spelt(value: Option<impl KafkaName>) -> Option<String> {
+    value.map(|value| value.kafka_name().into())
+}
+
+/// Under KIP-848 the broker assigns, and Java's client refuses to start with a class.
+fn java_assignor(consumer: &Consumer) -> Option<String> {
+    let assignor = consumer.assignor.filter(|assignor| *assignor != Assignor::Uniform)?;
+    (consumer.protocol != Some(Protocol::Consumer))
+        .then(|| format!("org.apache.kafka.clients.consumer.{assignor}Assignor"))
+}
