@@ -43,6 +43,20 @@ fetch_tools() {
   "$TOOLS/bin/python" -m pip install --quiet --root-user-action ignore "${PYTHON_PACKAGES[@]}"
 }
 
+# conda-forge's Prometheus has no promtool. Debian's package is only unpacked, as installing it would start a server.
+fetch_promtool() (
+  have apt-get || die "needs promtool on PATH"
+  say "preparing promtool"
+  directory=$(mktemp -d)
+  trap 'rm -rf "$directory"' EXIT
+  chown _apt "$directory" # apt drops root to download.
+  cd "$directory" || exit
+  apt-get update -qq
+  apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus
+  dpkg-deb --extract ./*.deb unpacked
+  install unpacked/usr/bin/promtool "$TOOLS/bin"
+)
+
 maven_dependency() {
   echo "<dependency><groupId>$1</groupId><artifactId>$2</artifactId><version>$3</version></dependency>"
 }
@@ -83,6 +97,7 @@ install_everything() {
   install_programs "${!DEBIAN_PACKAGE_OF[@]}"
   require_java_17
   cached tools "${CONDA_PACKAGES[*]} ${PYTHON_PACKAGES[*]}" fetch_tools
+  have promtool || fetch_promtool
   install_kafka "$KAFKA_VERSION"
   build_lab_images
 }

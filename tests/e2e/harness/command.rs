@@ -63,7 +63,7 @@ pub trait Run {
 impl Run for Command {
     fn try_with_input(&mut self, input: &str) -> Result<String, String> {
         let spawned = self.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = spawned.map_err(|error| error.to_string())?;
+        let mut child = spawned.map_err(|error| format!("cannot start {:?}: {error}", self.get_program()))?;
         // A program that stops reading early explains itself in its status and standard error.
         let _ = child.stdin.take().expect("input is piped").write_all(input.as_bytes());
         let output = child.wait_with_output().map_err(|error| error.to_string())?;
