@@ -18,6 +18,8 @@ mod race;
 mod removal;
 mod round;
 mod schedule;
+#[cfg(test)]
+mod tests;
 mod tracker;
 mod watch;
 mod wire;

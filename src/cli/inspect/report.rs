@@ -104,3 +104,76 @@ fn partition_rows(reading: &Reading) -> Vec<PartitionRow<'_>> {
     }
     rows
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        cli::inspect::table,
+        group::{
+            lag::PartitionLag,
+            reading::{Member, State},
+        },
+    };
+
+    fn reading() -> Reading {
+        let known =
+            PartitionLag { start: Some(0), end: Some(9), commit: Some(2), lag: Some(4), blocked: 3, error: None };
+        let member = Member {
+            id: "m-1".into(),
+            instance_id: Some("seat-0".into()),
+            client_id: "app\u{1b}[2J\n".into(),
+            host: "10.0.0.7".into(),
+            assignment: [("a".into(), [0].into())].into(),
+            ..Member::default()
+        };
+        Reading {
+            started: jiff::Timestamp::UNIX_EPOCH,
+            state: State::Stable,
+            protocol: Some(Protocol::Classic),
+            assignor: Some("cooperative-sticky".into()),
+            assignment_epoch: None,
+            members: vec![member],
+            topics: [("a".into(), vec![known]), ("b".into(), vec![PartitionLag::unknown(None, "no leader".into())])]
+                .into(),
+            missing_topics: [("c".into(), "gone".into())].into(),
+        }
+    }
+
+    #[test]
+    fn the_json_names_stay() {
+        let expected = json!({
+            "group": "g", "state": "Stable", "protocol": "Classic", "assignor": "cooperative-sticky",
+            "lag": null, "blocked": 3, "maxUsefulMembers": 2, "idleMembers": 0,
+            "members": [{
+                "memberId": "m-1", "instanceId": "seat-0", "clientId": "app\u{1b}[2J\n", "host": "10.0.0.7",
+                "assignment": {"a": [0]},
+            }],
+            "partitions": [
+                {"topic": "a", "partition": 0, "start": 0, "end": 9, "commit": 2, "lag": 4, "blocked": 3,
+                 "memberId": "m-1", "error": null},
+                {"topic": "b", "partition": 0, "start": null, "end": null, "commit": null, "lag": null, "blocked": 0,
+                 "memberId": null, "error": "no leader"},
+            ],
+            "missingTopics": {"c": "gone"},
+        });
+        assert_eq!(json!(Report::new("g", &reading())), expected);
+    }
+
+    #[test]
+    fn with_no_assignor_shown_the_ceiling_is_that_of_the_protocols_default() {
+        let ceiling = |reading| Report::new("g", &reading).max_useful_members;
+        assert_eq!(ceiling(Reading { assignor: None, ..reading() }), Some(1));
+        assert_eq!(ceiling(Reading { assignor: None, protocol: Some(Protocol::Consumer), ..reading() }), Some(2));
+        assert_eq!(ceiling(Reading { topics: BTreeMap::new(), ..reading() }), None);
+    }
+
+    #[test]
+    fn the_table_escapes_control_characters_and_shows_errors() {
+        let text = table::render(&Report::new("g", &reading()));
+        assert!(text.contains(r"app\u{1b}[2J\n") && !text.contains('\u{1b}'), "{text}");
+        assert!(text.contains("no leader") && text.contains("gone"), "{text}");
+    }
+}

@@ -1,0 +1,61 @@
+//! The client against fake brokers on loopback. They speak through `kafka-protocol`, which checks our codec too.
+
+mod fake;
+mod faults;
+mod garbage;
+mod reading;
+mod removal;
+mod replies;
+mod world;
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::{sleep, timeout};
+
+use super::{Clusters, Error, GroupWatch};
+use crate::group::{
+    names::{IsolationLevel, OffsetReset},
+    reading::Reading,
+    source::{Query, Topics},
+};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// No regular round falls within a test, so each counts only the requests that it causes.
+fn clusters() -> Clusters {
+    Clusters::new(Duration::from_secs(3600), Arc::new(|_, _, _| ()))
+}
+
+fn query(group: &str, topics: Topics) -> Query {
+    Query {
+        group_id: group.into(),
+        topics,
+        isolation_level: IsolationLevel::ReadUncommitted,
+        offset_reset: OffsetReset::Earliest,
+    }
+}
+
+fn named(group: &str, topics: &[&str]) -> Query {
+    query(group, Topics::Named(topics.iter().map(|topic| topic.to_string()).collect()))
+}
+
+async fn next(watch: &mut GroupWatch) -> Result<Arc<Reading>, Error> {
+    timeout(PATIENCE, watch.changed()).await.expect("no round ended");
+    watch.latest().unwrap()
+}
+
+/// Causes one more round.
+async fn again(watch: &mut GroupWatch) -> Result<Arc<Reading>, Error> {
+    watch.hurry(true);
+    watch.hurry(false);
+    next(watch).await
+}
+
+async fn until(condition: impl Fn() -> bool) {
+    let polling = async {
+        while !condition() {
+            sleep(Duration::from_millis(5)).await;
+        }
+    };
+    timeout(PATIENCE, polling).await.expect("the condition never held");
+}
