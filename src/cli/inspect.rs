@@ -92,8 +92,13 @@ async fn read(args: &Args) -> anyhow::Result<Arc<Reading>> {
 }
 
 fn hint(args: &Args, reading: &Reading) -> Option<String> {
+    let mut partitions = reading.topics.values().flatten();
+    let skips_records = args.offset_reset == OffsetReset::Latest
+        && partitions.any(|partition| partition.commit.is_none() && partition.start < partition.end);
     if reading.state == State::Dead {
         Some(format!("the cluster has no consumer group {:?}; check the id, or start a consumer", args.group))
+    } else if skips_records {
+        Some("partitions with no commit count as read; pass --offset-reset earliest if the consumers use that".into())
     } else if !reading.topics.is_empty() || !reading.missing_topics.is_empty() {
         None
     } else if let Some(pattern) = &args.topic_pattern {
