@@ -9,6 +9,7 @@ FILTER ?=
 THREADS ?= 3
 
 LAB := lab/lab
+OLDER_KAFKAS := 2.8.2 3.9.1
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BINARY := $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/evenkeel
 E2E := cargo test --locked --features lab --test e2e
@@ -40,6 +41,7 @@ unit: ## Run the tests that need no lab
 
 # The lab has no route out, so cargo fetches and builds before it starts.
 e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks some
+	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
 	$(E2E) --no-run
 	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) $(FILTER)'
 
@@ -53,4 +55,4 @@ generate: tools ## Rewrite the CRD, its copy in the chart and the plain manifest
 	$(LAB) tool charts/render-manifests >deploy/evenkeel.yaml
 
 demo: tools image ## Show the operator at work in a new lab
-	$(LAB) with bash -c '$(LAB) deploy && lab/demo'
+	$(LAB) with bash -c '$(LAB) deploy && lab/demo $(BINARY)'

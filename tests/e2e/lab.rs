@@ -73,7 +73,7 @@ fn a_killed_or_crashed_pod_restarts_without_closing() {
     scene.assert_nothing_lost(&topic);
 
     eventually("the pod is ready", || scene.pod("victim").is_ready());
-    scene.pod("victim").kill_process();
+    scene.pod("victim").signal("KILL");
     eventually("the consumer starts again", || scene.journal().of(Happening::Started).count() == 2);
 
     scene.set_crash_file(true);

@@ -1,5 +1,14 @@
 //! End-to-end tests. They run inside the lab, in parallel: `make e2e`, or see docs/lab.md.
 
+// Outside `#[test]` functions too, a panic is how a test fails.
+#![allow(clippy::unwrap_used)]
+
 mod chart;
+mod faults;
 mod harness;
 mod lab;
+mod pods;
+mod reading;
+mod resource;
+mod rollouts;
+mod sizing;

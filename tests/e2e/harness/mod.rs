@@ -1,7 +1,6 @@
 //! What the tests are written with: synchronous wrappers around kubectl, helm and `lab/lab`.
 //!
 //! A test starts with a [`Scene`]. Calls panic when a tool fails, except those named `try_…`.
-#![allow(dead_code)]
 
 pub mod broker;
 pub mod command;
@@ -11,6 +10,7 @@ pub mod journal;
 pub mod objects;
 pub mod operator;
 pub mod prometheus;
+pub mod resource;
 pub mod scene;
 pub mod topic;
 pub mod wait;

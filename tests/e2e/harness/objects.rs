@@ -46,12 +46,12 @@ impl Pod {
         items(&self.0["spec"]["containers"][0]["env"]).find(|variable| variable["name"] == name)?["value"].as_str()
     }
 
-    /// Sends SIGKILL to the first container's process through the runtime, as running out of memory would.
-    pub fn kill_process(&self) {
+    /// Signals the first container's process through the runtime, behind the kubelet's back.
+    pub fn signal(&self, signal: &str) {
         let name = &self.0["spec"]["containers"][0]["name"];
         let status = items(&self.0["status"]["containerStatuses"]).find(|status| status["name"] == *name);
         let id = text(&status.expect("the container has started")["containerID"]);
-        lab(&["kill-container", id.trim_start_matches("containerd://")]).run();
+        lab(&["signal-container", id.trim_start_matches("containerd://"), signal]).run();
     }
 }
 

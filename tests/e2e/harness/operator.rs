@@ -2,6 +2,7 @@
 
 use super::command::{Run, kubectl};
 use super::objects::{Pod, items};
+use super::{ensure, eventually};
 
 pub const NAMESPACE: &str = "evenkeel";
 const SELECTOR: &str = "--selector=app.kubernetes.io/name=evenkeel";
@@ -20,5 +21,28 @@ pub fn log() -> String {
 /// Replaces every pod, and returns once the old ones are gone and the new ones are ready.
 pub fn restart() {
     kubectl(&["--namespace", NAMESPACE, "delete", "pods", SELECTOR]).run();
-    kubectl(&["--namespace", NAMESPACE, "rollout", "status", "deployment/evenkeel", "--timeout=3m"]).run();
+    await_rollout();
+}
+
+pub fn await_rollout() {
+    eventually("two operators are ready, and no old one is left", || {
+        let pods = pods();
+        ensure(pods.len() == 2 && pods.iter().all(Pod::is_ready), format!("{pods:?}"))
+    });
+}
+
+pub fn pod(name: &str) -> Pod {
+    Pod(kubectl(&["--namespace", NAMESPACE, "get", "pod", name, "--output=json"]).json())
+}
+
+pub fn leader() -> Pod {
+    eventually("an operator holds the lease", || {
+        let lease = kubectl(&["--namespace", NAMESPACE, "get", "lease", "evenkeel", "--output=json"]).json();
+        pods().into_iter().find(|pod| lease["spec"]["holderIdentity"] == pod.name())
+    })
+}
+
+/// One of a replica's HTTP endpoints.
+pub fn get(pod: &Pod, path: &str) -> String {
+    kubectl(&["get", "--raw", &format!("/api/v1/namespaces/{NAMESPACE}/pods/{}:8080/proxy/{path}", pod.name())]).run()
 }

@@ -1,9 +1,11 @@
 //! One test's corner of the lab.
 
+use std::any::Any;
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::{PoisonError, RwLock};
 
 use serde_json::{Value, json};
 
@@ -17,6 +19,9 @@ use super::{ensure, eventually, operator};
 
 const RESOURCE: &str = "consumergroups.kafka.evenkeel.dev";
 
+/// Tests share the operator, so one that disturbs it runs alone.
+static OPERATOR: RwLock<()> = RwLock::new(());
+
 /// A namespace, a Kafka group and at most one ConsumerGroup, all under one unique name.
 /// Dropping it removes the namespace, and first prints what was in it if the test is failing.
 pub struct Scene {
@@ -24,6 +29,7 @@ pub struct Scene {
     pub group: Group,
     /// Holds the journal and the logs of plain processes until the lab goes down.
     pub directory: PathBuf,
+    _turn: Box<dyn Any>,
 }
 
 impl Scene {
@@ -33,12 +39,21 @@ impl Scene {
     }
 
     pub fn on(broker: &Broker, label: &str) -> Self {
+        Self::with_turn(broker, label, Box::new(OPERATOR.read().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    /// Waits until no other scene exists, and keeps new ones waiting.
+    pub fn alone(label: &str) -> Self {
+        Self::with_turn(&Broker::main(), label, Box::new(OPERATOR.write().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    fn with_turn(broker: &Broker, label: &str, _turn: Box<dyn Any>) -> Self {
         let name = format!("{label}-{:06x}", random() % 0x100_0000);
         let directory = lab_state().join("scenes").join(&name);
         std::fs::create_dir_all(&directory).expect("the lab's state can be written");
         std::fs::set_permissions(&directory, Permissions::from_mode(0o777)).expect("non-root pods can be let in");
         kubectl(&["create", "namespace", &name]).run();
-        let scene = Self { group: Group { id: name.clone(), broker: broker.clone() }, name, directory };
+        let scene = Self { group: Group { id: name.clone(), broker: broker.clone() }, name, directory, _turn };
         eventually("the namespace admits pods", || scene.kubectl(&["get", "serviceaccount", "default"]).try_run());
         scene
     }
