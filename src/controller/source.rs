@@ -6,7 +6,7 @@ use kube::ResourceExt;
 
 use crate::{
     api::{ConsumerGroup, Problem},
-    group::{reading::Reading, rebalances, source::Query},
+    group::{reading::Reading, rebalances::rebalanced, source::Query},
     kafka::{Clusters, Endpoint, GroupWatch},
 };
 
@@ -33,7 +33,7 @@ impl Source {
         match self.watch().and_then(GroupWatch::latest) {
             Some(Ok(reading)) => {
                 let before = self.reading.replace(reading.clone());
-                self.rebalances += before.map_or(0, |before| rebalances::between(&before, &reading));
+                self.rebalances += u64::from(before.is_some_and(|before| rebalanced(&before, &reading)));
                 self.problem = None;
             }
             Some(Err(error)) => self.problem = Some(Problem::new(error.reason(), error.to_string())),

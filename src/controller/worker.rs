@@ -41,7 +41,7 @@ const REPEAT_FAILURE_EVENT: Duration = Duration::from_secs(600);
 
 pub async fn run(operator: Arc<Operator>, latest: watch::Sender<Latest>, shutdown: CancellationToken) {
     let group = latest.borrow().group.clone();
-    let span = tracing::error_span!("group", namespace = group.namespace(), name = group.name_any());
+    let span = tracing::error_span!("group", namespace = group.namespace(), resource = group.name_any());
     async {
         // A bug that one resource provokes must not leave it, or any other, unattended.
         while AssertUnwindSafe(Worker::new(&operator, &latest, &group).run(&shutdown)).catch_unwind().await.is_err() {

@@ -44,7 +44,7 @@ pub fn clear(ledger: &mut Ledger, census: &Census, memory: &Memory) {
         for own in census.members(seat).iter().filter(|own| own.removable) {
             let witness = witness(ledger, seat, own);
             let remove = match seat.phase {
-                Phase::Left => all_have_left && reading.started > seat.since,
+                Phase::Left => all_have_left,
                 Phase::Lost => seat.dead_members.contains(&own.member.id),
                 Phase::Leaving | Phase::Stopping => false,
                 _ => {

@@ -70,6 +70,17 @@ fn a_scale_in_stops_its_pods_and_then_removes_their_ids_at_once() {
 }
 
 #[test]
+fn pods_that_exit_a_moment_apart_are_removed_together() {
+    let mut world = World::settled(6, cold());
+    world.frozen.insert("orders-abcde-5-p1".into());
+    world.edit(json!({"scaling": {"maxReplicas": 3}}));
+    world.run(4);
+    world.frozen.clear();
+    world.run_until(World::is_done);
+    assert_eq!(world.removals(), [3]);
+}
+
+#[test]
 fn a_slow_pod_delays_a_scale_in_only_briefly() {
     let mut world = World::settled(6, cold());
     world.frozen.insert("orders-abcde-5-p1".into());
