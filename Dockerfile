@@ -1,12 +1,13 @@
 FROM docker.io/library/rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo rustc --release --locked --bin evenkeel -- -C target-feature=+crt-static \
-    && cp target/release/evenkeel /evenkeel
+RUN for program in evenkeel evenkeel-gate; do \
+      cargo rustc --release --locked --bin $program -- -C target-feature=+crt-static && cp target/release/$program / || exit; \
+    done
 
-# `make image` runs this stage alone, on a binary that it compiled outside.
+# `make image` runs this stage alone, on binaries that it compiled outside.
 FROM scratch
-COPY --from=build /evenkeel /evenkeel
+COPY --from=build /evenkeel /evenkeel-gate /
 USER 65532:65532
 EXPOSE 8080
 ENTRYPOINT ["/evenkeel"]

@@ -23,7 +23,9 @@ tools: ## Install the lab's programs and the linters
 	$(LAB) install
 
 image: ## Write target/evenkeel-image.tar, tagged localhost/evenkeel:dev
-	cargo rustc --profile $(PROFILE) --locked --bin evenkeel -- -C target-feature=+crt-static
+	for program in evenkeel evenkeel-gate; do \
+	  cargo rustc --profile $(PROFILE) --locked --bin $$program -- -C target-feature=+crt-static; \
+	done
 	$(LAB) image $(BINARY)
 
 lint: tools ## Check the Rust, shell, Python and chart

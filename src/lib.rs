@@ -4,6 +4,8 @@
 mod api;
 mod cli;
 mod controller;
+#[path = "gate/contract.rs"]
+mod gate_contract;
 mod group;
 mod kafka;
 mod plan;

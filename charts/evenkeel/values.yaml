@@ -4,6 +4,8 @@ image:
   tag: dev
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+# Warm pods pull their gate from the image above, with their own pull secrets. Name a copy here if they cannot.
+gateImage: ""
 
 # One replica holds the lease and acts; the others stand by.
 replicaCount: 2

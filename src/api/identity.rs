@@ -5,6 +5,7 @@ const NAME_IN_POD: usize = 41;
 
 #[derive(Clone, Debug)]
 pub struct Identity {
+    name: String,
     id_prefix: String,
     pod_prefix: String,
 }
@@ -13,7 +14,8 @@ impl Identity {
     pub fn new(name: &str, uid: &str) -> Self {
         let mark: String = uid.chars().take(5).collect();
         let short: String = name.chars().take(NAME_IN_POD).collect();
-        Self { id_prefix: format!("{name}-{mark}-"), pod_prefix: format!("{}-{mark}-", short.replace('.', "-")) }
+        let pod_prefix = format!("{}-{mark}-", short.replace('.', "-"));
+        Self { name: name.into(), id_prefix: format!("{name}-{mark}-"), pod_prefix }
     }
 
     pub fn instance_id(&self, seat: u32) -> String {
@@ -24,6 +26,16 @@ impl Identity {
     /// looking like an instance id with a framework's suffix.
     pub fn pod_name(&self, seat: u32, turn: u32) -> String {
         format!("{}{seat}-p{turn}", self.pod_prefix)
+    }
+
+    pub fn revision_name(&self, revision: &str) -> String {
+        format!("{}{revision}", self.pod_prefix)
+    }
+
+    /// The identity of the earlier resource of this name that made the pod, if that is where it comes from.
+    pub fn of_predecessor(&self, pod_name: &str) -> Option<Self> {
+        let earlier = Self::new(&self.name, pod_name.rsplit('-').nth(2)?);
+        (earlier.pod_prefix != self.pod_prefix && pod_name.starts_with(&earlier.pod_prefix)).then_some(earlier)
     }
 
     pub fn turn_of(pod_name: &str) -> u32 {

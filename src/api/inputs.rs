@@ -1,5 +1,7 @@
 //! The spec with its defaults applied and its text parsed.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -30,7 +32,18 @@ impl Spec {
     }
 
     pub fn handover(&self) -> Handover {
-        self.rollout.handover.unwrap_or(Handover::Surge)
+        self.rollout.handover.unwrap_or(if self.consumer.framework.is_some() {
+            Handover::Warm
+        } else {
+            Handover::Surge
+        })
+    }
+
+    /// Sorted, without repeats, and without the resource's own group.
+    pub fn additional_group_ids(&self, resource_name: &str) -> Vec<String> {
+        let given = self.additional_groups.iter().flatten().map(|id| id.trim());
+        let ids: BTreeSet<_> = given.filter(|id| !id.is_empty() && *id != self.group_id(resource_name)).collect();
+        ids.into_iter().map(Into::into).collect()
     }
 
     /// Sorted and without repeats.

@@ -3,6 +3,7 @@
 mod crd;
 mod identity;
 mod inputs;
+mod revision;
 mod rules;
 mod spec;
 mod status;
@@ -11,8 +12,9 @@ mod template;
 pub use crd::crd;
 pub use identity::Identity;
 pub use inputs::Problem;
-pub use spec::{Consumer, ConsumerGroup, Handover, Mode, Spec};
-pub use status::{Phase, Seat, Status};
+pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
+pub use spec::{Consumer, ConsumerGroup, DisruptionBudget, Framework, Handover, Mode, Spec, Strategy};
+pub use status::{Phase, Seat, Status, Successor};
 
 /// On every pod that the operator owns: the resource's name.
 pub const GROUP_LABEL: &str = "kafka.evenkeel.dev/group";
@@ -22,5 +24,12 @@ pub const REVISION_LABEL: &str = "kafka.evenkeel.dev/revision";
 pub const HANDOVER_ANNOTATION: &str = "kafka.evenkeel.dev/handover";
 /// On a pod: the name of its consumer container.
 pub const CONTAINER_ANNOTATION: &str = "kafka.evenkeel.dev/container";
+/// On a pod: the assignor that it was told to use.
+pub const ASSIGNOR_ANNOTATION: &str = "kafka.evenkeel.dev/assignor";
+/// On a Warm pod: its own UID, once it may have its seat's id.
+pub const GO_ANNOTATION: &str = "kafka.evenkeel.dev/go";
+/// A Warm pod's readiness gate, which keeps it out of Services and disruption budgets until go.
+pub const SEATED_CONDITION: &str = "kafka.evenkeel.dev/seated";
+pub const GATE_CONTAINER: &str = "evenkeel-gate";
 /// On the resource: a revision to roll out whatever Kafka shows. Naming the revision keeps it from forcing later ones.
 pub const FORCE_ANNOTATION: &str = "kafka.evenkeel.dev/force-rollout";

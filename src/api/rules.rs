@@ -44,6 +44,8 @@ pub fn resource() -> Value {
 }
 
 pub fn spec() -> Value {
+    let handover_is =
+        |name: &str| format!("(has(self.rollout) && has(self.rollout.handover) && self.rollout.handover == '{name}')");
     json!([
         rule(
             ".groupId",
@@ -60,6 +62,22 @@ pub fn spec() -> Value {
             "!has(self.template) || !has(self.consumer) || !has(self.consumer.container) \
              || self.template.spec.containers.exists(c, c.name == self.consumer.container)",
             "must be the name of one of template.spec.containers",
+        ),
+        rule(
+            ".consumer.membersPerPod",
+            &format!(
+                "!has(self.consumer) || !has(self.consumer.framework) || self.consumer.framework != 'Quarkus' \
+                 || !has(self.consumer.membersPerPod) || self.consumer.membersPerPod == 1 || {}",
+                handover_is("Surge")
+            ),
+            "Quarkus gives all of a pod's consumers one id, so they fence each other: set rollout.handover to Surge",
+        ),
+        rule(
+            ".template.spec.hostNetwork",
+            "!has(self.template) || !has(self.template.spec.hostNetwork) || !self.template.spec.hostNetwork \
+                 || (has(self.rollout) && has(self.rollout.handover) ? self.rollout.handover != 'Warm' \
+                 : !has(self.consumer) || !has(self.consumer.framework))",
+            "the gates of Warm pods on one node would need the same port: set rollout.handover to Cold or Surge",
         ),
     ])
 }
@@ -134,5 +152,11 @@ pub fn batch_size(schema: &mut Schema) {
     let valid =
         "type(self) == int ? self >= 1 && self <= 10000 : self.matches('^ *([1-9][0-9]{0,3}|([1-9][0-9]?|100) *%) *$')";
     let message = "must be a number of pods from 1, or a percentage from 1% to 100%";
+    schema.insert(VALIDATIONS.into(), json!([rule("", valid, message)]));
+}
+
+pub fn max_unavailable(schema: &mut Schema) {
+    let valid = "type(self) == int ? self >= 0 : self.matches('^ *([0-9]{1,5}|([0-9]{1,2}|100) *%) *$')";
+    let message = "must be a number of pods, or a percentage up to 100%";
     schema.insert(VALIDATIONS.into(), json!([rule("", valid, message)]));
 }

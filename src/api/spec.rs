@@ -37,12 +37,17 @@ pub struct Spec {
     /// A regular expression that matches the whole name of each topic that the group reads.
     #[schemars(length(min = 1, max = 1024))]
     pub topic_pattern: Option<String>,
+    /// Further groups that the pods join with the same instance id, such as those of Spring's retry topics. They get
+    /// the same handover and removal of ids, and have no say in the size.
+    #[schemars(length(max = 32), inner(length(min = 1, max = 255)))]
+    pub additional_groups: Option<Vec<String>>,
     #[serde(default)]
     pub consumer: Consumer,
     #[serde(default)]
     pub scaling: Scaling,
     #[serde(default)]
     pub rollout: Rollout,
+    pub disruption_budget: Option<DisruptionBudget>,
     pub template: Option<PodTemplate>,
     /// The number of pods. In Auto mode the operator writes it, so leave it out of Git.
     #[schemars(range(max = 10_000))]
@@ -68,6 +73,10 @@ pub struct Consumer {
     #[schemars(length(min = 1, max = 63))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub container: Option<String>,
+    /// SpringBoot or Quarkus: the instance id and these settings reach the app's Kafka client with no change to its
+    /// code, and the default handover is Warm.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub framework: Option<Framework>,
     /// Classic, or Consumer for KIP-848.
     #[schemars(with = "Option<String>", transform = rules::kafka_name::<Protocol>)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -106,6 +115,12 @@ pub struct Consumer {
     pub max_poll_records: Option<u32>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum Framework {
+    SpringBoot,
+    Quarkus,
+}
+
 /// How many pods to run.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
@@ -139,11 +154,18 @@ pub enum Mode {
 #[serde(rename_all = "camelCase", default)]
 #[schemars(extend("x-kubernetes-validations" = rules::rollout()))]
 pub struct Rollout {
-    /// Surge (the default) suits any app: the new pod joins, then the old one stops. Cold costs no rebalance: the old
-    /// pod exits, then the new one takes over its EVENKEEL_INSTANCE_ID, which the app must use as group.instance.id.
+    /// Warm: the new pod starts, waits at its read of EVENKEEL_INSTANCE_ID_FILE, and takes over that id when the old one
+    /// has exited. Cold: the old pod exits, then the new one is made with its EVENKEEL_INSTANCE_ID. Neither costs a
+    /// rebalance if the app uses the id as group.instance.id. Surge suits any app: the new pod joins, then the old one
+    /// stops. The default is Warm if consumer.framework is set, and otherwise Surge.
     // No default in the schema, so that the default may depend on other fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handover: Option<Handover>,
+    /// Recreate stops all old pods before any new one joins, for a change that the two cannot share a group through.
+    /// A change of consumer.assignor does so by itself.
+    pub strategy: Strategy,
+    /// While true, no further pod is replaced for a rollout. Sizing and the replacement of lost pods go on.
+    pub paused: bool,
     /// The pods replaced at once, as a number or a percentage (rounded up). The first batch is always one pod.
     #[schemars(transform = rules::batch_size)]
     pub batch_size: IntOrString,
@@ -153,17 +175,43 @@ pub struct Rollout {
     /// How long a change may make no progress before the Stalled condition says so.
     #[schemars(range(min = 1, max = 604_800))]
     pub progress_deadline_seconds: u32,
+    /// The earlier revisions to keep for undoing, besides the last good one.
+    #[schemars(range(max = 100))]
+    pub revision_history_limit: u32,
 }
 
 impl Default for Rollout {
     fn default() -> Self {
-        let batch_size = IntOrString::String("25%".into());
-        Self { handover: None, batch_size, min_ready_seconds: 0, progress_deadline_seconds: 600 }
+        Self {
+            handover: None,
+            strategy: Strategy::Rolling,
+            paused: false,
+            batch_size: IntOrString::String("25%".into()),
+            min_ready_seconds: 0,
+            progress_deadline_seconds: 600,
+            revision_history_limit: 10,
+        }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub enum Handover {
+    Warm,
     Cold,
     Surge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum Strategy {
+    Rolling,
+    Recreate,
+}
+
+/// A PodDisruptionBudget for the pods, which limits evictions such as a drain's.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DisruptionBudget {
+    /// The pods that may be unavailable after an eviction, as a number or a percentage (rounded up).
+    #[schemars(transform = rules::max_unavailable)]
+    pub max_unavailable: IntOrString,
 }

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 pub struct Status {
     /// The generation of the spec that this status answers.
     pub observed_generation: Option<i64>,
-    /// Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PodsJoined, MembersBusy and SettingsMatch give
-    /// the details.
+    /// Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PodsJoined, MembersBusy, SettingsMatch and
+    /// ReplicasOwned give the details.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -30,6 +30,8 @@ pub struct Status {
     pub selector: Option<String>,
     /// A hash of the template and the settings that reach the pods.
     pub revision: Option<String>,
+    /// The last revision that proved itself. Until the present one does, new and replaced pods are made from it.
+    pub good_revision: Option<String>,
     /// The group's state in Kafka.
     pub state: Option<String>,
     /// The partitions of all the group's topics.
@@ -68,6 +70,12 @@ pub struct Seat {
     pub phase: Phase,
     /// When the phase began or, for a Vacant seat, when its next pod is due.
     pub since: Timestamp,
+    /// The revision of the pod or, if the seat is Stopping or Vacant, the one meant for the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    /// In a Warm handover, the pod that waits for this seat. It has not been given the id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub successor: Option<Successor>,
     /// In a Surge handover, the seat that retires once this one's pod has joined.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaces: Option<u32>,
@@ -76,12 +84,24 @@ pub struct Seat {
     pub dead_members: Vec<String>,
 }
 
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Successor {
+    pub pod: String,
+    pub revision: String,
+    /// Whether the pod has been asked for.
+    pub requested: bool,
+    /// When it was asked for or, until then, when it is due.
+    pub since: Timestamp,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Phase {
     /// No process can hold the id: the seat is new, its pod has provably exited, or its pod was refused.
     Vacant,
     /// Its pod was asked for, and has not yet been seen working.
     Starting,
+    /// Its pod has joined, been Ready, and committed if it had records to read.
     Held,
     /// Its pod is being stopped, to hand the id on.
     Stopping,
@@ -101,6 +121,11 @@ impl Seat {
     /// A pod was asked for and has not been seen to end.
     pub fn expects_pod(&self) -> bool {
         matches!(self.phase, Phase::Starting | Phase::Held | Phase::Stopping | Phase::Leaving)
+    }
+
+    /// Its pod is wanted.
+    pub fn is_in_use(&self) -> bool {
+        matches!(self.phase, Phase::Starting | Phase::Held)
     }
 
     pub fn enter(&mut self, phase: Phase, since: Timestamp) {

@@ -1,6 +1,7 @@
 //! The commands.
 
 mod inspect;
+mod rollout;
 mod run;
 
 use std::{io::Write, process::ExitCode};
@@ -15,6 +16,8 @@ enum Command {
     Run(run::Args),
     /// Show one consumer group's members and lag. Needs no Kubernetes.
     Inspect(inspect::Args),
+    /// Steer a ConsumerGroup's rollout.
+    Rollout(rollout::Args),
     /// Print the CustomResourceDefinition.
     Crd,
 }
@@ -25,6 +28,7 @@ pub async fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => run::run(args).await,
         Command::Inspect(args) => inspect::run(args).await,
+        Command::Rollout(args) => rollout::run(args).await,
         Command::Crd => print_crd(),
     };
     match outcome {

@@ -27,6 +27,9 @@ pub struct Args {
     /// This replica's name in the Lease. The default is made up at each start.
     #[arg(long, env = "POD_NAME")]
     identity: Option<String>,
+    /// The image that Warm pods take their gate from: the operator's own.
+    #[arg(long, default_value = "localhost/evenkeel:dev")]
+    gate_image: String,
     /// Where to serve /metrics, /healthz and /readyz.
     #[arg(long, default_value = "0.0.0.0:8080")]
     listen: SocketAddr,
@@ -65,7 +68,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), identity, namespace = args.namespace, "starting");
 
     let metrics = Arc::new(Metrics::new()?);
-    let options = Options { namespace: args.namespace, lease_name: args.lease_name, identity };
+    let options =
+        Options { namespace: args.namespace, lease_name: args.lease_name, identity, gate_image: args.gate_image };
     let operator = Operator::new(config.try_into()?, options, metrics.clone());
     tokio::select! {
         served = telemetry::serve(listener, metrics, operator.readiness()) => served.context("the HTTP server failed")?,

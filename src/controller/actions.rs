@@ -3,13 +3,12 @@
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
-use super::{Operator, kubernetes::Namespace, pod_view};
+use super::{Operator, kubernetes::Namespace, pod_view, source::Sources};
 use crate::{
-    api::{ConsumerGroup, Identity},
+    api::Spec,
     group::reading::Member,
-    kafka::GroupWatch,
-    plan::{Action, Life, Memory, Note, Reason, Witness, count, some_of},
-    render,
+    plan::{Action, Life, Memory, Note, Reason, Refusal, Witness, count, some_of},
+    render::{self, Mould},
 };
 
 const AT_ONCE: usize = 16;
@@ -17,9 +16,9 @@ const AT_ONCE: usize = 16;
 pub struct Actor<'a> {
     pub operator: &'a Operator,
     pub namespace: &'a Namespace,
-    pub group: &'a ConsumerGroup,
-    pub identity: &'a Identity,
-    pub kafka: Option<&'a GroupWatch>,
+    pub mould: Mould<'a>,
+    pub fallback: Option<&'a (String, Spec)>,
+    pub kafka: &'a Sources,
 }
 
 enum Outcome {
@@ -27,18 +26,22 @@ enum Outcome {
     /// Its grounds no longer hold.
     Dropped,
     /// It certainly had no effect.
-    Refused(String),
+    Refused(Refusal, String),
     Failed(String),
 }
 
 impl Actor<'_> {
     /// Returns the Events that the outcomes call for.
     pub async fn perform(&self, actions: &[Action], memory: &mut Memory) -> Vec<Note> {
-        // A new pod must not find its id still taken.
-        let (releases, others): (Vec<_>, Vec<_>) =
-            actions.iter().partition(|action| matches!(action, Action::Release { .. }));
+        // A new pod must not find its id still taken, nor its room.
+        let stage_of = |action: &Action| match action {
+            Action::Release { .. } => 0,
+            Action::Go { .. } | Action::Stop { .. } | Action::Remove { .. } => 1,
+            Action::Create { .. } => 2,
+        };
         let mut notes = Vec::new();
-        for stage in [releases, others] {
+        for stage in 0..3 {
+            let stage: Vec<_> = actions.iter().filter(|action| stage_of(action) == stage).collect();
             let attempts: Vec<_> = stage.iter().map(|action| self.attempt(action)).collect();
             let outcomes: Vec<_> = stream::iter(attempts).buffered(AT_ONCE).collect().await;
             for (action, outcome) in stage.into_iter().zip(outcomes) {
@@ -51,17 +54,25 @@ impl Actor<'_> {
 
     async fn attempt(&self, action: &Action) -> Outcome {
         let to_outcome = |error: Option<String>| error.map_or(Outcome::Done, Outcome::Failed);
-        match (action, self.kafka) {
-            (Action::Create { pod, seat }, _) => self.create(pod, *seat).await,
+        let group = match action {
+            Action::Release { group, .. } | Action::Remove { group, .. } => group.as_deref(),
+            _ => None,
+        };
+        match (action, self.kafka.watch(group)) {
+            (Action::Create { pod, seat, revision }, _) => self.create(pod, *seat, revision).await,
+            (Action::Go { pod, uid }, _) => {
+                let told = self.namespace.say_go(pod, uid).await.inspect(|pod| self.operator.pods.record(pod, false));
+                to_outcome(told.err().filter(|error| !error.is_stale()).map(|error| error.to_string()))
+            }
             (Action::Stop { pod, uid }, _) => {
                 let stopping = self.namespace.delete_pod(pod, uid).await;
                 stopping.iter().flatten().for_each(|pod| self.operator.pods.record(pod, false));
                 to_outcome(stopping.err().map(|error| error.to_string()))
             }
-            (Action::Release { member, witness }, Some(kafka)) if self.still_down(witness.as_slice()).await => {
+            (Action::Release { member, witness, .. }, Some(kafka)) if self.still_down(witness.as_slice()).await => {
                 to_outcome(kafka.release_member(member).await.err().map(|error| error.to_string()))
             }
-            (Action::Remove { members, witnesses }, Some(kafka)) if self.still_down(witnesses).await => {
+            (Action::Remove { members, witnesses, .. }, Some(kafka)) if self.still_down(witnesses).await => {
                 let removed = kafka.remove_members(members, "Evenkeel: its process has exited").await;
                 to_outcome(removed.err().map(|error| error.to_string()))
             }
@@ -69,16 +80,23 @@ impl Actor<'_> {
         }
     }
 
-    async fn create(&self, name: &str, seat: u32) -> Outcome {
-        let Some(pod) = render::pod(self.group, self.identity, name, seat) else {
-            return Outcome::Refused("spec.template has no consumer container".into());
+    async fn create(&self, name: &str, seat: u32, revision: &str) -> Outcome {
+        let spec = self.fallback.filter(|(good, _)| good == revision).map_or(self.mould.spec, |(_, spec)| spec);
+        // A pod of another revision might have no gate, and take the id at once.
+        let pod = render::pod(Mould { spec, ..self.mould }, name, seat)
+            .filter(|_| spec.revision().as_deref() == Some(revision));
+        let Some(pod) = pod else {
+            return Outcome::Refused(Refusal::Template, "spec.template has no consumer container".into());
         };
         match self.namespace.create_pod(&pod, false).await {
             Ok(pod) => {
                 self.operator.pods.record(&pod, false);
                 Outcome::Done
             }
-            Err(error) if error.is_refusal() => Outcome::Refused(error.without_name(name)),
+            Err(error) if error.is_refusal() => {
+                let why = if error.is_about_the_object() { Refusal::Template } else { Refusal::NoRoom };
+                Outcome::Refused(why, error.without_name(name))
+            }
             Err(error) => Outcome::Failed(error.to_string()),
         }
     }
@@ -94,29 +112,31 @@ impl Actor<'_> {
     }
 
     fn remember(&self, action: &Action, outcome: Outcome, memory: &mut Memory) -> Option<Note> {
-        if let (Action::Create { pod, .. }, Outcome::Refused(_)) = (action, &outcome) {
-            memory.pod_refused(pod);
+        if let (Action::Create { pod, .. }, Outcome::Refused(why, _)) = (action, &outcome) {
+            memory.pod_refused(pod, *why);
         }
         let error = match outcome {
             Outcome::Dropped => return None,
             Outcome::Done => None,
-            Outcome::Refused(error) | Outcome::Failed(error) => Some(error),
+            Outcome::Refused(_, error) | Outcome::Failed(error) => Some(error),
         };
         let (kind, subject) = match action {
             Action::Create { pod, .. } => ("create", pod.clone()),
             Action::Stop { pod, .. } => ("stop", pod.clone()),
+            Action::Go { pod, .. } => ("go", pod.clone()),
             Action::Release { member, .. } => ("release", name_of(member).into()),
             Action::Remove { members, .. } => ("remove", some_of(members.iter().map(name_of))),
         };
         match action {
             Action::Create { .. } => memory.creation_ended(error.clone()),
-            Action::Stop { .. } => {}
+            Action::Stop { .. } | Action::Go { .. } => {}
             Action::Release { .. } | Action::Remove { .. } => memory.removal_ended(error.clone(), Timestamp::now()),
         }
         tracing::info!(action = kind, subject, error, "acted");
         self.operator.metrics.action(kind, error.is_none());
         match (action, error) {
             (Action::Create { .. }, Some(error)) => Some(failure(format!("Cannot create a pod: {error}"))),
+            (Action::Go { .. }, Some(error)) => Some(failure(format!("Cannot give pod {subject} its id: {error}"))),
             (_, Some(error)) => Some(failure(format!("Cannot {kind} {subject}: {error}"))),
             (Action::Remove { members, .. }, None) => {
                 let message =
@@ -128,7 +148,7 @@ impl Actor<'_> {
     }
 }
 
-fn failure(message: String) -> Note {
+pub fn failure(message: String) -> Note {
     Note { reason: Reason::ActionFailed, message }
 }
 

@@ -7,6 +7,7 @@ use std::{
 };
 
 use futures::StreamExt;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::FieldsV1;
 use kube::{
     Resource, ResourceExt,
     core::DeserializeGuard,
@@ -17,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Operator,
-    kubernetes::{Namespace, version_of},
+    kubernetes::{MANAGER, Namespace, version_of},
     worker,
 };
 use crate::{
@@ -32,15 +33,27 @@ const FINISH_PASSES: Duration = Duration::from_secs(8);
 #[derive(Clone)]
 pub struct Latest {
     pub group: Arc<ConsumerGroup>,
+    /// Who last set `spec.replicas`, unless we did.
+    pub replicas_manager: Option<String>,
     pub deleted: bool,
 }
 
-pub fn offer(latest: &watch::Sender<Latest>, mut group: ConsumerGroup) {
-    group.metadata.managed_fields = None;
+impl Latest {
+    fn new(mut group: ConsumerGroup, deleted: bool) -> Self {
+        let owns_replicas = |fields: &FieldsV1| fields.0.pointer("/f:spec/f:replicas").is_some();
+        let entries = group.metadata.managed_fields.take().into_iter().flatten();
+        let mut managers = entries
+            .filter(|entry| entry.fields_v1.as_ref().is_some_and(owns_replicas))
+            .filter_map(|entry| entry.manager);
+        Self { replicas_manager: managers.find(|manager| manager != MANAGER), group: Arc::new(group), deleted }
+    }
+}
+
+pub fn offer(latest: &watch::Sender<Latest>, group: ConsumerGroup) {
     latest.send_if_modified(|latest| {
         let newer = version_of(&group) > version_of(&*latest.group);
         if newer {
-            latest.group = Arc::new(group);
+            *latest = Latest::new(group, latest.deleted);
         }
         newer
     });
@@ -86,9 +99,8 @@ impl Workers<'_> {
         let (uid, reference) = (group.uid().unwrap_or_default(), group.object_ref(&()));
         match (group.0, self.by_uid.get(&uid)) {
             (Ok(group), Some(latest)) => offer(latest, group),
-            (Ok(mut group), None) => {
-                group.metadata.managed_fields = None;
-                let latest = watch::Sender::new(Latest { group: Arc::new(group), deleted: false });
+            (Ok(group), None) => {
+                let latest = watch::Sender::new(Latest::new(group, false));
                 self.tasks.spawn(worker::run(self.operator.clone(), latest.clone(), self.shutdown.clone()));
                 self.by_uid.insert(uid, latest);
             }

@@ -9,19 +9,22 @@ use k8s_openapi::{
         core::v1::{ObjectReference, Pod},
         events::v1::Event,
     },
-    apimachinery::pkg::apis::meta::v1::MicroTime,
+    apimachinery::pkg::apis::meta::v1::{MicroTime, Time},
 };
 use kube::{
     Api, Client, Resource, ResourceExt,
-    api::{DeleteParams, ObjectMeta, PostParams, Preconditions},
+    api::{DeleteParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions},
     core::Request,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{api::ConsumerGroup, plan::Note};
+use crate::{
+    api::{ConsumerGroup, GO_ANNOTATION, SEATED_CONDITION},
+    plan::Note,
+};
 
 const DEADLINE: Duration = Duration::from_secs(10);
-const MANAGER: &str = "evenkeel";
+pub const MANAGER: &str = "evenkeel";
 /// The API server's limit, in bytes.
 const LONGEST_NOTE: usize = 1024;
 
@@ -43,6 +46,15 @@ impl Error {
     /// Without the pod's name, a refusal reads the same for every attempt.
     pub fn without_name(&self, pod: &str) -> String {
         self.to_string().replace(&format!(" \"{pod}\""), "")
+    }
+
+    pub fn is_over_quota(&self) -> bool {
+        matches!(self, Self::Answered(status) if status.message.contains("exceeded quota"))
+    }
+
+    /// As opposed to a refusal that any object would have met just then.
+    pub fn is_about_the_object(&self) -> bool {
+        matches!(self, Self::Answered(status) if matches!(status.code, 400 | 403 | 422)) && !self.is_over_quota()
     }
 
     /// The call certainly had no effect.
@@ -76,7 +88,7 @@ pub struct Namespace {
 }
 
 impl Namespace {
-    fn api<K: Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>>(&self) -> Api<K> {
+    pub fn api<K: Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>>(&self) -> Api<K> {
         Api::namespaced(self.client.clone(), &self.name)
     }
 
@@ -115,6 +127,16 @@ impl Namespace {
             self.client.request(request).await
         })
         .await
+    }
+
+    /// Through the status, which takes annotations too: one write, and no right to change a pod's spec.
+    pub async fn say_go(&self, name: &str, uid: &str) -> Result<Pod, Error> {
+        let patch = Patch::Strategic(json!({
+            "metadata": {"uid": uid, "annotations": {GO_ANNOTATION: uid}},
+            "status": {"conditions": [{"type": SEATED_CONDITION, "status": "True", "lastTransitionTime": Time(Timestamp::now())}]},
+        }));
+        let params = PatchParams { field_manager: Some(MANAGER.into()), ..PatchParams::default() };
+        call(self.api().patch_status(name, &params, &patch)).await
     }
 
     /// Returns the pod as it now is, unless it is gone.

@@ -3,7 +3,9 @@
 //! Each resource has a task of its own (`worker`), so that one that is broken or slow delays no other.
 
 mod actions;
+mod budget;
 mod groups;
+pub mod history;
 mod kubernetes;
 mod lease;
 mod pod_view;
@@ -29,6 +31,7 @@ pub struct Options {
     pub namespace: Option<String>,
     pub lease_name: String,
     pub identity: String,
+    pub gate_image: String,
 }
 
 pub struct Operator {

@@ -6,7 +6,7 @@ use kube::{Resource, ResourceExt};
 
 use crate::{
     api::{self, ConsumerGroup},
-    plan::{self, Life},
+    plan::{self, Gate, Life},
 };
 
 /// A container that waits for one of these is on its way.
@@ -34,6 +34,8 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
         seat: pod.labels().get(api::SEAT_LABEL)?.parse().ok()?,
         revision: pod.labels().get(api::REVISION_LABEL).cloned().unwrap_or_default(),
         has_id: pod.annotations().get(api::HANDOVER_ANNOTATION).is_some_and(|handover| handover != "Surge"),
+        assignor: pod.annotations().get(api::ASSIGNOR_ANNOTATION).and_then(|name| name.parse().ok()),
+        gate: gate(pod, status),
         life: life(pod, status, consumer, gone),
         deadline: pod.metadata.deletion_timestamp.as_ref().map(|time| time.0),
         gone,
@@ -44,6 +46,23 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
         last_exit: consumer.and_then(|consumer| finished(&consumer.state).or(finished(&consumer.last_state))),
         addresses: addresses.map(|address| address.ip.clone()).collect(),
     })
+}
+
+fn gate(pod: &Pod, status: &PodStatus) -> Option<Gate> {
+    pod.annotations().get(api::HANDOVER_ANNOTATION).filter(|handover| *handover == "Warm")?;
+    let gate = status.init_container_statuses.iter().flatten().find(|container| container.name == api::GATE_CONTAINER);
+    // While a postStart hook runs, the kubelet would not pass go on.
+    let all_run = status.container_statuses.as_ref().is_some_and(|containers| containers.iter().all(is_running));
+    Some(match gate {
+        _ if pod.annotations().get(api::GO_ANNOTATION) == pod.metadata.uid.as_ref() => Gate::Open,
+        Some(gate) if gate.restart_count > 0 || finished(&gate.state).is_some() => Gate::Broken,
+        Some(gate) if gate.ready && all_run => Gate::Waiting,
+        _ => Gate::Closed,
+    })
+}
+
+fn is_running(container: &ContainerStatus) -> bool {
+    container.state.as_ref().is_some_and(|state| state.running.is_some())
 }
 
 fn condition<'a>(status: &'a PodStatus, kind: &str) -> Option<&'a PodCondition> {
@@ -58,13 +77,17 @@ fn life(pod: &Pod, status: &PodStatus, consumer: Option<&ContainerStatus>, gone:
     let terminal = matches!(status.phase.as_deref(), Some("Succeeded" | "Failed"));
     let never_scheduled = pod.spec.as_ref().is_some_and(|spec| spec.node_name.is_none());
     let all = || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
-    let something_runs = all().any(|container| container.state.as_ref().is_some_and(|state| state.running.is_some()));
+    let something_runs = all().any(is_running);
     // The pod garbage collector fails the pods of a lost node without knowing whether they still run.
     let collected =
         condition(status, "DisruptionTarget").is_some_and(|c| c.reason.as_deref() == Some("DeletionByPodGC"));
     let deleted = gone && pod.metadata.deletion_timestamp.is_some();
     if (terminal && !collected && !something_runs) || (deleted && never_scheduled) {
         return Life::Exited;
+    }
+    // The watch also calls a pod deleted when its label is taken off.
+    if gone && !deleted && !terminal {
+        return Life::Disowned;
     }
     if gone || (terminal && collected) {
         return Life::Lost;

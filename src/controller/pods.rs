@@ -26,6 +26,11 @@ const KEEP_DELETED: Duration = Duration::from_secs(300);
 /// A resource's namespace and UID. An owner reference alone could point into another tenant's namespace.
 pub type Owner = (String, String);
 
+/// Stands in for the owner of the pods that have none, but carry this resource's name.
+pub fn orphanage(namespace: String, name: &str) -> Owner {
+    (namespace, format!("orphans of {name}"))
+}
+
 #[derive(Default)]
 pub struct Pods {
     cache: Mutex<Cache>,
@@ -36,7 +41,13 @@ pub struct Pods {
 struct Cache {
     by_owner: HashMap<Owner, Owned>,
     /// By pod UID.
-    owners: HashMap<String, Owner>,
+    owners: HashMap<(Tie, String), Owner>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Tie {
+    Owned,
+    Orphaned,
 }
 
 #[derive(Default)]
@@ -73,10 +84,16 @@ impl Pods {
 
     /// Takes in a pod from the watch or from a reply, whichever comes first.
     pub fn record(&self, pod: &Pod, gone: bool) {
+        let has_controller = pod.owner_references().iter().any(|owner| owner.controller == Some(true));
+        let group = pod.labels().get(api::GROUP_LABEL).filter(|_| !has_controller);
+        self.record_as(Tie::Owned, pod.namespace().zip(pod_view::owner(pod).map(str::to_owned)), pod, gone);
+        self.record_as(Tie::Orphaned, pod.namespace().zip(group).map(|(at, name)| orphanage(at, name)), pod, gone);
+    }
+
+    fn record_as(&self, tie: Tie, claimed: Option<Owner>, pod: &Pod, gone: bool) {
         let (Some(uid), version, seen) = (pod.uid(), version_of(pod), Instant::now()) else { return };
-        let claimed = pod.namespace().zip(pod_view::owner(pod).map(str::to_owned));
         let mut cache = self.cache();
-        let Some(owner) = cache.owners.get(&uid).cloned().or(claimed.clone()) else { return };
+        let Some(owner) = cache.owners.get(&(tie, uid.clone())).cloned().or(claimed.clone()) else { return };
         let view = pod_view::view(pod, gone).filter(|_| claimed.as_ref() == Some(&owner));
         let owned = cache.by_owner.entry(owner.clone()).or_default();
         let known = owned.pods.get(&uid);
@@ -93,7 +110,7 @@ impl Pods {
         }
         let version = known.map_or(version, |known| known.version.max(version));
         owned.pods.insert(uid.clone(), Entry { pod, version, seen });
-        cache.owners.insert(uid, owner);
+        cache.owners.insert((tie, uid), owner);
     }
 
     /// Pods that a fresh list did not mention were deleted while the watch was down.
@@ -115,7 +132,8 @@ impl Pods {
         by_owner.retain(|_, owned| {
             for (uid, _) in owned.pods.extract_if(.., |_, entry| entry.pod.gone && entry.seen.elapsed() > KEEP_DELETED)
             {
-                owners.remove(&uid);
+                owners.remove(&(Tie::Owned, uid.clone()));
+                owners.remove(&(Tie::Orphaned, uid));
             }
             !owned.pods.is_empty() || Arc::strong_count(&owned.changed) > 1
         });

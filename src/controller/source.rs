@@ -1,23 +1,90 @@
-//! One resource's view of Kafka: its watch on the group, and what that has shown so far.
+//! One resource's view of Kafka: its watches on its groups, and what they have shown so far.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use futures::future::{join_all, select_all};
 use kube::ResourceExt;
 
 use crate::{
     api::{ConsumerGroup, Problem},
-    group::{reading::Reading, rebalances::rebalanced, source::Query},
+    group::{
+        reading::Reading,
+        rebalances::rebalanced,
+        source::{Query, Topics},
+    },
     kafka::{Clusters, Endpoint, GroupWatch},
+    plan::AdditionalGroup,
 };
 
 /// Long enough for a healthy broker, so that a restart of the operator does not blank the status.
 const FIRST_READING: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
-pub struct Source {
+pub struct Sources {
     generation: Option<i64>,
-    watching: Option<(Endpoint, Query, GroupWatch)>,
     pub invalid: Option<Problem>,
+    pub own: Source,
+    additional: BTreeMap<String, Source>,
+}
+
+impl Sources {
+    pub async fn refresh(&mut self, group: &ConsumerGroup, clusters: &Clusters) {
+        if self.generation != group.metadata.generation {
+            self.generation = group.metadata.generation;
+            self.follow_spec(group, clusters).await;
+        }
+        self.all_mut().for_each(Source::take_latest);
+    }
+
+    async fn follow_spec(&mut self, group: &ConsumerGroup, clusters: &Clusters) {
+        let name = group.name_any();
+        let source = group.spec.source(&name);
+        self.invalid = source.as_ref().err().cloned();
+        let Ok((servers, query)) = source else {
+            (self.own.watching, self.own.problem) = (None, self.invalid.clone());
+            self.additional.clear();
+            return;
+        };
+        let endpoint = Endpoint { servers, namespace: group.namespace() };
+        let mut earlier = std::mem::take(&mut self.additional);
+        let ids = group.spec.additional_group_ids(&name).into_iter();
+        self.additional = ids.map(|id| earlier.remove_entry(&id).unwrap_or((id, Source::default()))).collect();
+        let additional = self
+            .additional
+            .iter_mut()
+            .map(|(id, source)| (source, Query { group_id: id.clone(), topics: Topics::Subscribed, ..query.clone() }));
+        let all = additional.chain([(&mut self.own, query.clone())]);
+        join_all(all.map(|(source, query)| source.follow(&endpoint, query, clusters))).await;
+    }
+
+    fn all_mut(&mut self) -> impl Iterator<Item = &mut Source> {
+        self.additional.values_mut().chain([&mut self.own])
+    }
+
+    pub fn additional(&self) -> Vec<AdditionalGroup<'_>> {
+        let all = self.additional.iter();
+        all.map(|(id, one)| AdditionalGroup { id, reading: one.reading.as_deref(), problem: one.problem.as_ref() })
+            .collect()
+    }
+
+    /// An additional group's, or else the resource's own.
+    pub fn watch(&self, group: Option<&str>) -> Option<&GroupWatch> {
+        group.map_or(Some(&self.own), |id| self.additional.get(id))?.watching.as_ref().map(|(.., watch)| watch)
+    }
+
+    pub fn hurry(&self, on: bool) {
+        let watching = self.additional.values().chain([&self.own]).filter_map(|source| source.watching.as_ref());
+        watching.for_each(|(.., watch)| watch.hurry(on));
+    }
+
+    pub async fn changed(&mut self) {
+        select_all(self.all_mut().map(|source| Box::pin(source.changed()))).await;
+    }
+}
+
+#[derive(Default)]
+pub struct Source {
+    watching: Option<(Endpoint, Query, GroupWatch)>,
     /// The last reading that succeeded.
     pub reading: Option<Arc<Reading>>,
     pub problem: Option<Problem>,
@@ -25,12 +92,8 @@ pub struct Source {
 }
 
 impl Source {
-    pub async fn refresh(&mut self, group: &ConsumerGroup, clusters: &Clusters) {
-        if self.generation != group.metadata.generation {
-            self.generation = group.metadata.generation;
-            self.follow_spec(group, clusters).await;
-        }
-        match self.watch().and_then(GroupWatch::latest) {
+    fn take_latest(&mut self) {
+        match self.watching.as_ref().and_then(|(.., watch)| watch.latest()) {
             Some(Ok(reading)) => {
                 let before = self.reading.replace(reading.clone());
                 self.rebalances += u64::from(before.is_some_and(|before| rebalanced(&before, &reading)));
@@ -41,28 +104,17 @@ impl Source {
         }
     }
 
-    async fn follow_spec(&mut self, group: &ConsumerGroup, clusters: &Clusters) {
-        let source = group.spec.source(&group.name_any());
-        self.invalid = source.as_ref().err().cloned();
-        let Ok((servers, query)) = source else {
-            (self.watching, self.problem) = (None, self.invalid.clone());
-            return;
-        };
-        let endpoint = Endpoint { servers, namespace: group.namespace() };
-        if self.watching.as_ref().is_none_or(|(at, asked, _)| (at, asked) != (&endpoint, &query)) {
+    async fn follow(&mut self, endpoint: &Endpoint, query: Query, clusters: &Clusters) {
+        if self.watching.as_ref().is_none_or(|(at, asked, _)| (at, asked) != (endpoint, &query)) {
             let mut watch = clusters.watch(endpoint.clone(), query.clone());
             let _ = tokio::time::timeout(FIRST_READING, watch.changed()).await;
             // The last reading still tells whose members were there, but it answers another question.
             self.problem = self.reading.as_ref().map(|_| Problem::new("NotReadYet", "Waiting for the first reading"));
-            self.watching = Some((endpoint, query, watch));
+            self.watching = Some((endpoint.clone(), query, watch));
         }
     }
 
-    pub fn watch(&self) -> Option<&GroupWatch> {
-        self.watching.as_ref().map(|(.., watch)| watch)
-    }
-
-    pub async fn changed(&mut self) {
+    async fn changed(&mut self) {
         match &mut self.watching {
             Some((.., watch)) => watch.changed().await,
             None => std::future::pending().await,

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::kubernetes::Namespace;
 use crate::{
-    api::{ConsumerGroup, Identity, Problem},
+    api::Problem,
     plan::Pod,
-    render,
+    render::{self, Mould},
 };
 
 /// The cause may lie outside the template: a missing service account, a webhook that is down.
@@ -19,14 +19,7 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub async fn refresh(
-        &mut self,
-        namespace: &Namespace,
-        group: &ConsumerGroup,
-        identity: &Identity,
-        revision: Option<&str>,
-        pods: &[Pod],
-    ) {
+    pub async fn refresh(&mut self, namespace: &Namespace, mould: Mould<'_>, revision: Option<&str>, pods: &[Pod]) {
         let Some(revision) = revision.filter(|revision| !pods.iter().any(|pod| pod.revision == *revision)) else {
             *self = Self::default();
             return;
@@ -38,11 +31,12 @@ impl Trial {
             return;
         }
         // Turns count from 1, so no real pod has this name.
-        let name = identity.pod_name(0, 0);
-        let Some(pod) = render::pod(group, identity, &name, 0) else { return };
-        let error = namespace.create_pod(&pod, true).await.err().map(|error| error.without_name(&name));
+        let name = mould.identity.pod_name(0, 0);
+        let Some(pod) = render::pod(mould, &name, 0) else { return };
+        let error = namespace.create_pod(&pod, true).await.err();
         // A Cold handover needs no room for a spare pod.
-        self.refusal = error.filter(|error| !error.contains("exceeded quota")).map(|error| {
+        self.refusal = error.filter(|error| !error.is_over_quota()).map(|error| {
+            let error = error.without_name(&name);
             Problem::new(
                 "TemplateRefused",
                 format!("The API server does not accept a pod made from spec.template: {error}"),

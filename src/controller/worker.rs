@@ -16,22 +16,24 @@ use tracing::Instrument;
 
 use super::{
     Operator,
-    actions::Actor,
+    actions::{Actor, failure},
+    budget::Budget,
     groups::{Latest, offer},
+    history::History,
     kubernetes::{Error, Namespace},
-    pods::Owner,
-    source::Source,
+    pods::{Owner, orphanage},
+    source::Sources,
     trial::Trial,
 };
 use crate::{
     api::{self, ConsumerGroup, Identity, Status},
-    plan::{self, Memory, Note, Observation, Plan, Reason, passed},
-    render,
+    plan::{self, Fallback, Life, Memory, Note, Observation, Plan, Reason, passed},
+    render::{self, Mould},
     telemetry::GroupSeries,
 };
 
 /// Lets changes that come together be planned together.
-const GATHER: Duration = Duration::from_millis(50);
+const GATHER: Duration = Duration::from_millis(10);
 const BUSY_TICK: Duration = Duration::from_secs(1);
 const IDLE_TICK: Duration = Duration::from_secs(10);
 /// Work that has not moved for this long is stuck, and not worth reading the group faster for.
@@ -59,13 +61,15 @@ struct Worker<'a> {
     namespace: Namespace,
     owner: Owner,
     identity: Identity,
-    source: Source,
+    sources: Sources,
     memory: Memory,
     series: GroupSeries,
     /// A deleted resource's status, which has nowhere else to live.
     last_status: Option<Status>,
     status_written: Instant,
     trial: Trial,
+    history: History,
+    budget: Budget,
     published_failures: HashMap<String, Instant>,
 }
 
@@ -83,7 +87,7 @@ impl<'a> Worker<'a> {
             operator,
             latest,
             identity: Identity::new(&name, &uid),
-            source: Source::default(),
+            sources: Sources::default(),
             memory: Memory::new(Timestamp::now()),
             series: operator.metrics.group(&namespace, &name, group.spec.group_id(&name)),
             namespace: Namespace { client: operator.client.clone(), name: namespace.clone() },
@@ -91,6 +95,8 @@ impl<'a> Worker<'a> {
             last_status: None,
             status_written: Instant::now(),
             trial: Trial::default(),
+            history: History::default(),
+            budget: Budget::default(),
             published_failures: HashMap::new(),
         }
     }
@@ -117,7 +123,7 @@ impl<'a> Worker<'a> {
                 () = shutdown.cancelled() => {}
                 _ = resource.changed() => {}
                 () = pods.notified() => {}
-                () = self.source.changed() => {}
+                () = self.sources.changed() => {}
                 () = sleep(tick) => {}
             }
             sleep(GATHER).await;
@@ -129,53 +135,66 @@ impl<'a> Worker<'a> {
         let deleted = latest.deleted || group.metadata.deletion_timestamp.is_some();
         let stored = self.last_status.clone().or_else(|| group.status.clone()).unwrap_or_default();
         let revision = group.spec.revision();
-        self.source.refresh(group, &self.operator.clusters).await;
+        let operator = self.operator;
+        self.sources.refresh(group, &operator.clusters).await;
+        let mut failures = Vec::new();
         if !deleted {
-            self.trial
-                .refresh(
-                    &self.namespace,
-                    group,
-                    &self.identity,
-                    revision.as_deref(),
-                    &self.operator.pods.of(&self.owner),
-                )
-                .await;
+            failures = self.keep_objects(group, revision.as_deref(), &stored).await?;
         }
-        let pods = self.observe_pods(&stored).await?;
+        let mould =
+            Mould { group, spec: &group.spec, identity: &self.identity, gate_image: &operator.options.gate_image };
+        if !deleted {
+            self.trial.refresh(&self.namespace, mould, revision.as_deref(), &operator.pods.of(&self.owner)).await;
+        }
+        let fallback = self.history.fallback(group, stored.good_revision.as_deref());
+        let (pods, additional_groups) = (self.observe_pods(&stored).await?, self.sources.additional());
+        let mut orphans = operator.pods.of(&orphanage(self.namespace.name.clone(), &group.name_any()));
+        orphans.retain(|pod| pod.life != Life::Disowned && self.identity.of_predecessor(&pod.name).is_some());
+        let forced_revision = group.annotations().get(api::FORCE_ANNOTATION);
         let observation = Observation {
             identity: &self.identity,
             spec: &group.spec,
             status: &stored,
             revision: revision.as_deref(),
-            forced: group
-                .annotations()
-                .get(api::FORCE_ANNOTATION)
-                .is_some_and(|to| Some(to.trim()) == revision.as_deref()),
+            fallback: fallback.as_ref().map(|(revision, spec)| Fallback { revision, handover: spec.handover() }),
+            forced: forced_revision.is_some_and(|to| Some(to.trim()) == revision.as_deref()),
             deleted,
             pods: &pods,
-            reading: self.source.reading.as_deref(),
-            kafka_problem: self.source.problem.as_ref(),
-            refusal: self.source.invalid.as_ref().or(self.trial.refusal.as_ref()),
+            orphans: &orphans,
+            reading: self.sources.own.reading.as_deref(),
+            kafka_problem: self.sources.own.problem.as_ref(),
+            additional_groups: &additional_groups,
+            replicas_manager: latest.replicas_manager.as_deref(),
+            refusal: self.sources.invalid.as_ref().or(self.trial.refusal.as_ref()),
         };
         let now = Timestamp::now();
         let plan = plan::plan(&observation, &mut self.memory, now);
         let status =
             render::status(&group.name_any(), group.metadata.generation.unwrap_or(0), &observation, &plan, now);
-        let busy = status.progressed_at.is_some_and(|at| !passed(at, HURRY_FOR, now));
-        self.source.watch().inspect(|watch| watch.hurry(busy && !plan.seats.is_empty()));
+        let last_change = status.progressed_at.map(|at| plan.seats.iter().map(|seat| seat.since).fold(at, Ord::max));
+        let busy = last_change.is_some_and(|at| !passed(at, HURRY_FOR, now));
+        self.sources.hurry(busy && !plan.seats.is_empty());
 
-        let mut notes = Vec::new();
+        let mut notes = failures;
         if deleted {
             self.series.hide();
             self.last_status = Some(status);
         } else {
-            self.series.show(&status, observation.fresh_reading(now), self.source.rebalances);
-            self.store(group, &stored, status, &plan).await?;
-            notes = plan.notes;
+            self.series.show(&status, observation.fresh_reading(now), self.sources.own.rebalances);
+            if self.is_worth_storing(&stored, &status, &plan) {
+                self.store(group, status, &plan).await?;
+                self.status_written = Instant::now();
+            }
+            notes.extend(plan.notes);
         }
         if !plan.actions.is_empty() {
-            let (operator, namespace, identity) = (self.operator, &self.namespace, &self.identity);
-            let actor = Actor { operator, namespace, group, identity, kafka: self.source.watch() };
+            let actor = Actor {
+                operator,
+                namespace: &self.namespace,
+                mould,
+                fallback: fallback.as_ref(),
+                kafka: &self.sources,
+            };
             notes.extend(actor.perform(&plan.actions, &mut self.memory).await);
         }
         self.publish(group, notes).await;
@@ -186,45 +205,63 @@ impl<'a> Worker<'a> {
         })
     }
 
+    /// The revisions and the disruption budget. Returns the Events for what was refused; pods are not held up by that.
+    async fn keep_objects(
+        &mut self,
+        group: &ConsumerGroup,
+        revision: Option<&str>,
+        stored: &Status,
+    ) -> Result<Vec<Note>, Error> {
+        let mut failures = Vec::new();
+        if let Some(revision) = revision {
+            let (api, good) = (self.namespace.api(), stored.good_revision.as_deref());
+            match self.history.refresh(&api, group, &self.identity, revision, good).await {
+                Err(error) if error.is_refusal() => failures.push(format!("Cannot keep the revision history: {error}")),
+                outcome => outcome?,
+            }
+        }
+        failures.extend(self.budget.refresh(&self.namespace.api(), group).await.err());
+        Ok(failures.into_iter().map(failure).collect())
+    }
+
     /// A pod that the cache has never seen may just be new to it, so only the API server can call it missing.
     async fn observe_pods(&self, status: &Status) -> Result<Vec<plan::Pod>, Error> {
         let cached = self.operator.pods.of(&self.owner);
-        let unseen = |seat: &&api::Seat| seat.expects_pod() && !cached.iter().any(|pod| pod.name == seat.pod);
-        for seat in status.seats.iter().filter(unseen) {
-            self.namespace.pod(&seat.pod).await?.inspect(|pod| self.operator.pods.record(pod, false));
+        let holders = status.seats.iter().filter(|seat| seat.expects_pod()).map(|seat| &seat.pod);
+        let successors = status.seats.iter().filter_map(|seat| seat.successor.as_ref()).filter(|next| next.requested);
+        let expected = holders.chain(successors.map(|successor| &successor.pod));
+        for name in expected.filter(|name| !cached.iter().any(|pod| pod.name == **name)).collect::<Vec<_>>() {
+            self.namespace.pod(name).await?.inspect(|pod| self.operator.pods.record(pod, false));
         }
         Ok(self.operator.pods.of(&self.owner))
     }
 
-    /// Fails if the resource has changed since it was observed, which is what makes the plan's actions safe.
-    async fn store(
-        &mut self,
-        group: &ConsumerGroup,
-        stored: &Status,
-        status: Status,
-        plan: &Plan,
-    ) -> Result<(), Error> {
+    fn is_worth_storing(&self, stored: &Status, status: &Status, plan: &Plan) -> bool {
         let lag_can_wait =
             self.status_written.elapsed() < LAG_IN_STATUS_EVERY && status.lag.is_some() && stored.lag.is_some();
-        let unchanged = status == *stored || (lag_can_wait && Status { lag: stored.lag, ..status.clone() } == *stored);
-        if unchanged && plan.actions.is_empty() && plan.set_replicas.is_none() {
-            return Ok(());
-        }
+        let unchanged = status == stored || (lag_can_wait && Status { lag: stored.lag, ..status.clone() } == *stored);
+        !unchanged || !plan.actions.is_empty() || plan.set_replicas.is_some()
+    }
+
+    /// Fails if the resource has changed since it was observed, which is what makes the plan's actions safe.
+    async fn store(&self, group: &ConsumerGroup, status: Status, plan: &Plan) -> Result<(), Error> {
         let mut update = ConsumerGroup { status: Some(status), ..group.clone() };
         if let Some(replicas) = plan.set_replicas {
             update.metadata.resource_version = self.namespace.write_replicas(group, replicas).await?;
         }
         offer(self.latest, self.namespace.write_status(&update).await?);
-        self.status_written = Instant::now();
         Ok(())
     }
 
     async fn publish(&mut self, group: &ConsumerGroup, mut notes: Vec<Note>) {
         self.published_failures.retain(|_, at| at.elapsed() < REPEAT_FAILURE_EVENT);
-        notes
-            .retain(|note| note.reason != Reason::ActionFailed || !self.published_failures.contains_key(&note.message));
-        let failures = notes.iter().filter(|note| note.reason == Reason::ActionFailed);
-        self.published_failures.extend(failures.map(|note| (note.message.clone(), Instant::now())));
+        notes.retain(|note| {
+            let repeats = note.reason == Reason::ActionFailed && self.published_failures.contains_key(&note.message);
+            if note.reason == Reason::ActionFailed && !repeats {
+                self.published_failures.insert(note.message.clone(), Instant::now());
+            }
+            !repeats
+        });
         let identity = &self.operator.options.identity;
         notes.iter().for_each(|note| tracing::info!(reason = ?note.reason, "{}", note.message));
         join_all(notes.iter().map(|note| self.namespace.publish(group.object_ref(&()), note, identity))).await;

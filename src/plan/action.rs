@@ -6,11 +6,14 @@ use crate::group::reading::Member;
 pub enum Action {
     /// Frees a dead KIP-848 member's instance id for the next process, and leaves its partitions where they are.
     Release {
+        /// One of the additional groups, or else the resource's own.
+        group: Option<String>,
         member: Member,
         witness: Option<Witness>,
     },
     /// One LeaveGroup, conditional on each member id.
     Remove {
+        group: Option<String>,
         members: Vec<Member>,
         witnesses: Vec<Witness>,
     },
@@ -18,10 +21,17 @@ pub enum Action {
         pod: String,
         uid: String,
     },
+    /// Tells a Warm pod's gate to give the app its id.
+    Go {
+        pod: String,
+        uid: String,
+    },
     /// Asked for once only: after a crash, nobody knows whether an earlier pod of this name is running somewhere.
     Create {
         pod: String,
         seat: u32,
+        /// The present one, or the fallback.
+        revision: String,
     },
 }
 
@@ -45,6 +55,7 @@ pub enum Reason {
     ScaledDown,
     ReplicasReset,
     RollingPod,
+    RevisionProved,
     ReplacingPod,
     PodLost,
     MembersRemoved,

@@ -1,7 +1,4 @@
-//! Which of the group's members belong to which seat, and whether each seat's pod is at work.
-//!
-//! A member is a seat's by its instance id, else by a client id that holds the pod's name, else (if it is dynamic) by
-//! the pod's address. Behind NAT none of these may match; then we go by counts, and name no pod.
+//! The group's members by seat, and whether each seat's pod is at work.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,53 +7,37 @@ use jiff::{SignedDuration, Timestamp};
 use super::{
     ledger::Ledger,
     memory::Memory,
-    observation::{Life, Observation, Pod, passed},
+    observation::{Gate, Life, Observation, Pod, passed},
+    sighting::{Owner, Sighting},
 };
 use crate::{
-    api::{Phase, Seat},
-    group::reading::{Member, Reading},
+    api::Seat,
+    group::reading::{Member, Reading, State},
 };
 
-/// A container that has been down this long is waiting out a back-off, not restarting.
-const CRASH_LOOP: SignedDuration = SignedDuration::from_secs(5);
-/// A restarted process can join before the kubelet has reported it running.
-const KUBELET_LAG: SignedDuration = SignedDuration::from_secs(3);
 /// A container that has crashed must run this long to be trusted again.
 const RECOVERY: SignedDuration = SignedDuration::from_secs(30);
 /// How long to wait for readiness that may never come: the probe may need a partition, or the rollout is forced.
-const READINESS_PATIENCE: SignedDuration = SignedDuration::from_secs(30);
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Owner {
-    /// By an id that names the seat or its pod.
-    Named(u32),
-    /// By address alone. Another cluster may use the same one, so this is no ground for removal.
-    Addressed(u32),
-    /// It was there before we had any pod.
-    Stranger,
-    Unknown,
-}
-
-/// When a member id was first seen.
-#[derive(Debug)]
-pub struct Sighting {
-    owner: Owner,
-    at: Timestamp,
-    /// Of its pod's consumer container, at that time.
-    restarts: u32,
-}
+pub const READINESS_PATIENCE: SignedDuration = SignedDuration::from_secs(30);
+/// For this long after a restart, the gate's readiness may still speak of the earlier process.
+const PROBE_LAG: SignedDuration = SignedDuration::from_secs(3);
 
 pub struct Own<'a> {
     pub member: &'a Member,
+    /// One of the additional groups, or else the resource's own.
+    pub group: Option<&'a str>,
     pub removable: bool,
     pub seen: Timestamp,
     /// Its process ended while its pod stayed.
     pub crashed: bool,
+    /// Its pod, if that is not the seat's holder: a successor that joined without waiting for the id.
+    pub beside: Option<&'a Pod>,
 }
 
 impl Own<'_> {
     pub fn is_dead(&self, seat: &Seat) -> bool {
-        self.crashed || seat.dead_members.contains(&self.member.id)
+        let pod_exited = self.beside.is_some_and(|pod| pod.life == Life::Exited);
+        self.crashed || pod_exited || seat.dead_members.contains(&self.member.id)
     }
 }
 
@@ -64,7 +45,13 @@ impl Own<'_> {
 pub struct Census<'a> {
     /// `None` while Kafka cannot be read; the members below are then the last ones known.
     pub fresh: Option<&'a Reading>,
+    /// The same for each additional group.
+    pub additional: Vec<(&'a str, Option<&'a Reading>)>,
+    /// Every group is at rest, by a reading newer than the last action.
+    pub settled: bool,
     by_seat: BTreeMap<u32, Vec<Own<'a>>>,
+    /// Members in orphaned pods.
+    pub orphaned: Vec<Own<'a>>,
     /// Members known not to be in our pods.
     pub strangers: u32,
     /// Members that match no pod, but may be in one.
@@ -73,6 +60,8 @@ pub struct Census<'a> {
     pub untraced: BTreeSet<u32>,
     /// How many of those pods the unexplained members are too few for.
     pub untraced_missing: u32,
+    /// How many more pods than those the unexplained members would fill.
+    untraced_spare: u32,
     /// By pod name: since when a running pod is known to be outside the group.
     pub absences: BTreeMap<String, Timestamp>,
 }
@@ -80,29 +69,54 @@ pub struct Census<'a> {
 impl<'a> Census<'a> {
     pub fn take(ledger: &Ledger<'a>, memory: &mut Memory) -> Self {
         let (observation, now) = (ledger.observation, ledger.now);
-        let mut census = Self { fresh: observation.fresh_reading(now), ..Self::default() };
+        let additional = observation.additional_groups.iter();
+        let mut census = Self {
+            fresh: observation.fresh_reading(now),
+            additional: additional.clone().map(|group| (group.id, group.fresh_reading(now))).collect(),
+            ..Self::default()
+        };
         let mut earlier = std::mem::take(&mut memory.sightings);
-        for member in observation.reading.iter().flat_map(|reading| &reading.members) {
-            let sighting = sight(ledger, member, earlier.remove(&member.id));
-            census.add(ledger, member, &sighting);
-            memory.sightings.insert(member.id.clone(), sighting);
+        let groups = [(None, observation.reading)].into_iter().chain(additional.map(|one| (Some(one.id), one.reading)));
+        for (group, reading) in groups {
+            for member in reading.iter().flat_map(|reading| &reading.members) {
+                let sighting = Sighting::of(ledger, member, earlier.remove(&member.id));
+                census.add(ledger, memory, group, member, &sighting);
+                memory.sightings.insert(member.id.clone(), sighting);
+            }
         }
         if census.fresh.is_some() {
             census.find_unmatched_pods(ledger, memory);
         }
+        let is_quiet = |reading: &Reading| matches!(reading.state, State::Stable | State::Empty | State::Dead);
+        census.settled = census.read_since().is_some_and(|started| started > memory.last_action)
+            && census.fresh.is_some_and(Reading::is_settled)
+            && census.additional.iter().all(|(_, reading)| reading.is_some_and(is_quiet));
         memory.absences.clone_from(&census.absences);
         census
     }
 
-    fn add(&mut self, ledger: &Ledger, member: &'a Member, sighting: &Sighting) {
-        match (sighting.owner, seat_of(ledger, sighting.owner)) {
-            (owner, Some(seat)) => {
-                let crashed = ledger.pod(seat).is_some_and(|pod| has_crashed(pod, sighting, ledger.now));
-                let own = Own { member, removable: matches!(owner, Owner::Named(_)), seen: sighting.at, crashed };
-                self.by_seat.entry(seat.number).or_default().push(own);
+    fn add(
+        &mut self,
+        ledger: &Ledger<'a>,
+        memory: &Memory,
+        group: Option<&'a str>,
+        member: &'a Member,
+        seen: &Sighting,
+    ) {
+        let observation = ledger.observation;
+        let pod = observation.pods.iter().chain(observation.orphans).find(|pod| Some(&pod.name) == seen.pod.as_ref());
+        let removable = matches!(seen.owner, Owner::Named(_) | Owner::Orphan { named: true });
+        let own = Own { member, group, removable, seen: seen.at, crashed: false, beside: pod };
+        match (seen.owner, seen.seat(ledger)) {
+            (_, Some(seat)) => {
+                let crashed = pod.or(ledger.pod(seat)).is_some_and(|pod| seen.has_crashed(pod, memory, ledger.now));
+                let beside = pod.filter(|pod| pod.name != seat.pod);
+                self.by_seat.entry(seat.number).or_default().push(Own { crashed, beside, ..own });
             }
+            (Owner::Orphan { .. }, None) if pod.is_some() => self.orphaned.push(own),
+            _ if group.is_some() => {}
             // A retired seat's named members were removed, so this one has joined again: its pod runs on without us.
-            (Owner::Stranger | Owner::Named(_), None) => self.strangers += 1,
+            (Owner::Stranger | Owner::Named(_) | Owner::Orphan { .. }, None) => self.strangers += 1,
             (Owner::Unknown, None) => self.unexplained += 1,
             (Owner::Addressed(_), None) => {}
         }
@@ -110,11 +124,13 @@ impl<'a> Census<'a> {
 
     fn find_unmatched_pods(&mut self, ledger: &Ledger, memory: &Memory) {
         let with_pods = ledger.seats.iter().filter_map(|seat| Some((seat, ledger.pod(seat)?)));
-        let running = with_pods.filter(|(_, pod)| pod.running_since().is_some());
+        let running = with_pods.filter(|(_, pod)| pod.running_since().is_some() && pod.gate != Some(Gate::Waiting));
         let (matched, unmatched): (Vec<_>, Vec<_>) = running.partition(|(seat, _)| self.live(seat).next().is_some());
         let traceable: BTreeSet<_> = matched.iter().map(|(_, pod)| &pod.revision).collect();
         for (seat, pod) in unmatched {
-            if self.unexplained > 0 && !traceable.contains(&pod.revision) {
+            // Where the old pods can be traced, a stranger that happens to join must not pass for a new one.
+            let may_hide = traceable.is_empty() || (ledger.is_outdated(seat) && !traceable.contains(&pod.revision));
+            if self.unexplained > 0 && may_hide {
                 self.untraced.insert(seat.number);
             } else if pod.is_present() {
                 self.absences.insert(pod.name.clone(), memory.absences.get(&pod.name).copied().unwrap_or(ledger.now));
@@ -125,14 +141,28 @@ impl<'a> Census<'a> {
         let per_pod = [status.members_per_pod, spec.consumer.members_per_pod].into_iter().flatten().min().unwrap_or(1);
         let joined = self.unexplained.saturating_sub(later_strangers) / per_pod.max(1);
         self.untraced_missing = (self.untraced.len() as u32).saturating_sub(joined);
+        self.untraced_spare = joined.saturating_sub(self.untraced.len() as u32);
     }
 
+    /// Each group's fresh reading.
+    pub fn readings(&self) -> impl Iterator<Item = (Option<&'a str>, Option<&'a Reading>)> {
+        [(None, self.fresh)].into_iter().chain(self.additional.iter().map(|(id, reading)| (Some(*id), *reading)))
+    }
+
+    /// When the oldest of those readings began, if every group has one.
+    pub fn read_since(&self) -> Option<Timestamp> {
+        self.readings().map(|(_, reading)| reading.map(|reading| reading.started)).min().flatten()
+    }
+
+    /// In all groups, dead or alive.
     pub fn members(&self, seat: &Seat) -> &[Own<'a>] {
         self.by_seat.get(&seat.number).map_or(&[], Vec::as_slice)
     }
 
+    /// The holder's, in the resource's own group.
     pub fn live<'s>(&'s self, seat: &'s Seat) -> impl Iterator<Item = &'s Own<'a>> {
-        self.members(seat).iter().filter(|own| !own.is_dead(seat) && !own.member.released)
+        let holders = self.members(seat).iter().filter(|own| own.group.is_none() && own.beside.is_none());
+        holders.filter(|own| !own.is_dead(seat) && !own.member.released)
     }
 
     pub fn partitions(&self, seat: &Seat) -> usize {
@@ -144,11 +174,34 @@ impl<'a> Census<'a> {
         self.fresh.is_some() && (by_count || self.live(seat).next().is_some())
     }
 
+    pub fn uses_its_id(&self, ledger: &Ledger, seat: &Seat) -> bool {
+        let identity = ledger.observation.identity;
+        let as_given = |id: &str| identity.seat_of_instance(id).is_some() && !id.starts_with(&seat.pod);
+        self.live(seat).any(|own| own.member.instance_id.as_deref().is_some_and(as_given))
+    }
+
+    /// A Warm pod of this seat has finished starting: it waits for the id, or has joined without it.
+    pub fn has_arrived(&self, ledger: &Ledger, seat: &Seat, pod: &Pod) -> bool {
+        let Some(since) = pod.running_since().filter(|_| pod.is_present()) else { return false };
+        let joined = if pod.name == seat.pod {
+            self.has_joined(seat)
+        } else {
+            let in_pod = |own: &Own| own.group.is_none() && own.beside.is_some_and(|beside| beside.name == pod.name);
+            let untraced = self.untraced.contains(&seat.number) && ledger.pod(seat).is_some_and(|pod| pod.has_id);
+            self.members(seat).iter().any(|own| in_pod(own) && !own.is_dead(seat))
+                || (untraced && self.untraced_spare > 0 && passed(since, READINESS_PATIENCE, ledger.now))
+        };
+        match pod.gate {
+            Some(Gate::Waiting) => pod.restarts == 0 || passed(since, PROBE_LAG, ledger.now),
+            Some(Gate::Closed) => joined,
+            _ => false,
+        }
+    }
+
     /// The seat's pod runs, is in the group, and has been Ready for long enough.
     pub fn is_up(&self, ledger: &Ledger, seat: &Seat) -> bool {
         let now = ledger.now;
-        let pod =
-            ledger.pod(seat).filter(|pod| pod.is_present() && matches!(seat.phase, Phase::Starting | Phase::Held));
+        let pod = ledger.pod(seat).filter(|pod| pod.is_present() && seat.is_in_use());
         let Some((pod, running_since)) = pod.and_then(|pod| Some((pod, pod.running_since()?))) else { return false };
         let min_ready = SignedDuration::from_secs(ledger.observation.spec.rollout.min_ready_seconds.into());
         let ready = match pod.ready_since {
@@ -163,52 +216,4 @@ impl<'a> Census<'a> {
         let someone_idles = self.fresh.is_some_and(|reading| reading.idle_members() > 0);
         someone_idles && (untraced || self.partitions(seat) == 0)
     }
-
-    /// Whether a rollout may build on this seat.
-    pub fn carries_rollout(&self, ledger: &Ledger, seat: &Seat) -> bool {
-        let ready = || ledger.pod(seat).is_some_and(|pod| pod.is_present() && pod.ready_since.is_some());
-        let waited = || seat.phase != Phase::Stopping && passed(seat.since, READINESS_PATIENCE, ledger.now);
-        if ledger.observation.forced { ready() || waited() } else { self.is_up(ledger, seat) }
-    }
-}
-
-fn sight(ledger: &Ledger, member: &Member, earlier: Option<Sighting>) -> Sighting {
-    let (at, presumed) = match earlier {
-        Some(sighting @ Sighting { owner: Owner::Named(_) | Owner::Addressed(_), .. }) => return sighting,
-        // The member may have joined before its pod's address was reported.
-        Some(Sighting { owner, at, .. }) => (at, owner),
-        None => (ledger.now, if ledger.seats.is_empty() { Owner::Stranger } else { Owner::Unknown }),
-    };
-    let owner = owner_of(ledger.observation, member).unwrap_or(presumed);
-    let restarts = seat_of(ledger, owner).and_then(|seat| ledger.pod(seat)).map_or(0, |pod| pod.restarts);
-    Sighting { owner, at, restarts }
-}
-
-fn owner_of(observation: &Observation, member: &Member) -> Option<Owner> {
-    let identity = observation.identity;
-    if let Some(id) = &member.instance_id {
-        // The client id comes last: after a static restart the broker still shows the earlier process's.
-        let seat = identity.seat_of_instance(id).or_else(|| identity.seat_named_in(id));
-        return seat.or_else(|| identity.seat_named_in(&member.client_id)).map(Owner::Named);
-    }
-    identity.seat_named_in(&member.client_id).map(Owner::Named).or_else(|| {
-        let mut pods = observation.pods.iter().filter(|pod| pod.addresses.contains(&member.host));
-        pods.next().filter(|_| pods.next().is_none()).map(|pod| Owner::Addressed(pod.seat))
-    })
-}
-
-fn seat_of<'s>(ledger: &'s Ledger, owner: Owner) -> Option<&'s Seat> {
-    let (Owner::Named(number) | Owner::Addressed(number)) = owner else { return None };
-    ledger.seats.iter().find(|seat| seat.number == number)
-}
-
-pub fn is_crash_looping(pod: &Pod, now: Timestamp) -> bool {
-    pod.life == Life::Crashed && pod.last_exit.is_some_and(|exit| passed(exit, CRASH_LOOP, now))
-}
-
-/// The exit's time comes from another machine's clock, so it never decides alone.
-fn has_crashed(pod: &Pod, sighting: &Sighting, now: Timestamp) -> bool {
-    let seen_before_exit = pod.last_exit.is_some_and(|exit| sighting.at <= exit);
-    (seen_before_exit && (pod.life == Life::Crashed || pod.restarts > sighting.restarts))
-        || (is_crash_looping(pod, now) && passed(sighting.at, KUBELET_LAG, now))
 }

@@ -1,13 +1,14 @@
 //! Takes dead processes out of the group, so that no partition waits for a session timeout.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
     action::{Action, Witness},
-    census::{Census, Own, is_crash_looping},
+    census::{Census, Own},
     ledger::Ledger,
     memory::Memory,
-    observation::{Life, passed},
+    observation::{Life, Pod, passed},
+    sighting::is_crash_looping,
 };
 use crate::{
     api::{Phase, Seat},
@@ -24,52 +25,74 @@ const BLOCKED_START: SignedDuration = SignedDuration::from_secs(5);
 const SLOW_START: SignedDuration = SignedDuration::from_secs(30);
 /// Ids that a pod has not taken over this long after its first join are not coming back.
 const LEFTOVERS: SignedDuration = SignedDuration::from_secs(10);
-const RETRY_AFTER: SignedDuration = SignedDuration::from_secs(5);
+/// A Warm pod that has not joined this long after go loses them too.
+const SLOW_JOIN: SignedDuration = SignedDuration::from_secs(20);
 /// The longest session that the resource allows. By then the broker has dropped a dead member by itself.
 const LONGEST_SESSION: SignedDuration = SignedDuration::from_hours(1);
 
-pub fn clear(ledger: &mut Ledger, census: &Census, memory: &Memory) {
+pub fn clear(ledger: &mut Ledger, census: &Census, memory: &mut Memory) {
     let now = ledger.now;
     ledger.seats.retain(|seat| !has_ended(seat) || !passed(seat.since, LONGEST_SESSION, now));
-    let Some(reading) = census.fresh else { return };
-    forget_the_departed(ledger, census, reading);
-    let backing_off = memory.failed_removal.as_ref().is_some_and(|(at, _)| !passed(*at, RETRY_AFTER, now));
-    let up_to_date = reading.started > memory.last_action && !backing_off;
+    if let Some(read_since) = census.read_since() {
+        forget_the_departed(ledger, census, read_since);
+    }
+    memory.cleared_crashes.retain(|pod, _| ledger.observation.pod(pod).is_some());
+    for (group, reading) in census.readings() {
+        let Some(reading) = reading else { continue };
+        let (actions, witnesses) = clear_group(ledger, census, group, reading, memory.may_remove(reading, now));
+        ledger.actions.extend(actions);
+        for Witness { pod, restarts } in witnesses {
+            let cleared = memory.cleared_crashes.entry(pod).or_insert((restarts, now));
+            *cleared = if cleared.0 == restarts { *cleared } else { (restarts, now) };
+        }
+    }
+}
+
+fn clear_group(
+    ledger: &Ledger,
+    census: &Census,
+    group: Option<&str>,
+    reading: &Reading,
+    up_to_date: bool,
+) -> (Vec<Action>, Vec<Witness>) {
+    let now = ledger.now;
     let awaited = |seat: &Seat| seat.phase == Phase::Leaving;
     let overdue = |seat: &Seat| seat.phase == Phase::Left && passed(seat.since, SLOW_EXIT, now);
     let all_have_left = !ledger.seats.iter().any(awaited) || ledger.seats.iter().any(overdue);
 
-    let (mut members, mut witnesses, mut releases) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut members, mut witnesses, mut actions) = (Vec::new(), Vec::new(), Vec::new());
     for seat in &ledger.seats {
-        for own in census.members(seat).iter().filter(|own| own.removable) {
+        for own in census.members(seat).iter().filter(|own| own.removable && own.group == group) {
             let witness = witness(ledger, seat, own);
+            let is_static = own.member.instance_id.is_some();
             let remove = match seat.phase {
+                _ if own.beside.is_some() => own.is_dead(seat),
                 Phase::Left => all_have_left,
                 Phase::Lost => seat.dead_members.contains(&own.member.id),
                 Phase::Leaving | Phase::Stopping => false,
-                _ => {
-                    own.is_dead(seat) && !(own.member.instance_id.is_some() && successor_is_near(ledger, census, seat))
-                }
+                _ => own.is_dead(seat) && !(is_static && successor_is_near(ledger, census, seat, own)),
             };
             let blocks_successor = !seat.is_retired()
                 && own.is_dead(seat)
-                && own.member.instance_id.is_some()
+                && is_static
                 && !own.member.released
                 && reading.protocol == Some(Protocol::Consumer);
+            // A pod about to get the id must not find it taken, so its release does not wait for a newer reading.
+            let imminent = (seat.phase == Phase::Vacant && seat.since <= now)
+                || (seat.is_in_use() && ledger.pod(seat).is_some_and(Pod::is_held_back));
             if remove && up_to_date {
                 members.push(own.member.clone());
                 witnesses.extend(witness);
-            // A pod about to be made must not find its id taken, so its release does not wait for a newer reading.
-            } else if blocks_successor && (up_to_date || (seat.phase == Phase::Vacant && seat.since <= now)) {
-                releases.push(Action::Release { member: own.member.clone(), witness });
+            } else if blocks_successor && (up_to_date || imminent) {
+                actions.push(Action::Release { group: group.map(Into::into), member: own.member.clone(), witness });
             }
         }
     }
-    ledger.actions.extend(releases);
+    witnesses.dedup();
     if !members.is_empty() {
-        witnesses.dedup();
-        ledger.actions.push(Action::Remove { members, witnesses });
+        actions.push(Action::Remove { group: group.map(Into::into), members, witnesses: witnesses.clone() });
     }
+    (actions, witnesses)
 }
 
 fn has_ended(seat: &Seat) -> bool {
@@ -77,13 +100,14 @@ fn has_ended(seat: &Seat) -> bool {
 }
 
 /// Drops dead members that the broker no longer lists, and retired seats that have none left.
-fn forget_the_departed(ledger: &mut Ledger, census: &Census, reading: &Reading) {
+fn forget_the_departed(ledger: &mut Ledger, census: &Census, read_since: Timestamp) {
     ledger.seats.retain_mut(|seat| {
         let listed = census.members(seat).iter().filter(|own| own.removable || !seat.is_retired());
+        let listed = listed.filter(|own| own.beside.is_none() || own.is_dead(seat));
         let listed: Vec<String> = listed.map(|own| own.member.id.clone()).collect();
         match seat.phase {
-            Phase::Left => reading.started <= seat.since || !listed.is_empty(),
-            Phase::Lost if !passed(seat.since, FORCED_EXIT, reading.started) => true,
+            Phase::Left => read_since <= seat.since || !listed.is_empty(),
+            Phase::Lost if !passed(seat.since, FORCED_EXIT, read_since) => true,
             // Its members are removed once. If the process lives and joins again, removing it again would never end.
             Phase::Lost if seat.dead_members.is_empty() => {
                 seat.dead_members = listed;
@@ -98,20 +122,26 @@ fn forget_the_departed(ledger: &mut Ledger, census: &Census, reading: &Reading) 
 }
 
 /// Whether a process is about to take over the seat's static ids, at the cost of no rebalance.
-fn successor_is_near(ledger: &Ledger, census: &Census, seat: &Seat) -> bool {
+fn successor_is_near(ledger: &Ledger, census: &Census, seat: &Seat, dead: &Own) -> bool {
     let now = ledger.now;
     let Some(pod) = ledger.pod(seat) else { return seat.since <= now };
     match pod.life {
         Life::Blocked(_) => !passed(seat.since, BLOCKED_START, now),
         Life::Starting => !passed(seat.since, SLOW_START, now),
         Life::Crashed => !is_crash_looping(pod, now),
+        _ if pod.gate.is_some()
+            && seat.dead_members.contains(&dead.member.id)
+            && passed(seat.since, SLOW_JOIN, now) =>
+        {
+            false
+        }
         _ => !census.live(seat).any(|own| passed(own.seen, LEFTOVERS, now)),
     }
 }
 
 /// The watch may be behind, so a member taken for dead only because its container is down needs a second look.
 fn witness(ledger: &Ledger, seat: &Seat, own: &Own) -> Option<Witness> {
-    let proven = has_ended(seat) || seat.dead_members.contains(&own.member.id);
-    let pod = ledger.pod(seat).filter(|pod| !proven && pod.life == Life::Crashed)?;
+    let proven = (has_ended(seat) && own.beside.is_none()) || seat.dead_members.contains(&own.member.id);
+    let pod = own.beside.or(ledger.pod(seat)).filter(|pod| !proven && pod.life == Life::Crashed)?;
     Some(Witness { pod: pod.name.clone(), restarts: pod.restarts })
 }

@@ -9,9 +9,8 @@ use super::{
     action::Reason,
     census::Census,
     ledger::Ledger,
-    memory::Memory,
-    observation::{Life, Pod, passed},
-    rollout,
+    memory::{Memory, Refusal},
+    observation::{Gate, Life, Pod, passed},
 };
 use crate::api::{Handover, Phase, Seat};
 
@@ -19,24 +18,37 @@ use crate::api::{Handover, Phase, Seat};
 const KUBELET_SILENCE: SignedDuration = SignedDuration::from_secs(30);
 
 pub fn follow(ledger: &mut Ledger, census: &Census, memory: &mut Memory) {
-    memory.refused_pods.retain(|pod| ledger.seats.iter().any(|seat| seat.pod == *pod));
+    memory.refused_pods.retain(|pod, _| ledger.seats.iter().any(|seat| seat.pod == *pod));
     let numbers: Vec<u32> = ledger.seats.iter().map(|seat| seat.number).collect();
     for number in numbers {
         // Looked up afresh, since one seat's end can change its successor.
         let Some(seat) = ledger.seats.iter().find(|seat| seat.number == number && seat.expects_pod()).cloned() else {
             continue;
         };
-        match ledger.pod(&seat) {
-            None if memory.refused_pods.contains(&seat.pod) => exited(ledger, census, &seat),
-            None => lost(ledger, &seat, "is gone, and its end was not seen"),
-            Some(pod) => follow_pod(ledger, census, &seat, pod),
+        match (ledger.pod(&seat), memory.refused_pods.get(&seat.pod)) {
+            (Some(pod), _) => follow_pod(ledger, census, &seat, pod),
+            (None, Some(Refusal::NoRoom)) => exited(ledger, census, &seat),
+            // If that was the last good revision, it can no longer start.
+            (None, Some(Refusal::Template)) => {
+                exited(ledger, census, &Seat { revision: Some(ledger.revision().into()), ..seat });
+            }
+            (None, None) => lost(ledger, &seat, "is gone, and its end was not seen"),
         }
     }
 }
 
 fn follow_pod(ledger: &mut Ledger, census: &Census, seat: &Seat, pod: &Pod) {
     let now = ledger.now;
-    let in_use = matches!(seat.phase, Phase::Starting | Phase::Held);
+    let in_use = seat.is_in_use();
+    // A holder that leaves unasked is not to be followed by an untried pod that may never start.
+    let untried =
+        ledger.is_on_trial() && !ledger.successor_pod(seat).is_some_and(|pod| census.has_arrived(ledger, seat, pod));
+    let mut seat = seat.clone();
+    if in_use && untried && !pod.is_present() {
+        seat.successor = None;
+        ledger.update(seat.number, |seat| seat.successor = None);
+    }
+    let seat = &seat;
     match pod.life {
         Life::Exited => {
             if in_use {
@@ -58,15 +70,16 @@ fn follow_pod(ledger: &mut Ledger, census: &Census, seat: &Seat, pod: &Pod) {
         }
         _ if pod.deadline.is_some() && in_use => {
             note_replacement(ledger, pod);
-            let keeps_id = pod.has_id && ledger.observation.spec.handover() == Handover::Cold;
-            if keeps_id && ledger.successor_of(seat.number).is_none() {
-                ledger.update(seat.number, |seat| seat.enter(Phase::Stopping, now));
+            let keeps_id = pod.has_id && ledger.next_revision(seat).handover != Handover::Surge;
+            if (keeps_id || seat.successor.is_some()) && ledger.replacement_of(seat.number).is_none() {
+                ledger.stop_holder(seat.number);
             } else {
                 ledger.reseat(seat, Phase::Leaving);
             }
         }
-        _ if seat.phase == Phase::Starting && census.is_up(ledger, seat) => {
-            ledger.update(seat.number, |seat| seat.enter(Phase::Held, now));
+        _ if pod.gate == Some(Gate::Broken) && in_use => {
+            ledger.note(Reason::ReplacingPod, format!("Replacing pod {}: its gate restarted", pod.name));
+            ledger.update(seat.number, |seat| seat.enter(Phase::Stopping, now));
         }
         _ => {}
     }
@@ -79,15 +92,11 @@ fn note_replacement(ledger: &mut Ledger, pod: &Pod) {
 }
 
 fn exited(ledger: &mut Ledger, census: &Census, seat: &Seat) {
-    if seat.is_retired() || ledger.successor_of(seat.number).is_some() {
+    if seat.is_retired() || ledger.replacement_of(seat.number).is_some() {
         ledger.retire(seat.number, Phase::Left);
-    } else if let Some(topic) = rollout::topic_awaiting_rebalance(ledger, census, seat) {
-        let message =
-            format!("Pod {} is replaced under a new id: only a rebalance gets topic {topic} assigned", seat.pod);
-        ledger.note(Reason::RollingPod, message);
-        ledger.reseat(seat, Phase::Left);
     } else {
-        ledger.vacate(seat, census.members(seat).iter().map(|own| own.member.id.clone()).collect());
+        let members = census.members(seat).iter().filter(|own| own.beside.is_none());
+        ledger.hand_on(seat, members.map(|own| own.member.id.clone()).collect());
     }
 }
 

@@ -4,13 +4,10 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     action::{Action, Note, Reason},
-    observation::{Life, Observation, Pod},
-    words::count,
+    observation::{Fallback, Life, Observation, Pod},
 };
-use crate::api::{Identity, Phase, Seat};
+use crate::api::{Handover, Identity, Phase, Seat, Successor};
 
-/// Lost status takes the retired numbers with it, so numbering goes on well past those still in sight.
-const SKIPPED_AFTER_REBUILD: u32 = 1000;
 /// Keeps pods that fail at once from being made in a tight loop.
 const RETRY_AFTER: SignedDuration = SignedDuration::from_secs(10);
 
@@ -19,65 +16,24 @@ pub struct Ledger<'a> {
     pub now: Timestamp,
     pub seats: Vec<Seat>,
     pub next_seat: u32,
+    /// The last revision that proved itself.
+    pub good: Option<String>,
     pub actions: Vec<Action>,
     pub notes: Vec<Note>,
 }
 
 impl<'a> Ledger<'a> {
-    /// The stored seats, and one for each pod that they do not account for.
-    pub fn load(observation: &'a Observation<'a>, now: Timestamp) -> Self {
-        let status = observation.status;
-        let (seats, next_seat) = (status.seats.clone(), status.next_seat.unwrap_or(0));
-        let mut ledger = Self { observation, now, seats, next_seat, actions: Vec::new(), notes: Vec::new() };
-        let status_lost = status.next_seat.is_none();
-        for pod in observation.pods {
-            if pod.is_present() || (status_lost && !pod.gone) {
-                ledger.adopt(pod);
-            }
+    pub fn vacant(&self, number: u32) -> Seat {
+        Seat {
+            number,
+            pod: self.observation.identity.pod_name(number, 1),
+            phase: Phase::Vacant,
+            since: self.now,
+            revision: None,
+            successor: None,
+            replaces: None,
+            dead_members: Vec::new(),
         }
-        let adopted = ledger.seats.len() - status.seats.len();
-        if let Some(highest) = ledger.seats.iter().map(|seat| seat.number).max().filter(|n| *n >= ledger.next_seat) {
-            ledger.next_seat = highest.saturating_add(SKIPPED_AFTER_REBUILD);
-        }
-        if adopted > 0 {
-            ledger.note(
-                Reason::SeatsRebuilt,
-                format!("Rebuilt {} from the pods, as status lacked them", count(adopted, "seat")),
-            );
-        }
-        ledger.recall_late_exits();
-        ledger
-    }
-
-    /// A pod that was given up for lost may join again, and only later be seen to exit.
-    fn recall_late_exits(&mut self) {
-        let Observation { identity, pods, reading, .. } = self.observation;
-        let ids = reading.iter().flat_map(|reading| &reading.members).filter_map(|member| member.instance_id.as_ref());
-        for number in ids.filter_map(|id| identity.seat_of_instance(id)) {
-            let mut holders = pods.iter().filter(|pod| pod.seat == number).peekable();
-            let unseated = !self.seats.iter().any(|seat| seat.number == number);
-            if unseated
-                && let Some(pod) = holders.peek().copied()
-                && holders.all(|pod| pod.life == Life::Exited)
-            {
-                self.seats.push(Seat { pod: pod.name.clone(), phase: Phase::Left, ..self.vacant(number) });
-            }
-        }
-    }
-
-    fn adopt(&mut self, pod: &Pod) {
-        let seat = Seat { pod: pod.name.clone(), phase: Phase::Starting, ..self.vacant(pod.seat) };
-        match self.seats.iter_mut().find(|known| known.number == pod.seat) {
-            None => self.seats.push(seat),
-            Some(known) if Identity::turn_of(&known.pod) < Identity::turn_of(&pod.name) => *known = seat,
-            Some(known) if known.pod == pod.name && known.phase == Phase::Vacant => *known = seat,
-            Some(_) => {}
-        }
-    }
-
-    fn vacant(&self, number: u32) -> Seat {
-        let pod = self.observation.identity.pod_name(number, 1);
-        Seat { number, pod, phase: Phase::Vacant, since: self.now, replaces: None, dead_members: Vec::new() }
     }
 
     pub fn note(&mut self, reason: Reason, message: String) {
@@ -88,7 +44,11 @@ impl<'a> Ledger<'a> {
         self.observation.pod(&seat.pod)
     }
 
-    /// The seats that make up the group's size. A Surge successor is an extra until its predecessor retires.
+    pub fn successor_pod(&self, seat: &Seat) -> Option<&'a Pod> {
+        self.observation.pod(&seat.successor.as_ref()?.pod)
+    }
+
+    /// The seats that make up the group's size. A Surge replacement is an extra until its predecessor retires.
     pub fn counted(&self) -> impl Iterator<Item = &Seat> {
         self.seats.iter().filter(|seat| !seat.is_retired() && seat.replaces.is_none())
     }
@@ -97,12 +57,44 @@ impl<'a> Ledger<'a> {
         self.counted().count() as u32
     }
 
-    pub fn successor_of(&self, number: u32) -> Option<u32> {
+    pub fn replacement_of(&self, number: u32) -> Option<u32> {
         self.seats.iter().find(|seat| seat.replaces == Some(number)).map(|seat| seat.number)
     }
 
+    pub fn revision(&self) -> &'a str {
+        self.observation.revision.unwrap_or_default()
+    }
+
+    pub fn is_proved(&self) -> bool {
+        self.good.as_deref() == self.observation.revision
+    }
+
+    /// The present revision has yet to prove itself, and an earlier one has.
+    pub fn is_on_trial(&self) -> bool {
+        self.good.is_some() && !self.is_proved()
+    }
+
+    pub fn runs_good_revision(&self, seat: &Seat) -> bool {
+        self.pod(seat).is_some_and(|pod| self.good.as_ref() == Some(&pod.revision))
+    }
+
+    /// What the seat's next pod is made from: the last good revision, unless the rollout has chosen this seat.
+    pub fn next_revision(&self, seat: &Seat) -> Fallback<'a> {
+        let present = Fallback { revision: self.revision(), handover: self.observation.spec.handover() };
+        let chosen = self.observation.forced || seat.revision.as_deref() == Some(present.revision);
+        self.observation
+            .fallback
+            .filter(|good| !chosen && self.good.as_deref() == Some(good.revision))
+            .unwrap_or(present)
+    }
+
     pub fn is_outdated(&self, seat: &Seat) -> bool {
-        !seat.is_retired() && self.pod(seat).is_some_and(|pod| self.observation.is_outdated(pod))
+        let revision = match (self.pod(seat), &seat.revision) {
+            (Some(pod), _) => &pod.revision,
+            (None, Some(asked_for)) if seat.phase != Phase::Vacant => asked_for,
+            (None, _) => self.next_revision(seat).revision,
+        };
+        !seat.is_retired() && revision != self.revision()
     }
 
     pub fn update(&mut self, number: u32, change: impl FnOnce(&mut Seat)) {
@@ -117,12 +109,21 @@ impl<'a> Ledger<'a> {
         self.seats.push_mut(seat)
     }
 
-    /// Takes a seat out of the group's size. Its successor, if it has one, takes its place.
+    /// Opens a seat for the present revision, whether or not that has proved itself.
+    pub fn open_updated(&mut self) -> &mut Seat {
+        let revision = self.revision();
+        let seat = self.open();
+        seat.revision = Some(revision.into());
+        seat
+    }
+
+    /// Takes a seat out of the group's size. Its replacement, if it has one, takes its place.
     pub fn retire(&mut self, number: u32, phase: Phase) {
         let now = self.now;
         for seat in &mut self.seats {
             if seat.number == number {
                 seat.enter(if seat.phase == Phase::Vacant { Phase::Left } else { phase }, now);
+                seat.successor = None;
             }
             if seat.number == number || seat.replaces == Some(number) {
                 seat.replaces = None;
@@ -132,41 +133,90 @@ impl<'a> Ledger<'a> {
 
     /// Retires a seat without changing the group's size.
     pub fn reseat(&mut self, seat: &Seat, phase: Phase) {
-        let needs_another = !seat.is_retired() && seat.replaces.is_none() && self.successor_of(seat.number).is_none();
+        let needs_another = !seat.is_retired() && seat.replaces.is_none() && self.replacement_of(seat.number).is_none();
         self.retire(seat.number, phase);
         if needs_another {
             let due = self.next_pod_due(seat);
-            self.open().since = due;
+            let another = self.open();
+            (another.since, another.revision) = (due, seat.revision.clone());
         }
     }
 
+    /// Stops the seat's pod, to hand its id on. A Warm pod can start meanwhile.
+    pub fn stop_holder(&mut self, number: u32) {
+        let now = self.now;
+        self.update(number, |seat| seat.enter(Phase::Stopping, now));
+        if let Some(seat) = self.seats.iter().find(|seat| seat.number == number && seat.successor.is_none()).cloned()
+            && let Fallback { revision, handover: Handover::Warm } = self.next_revision(&seat)
+        {
+            self.name_successor(&seat, revision, now);
+        }
+    }
+
+    pub fn name_successor(&mut self, seat: &Seat, revision: &str, due: Timestamp) {
+        let successor = Successor { pod: self.next_pod(seat), revision: revision.into(), requested: false, since: due };
+        self.update(seat.number, |seat| seat.successor = Some(successor));
+    }
+
     /// Call only with proof that the seat's pod has exited or never was.
-    pub fn vacate(&mut self, seat: &Seat, dead_members: Vec<String>) {
-        let pod = self.observation.identity.pod_name(seat.number, Identity::turn_of(&seat.pod).saturating_add(1));
-        let vacant = Seat { pod, phase: Phase::Vacant, since: self.next_pod_due(seat), dead_members, ..seat.clone() };
-        self.update(seat.number, |seat| *seat = vacant);
+    pub fn hand_on(&mut self, seat: &Seat, dead_members: Vec<String>) {
+        let revision = seat.successor.as_ref().map(|successor| successor.revision.clone()).or(seat.revision.clone());
+        let (pod, phase, since) = match self.successor_pod(seat).filter(|pod| pod.is_present()) {
+            Some(successor) => (successor.name.clone(), Phase::Starting, self.now),
+            None => (self.next_pod(seat), Phase::Vacant, self.next_pod_due(seat)),
+        };
+        let next = Seat { pod, phase, since, revision, successor: None, dead_members, ..seat.clone() };
+        self.update(seat.number, |seat| *seat = next);
+    }
+
+    fn next_pod(&self, seat: &Seat) -> String {
+        let seen = self.observation.pods.iter().filter(|pod| pod.seat == seat.number).map(|pod| &pod.name);
+        let names = seen.chain([&seat.pod]).chain(seat.successor.iter().map(|successor| &successor.pod));
+        let turn = names.map(|name| Identity::turn_of(name)).max().unwrap_or(0);
+        self.observation.identity.pod_name(seat.number, turn.saturating_add(1))
     }
 
     fn next_pod_due(&self, seat: &Seat) -> Timestamp {
         let failed = seat.phase == Phase::Starting && self.pod(seat).is_none_or(|pod| pod.deadline.is_none());
-        seat.since.checked_add(RETRY_AFTER).ok().filter(|_| failed).map_or(self.now, |due| due.max(self.now))
+        if failed { self.retry_due(seat.since) } else { self.now }
     }
 
-    /// Makes the pods match the seats: one for each vacant seat that is due, and none that no seat wants.
-    pub fn apply_to_pods(&mut self) {
+    pub fn retry_due(&self, last_try: Timestamp) -> Timestamp {
+        last_try.checked_add(RETRY_AFTER).map_or(self.now, |due| due.max(self.now))
+    }
+
+    /// Makes the pods match the seats: those that are due, and none that no seat wants. While `old_pods_clash`, only a
+    /// pod with a gate can be made.
+    pub fn apply_to_pods(&mut self, old_pods_clash: bool) {
         // The garbage collector stops a deleted resource's pods, unless the user chose to keep them.
         if self.observation.deleted {
             return;
         }
-        let is_wanted = |pod: &Pod| {
-            self.seats.iter().any(|seat| seat.pod == pod.name && matches!(seat.phase, Phase::Starting | Phase::Held))
+        let wants = |seat: &Seat, pod: &Pod| {
+            (seat.pod == pod.name && seat.is_in_use()) || seat.successor.as_ref().is_some_and(|s| s.pod == pod.name)
         };
         let ours = self.observation.pods.iter().filter(|pod| !pod.gone && pod.life != Life::Disowned);
-        let unwanted = ours.filter(|pod| pod.deadline.is_none() && !is_wanted(pod));
+        let unwanted = ours.filter(|pod| pod.deadline.is_none() && !self.seats.iter().any(|seat| wants(seat, pod)));
         self.actions.extend(unwanted.map(|pod| Action::Stop { pod: pod.name.clone(), uid: pod.uid.clone() }));
-        for seat in self.seats.iter_mut().filter(|seat| seat.phase == Phase::Vacant && seat.since <= self.now) {
-            seat.enter(Phase::Starting, self.now);
-            self.actions.push(Action::Create { pod: seat.pod.clone(), seat: seat.number });
+        let (now, mut seats) = (self.now, std::mem::take(&mut self.seats));
+        for seat in &mut seats {
+            let Fallback { revision, handover } = self.next_revision(seat);
+            let held = old_pods_clash && handover != Handover::Warm && revision == self.revision();
+            if seat.phase == Phase::Vacant && seat.since <= now && !held {
+                seat.enter(Phase::Starting, now);
+                seat.revision = Some(revision.into());
+                self.actions.push(Action::Create {
+                    pod: seat.pod.clone(),
+                    seat: seat.number,
+                    revision: revision.into(),
+                });
+            }
+            if let Some(successor) = seat.successor.as_mut().filter(|next| !next.requested && next.since <= now) {
+                (successor.requested, successor.since) = (true, now);
+                let Successor { pod, revision, .. } = successor.clone();
+                self.actions.push(Action::Create { pod, seat: seat.number, revision });
+            }
         }
+        self.seats = seats;
     }
 }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{census::Sighting, observation::passed};
+use super::{commits::Commits, observation::passed, replicas::Overwritten, sighting::Sighting};
+use crate::group::reading::Reading;
+
+const RETRY_REMOVAL: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Debug)]
 pub struct Memory {
@@ -18,11 +21,27 @@ pub struct Memory {
     /// By pod name: since when every reading has shown the running pod to be outside the group.
     pub(super) absences: BTreeMap<String, Timestamp>,
     /// Pods that the API server refused to make, so that they cannot hold an id.
-    pub(super) refused_pods: Vec<String>,
+    pub(super) refused_pods: BTreeMap<String, Refusal>,
+    /// By pod name: its restarts, and the time, when its members were first taken for dead because it was down.
+    pub(super) cleared_crashes: BTreeMap<String, (u32, Timestamp)>,
+    pub(super) commits: Commits,
+    pub(super) overwritten_replicas: Option<Overwritten>,
+    /// The revision for which a rebalance has been forced.
+    pub(super) rebalanced_for: Option<String>,
+    pub(super) unassigned_topic: Steady<()>,
+    /// A new seat's pod waits at its gate.
+    pub(super) newcomer_waits: Steady<()>,
     /// Why the latest attempt to make a pod failed.
     pub(super) failed_creation: Option<String>,
     pub(super) shape: Steady<(Option<u32>, u32)>,
     pub(super) smaller_size: Steady<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Refusal {
+    /// A quota or a rate limit, which is no fault of the template.
+    NoRoom,
+    Template,
 }
 
 impl Memory {
@@ -33,7 +52,13 @@ impl Memory {
             failed_removal: None,
             sightings: BTreeMap::new(),
             absences: BTreeMap::new(),
-            refused_pods: Vec::new(),
+            refused_pods: BTreeMap::new(),
+            cleared_crashes: BTreeMap::new(),
+            commits: Commits::default(),
+            overwritten_replicas: None,
+            rebalanced_for: None,
+            unassigned_topic: Steady(None),
+            newcomer_waits: Steady(None),
             failed_creation: None,
             shape: Steady(None),
             smaller_size: Steady(None),
@@ -44,12 +69,18 @@ impl Memory {
         self.last_action = now;
     }
 
-    pub fn pod_refused(&mut self, name: &str) {
-        self.refused_pods.push(name.to_owned());
+    pub fn pod_refused(&mut self, name: &str, why: Refusal) {
+        self.refused_pods.insert(name.to_owned(), why);
     }
 
     pub fn creation_ended(&mut self, error: Option<String>) {
         self.failed_creation = error;
+    }
+
+    /// Whether members may be removed on this reading's word.
+    pub(super) fn may_remove(&self, reading: &Reading, now: Timestamp) -> bool {
+        let backing_off = self.failed_removal.as_ref().is_some_and(|(at, _)| !passed(*at, RETRY_REMOVAL, now));
+        reading.started > self.last_action && !backing_off
     }
 
     pub fn removal_ended(&mut self, error: Option<String>, now: Timestamp) {

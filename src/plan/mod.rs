@@ -5,16 +5,26 @@
 //! version, before it takes any of the plan's actions. `docs/architecture.md` lists the guarantees that follow.
 
 mod action;
+mod added_topic;
 mod census;
+mod commits;
 mod dead_members;
+mod findings;
+mod gates;
 mod holders;
 mod ledger;
 mod memory;
 mod observation;
+mod orphans;
+mod proof;
+mod rebuild;
+mod recreate;
+mod replicas;
 mod report;
 mod resize;
 mod rollout;
 mod shape;
+mod sighting;
 mod size;
 #[cfg(test)]
 mod tests;
@@ -24,9 +34,9 @@ use jiff::Timestamp;
 
 pub use self::{
     action::{Action, Note, Reason, Witness},
-    memory::Memory,
-    observation::{Life, Observation, Pod, passed},
-    report::{Finding, Report},
+    memory::{Memory, Refusal},
+    observation::{AdditionalGroup, Fallback, Gate, Life, Observation, Pod, passed},
+    report::{Finding, PAUSED, Report},
     words::{count, some_of},
 };
 use self::{census::Census, ledger::Ledger, shape::Shape, size::Size};
@@ -39,6 +49,7 @@ pub struct Plan {
     pub shape: Shape,
     pub seats: Vec<Seat>,
     pub next_seat: u32,
+    pub good_revision: Option<String>,
     /// In order.
     pub actions: Vec<Action>,
     pub notes: Vec<Note>,
@@ -46,39 +57,36 @@ pub struct Plan {
 }
 
 pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> Plan {
-    let mut ledger = Ledger::load(observation, now);
+    let mut ledger = rebuild::load(observation, now);
     let census = Census::take(&ledger, memory);
     let shape = Shape::learn(&ledger, &census, memory);
     let advice = size::advise(&ledger, &census, &shape, memory);
     let target = size::target(&ledger, advice.as_ref());
-    let set_replicas = replicas_to_write(&mut ledger, target.as_ref());
+    let (set_replicas, replicas_owned) = replicas::settle(&mut ledger, target.as_ref(), memory);
 
+    proof::judge(&mut ledger, &census, memory);
+    gates::follow_successors(&mut ledger);
     holders::follow(&mut ledger, &census, memory);
     // Pods that would be refused are not worth asking for, but a refusal must not keep a group from shrinking.
-    if let Some(target) = target.as_ref().filter(|size| observation.refusal.is_none() || size.pods < ledger.size()) {
+    let can_grow = observation.refusal.is_none() || observation.fallback.is_some();
+    if let Some(target) = target.as_ref().filter(|size| can_grow || size.pods < ledger.size()) {
         resize::resize(&mut ledger, &census, target);
     }
     let at_size = target.as_ref().is_some_and(|size| size.pods == ledger.size());
-    rollout::roll(&mut ledger, &census, memory, at_size);
-    dead_members::clear(&mut ledger, &census, memory);
-    ledger.apply_to_pods();
-
-    let report = report::report(&ledger, &census, &shape, target.as_ref(), memory);
-    let Ledger { seats, next_seat, actions, notes, .. } = ledger;
-    Plan { advice, set_replicas, shape, seats, next_seat, actions, notes, report }
-}
-
-fn replicas_to_write(ledger: &mut Ledger, target: Option<&Size>) -> Option<u32> {
-    let Observation { spec, status, revision, deleted, .. } = ledger.observation;
-    let target = target.filter(|size| revision.is_some() && !deleted && spec.replicas != Some(size.pods))?;
-    if let Some(replicas) =
-        spec.replicas.filter(|_| ledger.size() == target.pods && status.desired_replicas == Some(target.pods))
-    {
-        let fix = "To choose the number yourself, set spec.scaling.mode to Manual";
-        ledger.note(
-            Reason::ReplicasReset,
-            format!("Set replicas from {replicas} back to {}: {}. {fix}", target.pods, target.reason),
-        );
+    rollout::drop_outdated_replacements(&mut ledger);
+    if recreate::old_pods_clash(&ledger, &shape) {
+        recreate::recreate(&mut ledger, &census);
+    } else {
+        rollout::roll(&mut ledger, &census, at_size);
     }
-    Some(target.pods)
+    added_topic::force_rebalance(&mut ledger, &census, memory);
+    orphans::replace(&mut ledger, &census, memory, at_size);
+    dead_members::clear(&mut ledger, &census, memory);
+    let old_pods_clash = recreate::old_pods_clash(&ledger, &shape);
+    gates::say_go(&mut ledger, &census, memory, old_pods_clash);
+    ledger.apply_to_pods(old_pods_clash);
+
+    let report = report::report(&ledger, &census, &shape, target.as_ref(), replicas_owned, memory);
+    let Ledger { seats, next_seat, good, actions, notes, .. } = ledger;
+    Plan { advice, set_replicas, shape, seats, next_seat, good_revision: good, actions, notes, report }
 }

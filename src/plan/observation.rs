@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    api::{Identity, Problem, Spec, Status},
-    group::reading::Reading,
+    api::{Handover, Identity, Problem, Spec, Status},
+    group::{names::Assignor, reading::Reading},
 };
 
 /// Past this age a reading no longer says how the group is now.
@@ -17,21 +17,50 @@ pub struct Observation<'a> {
     pub status: &'a Status,
     /// `None` with no template.
     pub revision: Option<&'a str>,
+    /// The last good revision, if it is not the present one and pods can be made from it.
+    pub fallback: Option<Fallback<'a>>,
     pub forced: bool,
     pub deleted: bool,
     /// The resource's pods, those that were deleted a short while ago included.
     pub pods: &'a [Pod],
+    /// Pods with no owner that an earlier resource of this name made, as after a restore.
+    pub orphans: &'a [Pod],
     /// The last reading that succeeded, however old.
     pub reading: Option<&'a Reading>,
     /// Why the latest attempt to read failed.
     pub kafka_problem: Option<&'a Problem>,
+    pub additional_groups: &'a [AdditionalGroup<'a>],
+    /// The field manager that last set `spec.replicas`, unless we did.
+    pub replicas_manager: Option<&'a str>,
     /// Why the spec, or a pod made from it, cannot be used.
     pub refusal: Option<&'a Problem>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Fallback<'a> {
+    pub revision: &'a str,
+    pub handover: Handover,
+}
+
+pub struct AdditionalGroup<'a> {
+    pub id: &'a str,
+    pub reading: Option<&'a Reading>,
+    pub problem: Option<&'a Problem>,
+}
+
+impl<'a> AdditionalGroup<'a> {
+    pub fn fresh_reading(&self, now: Timestamp) -> Option<&'a Reading> {
+        fresh(self.reading, self.problem, now)
+    }
+}
+
+fn fresh<'a>(reading: Option<&'a Reading>, problem: Option<&Problem>, now: Timestamp) -> Option<&'a Reading> {
+    reading.filter(|reading| problem.is_none() && !passed(reading.started, STALE_AFTER, now))
+}
+
 impl<'a> Observation<'a> {
     pub fn fresh_reading(&self, now: Timestamp) -> Option<&'a Reading> {
-        self.reading.filter(|reading| self.kafka_problem.is_none() && !passed(reading.started, STALE_AFTER, now))
+        fresh(self.reading, self.kafka_problem, now)
     }
 
     pub fn pod(&self, name: &str) -> Option<&'a Pod> {
@@ -53,8 +82,12 @@ pub struct Pod {
     pub uid: String,
     pub seat: u32,
     pub revision: String,
-    /// It was given its seat's instance id.
+    /// It was made to use its seat's instance id.
     pub has_id: bool,
+    /// What it was told to use.
+    pub assignor: Option<Assignor>,
+    /// Only a Warm pod has one.
+    pub gate: Option<Gate>,
     pub life: Life,
     /// Once it is being deleted: when its grace period ends.
     pub deadline: Option<Timestamp>,
@@ -68,6 +101,18 @@ pub struct Pod {
     pub last_exit: Option<Timestamp>,
     /// Addresses that are this pod's alone.
     pub addresses: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gate {
+    /// The app has not come to read its id.
+    Closed,
+    /// The app is blocked on that read, and all the pod's containers run.
+    Waiting,
+    /// The gate died before go, so the app may have read an empty id.
+    Broken,
+    /// The pod has been told to go.
+    Open,
 }
 
 /// What is known of a pod's consumer process.
@@ -92,6 +137,11 @@ pub enum Life {
 impl Pod {
     pub fn running_since(&self) -> Option<Timestamp> {
         if let Life::Running { since } = self.life { Some(since) } else { None }
+    }
+
+    /// It has a gate, and has not been given the id.
+    pub fn is_held_back(&self) -> bool {
+        self.gate.is_some_and(|gate| gate != Gate::Open)
     }
 
     /// Neither ended nor on its way out.

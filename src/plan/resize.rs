@@ -13,8 +13,10 @@ const BATCH_PATIENCE: SignedDuration = SignedDuration::from_secs(60);
 /// A process whose first join falls into a rebalance loses its partitions, so a resize goes between two batches.
 pub fn resize(ledger: &mut Ledger, census: &Census, target: &Size) {
     let before = ledger.size();
-    let mid_batch =
-        ledger.seats.iter().any(|seat| is_handing_over(seat) && !passed(seat.since, BATCH_PATIENCE, ledger.now));
+    let mid_batch = ledger
+        .seats
+        .iter()
+        .any(|seat| is_handing_over(ledger, seat) && !passed(seat.since, BATCH_PATIENCE, ledger.now));
     if before == target.pods || (mid_batch && target.pods > 0) {
         return;
     }
@@ -29,7 +31,7 @@ pub fn resize(ledger: &mut Ledger, census: &Census, target: &Size) {
     let surplus: Vec<u32> =
         seats.iter().map(|seat| seat.number).take(before.saturating_sub(target.pods) as usize).collect();
     for number in surplus {
-        for number in ledger.successor_of(number).into_iter().chain([number]) {
+        for number in ledger.replacement_of(number).into_iter().chain([number]) {
             ledger.retire(number, Phase::Leaving);
         }
     }
@@ -37,6 +39,11 @@ pub fn resize(ledger: &mut Ledger, census: &Census, target: &Size) {
     ledger.note(reason, format!("From {before} to {}: {}", count(target.pods, "pod"), target.reason));
 }
 
-fn is_handing_over(seat: &Seat) -> bool {
-    !seat.is_retired() && (seat.phase == Phase::Stopping || seat.replaces.is_some() || !seat.dead_members.is_empty())
+fn is_handing_over(ledger: &Ledger, seat: &Seat) -> bool {
+    // A pod that is refused again and again would start the clock anew each time.
+    let under_way = !seat.is_retired() && ledger.pod(seat).is_some();
+    let taking_over =
+        !seat.is_retired() && seat.phase == Phase::Vacant && seat.since <= ledger.now && !seat.dead_members.is_empty();
+    taking_over
+        || under_way && (seat.phase == Phase::Stopping || seat.replaces.is_some() || !seat.dead_members.is_empty())
 }

@@ -65,7 +65,7 @@ fn count_members(ledger: &Ledger, census: &Census) -> Option<(Option<u32>, u32)>
     let (spec, reading) = (ledger.observation.spec, census.fresh?);
     if ledger.seats.is_empty() {
         // An observed group is advised as a whole, as if its members were ours.
-        return Some((None, if spec.template.is_some() { reading.members.len() as u32 } else { 0 }));
+        return Some((None, if spec.template.is_some() { census.strangers + census.unexplained } else { 0 }));
     }
     let changing = ledger.seats.iter().any(|seat| seat.is_retired() || ledger.is_outdated(seat));
     if changing || !matches!(reading.state, State::Stable | State::Empty | State::Dead) {

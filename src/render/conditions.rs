@@ -55,6 +55,7 @@ pub fn conditions(
         normal("SettingsMatch", &report.settings, "AsExpected"),
     ];
     conditions.extend(observation.revision.map(|_| normal("PodsJoined", &report.joined, "AsExpected")));
+    conditions.extend(observation.revision.map(|_| normal("ReplicasOwned", &report.replicas_owned, "AsExpected")));
     conditions
 }
 
@@ -65,7 +66,7 @@ fn past_deadline(
     now: Timestamp,
 ) -> Option<Problem> {
     let seconds = observation.spec.rollout.progress_deadline_seconds;
-    let unfinished = report.unfinished.as_ref()?;
+    let unfinished = report.unfinished.as_ref().filter(|_| !report.is_paused())?;
     passed(progressed_at, SignedDuration::from_secs(seconds.into()), now).then(|| {
         Problem::new("ProgressDeadlineExceeded", format!("No progress for {seconds} s. {}", unfinished.message))
     })

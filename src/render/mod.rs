@@ -1,8 +1,13 @@
 //! The pods and the status that a plan calls for. No I/O.
 
 mod conditions;
+mod frameworks;
+mod gate;
 mod pod;
 mod status;
 mod variables;
 
-pub use self::{pod::pod, status::status};
+pub use self::{
+    pod::{Mould, owner, pod},
+    status::status,
+};

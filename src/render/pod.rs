@@ -1,24 +1,47 @@
 //! A seat's pod: the user's template, with our labels and variables.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
 use serde_json::{Map, Value, json};
 
-use super::variables::variables;
-use crate::api::{self, ConsumerGroup, Handover, Identity};
+use super::{
+    gate,
+    variables::{Seated, variables},
+};
+use crate::api::{self, ConsumerGroup, Handover, Identity, Spec};
 
 /// Without it, the Cluster Autoscaler never drains a node that runs a pod of a controller it does not know.
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
+/// All that a revision's pods are made from.
+#[derive(Clone, Copy)]
+pub struct Mould<'a> {
+    pub group: &'a ConsumerGroup,
+    /// The resource's own, or that of its last good revision.
+    pub spec: &'a Spec,
+    pub identity: &'a Identity,
+    pub gate_image: &'a str,
+}
+
 /// `None` with no template.
-pub fn pod(group: &ConsumerGroup, identity: &Identity, name: &str, seat: u32) -> Option<Value> {
-    let (spec, group_name) = (&group.spec, group.name_any());
+pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
+    let Mould { group, spec, identity, gate_image } = mould;
+    let (group_name, instance_id) = (group.name_any(), identity.instance_id(seat));
     let template = &spec.template.as_ref()?.0;
-    let mut pod_spec = template.get("spec")?.clone();
+    let mut pod_spec = template.get("spec")?.as_object()?.clone();
     let is_consumer =
         |container: &&mut Value| spec.consumer.container.as_ref().is_none_or(|name| container["name"] == **name);
-    let container = pod_spec.get_mut("containers")?.as_array_mut()?.iter_mut().find(is_consumer)?.as_object_mut()?;
-    let instance_id = (spec.handover() == Handover::Cold).then(|| identity.instance_id(seat));
-    inject(container, variables(spec, spec.group_id(&group_name), name, instance_id));
+    let container = pod_spec.get_mut("containers")?.as_array_mut()?.iter_mut().find(is_consumer)?;
+    let as_given = container.clone();
+    let container = container.as_object_mut()?;
+    inject(
+        container,
+        variables(spec, &Seated { group_id: spec.group_id(&group_name), pod: name, instance_id: &instance_id }),
+    );
+    if spec.handover() == Handover::Warm {
+        gate::prepare_consumer(container, spec.rollout.progress_deadline_seconds);
+        gate::add_gate(&mut pod_spec, &as_given, gate_image, &instance_id);
+    }
 
     let from_template = |field: &str| template["metadata"][field].as_object().cloned().unwrap_or_default();
     let mut labels = from_template("labels");
@@ -28,25 +51,35 @@ pub fn pod(group: &ConsumerGroup, identity: &Identity, name: &str, seat: u32) ->
     let mut annotations = from_template("annotations");
     annotations.entry(SAFE_TO_EVICT).or_insert(json!("true"));
     annotations.insert(api::HANDOVER_ANNOTATION.into(), json!(spec.handover()));
-    annotations.insert(api::CONTAINER_ANNOTATION.into(), json!(container.get("name")));
-    let mut owner = group.controller_owner_ref(&())?;
-    owner.block_owner_deletion = None;
+    annotations.insert(api::CONTAINER_ANNOTATION.into(), as_given["name"].clone());
+    annotations.extend(spec.consumer.assignor.map(|assignor| (api::ASSIGNOR_ANNOTATION.into(), json!(assignor))));
     Some(json!({
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": {"name": name, "labels": labels, "annotations": annotations, "ownerReferences": [owner]},
+        "metadata": {"name": name, "labels": labels, "annotations": annotations, "ownerReferences": [owner(group)?]},
         "spec": pod_spec,
     }))
 }
 
+/// It does not block the resource's deletion, which would take a right to its finalizers.
+pub fn owner(group: &ConsumerGroup) -> Option<OwnerReference> {
+    Some(OwnerReference { block_owner_deletion: None, ..group.controller_owner_ref(&())? })
+}
+
+/// Changes a list that may not be there yet.
+pub fn list(object: &mut Map<String, Value>, field: &str, change: impl FnOnce(&mut Vec<Value>)) {
+    let mut items = object.get(field).and_then(Value::as_array).cloned().unwrap_or_default();
+    change(&mut items);
+    object.insert(field.into(), items.into());
+}
+
 /// Ours go first, so that the container's own can refer to them as `$(NAME)`.
-fn inject(container: &mut Map<String, Value>, ours: Vec<(&str, String)>) {
-    let own = container.get("env").and_then(Value::as_array).cloned().unwrap_or_default();
-    let unset = ours.into_iter().filter(|(name, _)| !own.iter().any(|variable| variable["name"] == *name));
-    // The kubelet would expand `$(…)` and `$$` in a group id or a pattern.
-    let mut env: Vec<_> = unset.map(|(name, value)| json!({"name": name, "value": value.replace('$', "$$")})).collect();
-    env.extend(own);
-    container.insert("env".into(), env.into());
+fn inject(container: &mut Map<String, Value>, mut ours: Vec<(String, String)>) {
+    list(container, "env", |env| {
+        ours.retain(|(name, _)| !env.iter().any(|variable| variable["name"] == *name));
+        // The kubelet would expand `$(…)` and `$$` in a group id or a pattern.
+        env.splice(..0, ours.into_iter().map(|(name, value)| json!({"name": name, "value": value.replace('$', "$$")})));
+    });
 }
 
 #[cfg(test)]
@@ -58,12 +91,16 @@ mod tests {
         spec["template"] = json!({
             "metadata": {"labels": {"app": "shop", api::GROUP_LABEL: "other"}, "annotations": {SAFE_TO_EVICT: "false"}},
             "spec": {"futureField": 1, "containers": [
-                {"name": "proxy", "image": "proxy"},
-                {"name": "app", "image": "app", "env": [{"name": "EVENKEEL_CLIENT_ID", "value": "mine"}]},
+                {"name": "proxy", "image": "proxy", "ports": [{"containerPort": 19742}], "livenessProbe": {"grpc": {"port": 1}}},
+                {"name": "app", "image": "app", "env": [{"name": "EVENKEEL_CLIENT_ID", "value": "mine"}],
+                 "startupProbe": {"grpc": {"port": 1}, "periodSeconds": 5, "failureThreshold": 12},
+                 "resources": {"limits": {"cpu": 1, "memory": "1Gi"}}},
             ]},
         });
         let group = json!({"metadata": {"name": "orders", "uid": "3f2a1c00"}, "spec": spec});
-        pod(&serde_json::from_value(group).unwrap(), &Identity::new("orders", "3f2a1c00"), "the-pod", 4).unwrap()
+        let (group, identity): (ConsumerGroup, _) =
+            (serde_json::from_value(group).unwrap(), Identity::new("orders", "3f2a1c00"));
+        pod(Mould { group: &group, spec: &group.spec, identity: &identity, gate_image: "gate" }, "the-pod", 4).unwrap()
     }
 
     fn env(pod: &Value, container: usize) -> Vec<String> {
@@ -98,6 +135,43 @@ mod tests {
         let pod = rendered(json!({"consumer": {"protocol": "consumer", "assignor": "Range"}}));
         let expected = ["EVENKEEL_CLIENT_ID=the-pod", "EVENKEEL_GROUP_PROTOCOL=consumer", "EVENKEEL_ASSIGNOR=range"];
         assert_eq!(env(&pod, 0)[2..], expected);
+    }
+
+    #[test]
+    fn a_framework_gets_the_settings_of_its_protocol() {
+        let settings = |consumer: Value| {
+            let all = env(&rendered(json!({"consumer": consumer})), 0);
+            all.into_iter().filter(|variable| !variable.starts_with("EVENKEEL_")).collect::<Vec<_>>().join(" ")
+        };
+        let spring = settings(json!({"framework": "SpringBoot", "assignor": "Range", "sessionTimeoutSeconds": 60}));
+        assert!(spring.contains(
+            r"SPRING_KAFKA_CONSUMER_PROPERTIES_GROUP_INSTANCE_ID=\\$${file:/var/run/evenkeel/id.properties:id}"
+        ));
+        assert!(
+            spring.contains("_SESSION_TIMEOUT_MS=60000")
+                && spring.contains(".RangeAssignor")
+                && !spring.contains("REMOTE")
+        );
+        let quarkus = settings(json!({"framework": "Quarkus", "protocol": "Consumer", "assignor": "Range"}));
+        assert!(quarkus.contains("KAFKA_GROUP_REMOTE_ASSIGNOR=range") && !quarkus.contains("STRATEGY"), "{quarkus}");
+    }
+
+    #[test]
+    fn a_warm_pod_may_wait_for_the_progress_deadline_without_failing_its_probes() {
+        let warm = |container| rendered(json!({"consumer": {"container": container}, "rollout": {"handover": "Warm"}}));
+        let (derived, lengthened) = (warm("proxy"), warm("app"));
+        let probe =
+            |period, failures| json!({"grpc": {"port": 1}, "periodSeconds": period, "failureThreshold": failures});
+        assert_eq!(derived["spec"]["containers"][0]["startupProbe"], probe(2, (30 + 600) / 2));
+        assert_eq!(lengthened["spec"]["containers"][1]["startupProbe"], probe(5, (60 + 600) / 5));
+    }
+
+    #[test]
+    fn the_gate_takes_a_free_port_and_keeps_a_guaranteed_pod_guaranteed() {
+        let pod = rendered(json!({"consumer": {"container": "app"}, "rollout": {"handover": "Warm"}}));
+        let gate = &pod["spec"]["initContainers"][0];
+        assert_eq!(gate["readinessProbe"]["httpGet"]["port"], 19743);
+        assert_eq!(gate["resources"]["requests"], gate["resources"]["limits"]);
     }
 
     #[test]

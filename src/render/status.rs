@@ -4,8 +4,8 @@ use jiff::Timestamp;
 
 use super::conditions::conditions;
 use crate::{
-    api::{self, Status},
-    plan::{Observation, Plan, Pod},
+    api::{self, Phase, Seat, Status},
+    plan::{Observation, PAUSED, Plan, Pod},
 };
 
 pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Plan, now: Timestamp) -> Status {
@@ -14,11 +14,17 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
     let pods = |wanted: &dyn Fn(&Pod) -> bool| {
         Some(observation.pods.iter().filter(|pod| pod.is_present() && wanted(pod)).count() as u32)
     };
-    let moved = plan.seats != stored.seats || observation.revision != stored.revision.as_deref();
+    let edited = stored.observed_generation != Some(generation);
+    // A pod that is made again and again is no progress.
+    let was_held =
+        |seat: &Seat| stored.seats.iter().any(|before| before.pod == seat.pod && before.phase == Phase::Held);
+    let moved = plan.seats.iter().any(|seat| seat.phase == Phase::Held && !was_held(seat))
+        || observation.revision != stored.revision.as_deref()
+        || plan.set_replicas.is_some()
+        || stored.condition("Reconciling").is_some_and(|was| was.reason == PAUSED) != plan.report.is_paused();
     let progressed_at = plan.report.unfinished.as_ref().map(|_| stored.progressed_at.filter(|_| !moved).unwrap_or(now));
     // Writing `replicas` makes a generation of our own, which this status answers too.
     let answered = generation + i64::from(plan.set_replicas.is_some());
-    let edited = stored.observed_generation != Some(generation);
     Status {
         observed_generation: Some(answered),
         conditions: conditions(observation, &plan.report, progressed_at, edited, answered, now),
@@ -29,6 +35,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         size_reason: plan.advice.as_ref().map(|size| size.reason.clone()),
         selector: Some(format!("{}={name}", api::GROUP_LABEL)),
         revision: observation.revision.map(Into::into),
+        good_revision: plan.good_revision.clone(),
         state: reading.map(|reading| reading.state.name().into()),
         partitions: reading.map(|reading| reading.widths().iter().sum()),
         lag: reading.and_then(|reading| reading.lag()),

@@ -1,19 +1,30 @@
 //! The variables that tell a consumer what the resource declares, so that app and operator cannot disagree.
 
+use super::{frameworks, gate};
 use crate::{
-    api::{Consumer, Spec},
+    api::{Consumer, Handover, Spec},
+    gate_contract::{ID_FILE, PROPERTIES_FILE},
     group::names::{Assignor, KafkaName, Protocol},
 };
 
-pub fn variables(spec: &Spec, group_id: &str, pod: &str, instance_id: Option<String>) -> Vec<(&'static str, String)> {
+/// One pod's place in the group.
+pub struct Seated<'a> {
+    pub group_id: &'a str,
+    pub pod: &'a str,
+    pub instance_id: &'a str,
+}
+
+pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
     let consumer = &spec.consumer;
     let topics = spec.topic_names();
-    let millis = |seconds: Option<u32>| seconds.map(|seconds| (u64::from(seconds) * 1000).to_string());
+    let file = |name| (spec.handover() == Handover::Warm).then(|| gate::path_of(name));
     let all = [
         ("EVENKEEL_BOOTSTRAP_SERVERS", Some(spec.bootstrap_servers())),
-        ("EVENKEEL_GROUP_ID", Some(group_id.into())),
-        ("EVENKEEL_CLIENT_ID", Some(pod.into())),
-        ("EVENKEEL_INSTANCE_ID", instance_id),
+        ("EVENKEEL_GROUP_ID", Some(seated.group_id.into())),
+        ("EVENKEEL_CLIENT_ID", Some(seated.pod.into())),
+        ("EVENKEEL_INSTANCE_ID", (spec.handover() == Handover::Cold).then(|| seated.instance_id.into())),
+        ("EVENKEEL_INSTANCE_ID_FILE", file(ID_FILE)),
+        ("EVENKEEL_INSTANCE_PROPERTIES_FILE", file(PROPERTIES_FILE)),
         ("EVENKEEL_TOPICS", (!topics.is_empty()).then(|| topics.join(","))),
         ("EVENKEEL_TOPIC_PATTERN", spec.pattern().map(Into::into)),
         ("EVENKEEL_GROUP_PROTOCOL", spelt(consumer.protocol)),
@@ -27,15 +38,20 @@ pub fn variables(spec: &Spec, group_id: &str, pod: &str, instance_id: Option<Str
         ("EVENKEEL_MAX_POLL_INTERVAL_MS", millis(consumer.max_poll_interval_seconds)),
         ("EVENKEEL_MAX_POLL_RECORDS", consumer.max_poll_records.map(|records| records.to_string())),
     ];
-    all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    let set = all.into_iter().filter_map(|(name, value)| Some((name.into(), value?)));
+    set.chain(frameworks::variables(spec, seated)).collect()
 }
 
-fn spelt(value: Option<impl KafkaName>) -> Option<String> {
+pub fn millis(seconds: Option<u32>) -> Option<String> {
+    seconds.map(|seconds| (u64::from(seconds) * 1000).to_string())
+}
+
+pub fn spelt(value: Option<impl KafkaName>) -> Option<String> {
     value.map(|value| value.kafka_name().into())
 }
 
 /// Under KIP-848 the broker assigns, and Java's client refuses to start with a class.
-fn java_assignor(consumer: &Consumer) -> Option<String> {
+pub fn java_assignor(consumer: &Consumer) -> Option<String> {
     let assignor = consumer.assignor.filter(|assignor| *assignor != Assignor::Uniform)?;
     (consumer.protocol != Some(Protocol::Consumer))
         .then(|| format!("org.apache.kafka.clients.consumer.{assignor}Assignor"))

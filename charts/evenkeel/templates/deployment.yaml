@@ -34,6 +34,7 @@ spec:
             {{- with .Values.watchNamespace }}
             - --namespace={{ . }}
             {{- end }}
+            - {{ printf "--gate-image=%s" (.Values.gateImage | default (printf "%s:%s" .Values.image.repository .Values.image.tag)) | quote }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
           env:

@@ -12,9 +12,8 @@ fn disturb(world: &mut World, kind: u8, pick: usize) {
     let present = world.present();
     match (kind, present.get(pick % present.len().max(1))) {
         (0, _) => world.deploy(IMAGES[pick % IMAGES.len()]),
-        (1, _) => {
-            world.edit(json!({"rollout": {"handover": (["Cold", "Surge"][pick % 2]), "batchSize": 1 + pick % 3}}))
-        }
+        (1, _) => world
+            .edit(json!({"rollout": {"handover": (["Cold", "Surge", "Warm"][pick % 3]), "batchSize": 1 + pick % 2}})),
         (2, _) => world.edit(json!({"scaling": {"maxReplicas": 1 + pick % 6}})),
         (3, _) => world.kafka_down = !world.kafka_down,
         (4, _) => world.restart_operator(),

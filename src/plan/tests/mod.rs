@@ -5,4 +5,5 @@ mod members;
 mod rollouts;
 mod seats;
 mod sizing;
+mod warm;
 mod world;

@@ -125,7 +125,8 @@ fn a_resize_goes_between_two_batches() {
     world.run(10);
     assert!(world.noted(Reason::ScaledUp).is_empty());
     world.frozen.clear();
-    assert_eq!(batches(&mut world), [1, 2, 2, 1]);
+    // The two new seats get the last good template, and are rolled in their turn.
+    assert_eq!(batches(&mut world), [1, 2, 2, 2, 1]);
 }
 
 #[test]

@@ -20,7 +20,14 @@ fn a_deleted_pod_hands_its_id_on_only_after_its_exit() {
     world.run_until(World::is_done);
     assert_eq!(
         (&world.actions[..], world.rebalances),
-        (&[Action::Create { pod: "orders-abcde-0-p2".into(), seat: 0 }][..], 0)
+        (
+            &[Action::Create {
+                pod: "orders-abcde-0-p2".into(),
+                seat: 0,
+                revision: world.status.revision.clone().unwrap()
+            }][..],
+            0
+        )
     );
     assert_eq!(world.noted(Reason::ReplacingPod).len(), 1);
 }

@@ -13,7 +13,7 @@ use crate::{
         names::Protocol,
         reading::{Member, Reading, State},
     },
-    plan::{Action, Life, Memory, Note, Observation, Pod, Reason, plan},
+    plan::{Action, Fallback, Gate, Life, Memory, Note, Observation, Pod, Reason, Refusal, plan},
     render,
 };
 
@@ -22,6 +22,8 @@ pub const MISSING_IMAGE: &str = "missing";
 pub const CRASHES: &str = "crashes";
 pub const NEVER_JOINS: &str = "never-joins";
 pub const NEEDS_PARTITION: &str = "ready-only-with-a-partition";
+pub const NEVER_COMMITS: &str = "never-commits";
+pub const IGNORES_ID: &str = "ignores-its-id";
 pub const READS_EXTRA_TOPIC: &str = "also-reads-extra";
 
 pub struct Process {
@@ -45,6 +47,11 @@ pub struct World {
     pub deleted: bool,
     pub refusal: Option<Problem>,
     pub quota: usize,
+    pub replicas_manager: Option<&'static str>,
+    /// Records keep arriving, so a member that does not commit falls behind.
+    pub under_load: bool,
+    /// Partitions that no member moves.
+    pub paused: BTreeSet<i32>,
     /// Pods whose kubelet does nothing.
     pub frozen: BTreeSet<String>,
     /// Changes the next readings.
@@ -57,6 +64,8 @@ pub struct World {
     memory: Memory,
     reading: Option<Reading>,
     images: BTreeMap<String, String>,
+    revisions: BTreeMap<String, Spec>,
+    commits: BTreeMap<i32, i64>,
     processes: Vec<Process>,
     retired: BTreeSet<u32>,
     /// Processes that outlived their pod object, which the planner may take for dead.
@@ -90,6 +99,9 @@ impl World {
             deleted: false,
             refusal: None,
             quota: usize::MAX,
+            replicas_manager: None,
+            under_load: false,
+            paused: BTreeSet::new(),
             frozen: BTreeSet::new(),
             distort: |_| {},
             rebalances: 0,
@@ -100,6 +112,8 @@ impl World {
             memory: Memory::new(now),
             reading: None,
             images: BTreeMap::new(),
+            revisions: BTreeMap::new(),
+            commits: BTreeMap::new(),
             processes: Vec::new(),
             retired: BTreeSet::new(),
             zombies: BTreeSet::new(),
@@ -219,11 +233,18 @@ impl World {
         self.kubelet();
         if !self.kafka_down {
             self.join();
+            self.commit();
             self.reading = Some(self.read());
         }
         let spec: Spec = serde_json::from_value(self.spec.clone()).unwrap();
         let (revision, outage) = (spec.revision(), Problem::new("BrokerUnreachable", "down"));
+        self.revisions.extend(revision.clone().map(|revision| (revision, spec.clone())));
+        let good = self.status.good_revision.as_deref().filter(|good| Some(*good) != revision.as_deref());
         let observation = Observation {
+            fallback: good.map(|revision| Fallback { revision, handover: self.revisions[revision].handover() }),
+            orphans: &[],
+            additional_groups: &[],
+            replicas_manager: self.replicas_manager,
             identity: &self.identity,
             spec: &spec,
             status: &self.status,
@@ -239,10 +260,10 @@ impl World {
         self.status =
             Status { observed_generation: Some(1), ..render::status("orders", 1, &observation, &plan, self.now) };
         if let Some(replicas) = plan.set_replicas {
-            self.spec["replicas"] = replicas.into();
+            (self.spec["replicas"], self.replicas_manager) = (replicas.into(), None);
         }
         for action in &plan.actions {
-            self.perform(action, &spec);
+            self.perform(action);
             self.memory.acted(self.now);
         }
         self.retired.extend(plan.seats.iter().filter(|seat| seat.is_retired()).map(|seat| seat.number));
@@ -250,25 +271,34 @@ impl World {
         self.notes.extend(plan.notes);
     }
 
-    fn perform(&mut self, action: &Action, spec: &Spec) {
+    fn perform(&mut self, action: &Action) {
         match action {
             Action::Stop { pod, .. } => self.delete_pod(pod),
             Action::Create { pod, .. } if self.present().len() >= self.quota => {
-                self.memory.pod_refused(pod);
+                self.memory.pod_refused(pod, Refusal::NoRoom);
                 self.memory.creation_ended(Some("exceeded quota".into()));
             }
-            Action::Create { pod, seat } => {
-                let id = Some(self.identity.instance_id(*seat));
-                assert!(!self.processes.iter().any(|process| process.id == id), "{pod} was given an id in use");
+            Action::Go { pod, .. } => {
+                let seat = self.pod(pod).seat;
+                self.assert_free(seat);
+                self.pod(pod).gate = Some(Gate::Open);
+            }
+            Action::Create { pod, seat, revision } => {
+                let spec = &self.revisions[revision];
+                if spec.handover() != Handover::Warm {
+                    self.assert_free(*seat);
+                }
                 assert!(!self.retired.contains(seat), "{pod} was given a retired seat");
-                let image = self.spec["template"]["spec"]["containers"][0]["image"].as_str().unwrap();
+                let image = spec.template.as_ref().unwrap().0["spec"]["containers"][0]["image"].as_str().unwrap();
                 assert_eq!(self.images.insert(pod.clone(), image.into()), None, "{pod} was made twice");
                 self.pods.push(Pod {
                     name: pod.clone(),
                     uid: pod.clone(),
                     seat: *seat,
                     revision: spec.revision().unwrap(),
-                    has_id: spec.handover() == Handover::Cold,
+                    has_id: spec.handover() != Handover::Surge,
+                    assignor: spec.consumer.assignor,
+                    gate: (spec.handover() == Handover::Warm).then_some(Gate::Closed),
                     life: Life::Starting,
                     deadline: None,
                     gone: false,
@@ -294,6 +324,11 @@ impl World {
         }
     }
 
+    fn assert_free(&self, seat: u32) {
+        let id = Some(self.identity.instance_id(seat));
+        assert!(!self.processes.iter().any(|process| process.id == id), "{id:?} was given out while in use");
+    }
+
     fn assert_dead(&self, member: &Member) {
         assert!(!member.id.starts_with("stranger"), "removed a stranger");
         let process = self.processes.iter().find(|process| process.members.contains(&member.id));
@@ -317,9 +352,11 @@ impl World {
                 Life::Starting | Life::Crashed if image != CRASHES => {
                     pod.restarts += u32::from(pod.life == Life::Crashed);
                     pod.life = Life::Running { since: self.now };
-                    let id = pod.has_id.then(|| self.identity.instance_id(pod.seat));
-                    self.processes.push(Process { pod: pod.name.clone(), id, members: Vec::new() });
                 }
+                Life::Running { .. } if pod.gate == Some(Gate::Closed) && image != IGNORES_ID => {
+                    pod.gate = Some(Gate::Waiting)
+                }
+                Life::Running { .. } if pod.is_held_back() => {}
                 Life::Running { .. } => {
                     let busy =
                         self.members.iter().any(|member| member.client_id == pod.name && member.partition_count() > 0);
@@ -328,6 +365,11 @@ impl World {
                     }
                 }
                 _ => {}
+            }
+            let may_join = pod.running_since().is_some() && (!pod.is_held_back() || image == IGNORES_ID);
+            if may_join && !self.processes.iter().any(|process| process.pod == pod.name) {
+                let id = (pod.has_id && image != IGNORES_ID).then(|| self.identity.instance_id(pod.seat));
+                self.processes.push(Process { pod: pod.name.clone(), id, members: Vec::new() });
             }
         }
         for member in self.members.iter_mut().filter(|member| closed.contains(&member.id)) {
@@ -373,6 +415,18 @@ impl World {
         }
     }
 
+    fn commit(&mut self) {
+        for process in
+            self.processes.iter().filter(|process| self.under_load && self.images[&process.pod] != NEVER_COMMITS)
+        {
+            let members = self.members.iter().filter(|member| process.members.contains(&member.id));
+            let partitions = members.flat_map(|member| member.assignment.values().flatten());
+            self.commits.extend(
+                partitions.filter(|number| !self.paused.contains(number)).map(|number| (*number, self.now.as_second())),
+            );
+        }
+    }
+
     pub fn rebalance(&mut self) {
         self.rebalances += 1;
         self.members.iter_mut().for_each(|member| member.assignment.clear());
@@ -387,7 +441,11 @@ impl World {
     }
 
     fn read(&self) -> Reading {
-        let partition = PartitionLag { lag: Some(0), ..PartitionLag::default() };
+        let partition = |number: usize| {
+            let commit = self.commits.get(&(number as i32)).copied();
+            let lag = if self.under_load { 5 + self.now.as_second() - commit.unwrap_or(0) } else { 0 };
+            PartitionLag { commit, lag: Some(lag), ..PartitionLag::default() }
+        };
         let mut reading = Reading {
             started: self.now,
             state: if self.members.is_empty() { State::Empty } else { State::Stable },
@@ -395,7 +453,11 @@ impl World {
             assignor: (!self.members.is_empty()).then(|| self.assignor.into()),
             assignment_epoch: None,
             members: self.members.clone(),
-            topics: self.topics.iter().map(|(topic, width)| (topic.clone(), vec![partition.clone(); *width])).collect(),
+            topics: self
+                .topics
+                .iter()
+                .map(|(topic, width)| (topic.clone(), (0..*width).map(partition).collect()))
+                .collect(),
             missing_topics: BTreeMap::new(),
         };
         (self.distort)(&mut reading);

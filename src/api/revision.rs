@@ -1,0 +1,42 @@
+//! A revision as its ControllerRevision stores it: the fields of the spec that reach the pods.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Consumer, Handover, Spec, template::PodTemplate};
+
+/// On the resource, and copied to each revision, as for a Deployment.
+pub const CHANGE_CAUSE_ANNOTATION: &str = "kubernetes.io/change-cause";
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Revision {
+    bootstrap_servers: String,
+    topics: Option<Vec<String>>,
+    topic_pattern: Option<String>,
+    consumer: Consumer,
+    handover: Option<Handover>,
+    template: Option<PodTemplate>,
+}
+
+impl Revision {
+    pub fn of(spec: &Spec) -> Self {
+        Self {
+            bootstrap_servers: spec.kafka.bootstrap_servers.clone(),
+            topics: spec.topics.clone(),
+            topic_pattern: spec.topic_pattern.clone(),
+            consumer: spec.consumer.clone(),
+            handover: spec.rollout.handover,
+            template: spec.template.clone(),
+        }
+    }
+
+    pub fn applied_to(self, mut spec: Spec) -> Spec {
+        spec.kafka.bootstrap_servers = self.bootstrap_servers;
+        spec.topics = self.topics;
+        spec.topic_pattern = self.topic_pattern;
+        spec.consumer = self.consumer;
+        spec.rollout.handover = self.handover;
+        spec.template = self.template;
+        spec
+    }
+}

@@ -1,0 +1,104 @@
+//! The PodDisruptionBudget that a resource asks for.
+
+use std::time::{Duration, Instant};
+
+use k8s_openapi::{
+    api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
+    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
+};
+use kube::{
+    Api, ResourceExt,
+    api::{DeleteParams, ObjectMeta},
+};
+
+use super::kubernetes::{call, write_params};
+use crate::{
+    api::{self, ConsumerGroup, DisruptionBudget},
+    render,
+};
+
+/// Budgets are not watched, so this is how long one that is deleted or changed by hand stays so.
+const RECHECK_AFTER: Duration = Duration::from_secs(300);
+const RETRY_AFTER: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Budget {
+    tried: Option<(Option<DisruptionBudget>, Instant)>,
+    failed: bool,
+}
+
+impl Budget {
+    pub async fn refresh(&mut self, api: &Api<PodDisruptionBudget>, group: &ConsumerGroup) -> Result<(), String> {
+        let wanted = group.spec.disruption_budget.clone().filter(|_| group.spec.template.is_some());
+        let is_due = match &self.tried {
+            Some((tried, at)) if self.failed => *tried != wanted || at.elapsed() > RETRY_AFTER,
+            Some((tried, at)) => *tried != wanted || (wanted.is_some() && at.elapsed() > RECHECK_AFTER),
+            // It may have been taken out of the spec while no operator ran.
+            None => {
+                wanted.is_some()
+                    || group.status.as_ref().and_then(|s| s.observed_generation) != group.metadata.generation
+            }
+        };
+        if !is_due {
+            self.tried.get_or_insert((wanted, Instant::now()));
+            return Ok(());
+        }
+        let outcome = apply(api, group, wanted.as_ref()).await;
+        (self.tried, self.failed) = (Some((wanted, Instant::now())), outcome.is_err());
+        outcome.map_err(|error| format!("Cannot apply spec.disruptionBudget: {error}"))
+    }
+}
+
+async fn apply(
+    api: &Api<PodDisruptionBudget>,
+    group: &ConsumerGroup,
+    wanted: Option<&DisruptionBudget>,
+) -> anyhow::Result<()> {
+    let name = group.name_any();
+    let found = call(api.get_opt(&name)).await?;
+    // By its label and not its owner, so that a copy from a restore is taken over: two budgets block every eviction.
+    let is_ours = |found: &PodDisruptionBudget| found.labels().get(api::GROUP_LABEL) == Some(&name);
+    match (wanted.map(|wanted| budget(group, wanted)), found) {
+        (Some(budget), None) => drop(call(api.create(&write_params(), &budget)).await?),
+        (Some(_), Some(found)) if !is_ours(&found) => {
+            anyhow::bail!("someone else's PodDisruptionBudget is named {name}; delete it, or remove the field")
+        }
+        (Some(budget), Some(mut found))
+            if budget.spec != found.spec || budget.owner_references() != found.owner_references() =>
+        {
+            (found.spec, found.metadata.owner_references) = (budget.spec, budget.metadata.owner_references);
+            call(api.replace(&name, &write_params(), &found)).await?;
+        }
+        (None, Some(found)) if is_ours(&found) && !found.owner_references().is_empty() => {
+            call(api.delete(&name, &DeleteParams::default())).await?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn budget(group: &ConsumerGroup, wanted: &DisruptionBudget) -> PodDisruptionBudget {
+    let labels = Some([(api::GROUP_LABEL.into(), group.name_any())].into());
+    let max_unavailable = match &wanted.max_unavailable {
+        IntOrString::String(text) => {
+            text.trim().parse().map_or(IntOrString::String(text.replace(' ', "")), IntOrString::Int)
+        }
+        count => count.clone(),
+    };
+    PodDisruptionBudget {
+        metadata: ObjectMeta {
+            name: Some(group.name_any()),
+            labels: labels.clone(),
+            owner_references: render::owner(group).map(|owner| vec![owner]),
+            ..ObjectMeta::default()
+        },
+        spec: Some(PodDisruptionBudgetSpec {
+            max_unavailable: Some(max_unavailable),
+            selector: Some(LabelSelector { match_labels: labels, ..LabelSelector::default() }),
+            // Otherwise a waiting successor or a broken pod could block a drain.
+            unhealthy_pod_eviction_policy: Some("AlwaysAllow".into()),
+            ..PodDisruptionBudgetSpec::default()
+        }),
+        status: None,
+    }
+}

@@ -1,0 +1,82 @@
+//! Which members have been seen to commit, and which partitions nobody is expected to move.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::observation::passed;
+use crate::group::reading::{Member, Reading};
+
+/// A lag of 1 may be a transaction's marker, which no consumer commits past.
+const MARKER: i64 = 1;
+const STUCK: SignedDuration = SignedDuration::from_secs(10);
+
+#[derive(Debug, Default)]
+pub struct Commits {
+    last_reading: Option<Timestamp>,
+    topics: BTreeMap<String, Vec<Track>>,
+    /// By member id.
+    committers: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Track {
+    commit: Option<i64>,
+    owner: Option<String>,
+    /// Since when it has had records to read at this commit.
+    behind_since: Option<Timestamp>,
+    excused: bool,
+}
+
+impl Commits {
+    pub fn follow(&mut self, reading: &Reading) {
+        if self.last_reading.replace(reading.started) == Some(reading.started) {
+            return;
+        }
+        self.committers.retain(|id| reading.members.iter().any(|member| member.id == *id));
+        self.topics.retain(|topic, _| reading.topics.contains_key(topic));
+        for (topic, partitions) in &reading.topics {
+            let tracks = self.topics.entry(topic.clone()).or_default();
+            tracks.resize(partitions.len(), Track::default());
+            let assigned = reading.members.iter().filter_map(|member| Some((member, member.assignment.get(topic)?)));
+            let owners: BTreeMap<_, _> =
+                assigned.flat_map(|(member, numbers)| numbers.iter().map(move |number| (number, &member.id))).collect();
+            for ((number, partition), track) in (0..).zip(partitions).zip(tracks) {
+                let Some(lag) = partition.lag else { continue };
+                let owner = owners.get(&number).copied();
+                // Across a change of owner, it may be the earlier one's last commit.
+                if partition.commit > track.commit && owner == track.owner.as_ref() {
+                    self.committers.extend(owner.cloned());
+                }
+                if partition.commit != track.commit || lag <= MARKER {
+                    *track = Track { commit: partition.commit, ..Track::default() };
+                }
+                if lag > MARKER {
+                    track.behind_since.get_or_insert(reading.started);
+                }
+                track.owner = owner.cloned();
+            }
+        }
+    }
+
+    /// What this member leaves unread, on purpose or not, is not held against the next owner.
+    pub fn excuse_stuck_partitions(&mut self, member: &Member, now: Timestamp) {
+        for (topic, numbers) in &member.assignment {
+            let tracks = (0..).zip(self.topics.get_mut(topic).into_iter().flatten());
+            for (_, track) in tracks.filter(|(number, _)| numbers.contains(number)) {
+                track.excused |= track.behind_since.is_some_and(|since| passed(since, STUCK, now));
+            }
+        }
+    }
+
+    pub fn has_committed(&self, member: &Member) -> bool {
+        self.committers.contains(&member.id)
+    }
+
+    pub fn has_work(&self, member: &Member) -> bool {
+        member.assignment.iter().any(|(topic, numbers)| {
+            let mut tracks = numbers.iter().filter_map(|n| self.topics.get(topic)?.get(usize::try_from(*n).ok()?));
+            tracks.any(|track| track.behind_since.is_some() && !track.excused)
+        })
+    }
+}

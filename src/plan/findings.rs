@@ -1,0 +1,188 @@
+//! What is wrong with the group at present: the grounds for the conditions that give details.
+
+use jiff::SignedDuration;
+
+use super::{
+    census::Census,
+    ledger::Ledger,
+    memory::Memory,
+    observation::{Gate, Pod, passed},
+    report::Finding,
+    shape::Shape,
+    size,
+    words::{count, some_of},
+};
+use crate::{
+    api::{Handover, Mode, Seat, Spec},
+    group::{
+        names::{Assignor, KafkaName},
+        reading::{Reading, State},
+    },
+};
+
+/// Most apps have joined by then, so a pod that has not is worth naming.
+const USUAL_START: SignedDuration = SignedDuration::from_secs(20);
+/// Even a slow one has come to its gate by then.
+const SLOW_START: SignedDuration = SignedDuration::from_secs(60);
+
+pub fn readable(ledger: &Ledger, census: &Census) -> Finding {
+    let observation = ledger.observation;
+    let reading = match (observation.kafka_problem, census.fresh, observation.reading) {
+        (Some(problem), ..) => return Finding::Wrong(problem.clone()),
+        (None, None, None) => return Finding::Unknown,
+        (None, None, Some(_)) => return Finding::wrong("StaleReading", "The brokers are slow to answer".into()),
+        (None, Some(reading), _) => reading,
+    };
+    if let Some((id, problem)) = observation.additional_groups.iter().find_map(|group| Some((group.id, group.problem?)))
+    {
+        return Finding::wrong(problem.reason, format!("Additional group {id:?}: {}", problem.message));
+    }
+    let partitions = reading.topics.iter().flat_map(|(topic, all)| all.iter().enumerate().map(move |one| (topic, one)));
+    let unread = partitions
+        .filter_map(|(topic, (number, partition))| Some(format!("{topic}/{number} ({})", partition.error.as_ref()?)));
+    let unread: Vec<_> = unread.collect();
+    if !reading.missing_topics.is_empty() {
+        let missing = some_of(reading.missing_topics.iter().map(|(topic, why)| format!("{topic} ({why})")));
+        Finding::wrong("TopicMissing", format!("Cannot read {missing}. Create the topic, or correct spec.topics"))
+    } else if let (Some(pattern), true) = (observation.spec.pattern(), reading.topics.is_empty()) {
+        Finding::wrong(
+            "TopicMissing",
+            format!("spec.topicPattern {pattern:?} matches no topic; it must match whole names"),
+        )
+    } else if !unread.is_empty() {
+        Finding::wrong("PartitionsUnreadable", format!("Cannot read the offsets of {}", some_of(unread)))
+    } else {
+        Finding::Fine
+    }
+}
+
+pub fn joined(ledger: &Ledger, census: &Census, memory: &Memory) -> Finding {
+    let now = ledger.now;
+    let absent: Vec<_> = census.absences.iter().filter(|(_, since)| passed(**since, USUAL_START, now)).collect();
+    let started = ledger.seats.iter().filter(|seat| census.untraced.contains(&seat.number));
+    let mut started = started.filter_map(|seat| ledger.pod(seat)?.running_since());
+    let advice = "Check that the app uses EVENKEEL_BOOTSTRAP_SERVERS and EVENKEEL_GROUP_ID, and read its log";
+    if !absent.is_empty() {
+        let pods = some_of(absent.into_iter().map(|(pod, _)| pod));
+        Finding::wrong("PodOutsideGroup", format!("Running but not in the group: {pods}. {advice}"))
+    } else if census.untraced_missing > 0 && started.all(|since| passed(since, USUAL_START, now)) {
+        let pods = count(census.untraced_missing, "pod");
+        let why = "To have them named, use EVENKEEL_CLIENT_ID as client.id";
+        Finding::wrong("MembersMissing", format!("Running but not in the group: {pods}. {advice}. {why}"))
+    } else if !census.absences.is_empty() && !passed(memory.started, USUAL_START, now) {
+        Finding::Unchanged
+    } else {
+        Finding::Fine
+    }
+}
+
+pub fn busy(ledger: &Ledger, shape: &Shape, reading: &Reading) -> Finding {
+    let spec = ledger.observation.spec;
+    if reading.state != State::Stable {
+        return if reading.members.is_empty() { Finding::Unknown } else { Finding::Unchanged };
+    }
+    if reading.idle_members() == 0 {
+        return Finding::Fine;
+    }
+    let idle = format!("No partition for {}", count(reading.idle_members(), "member"));
+    let subscribed = |topic: &&String| reading.members.iter().any(|member| member.subscription.contains(*topic));
+    let unseen: usize = reading
+        .topics
+        .keys()
+        .filter(|topic| subscribed(topic) || spec.pattern().is_some())
+        .map(|topic| reading.unowned(topic))
+        .sum();
+    let assignor = size::assignor(spec, shape, reading);
+    let ceiling = assignor.ceiling(&reading.widths());
+    if unseen > 0 {
+        let cause = "Clients see new partitions when they refresh their metadata, by default every 5 minutes (metadata.max.age.ms)";
+        Finding::wrong(
+            "PartitionsNotYetSeen",
+            format!("{idle}, and no owner for {}. {cause}", count(unseen, "partition")),
+        )
+    } else if reading.members.len() as u32 > ceiling {
+        let cause = match spec.scaling.mode {
+            _ if spec.template.is_none() => "",
+            _ if ledger.seats.iter().any(|seat| seat.replaces.is_some() || seat.is_retired()) => {
+                " while pods are replaced"
+            }
+            Mode::Manual => ". Lower spec.replicas, or add partitions",
+            Mode::Auto if spec.scaling.min_replicas >= ledger.size() => ". Lower minReplicas, or add partitions",
+            Mode::Auto => "",
+        };
+        let limit = format!("{} can keep {} busy", assignor.kafka_name(), count(ceiling, "member"));
+        Finding::wrong("TooManyMembers", format!("{idle}: on these partitions {limit}{cause}"))
+    } else {
+        let cause = "Check that every member subscribes to all of the resource's topics";
+        Finding::wrong("UnevenAssignment", format!("{idle}, although there are partitions enough. {cause}"))
+    }
+}
+
+pub fn settings(ledger: &Ledger, census: &Census, shape: &Shape, reading: &Reading) -> Finding {
+    let spec = ledger.observation.spec;
+    if let Some(problem) = id_problem(ledger, census) {
+        return problem;
+    }
+    if reading.members.is_empty() {
+        return Finding::Unknown;
+    }
+    if reading.state != State::Stable || ledger.seats.iter().any(|seat| ledger.is_outdated(seat)) {
+        return Finding::Unchanged;
+    }
+    let mut unread = spec.topic_names();
+    unread.retain(|topic| !reading.members.iter().any(|member| member.subscription.contains(topic)));
+    let consumer = &spec.consumer;
+    let differences = [
+        differs("protocol", consumer.protocol, reading.protocol),
+        differs("assignor", consumer.assignor, shape.assignor.as_deref().and_then(Assignor::shown_as)),
+        differs("membersPerPod", consumer.members_per_pod, shape.members_per_pod),
+        (!unread.is_empty()).then(|| format!("spec.topics has {}, to which no member subscribes", some_of(&unread))),
+    ];
+    let differences: Vec<_> = differences.into_iter().flatten().collect();
+    if differences.is_empty() {
+        Finding::Fine
+    } else {
+        Finding::wrong(
+            "SettingsDiffer",
+            format!("{}. Have the app read the EVENKEEL_ variables, or correct the spec", differences.join("; ")),
+        )
+    }
+}
+
+fn differs<T: PartialEq + std::fmt::Display>(field: &str, declared: Option<T>, shown: Option<T>) -> Option<String> {
+    let (declared, shown) = declared.zip(shown).filter(|(declared, shown)| declared != shown)?;
+    Some(format!("spec.consumer.{field} is {declared}, but the broker shows {shown}"))
+}
+
+/// What to change in an app that does not use its id.
+pub fn id_advice(spec: &Spec) -> &'static str {
+    match (spec.consumer.framework, spec.handover()) {
+        (Some(_), _) => "Let the framework build the consumer from its own properties, or use the Surge handover",
+        (None, Handover::Warm) => {
+            "Have the app read group.instance.id from the file named by EVENKEEL_INSTANCE_ID_FILE, \
+             or set consumer.framework, or use the Surge handover"
+        }
+        (None, _) => "Set group.instance.id to EVENKEEL_INSTANCE_ID in the app, or use the Surge handover",
+    }
+}
+
+fn id_problem(ledger: &Ledger, census: &Census) -> Option<Finding> {
+    let fix = id_advice(ledger.observation.spec);
+    let ignores_id = |seat: &Seat| {
+        let given = ledger.pod(seat).is_some_and(|pod| pod.has_id) && !ledger.is_outdated(seat);
+        given && census.has_joined(seat) && !census.uses_its_id(ledger, seat)
+    };
+    if ledger.counted().any(ignores_id) {
+        let message = format!("The pods joined without their ids, so each restart rebalances. {fix}");
+        return Some(Finding::wrong("InstanceIdNotUsed", message));
+    }
+    let overdue = |seat: &Seat, pod: &Pod| {
+        let long_started = pod.running_since().is_some_and(|since| passed(since, SLOW_START, ledger.now));
+        long_started && pod.gate == Some(Gate::Closed) && !census.has_arrived(ledger, seat, pod)
+    };
+    let pods = |seat| [ledger.pod(seat), ledger.successor_pod(seat)].into_iter().flatten().map(move |pod| (seat, pod));
+    let (_, pod) = ledger.seats.iter().flat_map(pods).find(|(seat, pod)| overdue(seat, pod))?;
+    let message =
+        format!("Pod {} has not read its id; its log may say why. If it has finished starting: {fix}", pod.name);
+    Some(Finding::wrong("InstanceIdNotRead", message))
+}

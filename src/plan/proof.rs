@@ -1,0 +1,104 @@
+//! Whether a new pod is doing its work, and whether its revision has thereby proved itself.
+
+use jiff::SignedDuration;
+
+use super::{
+    action::Reason,
+    census::{Census, READINESS_PATIENCE},
+    ledger::Ledger,
+    memory::Memory,
+    observation::passed,
+};
+use crate::{
+    api::{Phase, Seat},
+    group::reading::State,
+};
+
+/// An untried revision with nothing to read passes after this long, by when a slow topic may have brought a record.
+const NOTHING_TO_READ: SignedDuration = SignedDuration::from_secs(5);
+
+/// What keeps a pod that has joined from proving its revision.
+pub enum Shortfall<'a> {
+    IgnoresId,
+    LacksTopic(&'a str),
+    NoProgress,
+}
+
+pub fn judge(ledger: &mut Ledger, census: &Census, memory: &mut Memory) {
+    let Some(revision) = ledger.observation.revision else {
+        ledger.good = None;
+        return;
+    };
+    // Who scales to zero and changes the template does not expect the old one back.
+    if ledger.seats.is_empty() && !ledger.is_proved() {
+        ledger.good = None;
+    }
+    follow_commits(ledger, census, memory);
+    let now = ledger.now;
+    let at_work =
+        ledger.counted().filter(|seat| seat.phase == Phase::Starting && is_at_work(ledger, census, memory, seat));
+    for number in at_work.map(|seat| seat.number).collect::<Vec<_>>() {
+        ledger.update(number, |seat| seat.enter(Phase::Held, now));
+    }
+    let proves = |seat: &&Seat| {
+        let faultless = || ledger.observation.forced || shortfall(ledger, census, seat).is_none();
+        ledger.pod(seat).is_some() && !ledger.is_outdated(seat) && carries_rollout(ledger, census, seat) && faultless()
+    };
+    if !ledger.is_proved()
+        && let Some(pod) = { ledger.counted().find(proves).map(|seat| seat.pod.clone()) }
+        && ledger.good.replace(revision.into()).is_some()
+    {
+        ledger.note(Reason::RevisionProved, format!("Revision {revision} works in pod {pod}"));
+    }
+}
+
+fn follow_commits(ledger: &Ledger, census: &Census, memory: &mut Memory) {
+    let Some(reading) = census.fresh else { return };
+    memory.commits.follow(reading);
+    for seat in ledger.seats.iter().filter(|seat| seat.is_in_use() && ledger.is_outdated(seat)) {
+        if ledger.good.is_none() || ledger.runs_good_revision(seat) {
+            census.live(seat).for_each(|own| memory.commits.excuse_stuck_partitions(own.member, ledger.now));
+        }
+    }
+}
+
+fn is_at_work(ledger: &Ledger, census: &Census, memory: &Memory, seat: &Seat) -> bool {
+    let members = || census.live(seat);
+    // Until the pod that it replaces has left the group, a member may lack the partitions that it is about to get.
+    let assigned = census.fresh.is_some_and(|reading| reading.state == State::Stable)
+        && (census.partitions(seat) > 0 || (census.settled && !ledger.seats.iter().any(Seat::is_retired)));
+    let waited = || !ledger.is_on_trial() || members().all(|own| passed(own.seen, NOTHING_TO_READ, ledger.now));
+    let rests = assigned && !members().any(|own| memory.commits.has_work(own.member)) && waited();
+    census.is_up(ledger, seat) && (rests || members().any(|own| memory.commits.has_committed(own.member)))
+}
+
+/// The id and the topics are asked of a new pod only if the old ones have them.
+pub fn shortfall<'a>(ledger: &Ledger, census: &Census<'a>, seat: &Seat) -> Option<Shortfall<'a>> {
+    let old = || ledger.seats.iter().filter(|seat| seat.is_in_use() && ledger.is_outdated(seat));
+    let reads = |seat: &Seat, topic: &str| census.live(seat).any(|own| own.member.subscription.contains(topic));
+    let mut topics = census.fresh.into_iter().flat_map(|reading| reading.topics.keys());
+    let traced = census.live(seat).next().is_some();
+    let given_id = ledger.pod(seat).is_some_and(|pod| pod.has_id);
+    if given_id && !census.uses_its_id(ledger, seat) && old().any(|old| census.uses_its_id(ledger, old)) {
+        Some(Shortfall::IgnoresId)
+    } else if let Some(topic) = topics.find(|topic| traced && !reads(seat, topic) && old().any(|old| reads(old, topic)))
+    {
+        Some(Shortfall::LacksTopic(topic))
+    } else {
+        // A rebalance hides the subscriptions.
+        let shown = census.fresh.is_some_and(|reading| reading.state == State::Stable);
+        (seat.phase != Phase::Held || !shown).then_some(Shortfall::NoProgress)
+    }
+}
+
+/// The seat's pod is far enough along for the one that it replaces to stop.
+pub fn is_there(ledger: &Ledger, census: &Census, seat: &Seat) -> bool {
+    let ready = || ledger.pod(seat).is_some_and(|pod| pod.is_present() && pod.ready_since.is_some());
+    let waited = || seat.phase != Phase::Stopping && passed(seat.since, READINESS_PATIENCE, ledger.now);
+    if ledger.observation.forced { ready() || waited() } else { census.is_up(ledger, seat) }
+}
+
+/// Whether a rollout may build on this seat.
+pub fn carries_rollout(ledger: &Ledger, census: &Census, seat: &Seat) -> bool {
+    is_there(ledger, census, seat) && (ledger.observation.forced || seat.phase == Phase::Held)
+}

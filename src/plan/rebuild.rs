@@ -1,0 +1,85 @@
+//! Loads the ledger from status, and makes up from the pods what status lacks.
+
+use jiff::Timestamp;
+
+use super::{
+    action::Reason,
+    ledger::Ledger,
+    observation::{Life, Observation, Pod},
+    words::count,
+};
+use crate::api::{Identity, Phase, Seat};
+
+/// Lost status takes the retired numbers with it, so numbering goes on well past those still in sight.
+const SKIPPED_AFTER_REBUILD: u32 = 1000;
+
+/// The stored seats, and one for each pod that they do not account for.
+pub fn load<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Ledger<'a> {
+    let status = observation.status;
+    let mut ledger = Ledger {
+        observation,
+        now,
+        seats: status.seats.clone(),
+        next_seat: status.next_seat.unwrap_or(0),
+        good: status.good_revision.clone(),
+        actions: Vec::new(),
+        notes: Vec::new(),
+    };
+    let status_lost = status.next_seat.is_none();
+    // A pod that has no go may be a successor whose holder still runs, so it is replaced, never adopted.
+    for pod in observation.pods.iter().filter(|pod| !pod.is_held_back()) {
+        if pod.is_present() || (status_lost && !pod.gone) {
+            adopt(&mut ledger, pod);
+        }
+    }
+    if status_lost {
+        ledger.good = commonest_ready_revision(observation.pods).map(Into::into);
+    }
+    let in_sight = ledger.seats.iter().map(|seat| seat.number).chain(observation.pods.iter().map(|pod| pod.seat));
+    if let Some(highest) = in_sight.max().filter(|number| *number >= ledger.next_seat) {
+        ledger.next_seat = highest.saturating_add(SKIPPED_AFTER_REBUILD);
+    }
+    let adopted = ledger.seats.len() - status.seats.len();
+    if adopted > 0 {
+        let message = format!("Rebuilt {} from the pods, as status lacked them", count(adopted, "seat"));
+        ledger.note(Reason::SeatsRebuilt, message);
+    }
+    recall_late_exits(&mut ledger);
+    ledger
+}
+
+fn adopt(ledger: &mut Ledger, pod: &Pod) {
+    let revision = Some(pod.revision.clone());
+    let seat = Seat { pod: pod.name.clone(), phase: Phase::Starting, revision, ..ledger.vacant(pod.seat) };
+    match ledger.seats.iter_mut().find(|known| known.number == pod.seat) {
+        None => ledger.seats.push(seat),
+        Some(known) if Identity::turn_of(&known.pod) < Identity::turn_of(&pod.name) => *known = seat,
+        Some(known) if known.pod == pod.name && known.phase == Phase::Vacant => *known = seat,
+        Some(_) => {}
+    }
+}
+
+fn commonest_ready_revision(pods: &[Pod]) -> Option<&str> {
+    let ready = || pods.iter().filter(|pod| pod.is_present() && pod.ready_since.is_some());
+    // Of two as common, the one that has been Ready for longer.
+    let rank = |pod: &&Pod| {
+        (ready().filter(|other| other.revision == pod.revision).count(), std::cmp::Reverse(pod.ready_since))
+    };
+    ready().max_by_key(rank).map(|pod| pod.revision.as_str())
+}
+
+/// A pod that was given up for lost may join again, and only later be seen to exit.
+fn recall_late_exits(ledger: &mut Ledger) {
+    let Observation { identity, pods, reading, .. } = ledger.observation;
+    let ids = reading.iter().flat_map(|reading| &reading.members).filter_map(|member| member.instance_id.as_ref());
+    for number in ids.filter_map(|id| identity.seat_of_instance(id)) {
+        let mut holders = pods.iter().filter(|pod| pod.seat == number && !pod.is_held_back()).peekable();
+        let unseated = !ledger.seats.iter().any(|seat| seat.number == number);
+        if unseated
+            && let Some(pod) = holders.peek().copied()
+            && holders.all(|pod| pod.life == Life::Exited)
+        {
+            ledger.seats.push(Seat { pod: pod.name.clone(), phase: Phase::Left, ..ledger.vacant(number) });
+        }
+    }
+}

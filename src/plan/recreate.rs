@@ -1,0 +1,69 @@
+//! A rollout in which old and new pods cannot share the group, so that all the old ones leave before a new one joins.
+
+use super::{
+    action::Reason,
+    census::Census,
+    ledger::Ledger,
+    observation::{Observation, Pod},
+    rollout::{awaiting, updated},
+    shape::Shape,
+    words::count,
+};
+use crate::{
+    api::{Handover, Phase, Seat, Strategy},
+    group::names::{Assignor, Protocol},
+};
+
+/// Whether such an old pod, or a member of one, is still there.
+pub fn old_pods_clash(ledger: &Ledger, shape: &Shape) -> bool {
+    ledger.seats.iter().filter_map(|seat| ledger.pod(seat)).any(|pod| clashes(ledger.observation, shape, pod))
+}
+
+fn clashes(observation: &Observation, shape: &Shape, pod: &Pod) -> bool {
+    let Observation { spec, reading, .. } = observation;
+    // A classic group refuses a member that has no assignor in common with the others.
+    let classic =
+        ![spec.consumer.protocol, reading.and_then(|reading| reading.protocol)].contains(&Some(Protocol::Consumer));
+    let shown = shape.assignor.as_deref().and_then(Assignor::shown_as);
+    let changes_assignor = classic
+        && spec
+            .consumer
+            .assignor
+            .is_some_and(|new| pod.assignor != Some(new) && shown.is_some_and(|shown| shown != new));
+    observation.is_outdated(pod) && (spec.rollout.strategy == Strategy::Recreate || changes_assignor)
+}
+
+pub fn recreate(ledger: &mut Ledger, census: &Census) {
+    let Observation { spec, refusal, forced, .. } = ledger.observation;
+    if refusal.is_some() || spec.rollout.paused || (census.fresh.is_none() && !forced) {
+        return;
+    }
+    let warm = spec.handover() == Handover::Warm;
+    let has_arrived = |seat: &Seat| ledger.pod(seat).is_some_and(|pod| census.has_arrived(ledger, seat, pod));
+    // One Warm pod shows that the revision can start, before room is taken for all.
+    let opened = match updated(ledger).count() {
+        _ if !warm || *forced || updated(ledger).any(has_arrived) => usize::MAX,
+        0 => 1,
+        _ => 0,
+    };
+    let bare: Vec<u32> = awaiting(ledger).map(|seat| seat.number).collect();
+    let all_wait = bare.is_empty() && ledger.seats.iter().filter(|seat| seat.replaces.is_some()).all(has_arrived);
+    for number in bare.into_iter().take(opened) {
+        ledger.update(number, |seat| seat.successor = None);
+        ledger.open_updated().replaces = Some(number);
+    }
+    let old: Vec<u32> = ledger.seats.iter().filter_map(|seat| seat.replaces).collect();
+    if !old.is_empty() && (!warm || *forced || all_wait) {
+        old.iter().for_each(|number| ledger.retire(*number, Phase::Leaving));
+        // Its pods could not join the new ones either.
+        ledger.good = None;
+        let why = if spec.rollout.strategy == Strategy::Recreate {
+            "the strategy is Recreate"
+        } else {
+            "the assignor changed"
+        };
+        let message =
+            format!("Stopping {} before revision {} joins: {why}", count(old.len(), "pod"), ledger.revision());
+        ledger.note(Reason::RollingPod, message);
+    }
+}

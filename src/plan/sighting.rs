@@ -1,0 +1,117 @@
+//! Whose a member is.
+//!
+//! A member is a seat's by its instance id, else by a client id that holds the pod's name, else (if it is dynamic) by
+//! the pod's address. Behind NAT none of these may match; then we go by counts, and name no pod.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    ledger::Ledger,
+    memory::Memory,
+    observation::{Life, Pod, passed},
+};
+use crate::{
+    api::{Identity, Seat},
+    group::reading::Member,
+};
+
+/// A container that has been down this long is waiting out a back-off, not restarting.
+const CRASH_LOOP: SignedDuration = SignedDuration::from_secs(5);
+/// A restarted process can join before the kubelet has reported it running.
+const KUBELET_LAG: SignedDuration = SignedDuration::from_secs(3);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Owner {
+    /// By an id that names the seat or its pod.
+    Named(u32),
+    /// By address alone. Another cluster may use the same one, so this is no ground for removal.
+    Addressed(u32),
+    /// In a pod that an earlier resource of this name left behind. `named` is as above.
+    Orphan {
+        named: bool,
+    },
+    /// It was there before we had any pod.
+    Stranger,
+    Unknown,
+}
+
+/// A member id, as it was when first seen.
+#[derive(Debug)]
+pub struct Sighting {
+    pub owner: Owner,
+    /// Which pod it is in, where the seat's id does not settle that.
+    pub pod: Option<String>,
+    pub at: Timestamp,
+    /// Of its pod's consumer container, at that time.
+    restarts: u32,
+}
+
+impl Sighting {
+    pub fn of(ledger: &Ledger, member: &Member, earlier: Option<Self>) -> Self {
+        let (at, presumed) = match earlier {
+            // The member may have joined before its pod's address was reported.
+            Some(Self { owner: owner @ (Owner::Stranger | Owner::Unknown), at, .. }) => (at, owner),
+            Some(sighting) => return sighting,
+            None => (ledger.now, if ledger.seats.is_empty() { Owner::Stranger } else { Owner::Unknown }),
+        };
+        let observation = ledger.observation;
+        let (owner, pod) = owner_among(observation.identity, observation.pods, member)
+            .or_else(|| orphan_of(ledger, member))
+            .unwrap_or((presumed, None));
+        let mut sighting = Self { owner, pod: pod.map(|pod| pod.name.clone()), at, restarts: 0 };
+        sighting.restarts = pod.or_else(|| ledger.pod(sighting.seat(ledger)?)).map_or(0, |pod| pod.restarts);
+        sighting
+    }
+
+    pub fn seat<'s>(&self, ledger: &'s Ledger) -> Option<&'s Seat> {
+        let (Owner::Named(number) | Owner::Addressed(number)) = self.owner else { return None };
+        ledger.seats.iter().find(|seat| seat.number == number)
+    }
+
+    /// The exit's time comes from another machine's clock, so it never decides alone.
+    pub fn has_crashed(&self, pod: &Pod, memory: &Memory, now: Timestamp) -> bool {
+        let seen_before_exit = pod.last_exit.is_some_and(|exit| self.at <= exit);
+        // A member that appears with no restart on record shows that the kubelet is cut off, and the process alive.
+        let cleared = memory.cleared_crashes.get(&pod.name);
+        let came_back = cleared.is_some_and(|(restarts, at)| *restarts == pod.restarts && self.at > *at);
+        (seen_before_exit && (pod.life == Life::Crashed || pod.restarts > self.restarts))
+            || (is_crash_looping(pod, now) && passed(self.at, KUBELET_LAG, now) && !came_back)
+    }
+}
+
+fn owner_among<'a>(identity: &Identity, pods: &'a [Pod], member: &Member) -> Option<(Owner, Option<&'a Pod>)> {
+    let named_in = |text: &str| {
+        let seat = identity.seat_named_in(text)?;
+        Some((Owner::Named(seat), pods.iter().find(|pod| pod.seat == seat && names(text, &pod.name))))
+    };
+    if let Some(id) = &member.instance_id {
+        // After a static restart the broker still shows the earlier process's client id.
+        let seat = || identity.seat_of_instance(id).or_else(|| identity.seat_named_in(&member.client_id));
+        return named_in(id).or_else(|| Some((Owner::Named(seat()?), None)));
+    }
+    named_in(&member.client_id).or_else(|| {
+        let mut pods = pods.iter().filter(|pod| pod.addresses.contains(&member.host));
+        pods.next().filter(|_| pods.next().is_none()).map(|pod| (Owner::Addressed(pod.seat), Some(pod)))
+    })
+}
+
+fn names(text: &str, pod: &str) -> bool {
+    text.split_once(pod).is_some_and(|(_, rest)| !rest.starts_with(|next: char| next.is_ascii_digit()))
+}
+
+/// A copy that never got its go is in no group: its id's members are the original's, which may run in another cluster.
+fn orphan_of<'a>(ledger: &Ledger<'a>, member: &Member) -> Option<(Owner, Option<&'a Pod>)> {
+    let orphans = ledger.observation.orphans.iter();
+    orphans.filter(|pod| !pod.is_held_back() && !matches!(pod.life, Life::Exited | Life::Lost)).find_map(|pod| {
+        let identity = ledger.observation.identity.of_predecessor(&pod.name)?;
+        match owner_among(&identity, std::slice::from_ref(pod), member)?.0 {
+            Owner::Named(seat) if seat == pod.seat => Some((Owner::Orphan { named: true }, Some(pod))),
+            Owner::Addressed(_) => Some((Owner::Orphan { named: false }, Some(pod))),
+            _ => None,
+        }
+    })
+}
+
+pub fn is_crash_looping(pod: &Pod, now: Timestamp) -> bool {
+    pod.life == Life::Crashed && pod.last_exit.is_some_and(|exit| passed(exit, CRASH_LOOP, now))
+}

@@ -1,0 +1,183 @@
+//! The gate as a plain process, with this test in the parts of the kubelet and the app.
+
+#![allow(clippy::unwrap_used)]
+
+use std::{
+    fs::{self, File},
+    io::{Read, Write},
+    net::{TcpListener, TcpStream},
+    os::unix::fs::MetadataExt,
+    path::PathBuf,
+    process::{Child, Command},
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+
+const ID: &str = "orders-3f2a1-4";
+
+struct Gate {
+    folder: PathBuf,
+    port: u16,
+    process: Option<Child>,
+}
+
+fn eventually(what: &str, mut check: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !check() {
+        assert!(began.elapsed() < Duration::from_secs(60), "it never came about that {what}");
+        sleep(Duration::from_millis(5));
+    }
+}
+
+fn text_of(mut reader: File) -> String {
+    let mut text = String::new();
+    reader.read_to_string(&mut text).unwrap();
+    text
+}
+
+impl Gate {
+    fn start() -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("gate-{}-{port}", std::process::id()));
+        fs::create_dir(&folder).unwrap();
+        let mut gate = Self { folder, port, process: None };
+        gate.resume();
+        assert!(gate.command().arg("await-pipes").status().unwrap().success());
+        gate
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_evenkeel-gate"));
+        command.env("GATE_FOLDER", &self.folder).env("GATE_GO_FILE", self.folder.join("annotation"));
+        command.env("GATE_POD_UID", "own-uid").env("GATE_INSTANCE_ID", ID).env("GATE_PORT", self.port.to_string());
+        command
+    }
+
+    fn resume(&mut self) {
+        self.process = Some(self.command().spawn().unwrap());
+    }
+
+    fn kill(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            process.kill().unwrap();
+            process.wait().unwrap();
+        }
+    }
+
+    fn annotate(&self, uid: &str) {
+        fs::write(self.folder.join("annotation"), uid).unwrap();
+    }
+
+    /// `None` while the gate does not answer.
+    fn readiness(&self) -> Option<bool> {
+        let (mut stream, mut reply) = (TcpStream::connect(("127.0.0.1", self.port)).ok()?, String::new());
+        stream.write_all(b"GET / HTTP/1.1\r\n\r\n").ok()?;
+        stream.read_to_string(&mut reply).ok()?;
+        Some(reply.strip_prefix("HTTP/1.0 ")?.starts_with("200"))
+    }
+
+    fn await_readiness(&self, ready: bool) {
+        eventually(&format!("readiness is {ready}"), || self.readiness() == Some(ready));
+    }
+
+    /// Returns once the next reader would find another pipe.
+    fn attach(&self, file: &str) -> File {
+        let reader = File::open(self.folder.join(file)).unwrap();
+        let inode = reader.metadata().unwrap().ino();
+        eventually("a fresh pipe is laid", || self.folder.join(file).metadata().unwrap().ino() != inode);
+        reader
+    }
+
+    fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.folder.join(file)).unwrap()
+    }
+}
+
+impl Drop for Gate {
+    fn drop(&mut self) {
+        self.kill();
+        fs::remove_dir_all(&self.folder).unwrap();
+    }
+}
+
+#[test]
+fn it_is_ready_only_while_a_reader_waits() {
+    let gate = Gate::start();
+    gate.await_readiness(false);
+    let reader = gate.attach("id");
+    gate.await_readiness(true);
+    drop(reader);
+    gate.await_readiness(false);
+}
+
+#[test]
+fn every_reader_gets_the_id_before_and_after_go() {
+    let gate = Gate::start();
+    let readers = ["id", "id", "id.properties", "id.properties"].map(|file| gate.attach(file));
+    gate.annotate("own-uid");
+    let property = format!("id={ID}");
+    assert_eq!(readers.map(text_of), [ID, ID, &property, &property]);
+    assert_eq!([gate.read("id"), gate.read("id"), gate.read("id.properties")], [ID, ID, &property]);
+    gate.await_readiness(true);
+}
+
+#[test]
+fn a_reader_that_found_the_pipe_just_before_go_is_answered() {
+    let gate = Gate::start();
+    fs::hard_link(gate.folder.join("id"), gate.folder.join("found")).unwrap();
+    gate.annotate("own-uid");
+    gate.await_readiness(true);
+    assert_eq!(gate.read("found"), ID);
+}
+
+#[test]
+fn a_copied_pod_does_not_inherit_go() {
+    let mut gate = Gate::start();
+    gate.kill();
+    gate.annotate("the-original-uid");
+    gate.resume();
+    gate.await_readiness(false);
+}
+
+#[test]
+fn a_pod_that_is_stopping_never_gets_the_id() {
+    let gate = Gate::start();
+    let reader = gate.attach("id.properties");
+    assert!(gate.command().arg("stop").status().unwrap().success());
+    assert_eq!(text_of(reader), "");
+    gate.annotate("own-uid");
+    gate.await_readiness(false);
+    assert_eq!(gate.read("id"), "");
+}
+
+#[test]
+fn a_reader_outlives_a_gate_that_dies() {
+    let mut gate = Gate::start();
+    let reader = gate.attach("id");
+    gate.kill();
+    assert_eq!(text_of(reader), "");
+    let path = gate.folder.join("id");
+    let again = std::thread::spawn(move || fs::read_to_string(path).unwrap());
+    gate.resume();
+    gate.await_readiness(true);
+    gate.annotate("own-uid");
+    assert_eq!(again.join().unwrap(), ID);
+
+    gate.kill();
+    gate.resume();
+    gate.await_readiness(true);
+    assert_eq!(gate.read("id"), ID);
+}
+
+#[test]
+fn it_exits_on_sigterm() {
+    let mut gate = Gate::start();
+    let mut process = gate.process.take().unwrap();
+    kill(Pid::from_raw(process.id().try_into().unwrap()), Signal::SIGTERM).unwrap();
+    assert!(process.wait().unwrap().success());
+}
