@@ -52,6 +52,16 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, delete]
+  # To tell a Warm pod to go.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [list, create, update, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, create, update, delete]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
@@ -200,6 +210,7 @@ spec:
           args:
             - run
             - --lease-name=evenkeel
+            - "--gate-image=localhost/evenkeel:dev"
             - --log-level=info
             - --log-format=json
           env:

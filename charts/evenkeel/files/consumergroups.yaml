@@ -66,6 +66,14 @@ spec:
           spec:
             description: The group to read, and the pods to run for it.
             properties:
+              additionalGroups:
+                description: Further groups that the pods join with the same instance id, such as those of Spring's retry topics. They get the same handover and removal of ids, and have no say in the size.
+                items:
+                  maxLength: 255
+                  minLength: 1
+                  type: string
+                maxItems: 32
+                type: array
               consumer:
                 default: {}
                 description: The client's settings. Each one that is set reaches the consumer as a variable, and changing it rolls the pods. For sizing, what the broker shows wins over what is declared here.
@@ -81,6 +89,12 @@ spec:
                     description: The template's container that consumes. The default is the first.
                     maxLength: 63
                     minLength: 1
+                    type: string
+                  framework:
+                    description: 'SpringBoot or Quarkus: the instance id and these settings reach the app''s Kafka client with no change to its code, and the default handover is Warm.'
+                    enum:
+                    - SpringBoot
+                    - Quarkus
                     type: string
                   heartbeatIntervalSeconds:
                     description: Classic protocol only. At most a third of the session timeout.
@@ -150,6 +164,18 @@ spec:
                 - fieldPath: .heartbeatIntervalSeconds
                   message: 'must be at most a third of sessionTimeoutSeconds: lower it, or raise the session timeout'
                   rule: '!has(self.heartbeatIntervalSeconds) || !has(self.sessionTimeoutSeconds) || 3 * self.heartbeatIntervalSeconds <= self.sessionTimeoutSeconds'
+              disruptionBudget:
+                description: A PodDisruptionBudget for the pods, which limits evictions such as a drain's.
+                properties:
+                  maxUnavailable:
+                    description: The pods that may be unavailable after an eviction, as a number or a percentage (rounded up).
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number of pods, or a percentage up to 100%
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^ *([0-9]{1,5}|([0-9]{1,2}|100) *%) *$'')'
+                required:
+                - maxUnavailable
+                type: object
               groupId:
                 description: The group's id in Kafka. The default is the resource's name. It cannot be changed.
                 maxLength: 255
@@ -180,7 +206,10 @@ spec:
                 default:
                   batchSize: 25%
                   minReadySeconds: 0
+                  paused: false
                   progressDeadlineSeconds: 600
+                  revisionHistoryLimit: 10
+                  strategy: Rolling
                 description: How pods are replaced when the template or the consumer's settings change.
                 properties:
                   batchSize:
@@ -191,8 +220,9 @@ spec:
                     - message: must be a number of pods from 1, or a percentage from 1% to 100%
                       rule: 'type(self) == int ? self >= 1 && self <= 10000 : self.matches(''^ *([1-9][0-9]{0,3}|([1-9][0-9]?|100) *%) *$'')'
                   handover:
-                    description: 'Surge (the default) suits any app: the new pod joins, then the old one stops. Cold costs no rebalance: the old pod exits, then the new one takes over its EVENKEEL_INSTANCE_ID, which the app must use as group.instance.id.'
+                    description: 'Warm: the new pod starts, waits at its read of EVENKEEL_INSTANCE_ID_FILE, and takes over that id when the old one has exited. Cold: the old pod exits, then the new one is made with its EVENKEEL_INSTANCE_ID. Neither costs a rebalance if the app uses the id as group.instance.id. Surge suits any app: the new pod joins, then the old one stops. The default is Warm if consumer.framework is set, and otherwise Surge.'
                     enum:
+                    - Warm
                     - Cold
                     - Surge
                     type: string
@@ -203,6 +233,10 @@ spec:
                     maximum: 86400.0
                     minimum: 0.0
                     type: integer
+                  paused:
+                    default: false
+                    description: While true, no further pod is replaced for a rollout. Sizing and the replacement of lost pods go on.
+                    type: boolean
                   progressDeadlineSeconds:
                     default: 600
                     description: How long a change may make no progress before the Stalled condition says so.
@@ -210,6 +244,20 @@ spec:
                     maximum: 604800.0
                     minimum: 1.0
                     type: integer
+                  revisionHistoryLimit:
+                    default: 10
+                    description: The earlier revisions to keep for undoing, besides the last good one.
+                    format: int32
+                    maximum: 100.0
+                    minimum: 0.0
+                    type: integer
+                  strategy:
+                    default: Rolling
+                    description: Recreate stops all old pods before any new one joins, for a change that the two cannot share a group through. A change of consumer.assignor does so by itself.
+                    enum:
+                    - Rolling
+                    - Recreate
+                    type: string
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .progressDeadlineSeconds
@@ -3268,6 +3316,12 @@ spec:
             - fieldPath: .consumer.container
               message: must be the name of one of template.spec.containers
               rule: '!has(self.template) || !has(self.consumer) || !has(self.consumer.container) || self.template.spec.containers.exists(c, c.name == self.consumer.container)'
+            - fieldPath: .consumer.membersPerPod
+              message: 'Quarkus gives all of a pod''s consumers one id, so they fence each other: set rollout.handover to Surge'
+              rule: '!has(self.consumer) || !has(self.consumer.framework) || self.consumer.framework != ''Quarkus'' || !has(self.consumer.membersPerPod) || self.consumer.membersPerPod == 1 || (has(self.rollout) && has(self.rollout.handover) && self.rollout.handover == ''Surge'')'
+            - fieldPath: .template.spec.hostNetwork
+              message: 'the gates of Warm pods on one node would need the same port: set rollout.handover to Cold or Surge'
+              rule: '!has(self.template) || !has(self.template.spec.hostNetwork) || !self.template.spec.hostNetwork || (has(self.rollout) && has(self.rollout.handover) ? self.rollout.handover != ''Warm'' : !has(self.consumer) || !has(self.consumer.framework))'
           status:
             default:
               observedGeneration: -1
@@ -3277,7 +3331,7 @@ spec:
                 description: The assignor that the broker last showed.
                 type: string
               conditions:
-                description: Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PodsJoined, MembersBusy and SettingsMatch give the details.
+                description: Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PodsJoined, MembersBusy, SettingsMatch and ReplicasOwned give the details.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -3317,6 +3371,9 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              goodRevision:
+                description: The last revision that proved itself. Until the present one does, new and replaced pods are made from it.
+                type: string
               idleMembers:
                 description: Members with no partition.
                 format: int32
@@ -3397,10 +3454,33 @@ spec:
                       format: int32
                       minimum: 0.0
                       type: integer
+                    revision:
+                      description: The revision of the pod or, if the seat is Stopping or Vacant, the one meant for the next.
+                      type: string
                     since:
                       description: When the phase began or, for a Vacant seat, when its next pod is due.
                       format: date-time
                       type: string
+                    successor:
+                      description: In a Warm handover, the pod that waits for this seat. It has not been given the id.
+                      properties:
+                        pod:
+                          type: string
+                        requested:
+                          description: Whether the pod has been asked for.
+                          type: boolean
+                        revision:
+                          type: string
+                        since:
+                          description: When it was asked for or, until then, when it is due.
+                          format: date-time
+                          type: string
+                      required:
+                      - pod
+                      - requested
+                      - revision
+                      - since
+                      type: object
                   required:
                   - number
                   - phase

@@ -133,6 +133,7 @@ fn manual_mode_obeys_replicas_and_still_advises() {
 fn auto_mode_puts_replicas_back_without_touching_a_pod() {
     let mut world = World::settled(6, json!({}));
     world.edit(json!({"replicas": 1}));
+    world.replicas_manager = Some("kubectl");
     world.run(5);
     assert_eq!(
         (&world.spec["replicas"], world.actions.len(), world.noted(Reason::ReplicasReset).len()),

@@ -67,6 +67,8 @@ pub struct World {
     revisions: BTreeMap<String, Spec>,
     commits: BTreeMap<i32, i64>,
     processes: Vec<Process>,
+    /// Pods, with their restarts at the time.
+    spawned: BTreeSet<(String, u32)>,
     retired: BTreeSet<u32>,
     /// Processes that outlived their pod object, which the planner may take for dead.
     zombies: BTreeSet<String>,
@@ -115,6 +117,7 @@ impl World {
             revisions: BTreeMap::new(),
             commits: BTreeMap::new(),
             processes: Vec::new(),
+            spawned: BTreeSet::new(),
             retired: BTreeSet::new(),
             zombies: BTreeSet::new(),
             serial: 0,
@@ -367,7 +370,7 @@ impl World {
                 _ => {}
             }
             let may_join = pod.running_since().is_some() && (!pod.is_held_back() || image == IGNORES_ID);
-            if may_join && !self.processes.iter().any(|process| process.pod == pod.name) {
+            if may_join && self.spawned.insert((pod.name.clone(), pod.restarts)) {
                 let id = (pod.has_id && image != IGNORES_ID).then(|| self.identity.instance_id(pod.seat));
                 self.processes.push(Process { pod: pod.name.clone(), id, members: Vec::new() });
             }
