@@ -1,6 +1,10 @@
+import java.io.BufferedReader;
 import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
@@ -25,6 +30,8 @@ final class LabConsumer implements ConsumerRebalanceListener {
     private static final String POD = variable("EVENKEEL_CLIENT_ID", variable("HOSTNAME", "java"));
     private static final boolean CLASSIC = variable("EVENKEEL_GROUP_PROTOCOL", "classic").equals("classic");
     private static final CountDownLatch STOPPING = new CountDownLatch(1);
+    private static final long START_UP_MILLIS = drawStartUpMillis();
+    private static final String ID_FILE = isOn("LAB_IGNORE_ID") ? null : variable("EVENKEEL_INSTANCE_ID_FILE", null);
     private static final Map<String, String> ASSIGNOR_CLASSES = Map.of(
             "range", "org.apache.kafka.clients.consumer.RangeAssignor",
             "roundrobin", "org.apache.kafka.clients.consumer.RoundRobinAssignor",
@@ -32,11 +39,11 @@ final class LabConsumer implements ConsumerRebalanceListener {
             "cooperative-sticky", "org.apache.kafka.clients.consumer.CooperativeStickyAssignor");
 
     private final String suffix;
-    private final String instance;
     private final FileOutputStream journal;
+    private String instance;
 
     private LabConsumer(String suffix) throws IOException {
-        String id = variable("EVENKEEL_INSTANCE_ID", null);
+        String id = ID_FILE != null || isOn("LAB_IGNORE_ID") ? null : variable("EVENKEEL_INSTANCE_ID", null);
         String directory = variable("LAB_JOURNAL", null);
         this.suffix = suffix;
         this.instance = id == null ? null : id + suffix;
@@ -64,6 +71,9 @@ final class LabConsumer implements ConsumerRebalanceListener {
             Runtime.getRuntime().halt(0);
         }));
         members.forEach(Thread::start);
+        if (variable("LAB_HTTP_PORT", null) != null) {
+            uninterrupted(LabConsumer::answerProbes).start();
+        }
         while (true) {
             Thread.sleep(100);
             crashIfAsked();
@@ -72,12 +82,62 @@ final class LabConsumer implements ConsumerRebalanceListener {
 
     private void run() throws InterruptedException {
         write("started", null, null, null);
-        if (STOPPING.await(millis("LAB_START_SECONDS"), TimeUnit.MILLISECONDS) || isOn("LAB_NEVER_JOIN")) {
+        if (!STOPPING.await(START_UP_MILLIS, TimeUnit.MILLISECONDS) && ID_FILE != null) {
+            String id = awaitId();
+            instance = id == null ? null : id + suffix;
+        }
+        if (STOPPING.getCount() == 0 || isOn("LAB_NEVER_JOIN")) {
             STOPPING.await();
         } else {
             consume();
         }
         write("exited", null, null, null);
+    }
+
+    /** Null if told to stop first. Nothing interrupts the read of a pipe, so it has a thread that can be left behind. */
+    private static String awaitId() {
+        var answer = new CompletableFuture<String>();
+        uninterrupted(() -> {
+            String id;
+            do {
+                id = readId();
+            } while (id.isEmpty() && !STOPPING.await(100, TimeUnit.MILLISECONDS));
+            answer.complete(id.isEmpty() ? null : id);
+        }).start();
+        uninterrupted(() -> {
+            STOPPING.await();
+            answer.complete(null);
+        }).start();
+        return answer.join();
+    }
+
+    private static void answerProbes() throws InterruptedException {
+        if (STOPPING.await(START_UP_MILLIS, TimeUnit.MILLISECONDS)) {
+            return;
+        }
+        try (var listener = new ServerSocket(Integer.parseInt(variable("LAB_HTTP_PORT", null)))) {
+            // A thread that is blocked in accept() would hold up the JVM's exit.
+            listener.setSoTimeout(100);
+            while (STOPPING.getCount() > 0) {
+                try (Socket connection = listener.accept()) {
+                    var request = new BufferedReader(new InputStreamReader(connection.getInputStream()));
+                    request.lines().anyMatch(String::isEmpty);
+                    connection.getOutputStream().write("HTTP/1.0 200 OK\r\n\r\n".getBytes(StandardCharsets.UTF_8));
+                } catch (IOException | UncheckedIOException noProbe) {
+                    continue;
+                }
+            }
+        } catch (IOException error) {
+            throw new UncheckedIOException(error);
+        }
+    }
+
+    private static String readId() {
+        try {
+            return Files.readString(Path.of(ID_FILE));
+        } catch (IOException error) {
+            throw new UncheckedIOException(error);
+        }
     }
 
     private void consume() throws InterruptedException {
@@ -91,11 +151,13 @@ final class LabConsumer implements ConsumerRebalanceListener {
             consumer.subscribe(new SubscriptionPattern(pattern), this);
         }
         while (STOPPING.getCount() > 0) {
-            for (var record : consumer.poll(Duration.ofMillis(200))) {
-                write("record", record.topic(), record.partition(), record.offset());
+            for (var record : consumer.poll(Duration.ofMillis(100))) {
+                if (!isOn("LAB_NO_PROGRESS")) {
+                    write("record", record.topic(), record.partition(), record.offset());
+                }
             }
         }
-        Thread.sleep(millis("LAB_STOP_SECONDS"));
+        Thread.sleep(millis(variable("LAB_STOP_SECONDS", "0")));
         // Closing commits, and a static member stays in its group.
         consumer.close();
     }
@@ -111,7 +173,8 @@ final class LabConsumer implements ConsumerRebalanceListener {
         settings.put("max.poll.interval.ms", variable("EVENKEEL_MAX_POLL_INTERVAL_MS", null));
         settings.put("max.poll.records", variable("EVENKEEL_MAX_POLL_RECORDS", null));
         settings.put("metadata.max.age.ms", variable("LAB_METADATA_MAX_AGE_MS", "3000"));
-        settings.put("auto.commit.interval.ms", "1000");
+        settings.put("auto.commit.interval.ms", variable("LAB_COMMIT_INTERVAL_MS", "1000"));
+        settings.put("enable.auto.commit", !isOn("LAB_NO_PROGRESS"));
         settings.put("enable.metrics.push", "false");
         if (variable("EVENKEEL_CLIENT_ID", null) != null && !isOn("LAB_NO_CLIENT_ID")) {
             settings.put("client.id", POD + suffix);
@@ -175,8 +238,14 @@ final class LabConsumer implements ConsumerRebalanceListener {
         return variable(name, "").equals("1");
     }
 
-    private static long millis(String secondsVariable) {
-        return Math.round(Double.parseDouble(variable(secondsVariable, "0")) * 1000);
+    private static long drawStartUpMillis() {
+        String[] bounds = variable("LAB_START_SECONDS", "0").split("-");
+        long least = millis(bounds[0]);
+        return least + Math.round(Math.random() * (millis(bounds[bounds.length - 1]) - least));
+    }
+
+    private static long millis(String seconds) {
+        return Math.round(Double.parseDouble(seconds) * 1000);
     }
 
     private interface Blocking {

@@ -2,13 +2,18 @@
 
 import json
 import os
+import queue
+import random
+import select
 import signal
 import socket
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
@@ -20,6 +25,25 @@ stopping = threading.Event()
 
 def variable(name: str) -> str | None:
     return os.environ.get(name) or None
+
+
+def is_on(name: str) -> bool:
+    return variable(name) == "1"
+
+
+def spawn(work: Callable[[], object], daemon: bool = False) -> threading.Thread:
+    """A thread whose failure ends the process."""
+
+    def run() -> None:
+        try:
+            work()
+        except Exception:
+            traceback.print_exc()
+            os._exit(1)
+
+    thread = threading.Thread(target=run, daemon=daemon)
+    thread.start()
+    return thread
 
 
 class Journal:
@@ -45,21 +69,21 @@ class Journal:
         return write_each
 
 
-def settings(instance: str | None, suffix: str) -> dict[str, str]:
+def settings(group: str, instance: str | None, suffix: str) -> dict[str, str]:
     chosen = {
         "bootstrap.servers": os.environ["EVENKEEL_BOOTSTRAP_SERVERS"],
-        "group.id": os.environ["EVENKEEL_GROUP_ID"],
+        "group.id": group,
         "group.instance.id": instance,
         "group.protocol": variable("EVENKEEL_GROUP_PROTOCOL"),
         "isolation.level": variable("EVENKEEL_ISOLATION_LEVEL"),
         "auto.offset.reset": variable("EVENKEEL_AUTO_OFFSET_RESET") or "earliest",
         "max.poll.interval.ms": variable("EVENKEEL_MAX_POLL_INTERVAL_MS"),
         "topic.metadata.refresh.interval.ms": variable("LAB_METADATA_MAX_AGE_MS") or "3000",
-        "auto.commit.interval.ms": "1000",
+        "auto.commit.interval.ms": variable("LAB_COMMIT_INTERVAL_MS") or "1000",
         # An offset may be committed only once its record is in the journal.
         "enable.auto.offset.store": "false",
     }
-    if (client := variable("EVENKEEL_CLIENT_ID")) and variable("LAB_NO_CLIENT_ID") != "1":
+    if (client := variable("EVENKEEL_CLIENT_ID")) and not is_on("LAB_NO_CLIENT_ID"):
         chosen["client.id"] = client + suffix
     if chosen["group.protocol"] == "consumer":
         chosen["group.remote.assignor"] = variable("EVENKEEL_ASSIGNOR")
@@ -77,13 +101,15 @@ def subscription() -> list[str]:
 
 
 def handle_next(consumer: Consumer, journal: Journal) -> None:
-    message = consumer.poll(0.2)
+    message = consumer.poll(0.1)
     if message is None:
         return
     if error := message.error():
         if error.fatal() or error.code() == KafkaError._FATAL:
             raise KafkaException(error)
         print(error, file=sys.stderr)
+        return
+    if is_on("LAB_NO_PROGRESS"):
         return
     journal.write("record", topic=message.topic(), partition=message.partition(), offset=message.offset())
     try:
@@ -94,12 +120,9 @@ def handle_next(consumer: Consumer, journal: Journal) -> None:
             raise
 
 
-def consume(journal: Journal, suffix: str) -> None:
-    if stopping.wait(float(variable("LAB_START_SECONDS") or 0)) or variable("LAB_NEVER_JOIN") == "1":
-        stopping.wait()
-        return
-    consumer = Consumer(settings(journal.instance, suffix))
-    consumer.subscribe(subscription(), on_assign=journal.listener("assigned"), on_revoke=journal.listener("revoked"))
+def consume(group: str, topics: list[str], journal: Journal, suffix: str) -> None:
+    consumer = Consumer(settings(group, journal.instance, suffix))
+    consumer.subscribe(topics, on_assign=journal.listener("assigned"), on_revoke=journal.listener("revoked"))
     while not stopping.is_set():
         handle_next(consumer, journal)
     time.sleep(float(variable("LAB_STOP_SECONDS") or 0))
@@ -107,21 +130,79 @@ def consume(journal: Journal, suffix: str) -> None:
     consumer.close()
 
 
-def run_member(suffix: str) -> None:
-    instance = variable("EVENKEEL_INSTANCE_ID")
-    try:
-        journal = Journal(instance and instance + suffix)
-        journal.write("started")
-        consume(journal, suffix)
-        journal.write("exited")
-    except Exception:
-        traceback.print_exc()
-        os._exit(1)
+def await_id(path: Path) -> str | None:
+    """None if told to stop first. Nothing interrupts the read of a pipe, so it has a thread that can be left behind."""
+    answers: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+
+    def read() -> None:
+        while not (answer := path.read_text()):
+            if stopping.wait(0.1):
+                return
+        answers.put(answer)
+
+    def give_up() -> None:
+        stopping.wait()
+        answers.put(None)
+
+    spawn(read, daemon=True)
+    spawn(give_up, daemon=True)
+    return answers.get()
+
+
+def run_member(suffix: str, start_up_ends: float) -> None:
+    id_file = variable("EVENKEEL_INSTANCE_ID_FILE")
+    instance = None if id_file or is_on("LAB_IGNORE_ID") else variable("EVENKEEL_INSTANCE_ID")
+    journal = Journal(instance and instance + suffix)
+    journal.write("started")
+    if not stopping.wait(start_up_ends - time.monotonic()) and id_file and not is_on("LAB_IGNORE_ID"):
+        instance = await_id(Path(id_file))
+        journal.instance = instance and instance + suffix
+    if is_on("LAB_NEVER_JOIN"):
+        stopping.wait()
+    if not stopping.is_set():
+        subscriptions = [(os.environ["EVENKEEL_GROUP_ID"], subscription())]
+        if also := variable("LAB_ALSO_GROUP"):
+            group, _, topic = also.rpartition(":")
+            subscriptions.append((group, [topic]))
+        for consumer in [spawn(partial(consume, group, topics, journal, suffix)) for group, topics in subscriptions]:
+            consumer.join()
+    journal.write("exited")
+
+
+def answer_request(connection: socket.socket) -> None:
+    connection.settimeout(5)
+    with suppress(OSError), connection, connection.makefile("rb") as request:
+        while request.readline().strip():
+            pass
+        connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+
+
+@contextmanager
+def serving_http(start_up_ends: float) -> Iterator[None]:
+    """Serves from the end of start-up to the end of the block. The process outlives every request that it accepted."""
+    finished, finish = os.pipe()
+
+    def serve() -> None:
+        if not (port := variable("LAB_HTTP_PORT")) or stopping.wait(start_up_ends - time.monotonic()):
+            return
+        with socket.create_server(("", int(port))) as listener:
+            while listener.fileno() in select.select([listener.fileno(), finished], [], [])[0]:
+                spawn(partial(answer_request, listener.accept()[0]))
+
+    server = spawn(serve)
+    yield
+    os.close(finish)
+    server.join()
+
+
+def start_up_seconds() -> float:
+    least, _, most = (variable("LAB_START_SECONDS") or "0").partition("-")
+    return random.uniform(float(least), float(most or least))
 
 
 def crash_if_asked() -> None:
     marker = variable("LAB_CRASH_IF_FILE")
-    if variable("LAB_CRASH") == "1" or (marker and Path(marker).exists()):
+    if is_on("LAB_CRASH") or (marker and Path(marker).exists()):
         os._exit(1)
 
 
@@ -129,14 +210,14 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     crash_if_asked()
+    start_up_ends = time.monotonic() + start_up_seconds()
     count = int(variable("EVENKEEL_MEMBERS_PER_POD") or 1)
-    members = [threading.Thread(target=run_member, args=[f"-{n}" if count > 1 else ""]) for n in range(count)]
-    for member in members:
-        member.start()
-    for member in members:
-        while member.is_alive():
-            member.join(0.1)
-            crash_if_asked()
+    with serving_http(start_up_ends):
+        members = [spawn(partial(run_member, f"-{n}" if count > 1 else "", start_up_ends)) for n in range(count)]
+        for member in members:
+            while member.is_alive():
+                member.join(0.1 if variable("LAB_CRASH_IF_FILE") else 1)
+                crash_if_asked()
 
 
 if __name__ == "__main__":
