@@ -13,11 +13,13 @@ OLDER_KAFKAS := 2.8.2 3.9.1
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BINARY := $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/evenkeel
 E2E := cargo test --locked --features lab --test e2e
+BENCH_ROLLOUT = python -m bench.rollout $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
+	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS)) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit e2e test generate demo
+.PHONY: help tools image lint unit e2e test generate demo bench-rollout
 
 help: ## List the targets
-	@sed -n 's/^\([a-z0-9]*\):.*## /\1\t/p' Makefile | expand -t 10
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
 
 tools: ## Install the lab's programs and the linters
 	$(LAB) install
@@ -31,13 +33,15 @@ lint: tools ## Check the Rust, shell, Python and chart
 	cargo fmt --check
 	cargo clippy --locked --all-targets --all-features -- -D warnings
 	$(LAB) tool shellcheck --check-sourced $$(grep -rlx '#!/usr/bin/env bash' .ci charts lab)
-	$(LAB) tool ruff check lab
-	$(LAB) tool ruff format --check lab
+	$(LAB) tool ruff check lab bench
+	$(LAB) tool ruff format --check lab bench
 	$(LAB) tool mypy --strict lab/clients
+	$(LAB) tool mypy --strict bench
 	$(LAB) tool helm lint --strict charts/evenkeel
 
 unit: ## Run the tests that need no lab
 	cargo test --locked
+	$(LAB) tool python3 -m unittest discover --start-directory bench --top-level-directory .
 
 # The lab has no route out, so cargo fetches and builds before it starts.
 e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks some
@@ -56,3 +60,8 @@ generate: tools ## Rewrite the CRD, its copy in the chart and the plain manifest
 
 demo: tools image ## Show the operator at work in a new lab
 	$(LAB) with bash -c '$(LAB) deploy && lab/demo $(BINARY)'
+
+bench-rollout: tools ## Measure rolls and resizes in a new lab; ROWS, PROTOCOLS, CONTENDERS, RUNS and PARALLEL pick a part
+	$(LAB) tool $(BENCH_ROLLOUT) --check
+	$(MAKE) image PROFILE=release
+	$(LAB) with bash -c "$(LAB) deploy && exec $(BENCH_ROLLOUT)"

@@ -14,8 +14,8 @@ spec:
   scaling:
     maxReplicas: 12
   rollout:
-    # The app passes EVENKEEL_INSTANCE_ID to its client as group.instance.id. Leave this out if yours does not.
-    handover: Cold
+    # The app reads its group.instance.id from the file EVENKEEL_INSTANCE_ID_FILE. Leave this out if yours does not.
+    handover: Warm
   template:
     spec:
       containers:
