@@ -8,7 +8,7 @@ from dataclasses import replace
 from .logs import Journal, Rebalances
 from .manifests import API_VERSIONS, LABEL, Manifest, says_done
 from .measures import measure
-from .stage import Failure, Stage, wait_until
+from .stage import Failure, Stage, processor_ticks, wait_until
 from .work import PARTITIONS, Contender, Json, Shape
 
 # Longer than a heartbeat and a commit interval: no rebalance is still on its way, and every owner has committed.
@@ -53,6 +53,7 @@ class Group:
         """The figures count from here."""
         self.refresh()
         self.began, self.earlier_rebalances = time.time(), self.rebalances.count
+        self.earlier_ticks = processor_ticks()
 
     def settle(self) -> float:
         """Waits until the workload is done and then until its group is at rest. Gives the time of the first."""
@@ -99,6 +100,7 @@ class Group:
     def figures(self) -> Json:
         began, ended = self.began, self.known_until
         reading = measure(self.journal.records, began, ended)
+        idle, total = (now - then for now, then in zip(processor_ticks(), self.earlier_ticks, strict=True))
         return {
             "rebalances": self.rebalances.count - self.earlier_rebalances,
             "unread": reading.unread,
@@ -107,6 +109,7 @@ class Group:
             "lost": reading.lost,
             "repeated": reading.repeated,
             "noise": self.stage.noise(began, ended),
+            "busy": 100 * (1 - idle / total),
             "group": self.name,
             "began": began,
             "gaps": [[gap.partition, round(gap.began - began, 2), round(gap.seconds, 2)] for gap in reading.gaps],

@@ -19,6 +19,7 @@ COLUMNS = {
     "repeated": ("Repeated", 0),
     "time": ("Time, s", 0),
     "noise": ("Noise, s", 1),
+    "busy": ("Busy, %", 0),
     "read_again": ("Read again after, s", 1),
     "restart": ("Restart, s", 1),
     "beyond_restart": ("Difference, s", 1),

@@ -8,7 +8,7 @@ from .group import Group
 from .work import CONTENDERS, DEPLOYMENT, STATEFUL_SET, WARM, Contender, Json, Pods, Shape
 
 START_UP = "5-15"
-CHANGE_FIGURES = ("rebalances", "unread", "longest", "moves", "lost", "repeated", "time", "noise")
+CHANGE_FIGURES = ("rebalances", "unread", "longest", "moves", "lost", "repeated", "time", "noise", "busy")
 # A batch size or a surge has no part in a resize.
 RESIZERS = (WARM, DEPLOYMENT, STATEFUL_SET)
 EIGHT_PODS = Shape()

@@ -34,6 +34,12 @@ def wait_until(what: str, happened: Callable[[], object]) -> None:
         time.sleep(POLL_SECONDS)
 
 
+def processor_ticks() -> tuple[int, int]:
+    """The whole machine's since it started: idle, and in all."""
+    ticks = [int(count) for count in Path("/proc/stat").read_text().split()[1:9]]
+    return ticks[3] + ticks[4], sum(ticks)
+
+
 class Stage:
     def __init__(self, api_address: str) -> None:
         state = Path(os.environ["LAB_STATE"])
