@@ -10,5 +10,8 @@ mod lab;
 mod pods;
 mod reading;
 mod resource;
+mod revisions;
 mod rollouts;
 mod sizing;
+mod warm;
+mod warm_faults;

@@ -45,6 +45,18 @@ fn a_mistake_is_refused_with_its_field_and_the_fix() {
         (json!({"scaling": {"maxReplica": 2}}), "spec.scaling.maxReplica", "unknown field"),
         (json!({"replicas": -1}), "spec.replicas", "greater than or equal to 0"),
         (json!({"rollout": {"handover": "cold"}}), "spec.rollout.handover", r#""Cold", "Surge""#),
+        (json!({"consumer": {"framework": "Spring"}}), "spec.consumer.framework", r#""SpringBoot", "Quarkus""#),
+        (json!({"consumer": {"framework": "Quarkus", "membersPerPod": 2}}), "spec.consumer.membersPerPod", "to Surge"),
+        (
+            merged(pod(json!({"hostNetwork": true})), json!({"rollout": {"handover": "Warm"}})),
+            "hostNetwork",
+            "Cold or Surge",
+        ),
+        (
+            json!({"disruptionBudget": {"maxUnavailable": "one"}}),
+            "spec.disruptionBudget.maxUnavailable",
+            "a percentage",
+        ),
         (json!({"rollout": {"batchSize": 0}}), "spec.rollout.batchSize", "from 1"),
         (json!({"rollout": {"batchSize": "150%"}}), "spec.rollout.batchSize", "1% to 100%"),
         (

@@ -1,29 +1,12 @@
 //! Rolls. Rebalances come from the broker's log, and records and owners from the consumers' journal.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use crate::harness::command::Run;
 use crate::harness::journal::{Happening, Journal};
+use crate::harness::protocols::{cooperative, eager, kip_848};
 use crate::harness::resource::processes;
 use crate::harness::{Client, Scene, eventually};
-
-fn eager() -> Value {
-    json!({"protocol": "Classic", "assignor": "Range"})
-}
-
-fn cooperative() -> Value {
-    json!({"protocol": "Classic", "assignor": "CooperativeSticky"})
-}
-
-fn kip_848() -> Value {
-    json!({"protocol": "Consumer", "assignor": "Uniform"})
-}
-
-fn seats(journal: &Journal) -> BTreeMap<(String, u32), String> {
-    journal.owners().into_iter().map(|(partition, owner)| (partition, owner.instance.clone().unwrap())).collect()
-}
 
 /// The fewest and the most consumers that ran at once, from `since` on.
 fn running_range(journal: &Journal, since: usize) -> (i32, i32) {
@@ -68,7 +51,7 @@ fn cold_roll(client: Client, consumer: Value, pods: usize) {
     scene.assert_nothing_lost(&topic);
     let after = scene.journal();
     assert_eq!(scene.group.rebalances(), rebalances, "{:#?}", scene.group.log_lines());
-    assert_eq!(seats(&after), seats(&before));
+    assert_eq!(after.seats(), before.seats());
     let (fewest, most) = running_range(&after, before.0.len());
     assert_eq!(most, pods as i32 * members_per_pod, "an id had two processes");
     assert!(fewest >= most - 2 * members_per_pod, "more than a batch was down");
@@ -140,12 +123,6 @@ fn surge_java_kip_848() {
     surge_roll(Client::Java, kip_848(), 2);
 }
 
-fn with_image(scene: &Scene, image: &str) -> Value {
-    let mut template = scene.template(Client::Librdkafka, &[]);
-    template["spec"]["containers"][0]["image"] = image.into();
-    json!({"template": template})
-}
-
 #[test]
 fn surge_to_a_missing_image_takes_nothing_down() {
     let scene = Scene::new("surge-bad");
@@ -154,11 +131,11 @@ fn surge_to_a_missing_image_takes_nothing_down() {
     let old = scene.await_working(2, 2);
     let rebalances = scene.group.rebalances();
     scene.patch(json!({"rollout": {"progressDeadlineSeconds": 10}}));
-    scene.patch(with_image(&scene, "localhost/missing:1"));
+    scene.patch(scene.with_image("localhost/missing:1"));
     let message = scene.await_condition("Stalled", "True", "ProgressDeadlineExceeded");
     assert!(message.contains("ErrImageNeverPull"), "{message}");
 
-    scene.patch(with_image(&scene, "localhost/lab-librdkafka:dev"));
+    scene.patch(scene.with_image("localhost/lab-librdkafka:dev"));
     assert_eq!(processes(&scene.await_working(2, 2)), processes(&old));
     assert_eq!(scene.group.rebalances(), rebalances);
 }
@@ -172,10 +149,10 @@ fn cold_to_a_missing_image_stops_at_one_seat_whose_partitions_move() {
         json!({"consumer": {"sessionTimeoutSeconds": 300}, "rollout": {"handover": "Cold", "batchSize": "100%"}}),
     );
     let old = scene.await_working(3, 3);
-    scene.patch(with_image(&scene, "localhost/missing:1"));
+    scene.patch(scene.with_image("localhost/missing:1"));
     scene.await_busy(&old[1..], 3);
 
-    scene.patch(with_image(&scene, "localhost/lab-librdkafka:dev"));
+    scene.patch(scene.with_image("localhost/lab-librdkafka:dev"));
     assert_eq!(processes(&scene.await_working(3, 3)[1..]), processes(&old[1..]));
 }
 
@@ -200,12 +177,71 @@ fn a_cold_roll_needs_no_room_for_a_spare_pod_and_stops_none_for_a_refused_one() 
     assert_eq!(scene.group.rebalances(), rebalances);
 }
 
-#[test]
-fn a_topic_that_a_cold_roll_adds_gets_read() {
-    let scene = Scene::new("cold-topic");
+fn added_topic(handover: &str) {
+    let scene = Scene::new("added-topic");
     let topics = [scene.topic("orders", 2), scene.topic("refunds", 2)];
-    scene.run_on(&topics[0], json!({"scaling": {"maxReplicas": 2}, "rollout": {"handover": "Cold"}}));
+    scene.run_on(&topics[0], json!({"scaling": {"maxReplicas": 2}, "rollout": {"handover": handover}}));
     scene.await_working(2, 2);
     scene.patch(json!({"topics": [topics[0].name, topics[1].name]}));
     scene.await_working(2, 4);
+}
+
+#[test]
+fn a_topic_that_a_cold_roll_adds_gets_read() {
+    added_topic("Cold");
+}
+
+#[test]
+fn a_topic_that_a_warm_roll_adds_gets_read() {
+    added_topic("Warm");
+}
+
+#[test]
+fn one_pod_whose_probe_needs_its_partition_goes_through_every_handover() {
+    let scene = Scene::new("probe");
+    let topic = scene.topic("orders", 1);
+    let mut template = scene.template(Client::Librdkafka, &[]);
+    let assigned = ["/bin/busybox", "sh", "-c", "/bin/busybox grep -q assigned /journal/$EVENKEEL_CLIENT_ID.jsonl"];
+    template["spec"]["containers"][0]["readinessProbe"] = json!({"exec": {"command": assigned}, "periodSeconds": 2});
+    scene.run_on(&topic, json!({"rollout": {"handover": "Warm"}, "template": template}));
+    let producer = topic.produce_steadily(5);
+    let mut before = scene.await_working(1, 1);
+    for (build, handover) in ["Warm", "Cold", "Surge", "Warm"].into_iter().enumerate() {
+        let metadata = json!({"labels": {"build": build.to_string()}});
+        scene.patch(json!({"rollout": {"handover": handover}, "template": {"metadata": metadata}}));
+        let after = scene.await_working(1, 1);
+        assert_ne!(after[0].uid(), before[0].uid());
+        before = after;
+    }
+    producer.finish();
+    scene.assert_nothing_lost(&topic);
+}
+
+fn change_of_settings(handover: &str, from: Value, to: Value, shown: &str) {
+    let scene = Scene::new("settings");
+    let topic = scene.topic("orders", 2);
+    scene.run_on(&topic, json!({"consumer": from, "rollout": {"handover": handover}}));
+    let producer = topic.produce_steadily(5);
+    scene.await_working(2, 2);
+    scene.patch(json!({"consumer": to}));
+    let pods = scene.await_working(2, 2);
+    scene.await_status(json!({"assignor": shown}));
+    assert!(pods.iter().all(|pod| pod.restarts() == 0), "{pods:?}");
+    producer.finish();
+    scene.assert_nothing_lost(&topic);
+}
+
+#[test]
+fn warm_goes_from_range_to_cooperative_sticky() {
+    change_of_settings("Warm", eager(), cooperative(), "cooperative-sticky");
+}
+
+#[test]
+fn surge_goes_from_cooperative_sticky_to_range() {
+    change_of_settings("Surge", cooperative(), eager(), "range");
+}
+
+#[test]
+fn warm_goes_from_the_classic_protocol_to_kip_848() {
+    change_of_settings("Warm", eager(), kip_848(), "uniform");
 }

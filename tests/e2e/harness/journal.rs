@@ -67,6 +67,18 @@ impl Journal {
         owners
     }
 
+    /// The instance id of each partition's owner.
+    pub fn seats(&self) -> BTreeMap<(String, u32), String> {
+        self.owners().into_iter().map(|(partition, owner)| (partition, owner.instance.clone().unwrap())).collect()
+    }
+
+    /// How many records were handled more than once.
+    pub fn repeats(&self) -> usize {
+        let distinct: BTreeSet<_> =
+            self.of(Happening::Record).map(|entry| (&entry.topic, entry.partition, entry.offset)).collect();
+        self.of(Happening::Record).count() - distinct.len()
+    }
+
     /// The partitions and offsets below `end_offsets` that no consumer handled.
     pub fn unhandled(&self, topic: &Topic, end_offsets: &[i64]) -> Vec<(u32, i64)> {
         let records = self.of(Happening::Record).filter(|entry| entry.topic.as_ref() == Some(&topic.name));

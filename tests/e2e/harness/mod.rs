@@ -10,6 +10,7 @@ pub mod journal;
 pub mod objects;
 pub mod operator;
 pub mod prometheus;
+pub mod protocols;
 pub mod resource;
 pub mod scene;
 pub mod topic;

@@ -37,6 +37,18 @@ impl Pod {
         !self.is_terminating() && condition(&self.0, "Ready").is_some_and(|ready| ready["status"] == "True")
     }
 
+    pub fn revision(&self) -> &str {
+        text(&self.0["metadata"]["labels"]["kafka.evenkeel.dev/revision"])
+    }
+
+    pub fn has_go(&self) -> bool {
+        self.0["metadata"]["annotations"]["kafka.evenkeel.dev/go"] == self.uid()
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        !self.is_terminating() && !self.has_go() && self.0["status"]["initContainerStatuses"][0]["ready"] == true
+    }
+
     pub fn restarts(&self) -> u64 {
         items(&self.0["status"]["containerStatuses"]).filter_map(|status| status["restartCount"].as_u64()).sum()
     }
@@ -48,8 +60,13 @@ impl Pod {
 
     /// Signals the first container's process through the runtime, behind the kubelet's back.
     pub fn signal(&self, signal: &str) {
-        let name = &self.0["spec"]["containers"][0]["name"];
-        let status = items(&self.0["status"]["containerStatuses"]).find(|status| status["name"] == *name);
+        self.signal_container(text(&self.0["spec"]["containers"][0]["name"]), signal);
+    }
+
+    pub fn signal_container(&self, name: &str, signal: &str) {
+        let mut statuses =
+            ["containerStatuses", "initContainerStatuses"].into_iter().flat_map(|kind| items(&self.0["status"][kind]));
+        let status = statuses.find(|status| status["name"] == name);
         let id = text(&status.expect("the container has started")["containerID"]);
         lab(&["signal-container", id.trim_start_matches("containerd://"), signal]).run();
     }

@@ -33,6 +33,30 @@ impl Scene {
         self.patch(json!({"template": {"metadata": {"annotations": {"build": super::command::random().to_string()}}}}));
     }
 
+    /// A patch to the librdkafka template with another image.
+    pub fn with_image(&self, image: &str) -> Value {
+        let mut template = self.template(Client::Librdkafka, &[]);
+        template["spec"]["containers"][0]["image"] = image.into();
+        json!({"template": template})
+    }
+
+    /// A patch to the librdkafka template with these variables.
+    pub fn with_variables(&self, variables: &[(&str, &str)]) -> Value {
+        json!({"template": self.template(Client::Librdkafka, variables)})
+    }
+
+    /// `evenkeel rollout VERB` on the scene's resource.
+    #[track_caller]
+    pub fn rollout(&self, verb: &str) -> String {
+        program(env!("CARGO_BIN_EXE_evenkeel"), &["rollout", verb, &self.name, "--namespace", &self.name]).run()
+    }
+
+    /// Waits until a successor's app is blocked at its gate.
+    #[track_caller]
+    pub fn await_waiting_successor(&self) -> Pod {
+        eventually("a successor waits", || self.pods().into_iter().find(Pod::is_waiting))
+    }
+
     /// Waits until the operator has carried out the spec with this many pods, and nothing is under way.
     #[track_caller]
     pub fn await_size(&self, size: usize) -> Vec<Pod> {

@@ -123,6 +123,13 @@ impl Scene {
         Pod(self.kubectl(&["get", "pod", name, "--output=json"]).json())
     }
 
+    /// Through the Eviction API. The error is its refusal.
+    pub fn try_evict(&self, pod: &Pod) -> Result<(), String> {
+        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name()}});
+        let path = format!("/api/v1/namespaces/{}/pods/{}/eviction", self.name, pod.name());
+        self.kubectl(&["create", "--raw", &path, "--filename=-"]).try_with_input(&eviction.to_string()).map(drop)
+    }
+
     /// The ConsumerGroup's Events, oldest first.
     pub fn events(&self) -> Vec<Event> {
         let list =
