@@ -44,6 +44,8 @@ def main() -> None:
         )
         summary += ", {moves} moves, {lost} records lost, {repeated} repeated."
         print(f"{group.manifest.contender.title + ':':<12}{summary.format(**roll.result())}")
+    noise = "The machine was {busy:.0f}% busy, and a consumer that nothing disturbed had {noise:.0f} unread."
+    print(noise.format(**rolls[0].result()))
 
 
 if __name__ == "__main__":
