@@ -10,6 +10,8 @@ mod group;
 mod kafka;
 mod plan;
 mod render;
+#[cfg(test)]
+mod sim;
 mod telemetry;
 mod yaml;
 

@@ -1,0 +1,60 @@
+//! The user's program, as far as Kubernetes and Kafka can tell.
+
+use super::{kafka::log::Partitions, time::Millis};
+use crate::{api::Handover, group::names::Assignor};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flaw {
+    MissingImage,
+    CrashesOnStart,
+    /// It gets as far as reading its id.
+    CrashesOnJoining,
+    /// It hangs before it reads its id.
+    NeverStarts,
+    /// It reads its id, and hangs.
+    NeverJoins,
+    NoProgress,
+    /// It joins at once as a dynamic member.
+    NeverReadsId,
+    /// It reads its id, and joins as a dynamic member.
+    DropsId,
+    /// It leaves out the last of the group's topics.
+    MissesTopic,
+}
+
+/// What the pods of one revision are and do.
+#[derive(Clone, Debug)]
+pub struct App {
+    pub revision: String,
+    pub handover: Handover,
+    pub flaw: Option<Flaw>,
+    pub assignor: Assignor,
+    /// How many of the topics the spec declares.
+    pub topics: usize,
+    pub threads: usize,
+    /// The most that these take. Each process draws its own time.
+    pub start_up: Millis,
+    pub shut_down: Millis,
+}
+
+impl App {
+    pub fn has_gate(&self) -> bool {
+        self.handover == Handover::Warm
+    }
+
+    pub fn is_given_id(&self) -> bool {
+        self.handover != Handover::Surge
+    }
+
+    pub fn reads_id(&self) -> bool {
+        self.is_given_id() && self.flaw != Some(Flaw::NeverReadsId)
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.reads_id() && self.flaw != Some(Flaw::DropsId)
+    }
+
+    pub fn subscription(&self) -> Partitions {
+        Partitions::of_topics(self.topics - usize::from(self.flaw == Some(Flaw::MissesTopic)))
+    }
+}

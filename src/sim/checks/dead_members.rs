@@ -1,0 +1,95 @@
+//! Invariant 3: no partition waits for a session timeout on a process known to be dead.
+
+use super::{Judgement, REACTION, Wait, Waits, decision::Decision, require};
+use crate::{
+    api::Handover,
+    group::names::Protocol,
+    plan::Action,
+    sim::{
+        cluster::pod::{Object, Pod},
+        kafka::{Member, log::Partitions},
+        time::{Millis, SECOND},
+        world::World,
+    },
+};
+
+/// For a restart, for a pod that leaves with it, or before a failed request is sent again.
+const PATIENCE: Millis = 5 * SECOND;
+const PENDING_FOR: Millis = 30 * SECOND;
+const JOINS_WITHIN: Millis = 20 * SECOND;
+
+pub fn check(world: &World, waits: &mut Waits) -> Judgement {
+    for member in world.kafka.members.iter().filter(|member| !world.kafka.clients[member.client].alive) {
+        let Some(pod) = known_dead(world, member) else { continue };
+        // Allowed: the time runs only while the operator reaches both Kubernetes and Kafka.
+        let able = world.operator.unhindered_since().max(world.operator.kafka_reachable_since());
+        let is_static = world.kafka.settings_of(member).instance.is_some();
+        let awaited = is_static
+            && world.operator.cache.objects().any(|(id, heard)| {
+                let next = &world.cluster.pods[id];
+                next.seat == pod.seat && is_about_to_take_over(world, next, heard)
+            });
+        let wait = match awaited {
+            false if member.assigned != Partitions::NONE => Wait::Removal(member.client),
+            true if world.kafka.protocol == Protocol::Consumer && !member.released => Wait::Release(member.client),
+            _ => continue,
+        };
+        let in_time = waits.lasted(wait, world.now, able) <= PATIENCE + REACTION;
+        require!(in_time, NoWaitOnTheDead, "{} of {} is dead, and is left in the group", member.id(), pod.name);
+    }
+    Ok(())
+}
+
+/// Under KIP-848, a pod that is given the id of a killed member cannot join until that is released.
+pub fn judge(decision: &Decision) -> Judgement {
+    let world = decision.world;
+    let Some(taken) = world.fresh_reading().filter(|_| world.kafka.protocol == Protocol::Consumer) else {
+        return Ok(());
+    };
+    for action in &decision.plan.actions {
+        let seat = match action {
+            Action::Go { uid, .. } => uid.parse().ok().map(|id| decision.pod(id).seat),
+            Action::Create { seat, revision, .. } => {
+                Some(*seat).filter(|_| world.app(revision).handover == Handover::Cold)
+            }
+            _ => None,
+        };
+        for member in world.kafka.members.iter().filter(|member| seat.is_some() && !member.released) {
+            let id = member.id();
+            let is_freed = |action: &Action| match action {
+                Action::Release { member, .. } => member.id == id,
+                Action::Remove { members, .. } => members.iter().any(|member| member.id == id),
+                _ => false,
+            };
+            // Allowed: a member that no reading has shown yet.
+            let blocks = taken.reading.members.iter().any(|it| it.id == id && it.instance_id.is_some() && !it.released)
+                && known_dead(world, member).is_some_and(|pod| Some(pod.seat) == seat);
+            let freed = decision.plan.actions.iter().any(is_freed);
+            require!(!blocks || freed, NoWaitOnTheDead, "the id of {id} is handed on, and not released");
+        }
+    }
+    Ok(())
+}
+
+/// Its pod, if the kubelet's word of that process's end has reached the operator.
+fn known_dead<'a>(world: &'a World, member: &Member) -> Option<&'a Pod> {
+    let id = world.cluster.pod_of(member.client)?;
+    let status = world.operator.cache.object(id)?.status;
+    let exited = status.consumer.last_exit.is_some_and(|exit| exit >= world.kafka.clients[member.client].started());
+    (status.ended || exited).then_some(&world.cluster.pods[id])
+}
+
+fn is_about_to_take_over(world: &World, pod: &Pod, heard: &Object) -> bool {
+    let may_have_id = pod.app.handover == Handover::Cold || heard.go.is_some();
+    let is_near = match (heard.status.consumer.running_since, heard.go) {
+        _ if heard.shows_trouble() => false,
+        // Allowed: until then, a Pending pod is taken to be starting.
+        (None, _) => world.now - heard.go.unwrap_or(heard.created) < PENDING_FOR,
+        (Some(_), Some(go)) if heard.status.consumer.restarts == 0 => world.now - go < JOINS_WITHIN,
+        // Allowed: with no gate to wait at, an app that hangs cannot be told from one that starts slowly.
+        (Some(_), _) => true,
+    };
+    // Allowed: a holder that is being stopped keeps its partitions for the next, until its exit is proved.
+    let is_stopping = heard.deadline.is_some() && !heard.status.ended && !heard.gone;
+    may_have_id && ((heard.is_present() && is_near) || is_stopping)
+}

@@ -1,0 +1,160 @@
+//! One plan, beside the world in which it was made.
+
+use crate::{
+    api::{Phase, Seat, Status, Strategy},
+    group::names::Protocol,
+    plan::{Action, Plan},
+    sim::{
+        cluster::{
+            pod::{Pod, PodId, Process},
+            resource::Resource,
+        },
+        operator::readings::Taken,
+        time::{Millis, SECOND},
+        world::World,
+    },
+};
+
+/// A reading that is older says nothing of the present.
+const STALE_AFTER: Millis = 30 * SECOND;
+
+pub struct Decision<'a> {
+    pub world: &'a World,
+    /// The version that was planned on. The plan counts only if that is still the newest.
+    pub resource: &'a Resource,
+    pub stored: &'a Status,
+    pub plan: &'a Plan,
+    /// The pods that it is the first to stop.
+    pub stops: Vec<(PodId, Ground)>,
+}
+
+/// What a stop can be put down to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ground {
+    /// The pod does no work, or is an extra to the group's size.
+    Spare,
+    /// Nothing takes the place of its seat.
+    Shrink,
+    /// It cannot share the group with the present revision.
+    Recreate,
+    /// Only a rebalance gets a topic assigned.
+    UnassignedTopic,
+    /// Its revision is not the present one. In a Surge, the seat that takes its place.
+    Rollout(Option<u32>),
+    None,
+}
+
+impl<'a> Decision<'a> {
+    pub fn new(world: &'a World, stored: &'a Status, plan: &'a Plan) -> Self {
+        let mut decision = Self { world, resource: &world.operator.resource, stored, plan, stops: Vec::new() };
+        for action in &plan.actions {
+            if let Action::Stop { uid, .. } = action
+                && let Some(id) = uid.parse().ok().filter(|id| !world.checks.stopped.contains(id))
+            {
+                decision.stops.push((id, decision.ground(id)));
+            }
+        }
+        decision
+    }
+
+    fn ground(&self, id: PodId) -> Ground {
+        let pod = self.pod(id);
+        let (before, after) = (seat(&self.stored.seats, pod.seat), seat(&self.plan.seats, pod.seat));
+        let is_extra = |seat: &Seat| seat.replaces.is_some() || seat.is_retired() || seat.pod != pod.name;
+        let stays = |number| seat(&self.plan.seats, number).is_some_and(|seat| !seat.is_retired());
+        let replacement = self.stored.seats.iter().find(|seat| seat.replaces == Some(pod.seat) && stays(seat.number));
+        let keeps_seat = after.is_some_and(|seat| seat.phase == Phase::Stopping || seat.is_in_use());
+        let opens_seats = counted(&self.plan.seats).any(|seat| self.is_new(seat));
+        if !self.world.is_at_work(id) || before.is_some_and(is_extra) {
+            Ground::Spare
+        } else if !keeps_seat && replacement.is_none() && !opens_seats {
+            Ground::Shrink
+        } else if self.world.clashes(pod) {
+            Ground::Recreate
+        } else if pod.app.revision != self.resource.app.revision {
+            Ground::Rollout(replacement.map(|seat| seat.number))
+        } else if self.shows_unassigned_topic() {
+            Ground::UnassignedTopic
+        } else {
+            Ground::None
+        }
+    }
+
+    fn shows_unassigned_topic(&self) -> bool {
+        self.world.fresh_reading().is_some_and(|Taken { reading, .. }| {
+            let is_assigned = |topic| reading.members.iter().any(|member| member.assignment.contains_key(topic));
+            !reading.members.iter().flat_map(|member| &member.subscription).all(is_assigned)
+        })
+    }
+
+    pub fn pod(&self, id: PodId) -> &'a Pod {
+        &self.world.cluster.pods[id]
+    }
+
+    /// It is neither in status nor rebuilt from a pod.
+    pub fn is_new(&self, opened: &Seat) -> bool {
+        let has_pod = || self.world.cluster.pods.iter().any(|pod| pod.name == opened.pod);
+        seat(&self.stored.seats, opened.number).is_none() && !has_pod()
+    }
+
+    pub fn creates(&self, name: &str) -> bool {
+        self.plan.actions.iter().any(|action| matches!(action, Action::Create { pod, .. } if pod == name))
+    }
+
+    pub fn says_go_to(&self, name: &str) -> bool {
+        self.plan.actions.iter().any(|action| matches!(action, Action::Go { pod, .. } if pod == name))
+    }
+
+    pub fn is_stopped(&self, id: PodId) -> bool {
+        self.stops.iter().any(|(stopped, _)| *stopped == id) || self.world.checks.stopped.contains(&id)
+    }
+}
+
+pub fn seat(seats: &[Seat], number: u32) -> Option<&Seat> {
+    seats.iter().find(|seat| seat.number == number)
+}
+
+/// The seats that make up the group's size.
+pub fn counted(seats: &[Seat]) -> impl Iterator<Item = &Seat> {
+    seats.iter().filter(|seat| !seat.is_retired() && seat.replaces.is_none())
+}
+
+impl World {
+    pub(super) fn fresh_reading(&self) -> Option<&Taken> {
+        let source = &self.operator.source;
+        source.last.as_ref().filter(|taken| source.problem.is_none() && self.now - taken.started < STALE_AFTER)
+    }
+
+    /// It holds its seat and is in the group. Allowed: the operator may not have heard yet that it runs or has joined.
+    pub(super) fn is_at_work(&self, id: PodId) -> bool {
+        let pod = &self.cluster.pods[id];
+        let is_shown = |member: usize| {
+            let id = self.kafka.members[member].id();
+            self.fresh_reading().is_none_or(|taken| taken.reading.members.iter().any(|shown| shown.id == id))
+        };
+        let is_member =
+            |client: &usize| self.kafka.clients[*client].alive && self.kafka.member_of(*client).is_some_and(is_shown);
+        let heard = self.operator.cache.object(id).is_some_and(|object| {
+            object.status.consumer.running_since == pod.actual.consumer.running_since
+                && (object.go.is_some() || !pod.app.has_gate())
+        });
+        pod.object.is_present()
+            && !pod.ending
+            && pod.process == Some(Process::Consuming)
+            && heard
+            && pod.clients.iter().any(is_member)
+    }
+
+    pub(super) fn clashes(&self, pod: &Pod) -> bool {
+        let Resource { app, spec, .. } = &self.operator.resource;
+        let changes_assignor = self.kafka.protocol == Protocol::Classic && pod.app.assignor != app.assignor;
+        pod.app.revision != app.revision && (spec.rollout.strategy == Strategy::Recreate || changes_assignor)
+    }
+
+    /// Old pods that new ones must wait out, as far as the operator has heard.
+    pub(super) fn is_recreating(&self) -> bool {
+        let is_seated = |pod: &Pod| self.resource.status.seats.iter().any(|seat| seat.pod == pod.name);
+        let mut pods = self.operator.cache.objects().map(|(id, object)| (&self.cluster.pods[id], object));
+        pods.any(|(pod, object)| self.clashes(pod) && (!object.gone || is_seated(pod)))
+    }
+}

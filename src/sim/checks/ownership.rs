@@ -1,0 +1,35 @@
+//! Invariant 7: it removes only its own members, and of the spec it writes only a `replicas` that is its to write.
+//! An [`Action`] has no way to commit an offset, create a topic or add a finalizer.
+
+use super::{Judgement, require};
+use crate::{api::Mode, plan::Action, sim::world::World};
+
+pub fn check_action(world: &World, action: &Action) -> Judgement {
+    let named = match action {
+        Action::Release { member, .. } => std::slice::from_ref(member),
+        Action::Remove { members, .. } => members,
+        _ => return Ok(()),
+    };
+    for member in world.kafka.members.iter().filter(|member| named.iter().any(|named| named.id == member.id())) {
+        let pod = world.cluster.pod_of(member.client).map(|id| &world.cluster.pods[id]);
+        require!(pod.is_some(), OnlyItsOwn, "{} is a stranger, and is removed", member.id());
+        // Allowed: a pod that is given up for lost may live, and so may one whose kubelet has not reported a restart.
+        let unknowable = pod.is_some_and(|pod| {
+            let is_lost = pod.object.gone || pod.object.deadline.is_some_and(|deadline| deadline < world.now);
+            is_lost || pod.object.status.consumer.restarts != pod.actual.consumer.restarts
+        });
+        let is_dead = !world.kafka.clients[member.client].alive;
+        require!(is_dead || unknowable, OnlyItsOwn, "{} is alive, and is removed", member.id());
+    }
+    Ok(())
+}
+
+pub fn check_replicas_write(world: &World) -> Judgement {
+    let spec = &world.resource.spec;
+    require!(
+        spec.scaling.mode == Mode::Auto || spec.replicas.is_none(),
+        OnlyItsOwn,
+        "it overwrites the user's replicas"
+    );
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! Invariant 5: a resize is one step.
+//! Invariant 6: with missing or stale data it never shrinks, and it still replaces lost pods.
+
+use super::{
+    Judgement, REACTION, Wait, Waits,
+    decision::{Decision, counted, seat},
+    require,
+};
+use crate::{
+    api::Mode,
+    plan::Action,
+    sim::{
+        cluster::pod::{Object, PodId},
+        time::{Millis, SECOND},
+        world::World,
+    },
+};
+
+/// How long the first new pod waits at its gate for the others.
+const SLOW_ARRIVAL: Millis = 20 * SECOND;
+/// How long the first pod to exit waits for the others.
+const SLOW_EXIT: Millis = 5 * SECOND;
+/// How long a resize waits for a batch. One handover can pass through two phases that each take this long.
+const STUCK_BATCH: Millis = 2 * 60 * SECOND;
+/// The least time between two attempts to make a seat's pod.
+const RETRY: Millis = 10 * SECOND;
+
+/// The pods that one resize made or stopped.
+#[derive(Clone)]
+pub enum Step {
+    Grew(Vec<String>),
+    Shrank(Vec<String>),
+}
+
+pub fn step(decision: &Decision) -> Option<Step> {
+    let (before, after) = (&decision.stored.seats, &decision.plan.seats);
+    let opened = counted(after).filter(|seat| decision.is_new(seat));
+    let retired = counted(before).filter(|old| seat(after, old.number).is_none_or(|seat| seat.is_retired()));
+    match counted(after).count().cmp(&counted(before).count()) {
+        std::cmp::Ordering::Equal => None,
+        std::cmp::Ordering::Greater => Some(Step::Grew(opened.map(|seat| seat.pod.clone()).collect())),
+        std::cmp::Ordering::Less => Some(Step::Shrank(retired.map(|seat| seat.pod.clone()).collect())),
+    }
+}
+
+pub fn judge(decision: &Decision) -> Judgement {
+    let (world, spec) = (decision.world, &decision.resource.spec);
+    if let Some(fewer) = decision.plan.set_replicas.filter(|pods| Some(*pods) < spec.replicas) {
+        // Allowed: the choice is judged. The pods may follow it later, when the group cannot be read.
+        let is_known = world.fresh_reading().is_some_and(|taken| taken.is_whole);
+        require!(is_known, UnknownIsNotZero, "it shrinks to {fewer} with no whole and fresh reading");
+    }
+    if let Some(step) = step(decision).filter(|_| !decision.resource.deleted) {
+        judge_step(decision, &step)?;
+    }
+    decision.plan.actions.iter().try_for_each(|action| match action {
+        Action::Go { pod, .. } => judge_go(decision, pod),
+        Action::Remove { members, .. } => {
+            judge_removal(decision, &members.iter().map(|it| &*it.id).collect::<Vec<_>>())
+        }
+        _ => Ok(()),
+    })
+}
+
+fn judge_step(decision: &Decision, step: &Step) -> Judgement {
+    let (world, size) = (decision.world, counted(&decision.plan.seats).count());
+    let wanted = decision.plan.set_replicas.or(decision.resource.spec.replicas);
+    // Seats that are only rebuilt from their pods are no resize.
+    let (Step::Grew(pods) | Step::Shrank(pods)) = step;
+    require!(pods.is_empty() || Some(size as u32) == wanted, OneStepResize, "it goes to {size} pods, not {wanted:?}");
+    match step {
+        Step::Grew(pods) => {
+            let (before, made) = (counted(&decision.stored.seats), pods.iter().filter(|it| decision.creates(it)));
+            let rebuilt = counted(&decision.plan.seats).filter(|seat| !decision.is_new(seat)).count();
+            let all_start = before.count().max(rebuilt) + made.count() >= size || world.is_recreating();
+            require!(all_start, OneStepResize, "of {pods:?}, only some are made");
+        }
+        Step::Shrank(pods) => {
+            for (id, _) in heard_of(world, pods).filter(|(_, heard)| heard.is_present()) {
+                require!(decision.is_stopped(id), OneStepResize, "of {pods:?}, only some are stopped");
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Allowed: a pod that shows trouble, or is later than [`SLOW_ARRIVAL`], is not waited for.
+fn judge_go(decision: &Decision, pod: &String) -> Judgement {
+    let world = decision.world;
+    for step in &world.checks.resizes {
+        let Step::Grew(pods) = step else { continue };
+        let gated = || heard_of(world, pods).filter(|(id, _)| decision.pod(*id).app.has_gate());
+        let first = gated().filter_map(|(id, _)| decision.pod(id).arrived).min();
+        let is_patient = first.is_none_or(|first| world.now - first < SLOW_ARRIVAL);
+        if pods.contains(pod) && is_patient && gated().all(|(id, _)| decision.pod(id).object.go.is_none()) {
+            for (id, _) in gated().filter(|(_, heard)| heard.is_present() && !heard.shows_trouble()) {
+                let other = decision.pod(id);
+                let together = decision.says_go_to(&other.name) || decision.is_stopped(id) || world.is_recreating();
+                require!(together, OneStepResize, "{pod} gets go without {}", other.name);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Allowed: a pod that is later than [`SLOW_EXIT`], or is lost, is not waited for.
+fn judge_removal(decision: &Decision, removed: &[&str]) -> Judgement {
+    let world = decision.world;
+    let shown = |id: PodId| {
+        let members = decision.pod(id).clients.iter().filter_map(|client| world.kafka.member_of(*client));
+        let ids = members.map(|member| world.kafka.members[member].id());
+        ids.filter(|id| world.fresh_reading().is_some_and(|it| it.reading.members.iter().any(|shown| shown.id == *id)))
+    };
+    for step in &world.checks.resizes {
+        let Step::Shrank(pods) = step else { continue };
+        let leaving = || {
+            heard_of(world, pods)
+                .filter(|(id, heard)| (heard.status.ended || !heard.gone) && decision.pod(*id).app.is_static())
+        };
+        let is_removed = |id: &String| removed.contains(&id.as_str());
+        let exits =
+            world.operator.cache.objects().filter(|(id, heard)| heard.status.ended && is_retired(decision, *id));
+        let first = exits.filter_map(|(_, heard)| heard.status.consumer.last_exit.or(Some(heard.created))).min();
+        let is_patient = first.is_some_and(|first| world.now - first < SLOW_EXIT);
+        if is_patient && leaving().any(|(id, _)| shown(id).any(|id| is_removed(&id))) {
+            let left_out = leaving().flat_map(|(id, _)| shown(id)).find(|id| !is_removed(id));
+            require!(left_out.is_none(), OneStepResize, "{removed:?} are removed without {left_out:?}");
+        }
+    }
+    Ok(())
+}
+
+fn is_retired(decision: &Decision, id: PodId) -> bool {
+    decision.plan.seats.iter().any(|seat| seat.is_retired() && seat.pod == decision.pod(id).name)
+}
+
+fn heard_of<'a>(world: &'a World, pods: &'a [String]) -> impl Iterator<Item = (PodId, &'a Object)> {
+    world.operator.cache.objects().filter(|(id, _)| pods.contains(&world.cluster.pods[*id].name))
+}
+
+/// None of this needs Kafka.
+pub fn check(world: &World, waits: &mut Waits) -> Judgement {
+    let (now, able, resource) = (world.now, world.operator.unhindered_since(), &world.resource);
+    if resource.deleted {
+        return Ok(());
+    }
+    let size = counted(&resource.status.seats).count();
+    let asked =
+        resource.spec.replicas.filter(|pods| resource.spec.scaling.mode == Mode::Manual && *pods as usize != size);
+    if let Some(pods) = asked {
+        let in_time = waits.lasted(Wait::Resize(pods), now, able) <= STUCK_BATCH + REACTION;
+        require!(in_time, OneStepResize, "it stays at {size} pods, not {pods}");
+    }
+    let mut existing = 0;
+    for (id, pod) in world.cluster.pods.iter().enumerate().filter(|(_, pod)| !pod.object.gone) {
+        existing += usize::from(!pod.object.status.ended);
+        let waits_for_go = pod.object.is_present() && pod.object.go.is_none() && pod.object.status.gate.ready;
+        let holds_seat = || resource.status.seats.iter().any(|seat| seat.pod == pod.name);
+        if waits_for_go && holds_seat() && !world.is_recreating() {
+            let in_time = waits.lasted(Wait::Go(id), now, able) <= SLOW_ARRIVAL + REACTION;
+            require!(in_time, OneStepResize, "{} is left waiting for other new pods", pod.name);
+        }
+    }
+    if existing < size && !world.is_recreating() {
+        let in_time = waits.lasted(Wait::Replacement, now, able) <= RETRY + REACTION;
+        require!(in_time, UnknownIsNotZero, "{size} seats are left with {existing} pods");
+    }
+    Ok(())
+}

@@ -1,0 +1,45 @@
+//! Invariant 2: with Warm and Surge, a holder is stopped for a rollout only once its successor is there.
+//! Invariant 8: a pod that is at work on the present revision is not restarted, whatever befalls the operator.
+
+use super::{
+    Judgement,
+    decision::{Decision, Ground},
+    require,
+};
+use crate::{
+    api::Handover,
+    sim::cluster::pod::{Pod, PodId},
+};
+
+pub fn judge(decision: &Decision) -> Judgement {
+    let app = &decision.resource.app;
+    for (id, ground) in &decision.stops {
+        let holder = decision.pod(*id);
+        require!(*ground != Ground::None, NoNeedlessRestart, "{} is stopped for no reason", holder.name);
+        let is_there = |wanted: &dyn Fn(&Pod) -> bool| {
+            let mut pods = decision.world.cluster.pods.iter().enumerate();
+            pods.any(|(other, pod)| other != *id && wanted(pod) && has_arrived(decision, other))
+        };
+        let followed = match (*ground, app.handover) {
+            // Allowed: the user may force a rollout past any successor.
+            _ if decision.resource.forced => true,
+            (Ground::Rollout(Some(seat)), _) => is_there(&|pod| pod.seat == seat),
+            (Ground::Rollout(None), Handover::Warm) => is_there(&|pod| pod.seat == holder.seat),
+            (Ground::Rollout(None), Handover::Surge) => false,
+            (Ground::Recreate, Handover::Warm) => is_there(&|pod| pod.app.revision == app.revision),
+            _ => true,
+        };
+        require!(followed, SuccessorFirst, "{} is stopped with no successor there", holder.name);
+    }
+    Ok(())
+}
+
+/// It has come to its gate or joined the group. Allowed: it may have died since, if the operator has not heard.
+fn has_arrived(decision: &Decision, id: PodId) -> bool {
+    let (world, pod) = (decision.world, decision.pod(id));
+    let Some(heard) = world.operator.cache.object(id) else { return false };
+    let has_joined = pod.clients.iter().any(|client| world.kafka.clients[*client].has_joined);
+    let waits = heard.go.is_none() && heard.status.gate.ready && heard.status.gate.last_exit.is_none();
+    let runs = heard.is_present() && heard.status.consumer.running_since.is_some();
+    runs && !decision.is_stopped(id) && (waits || has_joined)
+}

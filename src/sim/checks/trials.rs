@@ -1,0 +1,102 @@
+//! Invariant 9: a new template proves itself on one seat. Until then, new and replaced seats get the last good one.
+
+use super::{
+    Judgement,
+    decision::{Decision, Ground},
+    require,
+};
+use crate::{
+    plan::Action,
+    sim::{
+        app::{App, Flaw},
+        cluster::pod::{Pod, PodId},
+        kafka::log::Partitions,
+        time::{Millis, SECOND},
+        world::World,
+    },
+};
+
+/// A pod that is not at work at this age counts as down.
+const STARTS_WITHIN: Millis = 60 * SECOND;
+
+pub fn judge(decision: &Decision) -> Judgement {
+    let (world, app) = (decision.world, &decision.resource.app);
+    // Allowed: the user may force a rollout. With lost status, nothing says which revision was the good one.
+    let Some(good) = decision.stored.good_revision.as_ref().filter(|_| !decision.resource.forced) else {
+        return Ok(());
+    };
+    match &decision.plan.good_revision {
+        Some(next) if next != good => {
+            let (next, good) = (world.app(next), world.app(good));
+            let mut pods = world.cluster.pods.iter().filter(|pod| pod.app.revision == next.revision);
+            let proved = pods.any(|pod| has_proved(world, pod, good));
+            require!(proved, TrialFirst, "{} is taken for good, and has not proved itself", next.revision);
+        }
+        Some(_) if *good != app.revision => return judge_trial(decision, good),
+        Some(_) => {}
+        None => {
+            // Allowed: the last good revision is given up when it has no seats, or cannot join the new one.
+            let given_up = decision.stored.seats.is_empty() || world.is_recreating();
+            require!(given_up, TrialFirst, "the last good revision is forgotten");
+        }
+    }
+    Ok(())
+}
+
+/// Allowed: it need do no better than the last good revision, and need not commit if it has nothing to read.
+fn has_proved(world: &World, pod: &Pod, good: &App) -> bool {
+    let clients = || pod.clients.iter().map(|client| &world.kafka.clients[*client]);
+    let is_idle = world.kafka.log.records_per_second == 0 || good.flaw == Some(Flaw::NoProgress);
+    let had_no_partition = clients().any(|client| client.ever_owned == Partitions::NONE);
+    let uses_id = pod.app.is_static() || !pod.app.is_given_id() || !good.is_static();
+    let missed = Partitions::of_topics(pod.app.topics) - pod.app.subscription();
+    clients().any(|client| client.has_joined)
+        && uses_id
+        && !missed.overlaps(good.subscription())
+        && (is_idle || had_no_partition || clients().any(|client| client.has_committed))
+}
+
+fn judge_trial(decision: &Decision, good: &str) -> Judgement {
+    let (world, untried) = (decision.world, &decision.resource.app.revision);
+    let kept = || world.operator.cache.objects().filter(|(id, heard)| heard.is_present() && !decision.is_stopped(*id));
+    let on_trial = || kept().map(|(id, _)| decision.pod(id)).filter(|pod| pod.app.revision == *untried);
+    for (id, ground) in &decision.stops {
+        if let Ground::Rollout(replacement) = ground {
+            let pod = decision.pod(*id);
+            let elsewhere = |other: &&Pod| other.seat != replacement.unwrap_or(pod.seat);
+            let other = on_trial().filter(elsewhere).find(|other| other.was_given_id() || !other.app.has_gate());
+            let spreads = pod.app.revision == good && other.is_some();
+            require!(!spreads, TrialFirst, "{} is rolled while {} is on trial", pod.name, other.unwrap().name);
+        }
+    }
+    let made = decision.plan.actions.iter().filter_map(|action| match action {
+        Action::Create { seat, revision, .. } if revision == untried => Some(*seat),
+        _ => None,
+    });
+    if made.clone().next().is_none() || world.is_recreating() {
+        return Ok(());
+    }
+    let mut seats: Vec<u32> = on_trial().map(|pod| pod.seat).chain(made).collect();
+    seats.sort_unstable();
+    seats.dedup();
+    // Allowed: one more seat for each pod that was down, as that has nothing to lose.
+    let down = world.checks.failed.len() + newly_failed(world).count();
+    require!(seats.len() <= 1 + down, TrialFirst, "seats {seats:?} all get {untried}, which has not proved itself");
+    Ok(())
+}
+
+pub fn newly_failed(world: &World) -> impl Iterator<Item = PodId> {
+    let resource = &world.operator.resource;
+    let on_trial = resource.status.good_revision.as_ref() != Some(&resource.app.revision);
+    let down = world.operator.cache.objects().filter(move |(id, heard)| {
+        let is_outdated = || world.cluster.pods[*id].app.revision != resource.app.revision;
+        let was_good = || resource.status.good_revision.as_ref() == Some(&world.cluster.pods[*id].app.revision);
+        let is_late = || world.now - heard.created > STARTS_WITHIN || !was_good();
+        on_trial
+            && heard.is_present()
+            && !world.checks.failed.contains(id)
+            && is_outdated()
+            && (heard.shows_trouble() || (is_late() && !world.is_at_work(*id)))
+    });
+    down.map(|(id, _)| id)
+}

@@ -1,0 +1,267 @@
+//! The scheduler and the kubelets, with the gate and the app that they run.
+
+use std::ops::RangeInclusive;
+
+use super::{
+    Cluster, Node,
+    pod::{Container, PodId, Process, Scheduling},
+};
+use crate::sim::{
+    app::Flaw,
+    kafka::{Kafka, Settings},
+    time::{Millis, SECOND},
+    trace::trace,
+};
+
+pub const GRACE: Millis = 30 * SECOND;
+/// What the kubelet allows a pod whose object has gone.
+const LEAST_GRACE: Millis = 2 * SECOND;
+/// The longest that a change takes to get from a pod to its object, or back.
+pub const KUBELET_LAG: Millis = SECOND;
+const LONGEST_BACK_OFF: Millis = 300 * SECOND;
+
+/// Those with a number are void once the consumer has restarted more often than that.
+#[derive(Clone, Copy, Debug)]
+pub enum Event {
+    Schedule,
+    /// The kubelet looks at the pod's object.
+    Sync,
+    Report,
+    StartGate,
+    StartConsumer,
+    StartedUp(u32),
+    Close,
+    Kill,
+    Finish,
+}
+
+impl Cluster {
+    pub(super) fn after(&mut self, delay: RangeInclusive<Millis>, id: PodId, event: Event) {
+        self.agenda.add(self.now + self.chance.within(delay), (id, event));
+    }
+
+    pub(super) fn handle(&mut self, id: PodId, event: Event, kafka: &mut Kafka) {
+        let pod = &mut self.pods[id];
+        let node = self.nodes[pod.node];
+        let (connected, may_start) = (node == Node::Up, node != Node::Off && !pod.ending);
+        match event {
+            Event::Schedule => return self.schedule(id),
+            Event::Report => {
+                pod.report_due = false;
+                return if connected { self.report(id) } else { () };
+            }
+            Event::Sync if connected => self.sync(id, kafka),
+            Event::StartGate if may_start && pod.actual.gate.running_since.is_none() => {
+                start(&mut pod.actual.gate, self.now);
+                if pod.actual.consumer == Container::default() {
+                    self.after(100..=1200, id, Event::StartConsumer);
+                }
+                self.answer_reader(id, kafka);
+            }
+            Event::StartConsumer if may_start && pod.process.is_none() => self.start_consumer(id),
+            Event::StartedUp(restarts) if restarts == pod.actual.consumer.restarts && !pod.ending => {
+                self.finish_start_up(id, kafka);
+            }
+            Event::Close => {
+                pod.clients.iter().for_each(|client| kafka.close(*client));
+                self.kill_consumer(id, kafka);
+            }
+            Event::Kill => self.kill_consumer(id, kafka),
+            Event::Finish if node != Node::Off => {
+                stop(&mut pod.actual.gate, self.now);
+                pod.actual.ended = true;
+            }
+            _ => {}
+        }
+        self.note_change(id);
+    }
+
+    fn schedule(&mut self, id: PodId) {
+        let room = self.chance.any((0..self.nodes.len()).filter(|node| self.nodes[*node] == Node::Up));
+        let pod = &mut self.pods[id];
+        if pod.object.gone {
+            return;
+        }
+        if let Some(node) = room.filter(|_| self.now >= self.full_until) {
+            (pod.node, pod.object.scheduling) = (node, Scheduling::Bound);
+            self.publish(id);
+            return self.start_containers(id);
+        }
+        if std::mem::replace(&mut pod.object.scheduling, Scheduling::Unschedulable) == Scheduling::Pending {
+            self.publish(id);
+        }
+        self.after(SECOND..=10 * SECOND, id, Event::Schedule);
+    }
+
+    pub(super) fn start_containers(&mut self, id: PodId) {
+        let pod = &self.pods[id];
+        let (has_gate, has_run) = (pod.app.has_gate(), pod.actual.consumer != Container::default());
+        if has_gate {
+            self.after(300..=1500, id, Event::StartGate);
+        }
+        if !has_gate || has_run {
+            self.after(1500..=2500, id, Event::StartConsumer);
+        }
+    }
+
+    fn sync(&mut self, id: PodId, kafka: &mut Kafka) {
+        let pod = &mut self.pods[id];
+        let (object, was_ending) = (pod.object, pod.ending);
+        if object.deadline.is_some() || object.gone {
+            self.end(id, if object.gone { LEAST_GRACE } else { GRACE });
+            // The object of a pod that had ended already goes at once.
+            if was_ending && self.pods[id].actual.ended {
+                self.report(id);
+            }
+        } else if object.go.is_some() {
+            pod.gate_open = true;
+            self.answer_reader(id, kafka);
+        }
+    }
+
+    /// SIGTERM, and SIGKILL after `grace`.
+    pub(super) fn end(&mut self, id: PodId, grace: Millis) {
+        let pod = &mut self.pods[id];
+        let was_ending = std::mem::replace(&mut pod.ending, true);
+        match pod.process {
+            None => self.after(50..=500, id, Event::Finish),
+            Some(process) => {
+                let takes = if process == Process::Consuming { pod.app.shut_down } else { 300 };
+                if !was_ending {
+                    self.after(takes / 3..=takes, id, Event::Close);
+                }
+                self.after(grace..=grace, id, Event::Kill);
+            }
+        }
+    }
+
+    fn start_consumer(&mut self, id: PodId) {
+        let pod = &mut self.pods[id];
+        if pod.app.flaw == Some(Flaw::MissingImage) {
+            pod.actual.consumer.cannot_pull = true;
+            return;
+        }
+        start(&mut pod.actual.consumer, self.now);
+        pod.process = Some(Process::Starting);
+        let (takes, restarts) = (pod.app.start_up, pod.actual.consumer.restarts);
+        self.after(takes / 3..=takes, id, Event::StartedUp(restarts));
+    }
+
+    fn finish_start_up(&mut self, id: PodId, kafka: &mut Kafka) {
+        let pod = &mut self.pods[id];
+        match pod.app.flaw {
+            _ if pod.process != Some(Process::Starting) => {}
+            Some(Flaw::CrashesOnStart) => self.kill_consumer(id, kafka),
+            Some(Flaw::NeverStarts) => pod.process = Some(Process::Hung),
+            _ if pod.app.has_gate() && pod.app.reads_id() => {
+                pod.process = Some(Process::AtGate);
+                self.answer_reader(id, kafka);
+            }
+            _ => self.join(id, kafka),
+        }
+    }
+
+    /// A reader whose gate has died reads again until the next one answers.
+    fn answer_reader(&mut self, id: PodId, kafka: &mut Kafka) {
+        let pod = &self.pods[id];
+        let answers = pod.gate_open && pod.actual.gate.running_since.is_some() && !pod.ending;
+        if answers && pod.process == Some(Process::AtGate) {
+            self.join(id, kafka);
+        }
+    }
+
+    fn join(&mut self, id: PodId, kafka: &mut Kafka) {
+        let pod = &mut self.pods[id];
+        let app = pod.app.clone();
+        match app.flaw {
+            Some(Flaw::CrashesOnJoining) => return self.kill_consumer(id, kafka),
+            Some(Flaw::NeverJoins) => return pod.process = Some(Process::Hung),
+            _ => pod.process = Some(Process::Consuming),
+        }
+        for thread in 0..app.threads {
+            let suffix = if app.threads > 1 { format!("-{thread}") } else { String::new() };
+            let client = kafka.connect(Settings {
+                instance: app.is_static().then(|| format!("{}{suffix}", pod.instance)),
+                name: format!("{}{suffix}", pod.name),
+                host: super::address(id),
+                assignor: app.assignor,
+                subscription: app.subscription(),
+                works: app.flaw != Some(Flaw::NoProgress),
+            });
+            if self.nodes[pod.node] == Node::Isolated {
+                kafka.set_cut_off(client, true);
+            }
+            pod.clients.push(client);
+        }
+    }
+
+    pub fn kill_consumer(&mut self, id: PodId, kafka: &mut Kafka) {
+        let pod = &mut self.pods[id];
+        if pod.process.take().is_none() {
+            return;
+        }
+        trace!(self.now, "pod {}: its process has ended", pod.name);
+        pod.clients.iter().for_each(|client| kafka.kill(*client));
+        stop(&mut pod.actual.consumer, self.now);
+        let (delay, event) = match pod.ending {
+            true => (0, Event::Finish),
+            false => (back_off(pod.actual.consumer), Event::StartConsumer),
+        };
+        self.after(delay + 200..=delay + 1200, id, event);
+        self.note_change(id);
+    }
+
+    pub fn kill_gate(&mut self, id: PodId) {
+        let gate = &mut self.pods[id].actual.gate;
+        if gate.running_since.is_some() {
+            stop(gate, self.now);
+            let delay = back_off(*gate);
+            self.after(delay + 200..=delay + 1200, id, Event::StartGate);
+            self.note_change(id);
+        }
+    }
+
+    /// Brings readiness up to date, and has the kubelet report whatever is new.
+    pub(super) fn note_change(&mut self, id: PodId) {
+        let pod = &mut self.pods[id];
+        let actual = &mut pod.actual;
+        if matches!(pod.process, Some(Process::AtGate | Process::Consuming)) {
+            pod.arrived.get_or_insert(self.now);
+        }
+        actual.consumer.ready = matches!(pod.process, Some(Process::Consuming | Process::Hung));
+        actual.gate.ready =
+            actual.gate.running_since.is_some() && (pod.gate_open || pod.process == Some(Process::AtGate));
+        let ready = actual.consumer.ready && (!pod.app.has_gate() || (pod.gate_open && actual.gate.ready));
+        actual.ready_since = ready.then(|| actual.ready_since.unwrap_or(self.now));
+        if *actual != pod.object.status && !std::mem::replace(&mut pod.report_due, true) {
+            self.after(20..=KUBELET_LAG, id, Event::Report);
+        }
+    }
+
+    fn report(&mut self, id: PodId) {
+        let pod = &mut self.pods[id];
+        if !pod.object.gone && std::mem::replace(&mut pod.object.status, pod.actual) != pod.actual {
+            self.publish(id);
+        }
+        let object = &mut self.pods[id].object;
+        if object.status.ended && object.deadline.is_some() && !std::mem::replace(&mut object.gone, true) {
+            self.publish(id);
+        }
+    }
+}
+
+fn start(container: &mut Container, now: Millis) {
+    container.restarts += u32::from(container.last_exit.is_some());
+    container.running_since = Some(now);
+}
+
+fn stop(container: &mut Container, now: Millis) {
+    if container.running_since.take().is_some() {
+        container.last_exit = Some(now);
+    }
+}
+
+/// The first restart is at once.
+fn back_off(container: Container) -> Millis {
+    container.restarts.checked_sub(1).map_or(0, |later| ((10 * SECOND) << later.min(5)).min(LONGEST_BACK_OFF))
+}

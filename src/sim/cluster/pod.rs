@@ -1,0 +1,135 @@
+//! A pod, twice: as it is on its node, and as the API server has it.
+
+use std::{fmt, rc::Rc};
+
+use crate::{
+    api::Handover,
+    sim::{app::App, kafka::ClientId, time::Millis},
+};
+
+/// Its place in [`super::Cluster::pods`], which serves as its UID.
+pub type PodId = usize;
+
+pub struct Pod {
+    pub name: String,
+    pub seat: u32,
+    /// Its seat's instance id.
+    pub instance: String,
+    pub app: Rc<App>,
+    pub node: usize,
+    pub object: Object,
+    /// What the kubelet would report now.
+    pub actual: Report,
+    pub process: Option<Process>,
+    /// The clients of all its processes, past and present.
+    pub clients: Vec<ClientId>,
+    /// When a process of it had first finished starting.
+    pub arrived: Option<Millis>,
+    /// Go has reached the gate.
+    pub gate_open: bool,
+    /// The kubelet is ending it, and starts nothing more.
+    pub ending: bool,
+    pub report_due: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Object {
+    pub version: u64,
+    pub created: Millis,
+    pub scheduling: Scheduling,
+    /// Once it is being deleted: when its grace period ends.
+    pub deadline: Option<Millis>,
+    pub go: Option<Millis>,
+    pub evicted: bool,
+    /// The pod garbage collector has failed it.
+    pub collected: bool,
+    pub gone: bool,
+    pub status: Report,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Scheduling {
+    #[default]
+    Pending,
+    Unschedulable,
+    Bound,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Report {
+    /// A terminal phase: nothing of the pod runs, or ever will.
+    pub ended: bool,
+    pub consumer: Container,
+    /// Its readiness says that a reader waits, or that it has said go.
+    pub gate: Container,
+    pub ready_since: Option<Millis>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Container {
+    pub running_since: Option<Millis>,
+    pub ready: bool,
+    pub cannot_pull: bool,
+    pub restarts: u32,
+    pub last_exit: Option<Millis>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Process {
+    Starting,
+    AtGate,
+    /// It has a client for each thread.
+    Consuming,
+    Hung,
+}
+
+impl Pod {
+    /// A process of it may use its seat's id, now or later.
+    pub fn may_use_id(&self) -> bool {
+        let can_run = self.process.is_some() || !(self.ending || self.actual.ended);
+        self.was_given_id() && can_run
+    }
+
+    pub fn was_given_id(&self) -> bool {
+        match self.app.handover {
+            Handover::Warm => self.object.go.is_some(),
+            Handover::Cold => true,
+            Handover::Surge => false,
+        }
+    }
+}
+
+impl Object {
+    /// The API server lists it, and it is not on its way out.
+    pub fn is_present(&self) -> bool {
+        self.deadline.is_none() && !self.gone && !self.status.ended
+    }
+
+    /// It shows that the consumer cannot start, or has crashed.
+    pub fn shows_trouble(&self) -> bool {
+        let Container { running_since, cannot_pull, last_exit, .. } = self.status.consumer;
+        self.scheduling == Scheduling::Unschedulable || cannot_pull || (running_since.is_none() && last_exit.is_some())
+    }
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report { consumer, gate, ended, ready_since } = self.status;
+        let flags = [
+            (self.go.is_some(), "go"),
+            (gate.running_since.is_some(), "gate-runs"),
+            (gate.ready, "gate-ready"),
+            (gate.last_exit.is_some(), "gate-has-exited"),
+            (consumer.cannot_pull, "no-image"),
+            (consumer.running_since.is_some(), "runs"),
+            (consumer.last_exit.is_some(), "has-exited"),
+            (ready_since.is_some(), "Ready"),
+            (self.deadline.is_some(), "deleted"),
+            (self.collected, "collected"),
+            (ended, "ended"),
+            (self.gone, "gone"),
+        ];
+        write!(f, "{:?}, {} restarts,", self.scheduling, consumer.restarts)?;
+        flags.iter().filter(|(holds, _)| *holds).try_for_each(|(_, flag)| write!(f, " {flag}"))
+    }
+}

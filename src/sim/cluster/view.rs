@@ -1,0 +1,108 @@
+//! A simulated pod as a real Pod object, read by the controller's own code.
+
+use k8s_openapi::{
+    api::core::v1::{
+        self as core, ContainerState, ContainerStateRunning, ContainerStateTerminated, ContainerStateWaiting,
+        ContainerStatus, PodCondition, PodIP, PodSpec, PodStatus,
+    },
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time},
+};
+
+use super::{
+    pod::{Container, Object, Pod, PodId, Scheduling},
+    pod_view,
+};
+use crate::{
+    api,
+    group::names::KafkaName,
+    plan,
+    sim::time::{Millis, SECOND, timestamp},
+};
+
+const CONSUMER: &str = "app";
+
+pub fn view(id: PodId, pod: &Pod, object: &Object) -> plan::Pod {
+    let labels = [(api::SEAT_LABEL, pod.seat.to_string()), (api::REVISION_LABEL, pod.app.revision.clone())];
+    let annotations = [
+        (api::CONTAINER_ANNOTATION, CONSUMER.into()),
+        (api::HANDOVER_ANNOTATION, format!("{:?}", pod.app.handover)),
+        (api::ASSIGNOR_ANNOTATION, pod.app.assignor.name().into()),
+    ];
+    let annotations = annotations.into_iter().chain(object.go.map(|_| (api::GO_ANNOTATION, id.to_string())));
+    let metadata = ObjectMeta {
+        name: Some(pod.name.clone()),
+        uid: Some(id.to_string()),
+        labels: Some(labels.into_iter().map(|(key, value)| (key.into(), value)).collect()),
+        annotations: Some(annotations.map(|(key, value)| (key.into(), value)).collect()),
+        deletion_timestamp: object.deadline.map(time),
+        ..ObjectMeta::default()
+    };
+    let node_name = (object.scheduling == Scheduling::Bound).then(|| "node".into());
+    let spec = Some(PodSpec { node_name, ..PodSpec::default() });
+    pod_view::view(&core::Pod { metadata, spec, status: Some(status(id, pod, object)) }, object.gone).unwrap()
+}
+
+fn status(id: PodId, pod: &Pod, object: &Object) -> PodStatus {
+    let report = object.status;
+    let condition = |kind: &str, status: &str, reason: &str| PodCondition {
+        type_: kind.into(),
+        status: status.into(),
+        reason: Some(reason.into()),
+        ..PodCondition::default()
+    };
+    let ready = |since| PodCondition { last_transition_time: Some(time(since)), ..condition("Ready", "True", "") };
+    let disruption = if object.collected { "DeletionByPodGC" } else { "EvictionByEvictionAPI" };
+    let conditions = [
+        report.ready_since.map(ready),
+        (object.scheduling == Scheduling::Unschedulable).then(|| condition("PodScheduled", "False", "Unschedulable")),
+        (object.collected || object.evicted).then(|| condition("DisruptionTarget", "True", disruption)),
+    ];
+    let phase = match report.consumer {
+        _ if report.ended || object.collected => "Failed",
+        Container { running_since: None, last_exit: None, .. } => "Pending",
+        _ => "Running",
+    };
+    let reported = report != Default::default();
+    PodStatus {
+        phase: Some(phase.into()),
+        conditions: Some(conditions.into_iter().flatten().collect()),
+        pod_ips: reported.then(|| vec![PodIP { ip: super::address(id) }]),
+        container_statuses: reported.then(|| vec![container(CONSUMER, report.consumer)]),
+        init_container_statuses: (reported && pod.app.has_gate())
+            .then(|| vec![container(api::GATE_CONTAINER, report.gate)]),
+        ..PodStatus::default()
+    }
+}
+
+fn container(name: &str, container: Container) -> ContainerStatus {
+    let terminated = container.last_exit.map(|exit| ContainerState {
+        terminated: Some(ContainerStateTerminated { finished_at: Some(time(exit)), ..Default::default() }),
+        ..ContainerState::default()
+    });
+    let (state, last_state) = match (container.running_since, terminated) {
+        (Some(since), earlier) => {
+            let running = Some(ContainerStateRunning { started_at: Some(time(since)) });
+            (ContainerState { running, ..ContainerState::default() }, earlier)
+        }
+        (None, Some(terminated)) => (terminated, None),
+        (None, None) => {
+            let reason = if container.cannot_pull { "ErrImagePull" } else { "ContainerCreating" };
+            let waiting = Some(ContainerStateWaiting { reason: Some(reason.into()), message: None });
+            (ContainerState { waiting, ..ContainerState::default() }, None)
+        }
+    };
+    ContainerStatus {
+        name: name.into(),
+        ready: container.ready,
+        started: Some(container.running_since.is_some()),
+        restart_count: container.restarts as i32,
+        state: Some(state),
+        last_state,
+        ..ContainerStatus::default()
+    }
+}
+
+/// Kubernetes keeps whole seconds.
+fn time(at: Millis) -> Time {
+    Time(timestamp(at - at % SECOND))
+}

@@ -1,0 +1,86 @@
+//! The classic protocol: everyone rejoins, and then everyone is told the result.
+
+use super::{ClientId, Kafka, Millis, Partitions, SECOND, SESSION, Stage};
+use crate::group::names::Assignor;
+
+/// Only an empty group waits for further members.
+const INITIAL_DELAY: Millis = 3 * SECOND;
+const SYNC: Millis = 40;
+/// A cooperative member takes this long to give up partitions, and meanwhile the group looks stable.
+const REVOCATION: Millis = 300;
+
+impl Kafka {
+    pub(super) fn join_classic(&mut self, client: ClientId, namesake: Option<usize>) {
+        let assignor = self.clients[client].settings.assignor;
+        // INCONSISTENT_GROUP_PROTOCOL, even against its own earlier entry. It tries again when the group changes.
+        if self.members.iter().any(|member| self.settings_of(member).assignor != assignor) {
+            self.clients[client].owned = Partitions::NONE;
+            return;
+        }
+        if self.members.is_empty() {
+            self.stage = Stage::Gathering(self.now + INITIAL_DELAY);
+        }
+        let at = self.admit(client, namesake);
+        if self.stage == Stage::AtRest {
+            // A static member that returns gets the old assignment, whatever it now subscribes to.
+            self.clients[client].owned = self.members[at].assigned;
+        } else {
+            self.begin_rebalance();
+            self.rejoin(at);
+        }
+    }
+
+    pub(super) fn rejoin(&mut self, at: usize) {
+        let (client, assigned) = (&self.clients[self.members[at].client], self.members[at].assigned);
+        let (has_revoked, cooperative) = (client.owned != assigned, is_cooperative(client.settings.assignor));
+        if self.stage == Stage::AtRest && has_revoked {
+            self.begin_rebalance();
+        }
+        let member = &mut self.members[at];
+        let client = &mut self.clients[member.client];
+        if matches!(self.stage, Stage::Gathering(_)) {
+            client.owned = if cooperative { client.owned & assigned } else { Partitions::NONE };
+            member.rejoined = Some(client.owned);
+        }
+    }
+
+    pub(super) fn continue_rebalance(&mut self) {
+        let all_have_rejoined = self.members.iter().all(|member| member.rejoined.is_some());
+        match self.stage {
+            Stage::Gathering(until) if until <= self.now && all_have_rejoined => self.end_joining(),
+            Stage::Syncing(at) if at <= self.now => self.sync(),
+            _ => {}
+        }
+    }
+
+    fn end_joining(&mut self) {
+        let owned: Vec<_> = self.members.iter_mut().filter_map(|member| member.rejoined.take()).collect();
+        let all_owned: Partitions = owned.iter().copied().collect();
+        let targets = self.assign(&owned);
+        for ((member, target), owned) in self.members.iter_mut().zip(targets).zip(owned) {
+            // What another member still owns goes to nobody in this round.
+            member.target = target - (all_owned - owned);
+            member.expires = member.expires.map(|_| self.now + SESSION);
+        }
+        self.rebalances += 1;
+        self.stage = Stage::Syncing(self.now + SYNC);
+    }
+
+    fn sync(&mut self) {
+        self.stage = Stage::AtRest;
+        for member in &mut self.members {
+            member.assigned = member.target;
+            let client = &mut self.clients[member.client];
+            if client.alive && !client.cut_off {
+                client.owned = client.owned | member.assigned;
+            }
+            if client.owned != member.assigned {
+                client.next_heartbeat = Some(self.now + REVOCATION);
+            }
+        }
+    }
+}
+
+fn is_cooperative(assignor: Assignor) -> bool {
+    assignor == Assignor::CooperativeSticky
+}

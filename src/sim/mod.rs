@@ -1,0 +1,13 @@
+//! Kafka and Kubernetes in virtual time, driving the real planner. `docs/simulator.md` says what is modelled.
+
+mod app;
+mod chance;
+mod checks;
+mod cluster;
+mod kafka;
+mod operator;
+mod script;
+mod tests;
+mod time;
+mod trace;
+mod world;

@@ -1,0 +1,85 @@
+//! The watch on the pods, and the cache that it fills. It follows the rules of `controller::pods`.
+
+use crate::{
+    plan::{self, Life},
+    sim::{
+        cluster::{
+            Cluster,
+            pod::{Object, PodId},
+            view::view,
+        },
+        time::{Millis, SECOND},
+    },
+};
+
+const KEEP_DELETED: Millis = 300 * SECOND;
+
+#[derive(Default)]
+pub struct Cache {
+    pub pods: Vec<plan::Pod>,
+    /// One for each of `pods`.
+    entries: Vec<Entry>,
+    /// Events up to this version were meant for an earlier process, or came before the last list.
+    listed: u64,
+}
+
+struct Entry {
+    id: PodId,
+    object: Object,
+    seen: Millis,
+}
+
+impl Cache {
+    pub fn object(&self, id: PodId) -> Option<&Object> {
+        self.entries.iter().find(|entry| entry.id == id).map(|entry| &entry.object)
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = (PodId, &Object)> + Clone {
+        self.entries.iter().map(|entry| (entry.id, &entry.object))
+    }
+
+    /// Takes in a pod from the watch or from a reply. Returns whether that was news.
+    pub fn record(&mut self, cluster: &Cluster, id: PodId, object: Object, now: Millis) -> bool {
+        let known = self.entries.iter().position(|entry| entry.id == id);
+        let newest = known.map_or(0, |at| self.entries[at].object.version);
+        if object.version <= newest.max(self.listed) {
+            return false;
+        }
+        let (entry, pod) = (Entry { id, object, seen: now }, view(id, &cluster.pods[id], &object));
+        let Some(at) = known else {
+            self.entries.push(entry);
+            self.pods.push(pod);
+            return true;
+        };
+        self.entries[at] = entry;
+        std::mem::replace(&mut self.pods[at], pod) != self.pods[at]
+    }
+
+    pub fn start_afresh(&mut self, cluster: &Cluster, now: Millis) {
+        *self = Self::default();
+        self.list(cluster, now);
+    }
+
+    /// Pods that a fresh list does not mention were deleted while the watch was down.
+    pub fn list(&mut self, cluster: &Cluster, now: Millis) {
+        for (id, pod) in cluster.pods.iter().enumerate().filter(|(_, pod)| !pod.object.gone) {
+            self.record(cluster, id, pod.object, now);
+        }
+        self.listed = cluster.version;
+        for (entry, pod) in self.entries.iter_mut().zip(&mut self.pods) {
+            if cluster.pods[entry.id].object.gone && !pod.gone {
+                (pod.gone, entry.object.gone, entry.seen) = (true, true, now);
+                if pod.life != Life::Exited {
+                    pod.life = Life::Lost;
+                }
+            }
+        }
+    }
+
+    pub fn forget_old(&mut self, now: Millis) {
+        while let Some(at) = self.entries.iter().position(|it| it.object.gone && now - it.seen > KEEP_DELETED) {
+            self.entries.remove(at);
+            self.pods.remove(at);
+        }
+    }
+}

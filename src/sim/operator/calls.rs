@@ -1,0 +1,173 @@
+//! The operator's calls to the API server and to Kafka: how they travel, and what they do when they arrive.
+
+use std::{fmt, rc::Rc};
+
+use super::Event;
+use crate::{
+    api::Status,
+    group::reading::Member,
+    plan::{Action, Life, Witness},
+    sim::{
+        checks::Verdict,
+        cluster::{pod::PodId, view::view},
+        time::{Millis, SECOND},
+        trace::trace,
+        world::World,
+    },
+};
+
+/// How long the operator waits for a reply, at most.
+const TIME_OUT: Millis = 5 * SECOND;
+/// A call can take effect this long after it was sent, when nobody waits for it any more.
+const LATEST_EFFECT: Millis = 20 * SECOND;
+
+/// The writes are conditional on a version of the resource.
+#[derive(Clone)]
+pub enum Call {
+    WriteReplicas(u32, u64),
+    /// What the checks make of the plan counts only once this is stored, since otherwise nothing comes of the plan.
+    WriteStatus(Rc<Status>, u64, Rc<Verdict>),
+    Act(Action),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    Done,
+    /// Its grounds no longer hold.
+    Dropped,
+    Failed,
+}
+
+impl World {
+    pub(super) fn send(&mut self, call: Call) {
+        if !self.operator.leading {
+            return;
+        }
+        if !self.witnesses(&call).iter().all(|witness| self.is_still_down(witness)) {
+            return self.receive(call, Outcome::Dropped);
+        }
+        let (now, operator) = (self.now, &mut self.operator);
+        let term = operator.term;
+        if now < operator.troubles.calls_fail && operator.chance.percent(40) {
+            // The request is lost, the reply is lost, or the request is held up.
+            if let Some(longest) = operator.chance.pick(&[None, Some(30), Some(LATEST_EFFECT)]) {
+                operator.after(2..=longest, now, Event::Arrive { term, call: call.clone(), reply: false });
+            }
+            operator.troubles.upset = operator.troubles.upset.max(now + TIME_OUT);
+            operator.after(30..=TIME_OUT, now, Event::TimeOut { term, call });
+        } else {
+            operator.after(2..=30, now, Event::Arrive { term, call, reply: true });
+        }
+        if let Some(left) = &mut operator.troubles.dies_after_calls
+            && operator.pass.as_ref().is_some_and(|pass| pass.acts)
+        {
+            *left -= 1;
+            if *left == 0 {
+                operator.die(now);
+            }
+        }
+    }
+
+    fn witnesses<'a>(&self, call: &'a Call) -> &'a [Witness] {
+        match call {
+            Call::Act(Action::Release { witness, .. }) => witness.as_slice(),
+            Call::Act(Action::Remove { witnesses, .. }) => witnesses,
+            _ => &[],
+        }
+    }
+
+    fn is_still_down(&self, witness: &Witness) -> bool {
+        let pod =
+            self.cluster.find(&witness.pod).map(|id| view(id, &self.cluster.pods[id], &self.cluster.pods[id].object));
+        pod.is_some_and(|pod| pod.life == Life::Crashed && pod.restarts == witness.restarts)
+    }
+
+    /// `heard` says whether the operator gets the reply.
+    pub(super) fn carry_out(&mut self, call: &Call, heard: bool) -> Outcome {
+        let outcome = match call {
+            Call::WriteReplicas(_, version) | Call::WriteStatus(_, version, _) if *version != self.resource.version => {
+                Outcome::Failed
+            }
+            Call::WriteReplicas(replicas, _) => {
+                self.check_replicas_write();
+                self.resource.edit(|spec| spec.replicas = Some(*replicas));
+                Outcome::Done
+            }
+            Call::WriteStatus(status, _, verdict) => {
+                self.checks.commit(verdict);
+                self.resource.set_status(status.clone());
+                Outcome::Done
+            }
+            Call::Act(action) => self.act(action, heard),
+        };
+        if !heard {
+            self.operator.troubles.upset = self.operator.troubles.upset.max(self.now);
+        }
+        trace!(self.now, "operator: {call}: {outcome:?}{}", if heard { "" } else { ", unheard" });
+        outcome
+    }
+
+    fn act(&mut self, action: &Action, heard: bool) -> Outcome {
+        let to_kafka = matches!(action, Action::Release { .. } | Action::Remove { .. });
+        if to_kafka && self.now < self.operator.troubles.kafka_is_unreachable {
+            return Outcome::Failed;
+        }
+        self.check_effect(action, heard);
+        let touched: Option<PodId> = match action {
+            Action::Release { member, .. } => {
+                self.kafka.release(&member.id);
+                None
+            }
+            Action::Remove { members, .. } => {
+                self.kafka.remove(members.iter().map(|member| member.id.as_str()));
+                None
+            }
+            Action::Stop { uid, .. } => uid.parse().ok().inspect(|id| self.cluster.delete(*id)),
+            Action::Go { uid, .. } => uid.parse().ok().inspect(|id| self.cluster.say_go(*id)),
+            Action::Create { pod, seat, revision } => {
+                let app = self.app(revision).clone();
+                let made = self.cluster.create(pod, *seat, self.identity.instance_id(*seat), app);
+                let Some(id) = made else { return Outcome::Failed };
+                // The garbage collector finds its owner gone.
+                if self.resource.deleted {
+                    self.cluster.delete(id);
+                }
+                Some(id)
+            }
+        };
+        if let Some(id) = touched.filter(|id| heard && !self.cluster.pods[*id].object.gone)
+            && self.operator.cache.record(&self.cluster, id, self.cluster.pods[id].object, self.now)
+        {
+            self.operator.wake(self.now);
+        }
+        Outcome::Done
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name =
+            |member: &Member| format!("{} ({})", member.id, member.instance_id.as_ref().unwrap_or(&member.client_id));
+        match self {
+            Self::WriteReplicas(replicas, _) => write!(f, "write replicas {replicas}"),
+            Self::WriteStatus(status, ..) => {
+                write!(f, "write status, good {:?}:", status.good_revision.as_deref().unwrap_or_default())?;
+                for seat in &status.seats {
+                    write!(f, " [{} {:?}", seat.pod, seat.phase)?;
+                    seat.successor.iter().try_for_each(|next| write!(f, ", then {}", next.pod))?;
+                    seat.replaces.iter().try_for_each(|number| write!(f, ", replaces {number}"))?;
+                    seat.dead_members.iter().try_for_each(|id| write!(f, ", dead {id}"))?;
+                    write!(f, "]")?;
+                }
+                Ok(())
+            }
+            Self::Act(Action::Release { member, .. }) => write!(f, "release {}", name(member)),
+            Self::Act(Action::Remove { members, .. }) => {
+                write!(f, "remove {}", members.iter().map(name).collect::<Vec<_>>().join(", "))
+            }
+            Self::Act(Action::Stop { pod, .. }) => write!(f, "stop {pod}"),
+            Self::Act(Action::Go { pod, .. }) => write!(f, "say go to {pod}"),
+            Self::Act(Action::Create { pod, revision, .. }) => write!(f, "create {pod} of {revision}"),
+        }
+    }
+}

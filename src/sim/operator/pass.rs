@@ -1,0 +1,169 @@
+//! One pass, in the order of `controller::worker`: observe, plan, store the status, act.
+
+use std::{collections::VecDeque, rc::Rc};
+
+use jiff::SignedDuration;
+
+use super::{
+    GATHER,
+    calls::{Call, Outcome},
+};
+use crate::{
+    api::Status,
+    plan::{Action, Fallback, Observation, Plan, passed},
+    render,
+    sim::{
+        cluster::resource::NAME,
+        time::{Millis, SECOND, timestamp},
+        trace::trace,
+        world::World,
+    },
+};
+
+const BUSY_TICK: Millis = SECOND;
+const IDLE_TICK: Millis = 10 * SECOND;
+const HURRY_FOR: SignedDuration = SignedDuration::from_secs(120);
+const LAG_IN_STATUS_EVERY: Millis = 15 * SECOND;
+
+pub struct Pass {
+    /// A stage's calls go out together, once those of the one before have ended.
+    stages: VecDeque<Vec<Call>>,
+    awaited: usize,
+    pub acts: bool,
+    tick: Millis,
+}
+
+impl World {
+    pub(super) fn begin_pass(&mut self) {
+        self.operator.woken = false;
+        let resource = self.operator.resource.clone();
+        let stored = self.operator.last_status.clone().unwrap_or(resource.status.clone());
+        self.observe_pods(&stored);
+        let (plan, mut status) = self.plan(&stored);
+        let verdict = self.judge_plan(&stored, &plan);
+
+        let (now, operator) = (self.now, &mut self.operator);
+        let last_change = status.progressed_at.map(|at| plan.seats.iter().map(|seat| seat.since).fold(at, Ord::max));
+        let busy = last_change.is_some_and(|at| !passed(at, HURRY_FOR, timestamp(now)));
+        operator.source.hurry(busy && !plan.seats.is_empty());
+        let acts = !plan.actions.is_empty();
+        let mut stages = VecDeque::new();
+        if resource.deleted {
+            operator.last_status = Some(Rc::new(status));
+            self.checks.commit(&verdict);
+        } else if acts || plan.set_replicas.is_some() || is_news(&mut status, &stored, now - operator.status_written) {
+            stages.extend(plan.set_replicas.map(|replicas| vec![Call::WriteReplicas(replicas, resource.version)]));
+            stages.push_back(vec![Call::WriteStatus(Rc::new(status), resource.version, Rc::new(verdict))]);
+            plan.notes.iter().for_each(|note| trace!(now, "operator: plans: {}", note.message));
+        } else if resource.version == self.resource.version {
+            self.checks.commit(&verdict);
+        }
+        for stage in 0..3 {
+            let calls = plan.actions.iter().filter(|action| stage_of(action) == stage).cloned().map(Call::Act);
+            stages.extend(Some(calls.collect::<Vec<_>>()).filter(|calls| !calls.is_empty()));
+        }
+        let tick = if busy { BUSY_TICK } else { IDLE_TICK };
+        operator.pass = Some(Pass { stages, awaited: 0, acts, tick });
+        self.continue_pass();
+    }
+
+    /// A pod that the cache has never seen may just be new to it, so only the API server can call it missing.
+    fn observe_pods(&mut self, stored: &Status) {
+        let cache = &mut self.operator.cache;
+        cache.forget_old(self.now);
+        let holders = stored.seats.iter().filter(|seat| seat.expects_pod()).map(|seat| &seat.pod);
+        let successors = stored.seats.iter().filter_map(|seat| seat.successor.as_ref()).filter(|next| next.requested);
+        for name in holders.chain(successors.map(|next| &next.pod)) {
+            if !cache.pods.iter().any(|pod| pod.name == *name)
+                && let Some(id) = self.cluster.find(name)
+            {
+                cache.record(&self.cluster, id, self.cluster.pods[id].object, self.now);
+            }
+        }
+    }
+
+    fn plan(&mut self, stored: &Status) -> (Plan, Status) {
+        let (now, operator) = (timestamp(self.now), &mut self.operator);
+        let resource = &operator.resource;
+        let good = self.apps.iter().find(|app| Some(&app.revision) == stored.good_revision.as_ref());
+        let fallback = good.filter(|good| good.revision != resource.app.revision);
+        let observation = Observation {
+            identity: &self.identity,
+            spec: &resource.spec,
+            status: stored,
+            revision: Some(&resource.app.revision),
+            fallback: fallback.map(|good| Fallback { revision: &good.revision, handover: good.handover }),
+            forced: resource.forced,
+            deleted: resource.deleted,
+            pods: &operator.cache.pods,
+            orphans: &[],
+            reading: operator.source.last.as_ref().map(|taken| &taken.reading),
+            kafka_problem: operator.source.problem.as_ref(),
+            additional_groups: &[],
+            replicas_manager: None,
+            refusal: None,
+        };
+        let plan = (operator.planner)(&observation, &mut operator.memory, now);
+        let status = render::status(NAME, resource.generation, &observation, &plan, now);
+        (plan, status)
+    }
+
+    fn continue_pass(&mut self) {
+        let (now, operator) = (self.now, &mut self.operator);
+        let Some(pass) = operator.pass.as_mut().filter(|pass| pass.awaited == 0) else { return };
+        if let Some(stage) = pass.stages.pop_front() {
+            pass.awaited = stage.len();
+            return stage.into_iter().for_each(|call| self.send(call));
+        }
+        if pass.acts {
+            operator.memory.acted(timestamp(now));
+        }
+        operator.next_pass = Some(now + GATHER + if operator.woken { 0 } else { pass.tick });
+        operator.pass = None;
+    }
+
+    pub(super) fn receive(&mut self, call: Call, outcome: Outcome) {
+        let (now, operator) = (self.now, &mut self.operator);
+        let Some(pass) = &mut operator.pass else { return };
+        pass.awaited -= 1;
+        let error = (outcome == Outcome::Failed).then(|| "the call failed".to_owned());
+        match call {
+            Call::WriteReplicas(..) | Call::WriteStatus(..) if outcome != Outcome::Done => {
+                (pass.stages, pass.acts, pass.tick) = (VecDeque::new(), false, BUSY_TICK);
+            }
+            Call::WriteReplicas(..) => {
+                if let Some(Call::WriteStatus(_, version, _)) = pass.stages.iter_mut().flatten().next() {
+                    *version = self.resource.version;
+                }
+            }
+            Call::WriteStatus(..) => {
+                operator.status_written = now;
+                operator.offer(self.resource.clone(), now);
+            }
+            _ if outcome == Outcome::Dropped => {}
+            Call::Act(Action::Create { .. }) => operator.memory.creation_ended(error),
+            Call::Act(Action::Release { .. } | Action::Remove { .. }) => {
+                operator.memory.removal_ended(error, timestamp(now));
+            }
+            Call::Act(Action::Stop { .. } | Action::Go { .. }) => {}
+        }
+        self.continue_pass();
+    }
+}
+
+fn stage_of(action: &Action) -> u8 {
+    match action {
+        Action::Release { .. } => 0,
+        Action::Go { .. } | Action::Stop { .. } | Action::Remove { .. } => 1,
+        Action::Create { .. } => 2,
+    }
+}
+
+fn is_news(status: &mut Status, stored: &Status, since_written: Millis) -> bool {
+    let lag_can_wait = since_written < LAG_IN_STATUS_EVERY && status.lag.is_some() && stored.lag.is_some();
+    let lag = status.lag;
+    status.lag = if lag_can_wait { stored.lag } else { lag };
+    let differs = status != stored;
+    status.lag = lag;
+    differs
+}

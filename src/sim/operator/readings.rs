@@ -1,0 +1,109 @@
+//! The operator's readings of the group, each with the truth about it that the checks need.
+
+use super::Troubles;
+use crate::{
+    api::Problem,
+    group::{lag::PartitionLag, reading::Reading},
+    sim::{
+        chance::Chance,
+        cluster::resource::Resource,
+        kafka::{Kafka, log::Partitions},
+        time::{Millis, SECOND},
+    },
+};
+
+const INTERVAL: Millis = 5 * SECOND;
+const HURRIED_INTERVAL: Millis = 500;
+
+pub struct Taken {
+    pub reading: Reading,
+    pub started: Millis,
+    pub was_settled: bool,
+    pub is_whole: bool,
+}
+
+pub struct Source {
+    /// The last one that succeeded.
+    pub last: Option<Taken>,
+    pub problem: Option<Problem>,
+    /// When a reading last failed or came late.
+    pub upset: Millis,
+    /// When it ends, and with what.
+    under_way: Option<(Millis, Option<Taken>)>,
+    started: Millis,
+    hurried: bool,
+    topics: usize,
+    now: Millis,
+    chance: Chance,
+}
+
+impl Source {
+    pub fn new(chance: Chance) -> Self {
+        let (last, problem, under_way) = (None, None, None);
+        Self { last, problem, upset: 0, under_way, started: 0, hurried: false, topics: 0, now: 0, chance }
+    }
+
+    pub fn start_afresh(&mut self, now: Millis) {
+        (self.last, self.problem, self.under_way, self.started, self.now) = (None, None, None, now - INTERVAL, now);
+    }
+
+    pub fn hurry(&mut self, on: bool) {
+        self.hurried = on;
+    }
+
+    pub fn next_due(&self) -> Option<Millis> {
+        let start = self.started + if self.hurried { HURRIED_INTERVAL } else { INTERVAL };
+        Some(self.under_way.as_ref().map_or(start.max(self.now), |(ends, _)| *ends))
+    }
+
+    /// Returns whether a reading has ended.
+    pub fn advance(&mut self, now: Millis, kafka: &Kafka, resource: &Resource, troubles: &Troubles) -> bool {
+        self.now = now;
+        if std::mem::replace(&mut self.topics, resource.app.topics) != resource.app.topics {
+            self.problem = self.last.as_ref().map(|_| Problem::new("NotReadYet", "Waiting for the first reading"));
+            (self.under_way, self.started) = (None, now - INTERVAL);
+        }
+        if self.next_due() > Some(now) {
+            return false;
+        }
+        let Some((_, outcome)) = self.under_way.take() else {
+            self.begin(kafka, troubles);
+            return false;
+        };
+        self.problem = outcome.is_none().then(|| Problem::new("BrokerUnreachable", "no broker answers"));
+        self.last = outcome.or(self.last.take());
+        true
+    }
+
+    fn begin(&mut self, kafka: &Kafka, troubles: &Troubles) {
+        let now = self.now;
+        let fails = now < troubles.kafka_is_unreachable;
+        let longest = match (fails, now < troubles.readings_are_slow) {
+            (true, _) => Some(10 * SECOND),
+            (_, true) => Some(self.chance.pick(&[3 * SECOND, 40 * SECOND])),
+            _ => None,
+        };
+        let ends = now + self.chance.within(5..=longest.unwrap_or(60));
+        if longest.is_some() {
+            self.upset = ends;
+        }
+        let taken = (!fails).then(|| {
+            let mut reading = kafka.read(Partitions::of_topics(self.topics));
+            let is_whole = now >= troubles.readings_are_partial;
+            if !is_whole {
+                lose_part(&mut reading);
+            }
+            Taken { reading, started: now, was_settled: kafka.is_settled(Partitions::of_topics(self.topics)), is_whole }
+        });
+        (self.started, self.under_way) = (now, Some((ends, taken)));
+    }
+}
+
+/// As from a broker that has just started: it does not know a topic, or has no leader for a partition.
+fn lose_part(reading: &mut Reading) {
+    if reading.topics.len() > 1 {
+        reading.missing_topics.extend(reading.topics.pop_last().map(|(topic, _)| (topic, "it does not exist".into())));
+    } else if let Some(partition) = reading.topics.values_mut().flatten().next() {
+        *partition = PartitionLag::unknown(partition.commit, "no leader".into());
+    }
+}

@@ -1,0 +1,105 @@
+//! What the user does to the resource.
+
+use std::rc::Rc;
+
+use super::MOST_PODS;
+use crate::{
+    api::{Handover, Mode, Spec, Strategy},
+    group::names::Assignor,
+    sim::{
+        app::{App, Flaw},
+        kafka::log::TOPICS,
+        trace::trace,
+        world::World,
+    },
+};
+
+const FLAWS: [Flaw; 9] = [
+    Flaw::MissingImage,
+    Flaw::CrashesOnStart,
+    Flaw::CrashesOnJoining,
+    Flaw::NeverStarts,
+    Flaw::NeverJoins,
+    Flaw::NoProgress,
+    Flaw::NeverReadsId,
+    Flaw::DropsId,
+    Flaw::MissesTopic,
+];
+
+impl World {
+    pub(super) fn edit(&mut self) {
+        let (now, chance) = (self.now, &mut self.script.chance);
+        match chance.within(0..=19) {
+            0..=7 => self.deploy_something(),
+            8..=9 => {
+                let earlier = chance.any(self.apps.iter()).unwrap().clone();
+                trace!(now, "user: goes back to {}", earlier.revision);
+                self.resource.deploy(earlier);
+            }
+            10..=15 => {
+                let pods = chance.within(0..=MOST_PODS) as u32;
+                trace!(now, "user: asks for {pods} pods");
+                self.resource.edit(|spec| set_size(spec, pods));
+            }
+            16..=17 => {
+                self.resource.edit(|spec| spec.rollout.paused ^= true);
+                trace!(now, "user: sets paused to {}", self.resource.spec.rollout.paused);
+            }
+            18 => {
+                trace!(now, "user: sets the strategy to Recreate");
+                self.resource.edit(|spec| spec.rollout.strategy = Strategy::Recreate);
+            }
+            _ => {
+                trace!(now, "user: forces the rollout");
+                self.resource.forced = true;
+                self.resource.version += 1;
+            }
+        }
+    }
+
+    pub(super) fn deploy_something(&mut self) {
+        let chance = &mut self.script.chance;
+        let mut app = App { flaw: None, ..(*self.resource.app).clone() };
+        match chance.within(0..=19) {
+            0..=2 => app.handover = chance.pick(&[Handover::Warm, Handover::Cold, Handover::Surge]),
+            3 => app.topics = TOPICS.len(),
+            4 if app.assignor == Assignor::Range => app.assignor = Assignor::CooperativeSticky,
+            4 if app.assignor == Assignor::CooperativeSticky => app.assignor = Assignor::Range,
+            _ => {}
+        }
+        if chance.percent(40) {
+            app.flaw = Some(chance.pick(&FLAWS)).filter(|flaw| *flaw != Flaw::MissesTopic || app.topics > 1);
+        }
+        self.deploy(app);
+    }
+
+    /// The group can converge only on a template that works.
+    pub(super) fn mend(&mut self) {
+        if self.resource.spec.rollout.paused {
+            self.resource.edit(|spec| spec.rollout.paused = false);
+        }
+        if self.resource.app.flaw.is_some() {
+            match self.script.chance.any(self.apps.iter().filter(|app| app.flaw.is_none())).cloned() {
+                Some(earlier) if self.script.chance.percent(50) => {
+                    trace!(self.now, "user: goes back to {}", earlier.revision);
+                    self.resource.deploy(earlier);
+                }
+                _ => self.deploy(App { flaw: None, ..(*self.resource.app).clone() }),
+            }
+        }
+    }
+
+    fn deploy(&mut self, app: App) {
+        let app = Rc::new(App { revision: format!("v{}", self.apps.len()), ..app });
+        trace!(self.now, "user: deploys {app:?}");
+        self.apps.push(app.clone());
+        self.resource.deploy(app);
+    }
+}
+
+pub fn set_size(spec: &mut Spec, pods: u32) {
+    match spec.scaling.mode {
+        Mode::Auto => spec.scaling.max_replicas = Some(pods.max(1)),
+        Mode::Manual => spec.replicas = Some(pods),
+    }
+}

@@ -1,0 +1,69 @@
+//! The real planner, on seed after seed.
+
+use std::{
+    ops::Range,
+    panic::catch_unwind,
+    sync::atomic::{AtomicU64, Ordering},
+    thread,
+};
+
+use crate::{
+    plan::plan,
+    sim::{trace::recording, world::run},
+};
+
+const QUICK: Range<u64> = 0..300;
+const FAILURES_SHOWN: usize = 2000;
+
+fn failure(seed: u64) -> Option<String> {
+    match catch_unwind(|| run(seed, plan)) {
+        Ok(outcome) => outcome.err().map(|violation| violation.to_string()),
+        Err(_) => Some("a panic".into()),
+    }
+}
+
+fn all_pass(seeds: Range<u64>) {
+    let next = AtomicU64::new(seeds.start);
+    let work = || {
+        let mine = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|seed| *seed < seeds.end);
+        mine.filter_map(|seed| Some((seed, failure(seed)?))).collect::<Vec<_>>()
+    };
+    let mut failures: Vec<_> = thread::scope(|scope| {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
+    });
+    failures.sort();
+    failures.iter().take(FAILURES_SHOWN).for_each(|(seed, failure)| println!("seed {seed}: {failure}"));
+    if let Some((first, _)) = failures.first() {
+        panic!("{} of the seeds {seeds:?} failed. To replay one with a trace: make sim SEEDS={first}", failures.len());
+    }
+    println!("the seeds {seeds:?} passed");
+}
+
+#[test]
+fn the_invariants_hold_and_the_group_converges() {
+    all_pass(QUICK);
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    let story = |seed| recording(|| run(seed, plan)).1;
+    assert_eq!(story(1), story(1));
+    assert_ne!(story(1), story(2));
+}
+
+/// `SEEDS` is a range such as `0..100000`, or one seed to replay with a trace.
+#[test]
+#[ignore = "takes minutes: make sim"]
+fn chosen_seeds() {
+    let seeds = std::env::var("SEEDS").expect("SEEDS is set");
+    let number = |text: &str| text.parse().expect("SEEDS is a number, or a range such as 0..1000");
+    if let Some((start, end)) = seeds.split_once("..") {
+        assert!(number(start) < number(end), "SEEDS is an empty range");
+        return all_pass(number(start)..number(end));
+    }
+    let (failure, story) = recording(|| failure(number(&seeds)));
+    println!("{story}");
+    assert_eq!(failure, None);
+}
