@@ -11,7 +11,7 @@ use super::{
     sighting::is_crash_looping,
 };
 use crate::{
-    api::{Phase, Seat},
+    api::{Handover, Phase, Seat},
     group::{names::Protocol, reading::Reading},
 };
 
@@ -124,8 +124,11 @@ fn forget_the_departed(ledger: &mut Ledger, census: &Census, read_since: Timesta
 /// Whether a process is about to take over the seat's static ids, at the cost of no rebalance.
 fn successor_is_near(ledger: &Ledger, census: &Census, seat: &Seat, dead: &Own) -> bool {
     let now = ledger.now;
-    let Some(pod) = ledger.pod(seat) else { return seat.since <= now };
+    let Some(pod) = ledger.pod(seat) else {
+        return seat.since <= now && ledger.next_revision(seat).handover != Handover::Surge;
+    };
     match pod.life {
+        _ if !pod.has_id && seat.dead_members.contains(&dead.member.id) => false,
         Life::Blocked(_) => !passed(seat.since, BLOCKED_START, now),
         Life::Starting => !passed(seat.since, SLOW_START, now),
         Life::Crashed => !is_crash_looping(pod, now),
