@@ -125,7 +125,9 @@ fn forget_the_departed(ledger: &mut Ledger, census: &Census, read_since: Timesta
 fn successor_is_near(ledger: &Ledger, census: &Census, seat: &Seat, dead: &Own) -> bool {
     let now = ledger.now;
     let Some(pod) = ledger.pod(seat) else {
-        return seat.since <= now && ledger.next_revision(seat).handover != Handover::Surge;
+        // A pod that is overdue is waiting for old pods to leave.
+        let is_due = seat.since <= now && !passed(seat.since, BLOCKED_START, now);
+        return is_due && ledger.next_revision(seat).handover != Handover::Surge;
     };
     match pod.life {
         _ if !pod.has_id && seat.dead_members.contains(&dead.member.id) => false,
