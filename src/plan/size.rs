@@ -27,7 +27,11 @@ pub struct Size {
 /// The size that the operator chooses, whether or not it is asked to apply it.
 pub fn advise(ledger: &Ledger, census: &Census, shape: &Shape, memory: &mut Memory) -> Option<Size> {
     let (spec, status) = (ledger.observation.spec, ledger.observation.status);
-    let before = status.desired_replicas.or(Some(ledger.size())).filter(|_| !ledger.seats.is_empty());
+    // Our own `replicas` is written before status, and outlives it.
+    let is_ours =
+        spec.scaling.mode == Mode::Auto && spec.template.is_some() && ledger.observation.replicas_manager.is_none();
+    let written = spec.replicas.filter(|pods| is_ours && *pods > 0);
+    let before = written.or(status.desired_replicas.or(Some(ledger.size())).filter(|_| !ledger.seats.is_empty()));
     let usable = census.fresh.filter(|reading| shape.other_members.is_some() && shows_topics(spec, reading, before));
     let fitting = usable.map(|reading| fit(spec, shape, reading));
     let smaller = fitting.as_ref().map(|size| size.pods).filter(|pods| before.is_some_and(|before| *pods < before));
