@@ -76,7 +76,8 @@ fn is_at_work(ledger: &Ledger, census: &Census, memory: &Memory, seat: &Seat) ->
 pub fn shortfall<'a>(ledger: &Ledger, census: &Census<'a>, seat: &Seat) -> Option<Shortfall<'a>> {
     let old = || ledger.seats.iter().filter(|seat| seat.is_in_use() && ledger.is_outdated(seat));
     let reads = |seat: &Seat, topic: &str| census.live(seat).any(|own| own.member.subscription.contains(topic));
-    let mut topics = census.fresh.into_iter().flat_map(|reading| reading.topics.keys());
+    let mut topics =
+        census.fresh.into_iter().flat_map(|reading| reading.topics.keys().chain(reading.missing_topics.keys()));
     let traced = census.live(seat).next().is_some();
     let given_id = ledger.pod(seat).is_some_and(|pod| pod.has_id);
     if given_id && !census.uses_its_id(ledger, seat) && old().any(|old| census.uses_its_id(ledger, old)) {
