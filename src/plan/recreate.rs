@@ -40,9 +40,11 @@ pub fn recreate(ledger: &mut Ledger, census: &Census) {
     }
     let warm = spec.handover() == Handover::Warm;
     let has_arrived = |seat: &Seat| ledger.pod(seat).is_some_and(|pod| census.has_arrived(ledger, seat, pod));
+    let is_past_gate =
+        |seat: &Seat| ledger.pod(seat).is_some_and(|pod| !pod.is_held_back() && pod.running_since().is_some());
     // One Warm pod shows that the revision can start, before room is taken for all.
     let opened = match updated(ledger).count() {
-        _ if !warm || *forced || updated(ledger).any(has_arrived) => usize::MAX,
+        _ if !warm || *forced || updated(ledger).any(|seat| has_arrived(seat) || is_past_gate(seat)) => usize::MAX,
         0 => 1,
         _ => 0,
     };
