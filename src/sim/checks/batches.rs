@@ -35,7 +35,7 @@ pub fn judge(decision: &Decision) -> Judgement {
 /// The proof of that has reached the operator.
 fn holder_has_exited(decision: &Decision, successor: PodId) -> bool {
     let (world, seat) = (decision.world, decision.pod(successor).seat);
-    let mut holders = world.cluster.pods.iter().enumerate().filter(|(_, pod)| pod.seat == seat && pod.was_given_id());
+    let mut holders = world.cluster.pods.iter().enumerate().filter(|(_, pod)| pod.seat == seat && !pod.is_held_back());
     let last = holders.next_back().filter(|(id, _)| *id != successor);
     last.and_then(|(id, _)| world.operator.cache.object(id)).is_some_and(|heard| heard.status.ended)
 }

@@ -71,12 +71,21 @@ pub fn judge(decision: &Decision) -> Judgement {
     Ok(())
 }
 
-/// Its pod, if the kubelet's word of that process's end has reached the operator.
+/// Its pod, if the kubelet's word of that process's end has reached the operator. Allowed: a member that this leader
+/// first saw after the exit may be a later process's, once another can have run on the seat.
 fn known_dead<'a>(world: &'a World, member: &Member) -> Option<&'a Pod> {
     let id = world.cluster.pod_of(member.client)?;
     let status = world.operator.cache.object(id)?.status;
-    let exited = status.consumer.last_exit.is_some_and(|exit| exit >= world.kafka.clients[member.client].started());
-    (status.ended || exited).then_some(&world.cluster.pods[id])
+    let exited = status.consumer.last_exit.is_some_and(|exit| exit >= world.kafka.clients[member.client].ended);
+    let pod = &world.cluster.pods[id];
+    let shown = world.operator.source.first_shown.get(&member.serial);
+    // Kubernetes drops the fraction of a second from the exit's time.
+    let seen_alive = shown.is_some_and(|shown| shown + SECOND <= world.kafka.clients[member.client].ended);
+    let is_followed = || {
+        let later = |other: &Pod| other.seat == pod.seat && !other.is_held_back();
+        status.consumer.running_since.is_some() || world.cluster.pods[id + 1..].iter().any(later)
+    };
+    (exited && (seen_alive || !is_followed())).then_some(pod)
 }
 
 fn is_about_to_take_over(world: &World, pod: &Pod, heard: &Object) -> bool {

@@ -93,7 +93,7 @@ impl<'a> Decision<'a> {
 
     /// It is neither in status nor rebuilt from a pod.
     pub fn is_new(&self, opened: &Seat) -> bool {
-        let has_pod = || self.world.cluster.pods.iter().any(|pod| pod.name == opened.pod);
+        let has_pod = || self.world.operator.cache.objects().any(|(id, _)| self.pod(id).seat == opened.number);
         seat(&self.stored.seats, opened.number).is_none() && !has_pod()
     }
 

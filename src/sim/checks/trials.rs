@@ -27,10 +27,9 @@ pub fn judge(decision: &Decision) -> Judgement {
     };
     match &decision.plan.good_revision {
         Some(next) if next != good => {
-            let (next, good) = (world.app(next), world.app(good));
-            let mut pods = world.cluster.pods.iter().filter(|pod| pod.app.revision == next.revision);
-            let proved = pods.any(|pod| has_proved(world, pod, good));
-            require!(proved, TrialFirst, "{} is taken for good, and has not proved itself", next.revision);
+            let mut pods = world.cluster.pods.iter().filter(|pod| pod.app.revision == *next);
+            let proved = pods.any(|pod| has_proved(world, pod, world.app(good)));
+            require!(proved, TrialFirst, "{next} is taken for good, and has not proved itself");
         }
         Some(_) if *good != app.revision => return judge_trial(decision, good),
         Some(_) => {}
@@ -43,16 +42,21 @@ pub fn judge(decision: &Decision) -> Judgement {
     Ok(())
 }
 
-/// Allowed: it need do no better than the last good revision, and need not commit if it has nothing to read.
+/// Allowed: the id and a topic are asked of it only if an old pod that is at work shows them. It need not commit if it
+/// has nothing to read, or if the last good revision did not either.
 fn has_proved(world: &World, pod: &Pod, good: &App) -> bool {
     let clients = || pod.clients.iter().map(|client| &world.kafka.clients[*client]);
     let is_idle = world.kafka.log.records_per_second == 0 || good.flaw == Some(Flaw::NoProgress);
     let had_no_partition = clients().any(|client| client.ever_owned == Partitions::NONE);
-    let uses_id = pod.app.is_static() || !pod.app.is_given_id() || !good.is_static();
+    let is_old = |(id, old): &(PodId, &Pod)| {
+        old.app.revision != pod.app.revision && world.is_at_work(*id) && !world.checks.stopped.contains(id)
+    };
+    let old = || world.cluster.present().filter(is_old).map(|(_, old)| &old.app);
+    let uses_id = pod.app.is_static() || !pod.app.is_given_id() || !old().any(|old| old.is_static());
     let missed = Partitions::of_topics(pod.app.topics) - pod.app.subscription();
     clients().any(|client| client.has_joined)
         && uses_id
-        && !missed.overlaps(good.subscription())
+        && !old().any(|old| missed.overlaps(old.subscription()))
         && (is_idle || had_no_partition || clients().any(|client| client.has_committed))
 }
 
@@ -64,7 +68,7 @@ fn judge_trial(decision: &Decision, good: &str) -> Judgement {
         if let Ground::Rollout(replacement) = ground {
             let pod = decision.pod(*id);
             let elsewhere = |other: &&Pod| other.seat != replacement.unwrap_or(pod.seat);
-            let other = on_trial().filter(elsewhere).find(|other| other.was_given_id() || !other.app.has_gate());
+            let other = on_trial().filter(elsewhere).find(|other| !other.is_held_back());
             let spreads = pod.app.revision == good && other.is_some();
             require!(!spreads, TrialFirst, "{} is rolled while {} is on trial", pod.name, other.unwrap().name);
         }

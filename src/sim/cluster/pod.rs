@@ -2,10 +2,7 @@
 
 use std::{fmt, rc::Rc};
 
-use crate::{
-    api::Handover,
-    sim::{app::App, kafka::ClientId, time::Millis},
-};
+use crate::sim::{app::App, kafka::ClientId, time::Millis};
 
 /// Its place in [`super::Cluster::pods`], which serves as its UID.
 pub type PodId = usize;
@@ -87,15 +84,11 @@ impl Pod {
     /// A process of it may use its seat's id, now or later.
     pub fn may_use_id(&self) -> bool {
         let can_run = self.process.is_some() || !(self.ending || self.actual.ended);
-        self.was_given_id() && can_run
+        can_run && self.app.is_given_id() && !self.is_held_back()
     }
 
-    pub fn was_given_id(&self) -> bool {
-        match self.app.handover {
-            Handover::Warm => self.object.go.is_some(),
-            Handover::Cold => true,
-            Handover::Surge => false,
-        }
+    pub fn is_held_back(&self) -> bool {
+        self.app.has_gate() && self.object.go.is_none()
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Settings {
 pub struct Client {
     pub settings: Settings,
     pub alive: bool,
+    /// When it ceased to be alive.
+    pub ended: Millis,
     pub cut_off: bool,
     /// What it believes that it may read.
     pub owned: Partitions,
@@ -42,14 +44,8 @@ pub struct Client {
     next_heartbeat: Option<Millis>,
 }
 
-impl Client {
-    pub fn started(&self) -> Millis {
-        self.heartbeat.origin
-    }
-}
-
 pub struct Member {
-    serial: u32,
+    pub serial: u32,
     /// The one that was given this member id.
     pub client: ClientId,
     /// Whose name and host the broker shows.
@@ -118,6 +114,7 @@ impl Kafka {
         self.clients.push(Client {
             settings,
             alive: true,
+            ended: Millis::MAX,
             cut_off: false,
             owned: Partitions::NONE,
             ever_owned: Partitions::NONE,
@@ -146,7 +143,7 @@ impl Kafka {
     pub fn kill(&mut self, client: ClientId) {
         self.fall_silent(client);
         let client = &mut self.clients[client];
-        (client.alive, client.owned) = (false, Partitions::NONE);
+        (client.alive, client.owned, client.ended) = (false, Partitions::NONE, client.ended.min(self.now));
     }
 
     pub fn set_cut_off(&mut self, client: ClientId, cut_off: bool) {

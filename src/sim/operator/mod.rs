@@ -29,6 +29,8 @@ use crate::{
 pub type Planner = fn(&Observation, &mut Memory, Timestamp) -> Plan;
 
 const GATHER: Millis = 10;
+/// How long a new leader waits for it.
+const FIRST_READING: Millis = 3 * SECOND;
 
 pub struct Operator {
     pub cache: Cache,
@@ -155,7 +157,7 @@ impl Operator {
 
     fn wake(&mut self, now: Millis) {
         self.woken = true;
-        if self.leading && self.pass.is_none() {
+        if self.leading && self.pass.is_none() && self.source.has_answered() {
             self.next_pass = self.next_pass.map(|due| due.min(now + GATHER));
         }
     }
@@ -206,7 +208,8 @@ impl World {
                 operator.source.start_afresh(now);
                 operator.memory = Memory::new(timestamp(now));
                 operator.troubles.upset = operator.troubles.upset.max(now);
-                (operator.leading, operator.next_pass, operator.status_written) = (true, Some(now), now);
+                (operator.leading, operator.next_pass, operator.status_written) =
+                    (true, Some(now + FIRST_READING), now);
             }
             Event::Arrive { term, call, reply } => {
                 let outcome = self.carry_out(&call, reply && term == self.operator.term);

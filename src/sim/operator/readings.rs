@@ -1,5 +1,7 @@
 //! The operator's readings of the group, each with the truth about it that the checks need.
 
+use std::collections::BTreeMap;
+
 use super::Troubles;
 use crate::{
     api::Problem,
@@ -20,12 +22,15 @@ pub struct Taken {
     pub started: Millis,
     pub was_settled: bool,
     pub is_whole: bool,
+    serials: Vec<u32>,
 }
 
 pub struct Source {
     /// The last one that succeeded.
     pub last: Option<Taken>,
     pub problem: Option<Problem>,
+    /// When this leader first saw each member, by its serial.
+    pub first_shown: BTreeMap<u32, Millis>,
     /// When a reading last failed or came late.
     pub upset: Millis,
     /// When it ends, and with what.
@@ -40,11 +45,27 @@ pub struct Source {
 impl Source {
     pub fn new(chance: Chance) -> Self {
         let (last, problem, under_way) = (None, None, None);
-        Self { last, problem, upset: 0, under_way, started: 0, hurried: false, topics: 0, now: 0, chance }
+        Self {
+            last,
+            problem,
+            first_shown: BTreeMap::new(),
+            upset: 0,
+            under_way,
+            started: 0,
+            hurried: false,
+            topics: 0,
+            now: 0,
+            chance,
+        }
     }
 
     pub fn start_afresh(&mut self, now: Millis) {
+        self.first_shown.clear();
         (self.last, self.problem, self.under_way, self.started, self.now) = (None, None, None, now - INTERVAL, now);
+    }
+
+    pub fn has_answered(&self) -> bool {
+        self.last.is_some() || self.problem.is_some()
     }
 
     pub fn hurry(&mut self, on: bool) {
@@ -71,6 +92,9 @@ impl Source {
             return false;
         };
         self.problem = outcome.is_none().then(|| Problem::new("BrokerUnreachable", "no broker answers"));
+        for serial in outcome.iter().flat_map(|taken| &taken.serials) {
+            self.first_shown.entry(*serial).or_insert(now);
+        }
         self.last = outcome.or(self.last.take());
         true
     }
@@ -93,7 +117,14 @@ impl Source {
             if !is_whole {
                 lose_part(&mut reading);
             }
-            Taken { reading, started: now, was_settled: kafka.is_settled(Partitions::of_topics(self.topics)), is_whole }
+            let serials = kafka.members.iter().map(|member| member.serial).collect();
+            Taken {
+                reading,
+                serials,
+                started: now,
+                was_settled: kafka.is_settled(Partitions::of_topics(self.topics)),
+                is_whole,
+            }
         });
         (self.started, self.under_way) = (now, Some((ends, taken)));
     }

@@ -120,7 +120,7 @@ impl World {
             self.repair(repair);
         }
         self.script.stage = match self.script.stage {
-            Stage::Starting(_) if self.unfinished().is_none() => {
+            Stage::Starting(_) if self.resource.status.good_revision.is_some() && self.unfinished().is_none() => {
                 // Most faults should meet a rollout.
                 if self.script.chance.percent(70) {
                     self.deploy_something();

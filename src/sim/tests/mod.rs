@@ -1,3 +1,4 @@
 mod coordinator;
+mod sabotage;
 mod scenarios;
 mod seeds;

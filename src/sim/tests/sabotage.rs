@@ -1,0 +1,270 @@
+//! Each check must be able to fail. These break the planner, by doctoring what it sees or what it asks for, and look
+//! for a seed on which that very check is the first to fire.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    api::{Mode, Spec, Status},
+    group::reading::{Member, Reading, State},
+    plan::{Action, Gate, Life, Memory, Observation, Plan, Pod, plan},
+    sim::{
+        checks::Invariant::{self, *},
+        operator::Planner,
+        world::run,
+    },
+};
+
+const SEEDS: u64 = 500;
+
+#[track_caller]
+fn is_caught(invariant: Invariant, saying: &str, planner: Planner) {
+    let mut violations = (0..SEEDS).filter_map(|seed| run(seed, planner).err());
+    let caught = violations.any(|violation| violation.invariant == invariant && violation.what.contains(saying));
+    assert!(caught, "{invariant:?} never said {saying:?}");
+}
+
+fn with_pods(seen: &Observation, memory: &mut Memory, now: Timestamp, doctor: impl Fn(&mut Pod)) -> Plan {
+    let mut pods = seen.pods.to_vec();
+    pods.iter_mut().for_each(doctor);
+    plan(&Observation { pods: &pods, ..*seen }, memory, now)
+}
+
+fn with_reading(seen: &Observation, memory: &mut Memory, now: Timestamp, doctor: impl Fn(&mut Reading)) -> Plan {
+    let mut reading = seen.reading.cloned();
+    reading.iter_mut().for_each(doctor);
+    plan(&Observation { reading: reading.as_ref(), ..*seen }, memory, now)
+}
+
+fn with_spec(seen: &Observation, memory: &mut Memory, now: Timestamp, doctor: impl Fn(&mut Spec)) -> Plan {
+    let mut spec = seen.spec.clone();
+    doctor(&mut spec);
+    plan(&Observation { spec: &spec, ..*seen }, memory, now)
+}
+
+fn without(mut plan: Plan, mut unwanted: impl FnMut(&Action) -> bool) -> Plan {
+    plan.actions.retain(|action| !unwanted(action));
+    plan
+}
+
+fn with_one(plan: Plan, is_of_kind: impl Fn(&Action) -> bool) -> Plan {
+    let mut seen_one = false;
+    without(plan, |action| is_of_kind(action) && std::mem::replace(&mut seen_one, true))
+}
+
+fn also_removing(seen: &Observation, mut plan: Plan, chosen: impl Fn(&Member) -> bool) -> Plan {
+    let members = seen.reading.iter().flat_map(|reading| &reading.members).filter(|member| chosen(member));
+    let removal = |member: &Member| Action::Remove { group: None, members: vec![member.clone()], witnesses: vec![] };
+    plan.actions.extend(members.map(removal));
+    plan
+}
+
+#[test]
+fn taking_a_lost_pod_for_exited() {
+    is_caught(OneHolder, "may still use", |seen, memory, now| {
+        with_pods(seen, memory, now, |pod| {
+            if pod.life == Life::Lost {
+                pod.life = Life::Exited;
+            }
+        })
+    });
+}
+
+#[test]
+fn taking_a_running_successor_for_waiting() {
+    is_caught(SuccessorFirst, "no successor", |seen, memory, now| {
+        with_pods(seen, memory, now, |pod| {
+            if pod.gate == Some(Gate::Closed) {
+                pod.gate = Some(Gate::Waiting);
+            }
+        })
+    });
+}
+
+#[test]
+fn removing_nobody() {
+    is_caught(NoWaitOnTheDead, "left in the group", |seen, memory, now| {
+        without(plan(seen, memory, now), |action| matches!(action, Action::Remove { .. }))
+    });
+}
+
+#[test]
+fn releasing_nobody() {
+    is_caught(NoWaitOnTheDead, "not released", |seen, memory, now| {
+        without(plan(seen, memory, now), |action| matches!(action, Action::Release { .. }))
+    });
+}
+
+#[test]
+fn taking_any_reading_for_new() {
+    is_caught(SettledBatches, "no reading since", |seen, memory, now| {
+        let later = now + SignedDuration::from_secs(1);
+        with_reading(&Observation { kafka_problem: None, ..*seen }, memory, now, |reading| reading.started = later)
+    });
+}
+
+#[test]
+fn taking_any_group_for_stable() {
+    is_caught(SettledBatches, "in a rebalance", |seen, memory, now| {
+        with_reading(seen, memory, now, |reading| reading.state = State::Stable)
+    });
+}
+
+#[test]
+fn saying_go_only_to_a_stable_group() {
+    is_caught(SettledBatches, "left waiting", |seen, memory, now| {
+        let unsettled = seen.reading.is_some_and(|reading| reading.state == State::Reconciling);
+        without(plan(seen, memory, now), |action| unsettled && matches!(action, Action::Go { .. }))
+    });
+}
+
+#[test]
+fn growing_one_pod_at_a_time() {
+    is_caught(OneStepResize, "it goes to", |seen, memory, now| {
+        let one_more = seen.status.seats.len() as u32 + 1;
+        with_spec(seen, memory, now, |spec| spec.replicas = spec.replicas.map(|pods| pods.min(one_more)))
+    });
+}
+
+#[test]
+fn making_one_pod_at_a_time() {
+    is_caught(OneStepResize, "only some are made", |seen, memory, now| {
+        with_one(plan(seen, memory, now), |action| matches!(action, Action::Create { .. }))
+    });
+}
+
+#[test]
+fn stopping_one_pod_at_a_time() {
+    is_caught(OneStepResize, "only some are stopped", |seen, memory, now| {
+        with_one(plan(seen, memory, now), |action| matches!(action, Action::Stop { .. }))
+    });
+}
+
+#[test]
+fn saying_go_to_one_pod_at_a_time() {
+    is_caught(OneStepResize, "gets go without", |seen, memory, now| {
+        with_one(plan(seen, memory, now), |action| matches!(action, Action::Go { .. }))
+    });
+}
+
+#[test]
+fn never_saying_go() {
+    is_caught(OneStepResize, "waiting for other new pods", |seen, memory, now| {
+        without(plan(seen, memory, now), |action| matches!(action, Action::Go { .. }))
+    });
+}
+
+#[test]
+fn removing_one_member_at_a_time() {
+    is_caught(OneStepResize, "removed without", |seen, memory, now| {
+        let mut plan = plan(seen, memory, now);
+        for action in &mut plan.actions {
+            if let Action::Remove { members, .. } = action {
+                members.truncate(1);
+            }
+        }
+        plan
+    });
+}
+
+#[test]
+fn never_resizing() {
+    is_caught(OneStepResize, "it stays at", |seen, memory, now| {
+        let none =
+            |spec: &mut Spec| spec.replicas = spec.replicas.filter(|_| spec.scaling.mode == Mode::Auto).or(Some(0));
+        with_spec(seen, memory, now, none)
+    });
+}
+
+#[test]
+fn taking_an_unreadable_group_for_empty() {
+    is_caught(UnknownIsNotZero, "it shrinks", |seen, memory, now| {
+        let mut plan = plan(seen, memory, now);
+        if seen.kafka_problem.is_some() && seen.spec.scaling.mode == Mode::Auto {
+            plan.set_replicas = Some(0);
+        }
+        plan
+    });
+}
+
+#[test]
+fn making_no_pod_while_kafka_is_away() {
+    is_caught(UnknownIsNotZero, "are left with", |seen, memory, now| {
+        let away = seen.kafka_problem.is_some();
+        without(plan(seen, memory, now), |action| away && matches!(action, Action::Create { .. }))
+    });
+}
+
+#[test]
+fn removing_a_stranger() {
+    is_caught(OnlyItsOwn, "is a stranger", |seen, memory, now| {
+        let is_strange = |member: &Member| seen.identity.seat_named_in(&member.client_id).is_none();
+        also_removing(seen, plan(seen, memory, now), is_strange)
+    });
+}
+
+#[test]
+fn removing_the_living() {
+    is_caught(OnlyItsOwn, "is alive", |seen, memory, now| also_removing(seen, plan(seen, memory, now), |_| true));
+}
+
+#[test]
+fn writing_the_users_replicas() {
+    is_caught(OnlyItsOwn, "overwrites", |seen, memory, now| Plan {
+        set_replicas: seen.spec.replicas.filter(|_| seen.spec.scaling.mode == Mode::Manual),
+        ..plan(seen, memory, now)
+    });
+}
+
+#[test]
+fn replacing_the_pods_when_status_is_lost() {
+    is_caught(NoNeedlessRestart, "for no reason", |seen, memory, now| {
+        let pods = if seen.status.next_seat.is_none() { &[] } else { seen.pods };
+        let mut plan = plan(&Observation { pods, ..*seen }, memory, now);
+        let unseen = seen.pods[pods.len()..].iter();
+        plan.actions.extend(unseen.map(|pod| Action::Stop { pod: pod.name.clone(), uid: pod.uid.clone() }));
+        plan
+    });
+}
+
+#[test]
+fn taking_an_earlier_operators_pods_for_outdated() {
+    is_caught(NoNeedlessRestart, "for no reason", |seen, memory, now| {
+        with_pods(seen, memory, now, |pod| {
+            if pod.name.ends_with("-0-p1") && seen.status.good_revision.is_some() {
+                pod.revision = "as an earlier release built it".into();
+            }
+        })
+    });
+}
+
+#[test]
+fn taking_a_ready_pod_for_proof() {
+    is_caught(TrialFirst, "taken for good", |seen, memory, now| {
+        let mut plan = plan(seen, memory, now);
+        if let Some(pod) = seen.pods.iter().find(|pod| pod.ready_since.is_some() && !seen.is_outdated(pod)) {
+            plan.good_revision = Some(pod.revision.clone());
+        }
+        plan
+    });
+}
+
+#[test]
+fn rolling_on_with_no_proof() {
+    is_caught(TrialFirst, "which has not proved itself", |seen, memory, now| {
+        let status = Status { good_revision: seen.revision.map(Into::into), ..seen.status.clone() };
+        let good_revision = seen.status.good_revision.clone().or(status.good_revision.clone());
+        Plan { good_revision, ..plan(&Observation { status: &status, ..*seen }, memory, now) }
+    });
+}
+
+#[test]
+fn having_no_fallback() {
+    is_caught(TrialFirst, "which has not proved itself", |seen, memory, now| {
+        plan(&Observation { fallback: None, ..*seen }, memory, now)
+    });
+}
+
+#[test]
+fn never_rolling() {
+    is_caught(Converges, "", |seen, memory, now| with_spec(seen, memory, now, |spec| spec.rollout.paused = true));
+}
