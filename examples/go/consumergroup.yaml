@@ -1,0 +1,20 @@
+# Go with franz-go. The app reads the instance id from a file.
+apiVersion: kafka.evenkeel.dev/v1alpha1
+kind: ConsumerGroup
+metadata:
+  name: orders
+spec:
+  kafka:
+    bootstrapServers: kafka:9092
+  topics: [orders]
+  consumer:
+    # These are franz-go's defaults, so the app does not pass them on.
+    assignor: CooperativeSticky
+    offsetReset: Earliest
+  rollout:
+    handover: Warm
+  template:
+    spec:
+      containers:
+        - name: app
+          image: registry.example.com/orders-go:1
