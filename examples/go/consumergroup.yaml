@@ -18,3 +18,5 @@ spec:
       containers:
         - name: app
           image: registry.example.com/orders-go:1
+          resources:
+            requests: {cpu: 100m, memory: 64Mi}

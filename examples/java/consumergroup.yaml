@@ -17,3 +17,5 @@ spec:
       containers:
         - name: app
           image: registry.example.com/orders-java:1
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}

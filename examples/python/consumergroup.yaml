@@ -17,3 +17,5 @@ spec:
       containers:
         - name: app
           image: registry.example.com/orders-python:1
+          resources:
+            requests: {cpu: 100m, memory: 64Mi}

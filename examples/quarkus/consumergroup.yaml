@@ -16,6 +16,8 @@ spec:
       containers:
         - name: app
           image: registry.example.com/orders-quarkus:1
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}
           ports:
             - {name: http, containerPort: 8080}
           livenessProbe:

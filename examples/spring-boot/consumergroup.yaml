@@ -18,6 +18,8 @@ spec:
       containers:
         - name: app
           image: registry.example.com/orders-spring-boot:1
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}
           ports:
             - {name: http, containerPort: 8080}
           livenessProbe:
