@@ -210,7 +210,8 @@ fn spring_boot_deleted_while_it_waits_exits_without_joining() {
     eventually("the successor is gone", || scene.pods().iter().all(|pod| pod.uid() != successor.uid()));
     assert_eq!(group.members(), members, "the successor took the holder's place");
 
-    let is_waiting = |pod: &Pod| pod.uid() != holder.uid() && pod.0["status"]["initContainerStatuses"][0]["ready"] == true;
+    let is_waiting =
+        |pod: &Pod| pod.uid() != holder.uid() && pod.0["status"]["initContainerStatuses"][0]["ready"] == true;
     let heir = eventually("another successor waits", || scene.pods().into_iter().find(is_waiting));
     holder.signal("TERM");
     assert_eq!(scene.await_size(1)[0].uid(), heir.uid());
