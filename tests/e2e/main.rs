@@ -5,6 +5,7 @@
 
 mod chart;
 mod coordinator;
+mod examples;
 mod faults;
 mod harness;
 mod lab;
