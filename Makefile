@@ -7,6 +7,8 @@ PROFILE ?= release
 # Runs only the end-to-end tests whose names hold this.
 FILTER ?=
 THREADS ?= 3
+# A range, or one seed to replay with a trace.
+SEEDS ?= 0..100000
 
 LAB := lab/lab
 OLDER_KAFKAS := 2.8.2 3.9.1
@@ -16,7 +18,7 @@ E2E := cargo test --locked --features lab --test e2e
 BENCH_ROLLOUT = python -m bench.rollout $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS)) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit e2e test generate demo bench-rollout
+.PHONY: help tools image lint unit e2e test examples sim generate demo bench-rollout
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -49,9 +51,17 @@ unit: ## Run the tests that need no lab
 e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks some
 	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
 	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) $(FILTER)'
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: $(FILTER)'
 
-test: lint unit e2e ## Run everything
+test: lint unit e2e ## Run the linters and the tests, except the two long suites below
+
+examples: tools image ## Build the apps in examples/, and roll each in a new lab
+	$(LAB) build-examples
+	$(E2E) --no-run
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads 2 examples::$(FILTER)'
+
+sim: ## Check the invariants on SEEDS, in the simulator
+	SEEDS=$(SEEDS) cargo test --locked --release --lib -- --ignored --nocapture chosen_seeds
 
 generate: tools ## Rewrite the CRD, its copy in the chart and the plain manifests
 	mkdir -p crds charts/evenkeel/files $(TARGET)

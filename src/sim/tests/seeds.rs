@@ -13,7 +13,7 @@ use crate::{
 };
 
 const QUICK: Range<u64> = 0..300;
-const FAILURES_SHOWN: usize = 2000;
+const FAILURES_SHOWN: usize = 50;
 
 fn failure(seed: u64) -> Option<String> {
     match catch_unwind(|| run(seed, plan)) {
