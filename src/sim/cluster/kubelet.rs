@@ -48,7 +48,10 @@ impl Cluster {
             Event::Schedule => return self.schedule(id),
             Event::Report => {
                 pod.report_due = false;
-                return if connected { self.report(id) } else { () };
+                if connected {
+                    self.report(id);
+                }
+                return;
             }
             Event::Sync if connected => self.sync(id, kafka),
             Event::StartGate if may_start && pod.actual.gate.running_since.is_none() => {

@@ -49,6 +49,8 @@ pub struct Outcome {
     pub processes: BTreeMap<String, usize>,
 }
 
+type Shares = &'static [(&'static str, usize)];
+
 /// Each scenario begins where the one before it ended.
 #[rustfmt::skip]
 pub fn scenarios(flavour: Flavour) -> Vec<Scenario> {
@@ -58,7 +60,7 @@ pub fn scenarios(flavour: Flavour) -> Vec<Scenario> {
     let together = if kip848 { 1..=2 } else { taking..=taking };
     let with_one_closed = if kip848 { "Reconciling" } else { "Stable" };
     let (all, two) = ("a c-0 c-1 d", "a d");
-    let table: [(bool, _, &[Step], _, _, _, &[(&str, usize)]); _] = [
+    let table: [(bool, _, &[Step], _, _, _, Shares); _] = [
         // applies, name, steps, rebalances, state, members, processes
         (true, "the first member", &[Static("a1", "a")], 1..=1, "Stable", "a", &[("a1", 12)]),
         (true, "a dynamic member joins", &[Dynamic("d")], taking..=taking, "Stable", two, &[("a1", 6), ("d", 6)]),
