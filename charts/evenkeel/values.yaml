@@ -4,8 +4,13 @@ image:
   tag: dev
   pullPolicy: IfNotPresent
 imagePullSecrets: []
-# Warm pods pull their gate from the image above, with their own pull secrets. Name a copy here if they cannot.
-gateImage: ""
+
+# The sidecar of Warm pods.
+gate:
+  # They pull it from the image above, with their own pull secrets. Name a copy here if they cannot.
+  image: ""
+  # Tiny by default. Set requests and limits here if a LimitRange demands more.
+  resources: {}
 
 # One replica holds the lease and acts; the others stand by.
 replicaCount: 2

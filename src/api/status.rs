@@ -32,6 +32,8 @@ pub struct Status {
     pub revision: Option<String>,
     /// The last revision that proved itself. Until the present one does, new and replaced pods are made from it.
     pub good_revision: Option<String>,
+    /// The force-rollout annotation, once another revision has followed the one that it names.
+    pub spent_force: Option<String>,
     /// The group's state in Kafka.
     pub state: Option<String>,
     /// The partitions of all the group's topics.
@@ -134,7 +136,26 @@ impl Seat {
 }
 
 impl Status {
+    /// The annotation's first word names the revision. What follows tells one force from an earlier one.
+    pub fn is_forced(&self, annotation: Option<&str>, revision: Option<&str>) -> bool {
+        let named = annotation.and_then(|text| text.split_whitespace().next());
+        named.is_some() && named == revision && annotation != self.spent_force.as_deref()
+    }
+
     pub fn condition(&self, kind: &str) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.type_ == kind)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_force_holds_for_its_revision_until_it_is_spent() {
+        let (fresh, spent) = (Status::default(), Status { spent_force: Some("abc".into()), ..Status::default() });
+        assert!(fresh.is_forced(Some(" abc\n"), Some("abc")));
+        assert!(!fresh.is_forced(Some("abc"), Some("def")) && !fresh.is_forced(None, None));
+        assert!(!spent.is_forced(Some("abc"), Some("abc")) && spent.is_forced(Some("abc again"), Some("abc")));
     }
 }

@@ -99,7 +99,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Verb::Pause { .. } => merge(pause(true), "paused").await?,
         Verb::Resume { .. } => merge(pause(false), "resumed").await?,
         Verb::Force { .. } => {
-            let patch = json!({"metadata": {"annotations": {api::FORCE_ANNOTATION: revision}}});
+            let patch = json!({"metadata": {"annotations": {api::FORCE_ANNOTATION: format!("{revision} {}", Timestamp::now())}}});
             merge(patch, &format!("is forced to revision {revision}")).await?
         }
     };

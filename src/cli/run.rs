@@ -3,6 +3,7 @@
 use std::{io::IsTerminal, net::SocketAddr, sync::Arc};
 
 use anyhow::Context;
+use k8s_openapi::api::core::v1::ResourceRequirements;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -13,6 +14,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 
 use crate::{
     controller::{Operator, Options},
+    render::GateSettings,
     telemetry::{self, Metrics},
 };
 
@@ -30,6 +32,9 @@ pub struct Args {
     /// The image that Warm pods take their gate from: the operator's own.
     #[arg(long, default_value = "localhost/evenkeel:dev")]
     gate_image: String,
+    /// The gate's requests and limits, as JSON. By default they are tiny, and follow the consumer's in kind.
+    #[arg(long, value_parser = |text: &str| serde_json::from_str::<ResourceRequirements>(text))]
+    gate_resources: Option<ResourceRequirements>,
     /// Where to serve /metrics, /healthz and /readyz.
     #[arg(long, default_value = "0.0.0.0:8080")]
     listen: SocketAddr,
@@ -68,8 +73,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), identity, namespace = args.namespace, "starting");
 
     let metrics = Arc::new(Metrics::new()?);
-    let options =
-        Options { namespace: args.namespace, lease_name: args.lease_name, identity, gate_image: args.gate_image };
+    let gate = GateSettings { image: args.gate_image, resources: args.gate_resources };
+    let options = Options { namespace: args.namespace, lease_name: args.lease_name, identity, gate };
     let operator = Operator::new(config.try_into()?, options, metrics.clone());
     tokio::select! {
         served = telemetry::serve(listener, metrics, operator.readiness()) => served.context("the HTTP server failed")?,

@@ -22,7 +22,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use self::{lease::Leadership, pods::Pods};
-use crate::{kafka::Clusters, telemetry::Metrics};
+use crate::{kafka::Clusters, render::GateSettings, telemetry::Metrics};
 
 const READ_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -31,7 +31,7 @@ pub struct Options {
     pub namespace: Option<String>,
     pub lease_name: String,
     pub identity: String,
-    pub gate_image: String,
+    pub gate: GateSettings,
 }
 
 pub struct Operator {

@@ -141,8 +141,7 @@ impl<'a> Worker<'a> {
         if !deleted {
             failures = self.keep_objects(group, revision.as_deref(), &stored).await?;
         }
-        let mould =
-            Mould { group, spec: &group.spec, identity: &self.identity, gate_image: &operator.options.gate_image };
+        let mould = Mould { group, spec: &group.spec, identity: &self.identity, gate: &operator.options.gate };
         if !deleted {
             self.trial.refresh(&self.namespace, mould, revision.as_deref(), &operator.pods.of(&self.owner)).await;
         }
@@ -150,14 +149,15 @@ impl<'a> Worker<'a> {
         let (pods, additional_groups) = (self.observe_pods(&stored).await?, self.sources.additional());
         let mut orphans = operator.pods.of(&orphanage(self.namespace.name.clone(), &group.name_any()));
         orphans.retain(|pod| pod.life != Life::Disowned && self.identity.of_predecessor(&pod.name).is_some());
-        let forced_revision = group.annotations().get(api::FORCE_ANNOTATION);
+        let force = group.annotations().get(api::FORCE_ANNOTATION).map(String::as_str);
         let observation = Observation {
             identity: &self.identity,
             spec: &group.spec,
             status: &stored,
             revision: revision.as_deref(),
             fallback: fallback.as_ref().map(|(revision, spec)| Fallback { revision, handover: spec.handover() }),
-            forced: forced_revision.is_some_and(|to| Some(to.trim()) == revision.as_deref()),
+            force,
+            forced: stored.is_forced(force, revision.as_deref()),
             deleted,
             pods: &pods,
             orphans: &orphans,

@@ -6,7 +6,10 @@ use jiff::SignedDuration;
 use super::{action::Reason, census::Census, gates, ledger::Ledger, memory::Memory};
 use crate::{
     api::Phase,
-    group::{names::Protocol, reading::State},
+    group::{
+        names::Protocol,
+        reading::{Reading, State},
+    },
 };
 
 /// Some clients notice by themselves, and ask for the rebalance.
@@ -20,16 +23,25 @@ pub fn unassigned<'a>(ledger: &Ledger, census: &Census<'a>, memory: &Memory) -> 
         ledger.seats.iter().all(|seat| census.has_joined(seat) && seat.is_in_use() && !ledger.is_outdated(seat))
             && ledger.seats.iter().any(|seat| !gates::is_new(seat) && census.uses_its_id(ledger, seat));
     let just_now = ledger.observation.status.progressed_at.is_some();
-    if !rolled || !just_now || memory.rebalanced_for.as_deref() == Some(ledger.revision()) {
+    let paused = ledger.observation.spec.rollout.paused;
+    if !rolled || !just_now || paused || memory.rebalanced_for.as_deref() == Some(ledger.revision()) {
         return None;
     }
     let subscribed = census.live(ledger.seats.first()?).flat_map(|own| &own.member.subscription);
-    let assigned = |topic: &str| reading.members.iter().any(|member| member.assignment.contains_key(topic));
-    subscribed.map(String::as_str).find(|topic| !reading.missing_topics.contains_key(*topic) && !assigned(topic))
+    let is_new = |topic: &str| !reading.missing_topics.contains_key(topic) && !memory.never_assigned.contains(topic);
+    subscribed.map(String::as_str).find(|topic| is_new(topic) && !is_assigned(reading, topic))
+}
+
+fn is_assigned(reading: &Reading, topic: &str) -> bool {
+    reading.members.iter().any(|member| member.assignment.contains_key(topic))
 }
 
 /// Once for a revision, since a topic may stay unassigned for other reasons.
 pub fn force_rebalance(ledger: &mut Ledger, census: &Census, memory: &mut Memory) {
+    let old = ledger.seats.iter().filter(|seat| ledger.is_outdated(seat)).find_map(|seat| census.live(seat).next());
+    if let (Some(old), Some(reading)) = (old, census.fresh.filter(|reading| reading.state == State::Stable)) {
+        memory.never_assigned = old.member.subscription.iter().filter(|t| !is_assigned(reading, t)).cloned().collect();
+    }
     let topic = unassigned(ledger, census, memory);
     let lasting = memory.unassigned_topic.after(PATIENCE, topic.map(|_| ()), ledger.now);
     if let (Some(topic), Some(()), Some(seat)) = (topic, lasting, ledger.seats.last().cloned()) {

@@ -26,6 +26,7 @@ struct Track {
     /// Since when it has had records to read at this commit.
     behind_since: Option<Timestamp>,
     excused: bool,
+    unreadable: bool,
 }
 
 impl Commits {
@@ -42,6 +43,7 @@ impl Commits {
             let owners: BTreeMap<_, _> =
                 assigned.flat_map(|(member, numbers)| numbers.iter().map(move |number| (number, &member.id))).collect();
             for ((number, partition), track) in (0..).zip(partitions).zip(tracks) {
+                track.unreadable = partition.lag.is_none();
                 let Some(lag) = partition.lag else { continue };
                 let owner = owners.get(&number).copied();
                 // Across a change of owner, it may be the earlier one's last commit.
@@ -73,10 +75,11 @@ impl Commits {
         self.committers.contains(&member.id)
     }
 
+    /// Unknown is not zero.
     pub fn has_work(&self, member: &Member) -> bool {
         member.assignment.iter().any(|(topic, numbers)| {
             let mut tracks = numbers.iter().filter_map(|n| self.topics.get(topic)?.get(usize::try_from(*n).ok()?));
-            tracks.any(|track| track.behind_since.is_some() && !track.excused)
+            tracks.any(|track| track.unreadable || (track.behind_since.is_some() && !track.excused))
         })
     }
 }

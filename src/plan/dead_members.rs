@@ -35,6 +35,12 @@ pub fn clear(ledger: &mut Ledger, census: &Census, memory: &mut Memory) {
     ledger.seats.retain(|seat| !has_ended(seat) || !passed(seat.since, LONGEST_SESSION, now));
     if let Some(read_since) = census.read_since() {
         forget_the_departed(ledger, census, read_since);
+    } else if let Some(reading) = census.fresh {
+        // An additional group that cannot be read must not keep a lost pod in the others.
+        let lost = |seat: &&mut Seat| seat.phase == Phase::Lost && passed(seat.since, FORCED_EXIT, reading.started);
+        for seat in ledger.seats.iter_mut().filter(lost).filter(|seat| seat.dead_members.is_empty()) {
+            seat.dead_members = listed(census, seat);
+        }
     }
     memory.cleared_crashes.retain(|pod, _| ledger.observation.pod(pod).is_some());
     for (group, reading) in census.readings() {
@@ -99,12 +105,15 @@ fn has_ended(seat: &Seat) -> bool {
     matches!(seat.phase, Phase::Left | Phase::Lost)
 }
 
+fn listed(census: &Census, seat: &Seat) -> Vec<String> {
+    let listed = census.members(seat).iter().filter(|own| own.removable || !seat.is_retired());
+    listed.filter(|own| own.beside.is_none() || own.is_dead(seat)).map(|own| own.member.id.clone()).collect()
+}
+
 /// Drops dead members that the broker no longer lists, and retired seats that have none left.
 fn forget_the_departed(ledger: &mut Ledger, census: &Census, read_since: Timestamp) {
     ledger.seats.retain_mut(|seat| {
-        let listed = census.members(seat).iter().filter(|own| own.removable || !seat.is_retired());
-        let listed = listed.filter(|own| own.beside.is_none() || own.is_dead(seat));
-        let listed: Vec<String> = listed.map(|own| own.member.id.clone()).collect();
+        let listed = listed(census, seat);
         match seat.phase {
             Phase::Left => read_since <= seat.since || !listed.is_empty(),
             Phase::Lost if !passed(seat.since, FORCED_EXIT, read_since) => true,

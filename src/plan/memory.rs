@@ -1,6 +1,6 @@
 //! What the planner keeps between passes but can do without: losing it only makes the next decisions wait.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -28,6 +28,8 @@ pub struct Memory {
     pub(super) overwritten_replicas: Option<Overwritten>,
     /// The revision for which a rebalance has been forced.
     pub(super) rebalanced_for: Option<String>,
+    /// Topics that the old pods subscribed to in vain, which may not exist.
+    pub(super) never_assigned: BTreeSet<String>,
     pub(super) unassigned_topic: Steady<()>,
     /// A new seat's pod waits at its gate.
     pub(super) newcomer_waits: Steady<()>,
@@ -57,6 +59,7 @@ impl Memory {
             commits: Commits::default(),
             overwritten_replicas: None,
             rebalanced_for: None,
+            never_assigned: BTreeSet::new(),
             unassigned_topic: Steady(None),
             newcomer_waits: Steady(None),
             failed_creation: None,

@@ -19,6 +19,8 @@ pub struct Observation<'a> {
     pub revision: Option<&'a str>,
     /// The last good revision, if it is not the present one and pods can be made from it.
     pub fallback: Option<Fallback<'a>>,
+    /// The force-rollout annotation, and whether it holds.
+    pub force: Option<&'a str>,
     pub forced: bool,
     pub deleted: bool,
     /// The resource's pods, those that were deleted a short while ago included.

@@ -26,10 +26,11 @@ fn clashes(observation: &Observation, shape: &Shape, pod: &Pod) -> bool {
         ![spec.consumer.protocol, reading.and_then(|reading| reading.protocol)].contains(&Some(Protocol::Consumer));
     let shown = shape.assignor.as_deref().and_then(Assignor::shown_as);
     let changes_assignor = classic
-        && spec
-            .consumer
-            .assignor
-            .is_some_and(|new| pod.assignor != Some(new) && shown.is_some_and(|shown| shown != new));
+        && match spec.consumer.assignor {
+            Some(new) => pod.assignor != Some(new) && shown.is_some_and(|shown| shown != new),
+            // Range is the one assignor that every client offers when it is told nothing.
+            None => pod.assignor.is_some_and(|old| old != Assignor::Range && shown == Some(old)),
+        };
     observation.is_outdated(pod) && (spec.rollout.strategy == Strategy::Recreate || changes_assignor)
 }
 

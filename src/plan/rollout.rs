@@ -22,9 +22,12 @@ const OUTSIDE_THE_GROUP: SignedDuration = SignedDuration::from_secs(60);
 const STRAGGLER: SignedDuration = SignedDuration::from_secs(10);
 
 pub fn roll(ledger: &mut Ledger, census: &Census, at_size: bool) {
-    finish_surges(ledger, census);
     let spec = ledger.observation.spec;
-    if ledger.observation.refusal.is_some() || spec.rollout.paused || roll_down_seats(ledger, census) {
+    if spec.rollout.paused {
+        return;
+    }
+    finish_surges(ledger, census);
+    if ledger.observation.refusal.is_some() || roll_down_seats(ledger, census) {
         return;
     }
     if !at_size || !may_start_batch(ledger, census) {
@@ -78,9 +81,9 @@ fn roll_down_seats(ledger: &mut Ledger, census: &Census) -> bool {
     }
     let (stopped, absent): (Vec<_>, Vec<_>) =
         awaiting(ledger).filter(|seat| is_down(ledger, census, seat)).cloned().partition(|seat| {
-            ledger.pod(seat).is_some_and(|pod| pod.running_since().is_none()) || !ledger.runs_good_revision(seat)
+            ledger.pod(seat).is_some_and(|pod| pod.life == Life::Crashed) || !ledger.runs_good_revision(seat)
         });
-    // Good pods that run may only seem absent, because the spec now names the wrong brokers.
+    // Good pods may only lack a node for now, or seem absent because the spec now names the wrong brokers.
     let under_way = updated(ledger).next().is_some() || ledger.seats.iter().any(|seat| seat.phase == Phase::Stopping);
     let trusted = if ledger.is_on_trial() { usize::from(!under_way && stopped.is_empty()) } else { absent.len() };
     let down: Vec<_> = stopped.iter().chain(absent.iter().take(trusted)).collect();

@@ -1,5 +1,6 @@
 //! What a Warm pod has besides the user's template: the gate, its volumes, and probes that allow for the wait.
 
+use k8s_openapi::api::core::v1::ResourceRequirements;
 use serde_json::{Map, Value, json};
 
 use super::pod::list;
@@ -17,6 +18,11 @@ const FIRST_PORT: u16 = 19_742;
 const NOBODY: u32 = 65_532;
 /// A derived start-up probe runs this often, since the pod cannot be Ready before it has passed.
 const PROBE_PERIOD: u64 = 2;
+
+pub struct GateSettings {
+    pub image: String,
+    pub resources: Option<ResourceRequirements>,
+}
 
 pub fn path_of(file: &str) -> String {
     format!("{FOLDER}/{file}")
@@ -38,12 +44,12 @@ pub fn prepare_consumer(container: &mut Map<String, Value>, longest_wait_seconds
     container.insert("startupProbe".into(), probe);
 }
 
-pub fn add_gate(pod: &mut Map<String, Value>, consumer: &Value, image: &str, instance_id: &str) {
+pub fn add_gate(pod: &mut Map<String, Value>, consumer: &Value, settings: &GateSettings, instance_id: &str) {
     let port = free_port(pod);
     let hook = |argument| json!({"exec": {"command": [PROGRAM, argument]}});
     let mut gate = json!({
         "name": GATE_CONTAINER,
-        "image": image,
+        "image": settings.image,
         "imagePullPolicy": "IfNotPresent",
         "command": [PROGRAM],
         "restartPolicy": "Always",
@@ -58,7 +64,7 @@ pub fn add_gate(pod: &mut Map<String, Value>, consumer: &Value, image: &str, ins
         // Like a start-up probe, the first hook keeps the app from starting before the pipes exist, but it costs no period.
         "lifecycle": {"postStart": hook(contract::AWAIT_PIPES), "preStop": hook(contract::STOP)},
         "readinessProbe": {"httpGet": {"port": port}, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 1},
-        "resources": resources(&consumer["resources"]),
+        "resources": settings.resources.as_ref().map_or_else(|| resources(&consumer["resources"]), |given| json!(given)),
         "securityContext": {
             "runAsNonRoot": true,
             "allowPrivilegeEscalation": false,

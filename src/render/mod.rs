@@ -8,6 +8,7 @@ mod status;
 mod variables;
 
 pub use self::{
+    gate::GateSettings,
     pod::{Mould, owner, pod},
     status::status,
 };

@@ -20,12 +20,12 @@ pub struct Mould<'a> {
     /// The resource's own, or that of its last good revision.
     pub spec: &'a Spec,
     pub identity: &'a Identity,
-    pub gate_image: &'a str,
+    pub gate: &'a gate::GateSettings,
 }
 
 /// `None` with no template.
 pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
-    let Mould { group, spec, identity, gate_image } = mould;
+    let Mould { group, spec, identity, gate: settings } = mould;
     let (group_name, instance_id) = (group.name_any(), identity.instance_id(seat));
     let template = &spec.template.as_ref()?.0;
     let mut pod_spec = template.get("spec")?.as_object()?.clone();
@@ -40,7 +40,7 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
     );
     if spec.handover() == Handover::Warm {
         gate::prepare_consumer(container, spec.rollout.progress_deadline_seconds);
-        gate::add_gate(&mut pod_spec, &as_given, gate_image, &instance_id);
+        gate::add_gate(&mut pod_spec, &as_given, settings, &instance_id);
     }
 
     let from_template = |field: &str| template["metadata"][field].as_object().cloned().unwrap_or_default();
@@ -100,7 +100,8 @@ mod tests {
         let group = json!({"metadata": {"name": "orders", "uid": "3f2a1c00"}, "spec": spec});
         let (group, identity): (ConsumerGroup, _) =
             (serde_json::from_value(group).unwrap(), Identity::new("orders", "3f2a1c00"));
-        pod(Mould { group: &group, spec: &group.spec, identity: &identity, gate_image: "gate" }, "the-pod", 4).unwrap()
+        let gate = gate::GateSettings { image: "gate".into(), resources: None };
+        pod(Mould { group: &group, spec: &group.spec, identity: &identity, gate: &gate }, "the-pod", 4).unwrap()
     }
 
     fn env(pod: &Value, container: usize) -> Vec<String> {

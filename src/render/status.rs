@@ -36,6 +36,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         selector: Some(format!("{}={name}", api::GROUP_LABEL)),
         revision: observation.revision.map(Into::into),
         good_revision: plan.good_revision.clone(),
+        spent_force: observation.force.filter(|_| !observation.forced).map(Into::into),
         state: reading.map(|reading| reading.state.name().into()),
         partitions: reading.map(|reading| reading.widths().iter().sum()),
         lag: reading.and_then(|reading| reading.lag()),

@@ -34,7 +34,10 @@ spec:
             {{- with .Values.watchNamespace }}
             - --namespace={{ . }}
             {{- end }}
-            - {{ printf "--gate-image=%s" (.Values.gateImage | default (printf "%s:%s" .Values.image.repository .Values.image.tag)) | quote }}
+            - {{ printf "--gate-image=%s" (.Values.gate.image | default (printf "%s:%s" .Values.image.repository .Values.image.tag)) | quote }}
+            {{- with .Values.gate.resources }}
+            - {{ printf "--gate-resources=%s" (toJson .) | quote }}
+            {{- end }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
           env:

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::world::*;
 use crate::{
     group::names::Protocol,
-    plan::{Action, Gate, Reason},
+    plan::{Action, Gate, Life, Reason},
 };
 
 const HANDOVERS: [&str; 3] = ["Warm", "Cold", "Surge"];
@@ -168,10 +168,11 @@ fn a_pause_withdraws_the_waiting_pods_and_is_no_stall() {
 
 #[test]
 fn a_new_assignor_joins_only_once_the_old_members_have_gone() {
-    for handover in HANDOVERS {
+    let changes = [json!({"assignor": "Range"}), json!({})];
+    for (handover, consumer) in HANDOVERS.into_iter().flat_map(|one| changes.iter().map(move |change| (one, change))) {
         let mut world = World::settled(4, json!({"rollout": {"handover": handover}}));
         world.deploy("v2");
-        world.edit(json!({"consumer": {"assignor": "Range"}}));
+        world.edit(json!({"consumer": consumer}));
         let old: Vec<_> = world.members.iter().map(|member| member.id.clone()).collect();
         world.run_until(|world| world.running("v2") > 0);
         assert!(world.members.iter().all(|member| !old.contains(&member.id)), "{handover}");
@@ -215,4 +216,39 @@ fn a_tool_that_keeps_resetting_replicas_is_named_and_not_fought() {
     (world.spec["replicas"], world.replicas_manager) = (Value::Null, None);
     world.run(1);
     assert!(world.condition("ReplicasOwned").starts_with("True") && world.spec["replicas"] == 4);
+}
+
+#[test]
+fn a_pending_pod_does_not_spread_a_template_on_trial() {
+    let mut world = loaded(4, warm());
+    world.deploy(NEVER_COMMITS);
+    world.run(60);
+    let heir = "orders-abcde-3-p2";
+    world.frozen.insert(heir.into());
+    world.delete_pod("orders-abcde-3-p1");
+    world.run_until(|world| world.pods.iter().any(|pod| pod.name == heir));
+    world.pod(heir).life = Life::Blocked("Unschedulable".into());
+    world.run(120);
+    world.frozen.clear();
+    world.run(30);
+    assert_eq!(world.running(NEVER_COMMITS), 1);
+}
+
+#[test]
+fn an_unreadable_partition_proves_no_template() {
+    let mut world = World::settled(4, warm());
+    world.distort = |reading| reading.topics.get_mut("orders").unwrap()[0].lag = None;
+    world.deploy(NEVER_COMMITS);
+    world.run(200);
+    assert_eq!(world.running(NEVER_COMMITS), 1);
+}
+
+#[test]
+fn a_paused_surge_stops_no_further_pod() {
+    let mut world = World::settled(2, json!({"rollout": {"minReadySeconds": 100}}));
+    world.deploy("v2");
+    world.run(30);
+    world.edit(json!({"rollout": {"minReadySeconds": 100, "paused": true}}));
+    world.run(300);
+    assert_eq!((world.running("v1"), world.running("v2")), (2, 1));
 }

@@ -252,6 +252,7 @@ impl World {
             spec: &spec,
             status: &self.status,
             revision: revision.as_deref(),
+            force: None,
             forced: self.forced,
             deleted: self.deleted,
             pods: &self.pods,

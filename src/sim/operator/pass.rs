@@ -93,6 +93,7 @@ impl World {
             status: stored,
             revision: Some(&resource.app.revision),
             fallback: fallback.map(|good| Fallback { revision: &good.revision, handover: good.handover }),
+            force: None,
             forced: resource.forced,
             deleted: resource.deleted,
             pods: &operator.cache.pods,
