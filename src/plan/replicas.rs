@@ -15,7 +15,10 @@ pub struct Overwritten {
 /// The number to write, and the finding for `ReplicasOwned`.
 pub fn settle(ledger: &mut Ledger, target: Option<&Size>, memory: &mut Memory) -> (Option<u32>, Finding) {
     let Observation { spec, status, revision, deleted, replicas_manager, .. } = *ledger.observation;
-    let foreign = replicas_manager.zip(spec.replicas).filter(|_| spec.scaling.mode == Mode::Auto);
+    // The API server records no manager for a field that has only ever been set through `/scale`.
+    let unnamed = status.desired_replicas.is_some_and(|ours| spec.replicas != Some(ours)).then_some("A user of /scale");
+    let manager = replicas_manager.map(|name| format!("Field manager {name:?}")).or(unnamed.map(Into::into));
+    let foreign = manager.as_deref().zip(spec.replicas).filter(|_| spec.scaling.mode == Mode::Auto);
     if let (None, Some(overwritten)) = (foreign, &mut memory.overwritten_replicas) {
         overwritten.landed = true;
     }
@@ -27,8 +30,8 @@ pub fn settle(ledger: &mut Ledger, target: Option<&Size>, memory: &mut Memory) -
     let known = status.condition("ReplicasOwned").is_some_and(|condition| condition.status == "False");
     if known || memory.overwritten_replicas.as_ref() == Some(&put_back) {
         let message = format!(
-            "Field manager {manager:?} keeps setting spec.replicas to {replicas}. The pods follow the operator's size, but \
-             a disruption budget reads that field. Take it out of what {manager:?} applies, or set spec.scaling.mode to Manual"
+            "{manager} keeps setting spec.replicas to {replicas}. The pods follow the operator's size, but a disruption \
+             budget reads that field. Take it out of what is applied, or set spec.scaling.mode to Manual"
         );
         return (None, Finding::Wrong(Problem::new("ReplicasContested", message)));
     }

@@ -27,11 +27,12 @@ pub struct Size {
 /// The size that the operator chooses, whether or not it is asked to apply it.
 pub fn advise(ledger: &Ledger, census: &Census, shape: &Shape, memory: &mut Memory) -> Option<Size> {
     let (spec, status) = (ledger.observation.spec, ledger.observation.status);
-    // Our own `replicas` is written before status, and outlives it.
-    let is_ours =
+    let stored = status.desired_replicas.or(Some(ledger.size())).filter(|_| !ledger.seats.is_empty());
+    // Our own `replicas` is written before status, and outlives it. But a write through `/scale` may not be ours.
+    let in_doubt = census.fresh.is_none_or(|reading| !is_complete(spec, shape, reading)) || stored.is_none();
+    let may_be_ours =
         spec.scaling.mode == Mode::Auto && spec.template.is_some() && ledger.observation.replicas_manager.is_none();
-    let written = spec.replicas.filter(|pods| is_ours && *pods > 0);
-    let before = written.or(status.desired_replicas.or(Some(ledger.size())).filter(|_| !ledger.seats.is_empty()));
+    let before = stored.max(spec.replicas.filter(|pods| in_doubt && may_be_ours && *pods > 0));
     let usable = census.fresh.filter(|reading| shape.other_members.is_some() && shows_topics(spec, reading, before));
     let fitting = usable.map(|reading| fit(spec, shape, reading));
     let smaller = fitting.as_ref().map(|size| size.pods).filter(|pods| before.is_some_and(|before| *pods < before));

@@ -93,14 +93,12 @@ fn git_that_keeps_resetting_replicas_is_named_and_not_fought() {
     let topic = scene.topic("orders", 2);
     scene.run_on(&topic, json!({}));
     let pods = scene.await_working(2, 2);
-    let metadata = json!({"name": scene.name});
-    let git = json!({"apiVersion": "kafka.evenkeel.dev/v1alpha1", "kind": "ConsumerGroup", "metadata": metadata, "spec": {"replicas": 1}});
-    let mut sync =
-        scene.kubectl(&["apply", "--server-side", "--force-conflicts", "--field-manager=gitops", "--filename=-"]);
-    sync.try_with_input(&git.to_string()).unwrap();
+    let reset =
+        ["patch", "kcg", &scene.name, "--field-manager=gitops", "--type=merge", r#"--patch={"spec":{"replicas":1}}"#];
+    scene.kubectl(&reset).run();
     eventually("replicas is set back once", || scene.resource()["spec"]["replicas"] == 2);
     scene.await_size(2);
-    sync.try_with_input(&git.to_string()).unwrap();
+    scene.kubectl(&reset).run();
     assert!(scene.await_condition("ReplicasOwned", "False", "ReplicasContested").contains("gitops"));
     assert_eq!((processes(&scene.await_size(2)), &scene.resource()["spec"]["replicas"]), (processes(&pods), &json!(1)));
 }

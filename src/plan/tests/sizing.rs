@@ -86,7 +86,6 @@ fn missing_or_stale_data_never_shrinks() {
         let mut world = World::settled(6, json!({}));
         fault(&mut world);
         world.edit(json!({"scaling": {"maxReplicas": 2}, "replicas": 1}));
-        world.replicas_manager = Some("kubectl");
         world.run(100);
         assert_eq!((world.present().len(), &world.spec["replicas"]), (6, &json!(6)));
         world.kafka_down = false;

@@ -89,6 +89,7 @@ impl Scene {
     pub fn await_working(&self, size: usize, partitions: usize) -> Vec<Pod> {
         let pods = self.await_size(size);
         self.await_busy(&pods, partitions);
+        eventually("a revision has proved itself", || self.resource()["status"]["goodRevision"].is_string());
         pods
     }
 
