@@ -3494,6 +3494,9 @@ spec:
               sizeReason:
                 description: Why it chooses that number.
                 type: string
+              spentForce:
+                description: The force-rollout annotation, once another revision has followed the one that it names.
+                type: string
               state:
                 description: The group's state in Kafka.
                 type: string
