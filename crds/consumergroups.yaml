@@ -3481,6 +3481,9 @@ spec:
                       - revision
                       - since
                       type: object
+                    withdrawn:
+                      description: The last successor that was withdrawn, so that its name is not used again.
+                      type: string
                   required:
                   - number
                   - phase

@@ -181,3 +181,17 @@ fn it_exits_on_sigterm() {
     kill(Pid::from_raw(process.id().try_into().unwrap()), Signal::SIGTERM).unwrap();
     assert!(process.wait().unwrap().success());
 }
+
+#[test]
+fn after_go_it_exits_with_its_hook_and_leaves_the_id() {
+    let mut gate = Gate::start();
+    gate.annotate("own-uid");
+    gate.await_readiness(true);
+    let mut process = gate.process.take().unwrap();
+    eventually("the gate exits", || {
+        assert!(gate.command().arg("stop").status().unwrap().success());
+        process.try_wait().unwrap().is_some()
+    });
+    assert!(process.wait().unwrap().success());
+    assert_eq!(gate.read("id"), ID);
+}

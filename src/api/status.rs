@@ -78,6 +78,9 @@ pub struct Seat {
     /// In a Warm handover, the pod that waits for this seat. It has not been given the id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub successor: Option<Successor>,
+    /// The last successor that was withdrawn, so that its name is not used again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<String>,
     /// In a Surge handover, the seat that retires once this one's pod has joined.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaces: Option<u32>,
@@ -128,6 +131,10 @@ impl Seat {
     /// Its pod is wanted.
     pub fn is_in_use(&self) -> bool {
         matches!(self.phase, Phase::Starting | Phase::Held)
+    }
+
+    pub fn withdraw_successor(&mut self) {
+        self.withdrawn = self.successor.take().map(|successor| successor.pod).or(self.withdrawn.take());
     }
 
     pub fn enter(&mut self, phase: Phase, since: Timestamp) {

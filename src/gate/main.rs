@@ -8,8 +8,11 @@ mod pipes;
 mod probe;
 
 use std::{
-    env, fs,
+    env,
+    fs::{self, File},
     io::{self, Error},
+    mem,
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     process::{self, ExitCode},
     sync::Arc,
@@ -17,9 +20,13 @@ use std::{
     time::Duration,
 };
 
-use nix::sys::{
-    signal::{SigSet, Signal},
-    stat::{Mode, umask},
+use nix::{
+    fcntl::OFlag,
+    sys::{
+        signal::{SigSet, Signal},
+        stat::{Mode, umask},
+    },
+    unistd::mkfifo,
 };
 
 use self::pipes::Pipes;
@@ -28,6 +35,8 @@ use self::pipes::Pipes;
 const TICK: Duration = Duration::from_millis(10);
 const STARTED_MARK: &str = ".started";
 const STOP_MARK: &str = ".stop";
+/// A pipe that the `preStop` hook holds open until it exits.
+const EXIT_PIPE: &str = ".exit";
 
 fn main() -> ExitCode {
     let outcome =
@@ -39,7 +48,12 @@ fn main() -> ExitCode {
                 }
                 Ok(())
             }
-            Some(contract::STOP) => fs::write(folder.join(STOP_MARK), ""),
+            Some(contract::STOP) => {
+                // Before go nobody reads it, and this fails.
+                let pipe =
+                    File::options().write(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(folder.join(EXIT_PIPE));
+                fs::write(folder.join(STOP_MARK), "").map(|()| mem::forget(pipe))
+            }
             Some(other) => Err(Error::other(format!("unknown argument {other:?}"))),
         });
     outcome.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
@@ -80,7 +94,8 @@ fn run(folder: &Path) -> io::Result<()> {
     }
     fs::write(folder.join(STARTED_MARK), "")?;
 
-    let (for_probe, for_go, stop_mark) = (pipes.clone(), pipes.clone(), folder.join(STOP_MARK));
+    let (for_probe, for_go) = (pipes.clone(), pipes.clone());
+    let (stop_mark, exit_pipe) = (folder.join(STOP_MARK), folder.join(EXIT_PIPE));
     spawn(move || probe::serve(&listener, || for_probe.is_ready()));
     spawn(move || {
         loop {
@@ -90,11 +105,20 @@ fn run(folder: &Path) -> io::Result<()> {
             }
             if is_go() {
                 println!("go: {id}");
-                return for_go.answer(Some(&id));
+                for_go.answer(Some(&id))?;
+                return exit_with_the_hook(&exit_pipe);
             }
             thread::sleep(TICK);
         }
     });
     signals.wait()?;
     pipes.answer(None)
+}
+
+/// The kubelet would stop the gate only after the app has exited, which would add to the pause of every handover.
+fn exit_with_the_hook(pipe: &Path) -> io::Result<()> {
+    let _ = fs::remove_file(pipe);
+    mkfifo(pipe, Mode::S_IRUSR | Mode::S_IWUSR)?;
+    fs::read(pipe)?;
+    process::exit(0)
 }

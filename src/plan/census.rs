@@ -64,6 +64,8 @@ pub struct Census<'a> {
     untraced_spare: u32,
     /// By pod name: since when a running pod is known to be outside the group.
     pub absences: BTreeMap<String, Timestamp>,
+    /// By pod name: since when it has been seen waiting at its gate.
+    pub waiting: BTreeMap<String, Timestamp>,
 }
 
 impl<'a> Census<'a> {
@@ -91,6 +93,9 @@ impl<'a> Census<'a> {
         census.settled = census.read_since().is_some_and(|started| started > memory.last_action)
             && census.fresh.is_some_and(Reading::is_settled)
             && census.additional.iter().all(|(_, reading)| reading.is_some_and(is_quiet));
+        let waiting = observation.pods.iter().filter(|pod| pod.gate == Some(Gate::Waiting)).map(|pod| &pod.name);
+        census.waiting = waiting.map(|pod| (pod.clone(), memory.waiting.get(pod).copied().unwrap_or(now))).collect();
+        memory.waiting.clone_from(&census.waiting);
         memory.absences.clone_from(&census.absences);
         census
     }

@@ -9,6 +9,7 @@ use super::{
     ledger::Ledger,
     memory::Memory,
     observation::{Gate, Life, Pod},
+    rollout,
 };
 use crate::api::{Handover, Identity, Phase, Seat, Successor};
 
@@ -25,7 +26,7 @@ pub fn follow_successors(ledger: &mut Ledger) {
             Some(pod) => (!pod.is_present()).then(|| Some(pod.disruption.as_deref().unwrap_or("it has ended"))),
         };
         if let Some(why) = why_needless(ledger, &seat, successor) {
-            ledger.update(seat.number, |seat| seat.successor = None);
+            ledger.update(seat.number, Seat::withdraw_successor);
             ledger.note(Reason::RollingPod, format!("Stopping pod {} before it took over: {why}", successor.pod));
         } else if let Some(why) = failure {
             ledger.name_successor(&seat, &successor.revision, ledger.retry_due(successor.since));
@@ -45,6 +46,8 @@ fn why_needless(ledger: &Ledger, seat: &Seat, successor: &Successor) -> Option<&
         (!can_be_made && !exists).then_some("the template changed")
     } else if successor.revision != ledger.revision() {
         Some("the template changed")
+    } else if rollout::trial_is_slow(ledger) && rollout::updated(ledger).next().is_some() {
+        Some("the revision has yet to prove itself on its first seat")
     } else {
         ledger.observation.spec.rollout.paused.then_some("the rollout is paused")
     }

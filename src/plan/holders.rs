@@ -46,7 +46,7 @@ fn follow_pod(ledger: &mut Ledger, census: &Census, seat: &Seat, pod: &Pod) {
     let mut seat = seat.clone();
     if in_use && untried && !pod.is_present() {
         seat.successor = None;
-        ledger.update(seat.number, |seat| seat.successor = None);
+        ledger.update(seat.number, Seat::withdraw_successor);
     }
     let seat = &seat;
     match pod.life {

@@ -31,6 +31,7 @@ impl<'a> Ledger<'a> {
             since: self.now,
             revision: None,
             successor: None,
+            withdrawn: None,
             replaces: None,
             dead_members: Vec::new(),
         }
@@ -146,10 +147,22 @@ impl<'a> Ledger<'a> {
     pub fn stop_holder(&mut self, number: u32) {
         let now = self.now;
         self.update(number, |seat| seat.enter(Phase::Stopping, now));
+        self.withdraw_untried_successor(number);
         if let Some(seat) = self.seats.iter().find(|seat| seat.number == number && seat.successor.is_none()).cloned()
             && let Fallback { revision, handover: Handover::Warm } = self.next_revision(&seat)
         {
             self.name_successor(&seat, revision, now);
+        }
+    }
+
+    /// One that was started ahead may take only the seat that the rollout chooses.
+    fn withdraw_untried_successor(&mut self, number: u32) {
+        let is_untried = |seat: &Seat| {
+            let ahead = seat.successor.as_ref().is_some_and(|successor| successor.revision == self.revision());
+            seat.number == number && ahead && self.next_revision(seat).revision != self.revision()
+        };
+        if self.seats.iter().any(is_untried) {
+            self.update(number, Seat::withdraw_successor);
         }
     }
 
@@ -160,18 +173,22 @@ impl<'a> Ledger<'a> {
 
     /// Call only with proof that the seat's pod has exited or never was.
     pub fn hand_on(&mut self, seat: &Seat, dead_members: Vec<String>) {
+        self.withdraw_untried_successor(seat.number);
+        let latest = self.seats.iter().find(|latest| latest.number == seat.number).unwrap_or(seat).clone();
+        let seat = &Seat { successor: latest.successor, withdrawn: latest.withdrawn, ..seat.clone() };
         let revision = seat.successor.as_ref().map(|successor| successor.revision.clone()).or(seat.revision.clone());
         let (pod, phase, since) = match self.successor_pod(seat).filter(|pod| pod.is_present()) {
             Some(successor) => (successor.name.clone(), Phase::Starting, self.now),
             None => (self.next_pod(seat), Phase::Vacant, self.next_pod_due(seat)),
         };
-        let next = Seat { pod, phase, since, revision, successor: None, dead_members, ..seat.clone() };
+        let next = Seat { pod, phase, since, revision, successor: None, withdrawn: None, dead_members, ..seat.clone() };
         self.update(seat.number, |seat| *seat = next);
     }
 
     fn next_pod(&self, seat: &Seat) -> String {
         let seen = self.observation.pods.iter().filter(|pod| pod.seat == seat.number).map(|pod| &pod.name);
-        let names = seen.chain([&seat.pod]).chain(seat.successor.iter().map(|successor| &successor.pod));
+        let names =
+            seen.chain([&seat.pod]).chain(&seat.withdrawn).chain(seat.successor.iter().map(|successor| &successor.pod));
         let turn = names.map(|name| Identity::turn_of(name)).max().unwrap_or(0);
         self.observation.identity.pod_name(seat.number, turn.saturating_add(1))
     }

@@ -20,6 +20,8 @@ pub struct Memory {
     pub(super) sightings: BTreeMap<String, Sighting>,
     /// By pod name: since when every reading has shown the running pod to be outside the group.
     pub(super) absences: BTreeMap<String, Timestamp>,
+    /// By pod name: since when it has waited at its gate.
+    pub(super) waiting: BTreeMap<String, Timestamp>,
     /// Pods that the API server refused to make, so that they cannot hold an id.
     pub(super) refused_pods: BTreeMap<String, Refusal>,
     /// By pod name: its restarts, and the time, when its members were first taken for dead because it was down.
@@ -54,6 +56,7 @@ impl Memory {
             failed_removal: None,
             sightings: BTreeMap::new(),
             absences: BTreeMap::new(),
+            waiting: BTreeMap::new(),
             refused_pods: BTreeMap::new(),
             cleared_crashes: BTreeMap::new(),
             commits: Commits::default(),

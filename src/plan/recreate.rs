@@ -52,7 +52,7 @@ pub fn recreate(ledger: &mut Ledger, census: &Census) {
     let bare: Vec<u32> = awaiting(ledger).map(|seat| seat.number).collect();
     let all_wait = bare.is_empty() && ledger.seats.iter().filter(|seat| seat.replaces.is_some()).all(has_arrived);
     for number in bare.into_iter().take(opened) {
-        ledger.update(number, |seat| seat.successor = None);
+        ledger.update(number, Seat::withdraw_successor);
         ledger.open_updated().replaces = Some(number);
     }
     let old: Vec<u32> = ledger.seats.iter().filter_map(|seat| seat.replaces).collect();

@@ -20,6 +20,10 @@ use crate::api::{Handover, Phase, Seat};
 const OUTSIDE_THE_GROUP: SignedDuration = SignedDuration::from_secs(60);
 /// A batch's old pods stop together, for one rebalance, unless one of the new pods is later than this.
 const STRAGGLER: SignedDuration = SignedDuration::from_secs(10);
+/// A gate that turns Ready keeps the kubelet busy with its pod for up to two of its one-second rounds. Go would queue
+/// behind that, while the partitions wait.
+const KUBELET_REST: SignedDuration = SignedDuration::from_millis(2200);
+const SLOW_TRIAL: SignedDuration = SignedDuration::from_secs(45);
 
 pub fn roll(ledger: &mut Ledger, census: &Census, at_size: bool) {
     let spec = ledger.observation.spec;
@@ -59,16 +63,29 @@ pub fn roll(ledger: &mut Ledger, census: &Census, at_size: bool) {
 /// Stops up to `room` holders whose successors are there, and keeps `batch` successors on their way.
 fn roll_warm(ledger: &mut Ledger, census: &Census, seats: &[Seat], room: usize, batch: usize, why: &str) {
     let (followed, bare): (Vec<_>, Vec<_>) = seats.iter().partition(|seat| seat.successor.is_some());
-    let has_arrived =
-        |seat: &&&Seat| ledger.successor_pod(seat).is_some_and(|pod| census.has_arrived(ledger, seat, pod));
-    let stopping: Vec<_> = followed.iter().filter(has_arrived).take(room).collect();
-    for seat in &stopping {
-        hand_over(ledger, seat, why);
+    let arrived = followed.iter().filter_map(|seat| Some((*seat, ledger.successor_pod(seat)?)));
+    let due: Vec<_> = arrived.filter(|(seat, pod)| census.has_arrived(ledger, seat, pod)).take(room).collect();
+    // A revision that waits for its id can do no harm at a gate, so the next pods start while it proves itself.
+    let waits_for_id = due.iter().any(|(_, pod)| pod.gate == Some(Gate::Waiting))
+        || updated(ledger).any(|seat| census.uses_its_id(ledger, seat));
+    let (ahead, on_their_way) = match ledger.is_proved() || (waits_for_id && !trial_is_slow(ledger)) {
+        true => (ledger.observation.spec.batch_size(ledger.size()) as usize, followed.len() - due.len()),
+        false => (batch, followed.len()),
+    };
+    for (seat, pod) in due {
+        if census.waiting.get(&pod.name).is_none_or(|since| passed(*since, KUBELET_REST, ledger.now)) {
+            hand_over(ledger, seat, why);
+        }
     }
-    let on_their_way = followed.len() - if ledger.is_proved() { stopping.len() } else { 0 };
-    for seat in bare.into_iter().take(batch.saturating_sub(on_their_way)) {
+    for seat in bare.into_iter().take(ahead.saturating_sub(on_their_way)) {
         ledger.name_successor(seat, ledger.revision(), ledger.now);
     }
+}
+
+/// Too slow for further pods to wait on it.
+pub fn trial_is_slow(ledger: &Ledger) -> bool {
+    let lasts = |seat: &Seat| passed(seat.since, SLOW_TRIAL, ledger.now);
+    !ledger.is_proved() && (ledger.observation.spec.rollout.min_ready_seconds > 0 || updated(ledger).any(lasts))
 }
 
 /// Seats that are not consuming have nothing to lose. Returns whether it began a handover.

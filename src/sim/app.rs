@@ -50,6 +50,11 @@ impl App {
         self.is_given_id() && self.flaw != Some(Flaw::NeverReadsId)
     }
 
+    pub fn reaches_its_gate(&self) -> bool {
+        let stops_short = matches!(self.flaw, Some(Flaw::MissingImage | Flaw::CrashesOnStart | Flaw::NeverStarts));
+        self.has_gate() && self.reads_id() && !stops_short
+    }
+
     pub fn is_static(&self) -> bool {
         self.reads_id() && self.flaw != Some(Flaw::DropsId)
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::world::*;
 use crate::{
     group::names::Protocol,
-    plan::{Action, Gate, Life, Reason},
+    plan::{Action, Gate, Life, Pod, Reason},
 };
 
 const HANDOVERS: [&str; 3] = ["Warm", "Cold", "Surge"];
@@ -26,7 +26,7 @@ fn successor(world: &World) -> Option<String> {
 }
 
 #[test]
-fn a_roll_costs_no_rebalance_and_takes_one_batch_of_spare_pods() {
+fn a_roll_costs_no_rebalance_and_takes_two_batches_of_spare_pods_at_most() {
     for protocol in [Protocol::Classic, Protocol::Consumer] {
         let mut world = World::new(8, json!({"rollout": {"handover": "Warm", "batchSize": 3}}));
         (world.protocol, world.under_load) = (protocol, true);
@@ -35,10 +35,15 @@ fn a_roll_costs_no_rebalance_and_takes_one_batch_of_spare_pods() {
         let most = Cell::new(0);
         world.run_until(|world| {
             most.set(most.get().max(world.present().len()));
-            assert!(world.status.good_revision == world.status.revision || world.present().len() <= 9);
+            let has_go =
+                |pod: &&Pod| pod.gate == Some(Gate::Open) && Some(&pod.revision) == world.status.revision.as_ref();
+            assert!(
+                world.status.good_revision == world.status.revision || world.pods.iter().filter(has_go).count() <= 1
+            );
             world.is_done()
         });
-        assert_eq!((world.running("v2"), world.rebalances, most.get()), (8, 0, 11));
+        assert_eq!((world.running("v2"), world.rebalances), (8, 0));
+        assert!((8 + 3..=8 + 2 * 3).contains(&most.get()), "{most:?}");
     }
 }
 
@@ -251,4 +256,15 @@ fn a_paused_surge_stops_no_further_pod() {
     world.edit(json!({"rollout": {"minReadySeconds": 100, "paused": true}}));
     world.run(300);
     assert_eq!((world.running("v1"), world.running("v2")), (2, 1));
+}
+
+#[test]
+fn a_successor_that_was_started_ahead_takes_no_seat_on_trial_and_is_withdrawn() {
+    let mut world = loaded(4, json!({"rollout": {"handover": "Warm", "batchSize": "100%"}}));
+    world.deploy(NEVER_COMMITS);
+    world.run(20);
+    assert_eq!(world.present().len(), 7);
+    world.delete_pod("orders-abcde-2-p1");
+    world.run(60);
+    assert_eq!((world.running("v1"), world.running(NEVER_COMMITS), world.present().len()), (3, 1, 4));
 }

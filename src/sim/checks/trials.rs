@@ -73,14 +73,18 @@ fn judge_trial(decision: &Decision, good: &str) -> Judgement {
             require!(!spreads, TrialFirst, "{} is rolled while {} is on trial", pod.name, other.unwrap().name);
         }
     }
+    // Allowed: successors may start meanwhile, if the revision is one that waits at its gate.
+    let waits_for_id = decision.resource.app.reaches_its_gate();
+    let successors = || decision.plan.seats.iter().filter_map(|seat| seat.successor.as_ref());
+    let may_wait = |name: &str| waits_for_id && successors().any(|successor| successor.pod == name);
     let made = decision.plan.actions.iter().filter_map(|action| match action {
-        Action::Create { seat, revision, .. } if revision == untried => Some(*seat),
+        Action::Create { seat, revision, pod } if revision == untried && !may_wait(pod) => Some(*seat),
         _ => None,
     });
     if made.clone().next().is_none() || world.is_recreating() {
         return Ok(());
     }
-    let mut seats: Vec<u32> = on_trial().map(|pod| pod.seat).chain(made).collect();
+    let mut seats: Vec<u32> = on_trial().filter(|pod| !may_wait(&pod.name)).map(|pod| pod.seat).chain(made).collect();
     seats.sort_unstable();
     seats.dedup();
     // Allowed: one more seat for each pod that was down, as that has nothing to lose.
