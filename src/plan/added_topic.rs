@@ -19,17 +19,22 @@ const PATIENCE: SignedDuration = SignedDuration::from_secs(5);
 pub fn unassigned<'a>(ledger: &Ledger, census: &Census<'a>, memory: &Memory) -> Option<&'a str> {
     let reading =
         census.fresh.filter(|reading| reading.protocol == Some(Protocol::Classic) && reading.state == State::Stable)?;
-    let rolled =
-        ledger.seats.iter().all(|seat| census.has_joined(seat) && seat.is_in_use() && !ledger.is_outdated(seat))
-            && ledger.seats.iter().any(|seat| !gates::is_new(seat) && census.uses_its_id(ledger, seat));
+    let rolled = ledger.seats.iter().all(|seat| census.has_joined(seat) && seat.is_in_use())
+        && ledger.seats.iter().any(|seat| !gates::is_new(seat) && census.uses_its_id(ledger, seat));
     let just_now = ledger.observation.status.progressed_at.is_some();
-    let paused = ledger.observation.spec.rollout.paused;
-    if !rolled || !just_now || paused || memory.rebalanced_for.as_deref() == Some(ledger.revision()) {
+    if !rolled || !just_now || memory.rebalanced_for.as_deref() == Some(ledger.revision()) {
         return None;
     }
     let subscribed = census.live(ledger.seats.first()?).flat_map(|own| &own.member.subscription);
-    let is_new = |topic: &str| !reading.missing_topics.contains_key(topic) && !memory.never_assigned.contains(topic);
-    subscribed.map(String::as_str).find(|topic| is_new(topic) && !is_assigned(reading, topic))
+    let may_exist = |topic: &str| {
+        reading.topics.contains_key(topic)
+            || !(reading.missing_topics.contains_key(topic) || memory.never_assigned.contains(topic))
+    };
+    let read_by_all = |topic: &str| reading.members.iter().all(|member| member.subscription.contains(topic));
+    let is_last = !ledger.seats.iter().any(|seat| ledger.is_outdated(seat));
+    // Before the roll has ended, such a topic keeps the group from ever settling.
+    let is_due = |topic: &str| is_last || (reading.topics.contains_key(topic) && read_by_all(topic));
+    subscribed.map(String::as_str).find(|topic| may_exist(topic) && is_due(topic) && !is_assigned(reading, topic))
 }
 
 fn is_assigned(reading: &Reading, topic: &str) -> bool {
@@ -42,7 +47,7 @@ pub fn force_rebalance(ledger: &mut Ledger, census: &Census, memory: &mut Memory
     if let (Some(old), Some(reading)) = (old, census.fresh.filter(|reading| reading.state == State::Stable)) {
         memory.never_assigned = old.member.subscription.iter().filter(|t| !is_assigned(reading, t)).cloned().collect();
     }
-    let topic = unassigned(ledger, census, memory);
+    let topic = unassigned(ledger, census, memory).filter(|_| !ledger.observation.spec.rollout.paused);
     let lasting = memory.unassigned_topic.after(PATIENCE, topic.map(|_| ()), ledger.now);
     if let (Some(topic), Some(()), Some(seat)) = (topic, lasting, ledger.seats.last().cloned()) {
         memory.rebalanced_for = Some(ledger.revision().into());

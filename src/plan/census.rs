@@ -135,7 +135,8 @@ impl<'a> Census<'a> {
         for (seat, pod) in unmatched {
             // Where the old pods can be traced, a stranger that happens to join must not pass for a new one.
             let may_hide = traceable.is_empty() || (ledger.is_outdated(seat) && !traceable.contains(&pod.revision));
-            if self.unexplained > 0 && may_hide {
+            // Nor where the seat's last pod could be.
+            if self.unexplained > 0 && may_hide && self.members(seat).is_empty() {
                 self.untraced.insert(seat.number);
             } else if pod.is_present() {
                 self.absences.insert(pod.name.clone(), memory.absences.get(&pod.name).copied().unwrap_or(ledger.now));

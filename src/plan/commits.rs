@@ -27,6 +27,8 @@ struct Track {
     behind_since: Option<Timestamp>,
     excused: bool,
     unreadable: bool,
+    /// When its commit was last seen to move.
+    moved: Option<Timestamp>,
 }
 
 impl Commits {
@@ -51,7 +53,12 @@ impl Commits {
                     self.committers.extend(owner.cloned());
                 }
                 if partition.commit != track.commit || lag <= MARKER {
-                    *track = Track { commit: partition.commit, ..Track::default() };
+                    let moved = if partition.commit != track.commit && track.commit.is_some() {
+                        Some(reading.started)
+                    } else {
+                        track.moved
+                    };
+                    *track = Track { commit: partition.commit, moved, ..Track::default() };
                 }
                 if lag > MARKER {
                     track.behind_since.get_or_insert(reading.started);
@@ -77,9 +84,17 @@ impl Commits {
 
     /// Unknown is not zero.
     pub fn has_work(&self, member: &Member) -> bool {
-        member.assignment.iter().any(|(topic, numbers)| {
-            let mut tracks = numbers.iter().filter_map(|n| self.topics.get(topic)?.get(usize::try_from(*n).ok()?));
-            tracks.any(|track| track.unreadable || (track.behind_since.is_some() && !track.excused))
+        self.tracks(member).any(|track| track.unreadable || (track.behind_since.is_some() && !track.excused))
+    }
+
+    /// When a commit on its partitions last moved, whoever made it.
+    pub fn last_moved(&self, member: &Member) -> Option<Timestamp> {
+        self.tracks(member).filter_map(|track| track.moved).max()
+    }
+
+    fn tracks<'a>(&'a self, member: &'a Member) -> impl Iterator<Item = &'a Track> {
+        member.assignment.iter().flat_map(|(topic, numbers)| {
+            numbers.iter().filter_map(|number| self.topics.get(topic)?.get(usize::try_from(*number).ok()?))
         })
     }
 }

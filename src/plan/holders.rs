@@ -17,8 +17,27 @@ use crate::api::{Handover, Phase, Seat};
 /// A kubelet that has not reported an exit this long after the grace period is cut off.
 const KUBELET_SILENCE: SignedDuration = SignedDuration::from_secs(30);
 
+/// Members that the seats do not list as dead, though they are: status was lost, or the reading came late.
+pub fn recall_the_dead(ledger: &mut Ledger, census: &Census, memory: &Memory) {
+    for seat in ledger.seats.iter_mut().filter(|seat| !seat.is_retired()) {
+        for own in census.members(seat).iter().filter(|own| own.beside.is_none() && own.removable) {
+            let known = memory.sightings.get(&own.member.id).is_some_and(|sighting| sighting.dead);
+            if (known || seat.phase == Phase::Vacant) && !seat.dead_members.contains(&own.member.id) {
+                seat.dead_members.push(own.member.id.clone());
+            }
+        }
+    }
+}
+
 pub fn follow(ledger: &mut Ledger, census: &Census, memory: &mut Memory) {
     memory.refused_pods.retain(|pod, _| ledger.seats.iter().any(|seat| seat.pod == *pod));
+    // A call that timed out may make its pod after that was given up for lost. Then its exit can be awaited after all.
+    for seat in ledger.seats.iter_mut().filter(|seat| seat.phase == Phase::Lost) {
+        if ledger.observation.pod(&seat.pod).is_some_and(Pod::is_present) {
+            seat.enter(Phase::Leaving, ledger.now);
+            seat.dead_members.clear();
+        }
+    }
     let numbers: Vec<u32> = ledger.seats.iter().map(|seat| seat.number).collect();
     for number in numbers {
         // Looked up afresh, since one seat's end can change its successor.

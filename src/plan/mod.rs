@@ -59,6 +59,7 @@ pub struct Plan {
 pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> Plan {
     let mut ledger = rebuild::load(observation, now);
     let census = Census::take(&ledger, memory);
+    holders::recall_the_dead(&mut ledger, &census, memory);
     let shape = Shape::learn(&ledger, &census, memory);
     let advice = size::advise(&ledger, &census, &shape, memory);
     let target = size::target(&ledger, advice.as_ref());

@@ -67,7 +67,10 @@ fn is_at_work(ledger: &Ledger, census: &Census, memory: &Memory, seat: &Seat) ->
     // Until the pod that it replaces has left the group, a member may lack the partitions that it is about to get.
     let assigned = census.fresh.is_some_and(|reading| reading.state == State::Stable)
         && (census.partitions(seat) > 0 || (census.settled && !ledger.seats.iter().any(Seat::is_retired)));
-    let waited = || !ledger.is_on_trial() || members().all(|own| passed(own.seen, NOTHING_TO_READ, ledger.now));
+    // Just after the last owner's commit, a busy partition has no lag either.
+    let quiet_since = members().flat_map(|own| [Some(own.seen), memory.commits.last_moved(own.member)]).flatten().max();
+    let read_at = census.fresh.map_or(ledger.now, |reading| reading.started);
+    let waited = || !ledger.is_on_trial() || quiet_since.is_none_or(|since| passed(since, NOTHING_TO_READ, read_at));
     let rests = assigned && !members().any(|own| memory.commits.has_work(own.member)) && waited();
     census.is_up(ledger, seat) && (rests || members().any(|own| memory.commits.has_committed(own.member)))
 }

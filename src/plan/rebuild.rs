@@ -8,7 +8,10 @@ use super::{
     observation::{Life, Observation, Pod},
     words::count,
 };
-use crate::api::{Identity, Phase, Seat};
+use crate::{
+    api::{Identity, Phase, Seat},
+    group::reading::Member,
+};
 
 /// Lost status takes the retired numbers with it, so numbering goes on well past those still in sight.
 const SKIPPED_AFTER_REBUILD: u32 = 1000;
@@ -71,15 +74,20 @@ fn commonest_ready_revision(pods: &[Pod]) -> Option<&str> {
 /// A pod that was given up for lost may join again, and only later be seen to exit.
 fn recall_late_exits(ledger: &mut Ledger) {
     let Observation { identity, pods, reading, .. } = ledger.observation;
-    let ids = reading.iter().flat_map(|reading| &reading.members).filter_map(|member| member.instance_id.as_ref());
-    for number in ids.filter_map(|id| identity.seat_of_instance(id)) {
-        let mut holders = pods.iter().filter(|pod| pod.seat == number && !pod.is_held_back()).peekable();
-        let unseated = !ledger.seats.iter().any(|seat| seat.number == number);
-        if unseated
-            && let Some(pod) = holders.peek().copied()
-            && holders.all(|pod| pod.life == Life::Exited)
-        {
-            ledger.seats.push(Seat { pod: pod.name.clone(), phase: Phase::Left, ..ledger.vacant(number) });
-        }
+    let status_lost = ledger.observation.status.next_seat.is_none();
+    let seat_of = |member: &Member| match &member.instance_id {
+        Some(id) => identity.seat_of_instance(id),
+        None => identity.seat_named_in(&member.client_id),
+    };
+    for number in reading.iter().flat_map(|reading| &reading.members).filter_map(seat_of) {
+        let holders = || pods.iter().filter(|pod| pod.seat == number && !pod.is_held_back());
+        let phase = match holders().find(|pod| pod.life != Life::Exited) {
+            _ if ledger.seats.iter().any(|seat| seat.number == number) => continue,
+            None => holders().next().map(|pod| (pod, Phase::Left)),
+            // Its seat went with the status.
+            Some(pod) => (status_lost && pod.life == Life::Lost).then_some((pod, Phase::Lost)),
+        };
+        let seat = phase.map(|(pod, phase)| Seat { pod: pod.name.clone(), phase, ..ledger.vacant(number) });
+        ledger.seats.extend(seat);
     }
 }

@@ -11,7 +11,7 @@ use super::{
     observation::{Life, Pod, passed},
 };
 use crate::{
-    api::{Identity, Seat},
+    api::{Identity, Phase, Seat},
     group::reading::Member,
 };
 
@@ -42,6 +42,8 @@ pub struct Sighting {
     /// Which pod it is in, where the seat's id does not settle that.
     pub pod: Option<String>,
     pub at: Timestamp,
+    /// Status has listed it as dead. That stays true if status is lost.
+    pub dead: bool,
     /// Of its pod's consumer container, at that time.
     restarts: u32,
 }
@@ -51,16 +53,22 @@ impl Sighting {
         let (at, presumed) = match earlier {
             // The member may have joined before its pod's address was reported.
             Some(Self { owner: owner @ (Owner::Stranger | Owner::Unknown), at, .. }) => (at, owner),
-            Some(sighting) => return sighting,
+            Some(sighting) => return sighting.with_death(ledger, member),
             None => (ledger.now, if ledger.seats.is_empty() { Owner::Stranger } else { Owner::Unknown }),
         };
         let observation = ledger.observation;
         let (owner, pod) = owner_among(observation.identity, observation.pods, member)
             .or_else(|| orphan_of(ledger, member))
             .unwrap_or((presumed, None));
-        let mut sighting = Self { owner, pod: pod.map(|pod| pod.name.clone()), at, restarts: 0 };
+        let mut sighting = Self { owner, pod: pod.map(|pod| pod.name.clone()), at, dead: false, restarts: 0 };
         sighting.restarts = pod.or_else(|| ledger.pod(sighting.seat(ledger)?)).map_or(0, |pod| pod.restarts);
-        sighting
+        sighting.with_death(ledger, member)
+    }
+
+    fn with_death(self, ledger: &Ledger, member: &Member) -> Self {
+        let listed =
+            self.seat(ledger).is_some_and(|seat| seat.phase != Phase::Lost && seat.dead_members.contains(&member.id));
+        Self { dead: self.dead || listed, ..self }
     }
 
     pub fn seat<'s>(&self, ledger: &'s Ledger) -> Option<&'s Seat> {

@@ -79,6 +79,8 @@ pub struct Checks {
     /// Pods that the operator has had reason to take for down.
     failed: Vec<PodId>,
     resizes: Vec<sizes::Step>,
+    /// Revisions that were the good one when status was lost.
+    pub forgotten: Vec<String>,
     /// When an action last took effect while the operator waited for it.
     last_action: Millis,
     waits: Waits,

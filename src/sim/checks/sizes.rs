@@ -115,11 +115,13 @@ fn judge_removal(decision: &Decision, removed: &[&str]) -> Judgement {
         let Step::Shrank(pods) = step else { continue };
         let leaving = || {
             heard_of(world, pods)
+                .filter(|(_, heard)| heard.deadline.is_none_or(|deadline| deadline >= world.now))
                 .filter(|(id, heard)| (heard.status.ended || !heard.gone) && decision.pod(*id).app.is_static())
         };
         let is_removed = |id: &String| removed.contains(&id.as_str());
+        let has_left = |id: PodId, heard: &Object| heard.status.ended && !decision.pod(id).is_held_back();
         let exits =
-            world.operator.cache.objects().filter(|(id, heard)| heard.status.ended && is_retired(decision, *id));
+            world.operator.cache.objects().filter(|(id, heard)| has_left(*id, heard) && is_retired(decision, *id));
         let first = exits.filter_map(|(_, heard)| heard.status.consumer.last_exit.or(Some(heard.created))).min();
         let is_patient = first.is_some_and(|first| world.now - first < SLOW_EXIT);
         if is_patient && leaving().any(|(id, _)| shown(id).any(|id| is_removed(&id))) {
@@ -131,7 +133,7 @@ fn judge_removal(decision: &Decision, removed: &[&str]) -> Judgement {
 }
 
 fn is_retired(decision: &Decision, id: PodId) -> bool {
-    decision.plan.seats.iter().any(|seat| seat.is_retired() && seat.pod == decision.pod(id).name)
+    decision.plan.seats.iter().any(|seat| seat.is_retired() && seat.number == decision.pod(id).seat)
 }
 
 fn heard_of<'a>(world: &'a World, pods: &'a [String]) -> impl Iterator<Item = (PodId, &'a Object)> {

@@ -31,7 +31,10 @@ pub fn judge(decision: &Decision) -> Judgement {
             let proved = pods.any(|pod| has_proved(world, pod, world.app(good)));
             require!(proved, TrialFirst, "{next} is taken for good, and has not proved itself");
         }
-        Some(_) if *good != app.revision => return judge_trial(decision, good),
+        // Allowed: a revision may have spread by right, before its proof was lost with the status.
+        Some(_) if *good != app.revision && !world.checks.forgotten.contains(&app.revision) => {
+            return judge_trial(decision, good);
+        }
         Some(_) => {}
         None => {
             // Allowed: the last good revision is given up when it has no seats, or cannot join the new one.

@@ -87,6 +87,7 @@ impl Cluster {
         }
         if let Some(node) = room.filter(|_| self.now >= self.full_until) {
             (pod.node, pod.object.scheduling) = (node, Scheduling::Bound);
+            pod.gate_open = pod.object.go.is_some();
             self.publish(id);
             return self.start_containers(id);
         }
