@@ -9,6 +9,9 @@ FILTER ?=
 THREADS ?= 3
 # A range, or one seed to replay with a trace.
 SEEDS ?= 0..100000
+# For bench-scaling. The law was tuned on seeds below 1000.
+LOADS ?= 1000..1040
+PARTS ?= simulator lab
 
 LAB := lab/lab
 OLDER_KAFKAS := 2.8.2 3.9.1
@@ -18,7 +21,7 @@ E2E := cargo test --locked --features lab --test e2e
 BENCH_ROLLOUT = python -m bench.rollout $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS)) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit e2e test examples sim generate demo bench-rollout
+.PHONY: help tools image lint unit e2e test examples sim generate demo bench-rollout bench-scaling
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -77,3 +80,14 @@ bench-rollout: tools ## Measure rolls and resizes in a new lab; ROWS, PROTOCOLS,
 	$(LAB) tool $(BENCH_ROLLOUT) --check
 	$(MAKE) image PROFILE=release
 	$(LAB) with bash -c "$(LAB) deploy && exec $(BENCH_ROLLOUT)"
+
+bench-scaling: tools ## Measure sizing in the simulator and in a new lab, and draw it; PARTS and LOADS pick a part
+	mkdir -p target/bench-scaling
+ifneq ($(filter simulator,$(PARTS)),)
+	SEEDS=$(LOADS) RESULTS=target/bench-scaling/simulator.jsonl cargo test --locked --release --lib -- --ignored write_results
+endif
+ifneq ($(filter lab,$(PARTS)),)
+	$(MAKE) image PROFILE=release
+	$(LAB) with bash -c '$(LAB) deploy && exec python -m bench.scaling lab'
+endif
+	$(LAB) tool python -m bench.scaling report

@@ -26,12 +26,12 @@ class Failure(Exception):
     pass
 
 
-def wait_until(what: str, happened: Callable[[], object]) -> None:
+def wait_until(what: str, happened: Callable[[], object], every: float = POLL_SECONDS) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not happened():
         if time.monotonic() > deadline:
             raise Failure(f"waited {PATIENCE_SECONDS} s in vain until {what}")
-        time.sleep(POLL_SECONDS)
+        time.sleep(every)
 
 
 def processor_ticks() -> tuple[int, int]:
@@ -93,11 +93,21 @@ def running(*command: str, variables: dict[str, str] | None = None, quiet: bool 
 
 
 @contextmanager
-def open_stage() -> Iterator[Stage]:
+def open_empty_stage() -> Iterator[Stage]:
+    """With no topic and no witness."""
     if "LAB_BROKER" not in os.environ:
         sys.exit("this runs inside the lab; see docs/benchmarks.md")
     with ExitStack() as stack:
         stage = Stage(stack.enter_context(running("kubectl", "proxy", "--port=0")).split()[-1])
+        stage.call("POST", "/api/v1/namespaces", {"metadata": {"name": stage.name}})
+        stack.callback(stage.call, "DELETE", f"/api/v1/namespaces/{stage.name}")
+        wait_until("the namespace can have pods", lambda: stage.call("GET", stage.path("serviceaccounts"))["items"])
+        yield stage
+
+
+@contextmanager
+def open_stage() -> Iterator[Stage]:
+    with open_empty_stage() as stage, ExitStack() as stack:
         subprocess.run([LAB, "client", "create-topic", stage.name, str(PARTITIONS)], check=True)
         stack.callback(subprocess.run, [LAB, "client", "delete-topic", stage.name])
         stack.enter_context(running(LAB, "client", "produce-steadily", stage.name, str(RECORDS_A_SECOND)))
@@ -108,7 +118,4 @@ def open_stage() -> Iterator[Stage]:
             "LAB_JOURNAL": str(stage.witness.directory),
         }
         stack.enter_context(running(LAB, "consumer", "librdkafka", variables=witness, quiet=True))
-        stage.call("POST", "/api/v1/namespaces", {"metadata": {"name": stage.name}})
-        stack.callback(stage.call, "DELETE", f"/api/v1/namespaces/{stage.name}")
-        wait_until("the namespace can have pods", lambda: stage.call("GET", stage.path("serviceaccounts"))["items"])
         yield stage

@@ -18,6 +18,9 @@ replicaCount: 2
 # Empty: all namespaces. A name: that namespace alone, with a Role there and no cluster-wide rights.
 watchNamespace: ""
 
+# The API groups whose workloads a workloadRef may name. The operator gets their /scale, and nothing else of them.
+scalableApiGroups: ["*"]
+
 crds:
   # The CRD is upgraded with the release and kept when it is uninstalled.
   # Only one release in a cluster can own it, and installing it takes cluster-wide rights.

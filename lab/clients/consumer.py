@@ -111,6 +111,8 @@ def handle_next(consumer: Consumer, journal: Journal) -> None:
         return
     if is_on("LAB_NO_PROGRESS"):
         return
+    if work := variable("LAB_WORK_MS"):
+        time.sleep(float(work) / 1000)
     journal.write("record", topic=message.topic(), partition=message.partition(), offset=message.offset())
     try:
         consumer.store_offsets(message)

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{ConsumerGroup, rules};
 
 /// Name, type and path. Those after Age show with `-o wide`.
-const COLUMNS: [(&str, &str, &str); 11] = [
+const COLUMNS: [(&str, &str, &str); 12] = [
     ("Ready", "integer", ".status.readyReplicas"),
     ("Desired", "integer", ".status.desiredReplicas"),
     ("Partitions", "integer", ".status.partitions"),
@@ -18,6 +18,7 @@ const COLUMNS: [(&str, &str, &str); 11] = [
     ("State", "string", ".status.state"),
     ("Status", "string", ".status.conditions[?(@.type==\"Ready\")].reason"),
     ("Age", "date", ".metadata.creationTimestamp"),
+    ("Lag-Seconds", "integer", ".status.lagSeconds"),
     ("Members", "integer", ".status.members"),
     ("Idle", "integer", ".status.idleMembers"),
     ("Assignor", "string", ".status.assignor"),

@@ -3,8 +3,11 @@
 mod crd;
 mod identity;
 mod inputs;
+mod learned;
 mod revision;
 mod rules;
+mod scaling;
+mod schedule;
 mod spec;
 mod status;
 mod template;
@@ -12,8 +15,10 @@ mod template;
 pub use crd::crd;
 pub use identity::Identity;
 pub use inputs::Problem;
+pub use learned::{Asleep, Basis, Learned, NoGain, TooFew};
 pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
-pub use spec::{Consumer, ConsumerGroup, DisruptionBudget, Framework, Handover, Mode, Spec, Strategy};
+pub use scaling::{Mode, Scaling, WorkloadRef};
+pub use spec::{Consumer, ConsumerGroup, DisruptionBudget, Framework, Handover, Spec, Strategy};
 pub use status::{Phase, Seat, Status, Successor};
 
 /// On every pod that the operator owns: the resource's name.

@@ -58,6 +58,11 @@ pub fn spec() -> Value {
             "set either topics or topicPattern, not both",
         ),
         rule(
+            ".workloadRef",
+            "!has(self.workloadRef) || !has(self.template)",
+            "set either template or workloadRef, not both",
+        ),
+        rule(
             ".consumer.container",
             "!has(self.template) || !has(self.consumer) || !has(self.consumer.container) \
              || self.template.spec.containers.exists(c, c.name == self.consumer.container)",
@@ -133,11 +138,43 @@ pub fn consumer() -> Value {
 }
 
 pub fn scaling() -> Value {
-    json!([rule(
-        ".maxReplicas",
-        "!has(self.maxReplicas) || self.minReplicas <= self.maxReplicas",
-        "must be at least minReplicas: raise it, or lower minReplicas",
-    )])
+    json!([
+        rule(
+            ".maxReplicas",
+            "!has(self.maxReplicas) || self.minReplicas <= self.maxReplicas",
+            "must be at least minReplicas: raise it, or lower minReplicas",
+        ),
+        rule(
+            ".schedules",
+            "!has(self.maxReplicas) || !has(self.schedules) || self.schedules.all(s, s.minReplicas <= self.maxReplicas)",
+            "each one's minReplicas must be at most maxReplicas: lower it, or raise maxReplicas",
+        ),
+        rule(
+            ".fallback.replicas",
+            "!has(self.maxReplicas) || !has(self.fallback) || self.fallback.replicas <= self.maxReplicas",
+            "must be at most maxReplicas: lower it, or raise maxReplicas",
+        ),
+        rule(
+            ".sleep",
+            "!has(self.sleep) || self.minReplicas == 0",
+            "a group sleeps only with minReplicas: 0; set that"
+        ),
+    ])
+}
+
+pub fn cron() -> Value {
+    let message = "must be cron's five fields (minute, hour, day, month, weekday), such as '0 8 * * MON-FRI'";
+    json!([rule("", r"self.matches('^\\s*\\S+(\\s+\\S+){4}\\s*$')", message)])
+}
+
+pub fn api_version() -> Value {
+    let valid = r"self.matches('^\\s*([a-z0-9][a-z0-9.-]*/)?v[a-z0-9]+\\s*$')";
+    json!([rule("", valid, "must be a group and version in lower case, such as apps/v1")])
+}
+
+pub fn object_name() -> Value {
+    let valid = r"self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')";
+    json!([rule("", valid, "must be the workload's metadata.name alone: lower-case letters, digits, '.' and '-'")])
 }
 
 pub fn rollout() -> Value {

@@ -5,7 +5,12 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{rules, status::Status, template::PodTemplate};
+use super::{
+    rules,
+    scaling::{Scaling, WorkloadRef},
+    status::Status,
+    template::PodTemplate,
+};
 use crate::group::names::{Assignor, IsolationLevel, OffsetReset, Protocol};
 
 /// The group to read, and the pods to run for it.
@@ -17,7 +22,7 @@ use crate::group::names::{Assignor, IsolationLevel, OffsetReset, Protocol};
     shortname = "kcg",
     namespaced,
     status = "Status",
-    doc = "A Kafka consumer group. With a template, Evenkeel runs its pods; without one, it only reports on the group.",
+    doc = "A Kafka consumer group. With a template Evenkeel runs its pods, with a workloadRef it sizes that workload, and with neither it only reports.",
     scale(
         spec_replicas_path = ".spec.replicas",
         status_replicas_path = ".status.replicas",
@@ -49,6 +54,7 @@ pub struct Spec {
     pub rollout: Rollout,
     pub disruption_budget: Option<DisruptionBudget>,
     pub template: Option<PodTemplate>,
+    pub workload_ref: Option<WorkloadRef>,
     /// The number of pods. In Auto mode the operator writes it, so leave it out of Git.
     #[schemars(range(max = 10_000))]
     pub replicas: Option<u32>,
@@ -119,34 +125,6 @@ pub struct Consumer {
 pub enum Framework {
     SpringBoot,
     Quarkus,
-}
-
-/// How many pods to run.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-#[schemars(extend("x-kubernetes-validations" = rules::scaling()))]
-pub struct Scaling {
-    /// Auto: the operator sizes the group to its partitions. Manual: someone else sets replicas, and status advises.
-    pub mode: Mode,
-    /// The fewest pods in Auto mode. It is kept even if members then idle.
-    #[schemars(range(max = 10_000))]
-    pub min_replicas: u32,
-    /// The most pods in Auto mode. Without it, the partitions are the limit.
-    #[schemars(range(min = 1, max = 10_000))]
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_replicas: Option<u32>,
-}
-
-impl Default for Scaling {
-    fn default() -> Self {
-        Self { mode: Mode::Auto, min_replicas: 1, max_replicas: None }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-pub enum Mode {
-    Auto,
-    Manual,
 }
 
 /// How pods are replaced when the template or the consumer's settings change.

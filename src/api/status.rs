@@ -5,14 +5,16 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Asleep, Learned};
+
 /// What the operator last saw and decided. Figures that it does not know are left out.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Status {
     /// The generation of the spec that this status answers.
     pub observed_generation: Option<i64>,
-    /// Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PodsJoined, MembersBusy, SettingsMatch and
-    /// ReplicasOwned give the details.
+    /// Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PodsJoined, MembersBusy, SettingsMatch,
+    /// ReplicasOwned, AbleToScale and LagOnTarget give the details.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -40,6 +42,8 @@ pub struct Status {
     pub partitions: Option<u32>,
     /// Records not yet committed. It is refreshed every 15 s at most; the metrics are fresher.
     pub lag: Option<i64>,
+    /// The age of the oldest of those records, without scaling.excludeTopics. It includes up to one commit interval.
+    pub lag_seconds: Option<u32>,
     /// Members of the group, whoever runs them.
     pub members: Option<u32>,
     /// Members with no partition.
@@ -50,6 +54,8 @@ pub struct Status {
     pub assignor: Option<String>,
     /// The members in each pod, as the broker last showed them.
     pub members_per_pod: Option<u32>,
+    pub learned: Option<Learned>,
+    pub asleep: Option<Asleep>,
     /// When the change under way last made progress.
     pub progressed_at: Option<Timestamp>,
     /// One entry for each pod's identity in the group.
@@ -143,6 +149,20 @@ impl Seat {
 }
 
 impl Status {
+    /// Whether it differs in more than the figures that change with every reading.
+    pub fn has_news_for(&self, stored: &Self) -> bool {
+        let (was, is) = (stored.learned.clone().unwrap_or_default(), self.learned.clone());
+        let drifted = is.map(|is| Learned { capacity: was.capacity, next_trial: was.next_trial, ..is });
+        let figures = Self {
+            lag: self.lag.and(stored.lag).or(self.lag),
+            lag_seconds: self.lag_seconds.and(stored.lag_seconds).or(self.lag_seconds),
+            size_reason: if drifted.is_some() { &stored.size_reason } else { &self.size_reason }.clone(),
+            learned: drifted,
+            ..self.clone()
+        };
+        figures != *stored
+    }
+
     /// The annotation's first word names the revision. What follows tells one force from an earlier one.
     pub fn is_forced(&self, annotation: Option<&str>, revision: Option<&str>) -> bool {
         let named = annotation.and_then(|text| text.split_whitespace().next());

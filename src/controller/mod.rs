@@ -10,9 +10,11 @@ mod kubernetes;
 mod lease;
 mod pod_view;
 mod pods;
+mod rivals;
 mod source;
 mod trial;
 mod worker;
+mod workload;
 
 use std::{sync::Arc, time::Duration};
 
@@ -21,7 +23,7 @@ use kube::{Api, Client, Resource};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use self::{lease::Leadership, pods::Pods};
+use self::{lease::Leadership, pods::Pods, rivals::Rivals};
 use crate::{kafka::Clusters, render::GateSettings, telemetry::Metrics};
 
 const READ_INTERVAL: Duration = Duration::from_secs(5);
@@ -38,6 +40,7 @@ pub struct Operator {
     client: Client,
     options: Options,
     pods: Pods,
+    rivals: Rivals,
     clusters: Clusters,
     metrics: Arc<Metrics>,
 }
@@ -47,7 +50,7 @@ impl Operator {
         let for_kafka = metrics.clone();
         let clusters =
             Clusters::new(READ_INTERVAL, Arc::new(move |api, took, ok| for_kafka.kafka_request(api, took, ok)));
-        Arc::new(Self { client, options, pods: Pods::default(), clusters, metrics })
+        Arc::new(Self { client, options, pods: Pods::default(), rivals: Rivals::default(), clusters, metrics })
     }
 
     /// True once this replica could lead.
@@ -58,6 +61,7 @@ impl Operator {
     pub async fn run(self: Arc<Self>, shutdown: CancellationToken) {
         tokio::select! {
             () = self.pods.follow(self.watched()) => {}
+            () = self.rivals.follow(self.watched()) => {}
             () = self.lead_when_elected(&shutdown) => {}
         }
     }
@@ -69,6 +73,7 @@ impl Operator {
         loop {
             let election = async {
                 let _ = self.readiness().wait_for(|listed| *listed).await;
+                self.rivals.await_listing().await;
                 leadership.acquire().await;
             };
             if shutdown.run_until_cancelled(election).await.is_none() {

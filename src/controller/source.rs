@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use crate::{
     api::{ConsumerGroup, Problem},
     group::{
-        reading::Reading,
+        reading::{Cadence, Reading},
         rebalances::rebalanced,
         source::{Query, Topics},
     },
@@ -72,9 +72,9 @@ impl Sources {
         group.map_or(Some(&self.own), |id| self.additional.get(id))?.watching.as_ref().map(|(.., watch)| watch)
     }
 
-    pub fn hurry(&self, on: bool) {
+    pub fn set_cadence(&self, cadence: Cadence) {
         let watching = self.additional.values().chain([&self.own]).filter_map(|source| source.watching.as_ref());
-        watching.for_each(|(.., watch)| watch.hurry(on));
+        watching.for_each(|(.., watch)| watch.set_cadence(cadence));
     }
 
     pub async fn changed(&mut self) {

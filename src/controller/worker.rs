@@ -22,12 +22,15 @@ use super::{
     history::History,
     kubernetes::{Error, Namespace},
     pods::{Owner, orphanage},
+    rivals::Claim,
     source::Sources,
     trial::Trial,
+    workload::Target,
 };
 use crate::{
     api::{self, ConsumerGroup, Identity, Status},
-    plan::{self, Fallback, Life, Memory, Note, Observation, Plan, Reason, passed},
+    group::reading::Cadence,
+    plan::{self, Fallback, Life, Memory, Note, Observation, Plan, Reason, Rescale, passed},
     render::{self, Mould},
     telemetry::GroupSeries,
 };
@@ -70,6 +73,8 @@ struct Worker<'a> {
     trial: Trial,
     history: History,
     budget: Budget,
+    target: Target,
+    claim: Claim,
     published_failures: HashMap<String, Instant>,
 }
 
@@ -97,6 +102,8 @@ impl<'a> Worker<'a> {
             trial: Trial::default(),
             history: History::default(),
             budget: Budget::default(),
+            target: Target::default(),
+            claim: operator.rivals.claim(group),
             published_failures: HashMap::new(),
         }
     }
@@ -137,8 +144,16 @@ impl<'a> Worker<'a> {
         let revision = group.spec.revision();
         let operator = self.operator;
         self.sources.refresh(group, &operator.clusters).await;
+        let last_reading = self.sources.own.reading.clone();
+        let cluster = last_reading.as_ref().and_then(|reading| reading.cluster_id.as_deref());
+        let rival = operator.rivals.of(&mut self.claim, group, cluster, deleted);
+        if stored.observed_generation != group.metadata.generation {
+            self.memory.spec_changed();
+        }
         let mut failures = Vec::new();
         if !deleted {
+            let members = last_reading.as_ref().map(|reading| reading.members.len());
+            self.target.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members).await;
             failures = self.keep_objects(group, revision.as_deref(), &stored).await?;
         }
         let mould = Mould { group, spec: &group.spec, identity: &self.identity, gate: &operator.options.gate };
@@ -165,7 +180,9 @@ impl<'a> Worker<'a> {
             kafka_problem: self.sources.own.problem.as_ref(),
             additional_groups: &additional_groups,
             replicas_manager: latest.replicas_manager.as_deref(),
-            refusal: self.sources.invalid.as_ref().or(self.trial.refusal.as_ref()),
+            workload: self.target.workload(),
+            rival: rival.as_ref(),
+            refusal: self.sources.invalid.as_ref().or(self.trial.refusal.as_ref()).or(self.target.problem.as_ref()),
         };
         let now = Timestamp::now();
         let plan = plan::plan(&observation, &mut self.memory, now);
@@ -173,14 +190,19 @@ impl<'a> Worker<'a> {
             render::status(&group.name_any(), group.metadata.generation.unwrap_or(0), &observation, &plan, now);
         let last_change = status.progressed_at.map(|at| plan.seats.iter().map(|seat| seat.since).fold(at, Ord::max));
         let busy = last_change.is_some_and(|at| !passed(at, HURRY_FOR, now));
-        self.sources.hurry(busy && !plan.seats.is_empty());
+        self.sources.set_cadence(if busy && !plan.seats.is_empty() { Cadence::Hurried } else { plan.advice.cadence });
 
         let mut notes = failures;
         if deleted {
             self.series.hide();
             self.last_status = Some(status);
         } else {
-            self.series.show(&status, observation.fresh_reading(now), self.sources.own.rebalances);
+            self.series.show(
+                &status,
+                observation.fresh_reading(now),
+                plan.advice.arrival_rate,
+                self.sources.own.rebalances,
+            );
             if self.is_worth_storing(&stored, &status, &plan) {
                 self.store(group, status, &plan).await?;
                 self.status_written = Instant::now();
@@ -196,6 +218,9 @@ impl<'a> Worker<'a> {
                 kafka: &self.sources,
             };
             notes.extend(actor.perform(&plan.actions, &mut self.memory).await);
+        }
+        if let Some(rescale) = plan.rescale {
+            notes.extend(self.rescale(rescale).await);
         }
         self.publish(group, notes).await;
         Ok(match (deleted && plan.seats.is_empty(), busy) {
@@ -237,10 +262,21 @@ impl<'a> Worker<'a> {
     }
 
     fn is_worth_storing(&self, stored: &Status, status: &Status, plan: &Plan) -> bool {
-        let lag_can_wait =
-            self.status_written.elapsed() < LAG_IN_STATUS_EVERY && status.lag.is_some() && stored.lag.is_some();
-        let unchanged = status == stored || (lag_can_wait && Status { lag: stored.lag, ..status.clone() } == *stored);
-        !unchanged || !plan.actions.is_empty() || plan.set_replicas.is_some()
+        let figures_are_due = self.status_written.elapsed() >= LAG_IN_STATUS_EVERY && status != stored;
+        let acts = !plan.actions.is_empty() || plan.set_replicas.is_some() || plan.rescale.is_some();
+        acts || figures_are_due || status.has_news_for(stored)
+    }
+
+    async fn rescale(&mut self, Rescale { replicas, note }: Rescale) -> Option<Note> {
+        let outcome = self.target.write(replicas).await;
+        self.operator.metrics.action("scale", outcome.is_ok());
+        match outcome {
+            Ok(written) => written.then(|| {
+                self.memory.rescaled(replicas);
+                note
+            }),
+            Err(error) => Some(failure(format!("Cannot set the workload's replicas: {error}"))),
+        }
     }
 
     /// Fails if the resource has changed since it was observed, which is what makes the plan's actions safe.

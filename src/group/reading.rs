@@ -10,6 +10,7 @@ use super::{lag::PartitionLag, names::Protocol};
 pub struct Reading {
     /// Taken before the first request was sent, so that all of the reading is at least this new.
     pub started: Timestamp,
+    pub cluster_id: Option<String>,
     pub state: State,
     /// `None` for a group that the broker does not know.
     pub protocol: Option<Protocol>,
@@ -35,6 +36,16 @@ pub enum State {
     /// Also a group that has never existed.
     Dead,
     Unknown,
+}
+
+/// How often a group is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cadence {
+    Regular,
+    /// Often enough to wake it promptly.
+    Alert,
+    /// While something is under way.
+    Hurried,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -24,6 +24,7 @@ pub type Leaders = [Option<Address>];
 /// One group's topics.
 #[derive(Default)]
 pub struct Selection<'a> {
+    pub cluster_id: Option<String>,
     pub found: BTreeMap<&'a str, &'a Leaders>,
     /// With the reason.
     pub missing: BTreeMap<String, String>,
@@ -36,6 +37,7 @@ struct Topic {
 
 #[derive(Default)]
 pub struct Layout {
+    cluster_id: Option<String>,
     topics: HashMap<String, Topic>,
     listing_failure: Option<Error>,
     naming_failure: Option<Error>,
@@ -62,8 +64,9 @@ impl Layout {
     }
 
     async fn add(&mut self, client: &Client, request: &Metadata) -> Result<(), Error> {
-        let MetadataReply { brokers, topics } =
+        let MetadataReply { cluster_id, brokers, topics } =
             client.any_broker(|broker| async move { broker.call(request).await }).await?;
+        self.cluster_id = cluster_id;
         client.discovered(brokers.values());
         for TopicMetadata { name, internal, leaders } in topics.into_iter().filter(|topic| is_topic_name(&topic.name)) {
             self.topics.insert(name, Topic { internal, leaders: leaders.map(|leaders| in_order(&leaders, &brokers)) });
@@ -72,7 +75,7 @@ impl Layout {
     }
 
     pub fn select(&self, wanted: &Wanted) -> Result<Selection<'_>, Error> {
-        let mut selection = Selection::default();
+        let mut selection = Selection { cluster_id: self.cluster_id.clone(), ..Selection::default() };
         match wanted {
             Wanted::Matching(pattern) => {
                 self.listing_failure.clone().map_or(Ok(()), Err)?;

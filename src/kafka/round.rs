@@ -144,7 +144,7 @@ impl<'a> Attempt<'a> {
         };
         let logs = logs.of(&selection, group.query.isolation_level).await;
         let reading = lock(&group.tracker).reading(&group.query, self.started, &facts, logs, selection.missing);
-        self.settle(group, Ok(reading))
+        self.settle(group, Ok(Reading { cluster_id: selection.cluster_id, ..reading }))
     }
 
     /// Publishes the outcome, or hands the group back for another attempt. Only a new fault is retried, so a lasting

@@ -16,9 +16,13 @@ use tokio::{
 };
 
 use super::{address::Address, client::Client, error::Error, lock, round, tracker::Tracker};
-use crate::group::{reading::Reading, source::Query};
+use crate::group::{
+    reading::{Cadence, Reading},
+    source::Query,
+};
 
 const HURRIED_INTERVAL: Duration = Duration::from_millis(500);
+const ALERT_INTERVAL: Duration = Duration::from_secs(2);
 /// Groups that ask for a reading within this time share a round.
 const GATHERING: Duration = Duration::from_millis(25);
 
@@ -30,7 +34,7 @@ pub struct Watched {
     pub tracker: Mutex<Tracker>,
     pub outcome: watch::Sender<Option<Outcome>>,
     coordinator: Mutex<Option<Address>>,
-    hurried: AtomicBool,
+    cadence: Mutex<Cadence>,
     /// Waits for a reading outside the regular rounds.
     urgent: AtomicBool,
     being_read: AtomicBool,
@@ -54,8 +58,8 @@ impl Watched {
         *lock(&self.coordinator) = coordinator;
     }
 
-    pub fn hurry(&self, on: bool) {
-        if !self.hurried.swap(on, SeqCst) && on {
+    pub fn set_cadence(&self, cadence: Cadence) {
+        if std::mem::replace(&mut *lock(&self.cadence), cadence) < cadence {
             self.urgent.store(true, SeqCst);
             self.wake.notify_one();
         }
@@ -116,7 +120,7 @@ impl Schedule {
             tracker: Mutex::default(),
             outcome: watch::Sender::new(None),
             coordinator: Mutex::default(),
-            hurried: false.into(),
+            cadence: Mutex::new(Cadence::Regular),
             urgent: true.into(),
             being_read: false.into(),
             wake: self.wake.clone(),
@@ -129,16 +133,18 @@ impl Schedule {
     /// Never returns. Dropping it ends the rounds under way.
     pub async fn run(self: Arc<Self>, client: Arc<Client>, interval: Duration) {
         let (mut regular, mut hurried) = (ticks(interval.max(GATHERING)), ticks(HURRIED_INTERVAL));
+        let mut alert = ticks(ALERT_INTERVAL);
         let mut rounds = JoinSet::new();
         loop {
             let due = tokio::select! {
-                // When both tick at once, the regular round takes the hurried groups along.
+                // When several tick at once, the slower round takes the other groups along.
                 biased;
                 _ = regular.tick() => {
                     client.close_idle();
                     self.take_turns(|_| true)
                 }
-                _ = hurried.tick() => self.take_turns(|group| group.hurried.load(SeqCst)),
+                _ = alert.tick() => self.take_turns(|group| *lock(&group.cadence) >= Cadence::Alert),
+                _ = hurried.tick() => self.take_turns(|group| *lock(&group.cadence) == Cadence::Hurried),
                 () = self.wake.notified() => {
                     sleep(GATHERING).await;
                     self.take_turns(|group| group.urgent.load(SeqCst))

@@ -64,6 +64,7 @@ impl Tracker {
         let topics = self.lags(query, facts, logs);
         let description = &facts.description;
         Reading {
+            cluster_id: None,
             started,
             state: description.state,
             protocol: description.protocol,

@@ -18,7 +18,7 @@ use super::{
     schedule::{Outcome, Schedule, Watched},
 };
 use crate::group::{
-    reading::{Member, Reading},
+    reading::{Cadence, Member, Reading},
     source::Query,
 };
 
@@ -88,9 +88,9 @@ impl GroupWatch {
         self.outcomes.changed().await.ok();
     }
 
-    /// While on, the group is read about twice a second, starting at once.
-    pub fn hurry(&self, on: bool) {
-        self.group.hurry(on);
+    /// A quicker cadence starts at once.
+    pub fn set_cadence(&self, cadence: Cadence) {
+        self.group.set_cadence(cadence);
     }
 
     /// Removes the members with one request, and so with one rebalance. Stop their processes first. A member that has

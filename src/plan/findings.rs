@@ -9,7 +9,7 @@ use super::{
     observation::{Gate, Pod, passed},
     report::Finding,
     shape::Shape,
-    size,
+    sizing,
     words::{count, some_of},
 };
 use crate::{
@@ -92,7 +92,7 @@ pub fn busy(ledger: &Ledger, shape: &Shape, reading: &Reading) -> Finding {
         .filter(|topic| subscribed(topic) || spec.pattern().is_some())
         .map(|topic| reading.unowned(topic))
         .sum();
-    let assignor = size::assignor(spec, shape, reading);
+    let assignor = sizing::assignor(spec, shape, reading);
     let ceiling = assignor.ceiling(&reading.widths());
     if unseen > 0 {
         let cause = "Clients see new partitions when they refresh their metadata, by default every 5 minutes (metadata.max.age.ms)";

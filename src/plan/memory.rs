@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{commits::Commits, observation::passed, replicas::Overwritten, sighting::Sighting};
+use super::{
+    commits::Commits, observation::passed, replicas::Overwritten, sighting::Sighting, sizing::Sizing, workload::Writes,
+};
 use crate::group::reading::Reading;
 
 const RETRY_REMOVAL: SignedDuration = SignedDuration::from_secs(5);
@@ -38,7 +40,8 @@ pub struct Memory {
     /// Why the latest attempt to make a pod failed.
     pub(super) failed_creation: Option<String>,
     pub(super) shape: Steady<(Option<u32>, u32)>,
-    pub(super) smaller_size: Steady<u32>,
+    pub(super) sizing: Sizing,
+    pub(super) workload_writes: Writes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,12 +70,22 @@ impl Memory {
             newcomer_waits: Steady(None),
             failed_creation: None,
             shape: Steady(None),
-            smaller_size: Steady(None),
+            sizing: Sizing::default(),
+            workload_writes: Writes::default(),
         }
     }
 
     pub fn acted(&mut self, now: Timestamp) {
         self.last_action = now;
+    }
+
+    pub fn rescaled(&mut self, replicas: u32) {
+        self.workload_writes.wrote(replicas);
+    }
+
+    /// The user's word to try again.
+    pub fn spec_changed(&mut self) {
+        self.workload_writes = Writes::default();
     }
 
     pub fn pod_refused(&mut self, name: &str, why: Refusal) {
@@ -97,6 +110,12 @@ impl Memory {
 /// Tells a lasting value from a passing one.
 #[derive(Debug)]
 pub struct Steady<T>(Option<(T, Timestamp)>);
+
+impl<T> Default for Steady<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
 
 impl<T: Copy + PartialEq> Steady<T> {
     /// `value`, once it has been the same in every call for `duration`.

@@ -25,27 +25,31 @@ mod resize;
 mod rollout;
 mod shape;
 mod sighting;
-mod size;
+mod sizing;
 #[cfg(test)]
 mod tests;
 mod words;
+mod workload;
 
 use jiff::Timestamp;
 
 pub use self::{
     action::{Action, Note, Reason, Witness},
     memory::{Memory, Refusal},
-    observation::{AdditionalGroup, Fallback, Gate, Life, Observation, Pod, passed},
+    observation::{AdditionalGroup, Fallback, Gate, Life, Observation, Pod, Workload, passed},
     report::{Finding, PAUSED, Report},
     words::{count, some_of},
+    workload::Rescale,
 };
-use self::{census::Census, ledger::Ledger, shape::Shape, size::Size};
+use self::{census::Census, ledger::Ledger, shape::Shape, sizing::Advice};
 use crate::api::Seat;
 
 pub struct Plan {
-    pub advice: Option<Size>,
+    pub advice: Advice,
     /// To write through `/scale`, before anything else.
     pub set_replicas: Option<u32>,
+    /// To write to `workloadRef`, once the status is stored.
+    pub rescale: Option<Rescale>,
     pub shape: Shape,
     pub seats: Vec<Seat>,
     pub next_seat: u32,
@@ -57,12 +61,15 @@ pub struct Plan {
 }
 
 pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> Plan {
+    let contested = memory.workload_writes.rival(observation, now);
+    let observation = &Observation { rival: observation.rival.or(contested.as_ref()), ..*observation };
     let mut ledger = rebuild::load(observation, now);
     let census = Census::take(&ledger, memory);
     holders::recall_the_dead(&mut ledger, &census, memory);
     let shape = Shape::learn(&ledger, &census, memory);
-    let advice = size::advise(&ledger, &census, &shape, memory);
-    let target = size::target(&ledger, advice.as_ref());
+    let advice = memory.sizing.advise(&ledger, &census, &shape, memory.started);
+    let rescale = workload::rescale(observation, advice.size.as_ref());
+    let target = sizing::target(&ledger, advice.size.as_ref());
     let (set_replicas, replicas_owned) = replicas::settle(&mut ledger, target.as_ref(), memory);
 
     proof::judge(&mut ledger, &census, memory);
@@ -89,5 +96,5 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
 
     let report = report::report(&ledger, &census, &shape, target.as_ref(), replicas_owned, memory);
     let Ledger { seats, next_seat, good, actions, notes, .. } = ledger;
-    Plan { advice, set_replicas, shape, seats, next_seat, good_revision: good, actions, notes, report }
+    Plan { advice, set_replicas, rescale, shape, seats, next_seat, good_revision: good, actions, notes, report }
 }

@@ -34,8 +34,20 @@ pub struct Observation<'a> {
     pub additional_groups: &'a [AdditionalGroup<'a>],
     /// The field manager that last set `spec.replicas`, unless we did.
     pub replicas_manager: Option<&'a str>,
-    /// Why the spec, or a pod made from it, cannot be used.
+    /// What `workloadRef` names, if it can be read.
+    pub workload: Option<Workload>,
+    /// Something else that sizes the same workload or group, and that we give way to.
+    pub rival: Option<&'a Problem>,
+    /// Why the spec, its workload, or a pod made from it, cannot be used.
     pub refusal: Option<&'a Problem>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    /// As asked for.
+    pub replicas: u32,
+    /// Those that exist.
+    pub pods: u32,
 }
 
 #[derive(Clone, Copy)]

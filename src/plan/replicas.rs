@@ -1,6 +1,6 @@
 //! Keeps `spec.replicas` at the chosen size, without fighting a tool that keeps setting it back.
 
-use super::{action::Reason, ledger::Ledger, memory::Memory, observation::Observation, report::Finding, size::Size};
+use super::{action::Reason, ledger::Ledger, memory::Memory, observation::Observation, report::Finding, sizing::Size};
 use crate::api::{Mode, Problem};
 
 /// Another field manager's value that we wrote over.
@@ -15,6 +15,9 @@ pub struct Overwritten {
 /// The number to write, and the finding for `ReplicasOwned`.
 pub fn settle(ledger: &mut Ledger, target: Option<&Size>, memory: &mut Memory) -> (Option<u32>, Finding) {
     let Observation { spec, status, revision, deleted, replicas_manager, .. } = *ledger.observation;
+    if ledger.observation.rival.is_some() && spec.replicas.is_some() {
+        return (None, Finding::Unchanged);
+    }
     // The API server records no manager for a field that has only ever been set through `/scale`.
     let unnamed = status.desired_replicas.is_some_and(|ours| spec.replicas != Some(ours)).then_some("A user of /scale");
     let manager = replicas_manager.map(|name| format!("Field manager {name:?}")).or(unnamed.map(Into::into));

@@ -11,7 +11,7 @@ use super::{
     proof::{Shortfall, shortfall},
     rollout,
     shape::Shape,
-    size::Size,
+    sizing::Size,
     words::count,
 };
 use crate::{

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use jiff::SignedDuration;
 
-use super::{action::Reason, census::Census, ledger::Ledger, observation::passed, size::Size, words::count};
+use super::{action::Reason, census::Census, ledger::Ledger, observation::passed, sizing::Size, words::count};
 use crate::api::{Phase, Seat};
 
 /// A handover that takes longer than this may never end, so a resize no longer waits for it.

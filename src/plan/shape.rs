@@ -1,12 +1,17 @@
 //! The facts besides partitions that decide a group's size. What the broker shows wins over what is declared, but a
 //! pod's threads join one by one and other members come and go, so a count must last before it is believed.
 
+use std::collections::BTreeSet;
+
 use jiff::SignedDuration;
 
-use super::{census::Census, ledger::Ledger, memory::Memory};
+use super::{census::Census, ledger::Ledger, memory::Memory, observation::Workload};
 use crate::{
     api::Spec,
-    group::{names::Assignor, reading::State},
+    group::{
+        names::Assignor,
+        reading::{Reading, State},
+    },
 };
 
 const STEADY: SignedDuration = SignedDuration::from_secs(10);
@@ -30,7 +35,8 @@ impl Shape {
             other_members: status.other_members,
         };
         if let Some(reading) = census.fresh {
-            if reading.members.is_empty() && ledger.seats.is_empty() {
+            let in_use = !ledger.seats.is_empty() || spec.workload_ref.is_some() || status.asleep.is_some();
+            if reading.members.is_empty() && !in_use {
                 shape = Self::default();
             } else if !reading.members.is_empty() && reading.assignor.is_some() {
                 shape.assignor.clone_from(&reading.assignor);
@@ -39,10 +45,11 @@ impl Shape {
         let counted = count_members(ledger, census);
         // A dead member that we cannot trace passes for another's until its session ends.
         let session = spec.consumer.session_timeout_seconds.unwrap_or(USUAL_SESSION_SECONDS);
-        let patience =
-            if census.untraced.is_empty() { STEADY } else { STEADY + SignedDuration::from_secs(session.into()) };
+        let traced = census.untraced.is_empty() && spec.workload_ref.is_none();
+        let patience = if traced { STEADY } else { STEADY + SignedDuration::from_secs(session.into()) };
         let lasting = memory.shape.after(patience, counted, ledger.now);
-        let nothing_to_disturb = ledger.seats.is_empty() || shape.other_members.is_none();
+        let has_pods = !ledger.seats.is_empty() || ledger.observation.workload.is_some();
+        let nothing_to_disturb = !has_pods || shape.other_members.is_none();
         if let Some((members_per_pod, others)) = if nothing_to_disturb { counted } else { lasting } {
             shape.members_per_pod = members_per_pod.or(shape.members_per_pod);
             shape.other_members = Some(others);
@@ -63,6 +70,9 @@ impl Shape {
 /// The members in each of our pods and those outside them, if the group is quiet enough to tell.
 fn count_members(ledger: &Ledger, census: &Census) -> Option<(Option<u32>, u32)> {
     let (spec, reading) = (ledger.observation.spec, census.fresh?);
+    if spec.workload_ref.is_some() {
+        return count_in_workload(ledger.observation.workload?, reading);
+    }
     if ledger.seats.is_empty() {
         // An observed group is advised as a whole, as if its members were ours.
         return Some((None, if spec.template.is_some() { census.strangers + census.unexplained } else { 0 }));
@@ -83,4 +93,17 @@ fn count_members(ledger: &Ledger, census: &Census) -> Option<(Option<u32>, u32)>
             (Some(each), census.strangers + census.unexplained.saturating_sub(pods * each))
         }
     })
+}
+
+/// A workload's members cannot be traced to its pods, so they go by counts and addresses.
+fn count_in_workload(workload: Workload, reading: &Reading) -> Option<(Option<u32>, u32)> {
+    if workload.pods != workload.replicas || !matches!(reading.state, State::Stable | State::Empty | State::Dead) {
+        return None;
+    }
+    let members = reading.members.len() as u32;
+    let hosts = reading.members.iter().map(|member| &member.host).collect::<BTreeSet<_>>().len() as u32;
+    let each = members.checked_div(hosts.max(workload.replicas)).filter(|each| *each > 0 && workload.replicas > 0);
+    // A static member outlasts its pod by a session timeout, so it may not be anybody's.
+    let dynamic = reading.members.iter().filter(|member| member.instance_id.is_none()).count() as u32;
+    Some((each, members.saturating_sub(workload.replicas.saturating_mul(each.unwrap_or(1))).min(dynamic)))
 }

@@ -4,8 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use crate::{
-    api::Problem,
-    plan::{Finding, Observation, Report, passed},
+    api::{Mode, Problem},
+    plan::{Finding, Observation, Plan, Report, passed},
 };
 
 /// Messages quote the API server and the brokers, whose text has no bound.
@@ -13,13 +13,13 @@ const LONGEST_MESSAGE: usize = 2048;
 
 pub fn conditions(
     observation: &Observation,
-    report: &Report,
+    plan: &Plan,
     progressed_at: Option<Timestamp>,
     edited: bool,
     generation: i64,
     now: Timestamp,
 ) -> Vec<Condition> {
-    let stored = observation.status;
+    let (spec, stored, Plan { report, advice, .. }) = (observation.spec, observation.status, plan);
     let condition = |kind: &str, status: &str, reason: &str, message: &str| {
         let unchanged = stored.condition(kind).filter(|before| before.status == status);
         Condition {
@@ -45,17 +45,34 @@ pub fn conditions(
     let stalled = report.obstacle.clone().or_else(|| past_deadline(observation, report, progressed_at?, now));
     let was_ready = !edited && stored.condition("Ready").is_some_and(|ready| ready.status == "True");
     let ready = ready(report, stalled.as_ref(), was_ready);
+    let settings = match (&report.settings, &advice.warning) {
+        (Finding::Wrong(_), _) | (_, None) => report.settings.clone(),
+        (_, Some(warning)) => Finding::Wrong(warning.clone()),
+    };
+    let doing = match (observation.revision, &spec.workload_ref) {
+        (Some(_), _) => "Running",
+        (None, Some(_)) if spec.scaling.mode == Mode::Auto => "Sizing",
+        (None, _) => "Observing",
+    };
     let mut conditions = vec![
-        normal("Ready", &ready, if observation.revision.is_some() { "Running" } else { "Observing" }),
+        normal("Ready", &ready, doing),
         // kstatus reads Reconciling first, and would never report a failure while it is true.
         abnormal("Reconciling", report.unfinished.as_ref().filter(|_| stalled.is_none())),
         abnormal("Stalled", stalled.as_ref()),
         normal("KafkaReadable", &report.readable, "AsExpected"),
         normal("MembersBusy", &report.busy, "AsExpected"),
-        normal("SettingsMatch", &report.settings, "AsExpected"),
+        normal("SettingsMatch", &settings, "AsExpected"),
     ];
     conditions.extend(observation.revision.map(|_| normal("PodsJoined", &report.joined, "AsExpected")));
     conditions.extend(observation.revision.map(|_| normal("ReplicasOwned", &report.replicas_owned, "AsExpected")));
+    if doing != "Observing" && spec.scaling.mode == Mode::Auto {
+        conditions.push(normal(
+            "AbleToScale",
+            &advice.hindrance.clone().map_or(Finding::Fine, Finding::Wrong),
+            "AsExpected",
+        ));
+    }
+    conditions.extend(spec.scaling.target_lag_seconds.map(|_| normal("LagOnTarget", &advice.on_target, "AsExpected")));
     conditions
 }
 

@@ -12,7 +12,8 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
     let stored = observation.status;
     let reading = observation.fresh_reading(now);
     let pods = |wanted: &dyn Fn(&Pod) -> bool| {
-        Some(observation.pods.iter().filter(|pod| pod.is_present() && wanted(pod)).count() as u32)
+        let count = observation.pods.iter().filter(|pod| pod.is_present() && wanted(pod)).count() as u32;
+        observation.spec.workload_ref.is_none().then_some(count)
     };
     let edited = stored.observed_generation != Some(generation);
     // A pod that is made again and again is no progress.
@@ -27,12 +28,12 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
     let answered = generation + i64::from(plan.set_replicas.is_some());
     Status {
         observed_generation: Some(answered),
-        conditions: conditions(observation, &plan.report, progressed_at, edited, answered, now),
-        replicas: pods(&|_| true),
+        conditions: conditions(observation, plan, progressed_at, edited, answered, now),
+        replicas: observation.workload.map(|workload| workload.pods).or(pods(&|_| true)),
         ready_replicas: pods(&|pod| pod.ready_since.is_some()),
         updated_replicas: pods(&|pod| !observation.is_outdated(pod)),
-        desired_replicas: plan.advice.as_ref().map(|size| size.pods),
-        size_reason: plan.advice.as_ref().map(|size| size.reason.clone()),
+        desired_replicas: plan.advice.size.as_ref().map(|size| size.pods),
+        size_reason: plan.advice.size.as_ref().map(|size| size.reason.clone()),
         selector: Some(format!("{}={name}", api::GROUP_LABEL)),
         revision: observation.revision.map(Into::into),
         good_revision: plan.good_revision.clone(),
@@ -40,11 +41,14 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         state: reading.map(|reading| reading.state.name().into()),
         partitions: reading.map(|reading| reading.widths().iter().sum()),
         lag: reading.and_then(|reading| reading.lag()),
+        lag_seconds: plan.advice.lag_seconds.map(|seconds| seconds.round() as u32),
         members: reading.map(|reading| reading.members.len() as u32),
         idle_members: reading.map(|reading| reading.idle_members() as u32),
         other_members: plan.shape.other_members,
         assignor: plan.shape.assignor.clone(),
         members_per_pod: plan.shape.members_per_pod,
+        learned: plan.advice.learned.clone(),
+        asleep: plan.advice.asleep,
         progressed_at,
         seats: plan.seats.clone(),
         next_seat: Some(plan.next_seat),

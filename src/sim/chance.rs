@@ -24,6 +24,29 @@ impl Chance {
         range.start() + (self.next() % (range.end() - range.start() + 1) as u64) as i64
     }
 
+    pub fn between(&mut self, low: f64, high: f64) -> f64 {
+        low + (high - low) * (self.next() >> 11) as f64 / (1_u64 << 53) as f64
+    }
+
+    /// As likely to be in one octave as in another.
+    pub fn magnitude(&mut self, low: f64, high: f64) -> f64 {
+        self.between(low.ln(), high.ln()).exp()
+    }
+
+    /// A Poisson count, or for a large mean one with the same mean and variance.
+    pub fn count(&mut self, mean: f64) -> i64 {
+        if mean > 20.0 {
+            let spread = (0..3).map(|_| self.between(-1.0, 1.0)).sum::<f64>();
+            return (mean + spread * mean.sqrt()).round() as i64;
+        }
+        let products = std::iter::repeat_with(|| self.between(0.0, 1.0)).scan(1.0, |product, next| {
+            *product *= next;
+            Some(*product)
+        });
+        let limit = (-mean).exp();
+        products.take_while(|product| *product > limit).count() as i64
+    }
+
     pub fn percent(&mut self, likelihood: u64) -> bool {
         self.next() % 100 < likelihood
     }

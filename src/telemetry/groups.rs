@@ -6,8 +6,8 @@ use std::{
 };
 
 use prometheus::{
-    Registry, proto::MetricFamily, register_int_counter_vec_with_registry as counter_vec,
-    register_int_gauge_vec_with_registry as gauge_vec,
+    Registry, proto::MetricFamily, register_gauge_vec_with_registry as real_gauge_vec,
+    register_int_counter_vec_with_registry as counter_vec, register_int_gauge_vec_with_registry as gauge_vec,
 };
 
 use crate::{
@@ -19,8 +19,9 @@ const LABELS: [&str; 3] = ["namespace", "name", "group"];
 
 type Figure = fn(&Status, Option<&Reading>) -> Option<i64>;
 
-const GAUGES: [(&str, &str, Figure); 9] = [
+const GAUGES: [(&str, &str, Figure); 10] = [
     ("lag_records", "Records not yet committed.", |status, _| status.lag),
+    ("lag_seconds", "The age of the oldest of those records.", |status, _| status.lag_seconds.map(Into::into)),
     ("blocked_records", "Records behind an open transaction, which are not lag.", |_, reading| {
         Some(reading?.topics.values().flatten().fold(0, |sum, partition| partition.blocked.saturating_add(sum)))
     }),
@@ -35,8 +36,14 @@ const GAUGES: [(&str, &str, Figure); 9] = [
     }),
 ];
 
+const RATES: [(&str, &str); 2] = [
+    ("arrival_records_per_second", "Records that arrived, over the last 30 s."),
+    ("capacity_records_per_second", "Records that one member can handle, as learned for a lag target."),
+];
+
 struct Snapshot {
     gauges: [Option<i64>; GAUGES.len()],
+    rates: [Option<f64>; RATES.len()],
     topic_lags: Vec<(String, i64)>,
     conditions: Vec<(String, bool)>,
     rebalances: u64,
@@ -59,6 +66,8 @@ impl Groups {
         let with = |label| [LABELS[0], LABELS[1], LABELS[2], label];
         let gauges = GAUGES.iter().map(|(name, help, _)| gauge_vec!(*name, *help, &LABELS, registry));
         let gauges = gauges.collect::<Result<Vec<_>, _>>()?;
+        let rates = RATES.iter().map(|(name, help)| real_gauge_vec!(*name, *help, &LABELS, registry));
+        let rates = rates.collect::<Result<Vec<_>, _>>()?;
         let topic_lag =
             gauge_vec!("topic_lag_records", "One topic's records not yet committed.", &with("topic"), registry)?;
         let condition =
@@ -67,6 +76,9 @@ impl Groups {
         for (labels, snapshot) in self.snapshots().iter() {
             let [namespace, name, group] = labels;
             for (gauge, value) in gauges.iter().zip(snapshot.gauges) {
+                value.inspect(|value| gauge.with_label_values(labels).set(*value));
+            }
+            for (gauge, value) in rates.iter().zip(snapshot.rates) {
                 value.inspect(|value| gauge.with_label_values(labels).set(*value));
             }
             for (topic, lag) in &snapshot.topic_lags {
@@ -89,11 +101,12 @@ pub struct GroupSeries {
 }
 
 impl GroupSeries {
-    pub fn show(&mut self, status: &Status, reading: Option<&Reading>, rebalances: u64) {
+    pub fn show(&mut self, status: &Status, reading: Option<&Reading>, arrival_rate: Option<f64>, rebalances: u64) {
         let topics = reading.iter().flat_map(|reading| &reading.topics);
         let known = status.conditions.iter().filter(|condition| condition.status != "Unknown");
         let snapshot = Snapshot {
             gauges: GAUGES.map(|(.., figure)| figure(status, reading)),
+            rates: [arrival_rate, status.learned.as_ref().and_then(|learned| learned.capacity)],
             topic_lags: topics
                 .filter_map(|(topic, partitions)| Some((topic.clone(), total_lag(partitions)?)))
                 .collect(),
@@ -127,7 +140,7 @@ mod tests {
     fn unknown_and_deleted_are_absent_and_text_is_escaped() {
         let metrics = Metrics::new().unwrap();
         let mut series = metrics.group("shop", "orders", "a\"} 1\nb");
-        series.show(&Status { members: Some(3), ..Status::default() }, None, 0);
+        series.show(&Status { members: Some(3), ..Status::default() }, None, None, 0);
         let text = metrics.text().unwrap();
         assert!(
             text.contains(r#"evenkeel_group_members{group="a\"} 1\nb",name="orders",namespace="shop"} 3"#),

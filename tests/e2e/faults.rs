@@ -16,7 +16,9 @@ fn with_the_broker_down_replicas_hold_and_all_recovers() {
     let broker = OwnBroker::start();
     let scene = Scene::on(&broker, "outage");
     let topic = scene.topic("orders", 3);
-    scene.run_on(&topic, json!({"scaling": {"minReplicas": 0}, "rollout": {"handover": "Cold"}}));
+    topic.produce(1);
+    let consumer = json!({"offsetReset": "Earliest"});
+    scene.run_on(&topic, json!({"consumer": consumer, "scaling": {"minReplicas": 0}, "rollout": {"handover": "Cold"}}));
     let before = scene.await_working(3, 3);
 
     broker.stop();

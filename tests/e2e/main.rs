@@ -14,6 +14,7 @@ mod reading;
 mod resource;
 mod revisions;
 mod rollouts;
+mod scaling;
 mod sizing;
 mod warm;
 mod warm_faults;

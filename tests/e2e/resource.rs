@@ -11,6 +11,7 @@ fn a_mistake_is_refused_with_its_field_and_the_fix() {
     let scene = Scene::new("refusals");
     let pod =
         |spec| json!({"template": {"spec": merged(json!({"containers": [{"name": "app", "image": "app"}]}), spec)}});
+    let workload = |name| json!({"workloadRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}});
     for (spec, field, fix) in [
         (json!({"kafka": {"bootstrapServers": " "}}), "spec.kafka.bootstrapServers", "must name a broker"),
         (json!({"kafka": {"bootstrapServers": "SASL_SSL://a:1"}}), "spec.kafka.bootstrapServers", "only plaintext"),
@@ -43,6 +44,20 @@ fn a_mistake_is_refused_with_its_field_and_the_fix() {
         (json!({"scaling": {"minReplicas": 3, "maxReplicas": 2}}), "spec.scaling.maxReplicas", "at least minReplicas"),
         (json!({"scaling": {"mode": "auto"}}), "spec.scaling.mode", r#""Auto", "Manual""#),
         (json!({"scaling": {"maxReplica": 2}}), "spec.scaling.maxReplica", "unknown field"),
+        (json!({"scaling": {"targetLagSeconds": 0}}), "spec.scaling.targetLagSeconds", "greater than or equal to 5"),
+        (json!({"scaling": {"sleep": {"afterSeconds": 9}}}), "spec.scaling.sleep", "minReplicas: 0"),
+        (
+            json!({"scaling": {"maxReplicas": 2, "fallback": {"replicas": 3}}}),
+            "spec.scaling.fallback.replicas",
+            "at most",
+        ),
+        (
+            json!({"scaling": {"schedules": [{"start": "08:00", "end": "0 9 * * *", "timeZone": "UTC", "minReplicas": 1}]}}),
+            "spec.scaling.schedules[0].start",
+            "five fields",
+        ),
+        (merged(pod(json!({})), workload("app")), "spec.workloadRef", "not both"),
+        (workload("deployment/app"), "spec.workloadRef.name", "metadata.name alone"),
         (json!({"replicas": -1}), "spec.replicas", "greater than or equal to 0"),
         (json!({"rollout": {"handover": "cold"}}), "spec.rollout.handover", r#""Cold", "Surge""#),
         (json!({"consumer": {"framework": "Spring"}}), "spec.consumer.framework", r#""SpringBoot", "Quarkus""#),

@@ -28,6 +28,16 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, create, update, delete]
+  {{- with .Values.scalableApiGroups }}
+  # For workloadRef.
+  - apiGroups: {{ toJson . }}
+    resources: ["*/scale"]
+    verbs: [get, update]
+  {{- end }}
+  # To give way to one.
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]

@@ -130,6 +130,7 @@ mod tests {
             ..Member::default()
         };
         Reading {
+            cluster_id: None,
             started: jiff::Timestamp::UNIX_EPOCH,
             state: State::Stable,
             protocol: Some(Protocol::Classic),

@@ -44,6 +44,7 @@ pub enum Metadata {
 
 #[derive(Debug, PartialEq)]
 pub struct MetadataReply {
+    pub cluster_id: Option<String>,
     pub brokers: HashMap<i32, Address>,
     pub topics: Vec<TopicMetadata>,
 }
@@ -79,8 +80,12 @@ impl Request for Metadata {
         if brokers.len() > MAX_BROKERS {
             return Err(Fault::TooLarge);
         }
-        let (_cluster_id, _controller) = (reader.bytes()?, reader.i32()?);
-        Ok(MetadataReply { brokers: brokers.into_iter().flatten().collect(), topics: reader.structs(topic)? })
+        let (cluster_id, _controller) = (reader.optional_string()?, reader.i32()?);
+        Ok(MetadataReply {
+            cluster_id,
+            brokers: brokers.into_iter().flatten().collect(),
+            topics: reader.structs(topic)?,
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use kafka_protocol::messages::ApiKey;
 use tokio::time;
 
 use super::{again, clusters, fake::Fake, named, next, until, world::*};
+use crate::group::reading::Cadence;
 use crate::kafka::{code::Code, connection::REQUEST_DEADLINE};
 
 #[tokio::test]
@@ -84,7 +85,7 @@ async fn a_stalled_broker_delays_only_its_own_groups_and_meets_the_deadline() {
     );
 
     fake.world().misbehaviour = None;
-    stalled.hurry(true);
+    stalled.set_cadence(Cadence::Hurried);
     until(|| stalled.latest().unwrap().is_ok()).await;
 }
 
@@ -124,7 +125,7 @@ async fn an_outage_keeps_one_text_and_few_connections_and_ends_by_itself() {
     assert!(fake.world().connections_made <= 7, "at most one for each attempt");
 
     fake.world().misbehaviour = None;
-    watches.iter().for_each(|watch| watch.hurry(true));
+    watches.iter().for_each(|watch| watch.set_cadence(Cadence::Hurried));
     until(|| watches.iter().all(|watch| watch.latest().unwrap().is_ok())).await;
     assert_eq!(fake.world().connections_open, 1);
 }

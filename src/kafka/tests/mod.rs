@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::{Clusters, Error, GroupWatch};
 use crate::group::{
     names::{IsolationLevel, OffsetReset},
-    reading::Reading,
+    reading::{Cadence, Reading},
     source::{Query, Topics},
 };
 
@@ -46,8 +46,8 @@ async fn next(watch: &mut GroupWatch) -> Result<Arc<Reading>, Error> {
 
 /// Causes one more round.
 async fn again(watch: &mut GroupWatch) -> Result<Arc<Reading>, Error> {
-    watch.hurry(true);
-    watch.hurry(false);
+    watch.set_cadence(Cadence::Hurried);
+    watch.set_cadence(Cadence::Regular);
     next(watch).await
 }
 

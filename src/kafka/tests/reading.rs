@@ -9,6 +9,7 @@ use std::{
 use kafka_protocol::messages::ApiKey::{self, *};
 
 use super::{again, clusters, fake::Fake, named, next, query, until, world::*};
+use crate::group::reading::Cadence;
 use crate::{
     group::{
         names::{IsolationLevel, OffsetReset, Protocol},
@@ -177,7 +178,7 @@ async fn only_a_hurried_group_is_read_between_rounds() {
     let [mut hurried, mut calm] = ["a", "b"].map(|id| clusters.watch(fake.endpoint(), query(id, Topics::Subscribed)));
     assert!(calm.latest().is_none());
     let first = next(&mut calm).await.unwrap();
-    hurried.hurry(true);
+    hurried.set_cadence(Cadence::Hurried);
     let mut starts = BTreeSet::new();
     while starts.len() < 4 {
         starts.insert(next(&mut hurried).await.unwrap().started);

@@ -253,6 +253,8 @@ impl World {
             status: &self.status,
             revision: revision.as_deref(),
             force: None,
+            workload: None,
+            rival: None,
             forced: self.forced,
             deleted: self.deleted,
             pods: &self.pods,
@@ -451,6 +453,7 @@ impl World {
             PartitionLag { commit, lag: Some(lag), ..PartitionLag::default() }
         };
         let mut reading = Reading {
+            cluster_id: None,
             started: self.now,
             state: if self.members.is_empty() { State::Empty } else { State::Stable },
             protocol: Some(self.protocol),

@@ -58,6 +58,7 @@ impl Kafka {
         let topics = self.log.topics().filter(|(_, partitions)| partitions.overlaps(wanted));
         let assignor = self.members.first().filter(|_| in_full).map(|member| self.settings_of(member).assignor);
         Reading {
+            cluster_id: None,
             started: timestamp(self.now),
             state,
             protocol: (state != State::Dead).then_some(self.protocol),

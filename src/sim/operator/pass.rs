@@ -94,6 +94,8 @@ impl World {
             revision: Some(&resource.app.revision),
             fallback: fallback.map(|good| Fallback { revision: &good.revision, handover: good.handover }),
             force: None,
+            workload: None,
+            rival: None,
             forced: resource.forced,
             deleted: resource.deleted,
             pods: &operator.cache.pods,

@@ -1,0 +1,1 @@
+"""The scaling benchmark. docs/benchmarks.md has its method."""

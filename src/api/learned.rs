@@ -1,0 +1,73 @@
+//! The part of status that sizing must remember across restarts of the operator.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What the operator has found out about the consumers, for scaling.targetLagSeconds.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Learned {
+    /// Records a second that one member can handle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capacity: Option<f64>,
+    /// Measured: under a backlog. AtLeast: members have always kept up. Inherited: measured on an earlier revision.
+    #[schemars(with = "Option<String>")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
+    /// The revision that the basis speaks of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    /// From asking for more pods until they had their partitions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub startup_seconds: Option<u32>,
+    /// How long the group was rebalancing in a resize.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rebalance_seconds: Option<u32>,
+    /// The earliest time for the next trial of one step down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_trial: Option<Timestamp>,
+    /// Trials that failed in a row. Each doubles the wait.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_trials: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub too_few: Option<TooFew>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub no_gain: Option<NoGain>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Basis {
+    Measured,
+    AtLeast,
+    Inherited,
+}
+
+/// A size that fell behind, although the capacity said that it would not.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct TooFew {
+    pub pods: u32,
+    /// The records a second that were arriving.
+    pub rate: f64,
+}
+
+/// A size beyond which more pods handled no more records.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct NoGain {
+    pub pods: u32,
+    /// The records a second that the group handled.
+    pub rate: f64,
+    /// When more pods may be tried again.
+    pub until: Timestamp,
+    /// How often in a row this was found. Each time doubles the wait.
+    pub times: u32,
+}
+
+/// The group has no pods, because it is quiet.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Asleep {
+    pub since: Timestamp,
+    /// The sum of the partitions' end offsets then.
+    pub end_offsets: i64,
+}

@@ -1,0 +1,110 @@
+//! The `/scale` of the workload that a resource refers to.
+
+use std::time::{Duration, Instant};
+
+use k8s_openapi::api::autoscaling::v1::{Scale, ScaleSpec};
+use kube::{Api, api::DynamicObject, core::GroupVersion, discovery};
+
+use super::kubernetes::{Error, Namespace, call, write_params};
+use crate::{
+    api::{Problem, WorkloadRef},
+    plan::Workload,
+};
+
+/// `/scale` cannot be watched. Most changes show sooner, in the group's members.
+const AT_REST: Duration = Duration::from_secs(60);
+const CHANGING: Duration = Duration::from_secs(2);
+const AFTER_FAILURE: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Target {
+    found: Option<(WorkloadRef, Api<DynamicObject>)>,
+    scale: Option<Scale>,
+    pub problem: Option<Problem>,
+    /// When it was last read, for which reference, and how many members the group had.
+    read: Option<(Instant, WorkloadRef, Option<usize>)>,
+    written: Option<Instant>,
+}
+
+impl Target {
+    pub fn workload(&self) -> Option<Workload> {
+        let scale = self.scale.as_ref()?;
+        let count = |replicas: Option<i32>| replicas.and_then(|replicas| replicas.try_into().ok()).unwrap_or(0);
+        let replicas = count(scale.spec.as_ref().and_then(|spec| spec.replicas));
+        Some(Workload { replicas, pods: count(scale.status.as_ref().map(|status| status.replicas)) })
+    }
+
+    pub async fn refresh(&mut self, namespace: &Namespace, wanted: Option<&WorkloadRef>, members: Option<usize>) {
+        let Some(wanted) = wanted else { return *self = Self::default() };
+        let patience = match () {
+            () if self.scale.is_none() => AFTER_FAILURE,
+            () if self.written.is_some_and(|at| at.elapsed() < AT_REST) => CHANGING,
+            () => AT_REST,
+        };
+        if self.read.as_ref().is_some_and(|(at, of, then)| at.elapsed() < patience && (of, *then) == (wanted, members))
+        {
+            return;
+        }
+        self.read = Some((Instant::now(), wanted.clone(), members));
+        let outcome = self.read(namespace, wanted).await;
+        (self.problem, self.scale) = (outcome.as_ref().err().cloned(), outcome.ok());
+    }
+
+    async fn read(&mut self, namespace: &Namespace, wanted: &WorkloadRef) -> Result<Scale, Problem> {
+        let api = match self.found.take().filter(|(found, _)| found == wanted) {
+            Some((_, api)) => api,
+            None => find_kind(namespace, wanted).await?,
+        };
+        let scale = call(api.get_scale(wanted.name.trim())).await.map_err(|error| match error {
+            Error::Answered(status) if status.code == 404 => {
+                Problem::new("WorkloadMissing", format!("spec.workloadRef: there is no {wanted} in this namespace"))
+            }
+            error => Problem::new("WorkloadUnreadable", format!("Cannot read the /scale of {wanted}: {error}")),
+        });
+        self.found = Some((wanted.clone(), api));
+        scale
+    }
+
+    /// Returns false if the workload had changed since it was read.
+    pub async fn write(&mut self, replicas: u32) -> Result<bool, Error> {
+        let (Some((wanted, api)), Some(scale)) = (&self.found, &self.scale) else { return Ok(false) };
+        let (name, spec) = (wanted.name.trim(), Some(ScaleSpec { replicas: replicas.try_into().ok() }));
+        let read = self.read.take().map(|(_, of, members)| (Instant::now(), of, members));
+        // The version moves with the workload's status too, so what counts is that the replicas are as they were.
+        let latest = call(api.get_scale(name)).await?;
+        if latest.spec != scale.spec || latest.metadata.uid != scale.metadata.uid {
+            return Ok(false);
+        }
+        match call(api.replace_scale(name, &write_params(), &Scale { spec, ..latest })).await {
+            Err(error) if error.is_stale() => Ok(false),
+            Ok(_) => {
+                self.written = Some(Instant::now());
+                Ok(true)
+            }
+            // With no scale, nothing is tried again for a while.
+            Err(error) => {
+                self.problem = Some(Problem::new("WorkloadNotScaled", format!("Cannot scale {wanted}: {error}")));
+                (self.read, self.scale) = (read, None);
+                Err(error)
+            }
+        }
+    }
+}
+
+async fn find_kind(namespace: &Namespace, wanted: &WorkloadRef) -> Result<Api<DynamicObject>, Problem> {
+    let (version, kind) = (wanted.api_version.trim(), wanted.kind.trim());
+    let invalid = |fault: String| Problem::new("WorkloadMissing", format!("spec.workloadRef.{fault}"));
+    let parsed: GroupVersion = version.parse().map_err(|error| invalid(format!("apiVersion: {error}")))?;
+    let served = call(discovery::pinned_group(&namespace.client, &parsed)).await.map_err(|error| match error {
+        error if error.is_stale() => invalid(format!("apiVersion: this cluster does not serve {version}")),
+        error => Problem::new("WorkloadUnreadable", format!("Cannot look up {version}: {error}")),
+    })?;
+    let mut kinds = served.recommended_resources().into_iter();
+    let (resource, capabilities) = kinds
+        .find(|(resource, _)| resource.kind.eq_ignore_ascii_case(kind))
+        .ok_or_else(|| invalid(format!("kind: {version} has no kind {kind:?}")))?;
+    if !capabilities.subresources.iter().any(|(subresource, _)| subresource.plural == "scale") {
+        return Err(invalid(format!("kind: a {kind} has no /scale subresource; name the workload that has one")));
+    }
+    Ok(Api::namespaced_with(namespace.client.clone(), &namespace.name, &resource))
+}

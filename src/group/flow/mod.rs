@@ -1,0 +1,286 @@
+//! What a run of readings shows: how fast records arrive, how long they wait, and how fast members handle them.
+//!
+//! Commits come seconds or minutes apart, so lag alone is mostly a sawtooth. Between two commits, a member is reckoned
+//! to work at its known capacity; each commit corrects that.
+
+mod ends;
+mod reader;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use jiff::Timestamp;
+
+pub use self::reader::Limit;
+use self::{
+    ends::Ends,
+    reader::{Commit, Reader},
+};
+use super::reading::{Reading, State};
+
+/// A span, or a time since the Unix epoch.
+pub type Seconds = f64;
+
+pub fn seconds(time: Timestamp) -> Seconds {
+    time.as_duration().as_secs_f64()
+}
+
+/// A lag of 1 may be a transaction's marker, which no consumer commits past.
+const MARKER: i64 = 1;
+const COMMIT_GAPS_KEPT: usize = 32;
+/// Until a commit interval has been seen, a partition must be still for this long to count as stuck.
+const SLOWEST_COMMITS: Seconds = 300.0;
+const STUCK_AFTER: Seconds = 30.0;
+
+#[derive(Clone, Debug, Default)]
+struct Track {
+    known: bool,
+    commit: Option<i64>,
+    /// The first record that is not committed, and the end of those that can be read.
+    position: i64,
+    end: i64,
+    /// The first record that is not handled, as reckoned.
+    handled: f64,
+    /// Since when its owner has left it unread, without being busy with others.
+    still_since: Option<Seconds>,
+    /// Its owner had nothing else to do at its last commit.
+    passed_over: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Meter {
+    widths: Vec<(String, usize)>,
+    tracks: Vec<Track>,
+    ends: Ends,
+    /// By member id, as last assigned.
+    readers: BTreeMap<String, Reader>,
+    commit_gaps: VecDeque<Seconds>,
+    now: Option<Seconds>,
+    /// The highest speed that the last reading proved a member to have reached.
+    pub reached: f64,
+}
+
+/// A member's or a partition's work.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Work {
+    /// Records a second.
+    pub rate: f64,
+    /// Records not yet handled, as reckoned, and the age of the oldest.
+    pub backlog: f64,
+    pub age: Seconds,
+}
+
+pub struct MemberFlow<'a> {
+    pub partitions: &'a [usize],
+    pub work: Work,
+    /// When it was last seen to commit, and how long its next record had waited by then.
+    pub last_commit: Option<(Seconds, Seconds)>,
+    pub owes_commit: bool,
+    pub limit: Option<Limit>,
+}
+
+/// Partitions that their owner does not read have no work here.
+pub struct Flow<'a> {
+    pub partitions: Vec<Work>,
+    pub members: Vec<MemberFlow<'a>>,
+}
+
+impl Meter {
+    /// Returns whether the reading is new. A member handles `capacity` records a second, and is backlogged once they
+    /// wait for `behind`.
+    pub fn follow(&mut self, reading: &Reading, capacity: f64, behind: Seconds) -> bool {
+        let now = seconds(reading.started);
+        if self.now.is_some_and(|last| last >= now) {
+            return false;
+        }
+        if self.is_broken_by(reading) {
+            let widths: Vec<_> = reading.topics.iter().map(|(topic, all)| (topic.clone(), all.len())).collect();
+            let tracks = vec![Track::default(); widths.iter().map(|(_, width)| width).sum()];
+            *self = Self { widths, tracks, commit_gaps: std::mem::take(&mut self.commit_gaps), ..Self::default() };
+        }
+        let before = self.now.replace(now).unwrap_or(now);
+        let moved = self.take_offsets(reading);
+        self.take_assignment(reading);
+        self.reached = 0.0;
+        let mut readers = std::mem::take(&mut self.readers);
+        for reader in readers.values_mut() {
+            if reading.state == State::Stable {
+                self.watch_commits(reader, &moved, (before, now), behind);
+            }
+            self.reckon(reader, &moved, capacity * (now - before));
+        }
+        self.readers = readers;
+        let positions: Vec<_> = self.tracks.iter().map(|track| track.position).collect();
+        self.ends.forget_before(&positions, now);
+        true
+    }
+
+    /// Other partitions, or offsets that do not follow on from the last ones.
+    fn is_broken_by(&self, reading: &Reading) -> bool {
+        let widths = reading.topics.iter().map(|(topic, all)| (topic, all.len()));
+        let mut pairs = reading.topics.values().flatten().zip(&self.tracks);
+        !widths.eq(self.widths.iter().map(|(topic, width)| (topic, *width)))
+            || pairs.any(|(partition, track)| partition.end.is_some_and(|end| !track.known || end < track.end))
+    }
+
+    /// Returns which partitions' commits have moved on.
+    fn take_offsets(&mut self, reading: &Reading) -> Vec<bool> {
+        let mut moved = vec![false; self.tracks.len()];
+        for ((partition, track), moved) in reading.topics.values().flatten().zip(&mut self.tracks).zip(&mut moved) {
+            let (Some(end), Some(lag)) = (partition.end, partition.lag) else {
+                track.known = false;
+                continue;
+            };
+            let end = end.saturating_sub(partition.blocked);
+            let position = end.saturating_sub(lag);
+            *moved = track.known && partition.commit > track.commit;
+            let rewound = !track.known || partition.commit < track.commit;
+            let handled = if rewound { position as f64 } else { track.handled.max(position as f64) };
+            *track = Track { known: true, commit: partition.commit, position, end, handled, ..*track };
+        }
+        self.ends.add(seconds(reading.started), self.tracks.iter().map(|track| track.end).collect());
+        moved
+    }
+
+    /// No speed is measured across a rebalance.
+    fn take_assignment(&mut self, reading: &Reading) {
+        if reading.state != State::Stable && !reading.members.is_empty() {
+            self.readers.values_mut().for_each(|reader| *reader = Reader::new(std::mem::take(&mut reader.partitions)));
+            return;
+        }
+        let mut earlier = std::mem::take(&mut self.readers);
+        let starts = self.widths.iter().scan(0, |next, (_, width)| Some(std::mem::replace(next, *next + width)));
+        let places: BTreeMap<_, _> = self.widths.iter().zip(starts).map(|((t, width), at)| (t, (at, *width))).collect();
+        let mut kept = vec![false; self.tracks.len()];
+        for member in &reading.members {
+            let known = member.assignment.iter().filter_map(|(topic, numbers)| Some((places.get(topic)?, numbers)));
+            let partitions: Vec<_> = known
+                .flat_map(|(&(start, width), numbers)| {
+                    let numbers = numbers.iter().filter_map(|number| usize::try_from(*number).ok());
+                    numbers.filter(move |number| *number < width).map(move |number| start + number)
+                })
+                .collect();
+            let same = earlier.remove(&member.id).filter(|reader| reader.partitions == partitions);
+            same.iter().flat_map(|reader| &reader.partitions).for_each(|index| kept[*index] = true);
+            if !partitions.is_empty() {
+                self.readers.insert(member.id.clone(), same.unwrap_or_else(|| Reader::new(partitions)));
+            }
+        }
+        for (track, _) in self.tracks.iter_mut().zip(kept).filter(|(_, kept)| !kept) {
+            track.still_since = None;
+        }
+    }
+
+    fn watch_commits(&mut self, reader: &mut Reader, moved: &[bool], between: (Seconds, Seconds), behind: Seconds) {
+        let (before, now) = between;
+        let wait = |index: &usize| self.age(*index, self.tracks[*index].position as f64, before);
+        let wait = reader.partitions.iter().filter(|index| moved[**index]).map(wait).reduce(f64::max);
+        let busy = wait.is_some_and(|wait| wait >= behind);
+        for &index in &reader.partitions {
+            let track = &self.tracks[index];
+            let waits = !moved[index] && track.end - track.position > MARKER;
+            let overdue = waits && self.age(index, track.position as f64, before) >= behind;
+            let track = &mut self.tracks[index];
+            track.still_since = (waits && !busy).then(|| track.still_since.unwrap_or(now));
+            track.passed_over = overdue && wait.map_or(track.passed_over, |_| !busy);
+        }
+        let tracks = || reader.partitions.iter().map(|index| &self.tracks[*index]);
+        let owes = tracks().any(|track| track.end - track.position > MARKER && !track.passed_over);
+        if let Some(wait) = wait {
+            let (handled, arrived) = (tracks().map(|t| t.position as f64).sum(), tracks().map(|t| t.end as f64).sum());
+            if let Some(since) = reader.owes_since.take().filter(|_| reader.last_commit().is_some()) {
+                self.commit_gaps.push_front(now - since);
+                self.commit_gaps.truncate(COMMIT_GAPS_KEPT);
+            }
+            self.reached = self.reached.max(reader.add(Commit { between, handled, arrived, wait }, behind));
+        }
+        reader.owes_since = owes.then(|| reader.owes_since.unwrap_or(now));
+    }
+
+    fn reckon(&mut self, reader: &Reader, moved: &[bool], records: f64) {
+        let committed = reader.partitions.iter().any(|index| moved[*index]);
+        let mut backlog = 0.0;
+        for &index in &reader.partitions {
+            let track = &mut self.tracks[index];
+            track.handled = if committed { track.position as f64 } else { track.handled };
+            backlog += if track.passed_over { 0.0 } else { track.end as f64 - track.handled };
+        }
+        let done = if backlog > records { records / backlog } else { 1.0 };
+        for &index in &reader.partitions {
+            let track = &mut self.tracks[index];
+            track.handled += if track.passed_over { 0.0 } else { done * (track.end as f64 - track.handled) };
+        }
+    }
+
+    /// How long the record at this offset had waited by then. With no way to date it, it is taken to be very old.
+    fn age(&self, index: usize, offset: f64, then: Seconds) -> Seconds {
+        if offset + 0.5 >= self.tracks[index].end as f64 {
+            return 0.0;
+        }
+        self.ends.arrival(index, offset).map_or(f64::INFINITY, |arrival| (then - arrival).max(0.0))
+    }
+
+    /// The age of the oldest record that is not committed. One that cannot be dated counts from first sight.
+    pub fn lag_seconds(&self) -> Option<Seconds> {
+        let (now, first_seen) = self.now.zip(self.first_seen())?;
+        let ages = self.tracks.iter().enumerate().map(|(index, track)| self.age(index, track.position as f64, now));
+        ages.map(|age| if age.is_finite() { age } else { now - first_seen }).reduce(f64::max)
+    }
+
+    /// The oldest reading that is still remembered.
+    pub fn first_seen(&self) -> Option<Seconds> {
+        self.ends.first_seen()
+    }
+
+    /// It is never seen to be shorter than the time between two readings.
+    pub fn commit_interval(&self) -> Option<Seconds> {
+        let mut gaps = Vec::from(self.commit_gaps.clone());
+        gaps.sort_by(f64::total_cmp);
+        gaps.get(gaps.len() * 3 / 4).copied()
+    }
+
+    /// Partitions with records to read, whose commit does not move under a live owner.
+    pub fn stuck(&self) -> Vec<usize> {
+        let patience = self.commit_interval().map_or(SLOWEST_COMMITS, |interval| (3.0 * interval).max(STUCK_AFTER));
+        let is_stuck = |track: &Track| track.still_since.zip(self.now).is_some_and(|(at, now)| now - at >= patience);
+        (0..self.tracks.len()).filter(|index| is_stuck(&self.tracks[*index])).collect()
+    }
+
+    /// As `topic/partition`.
+    pub fn name(&self, mut index: usize) -> String {
+        for (topic, width) in &self.widths {
+            if index < *width {
+                return format!("{topic}/{index}");
+            }
+            index -= width;
+        }
+        String::new()
+    }
+
+    pub fn total_rate(&self, span: Seconds) -> Option<f64> {
+        self.ends.total_rate(span)
+    }
+
+    /// `None` until the readings span a few seconds.
+    pub fn flow(&self) -> Option<Flow<'_>> {
+        let (now, rates, stuck) = (self.now?, self.ends.rates()?, self.stuck());
+        let work = |(index, (track, rate)): (usize, (&Track, f64))| {
+            if track.passed_over || stuck.binary_search(&index).is_ok() {
+                return Work::default();
+            }
+            Work { rate, backlog: track.end as f64 - track.handled, age: self.age(index, track.handled, now) }
+        };
+        let partitions: Vec<_> = self.tracks.iter().zip(rates).enumerate().map(work).collect();
+        let add = |sum: Work, index: &usize| {
+            let Work { rate, backlog, age } = partitions[*index];
+            Work { rate: sum.rate + rate, backlog: sum.backlog + backlog, age: sum.age.max(age) }
+        };
+        let members = self.readers.values().map(|reader| MemberFlow {
+            partitions: &reader.partitions,
+            work: reader.partitions.iter().fold(Work::default(), add),
+            last_commit: reader.last_commit().map(|commit| (commit.between.1, commit.wait)),
+            owes_commit: reader.owes_since.is_some(),
+            limit: reader.limit,
+        });
+        Some(Flow { members: members.collect(), partitions })
+    }
+}

@@ -1,0 +1,71 @@
+//! One member's commits, while it keeps the same partitions: how fast it works, and whether it could work faster.
+
+use std::collections::VecDeque;
+
+use super::Seconds;
+
+const REMEMBERED: Seconds = 90.0;
+/// A speed is measured over at least this long, and over this many times the doubt about when the commits were made.
+const SHORTEST_SPAN: Seconds = 4.5;
+const PRECISION: f64 = 4.5;
+/// A backlog that changes by less than this share of the records handled may be a fixed delay inside the app.
+const CHANGING: f64 = 0.05;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Commit {
+    /// It was made after the first, and by the second.
+    pub between: (Seconds, Seconds),
+    /// Sums of offsets over the member's partitions.
+    pub handled: f64,
+    pub arrived: f64,
+    /// The least time for which the next record had been waiting.
+    pub wait: Seconds,
+}
+
+/// Records a second, of a member that had more to read all the while.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    pub speed: f64,
+    pub at: Seconds,
+    pub losing: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Reader {
+    pub partitions: Vec<usize>,
+    commits: VecDeque<Commit>,
+    /// Since when it has had something to commit.
+    pub owes_since: Option<Seconds>,
+    pub limit: Option<Limit>,
+}
+
+impl Reader {
+    pub fn new(partitions: Vec<usize>) -> Self {
+        Self { partitions, ..Self::default() }
+    }
+
+    pub fn last_commit(&self) -> Option<&Commit> {
+        self.commits.back()
+    }
+
+    /// Returns a speed that the member has certainly reached. A wait from `behind` on counts as a backlog.
+    pub fn add(&mut self, commit: Commit, behind: Seconds) -> f64 {
+        let (earliest, latest) = commit.between;
+        while self.commits.get(1).is_some_and(|next| latest - next.between.1 > REMEMBERED) {
+            self.commits.pop_front();
+        }
+        let reached = |from: &Commit| (commit.handled - from.handled) / (latest - from.between.0).max(SHORTEST_SPAN);
+        let reached = self.commits.iter().map(reached).fold(0.0, f64::max);
+        let mut backlogged = self.commits.iter().rev().take_while(|from| from.wait.min(commit.wait) >= behind);
+        self.limit = backlogged.find_map(|from| {
+            let span = (earliest + latest - from.between.0 - from.between.1) / 2.0;
+            let doubt = latest - earliest + from.between.1 - from.between.0;
+            let (handled, arrived) = (commit.handled - from.handled, commit.arrived - from.arrived);
+            let telling = (arrived - handled).abs() > CHANGING * handled || commit.wait > from.wait + behind;
+            let limit = Limit { speed: handled / span, at: latest, losing: arrived > handled };
+            (span >= SHORTEST_SPAN.max(PRECISION * doubt) && handled > 0.0 && telling).then_some(limit)
+        });
+        self.commits.push_back(commit);
+        reached
+    }
+}

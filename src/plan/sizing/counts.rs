@@ -1,0 +1,95 @@
+//! The pod counts that a group's partitions and assignor can use.
+
+use super::Size;
+use crate::{
+    api::Spec,
+    group::{
+        names::{Assignor, KafkaName},
+        reading::Reading,
+    },
+    plan::{shape::Shape, words::count},
+};
+
+/// The resource's limit on `replicas`.
+const MOST_PODS: u32 = 10_000;
+
+pub struct Counts {
+    assignor: Assignor,
+    assumed: bool,
+    widths: Vec<u32>,
+    pub members_per_pod: u32,
+    others: u32,
+    /// The most pods that leave no member idle, and the same within `maxReplicas`.
+    busy: u32,
+    allowed: u32,
+    /// Those that lower the busiest member's share, up to the allowed. In rising order.
+    pub useful: Vec<u32>,
+}
+
+pub fn assignor(spec: &Spec, shape: &Shape, reading: &Reading) -> Assignor {
+    let shown = reading.protocol.filter(|_| !reading.members.is_empty());
+    shape.known_assignor(spec).unwrap_or(Assignor::default_for(shown.or(spec.consumer.protocol)))
+}
+
+impl Counts {
+    pub fn new(spec: &Spec, shape: &Shape, reading: &Reading) -> Self {
+        let (assignor, widths) = (assignor(spec, shape, reading), reading.widths());
+        let (members_per_pod, others) = (shape.members_per_pod(spec), shape.other_members.unwrap_or(0));
+        let busy = (assignor.ceiling(&widths).saturating_sub(others) / members_per_pod).max(u32::from(others == 0));
+        let allowed = busy.min(spec.scaling.max_replicas.unwrap_or(MOST_PODS));
+        let assumed = shape.known_assignor(spec).is_none();
+        let mut counts = Self { assignor, assumed, widths, members_per_pod, others, busy, allowed, useful: Vec::new() };
+        let mut useful: Vec<_> = (1..=allowed).collect();
+        useful.dedup_by_key(|pods| counts.share(*pods));
+        counts.useful = useful;
+        counts
+    }
+
+    pub fn members(&self, pods: u32) -> u32 {
+        pods.saturating_mul(self.members_per_pod).saturating_add(self.others)
+    }
+
+    /// The partitions on the busiest member.
+    pub fn share(&self, pods: u32) -> u32 {
+        self.assignor.busiest_share(&self.widths, self.members(pods))
+    }
+
+    pub fn most(&self) -> u32 {
+        self.useful.last().copied().unwrap_or(0)
+    }
+
+    pub fn is_capped_by_user(&self) -> bool {
+        self.share(self.allowed) > self.share(self.busy)
+    }
+
+    /// The first useful count from `pods` on, or else the last.
+    pub fn round_up(&self, pods: u32) -> u32 {
+        self.useful.iter().copied().find(|useful| *useful >= pods).unwrap_or(self.most())
+    }
+
+    pub fn step_down(&self, pods: u32) -> Option<u32> {
+        self.useful.iter().copied().rfind(|useful| *useful < pods)
+    }
+
+    /// The fewest pods that do as well as the most that leave no member idle, within `maxReplicas`.
+    pub fn full_size(&self) -> Size {
+        let (useful, allowed, each, others) = (self.most(), self.allowed, self.members_per_pod, self.others);
+        let partitions = count(self.widths.iter().sum::<u32>(), "partition");
+        let members = count(self.assignor.ceiling(&self.widths), "member");
+        let guess = if self.assumed { " (assumed)" } else { "" };
+        let mut reason = format!("{partitions} can keep {members} busy under {}{guess}", self.assignor.kafka_name());
+        if each > 1 {
+            reason += &format!(", at {each} a pod");
+        }
+        if others > 0 {
+            reason += &format!(", with {} running elsewhere", count(others, "member"));
+        }
+        if allowed < self.busy {
+            reason += &format!("; maxReplicas is {allowed}");
+        }
+        if useful < allowed {
+            reason += &format!("; {allowed} pods would do no better than {useful}");
+        }
+        Size { pods: useful, reason }
+    }
+}

@@ -1,0 +1,141 @@
+//! Evenkeel, KEDA and the cheapest schedule on the same loads.
+
+use std::{io::Write, sync::Mutex, thread};
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::{
+    cheapest,
+    group::{Group, Scaler},
+    keda::{Keda, SYNC_PERIOD},
+    operator::Operator,
+    work::{App, SHAPES, Shape, Work},
+};
+
+const WINDOWS: [usize; 4] = [30, 60, 120, 300];
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Score {
+    pub pod_seconds: usize,
+    pub on_time: f64,
+    pub resizes: usize,
+}
+
+/// Scores groups on one load.
+pub struct Judge<'a> {
+    work: &'a Work,
+    counted: Vec<bool>,
+}
+
+impl<'a> Judge<'a> {
+    /// It leaves out the records that follow a jump too closely, and those that are late with a pod for each partition.
+    pub fn fair(work: &'a Work) -> Self {
+        let app = &work.app;
+        let reaction = app.commit_interval + app.start_up + app.rebalance();
+        let at_the_ceiling = Group::new(work, 1).play(&mut { app.partitions });
+        let after_jump = |at: usize| work.jumps.iter().any(|jump| (*jump..jump + reaction).contains(&at));
+        Self {
+            work,
+            counted: at_the_ceiling.late.iter().enumerate().map(|(at, late)| *late == 0.0 && !after_jump(at)).collect(),
+        }
+    }
+
+    pub fn strict(work: &'a Work) -> Self {
+        Self { work, counted: vec![true; work.seconds.len()] }
+    }
+
+    pub fn score(&self, group: &Group) -> Score {
+        let counted = || (0..group.late.len()).filter(|at| self.counted[*at]);
+        let total = |at: usize| self.work.ends[at].iter().sum::<i64>();
+        let arrived: i64 = counted().map(|at| total(at + 1) - total(at)).sum();
+        Score {
+            pod_seconds: group.sizes.iter().sum(),
+            on_time: 1.0 - counted().map(|at| group.late[at]).sum::<f64>() / arrived.max(1) as f64,
+            resizes: group.steps().len() - 1,
+        }
+    }
+
+    pub fn play(&self, scaler: &mut impl Scaler) -> Score {
+        self.score(&Group::new(self.work, 1).play(scaler))
+    }
+
+    /// KEDA's cheapest setting that is as punctual as that, or else its most punctual.
+    fn best_keda(&self, on_time: f64) -> (Keda, Score) {
+        let thresholds = (-6..=14).map(|step| (self.work.app.capacity * 2_f64.powf(f64::from(step) / 2.0)) as i64);
+        let settings = thresholds.flat_map(|threshold| WINDOWS.map(|window| Keda::new(threshold.max(1), window)));
+        let scored = settings.chain([Keda::default()]).map(|keda| (keda.clone(), self.play(&mut { keda })));
+        let rank = |score: &Score| ((on_time - score.on_time).max(0.0), score.pod_seconds);
+        scored.min_by(|a, b| rank(&a.1).partial_cmp(&rank(&b.1)).unwrap()).unwrap()
+    }
+}
+
+fn compare(shape: Shape, seed: u64) -> serde_json::Value {
+    let work = Work::draw(shape, seed);
+    let (judge, mut operator) = (Judge::fair(&work), Operator::with_target(&work.app));
+    let group = Group::new(&work, 1).play(&mut operator);
+    let evenkeel = judge.score(&group);
+    let (keda, best) = judge.best_keda(evenkeel.on_time);
+    let rival = Group::new(&work, 1).play(&mut keda.clone());
+    let every_ten = |series: &mut dyn Iterator<Item = f64>| series.step_by(10).map(f64::round).collect::<Vec<_>>();
+    let trace = |group: &Group| {
+        let pods = every_ten(&mut group.sizes.iter().map(|pods| *pods as f64));
+        json!({"pods": pods, "lag": every_ten(&mut group.lags.iter().copied())})
+    };
+    let load = every_ten(&mut work.seconds.iter().map(|second| second.rate * work.app.partitions as f64 + second.hot));
+    json!({
+        "shape": shape, "seed": seed, "app": work.app, "cheapest": cheapest::pod_seconds(&work),
+        "evenkeel": evenkeel, "keda_best": best, "keda_default": judge.play(&mut Keda::default()),
+        "keda_setting": [keda.threshold, keda.window], "events": operator.events,
+        "trace": {"load": load, "evenkeel": trace(&group), "keda_best": trace(&rival)},
+    })
+}
+
+/// Writes a line of JSON to the file `RESULTS` for each shape and each of the `SEEDS`, a range such as `0..10`.
+#[test]
+#[ignore = "a benchmark: make bench-scaling"]
+fn write_results() {
+    let variable = |name| std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set"));
+    let seeds = variable("SEEDS");
+    let (start, end) = seeds.split_once("..").expect("SEEDS is a range such as 0..10");
+    let loads = (start.parse().unwrap()..end.parse().unwrap()).flat_map(|seed| SHAPES.map(|shape| (shape, seed)));
+    let (loads, file) = (Mutex::new(loads), Mutex::new(std::fs::File::create(variable("RESULTS")).unwrap()));
+    let work = || {
+        for (shape, seed) in std::iter::from_fn(|| loads.lock().unwrap().next()) {
+            let line = format!("{}\n", compare(shape, seed));
+            file.lock().unwrap().write_all(line.as_bytes()).unwrap();
+        }
+    };
+    thread::scope(|scope| (0..thread::available_parallelism().unwrap().get()).for_each(|_| drop(scope.spawn(work))));
+}
+
+pub fn step_load() -> Work {
+    Work::stages(App::LAB, &[0], &[(120, 72.0), (420, 312.0), (480, 72.0)])
+}
+
+/// The figures are those of KEDA 2.20 under a real HPA, once each, on the same load.
+#[test]
+fn the_model_of_keda_costs_what_the_real_one_did() {
+    let work = step_load();
+    let measured =
+        [(10, 300, 22_500), (120, 300, 9265), (250, 300, 9859), (120, 60, 7651), (180, 60, 7522), (250, 60, 8243)];
+    for (threshold, window, real) in measured {
+        // KEDA oscillates, and a run's cost turns on when it happens to look.
+        let run = |phase| {
+            let mut keda = Keda::new(threshold, window);
+            keda.phase = phase;
+            Judge::strict(&work).play(&mut keda).pod_seconds
+        };
+        let mean = (0..SYNC_PERIOD).map(run).sum::<usize>() / SYNC_PERIOD;
+        println!("lagThreshold {threshold}, window {window}: {real} measured, {mean} modelled");
+        assert!((mean as f64 / f64::from(real) - 1.0).abs() < 0.25, "{threshold}, {window}: {mean}");
+    }
+}
+
+#[test]
+fn the_cheapest_schedule_lies_between_the_bare_work_and_a_steady_size_for_each_stage() {
+    let work = step_load();
+    let bare = work.seconds.iter().map(|second| 24.0 * second.rate / second.capacity).sum::<f64>();
+    let cheapest = cheapest::pod_seconds(&work);
+    assert!(bare - 30.0 < cheapest && cheapest < 4560.0, "{cheapest}");
+}

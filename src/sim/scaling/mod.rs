@@ -1,0 +1,11 @@
+//! Load, queues and commits in virtual time, one second a step, to judge sizing beside KEDA and a perfect schedule.
+//! `docs/benchmarks.md` has the method.
+
+mod bench;
+mod cases;
+mod cheapest;
+mod controls;
+mod group;
+mod keda;
+mod operator;
+mod work;
