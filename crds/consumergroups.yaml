@@ -42,6 +42,10 @@ spec:
       name: Age
       priority: 0
       type: date
+    - jsonPath: .status.lagSeconds
+      name: Lag-Seconds
+      priority: 1
+      type: integer
     - jsonPath: .status.members
       name: Members
       priority: 1
@@ -61,7 +65,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A Kafka consumer group. With a template, Evenkeel runs its pods; without one, it only reports on the group.
+        description: A Kafka consumer group. With a template Evenkeel runs its pods, with a workloadRef it sizes that workload, and with neither it only reports.
         properties:
           spec:
             description: The group to read, and the pods to run for it.
@@ -269,6 +273,34 @@ spec:
                   mode: Auto
                 description: How many pods to run.
                 properties:
+                  excludeTopics:
+                    description: Topics that the group reads but that have no say in its size, such as retry topics.
+                    items:
+                      maxLength: 249
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be one topic''s name (letters, digits, ''.'', ''_'' and ''-''): list each on its own, or use topicPattern for a regular expression'
+                        rule: self.matches('^\\s*[A-Za-z0-9._-]+\\s*$')
+                    maxItems: 1000
+                    type: array
+                  fallback:
+                    description: What to do while the operator cannot read Kafka.
+                    properties:
+                      afterSeconds:
+                        description: How long Kafka must have been unreadable. The default is 60.
+                        format: int32
+                        maximum: 86400.0
+                        minimum: 0.0
+                        type: integer
+                      replicas:
+                        description: Run at least this many pods. A larger group stays as it is.
+                        format: int32
+                        maximum: 10000.0
+                        minimum: 1.0
+                        type: integer
+                    required:
+                    - replicas
+                    type: object
                   maxReplicas:
                     description: The most pods in Auto mode. Without it, the partitions are the limit.
                     format: int32
@@ -277,23 +309,146 @@ spec:
                     type: integer
                   minReplicas:
                     default: 1
-                    description: The fewest pods in Auto mode. It is kept even if members then idle.
+                    description: The fewest pods in Auto mode. It is kept even if members then idle. With 0, a quiet group sleeps.
                     format: int32
                     maximum: 10000.0
                     minimum: 0.0
                     type: integer
                   mode:
                     default: Auto
-                    description: 'Auto: the operator sizes the group to its partitions. Manual: someone else sets replicas, and status advises.'
+                    description: 'Auto: the operator sets the number of pods. Manual: someone else does, and status only advises.'
                     enum:
                     - Auto
                     - Manual
                     type: string
+                  paused:
+                    description: While true, the number of pods stays as it is.
+                    type: boolean
+                  pausedReplicas:
+                    description: While set, exactly this many pods run, whatever else is set here.
+                    format: int32
+                    maximum: 10000.0
+                    minimum: 0.0
+                    type: integer
+                  scaleDown:
+                    description: Limits on shrinking.
+                    properties:
+                      delaySeconds:
+                        description: How long fewer pods must be enough before any is stopped. With a lag target the default is 30, doubled for each shrink that had to be undone. Without one it is 10, and cannot be less.
+                        format: int32
+                        maximum: 86400.0
+                        minimum: 0.0
+                        type: integer
+                      maxStep:
+                        description: The most pods in one step. Without it, a resize is one step.
+                        format: int32
+                        maximum: 10000.0
+                        minimum: 1.0
+                        type: integer
+                      paused:
+                        description: While true, the number of pods does not move in this direction.
+                        type: boolean
+                      periodSeconds:
+                        description: The least time from one resize to the next step in this direction. The default is 60 with maxStep, and otherwise 0.
+                        format: int32
+                        maximum: 86400.0
+                        minimum: 0.0
+                        type: integer
+                    type: object
+                  scaleUp:
+                    description: Limits on growing.
+                    properties:
+                      maxStep:
+                        description: The most pods in one step. Without it, a resize is one step.
+                        format: int32
+                        maximum: 10000.0
+                        minimum: 1.0
+                        type: integer
+                      paused:
+                        description: While true, the number of pods does not move in this direction.
+                        type: boolean
+                      periodSeconds:
+                        description: The least time from one resize to the next step in this direction. The default is 60 with maxStep, and otherwise 0.
+                        format: int32
+                        maximum: 86400.0
+                        minimum: 0.0
+                        type: integer
+                    type: object
+                  schedules:
+                    description: Times at which minReplicas is raised.
+                    items:
+                      properties:
+                        end:
+                          description: When it ends, in the same form.
+                          maxLength: 128
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be cron's five fields (minute, hour, day, month, weekday), such as '0 8 * * MON-FRI'
+                            rule: self.matches('^\\s*\\S+(\\s+\\S+){4}\\s*$')
+                        minReplicas:
+                          description: The fewest pods from start to end.
+                          format: int32
+                          maximum: 10000.0
+                          minimum: 1.0
+                          type: integer
+                        start:
+                          description: When the floor begins, in cron's five fields. "0 8 * * MON-FRI" is 08:00 on weekdays.
+                          maxLength: 128
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be cron's five fields (minute, hour, day, month, weekday), such as '0 8 * * MON-FRI'
+                            rule: self.matches('^\\s*\\S+(\\s+\\S+){4}\\s*$')
+                        timeZone:
+                          description: An IANA name, such as Europe/Berlin or UTC.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                      required:
+                      - end
+                      - minReplicas
+                      - start
+                      - timeZone
+                      type: object
+                    maxItems: 32
+                    type: array
+                  sleep:
+                    description: When a group with minReplicas 0 goes to zero pods, and when it wakes.
+                    properties:
+                      afterSeconds:
+                        default: 300
+                        description: How long the group must be quiet.
+                        format: int32
+                        maximum: 604800.0
+                        minimum: 1.0
+                        type: integer
+                      thresholdRecords:
+                        default: 0
+                        description: The group is quiet while no more than this many records wait, or have arrived. One more wakes it.
+                        format: int32
+                        maximum: 1000000000.0
+                        minimum: 0.0
+                        type: integer
+                    type: object
+                  targetLagSeconds:
+                    description: How long a record may wait. The operator runs the fewest pods that meet it. Without it, one member for each partition.
+                    format: int32
+                    maximum: 604800.0
+                    minimum: 5.0
+                    type: integer
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .maxReplicas
                   message: 'must be at least minReplicas: raise it, or lower minReplicas'
                   rule: '!has(self.maxReplicas) || self.minReplicas <= self.maxReplicas'
+                - fieldPath: .schedules
+                  message: 'each one''s minReplicas must be at most maxReplicas: lower it, or raise maxReplicas'
+                  rule: '!has(self.maxReplicas) || !has(self.schedules) || self.schedules.all(s, s.minReplicas <= self.maxReplicas)'
+                - fieldPath: .fallback.replicas
+                  message: 'must be at most maxReplicas: lower it, or raise maxReplicas'
+                  rule: '!has(self.maxReplicas) || !has(self.fallback) || self.fallback.replicas <= self.maxReplicas'
+                - fieldPath: .sleep
+                  message: 'a group sleeps only with minReplicas: 0; set that'
+                  rule: '!has(self.sleep) || self.minReplicas == 0'
               template:
                 description: The consumer's pod. Without it the group is only observed.
                 properties:
@@ -3303,6 +3458,32 @@ spec:
                     rule: self.matches('^\\s*[A-Za-z0-9._-]+\\s*$')
                 maxItems: 1000
                 type: array
+              workloadRef:
+                description: A workload in this namespace that has a /scale subresource. The operator sets its replicas, and it keeps its own pods.
+                properties:
+                  apiVersion:
+                    description: Such as apps/v1.
+                    maxLength: 320
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a group and version in lower case, such as apps/v1
+                      rule: self.matches('^\\s*([a-z0-9][a-z0-9.-]*/)?v[a-z0-9]+\\s*$')
+                  kind:
+                    description: Such as Deployment or StatefulSet.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                  name:
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be the workload''s metadata.name alone: lower-case letters, digits, ''.'' and ''-'''
+                      rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
+                required:
+                - apiVersion
+                - kind
+                - name
+                type: object
             required:
             - kafka
             type: object
@@ -3313,6 +3494,9 @@ spec:
             - fieldPath: .topicPattern
               message: set either topics or topicPattern, not both
               rule: '!has(self.topicPattern) || !has(self.topics) || size(self.topics) == 0'
+            - fieldPath: .workloadRef
+              message: set either template or workloadRef, not both
+              rule: '!has(self.workloadRef) || !has(self.template)'
             - fieldPath: .consumer.container
               message: must be the name of one of template.spec.containers
               rule: '!has(self.template) || !has(self.consumer) || !has(self.consumer.container) || self.template.spec.containers.exists(c, c.name == self.consumer.container)'
@@ -3327,11 +3511,25 @@ spec:
               observedGeneration: -1
             description: What the operator last saw and decided. Figures that it does not know are left out.
             properties:
+              asleep:
+                description: The group has no pods, because it is quiet.
+                properties:
+                  endOffsets:
+                    description: The sum of the partitions' end offsets then.
+                    format: int64
+                    type: integer
+                  since:
+                    format: date-time
+                    type: string
+                required:
+                - endOffsets
+                - since
+                type: object
               assignor:
                 description: The assignor that the broker last showed.
                 type: string
               conditions:
-                description: Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PodsJoined, MembersBusy, SettingsMatch and ReplicasOwned give the details.
+                description: Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PodsJoined, MembersBusy, SettingsMatch, ReplicasOwned, AbleToScale and LagOnTarget give the details.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -3383,6 +3581,85 @@ spec:
                 description: Records not yet committed. It is refreshed every 15 s at most; the metrics are fresher.
                 format: int64
                 type: integer
+              lagSeconds:
+                description: The age of the oldest of those records, without scaling.excludeTopics. It includes up to one commit interval.
+                format: int32
+                minimum: 0.0
+                type: integer
+              learned:
+                description: What the operator has found out about the consumers, for scaling.targetLagSeconds.
+                properties:
+                  basis:
+                    description: 'Measured: under a backlog. AtLeast: members have always kept up. Inherited: measured on an earlier revision.'
+                    type: string
+                  capacity:
+                    description: Records a second that one member can handle.
+                    format: double
+                    type: number
+                  failedTrials:
+                    description: Trials that failed in a row. Each doubles the wait.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  nextTrial:
+                    description: The earliest time for the next trial of one step down.
+                    format: date-time
+                    type: string
+                  noGain:
+                    description: A size beyond which more pods handled no more records.
+                    properties:
+                      pods:
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      rate:
+                        description: The records a second that the group handled.
+                        format: double
+                        type: number
+                      times:
+                        description: How often in a row this was found. Each time doubles the wait.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      until:
+                        description: When more pods may be tried again.
+                        format: date-time
+                        type: string
+                    required:
+                    - pods
+                    - rate
+                    - times
+                    - until
+                    type: object
+                  rebalanceSeconds:
+                    description: How long the group was rebalancing in a resize.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  revision:
+                    description: The revision that the basis speaks of.
+                    type: string
+                  startupSeconds:
+                    description: From asking for more pods until they had their partitions.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  tooFew:
+                    description: A size that fell behind, although the capacity said that it would not.
+                    properties:
+                      pods:
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      rate:
+                        description: The records a second that were arriving.
+                        format: double
+                        type: number
+                    required:
+                    - pods
+                    - rate
+                    type: object
+                type: object
               members:
                 description: Members of the group, whoever runs them.
                 format: int32

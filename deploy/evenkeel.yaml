@@ -62,6 +62,14 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, create, update, delete]
+  # For workloadRef.
+  - apiGroups: ["*"]
+    resources: ["*/scale"]
+    verbs: [get, update]
+  # To give way to one.
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::{Phase, Seat},
-    group::reading::State,
+    group::reading::{Member, State},
 };
 
 /// An untried revision with nothing to read passes after this long, by when a slow topic may have brought a record.
@@ -71,7 +71,9 @@ fn is_at_work(ledger: &Ledger, census: &Census, memory: &Memory, seat: &Seat) ->
     let quiet_since = members().flat_map(|own| [Some(own.seen), memory.commits.last_moved(own.member)]).flatten().max();
     let read_at = census.fresh.map_or(ledger.now, |reading| reading.started);
     let waited = || !ledger.is_on_trial() || quiet_since.is_none_or(|since| passed(since, NOTHING_TO_READ, read_at));
-    let rests = assigned && !members().any(|own| memory.commits.has_work(own.member)) && waited();
+    let is_missing = |topic: &String| census.fresh.is_some_and(|reading| reading.missing_topics.contains_key(topic));
+    let may_have_work = |member: &Member| memory.commits.has_work(member) || member.assignment.keys().any(is_missing);
+    let rests = assigned && !members().any(|own| may_have_work(own.member)) && waited();
     census.is_up(ledger, seat) && (rests || members().any(|own| memory.commits.has_committed(own.member)))
 }
 

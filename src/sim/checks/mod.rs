@@ -80,7 +80,7 @@ pub struct Checks {
     failed: Vec<PodId>,
     resizes: Vec<sizes::Step>,
     /// Revisions that were the good one when status was lost.
-    pub forgotten: Vec<String>,
+    forgotten: Vec<String>,
     /// When an action last took effect while the operator waited for it.
     last_action: Millis,
     waits: Waits,
@@ -117,6 +117,12 @@ impl Checks {
         self.stopped.extend(&verdict.stopped);
         self.failed.extend(&verdict.failed);
         self.resizes.extend(verdict.resize.clone());
+    }
+
+    /// Allowed: with status goes the knowledge of which pods belong to one resize.
+    pub fn status_is_lost(&mut self, good_revision: Option<String>) {
+        self.forgotten.extend(good_revision);
+        self.resizes.clear();
     }
 
     pub fn fail(&mut self, invariant: Invariant, what: String) {

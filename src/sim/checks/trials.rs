@@ -29,7 +29,11 @@ pub fn judge(decision: &Decision) -> Judgement {
         Some(next) if next != good => {
             let mut pods = world.cluster.pods.iter().filter(|pod| pod.app.revision == *next);
             let proved = pods.any(|pod| has_proved(world, pod, world.app(good)));
-            require!(proved, TrialFirst, "{next} is taken for good, and has not proved itself");
+            // Allowed: where no member can be traced to a pod, as behind NAT, a stranger passes for the new one.
+            let mut members = world.fresh_reading().into_iter().flat_map(|taken| &taken.reading.members).peekable();
+            let by_count =
+                members.peek().is_some() && members.all(|it| world.identity.seat_named_in(&it.client_id).is_none());
+            require!(proved || by_count, TrialFirst, "{next} is taken for good, and has not proved itself");
         }
         // Allowed: a revision may have spread by right, before its proof was lost with the status.
         Some(_) if *good != app.revision && !world.checks.forgotten.contains(&app.revision) => {
