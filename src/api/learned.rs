@@ -70,4 +70,6 @@ pub struct Asleep {
     pub since: Timestamp,
     /// The sum of the partitions' end offsets then.
     pub end_offsets: i64,
+    /// The lag then, such as that of transactions' markers.
+    pub lag: i64,
 }

@@ -71,7 +71,8 @@ impl Shape {
 fn count_members(ledger: &Ledger, census: &Census) -> Option<(Option<u32>, u32)> {
     let (spec, reading) = (ledger.observation.spec, census.fresh?);
     if spec.workload_ref.is_some() {
-        return count_in_workload(ledger.observation.workload?, reading);
+        let known = ledger.observation.status.members_per_pod.or(spec.consumer.members_per_pod).unwrap_or(1);
+        return count_in_workload(ledger.observation.workload?, reading, known);
     }
     if ledger.seats.is_empty() {
         // An observed group is advised as a whole, as if its members were ours.
@@ -96,14 +97,45 @@ fn count_members(ledger: &Ledger, census: &Census) -> Option<(Option<u32>, u32)>
 }
 
 /// A workload's members cannot be traced to its pods, so they go by counts and addresses.
-fn count_in_workload(workload: Workload, reading: &Reading) -> Option<(Option<u32>, u32)> {
+fn count_in_workload(workload: Workload, reading: &Reading, known: u32) -> Option<(Option<u32>, u32)> {
     if workload.pods != workload.replicas || !matches!(reading.state, State::Stable | State::Empty | State::Dead) {
         return None;
     }
     let members = reading.members.len() as u32;
     let hosts = reading.members.iter().map(|member| &member.host).collect::<BTreeSet<_>>().len() as u32;
-    let each = members.checked_div(hosts.max(workload.replicas)).filter(|each| *each > 0 && workload.replicas > 0);
+    // With fewer addresses than pods, some pods have yet to join or are behind NAT, and the quotient is only a floor.
+    let each = members.checked_div(hosts.max(workload.replicas)).filter(|_| workload.replicas > 0);
+    let each = each.filter(|each| hosts >= workload.replicas || *each > known);
     // A static member outlasts its pod by a session timeout, so it may not be anybody's.
     let dynamic = reading.members.iter().filter(|member| member.instance_id.is_none()).count() as u32;
-    Some((each, members.saturating_sub(workload.replicas.saturating_mul(each.unwrap_or(1))).min(dynamic)))
+    Some((each, members.saturating_sub(workload.replicas.saturating_mul(each.unwrap_or(known))).min(dynamic)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::group::reading::Member;
+
+    fn counted(replicas: u32, hosts: usize, members: usize, known: u32) -> (Option<u32>, u32) {
+        let reading = Reading {
+            started: jiff::Timestamp::UNIX_EPOCH,
+            cluster_id: None,
+            state: State::Stable,
+            protocol: None,
+            assignor: None,
+            assignment_epoch: None,
+            members: (0..members).map(|at| Member { host: (at % hosts).to_string(), ..Member::default() }).collect(),
+            topics: [].into(),
+            missing_topics: [].into(),
+        };
+        count_in_workload(Workload { replicas, pods: replicas }, &reading, known).unwrap()
+    }
+
+    #[test]
+    fn threads_strangers_pending_pods_and_nat_are_told_apart() {
+        assert_eq!(counted(3, 3, 12, 1), (Some(4), 0));
+        assert_eq!(counted(3, 6, 6, 1), (Some(1), 3));
+        assert_eq!(counted(6, 3, 12, 4), (None, 0));
+        assert_eq!(counted(3, 1, 12, 1), (Some(4), 0));
+    }
 }

@@ -1,14 +1,19 @@
 //! Sizes a workload that keeps its own pods, without fighting whatever else may be setting its replicas.
 
+use std::collections::BTreeSet;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
     action::{Note, Reason},
-    observation::{Observation, passed},
+    observation::{Observation, Workload, passed},
     sizing::Size,
     words::count,
 };
-use crate::api::{Mode, Problem};
+use crate::{
+    api::{Mode, Problem},
+    group::reading::Reading,
+};
 
 /// Two of our sizes that are undone within this time show a rival, and it is left alone for as long.
 const TRUCE: SignedDuration = SignedDuration::from_mins(30);
@@ -57,4 +62,25 @@ pub fn rescale(observation: &Observation, size: Option<&Size>) -> Option<Rescale
     let reason = if size.pods > before { Reason::ScaledUp } else { Reason::ScaledDown };
     let message = format!("{name} from {before} to {}: {}", count(size.pods, "pod"), size.reason);
     (ours && size.pods != before).then(|| Rescale { replicas: size.pods, note: Note { reason, message } })
+}
+
+/// A workload's template cannot be seen through `/scale`, but a rollout replaces all its members.
+#[derive(Debug, Default)]
+pub struct Turnover {
+    replicas: u32,
+    members: BTreeSet<String>,
+}
+
+impl Turnover {
+    /// True once for each time that they have all been replaced, with no resize between.
+    pub fn is_complete(&mut self, workload: Workload, reading: &Reading) -> bool {
+        if workload.replicas != self.replicas {
+            *self = Self { replicas: workload.replicas, members: BTreeSet::new() };
+        }
+        if !reading.is_settled() || reading.members.iter().any(|member| self.members.contains(&member.id)) {
+            return false;
+        }
+        let members = reading.members.iter().map(|member| member.id.clone()).collect();
+        !std::mem::replace(&mut self.members, members).is_empty()
+    }
 }

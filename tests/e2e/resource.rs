@@ -137,6 +137,7 @@ fn the_examples_work_as_they_are() {
     scene.kubectl(&["apply", "--filename=lab/kafka-service.yaml"]).run();
     scene.group.broker.client(&["create-topic", "orders", "2"]).run();
     scene.kubectl(&["apply", "--filename=examples"]).run();
+    scene.kubectl(&["delete", "kcg", "payments"]).run();
     scene.kubectl(&["wait", "kcg", "--all", "--for=condition=Ready", "--timeout=3m"]).run();
     let status = scene.kubectl(&["get", "kcg", "orders", "--output=json"]).json()["status"].clone();
     scene.kubectl(&["delete", "kcg", "--all"]).run();

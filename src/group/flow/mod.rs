@@ -81,6 +81,8 @@ pub struct MemberFlow<'a> {
 /// Partitions that their owner does not read have no work here.
 pub struct Flow<'a> {
     pub partitions: Vec<Work>,
+    /// Records a second on each partition, read or not.
+    pub arrivals: Vec<f64>,
     pub members: Vec<MemberFlow<'a>>,
 }
 
@@ -269,7 +271,7 @@ impl Meter {
             }
             Work { rate, backlog: track.end as f64 - track.handled, age: self.age(index, track.handled, now) }
         };
-        let partitions: Vec<_> = self.tracks.iter().zip(rates).enumerate().map(work).collect();
+        let partitions: Vec<_> = self.tracks.iter().zip(rates.iter().copied()).enumerate().map(work).collect();
         let add = |sum: Work, index: &usize| {
             let Work { rate, backlog, age } = partitions[*index];
             Work { rate: sum.rate + rate, backlog: sum.backlog + backlog, age: sum.age.max(age) }
@@ -281,6 +283,6 @@ impl Meter {
             owes_commit: reader.owes_since.is_some(),
             limit: reader.limit,
         });
-        Some(Flow { members: members.collect(), partitions })
+        Some(Flow { members: members.collect(), partitions, arrivals: rates })
     }
 }

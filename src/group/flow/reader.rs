@@ -55,7 +55,9 @@ impl Reader {
             self.commits.pop_front();
         }
         let reached = |from: &Commit| (commit.handled - from.handled) / (latest - from.between.0).max(SHORTEST_SPAN);
-        let reached = self.commits.iter().map(reached).fold(0.0, f64::max);
+        // A backlog that is suddenly gone may have been skipped.
+        let was_read = |from: &&Commit| from.wait < behind || commit.wait >= behind;
+        let reached = self.commits.iter().rev().take_while(was_read).map(reached).fold(0.0, f64::max);
         let mut backlogged = self.commits.iter().rev().take_while(|from| from.wait.min(commit.wait) >= behind);
         self.limit = backlogged.find_map(|from| {
             let span = (earliest + latest - from.between.0 - from.between.1) / 2.0;

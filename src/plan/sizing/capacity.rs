@@ -38,14 +38,25 @@ fn doubled(first: SignedDuration, times: u32, longest: SignedDuration, now: Time
 }
 
 impl Learned {
-    /// A new template may be faster or slower. The old figure serves until it has been checked.
     pub(super) fn follow_revision(&mut self, revision: Option<&str>) {
         if self.revision.as_deref() != revision {
-            let basis = self.basis.map(|basis| if basis == Basis::AtLeast { basis } else { Basis::Inherited });
-            let Self { capacity, startup_seconds, rebalance_seconds, .. } = *self;
-            let revision = revision.map(Into::into);
-            *self = Self { capacity, basis, revision, startup_seconds, rebalance_seconds, ..Self::default() };
+            self.revision = revision.map(Into::into);
+            self.doubt();
         }
+    }
+
+    /// New pods may be faster or slower. The old figure serves until it has been checked.
+    pub(super) fn doubt(&mut self) {
+        let basis = self.basis.map(|basis| if basis == Basis::AtLeast { basis } else { Basis::Inherited });
+        let Self { capacity, startup_seconds, rebalance_seconds, .. } = *self;
+        *self = Self {
+            capacity,
+            basis,
+            revision: self.revision.take(),
+            startup_seconds,
+            rebalance_seconds,
+            ..Self::default()
+        };
     }
 
     /// `read_at` is the time of the reading behind `flow`, in which some member `reached` so many records a second.

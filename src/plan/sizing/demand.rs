@@ -1,7 +1,7 @@
 //! The fewest pods that can carry a given load. Assignors balance counts, not load, so the busiest member decides.
 
 use super::counts::Counts;
-use crate::group::flow::{Flow, Seconds};
+use crate::group::flow::{Flow, Seconds, Work};
 
 /// A size is chosen so that its busiest member works this share of the time.
 pub const UTILISATION: f64 = 0.95;
@@ -39,6 +39,12 @@ impl<'a> Demand<'a> {
         let mut rates: Vec<_> = rest.iter().map(|index| flow.partitions[*index].rate).collect();
         rates.sort_by(|a, b| b.total_cmp(a));
         Self { counts, capacity, backlog: backlog / rates.len().max(1) as f64, rates, hot }
+    }
+
+    /// With no backlog.
+    pub fn of_rates(rates: impl Iterator<Item = f64>, counts: &'a Counts, capacity: f64) -> Self {
+        let partitions = rates.map(|rate| Work { rate, ..Work::default() }).collect();
+        Self::ahead(&Flow { partitions, arrivals: Vec::new(), members: Vec::new() }, counts, capacity, 0.0, 0.0, 0.0)
     }
 
     /// The share of its time that the busiest member is likely to work, at worst.

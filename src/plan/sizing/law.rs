@@ -113,7 +113,7 @@ struct Resize {
 }
 
 pub fn behind(target: Seconds) -> Seconds {
-    (BEHIND * target).clamp(1.0, 5.0)
+    (BEHIND * target).max(1.0)
 }
 
 pub fn wait(member: &MemberFlow, capacity: f64) -> Seconds {
@@ -174,7 +174,10 @@ impl Law {
     fn follow_resize(&mut self, at: &Situation) {
         let now = seconds(at.now);
         if let Some(from) = self.present.replace(at.present).filter(|from| *from != at.present) {
-            let trial = self.proposed_trial.filter(|(pods, _)| *pods == at.present).map(|(_, speed)| speed);
+            // A step limit may stop short of the size, with the busiest member's share the same.
+            let is_tried =
+                |(pods, _): &(u32, f64)| at.present < from && at.counts.share(*pods) == at.counts.share(at.present);
+            let trial = self.proposed_trial.filter(is_tried).map(|(_, speed)| speed);
             if let Some(capacity) = self.learned.capacity.filter(|_| (1..at.present).contains(&from)) {
                 self.baseline.get_or_insert((from, capacity * f64::from(at.counts.members(from))));
             }
@@ -283,11 +286,17 @@ impl Law {
         let (now, startup, rebalance) = (seconds(at.now), self.startup(), self.rebalance());
         let demand = Demand::ahead(at.flow, at.counts, capacity, at.target, startup, rebalance);
         let needed = demand.pods(UTILISATION, AFTER_GROWING * at.target);
+        if at.present == 0 {
+            let waiting = Demand::ahead(at.flow, at.counts, capacity, at.target, 0.0, 0.0);
+            return Some((waiting.pods(f64::INFINITY, AFTER_GROWING * at.target), Why::Backlog));
+        }
         let commits = at.meter.commit_interval().unwrap_or(READING_GAP);
         let aftermath = self.resize.as_ref().filter(|resize| !resize.caught_up).and_then(|resize| resize.done);
         let is_threatened = |member: &&MemberFlow| {
             let (wait, drift) = (wait(member, capacity), member.work.rate / capacity - 1.0);
             match aftermath {
+                // A short burst may need no more pods at all.
+                _ if wait < behind(at.target) => false,
                 _ if drift > 0.0 => wait + drift * (startup + READING_GAP + CONFIRM) + rebalance > THREAT * at.target,
                 Some(done) if now - done < 3.0 * commits && member.limit.is_none() => false,
                 Some(_) => member.work.backlog / capacity + drift * DRAIN_PATIENCE > at.target,
@@ -297,7 +306,7 @@ impl Law {
         let threatened: Vec<_> = at.flow.members.iter().filter(is_threatened).collect();
         let threat = if self.is_resizing() || at.flow.members.is_empty() {
             // The backlog of a resize is expected, but more arrivals than the new size can carry are not.
-            let arrivals = Demand::ahead(at.flow, at.counts, capacity, f64::INFINITY, 0.0, 0.0);
+            let arrivals = Demand::of_rates(at.flow.partitions.iter().map(|work| work.rate), at.counts, capacity);
             arrivals.pods(1.0, f64::INFINITY) > at.present
         } else {
             !threatened.is_empty()
@@ -330,13 +339,19 @@ impl Law {
     fn shrink(&mut self, at: &Situation, capacity: f64) -> (u32, Why) {
         let now = seconds(at.now);
         let demand = Demand::ahead(at.flow, at.counts, capacity, at.target, 0.0, 0.0);
-        let arrivals = Demand::ahead(at.flow, at.counts, capacity, f64::INFINITY, 0.0, 0.0);
-        let rate: f64 = at.flow.partitions.iter().map(|work| work.rate).sum();
+        // Partitions that are stuck now will need their members again.
+        let arrivals = Demand::of_rates(at.flow.arrivals.iter().copied(), at.counts, capacity);
+        let rate: f64 = at.flow.arrivals.iter().sum();
+        // A burst that the target can absorb counts at its average.
+        let usual =
+            at.meter.total_rate(at.target / 2.0).filter(|usual| *usual < rate).map_or(1.0, |usual| usual / rate);
+        let lasting = Demand::of_rates(at.flow.arrivals.iter().map(|rate| rate * usual), at.counts, capacity);
+        let stalled = 2 * at.meter.stuck().len() > at.flow.partitions.len();
         let too_few = self.learned.too_few.filter(|too_few| rate >= SAME_LOAD * too_few.rate);
         let proven = too_few.map_or(0, |too_few| at.counts.round_up(too_few.pods + 1));
-        let needed = arrivals.pods(UTILISATION, f64::INFINITY).max(proven).max(at.least);
+        let needed = lasting.pods(UTILISATION, f64::INFINITY).max(proven).max(at.least);
         let on_trial = self.resize.as_ref().is_some_and(|resize| resize.trial.is_some());
-        if needed >= at.present || on_trial {
+        if needed >= at.present || on_trial || stalled {
             self.spare_since = None;
             self.needs.clear();
             let why = if on_trial { Why::Trial } else { Why::Load };
@@ -349,7 +364,8 @@ impl Law {
         self.needs.push_back((now, needed));
         let needed = self.needs.front().map_or(needed, |(_, most)| *most);
         let with_backlog = demand.pods(f64::INFINITY, AFTER_SHRINKING * at.target);
-        if spare_for < delay || self.is_resizing() || !at.settled {
+        let is_rising = arrivals.pods(1.0, f64::INFINITY) > needed;
+        if spare_for < delay || is_rising || self.is_resizing() || !at.settled {
             (at.present, Why::Delay)
         } else if with_backlog <= needed {
             (needed, Why::Load)

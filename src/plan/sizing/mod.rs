@@ -19,7 +19,10 @@ use self::{
     law::{Law, Situation},
     sleep::{Activity, Rest},
 };
-use super::{census::Census, ledger::Ledger, memory::Steady, observation::passed, report::Finding, shape::Shape};
+use super::{
+    census::Census, ledger::Ledger, memory::Steady, observation::passed, report::Finding, shape::Shape,
+    workload::Turnover,
+};
 use crate::{
     api::{Asleep, Learned, Mode, Problem, Spec},
     group::{
@@ -64,6 +67,7 @@ pub struct Sizing {
     activity: Activity,
     bounds: Bounds,
     smaller: Steady<u32>,
+    turnover: Turnover,
 }
 
 struct Case<'a> {
@@ -126,6 +130,9 @@ impl Sizing {
                 // Until a rollout is over, the members are a mix.
                 if !is_rolling(case.ledger) {
                     law.learned.follow_revision(observation.revision);
+                }
+                if observation.workload.is_some_and(|workload| self.turnover.is_complete(workload, reading)) {
+                    law.learned.doubt();
                 }
                 if let Some(flow) = is_new.then(|| self.meter.flow()).flatten() {
                     law.learned.follow_flow(&flow, self.meter.reached, seconds(reading.started), case.ledger.now);
@@ -307,6 +314,7 @@ fn is_sized(spec: &Spec) -> bool {
 
 fn is_rolling(ledger: &Ledger) -> bool {
     ledger.seats.iter().any(|seat| ledger.is_outdated(seat))
+        || ledger.observation.workload.is_some_and(|workload| workload.pods != workload.replicas)
 }
 
 fn declares_topics(spec: &Spec) -> bool {

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::declares_topics;
 use crate::{
     api::{Asleep, Problem, Spec},
-    group::{names::OffsetReset, reading::Reading},
+    group::{lag::PartitionLag, names::OffsetReset, reading::Reading},
     plan::{observation::passed, words::count},
 };
 
@@ -37,19 +37,23 @@ impl Activity {
         let partitions = || reading.topics.values().flatten();
         // With no commit, a Latest consumer never reads what is already there.
         let waiting = partitions().filter(|partition| partition.commit.is_some() || !starts_at_the_end(spec));
-        let lag = waiting.filter_map(|partition| partition.lag).fold(0, i64::saturating_add);
+        let lags = waiting.filter_map(|partition| partition.lag);
+        let lag = lags.clone().fold(0, i64::saturating_add);
         let ends = partitions().filter_map(|partition| partition.end).fold(0, i64::saturating_add);
         let complete = reading.lag().is_some();
         let stored = stored.filter(|_| !has_pods);
+        // A lag of 1 that running pods leave for the whole quiet time is a transaction's marker.
+        let markers = if has_pods || self.0.is_some() { lags.filter(|lag| *lag == 1).count() as i64 } else { 0 };
+        let unread = lag.saturating_sub(stored.map_or(markers, |asleep| asleep.lag));
         let earlier_ends = stored.map(|asleep| asleep.end_offsets).or(self.0.map(|(_, ends)| ends));
         let arrived =
             earlier_ends.filter(|_| complete).is_some_and(|earlier| ends.abs_diff(earlier) > threshold as u64);
         // Only commits can tell the topics of a group with no members.
         let has_commits =
-            |partitions: &Vec<_>| partitions.iter().any(|p: &crate::group::lag::PartitionLag| p.commit.is_some());
+            |partitions: &Vec<PartitionLag>| partitions.iter().any(|partition| partition.commit.is_some());
         let blind = !declares_topics(spec) && (reading.topics.is_empty() || !reading.topics.values().all(has_commits));
         let commits_age = stored.is_some_and(|asleep| passed(asleep.since, LONGEST_SLEEP, now));
-        if lag > threshold || arrived || blind || commits_age || (has_pods && (self.0.is_none() || !complete)) {
+        if unread > threshold || arrived || blind || commits_age || (has_pods && (self.0.is_none() || !complete)) {
             self.0 = Some((now, ends));
         }
         if self.0.is_some_and(|(at, _)| !passed(at, SignedDuration::from_secs(sleep.after_seconds.into()), now)) {
@@ -62,7 +66,7 @@ impl Activity {
             0 => "asleep until a record arrives, as minReplicas is 0".into(),
             _ => format!("asleep until more than {} wait, as minReplicas is 0", count(threshold, "record")),
         };
-        Rest::Asleep(stored.unwrap_or(Asleep { since: now, end_offsets: ends }), reason)
+        Rest::Asleep(stored.unwrap_or(Asleep { since: now, end_offsets: ends, lag }), reason)
     }
 }
 

@@ -13,7 +13,7 @@ use super::{
     work::{App, SHAPES, Shape, Work},
 };
 
-const WINDOWS: [usize; 4] = [30, 60, 120, 300];
+const WINDOWS: [usize; 6] = [30, 60, 120, 300, 600, 1800];
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Score {
@@ -33,7 +33,7 @@ impl<'a> Judge<'a> {
     pub fn fair(work: &'a Work) -> Self {
         let app = &work.app;
         let reaction = app.commit_interval + app.start_up + app.rebalance();
-        let at_the_ceiling = Group::new(work, 1).play(&mut { app.partitions });
+        let at_the_ceiling = Group::new(work, work.first_pods).play(&mut { app.partitions });
         let after_jump = |at: usize| work.jumps.iter().any(|jump| (*jump..jump + reaction).contains(&at));
         Self {
             work,
@@ -57,7 +57,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn play(&self, scaler: &mut impl Scaler) -> Score {
-        self.score(&Group::new(self.work, 1).play(scaler))
+        self.score(&Group::new(self.work, self.work.first_pods).play(scaler))
     }
 
     /// KEDA's cheapest setting that is as punctual as that, or else its most punctual.
@@ -73,10 +73,10 @@ impl<'a> Judge<'a> {
 fn compare(shape: Shape, seed: u64) -> serde_json::Value {
     let work = Work::draw(shape, seed);
     let (judge, mut operator) = (Judge::fair(&work), Operator::with_target(&work.app));
-    let group = Group::new(&work, 1).play(&mut operator);
+    let group = Group::new(&work, work.first_pods).play(&mut operator);
     let evenkeel = judge.score(&group);
     let (keda, best) = judge.best_keda(evenkeel.on_time);
-    let rival = Group::new(&work, 1).play(&mut keda.clone());
+    let rival = Group::new(&work, work.first_pods).play(&mut keda.clone());
     let every_ten = |series: &mut dyn Iterator<Item = f64>| series.step_by(10).map(f64::round).collect::<Vec<_>>();
     let trace = |group: &Group| {
         let pods = every_ten(&mut group.sizes.iter().map(|pods| *pods as f64));
@@ -84,7 +84,7 @@ fn compare(shape: Shape, seed: u64) -> serde_json::Value {
     };
     let load = every_ten(&mut work.seconds.iter().map(|second| second.rate * work.app.partitions as f64 + second.hot));
     json!({
-        "shape": shape, "seed": seed, "app": work.app, "cheapest": cheapest::pod_seconds(&work),
+        "shape": shape, "seed": seed, "app": work.app, "first_pods": work.first_pods, "cheapest": cheapest::pod_seconds(&work),
         "evenkeel": evenkeel, "keda_best": best, "keda_default": judge.play(&mut Keda::default()),
         "keda_setting": [keda.threshold, keda.window], "events": operator.events,
         "trace": {"load": load, "evenkeel": trace(&group), "keda_best": trace(&rival)},

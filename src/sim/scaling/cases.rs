@@ -143,11 +143,22 @@ fn what_was_learned_survives_a_restart() {
 fn a_new_template_has_its_capacity_checked_again() {
     let mut work = Work::stages(App::LAB, &[0], &[(900, 215.0)]);
     work.seconds[200..].iter_mut().for_each(|second| second.capacity *= 2.0);
-    for (revision, pods) in [(None, 5), (Some("earlier".into()), 3)] {
+    type Roll = fn(&mut Group, &mut Operator);
+    let rollouts: [(Roll, _); 3] = [
+        (|_, _| {}, 5),
+        (|group, _| group.replace_members(), 3),
+        (
+            |_, operator| {
+                operator.status.learned.as_mut().unwrap().revision = Some("earlier".into());
+                operator.restart();
+            },
+            3,
+        ),
+    ];
+    for (roll, pods) in rollouts {
         let (mut group, mut operator) = (Group::new(&work, 1), Operator::with_target(&work.app));
         group.run(200, &mut operator);
-        operator.status.learned.as_mut().unwrap().revision = revision;
-        operator.restart();
+        roll(&mut group, &mut operator);
         group.run(700, &mut operator);
         assert_eq!(group.pods.len(), pods, "{:#?}", operator.events);
     }
@@ -159,4 +170,31 @@ fn a_load_that_comes_back_every_two_minutes_soon_keeps_its_pods() {
     let (group, _) = play(&work, 1, |_| {});
     let resizes = group.sizes[900..].windows(2).filter(|pair| pair[0] != pair[1]).count();
     assert!(resizes <= 2, "{:?}", group.steps());
+}
+
+#[test]
+fn a_group_that_stalls_keeps_its_pods() {
+    let work = Work::stages(App::LAB, &[0], &[(600, 312.0)]);
+    let (mut group, mut operator) = (Group::new(&work, 1), Operator::with_target(&work.app));
+    group.run(300, &mut operator);
+    (group.paused, group.sizes) = ((0..24).collect(), Vec::new());
+    assert_eq!(group.play(&mut operator).steps(), [8]);
+    assert!(operator.condition("LagOnTarget").starts_with("False PartitionStuck"));
+}
+
+#[test]
+fn short_bursts_that_the_target_absorbs_take_few_pods() {
+    let work = Work::stages(App { target: 300, ..App::LAB }, &[0], &[(55, 0.0), (5, 600.0)].repeat(30));
+    let (group, _) = play(&work, 2, |_| {});
+    let score = Judge::strict(&work).score(&group);
+    assert!(score.pod_seconds < 3 * 1800 && score.on_time == 1.0, "{score:?}");
+}
+
+#[test]
+fn a_backlog_that_is_skipped_is_not_taken_for_speed() {
+    let work = Work::stages(App::LAB, &[50_000], &[(400, 312.0)]);
+    let (mut group, mut operator) = (Group::new(&work, 1), Operator::with_target(&work.app));
+    group.run(150, &mut operator);
+    group.skip_backlog();
+    assert_eq!(group.play(&mut operator).steps(), [1, 24, 8]);
 }

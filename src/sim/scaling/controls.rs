@@ -151,3 +151,19 @@ fn a_sleeping_group_is_woken_before_its_commits_expire() {
     let work = Work::stages(App { partitions: 1, ..App::LAB }, &[40], &[(13 * 3600, 0.0)]);
     assert_eq!(Group::new(&work, 1).play(&mut Operator::new(json!({"minReplicas": 0}))).steps(), [1, 0, 1, 0]);
 }
+
+#[test]
+fn a_batch_wakes_as_many_pods_as_it_needs_in_one_step() {
+    let mut work = Work::stages(App::LAB, &[200], &[(700, 0.0)]);
+    work.ends[600..].iter_mut().flatten().for_each(|end| *end += 2000);
+    let mut operator = Operator::new(json!({"minReplicas": 0, "targetLagSeconds": 30}));
+    let steps = Group::new(&work, 1).play(&mut operator).steps();
+    assert!(steps.windows(2).any(|pair| pair == [0, 24]), "{steps:?}");
+}
+
+#[test]
+fn a_transactions_marker_keeps_no_group_awake() {
+    let (work, mut operator) = (quiet_topic(1), Operator::new(json!({"minReplicas": 0})));
+    operator.markers = 1;
+    assert_eq!(Group::new(&work, 1).play(&mut operator).steps(), [1, 0, 1, 0]);
+}

@@ -96,6 +96,16 @@ impl<'a> Group<'a> {
         }
     }
 
+    /// As a rollout does, in an instant.
+    pub fn replace_members(&mut self) {
+        self.pods.iter_mut().for_each(|pod| pod.id += self.made);
+        self.made *= 2;
+    }
+
+    pub fn skip_backlog(&mut self) {
+        self.positions = self.ends().iter().map(|end| *end as f64).collect();
+    }
+
     /// The sizes that it went through.
     pub fn steps(&self) -> Vec<usize> {
         let mut steps = self.sizes.clone();

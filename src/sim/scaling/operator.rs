@@ -26,6 +26,8 @@ pub struct Operator {
     pub spec: Spec,
     pub status: Status,
     pub kafka_down: bool,
+    /// Offsets at each partition's end that no consumer commits past.
+    pub markers: i64,
     pub rival: Option<Problem>,
     /// The time at the group's second 0.
     pub epoch: Timestamp,
@@ -51,6 +53,7 @@ impl Operator {
             spec: serde_json::from_value(spec).unwrap(),
             status: Status::default(),
             kafka_down: false,
+            markers: 0,
             rival: None,
             epoch: Timestamp::UNIX_EPOCH,
             events: Vec::new(),
@@ -91,6 +94,7 @@ impl Operator {
             member
         });
         let partition = |(&end, &commit): (&i64, &i64)| {
+            let end = end + self.markers;
             let (log, reset) =
                 (Log { start: 0, stable: end, end }, self.spec.consumer.offset_reset.unwrap_or_default());
             let commit = Some(commit).filter(|commit| *commit > 0);

@@ -79,6 +79,8 @@ pub struct Work {
     /// Each partition's end offset, at the start and after each second.
     pub ends: Vec<Vec<i64>>,
     pub jumps: Vec<usize>,
+    /// The pods that run at the start.
+    pub first_pods: usize,
 }
 
 impl Work {
@@ -101,7 +103,7 @@ impl Work {
             let (Some(before), now) = (at.checked_sub(1).map(|at| seconds[at]), seconds[*at]) else { return true };
             now.rate + now.hot > 1.1 * (before.rate + before.hot) || now.capacity < before.capacity
         };
-        Self { app, jumps: (0..seconds.len()).filter(jumps).collect(), seconds, ends }
+        Self { app, jumps: (0..seconds.len()).filter(jumps).collect(), seconds, ends, first_pods: 1 }
     }
 
     pub fn draw(shape: Shape, seed: u64) -> Self {
@@ -146,6 +148,12 @@ impl Work {
             capacity: app.capacity / if shape == Shape::CapacityHalves && at >= from { 2.0 } else { 1.0 },
         };
         let backlog = if shape == Shape::Backlog { chance.between(300.0, 1200.0) * half * app.capacity } else { 0.0 };
-        Self::new(app, &[backlog as i64], levels[..HOUR].iter().enumerate().map(second).collect(), chance)
+        let mut work =
+            Self::new(app, &[backlog as i64], levels[..HOUR].iter().enumerate().map(second).collect(), chance);
+        // A new group, one that has the right size, or one that is adopted with a pod for each partition.
+        let right = app.partitions.div_ceil((0.9 / levels[0]) as usize);
+        work.first_pods = chance.pick(&[1, right, app.partitions]);
+        work.jumps.retain(|at| *at > 0 || work.first_pods < right);
+        work
     }
 }
