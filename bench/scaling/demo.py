@@ -16,7 +16,9 @@ def main() -> None:
 
     def tell(sample: Json, status: Json) -> None:
         if sample["second"] % 10 == 0:
-            print("{second:>5} s {load:>5} records a second {lag:>6} waiting {pods:>3} pods".format(**sample), flush=True)
+            print(
+                "{second:>5} s {load:>5} records a second {lag:>6} waiting {pods:>3} pods".format(**sample), flush=True
+            )
         if sample["size"] != sizes[-1]:
             sizes.append(sample["size"])
             print(f"        To {sample['size']}: {status['sizeReason']}.", flush=True)

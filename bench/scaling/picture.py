@@ -47,7 +47,8 @@ def panel(x: int, y: int, title: str, lines: dict[str, list[float]]) -> Iterator
 def draw(runs: list[Run]) -> str:
     width, height = LEFT + len(runs) * (WIDTH + GAP), TOP + len(ROWS) * (HEIGHT + GAP)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="11">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}"'
+        ' font-family="sans-serif" font-size="11">',
         f'<rect width="{width}" height="{height}" fill="white"/>',
         f'<text x="{LEFT}" y="{height - 10}" fill="{BLUE}">Evenkeel</text>',
         f'<text x="{LEFT + 70}" y="{height - 10}" fill="{ORANGE}">KEDA at its best for that load</text>',

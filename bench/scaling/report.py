@@ -49,7 +49,15 @@ def simulated(loads: list[Json]) -> str:
 
 
 def real(run: Json) -> str:
-    header = ["Pod-seconds", "Times the need", "Late", "Longest wait", "Resizes", "Rebalances", "Waking, median (worst)"]
+    header = [
+        "Pod-seconds",
+        "Times the need",
+        "Late",
+        "Longest wait",
+        "Resizes",
+        "Rebalances",
+        "Waking, median (worst)",
+    ]
     row = [
         f"{run['pod_seconds']:,}",
         f"{run['pod_seconds'] / NEEDED_POD_SECONDS:.2f}",

@@ -134,6 +134,11 @@ impl Seat {
         matches!(self.phase, Phase::Starting | Phase::Held | Phase::Stopping | Phase::Leaving)
     }
 
+    /// A pod that was given up for lost may yet turn up.
+    pub fn may_have_pod(&self) -> bool {
+        self.expects_pod() || self.phase == Phase::Lost
+    }
+
     /// Its pod is wanted.
     pub fn is_in_use(&self) -> bool {
         matches!(self.phase, Phase::Starting | Phase::Held)

@@ -252,7 +252,7 @@ impl<'a> Worker<'a> {
     /// A pod that the cache has never seen may just be new to it, so only the API server can call it missing.
     async fn observe_pods(&self, status: &Status) -> Result<Vec<plan::Pod>, Error> {
         let cached = self.operator.pods.of(&self.owner);
-        let holders = status.seats.iter().filter(|seat| seat.expects_pod()).map(|seat| &seat.pod);
+        let holders = status.seats.iter().filter(|seat| seat.may_have_pod()).map(|seat| &seat.pod);
         let successors = status.seats.iter().filter_map(|seat| seat.successor.as_ref()).filter(|next| next.requested);
         let expected = holders.chain(successors.map(|successor| &successor.pod));
         for name in expected.filter(|name| !cached.iter().any(|pod| pod.name == **name)).collect::<Vec<_>>() {

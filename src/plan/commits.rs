@@ -70,11 +70,18 @@ impl Commits {
 
     /// What this member leaves unread, on purpose or not, is not held against the next owner.
     pub fn excuse_stuck_partitions(&mut self, member: &Member, now: Timestamp) {
+        self.update(member, |track| track.excused |= track.behind_since.is_some_and(|since| passed(since, STUCK, now)));
+    }
+
+    /// A member on a lost node read nothing, which says nothing of its partitions.
+    pub fn withdraw_excuses(&mut self, member: &Member) {
+        self.update(member, |track| track.excused = false);
+    }
+
+    fn update(&mut self, member: &Member, change: impl Fn(&mut Track)) {
         for (topic, numbers) in &member.assignment {
             let tracks = (0..).zip(self.topics.get_mut(topic).into_iter().flatten());
-            for (_, track) in tracks.filter(|(number, _)| numbers.contains(number)) {
-                track.excused |= track.behind_since.is_some_and(|since| passed(since, STUCK, now));
-            }
+            tracks.filter(|(number, _)| numbers.contains(number)).for_each(|(_, track)| change(track));
         }
     }
 

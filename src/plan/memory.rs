@@ -1,11 +1,12 @@
 //! What the planner keeps between passes but can do without: losing it only makes the next decisions wait.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    commits::Commits, observation::passed, replicas::Overwritten, sighting::Sighting, sizing::Sizing, workload::Writes,
+    commits::Commits, observation::passed, replicas::Overwritten, sighting::Sighting, sizing::Sizing,
+    unassigned::Unassigned, workload::Writes,
 };
 use crate::group::reading::Reading;
 
@@ -30,11 +31,7 @@ pub struct Memory {
     pub(super) cleared_crashes: BTreeMap<String, (u32, Timestamp)>,
     pub(super) commits: Commits,
     pub(super) overwritten_replicas: Option<Overwritten>,
-    /// The revision for which a rebalance has been forced.
-    pub(super) rebalanced_for: Option<String>,
-    /// Topics that the old pods subscribed to in vain, which may not exist.
-    pub(super) never_assigned: BTreeSet<String>,
-    pub(super) unassigned_topic: Steady<()>,
+    pub(super) unassigned: Unassigned,
     /// A new seat's pod waits at its gate.
     pub(super) newcomer_waits: Steady<()>,
     /// Why the latest attempt to make a pod failed.
@@ -64,9 +61,7 @@ impl Memory {
             cleared_crashes: BTreeMap::new(),
             commits: Commits::default(),
             overwritten_replicas: None,
-            rebalanced_for: None,
-            never_assigned: BTreeSet::new(),
-            unassigned_topic: Steady(None),
+            unassigned: Unassigned::default(),
             newcomer_waits: Steady(None),
             failed_creation: None,
             shape: Steady(None),

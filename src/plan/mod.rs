@@ -5,7 +5,6 @@
 //! version, before it takes any of the plan's actions. `docs/architecture.md` lists the guarantees that follow.
 
 mod action;
-mod added_topic;
 mod census;
 mod commits;
 mod dead_members;
@@ -28,6 +27,7 @@ mod sighting;
 mod sizing;
 #[cfg(test)]
 mod tests;
+mod unassigned;
 mod words;
 mod workload;
 
@@ -87,7 +87,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     } else {
         rollout::roll(&mut ledger, &census, at_size);
     }
-    added_topic::force_rebalance(&mut ledger, &census, memory);
+    memory.unassigned.force_rebalance(&mut ledger, &census);
     orphans::replace(&mut ledger, &census, memory, at_size);
     dead_members::clear(&mut ledger, &census, memory);
     let old_pods_clash = recreate::old_pods_clash(&ledger, &shape);

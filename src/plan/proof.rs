@@ -55,6 +55,9 @@ pub fn judge(ledger: &mut Ledger, census: &Census, memory: &mut Memory) {
 fn follow_commits(ledger: &Ledger, census: &Census, memory: &mut Memory) {
     let Some(reading) = census.fresh else { return };
     memory.commits.follow(reading);
+    for seat in ledger.seats.iter().filter(|seat| seat.phase == Phase::Lost) {
+        census.members(seat).iter().for_each(|own| memory.commits.withdraw_excuses(own.member));
+    }
     for seat in ledger.seats.iter().filter(|seat| seat.is_in_use() && ledger.is_outdated(seat)) {
         if ledger.good.is_none() || ledger.runs_good_revision(seat) {
             census.live(seat).for_each(|own| memory.commits.excuse_stuck_partitions(own.member, ledger.now));

@@ -79,8 +79,11 @@ fn recall_late_exits(ledger: &mut Ledger) {
         Some(id) => identity.seat_of_instance(id),
         None => identity.seat_named_in(&member.client_id),
     };
-    for number in reading.iter().flat_map(|reading| &reading.members).filter_map(seat_of) {
-        let holders = || pods.iter().filter(|pod| pod.seat == number && !pod.is_held_back());
+    for member in reading.iter().flat_map(|reading| &reading.members) {
+        let Some(number) = seat_of(member) else { continue };
+        // An app that ignores its id joins without a go.
+        let may_join = |pod: &Pod| !pod.is_held_back() || member.instance_id.is_none();
+        let holders = || pods.iter().filter(|pod| pod.seat == number && may_join(pod));
         let phase = match holders().find(|pod| pod.life != Life::Exited) {
             _ if ledger.seats.iter().any(|seat| seat.number == number) => continue,
             None => holders().next().map(|pod| (pod, Phase::Left)),

@@ -1,7 +1,6 @@
 //! What the user should know about the group, and what the operator is waiting for.
 
 use super::{
-    added_topic,
     census::Census,
     findings,
     ledger::Ledger,
@@ -129,7 +128,10 @@ fn awaited(ledger: &Ledger, census: &Census, rolling: bool, memory: &Memory) -> 
         .or_else(|| unproven().filter(|_| rolling && census.settled))
         .or_else(|| ledger.seats.iter().find_map(starting_successor))
         .or_else(|| {
-            added_topic::unassigned(ledger, census, memory).map(|topic| format!("topic {topic} has no owner yet"))
+            memory
+                .unassigned
+                .topic(ledger, census)
+                .map(|topic| format!("topic {topic} has partitions with no owner yet"))
         })
         .or_else(|| orphans::remaining(ledger).next().map(|pod| format!("replacing the orphaned pod {}", pod.name)))
 }

@@ -4,7 +4,14 @@ use std::cmp::Reverse;
 
 use jiff::SignedDuration;
 
-use super::{action::Reason, census::Census, ledger::Ledger, observation::passed, sizing::Size, words::count};
+use super::{
+    action::Reason,
+    census::Census,
+    ledger::Ledger,
+    observation::{Pod, passed},
+    sizing::Size,
+    words::count,
+};
 use crate::api::{Phase, Seat};
 
 /// A handover that takes longer than this may never end, so a resize no longer waits for it.
@@ -26,7 +33,13 @@ pub fn resize(ledger: &mut Ledger, census: &Census, target: &Size) {
     let mut seats: Vec<&Seat> = ledger.counted().collect();
     seats.sort_by_cached_key(|seat| {
         let working = census.has_joined(seat) || census.fresh.is_none() && seat.phase == Phase::Held;
-        (working, !ledger.is_outdated(seat), census.partitions(seat) > 0, Reverse(seat.number))
+        (
+            working,
+            ledger.pod(seat).is_some_and(Pod::is_present),
+            !ledger.is_outdated(seat),
+            census.partitions(seat) > 0,
+            Reverse(seat.number),
+        )
     });
     let surplus: Vec<u32> =
         seats.iter().map(|seat| seat.number).take(before.saturating_sub(target.pods) as usize).collect();

@@ -61,7 +61,7 @@ pub fn rescale(observation: &Observation, size: Option<&Size>) -> Option<Rescale
     let ours = observation.spec.scaling.mode == Mode::Auto && observation.rival.is_none() && !observation.deleted;
     let reason = if size.pods > before { Reason::ScaledUp } else { Reason::ScaledDown };
     let message = format!("{name} from {before} to {}: {}", count(size.pods, "pod"), size.reason);
-    (ours && size.pods != before).then(|| Rescale { replicas: size.pods, note: Note { reason, message } })
+    (ours && size.pods != before).then_some(Rescale { replicas: size.pods, note: Note { reason, message } })
 }
 
 /// A workload's template cannot be seen through `/scale`, but a rollout replaces all its members.

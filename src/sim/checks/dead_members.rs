@@ -90,11 +90,12 @@ fn known_dead<'a>(world: &'a World, member: &Member) -> Option<&'a Pod> {
 
 fn is_about_to_take_over(world: &World, pod: &Pod, heard: &Object) -> bool {
     let may_have_id = pod.app.handover == Handover::Cold || heard.go.is_some();
+    let waited = |since: Millis| world.now - since.max(world.checks.status_lost);
     let is_near = match (heard.status.consumer.running_since, heard.go) {
         _ if heard.shows_trouble() => false,
         // Allowed: until then, a Pending pod is taken to be starting.
-        (None, _) => world.now - heard.go.unwrap_or(heard.created) < PENDING_FOR,
-        (Some(_), Some(go)) if heard.status.consumer.restarts == 0 => world.now - go < JOINS_WITHIN,
+        (None, _) => waited(heard.go.unwrap_or(heard.created)) < PENDING_FOR,
+        (Some(_), Some(go)) if heard.status.consumer.restarts == 0 => waited(go) < JOINS_WITHIN,
         // Allowed: with no gate to wait at, an app that hangs cannot be told from one that starts slowly.
         (Some(_), _) => true,
     };

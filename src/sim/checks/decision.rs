@@ -37,7 +37,7 @@ pub enum Ground {
     Shrink,
     /// It cannot share the group with the present revision.
     Recreate,
-    /// Only a rebalance gets a topic assigned.
+    /// Only a rebalance gets a topic assigned whole.
     UnassignedTopic,
     /// Its revision is not the present one. In a Surge, the seat that takes its place.
     Rollout(Option<u32>),
@@ -82,8 +82,9 @@ impl<'a> Decision<'a> {
 
     fn shows_unassigned_topic(&self) -> bool {
         self.world.fresh_reading().is_some_and(|Taken { reading, .. }| {
-            let is_assigned = |topic| reading.members.iter().any(|member| member.assignment.contains_key(topic));
-            !reading.members.iter().flat_map(|member| &member.subscription).all(is_assigned)
+            let is_assigned = |topic: &str| reading.members.iter().any(|member| member.assignment.contains_key(topic));
+            let is_whole = |topic: &String| is_assigned(topic) && reading.unowned(topic) == 0;
+            !reading.members.iter().flat_map(|member| &member.subscription).all(is_whole)
         })
     }
 

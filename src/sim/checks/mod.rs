@@ -81,6 +81,7 @@ pub struct Checks {
     resizes: Vec<sizes::Step>,
     /// Revisions that were the good one when status was lost.
     forgotten: Vec<String>,
+    status_lost: Millis,
     /// When an action last took effect while the operator waited for it.
     last_action: Millis,
     waits: Waits,
@@ -119,8 +120,9 @@ impl Checks {
         self.resizes.extend(verdict.resize.clone());
     }
 
-    /// Allowed: with status goes the knowledge of which pods belong to one resize.
-    pub fn status_is_lost(&mut self, good_revision: Option<String>) {
+    /// Allowed: with status goes the knowledge of which pods belong to one resize, and of how long a seat has waited.
+    pub fn status_is_lost(&mut self, good_revision: Option<String>, now: Millis) {
+        self.status_lost = now;
         self.forgotten.extend(good_revision);
         self.resizes.clear();
     }

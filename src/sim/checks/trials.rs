@@ -54,7 +54,12 @@ pub fn judge(decision: &Decision) -> Judgement {
 fn has_proved(world: &World, pod: &Pod, good: &App) -> bool {
     let clients = || pod.clients.iter().map(|client| &world.kafka.clients[*client]);
     let is_idle = world.kafka.log.records_per_second == 0 || good.flaw == Some(Flaw::NoProgress);
-    let had_no_partition = clients().any(|client| client.ever_owned == Partitions::NONE);
+    // Allowed: a commit that comes as its partitions are taken away cannot be told from the next owner's.
+    let has_none_left = |client: &usize| {
+        world.kafka.member_of(*client).is_some_and(|member| world.kafka.members[member].assigned == Partitions::NONE)
+    };
+    let had_no_partition =
+        clients().any(|client| client.ever_owned == Partitions::NONE) || pod.clients.iter().any(has_none_left);
     let is_old = |(id, old): &(PodId, &Pod)| {
         old.app.revision != pod.app.revision && world.is_at_work(*id) && !world.checks.stopped.contains(id)
     };
@@ -71,11 +76,14 @@ fn judge_trial(decision: &Decision, good: &str) -> Judgement {
     let (world, untried) = (decision.world, &decision.resource.app.revision);
     let kept = || world.operator.cache.objects().filter(|(id, heard)| heard.is_present() && !decision.is_stopped(*id));
     let on_trial = || kept().map(|(id, _)| decision.pod(id)).filter(|pod| pod.app.revision == *untried);
+    // Allowed: one more seat for each pod that was down, as that has nothing to lose.
+    let down = world.checks.failed.len() + newly_failed(world).count();
     for (id, ground) in &decision.stops {
         if let Ground::Rollout(replacement) = ground {
             let pod = decision.pod(*id);
             let elsewhere = |other: &&Pod| other.seat != replacement.unwrap_or(pod.seat);
-            let other = on_trial().filter(elsewhere).find(|other| !other.is_held_back());
+            let other =
+                on_trial().filter(elsewhere).filter(|other| !other.is_held_back()).nth(replacement.map_or(0, |_| down));
             let spreads = pod.app.revision == good && other.is_some();
             require!(!spreads, TrialFirst, "{} is rolled while {} is on trial", pod.name, other.unwrap().name);
         }
@@ -94,8 +102,6 @@ fn judge_trial(decision: &Decision, good: &str) -> Judgement {
     let mut seats: Vec<u32> = on_trial().filter(|pod| !may_wait(&pod.name)).map(|pod| pod.seat).chain(made).collect();
     seats.sort_unstable();
     seats.dedup();
-    // Allowed: one more seat for each pod that was down, as that has nothing to lose.
-    let down = world.checks.failed.len() + newly_failed(world).count();
     require!(seats.len() <= 1 + down, TrialFirst, "seats {seats:?} all get {untried}, which has not proved itself");
     Ok(())
 }

@@ -71,7 +71,7 @@ impl World {
     fn observe_pods(&mut self, stored: &Status) {
         let cache = &mut self.operator.cache;
         cache.forget_old(self.now);
-        let holders = stored.seats.iter().filter(|seat| seat.expects_pod()).map(|seat| &seat.pod);
+        let holders = stored.seats.iter().filter(|seat| seat.may_have_pod()).map(|seat| &seat.pod);
         let successors = stored.seats.iter().filter_map(|seat| seat.successor.as_ref()).filter(|next| next.requested);
         for name in holders.chain(successors.map(|next| &next.pod)) {
             if !cache.pods.iter().any(|pod| pod.name == *name)

@@ -89,7 +89,7 @@ impl World {
             (Fault::StallResourceWatch, _) => prolong(&mut troubles.resource_watch_stalls),
             (Fault::FailCalls, _) => prolong(&mut troubles.calls_fail),
             (Fault::LoseStatus, _) => {
-                self.checks.status_is_lost(self.resource.status.good_revision.clone());
+                self.checks.status_is_lost(self.resource.status.good_revision.clone(), self.now);
                 self.resource.set_status(Rc::default());
             }
             (Fault::KafkaDown, _) if !self.kafka.down => {
