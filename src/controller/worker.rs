@@ -150,17 +150,18 @@ impl<'a> Worker<'a> {
         if stored.observed_generation != group.metadata.generation {
             self.memory.spec_changed();
         }
+        let good = plan::good_revision(&stored, &operator.pods.of(&self.owner));
         let mut failures = Vec::new();
         if !deleted {
             let members = last_reading.as_ref().map(|reading| reading.members.len());
             self.target.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members).await;
-            failures = self.keep_objects(group, revision.as_deref(), &stored).await?;
+            failures = self.keep_objects(group, revision.as_deref(), good.as_deref()).await?;
         }
         let mould = Mould { group, spec: &group.spec, identity: &self.identity, gate: &operator.options.gate };
         if !deleted {
             self.trial.refresh(&self.namespace, mould, revision.as_deref(), &operator.pods.of(&self.owner)).await;
         }
-        let fallback = self.history.fallback(group, stored.good_revision.as_deref());
+        let fallback = self.history.fallback(group, good.as_deref());
         let (pods, additional_groups) = (self.observe_pods(&stored).await?, self.sources.additional());
         let mut orphans = operator.pods.of(&orphanage(self.namespace.name.clone(), &group.name_any()));
         orphans.retain(|pod| pod.life != Life::Disowned && self.identity.of_predecessor(&pod.name).is_some());
@@ -235,12 +236,11 @@ impl<'a> Worker<'a> {
         &mut self,
         group: &ConsumerGroup,
         revision: Option<&str>,
-        stored: &Status,
+        good: Option<&str>,
     ) -> Result<Vec<Note>, Error> {
         let mut failures = Vec::new();
         if let Some(revision) = revision {
-            let (api, good) = (self.namespace.api(), stored.good_revision.as_deref());
-            match self.history.refresh(&api, group, &self.identity, revision, good).await {
+            match self.history.refresh(&self.namespace.api(), group, &self.identity, revision, good).await {
                 Err(error) if error.is_refusal() => failures.push(format!("Cannot keep the revision history: {error}")),
                 outcome => outcome?,
             }

@@ -23,9 +23,11 @@ pub struct Commits {
 struct Track {
     commit: Option<i64>,
     owner: Option<String>,
+    owned_since: Option<Timestamp>,
     /// Since when it has had records to read at this commit.
     behind_since: Option<Timestamp>,
-    excused: bool,
+    /// The seat whose old pod left it unread too.
+    excused_by: Option<u32>,
     unreadable: bool,
     /// When its commit was last seen to move.
     moved: Option<Timestamp>,
@@ -58,30 +60,35 @@ impl Commits {
                     } else {
                         track.moved
                     };
-                    *track = Track { commit: partition.commit, moved, ..Track::default() };
+                    (track.commit, track.moved) = (partition.commit, moved);
+                    (track.behind_since, track.excused_by) = (None, None);
                 }
                 if lag > MARKER {
                     track.behind_since.get_or_insert(reading.started);
                 }
-                track.owner = owner.cloned();
+                if owner != track.owner.as_ref() {
+                    (track.owner, track.owned_since) = (owner.cloned(), Some(reading.started));
+                }
             }
         }
     }
 
     /// What this member leaves unread, on purpose or not, is not held against the next owner.
-    pub fn excuse_stuck_partitions(&mut self, member: &Member, now: Timestamp) {
-        self.update(member, |track| track.excused |= track.behind_since.is_some_and(|since| passed(since, STUCK, now)));
-    }
-
-    /// A member on a lost node read nothing, which says nothing of its partitions.
-    pub fn withdraw_excuses(&mut self, member: &Member) {
-        self.update(member, |track| track.excused = false);
-    }
-
-    fn update(&mut self, member: &Member, change: impl Fn(&mut Track)) {
+    pub fn excuse_stuck_partitions(&mut self, seat: u32, member: &Member, now: Timestamp) {
         for (topic, numbers) in &member.assignment {
             let tracks = (0..).zip(self.topics.get_mut(topic).into_iter().flatten());
-            tracks.filter(|(number, _)| numbers.contains(number)).for_each(|(_, track)| change(track));
+            for (_, track) in tracks.filter(|(number, _)| numbers.contains(number)) {
+                if track.behind_since.is_some_and(|since| passed(since, STUCK, now)) {
+                    track.excused_by = Some(seat);
+                }
+            }
+        }
+    }
+
+    /// A pod that was down read nothing, which says nothing of its partitions.
+    pub fn withdraw_excuses(&mut self, seat: u32) {
+        for track in self.topics.values_mut().flatten() {
+            track.excused_by.take_if(|by| *by == seat);
         }
     }
 
@@ -91,12 +98,16 @@ impl Commits {
 
     /// Unknown is not zero.
     pub fn has_work(&self, member: &Member) -> bool {
-        self.tracks(member).any(|track| track.unreadable || (track.behind_since.is_some() && !track.excused))
+        let has_tried = |track: &Track| {
+            track.owned_since.zip(self.last_reading).is_some_and(|(since, read)| passed(since, STUCK, read))
+        };
+        let is_excused = |track: &Track| track.excused_by.is_some() && has_tried(track);
+        self.tracks(member).any(|track| track.unreadable || (track.behind_since.is_some() && !is_excused(track)))
     }
 
-    /// When a commit on its partitions last moved, whoever made it.
-    pub fn last_moved(&self, member: &Member) -> Option<Timestamp> {
-        self.tracks(member).filter_map(|track| track.moved).max()
+    /// When it last gained a partition, or a commit on one moved, whoever made it.
+    pub fn last_change(&self, member: &Member) -> Option<Timestamp> {
+        self.tracks(member).filter_map(|track| track.moved.max(track.owned_since)).max()
     }
 
     fn tracks<'a>(&'a self, member: &'a Member) -> impl Iterator<Item = &'a Track> {

@@ -63,7 +63,9 @@ fn clear_group(
 ) -> (Vec<Action>, Vec<Witness>) {
     let now = ledger.now;
     let awaited = |seat: &Seat| seat.phase == Phase::Leaving;
-    let overdue = |seat: &Seat| seat.phase == Phase::Left && passed(seat.since, SLOW_EXIT, now);
+    let overdue = |seat: &Seat| {
+        seat.phase == Phase::Left && !census.members(seat).is_empty() && passed(seat.since, SLOW_EXIT, now)
+    };
     let all_have_left = !ledger.seats.iter().any(awaited) || ledger.seats.iter().any(overdue);
 
     let (mut members, mut witnesses, mut actions) = (Vec::new(), Vec::new(), Vec::new());
@@ -75,7 +77,8 @@ fn clear_group(
                 _ if own.beside.is_some() => own.is_dead(seat),
                 Phase::Left => all_have_left,
                 Phase::Lost => seat.dead_members.contains(&own.member.id),
-                Phase::Leaving | Phase::Stopping => false,
+                Phase::Leaving => own.crashed && ledger.pod(seat).is_some_and(|pod| !ended_when_told(seat, pod)),
+                Phase::Stopping => false,
                 _ => own.is_dead(seat) && !(is_static && successor_is_near(ledger, census, seat, own)),
             };
             let blocks_successor = !seat.is_retired()
@@ -99,6 +102,12 @@ fn clear_group(
         actions.push(Action::Remove { group: group.map(Into::into), members, witnesses: witnesses.clone() });
     }
     (actions, witnesses)
+}
+
+/// If not, it crashed, and its pod may take the whole grace period to follow.
+fn ended_when_told(seat: &Seat, pod: &Pod) -> bool {
+    let is_earlier = |exit| passed(exit, SignedDuration::from_secs(1), seat.since);
+    pod.running_since().is_none() && !pod.last_exit.is_some_and(is_earlier)
 }
 
 fn has_ended(seat: &Seat) -> bool {

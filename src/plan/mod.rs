@@ -37,6 +37,7 @@ pub use self::{
     action::{Action, Note, Reason, Witness},
     memory::{Memory, Refusal},
     observation::{AdditionalGroup, Fallback, Gate, Life, Observation, Pod, Workload, passed},
+    rebuild::good_revision,
     report::{Finding, PAUSED, Report},
     words::{count, some_of},
     workload::Rescale,

@@ -55,12 +55,17 @@ pub fn judge(ledger: &mut Ledger, census: &Census, memory: &mut Memory) {
 fn follow_commits(ledger: &Ledger, census: &Census, memory: &mut Memory) {
     let Some(reading) = census.fresh else { return };
     memory.commits.follow(reading);
-    for seat in ledger.seats.iter().filter(|seat| seat.phase == Phase::Lost) {
-        census.members(seat).iter().for_each(|own| memory.commits.withdraw_excuses(own.member));
-    }
+    let is_down = |seat: &&Seat| {
+        seat.phase == Phase::Lost
+            || census.absences.contains_key(&seat.pod)
+            || (seat.is_in_use() && census.members(seat).iter().any(|own| own.crashed))
+    };
+    ledger.seats.iter().filter(is_down).for_each(|seat| memory.commits.withdraw_excuses(seat.number));
     for seat in ledger.seats.iter().filter(|seat| seat.is_in_use() && ledger.is_outdated(seat)) {
         if ledger.good.is_none() || ledger.runs_good_revision(seat) {
-            census.live(seat).for_each(|own| memory.commits.excuse_stuck_partitions(own.member, ledger.now));
+            census
+                .live(seat)
+                .for_each(|own| memory.commits.excuse_stuck_partitions(seat.number, own.member, ledger.now));
         }
     }
 }
@@ -71,7 +76,8 @@ fn is_at_work(ledger: &Ledger, census: &Census, memory: &Memory, seat: &Seat) ->
     let assigned = census.fresh.is_some_and(|reading| reading.state == State::Stable)
         && (census.partitions(seat) > 0 || (census.settled && !ledger.seats.iter().any(Seat::is_retired)));
     // Just after the last owner's commit, a busy partition has no lag either.
-    let quiet_since = members().flat_map(|own| [Some(own.seen), memory.commits.last_moved(own.member)]).flatten().max();
+    let quiet_since =
+        members().flat_map(|own| [Some(own.seen), memory.commits.last_change(own.member)]).flatten().max();
     let read_at = census.fresh.map_or(ledger.now, |reading| reading.started);
     let waited = || !ledger.is_on_trial() || quiet_since.is_none_or(|since| passed(since, NOTHING_TO_READ, read_at));
     let is_missing = |topic: &String| census.fresh.is_some_and(|reading| reading.missing_topics.contains_key(topic));

@@ -6,10 +6,11 @@ use super::{
     action::Reason,
     ledger::Ledger,
     observation::{Life, Observation, Pod},
+    sighting::names,
     words::count,
 };
 use crate::{
-    api::{Identity, Phase, Seat},
+    api::{Identity, Phase, Seat, Status},
     group::reading::Member,
 };
 
@@ -24,7 +25,7 @@ pub fn load<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Ledger<'a> 
         now,
         seats: status.seats.clone(),
         next_seat: status.next_seat.unwrap_or(0),
-        good: status.good_revision.clone(),
+        good: good_revision(status, observation.pods),
         actions: Vec::new(),
         notes: Vec::new(),
     };
@@ -34,9 +35,6 @@ pub fn load<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Ledger<'a> 
         if pod.is_present() || (status_lost && !pod.gone) {
             adopt(&mut ledger, pod);
         }
-    }
-    if status_lost {
-        ledger.good = commonest_ready_revision(observation.pods).map(Into::into);
     }
     let in_sight = ledger.seats.iter().map(|seat| seat.number).chain(observation.pods.iter().map(|pod| pod.seat));
     if let Some(highest) = in_sight.max().filter(|number| *number >= ledger.next_seat) {
@@ -55,10 +53,22 @@ fn adopt(ledger: &mut Ledger, pod: &Pod) {
     let revision = Some(pod.revision.clone());
     let seat = Seat { pod: pod.name.clone(), phase: Phase::Starting, revision, ..ledger.vacant(pod.seat) };
     match ledger.seats.iter_mut().find(|known| known.number == pod.seat) {
+        // A call that timed out made it, after its seat had been given up.
+        None if ledger.observation.status.next_seat.is_some_and(|next| pod.seat < next) => {
+            ledger.seats.push(Seat { phase: Phase::Leaving, ..seat });
+        }
         None => ledger.seats.push(seat),
         Some(known) if Identity::turn_of(&known.pod) < Identity::turn_of(&pod.name) => *known = seat,
         Some(known) if known.pod == pod.name && known.phase == Phase::Vacant => *known = seat,
         Some(_) => {}
+    }
+}
+
+/// The last revision that proved itself, or with lost status the best guess at it.
+pub fn good_revision(status: &Status, pods: &[Pod]) -> Option<String> {
+    match status.next_seat {
+        Some(_) => status.good_revision.clone(),
+        None => commonest_ready_revision(pods).map(Into::into),
     }
 }
 
@@ -81,14 +91,18 @@ fn recall_late_exits(ledger: &mut Ledger) {
     };
     for member in reading.iter().flat_map(|reading| &reading.members) {
         let Some(number) = seat_of(member) else { continue };
-        // An app that ignores its id joins without a go.
-        let may_join = |pod: &Pod| !pod.is_held_back() || member.instance_id.is_none();
-        let holders = || pods.iter().filter(|pod| pod.seat == number && may_join(pod));
-        let phase = match holders().find(|pod| pod.life != Life::Exited) {
+        let may_hold = |pod: &Pod| match member.instance_id {
+            Some(_) => !pod.is_held_back(),
+            // An app that ignores its id joins without a go.
+            None => names(&member.client_id, &pod.name),
+        };
+        let holders = pods.iter().filter(|pod| pod.seat == number && may_hold(pod));
+        let phase = match holders.max_by_key(|pod| Identity::turn_of(&pod.name)) {
             _ if ledger.seats.iter().any(|seat| seat.number == number) => continue,
-            None => holders().next().map(|pod| (pod, Phase::Left)),
+            Some(pod) if pod.life == Life::Exited => Some((pod, Phase::Left)),
             // Its seat went with the status.
-            Some(pod) => (status_lost && pod.life == Life::Lost).then_some((pod, Phase::Lost)),
+            Some(pod) if status_lost && pod.life == Life::Lost => Some((pod, Phase::Lost)),
+            _ => None,
         };
         let seat = phase.map(|(pod, phase)| Seat { pod: pod.name.clone(), phase, ..ledger.vacant(number) });
         ledger.seats.extend(seat);

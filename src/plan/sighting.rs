@@ -103,7 +103,7 @@ fn owner_among<'a>(identity: &Identity, pods: &'a [Pod], member: &Member) -> Opt
     })
 }
 
-fn names(text: &str, pod: &str) -> bool {
+pub fn names(text: &str, pod: &str) -> bool {
     text.split_once(pod).is_some_and(|(_, rest)| !rest.starts_with(|next: char| next.is_ascii_digit()))
 }
 

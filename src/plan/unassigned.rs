@@ -24,8 +24,8 @@ const STRANDED_PATIENCE: SignedDuration = SignedDuration::from_secs(60);
 pub struct Unassigned {
     /// A roll has not yet been followed by a reading with every topic assigned.
     after_roll: bool,
-    /// The revision for which a rebalance has been forced, and whether its roll had ended by then.
-    forced_for: Option<(String, bool)>,
+    /// The occasion for which a rebalance has been forced, and the seat that was retired for it.
+    forced: Option<((String, bool), u32)>,
     /// Topics that the old pods subscribed to in vain, which may not exist.
     never_assigned: BTreeSet<String>,
     added: Steady<()>,
@@ -35,21 +35,21 @@ pub struct Unassigned {
 impl Unassigned {
     /// A topic that waits for that rebalance.
     pub fn topic<'a>(&self, ledger: &Ledger, census: &Census<'a>) -> Option<&'a str> {
-        let reading = at_rest(ledger, census).filter(|_| self.forced_for != Some(occasion(ledger)))?;
+        let reading = at_rest(ledger, census).filter(|_| !self.has_forced(ledger))?;
         self.added_topic(ledger, census, reading).or_else(|| stranded_topic(reading))
     }
 
     /// Once for each occasion, since a partition may stay unassigned for other reasons.
     pub fn force_rebalance(&mut self, ledger: &mut Ledger, census: &Census) {
         self.follow(ledger, census);
-        let may_force = !ledger.observation.spec.rollout.paused && self.forced_for != Some(occasion(ledger));
+        let may_force = !ledger.observation.spec.rollout.paused && !self.has_forced(ledger);
         let reading = at_rest(ledger, census).filter(|_| may_force);
         let added = reading.and_then(|reading| self.added_topic(ledger, census, reading));
         let stranded = reading.and_then(stranded_topic);
         let added = self.added.after(ADDED_PATIENCE, added.map(|_| ()), ledger.now).and(added);
         let stranded = self.stranded.after(STRANDED_PATIENCE, stranded.map(|_| ()), ledger.now).and(stranded);
         if let (Some(topic), Some(seat)) = (added.or(stranded), ledger.seats.last().cloned()) {
-            self.forced_for = Some(occasion(ledger));
+            self.forced = Some((occasion(ledger), seat.number));
             let message = format!(
                 "Replacing pod {} under a new id: only a rebalance gets all of topic {topic} assigned",
                 seat.pod
@@ -57,6 +57,13 @@ impl Unassigned {
             ledger.note(Reason::RollingPod, message);
             ledger.reseat(&seat, Phase::Leaving);
         }
+    }
+
+    /// A seat that is still in use shows that the plan was never stored.
+    fn has_forced(&self, ledger: &Ledger) -> bool {
+        self.forced.as_ref().is_some_and(|(forced_for, number)| {
+            *forced_for == occasion(ledger) && !ledger.counted().any(|seat| seat.number == *number)
+        })
     }
 
     fn follow(&mut self, ledger: &Ledger, census: &Census) {
@@ -70,7 +77,7 @@ impl Unassigned {
             reading.is_settled() && subscribed.all(|it| is_assigned(reading, it) || self.never_assigned.contains(it))
         };
         if at_rest(ledger, census).is_some_and(is_whole) {
-            (self.after_roll, self.forced_for) = (false, None);
+            (self.after_roll, self.forced) = (false, None);
         }
         self.after_roll |= ledger.observation.status.progressed_at.is_some();
     }
@@ -111,6 +118,7 @@ fn at_rest<'a>(ledger: &Ledger, census: &Census<'a>) -> Option<&'a Reading> {
         .filter(|reading| seated && reading.protocol == Some(Protocol::Classic) && reading.state == State::Stable)
 }
 
+/// The revision, and whether its roll has ended.
 fn occasion(ledger: &Ledger) -> (String, bool) {
     (ledger.revision().into(), is_rolled(ledger))
 }

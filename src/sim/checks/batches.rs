@@ -6,7 +6,10 @@ use super::{
     decision::{Decision, Ground},
     require,
 };
-use crate::sim::cluster::pod::PodId;
+use crate::{
+    api::Phase,
+    sim::cluster::pod::{Pod, PodId},
+};
 
 pub fn judge(decision: &Decision) -> Judgement {
     let world = decision.world;
@@ -35,7 +38,11 @@ pub fn judge(decision: &Decision) -> Judgement {
 /// The proof of that has reached the operator.
 fn holder_has_exited(decision: &Decision, successor: PodId) -> bool {
     let (world, seat) = (decision.world, decision.pod(successor).seat);
-    let mut holders = world.cluster.pods.iter().enumerate().filter(|(_, pod)| pod.seat == seat && !pod.is_held_back());
+    // A pod that held the seat counts even with no go, which may have been on its way.
+    let is_stopping =
+        |pod: &Pod| decision.stored.seats.iter().any(|it| it.pod == pod.name && it.phase == Phase::Stopping);
+    let has_held = |pod: &Pod| pod.seat == seat && (!pod.is_held_back() || is_stopping(pod));
+    let mut holders = world.cluster.pods.iter().enumerate().filter(|(_, pod)| has_held(pod));
     let last = holders.next_back().filter(|(id, _)| *id != successor);
     last.and_then(|(id, _)| world.operator.cache.object(id)).is_some_and(|heard| heard.status.ended)
 }

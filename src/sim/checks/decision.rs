@@ -98,6 +98,13 @@ impl<'a> Decision<'a> {
         seat(&self.stored.seats, opened.number).is_none() && !has_pod()
     }
 
+    /// Also by the seats that this plan rebuilds.
+    pub fn is_recreating(&self) -> bool {
+        let is_seated = |pod: &&Pod| self.plan.seats.iter().any(|seat| seat.pod == pod.name);
+        self.world.is_recreating()
+            || self.world.cluster.pods.iter().filter(is_seated).any(|pod| self.world.clashes(pod))
+    }
+
     pub fn creates(&self, name: &str) -> bool {
         self.plan.actions.iter().any(|action| matches!(action, Action::Create { pod, .. } if pod == name))
     }

@@ -82,6 +82,8 @@ pub struct Checks {
     /// Revisions that were the good one when status was lost.
     forgotten: Vec<String>,
     status_lost: Millis,
+    /// The good revision, and how many pods had been made when it became that.
+    good_since: (Option<String>, usize),
     /// When an action last took effect while the operator waited for it.
     last_action: Millis,
     waits: Waits,
@@ -164,6 +166,9 @@ impl World {
     }
 
     pub fn check_state(&mut self) {
+        if self.checks.good_since.0 != self.resource.status.good_revision {
+            self.checks.good_since = (self.resource.status.good_revision.clone(), self.cluster.pods.len());
+        }
         let mut waits = std::mem::take(&mut self.checks.waits);
         std::mem::swap(&mut waits.before, &mut waits.now);
         waits.now.clear();

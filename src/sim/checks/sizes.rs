@@ -67,12 +67,18 @@ fn judge_step(decision: &Decision, step: &Step) -> Judgement {
     let wanted = decision.plan.set_replicas.or(decision.resource.spec.replicas);
     // Seats that are only rebuilt from their pods are no resize.
     let (Step::Grew(pods) | Step::Shrank(pods)) = step;
-    require!(pods.is_empty() || Some(size as u32) == wanted, OneStepResize, "it goes to {size} pods, not {wanted:?}");
+    // Nor are those that only take the place of rebuilt ones.
+    let replaced = decision.plan.seats.iter().filter(|seat| seat.is_retired() && decision.stored.seats.is_empty());
+    require!(
+        pods.len() <= replaced.count() || Some(size as u32) == wanted,
+        OneStepResize,
+        "it goes to {size} pods, not {wanted:?}"
+    );
     match step {
         Step::Grew(pods) => {
             let (before, made) = (counted(&decision.stored.seats), pods.iter().filter(|it| decision.creates(it)));
             let rebuilt = counted(&decision.plan.seats).filter(|seat| !decision.is_new(seat)).count();
-            let all_start = before.count().max(rebuilt) + made.count() >= size || world.is_recreating();
+            let all_start = before.count().max(rebuilt) + made.count() >= size || decision.is_recreating();
             require!(all_start, OneStepResize, "of {pods:?}, only some are made");
         }
         Step::Shrank(pods) => {
@@ -90,7 +96,10 @@ fn judge_go(decision: &Decision, pod: &String) -> Judgement {
     for step in &world.checks.resizes {
         let Step::Grew(pods) = step else { continue };
         let gated = || heard_of(world, pods).filter(|(id, _)| decision.pod(*id).app.has_gate());
-        let first = gated().filter_map(|(id, _)| decision.pod(id).arrived).min();
+        // Pods of an earlier resize that still wait have waited longer.
+        let waiting = world.cluster.present().filter(|(_, pod)| pod.is_held_back() && decision.says_go_to(&pod.name));
+        let all = gated().map(|(id, _)| id).chain(waiting.map(|(id, _)| id));
+        let first = all.filter_map(|id| decision.pod(id).arrived).min();
         let is_patient = first.is_none_or(|first| world.now - first < SLOW_ARRIVAL);
         if pods.contains(pod) && is_patient && gated().all(|(id, _)| decision.pod(id).object.go.is_none()) {
             for (id, _) in gated().filter(|(_, heard)| heard.is_present() && !heard.shows_trouble()) {

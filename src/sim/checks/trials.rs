@@ -100,6 +100,9 @@ fn judge_trial(decision: &Decision, good: &str) -> Judgement {
         return Ok(());
     }
     let mut seats: Vec<u32> = on_trial().filter(|pod| !may_wait(&pod.name)).map(|pod| pod.seat).chain(made).collect();
+    // Allowed: an undo finds seats that never left the revision.
+    let earlier = &world.cluster.pods[..world.checks.good_since.1];
+    seats.retain(|seat| !earlier.iter().any(|pod| pod.seat == *seat && pod.app.revision == *untried));
     seats.sort_unstable();
     seats.dedup();
     require!(seats.len() <= 1 + down, TrialFirst, "seats {seats:?} all get {untried}, which has not proved itself");
