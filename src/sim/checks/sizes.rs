@@ -124,7 +124,7 @@ fn judge_removal(decision: &Decision, removed: &[&str]) -> Judgement {
         let Step::Shrank(pods) = step else { continue };
         let leaving = || {
             heard_of(world, pods)
-                .filter(|(_, heard)| heard.deadline.is_none_or(|deadline| deadline >= world.now))
+                .filter(|(_, heard)| !heard.collected && heard.deadline.is_none_or(|deadline| deadline >= world.now))
                 .filter(|(id, heard)| (heard.status.ended || !heard.gone) && decision.pod(*id).app.is_static())
         };
         let is_removed = |id: &String| removed.contains(&id.as_str());

@@ -117,14 +117,10 @@ impl Source {
             if !is_whole {
                 lose_part(&mut reading);
             }
+            // Allowed: a topic that the reading lacks cannot show its unowned partitions.
+            let shown = Partitions::of_topics(reading.topics.len().min(self.topics));
             let serials = kafka.members.iter().map(|member| member.serial).collect();
-            Taken {
-                reading,
-                serials,
-                started: now,
-                was_settled: kafka.is_settled(Partitions::of_topics(self.topics)),
-                is_whole,
-            }
+            Taken { reading, serials, started: now, was_settled: kafka.is_settled(shown), is_whole }
         });
         (self.started, self.under_way) = (now, Some((ends, taken)));
     }
