@@ -3518,11 +3518,16 @@ spec:
                     description: The sum of the partitions' end offsets then.
                     format: int64
                     type: integer
+                  lag:
+                    description: The lag then, such as that of transactions' markers.
+                    format: int64
+                    type: integer
                   since:
                     format: date-time
                     type: string
                 required:
                 - endOffsets
+                - lag
                 - since
                 type: object
               assignor:
