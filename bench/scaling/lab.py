@@ -66,6 +66,8 @@ def carry(consumers: Consumers, load: Load, tell: Callable[[Json, Json], None]) 
         producing = pool.submit(load.produce, began)
         for second in range(load.seconds):
             time.sleep(max(0, began + second + 0.5 - time.time()))
+            if producing.done():
+                producing.result()
             consumers.journal.refresh()
             status = consumers.status()
             handled = sum(record.offset + 1 for record in consumers.journal.newest_record.values())

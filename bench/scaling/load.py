@@ -47,6 +47,8 @@ class Load:
             for number in range(len(self.written), self.due_by(time.time() - began)):
                 producer.produce(self.topic, b"record", partition=number % self.partitions)
                 self.written.append(time.time())
+            # Delivery reports fill the producer's queue until they are taken.
+            producer.poll(0)
         if producer.flush(60):
             raise Failure("some records were not delivered")
 
