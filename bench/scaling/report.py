@@ -24,6 +24,10 @@ def resizes(loads: list[Json], contender: str) -> int:
     return sum(load[contender]["resizes"] for load in loads)
 
 
+def pod_seconds(loads: list[Json], contender: str) -> int:
+    return sum(load[contender]["pod_seconds"] for load in loads)
+
+
 def simulated(loads: list[Json]) -> str:
     def row(title: str, some: list[Json]) -> list[str]:
         return [
@@ -38,11 +42,15 @@ def simulated(loads: list[Json]) -> str:
     header = ["Load", "Pod-seconds over the cheapest's, median", "On time, mean", "Resizes, sum"]
     shares = [load["evenkeel"]["pod_seconds"] / load["keda_best"]["pod_seconds"] for load in loads]
     punctual = [load["evenkeel"]["on_time"] for load in loads]
+    total = pod_seconds(loads, "evenkeel") / pod_seconds(loads, "keda_best")
+    unmatched = sum(load["keda_best"]["on_time"] < load["evenkeel"]["on_time"] for load in loads)
     return (
         "Each cell is Evenkeel / KEDA at its best for that very load / KEDA at its defaults.\n\n"
         f"{table(header, [*rows, row(f'**All {len(loads)}**', loads)])}\n\n"
         f"Evenkeel's pod-seconds are a median {median(shares):.2f} of KEDA's best, and fewer on "
-        f"{sum(share < 1 for share in shares)} loads. It keeps 99% on time on {sum(each >= 0.99 for each in punctual)} "
+        f"{sum(share < 1 for share in shares)} loads; in sum they are {total:.2f} of it. On {unmatched} loads no "
+        "setting of KEDA's is as punctual, and its most punctual stands in. "
+        f"Evenkeel keeps 99% on time on {sum(each >= 0.99 for each in punctual)} "
         f"loads, and {min(punctual):.1%} on its worst. It resizes "
         f"{resizes(loads, 'evenkeel') / resizes(loads, 'keda_best'):.2f} times as often as KEDA's best."
     )
