@@ -30,7 +30,10 @@ fn bad_input_is_refused_with_the_fix() {
     let (_socket, address) = closed_port();
     let secured = format!("SASL_SSL://{address}");
     for (servers, more, expected) in [
-        (secured.as_str(), &["--group", "g"][..], "only plaintext is supported"),
+        (secured.as_str(), &["--group", "g"][..], "the scheme is SASL_SSL://, but"),
+        (&address, &["--group", "g", "--sasl-mechanism", "plain"], "pass --sasl-username"),
+        (&address, &["--group", "g", "--tls-ca", "no-such.pem"], "cannot read no-such.pem"),
+        (&address, &["--group", "g", "-F", "no-such.properties"], "cannot read no-such.properties"),
         ("127.0.0.1:port", &["--group", "g"], "a port from 1 to 65535"),
         (" , ", &["--group", "g"], "no broker is named"),
         (&address, &[], "--group <ID>"),

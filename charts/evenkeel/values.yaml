@@ -21,6 +21,22 @@ watchNamespace: ""
 # The API groups whose workloads a workloadRef may name. The operator gets their /scale, and nothing else of them.
 scalableApiGroups: ["*"]
 
+# The brokers and OAuth token servers that resources may name, as host or host:port. Empty allows any.
+# A * stands for any part of one label, as in "*.kafka.example.com:9093".
+allowedBrokers: []
+allowedTokenServers: []
+
+# By namespace, the AWS roles that the operator's own identity assumes for MSK, as in
+# shop: ["arn:aws:iam::111122223333:role/shop"]
+awsRoles: {}
+
+serviceAccount:
+  # For IRSA: eks.amazonaws.com/role-arn.
+  annotations: {}
+
+# Variables for the operator, as in a container's env. AWS_ENDPOINT_URL_STS names another endpoint for STS.
+env: []
+
 crds:
   # The CRD is upgraded with the release and kept when it is uninstalled.
   # Only one release in a cluster can own it, and installing it takes cluster-wide rights.

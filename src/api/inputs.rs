@@ -7,7 +7,10 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{Handover, Spec};
-use crate::group::source::{BootstrapServers, Query, Topics};
+use crate::group::{
+    names::SecurityProtocol,
+    source::{BootstrapServers, Query, Topics},
+};
 
 /// Something wrong, in the form that a condition takes.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,7 +24,7 @@ impl Problem {
         Self { reason, message: message.into() }
     }
 
-    fn invalid(field: &str, error: impl std::fmt::Display) -> Self {
+    pub(super) fn invalid(field: &str, error: impl std::fmt::Display) -> Self {
         Self::new("InvalidSpec", format!("{field}: {error}"))
     }
 }
@@ -67,7 +70,9 @@ impl Spec {
 
     /// Where to read the group, or the mistake that the CRD's rules could not catch.
     pub fn source(&self, resource_name: &str) -> Result<(BootstrapServers, Query), Problem> {
-        let servers = self.kafka.bootstrap_servers.parse();
+        let protocol = SecurityProtocol::of(self.kafka.tls.is_some(), self.kafka.sasl.is_some());
+        let servers = self.kafka.bootstrap_servers.parse::<BootstrapServers>();
+        let servers = servers.and_then(|servers| servers.agree_with(protocol).map(|()| servers));
         let servers = servers.map_err(|error| Problem::invalid("spec.kafka.bootstrapServers", error))?;
         let topics = match (self.pattern(), self.topic_names()) {
             (Some(pattern), _) => {

@@ -1,9 +1,12 @@
 //! The `ConsumerGroup` resource: its types, defaults and validation. No I/O.
 
+mod connection;
 mod crd;
+mod credentials;
 mod identity;
 mod inputs;
 mod learned;
+mod policy;
 mod revision;
 mod rules;
 mod scaling;
@@ -13,9 +16,11 @@ mod status;
 mod template;
 
 pub use crd::crd;
+pub use credentials::{SecretData, Tenant};
 pub use identity::Identity;
 pub use inputs::Problem;
 pub use learned::{Asleep, Basis, Learned, NoGain, TooFew};
+pub use policy::{HostPattern, Policy, RoleGrant};
 pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
 pub use scaling::{Mode, Scaling, WorkloadRef};
 pub use spec::{Consumer, ConsumerGroup, DisruptionBudget, Framework, Handover, Spec, Strategy};

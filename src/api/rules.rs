@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::group::names::{self, KafkaName};
 
 const VALIDATIONS: &str = "x-kubernetes-validations";
+const OBJECT_NAME: &str = r"self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')";
 
 pub fn rule(field: &str, rule: &str, message: &str) -> Value {
     let mut rule = json!({"rule": rule, "message": message});
@@ -90,12 +91,51 @@ pub fn spec() -> Value {
 pub fn bootstrap_servers() -> Value {
     json!([
         rule("", "self.matches('[A-Za-z0-9]')", "must name a broker, such as kafka-0:9092,kafka-1:9092"),
+        rule("", "!self.matches('(?i)https?://')", "must be Kafka's own listeners, as host:port, and not a URL"),
+    ])
+}
+
+pub fn kafka() -> Value {
+    let scheme = |pattern: &str| format!("self.bootstrapServers.matches('(?i){pattern}://')");
+    let agrees = |field: &str, on: &str, off: &str| {
+        let holds = format!("has(self.{field}) ? !{} : !{}", scheme(off), scheme(on));
+        rule(".bootstrapServers", &holds, &format!("its scheme and kafka.{field} contradict each other: change one"))
+    };
+    json!([
+        agrees("tls", "ssl", "plaintext"),
+        agrees("sasl", "sasl_[a-z]+", "(^|[^_-])(ssl|plaintext)"),
         rule(
-            "",
-            "!self.matches('(?i)(ssl|sasl_plaintext|https?)://')",
-            "only plaintext listeners are supported: name one, as host:port",
+            ".tls",
+            &format!("has(self.tls) || !has(self.sasl) || {} != 'awsmskiam'", folded("self.sasl.mechanism")),
+            "AwsMskIam needs TLS: add tls: {}",
         ),
     ])
+}
+
+pub fn sasl() -> Value {
+    let is = |name: &str| format!("({} == '{name}')", folded("self.mechanism"));
+    let (oauth, aws) = (is("oauthbearer"), is("awsmskiam"));
+    json!([
+        rule(
+            ".secretRef",
+            &format!("has(self.secretRef) || ({aws} && has(self.aws) && has(self.aws.roleArn))"),
+            "name the Secret to log in with; AwsMskIam can take aws.roleArn instead",
+        ),
+        rule(".oauth", &format!("has(self.oauth) == {oauth}"), "set it for mechanism OAuthBearer, and for no other"),
+        rule(".aws", &format!("!has(self.aws) || {aws}"), "is for mechanism AwsMskIam: remove it, or change that"),
+    ])
+}
+
+pub fn secret_name() -> Value {
+    json!([rule("", OBJECT_NAME, "must be the name alone of a Secret in this namespace")])
+}
+
+pub fn url() -> Value {
+    json!([rule(
+        "",
+        r"self.matches('(?i)^\s*https?://\S+\s*$')",
+        "must be a URL, such as https://login.example.com/token"
+    )])
 }
 
 pub fn topic_names(schema: &mut Schema) {
@@ -173,8 +213,11 @@ pub fn api_version() -> Value {
 }
 
 pub fn object_name() -> Value {
-    let valid = r"self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')";
-    json!([rule("", valid, "must be the workload's metadata.name alone: lower-case letters, digits, '.' and '-'")])
+    json!([rule(
+        "",
+        OBJECT_NAME,
+        "must be the workload's metadata.name alone: lower-case letters, digits, '.' and '-'"
+    )])
 }
 
 pub fn rollout() -> Value {

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    connection::Kafka,
     rules,
     scaling::{Scaling, WorkloadRef},
     status::Status,
@@ -58,15 +59,6 @@ pub struct Spec {
     /// The number of pods. In Auto mode the operator writes it, so leave it out of Git.
     #[schemars(range(max = 10_000))]
     pub replicas: Option<u32>,
-}
-
-/// How to reach the brokers.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Kafka {
-    /// Brokers to start from, as host:port separated by commas. The listener must be plaintext.
-    #[schemars(length(max = 4096), extend("x-kubernetes-validations" = rules::bootstrap_servers()))]
-    pub bootstrap_servers: String,
 }
 
 /// The client's settings. Each one that is set reaches the consumer as a variable, and changing it rolls the pods.

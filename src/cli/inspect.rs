@@ -13,21 +13,18 @@ use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
 
 use self::report::Report;
+use super::access::Access;
 use crate::{
     group::{
         names::{IsolationLevel, OffsetReset},
         reading::{Reading, State},
-        source::{BootstrapServers, Query, TopicPattern, Topics},
+        source::{Query, TopicPattern, Topics},
     },
     kafka::{Clusters, Endpoint},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Plaintext brokers, as host:port with commas between them
-    #[arg(long, value_name = "LIST", visible_alias = "bootstrap-server")]
-    bootstrap_servers: BootstrapServers,
-
     /// The group's id
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     group: String,
@@ -51,6 +48,9 @@ pub struct Args {
     /// How to print the group
     #[arg(short, long, value_name = "FORMAT", default_value = "table", ignore_case = true)]
     output: Format,
+
+    #[command(flatten)]
+    access: Access,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -60,7 +60,11 @@ enum Format {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let reading = read(&args).await.with_context(|| format!("cannot read group {:?}", args.group))?;
+    let (servers, security) = args.access.resolve().unwrap_or_else(|mistake| {
+        clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{mistake:#}\n")).exit()
+    });
+    let endpoint = Endpoint { servers, namespace: None, security: Arc::new(security) };
+    let reading = read(&args, endpoint).await.with_context(|| format!("cannot read group {:?}", args.group))?;
     let report = Report::new(&args.group, &reading);
     let text = match args.output {
         Format::Table => table::render(&report),
@@ -77,7 +81,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn read(args: &Args) -> anyhow::Result<Arc<Reading>> {
+async fn read(args: &Args, endpoint: Endpoint) -> anyhow::Result<Arc<Reading>> {
     let topics = match &args.topic_pattern {
         Some(pattern) => Topics::Matching(pattern.clone()),
         None if args.topics.is_empty() => Topics::Subscribed,
@@ -85,7 +89,6 @@ async fn read(args: &Args) -> anyhow::Result<Arc<Reading>> {
     };
     let Args { isolation_level, offset_reset, .. } = *args;
     let query = Query { group_id: args.group.clone(), topics, isolation_level, offset_reset };
-    let endpoint = Endpoint { servers: args.bootstrap_servers.clone(), namespace: None };
     let mut watch = Clusters::new(Duration::from_secs(60), Arc::new(|_, _, _| ())).watch(endpoint, query);
     watch.changed().await;
     Ok(watch.latest().context("the round ended with no reading")??)

@@ -1,5 +1,6 @@
 //! The commands.
 
+mod access;
 mod inspect;
 mod rollout;
 mod run;
@@ -15,7 +16,7 @@ enum Command {
     /// Run the operator.
     Run(run::Args),
     /// Show one consumer group's members and lag. Needs no Kubernetes.
-    Inspect(inspect::Args),
+    Inspect(Box<inspect::Args>),
     /// Steer a ConsumerGroup's rollout.
     Rollout(rollout::Args),
     /// Print the CustomResourceDefinition.
@@ -27,7 +28,7 @@ enum Command {
 pub async fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => run::run(args).await,
-        Command::Inspect(args) => inspect::run(args).await,
+        Command::Inspect(args) => inspect::run(*args).await,
         Command::Rollout(args) => rollout::run(args).await,
         Command::Crd => print_crd(),
     };

@@ -13,6 +13,7 @@ use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 use crate::{
+    api::{HostPattern, Policy, RoleGrant},
     controller::{Operator, Options},
     render::GateSettings,
     telemetry::{self, Metrics},
@@ -35,6 +36,15 @@ pub struct Args {
     /// The gate's requests and limits, as JSON. By default they are tiny, and follow the consumer's in kind.
     #[arg(long, value_parser = |text: &str| serde_json::from_str::<ResourceRequirements>(text))]
     gate_resources: Option<ResourceRequirements>,
+    /// A broker that resources may name, as host or host:port, with * for any part of one label. By default, any.
+    #[arg(long, value_name = "PATTERN")]
+    allow_broker: Vec<HostPattern>,
+    /// The same for OAuth's token servers.
+    #[arg(long, value_name = "PATTERN")]
+    allow_token_server: Vec<HostPattern>,
+    /// A role that the operator's own AWS identity assumes for a namespace's resources. By default, none.
+    #[arg(long, value_name = "NAMESPACE=ARN")]
+    allow_aws_role: Vec<RoleGrant>,
     /// Where to serve /metrics, /healthz and /readyz.
     #[arg(long, default_value = "0.0.0.0:8080")]
     listen: SocketAddr,
@@ -74,7 +84,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
     let metrics = Arc::new(Metrics::new()?);
     let gate = GateSettings { image: args.gate_image, resources: args.gate_resources };
-    let options = Options { namespace: args.namespace, lease_name: args.lease_name, identity, gate };
+    let policy =
+        Policy { brokers: args.allow_broker, token_servers: args.allow_token_server, aws_roles: args.allow_aws_role };
+    let options = Options { namespace: args.namespace, lease_name: args.lease_name, identity, gate, policy };
     let operator = Operator::new(config.try_into()?, options, metrics.clone());
     tokio::select! {
         served = telemetry::serve(listener, metrics, operator.readiness()) => served.context("the HTTP server failed")?,

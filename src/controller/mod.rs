@@ -3,6 +3,7 @@
 //! Each resource has a task of its own (`worker`), so that one that is broken or slow delays no other.
 
 mod actions;
+mod allowance;
 mod budget;
 mod groups;
 pub mod history;
@@ -11,6 +12,7 @@ mod lease;
 mod pod_view;
 mod pods;
 mod rivals;
+mod secrets;
 mod source;
 mod trial;
 mod worker;
@@ -23,8 +25,8 @@ use kube::{Api, Client, Resource};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use self::{lease::Leadership, pods::Pods, rivals::Rivals};
-use crate::{kafka::Clusters, render::GateSettings, telemetry::Metrics};
+use self::{lease::Leadership, pods::Pods, rivals::Rivals, secrets::Secrets};
+use crate::{api::Policy, kafka::Clusters, render::GateSettings, telemetry::Metrics};
 
 const READ_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -34,6 +36,7 @@ pub struct Options {
     pub lease_name: String,
     pub identity: String,
     pub gate: GateSettings,
+    pub policy: Policy,
 }
 
 pub struct Operator {
@@ -41,6 +44,7 @@ pub struct Operator {
     options: Options,
     pods: Pods,
     rivals: Rivals,
+    secrets: Secrets,
     clusters: Clusters,
     metrics: Arc<Metrics>,
 }
@@ -50,7 +54,15 @@ impl Operator {
         let for_kafka = metrics.clone();
         let clusters =
             Clusters::new(READ_INTERVAL, Arc::new(move |api, took, ok| for_kafka.kafka_request(api, took, ok)));
-        Arc::new(Self { client, options, pods: Pods::default(), rivals: Rivals::default(), clusters, metrics })
+        Arc::new(Self {
+            client,
+            options,
+            pods: Pods::default(),
+            rivals: Rivals::default(),
+            secrets: Secrets::default(),
+            clusters,
+            metrics,
+        })
     }
 
     /// True once this replica could lead.

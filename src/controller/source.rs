@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use futures::future::{join_all, select_all};
 use kube::ResourceExt;
 
+use super::{Operator, kubernetes::Namespace, secrets::Held};
 use crate::{
-    api::{ConsumerGroup, Problem},
+    api::{ConsumerGroup, Problem, Tenant},
     group::{
         reading::{Cadence, Reading},
         rebalances::rebalanced,
@@ -22,39 +23,48 @@ const FIRST_READING: Duration = Duration::from_secs(3);
 #[derive(Default)]
 pub struct Sources {
     generation: Option<i64>,
+    secrets: Held,
     pub invalid: Option<Problem>,
     pub own: Source,
     additional: BTreeMap<String, Source>,
 }
 
 impl Sources {
-    pub async fn refresh(&mut self, group: &ConsumerGroup, clusters: &Clusters) {
-        if self.generation != group.metadata.generation {
-            self.generation = group.metadata.generation;
-            self.follow_spec(group, clusters).await;
+    /// A deleted resource keeps the credentials that it had: its Secrets often go with it, and its members are yet to be removed.
+    pub async fn refresh(&mut self, group: &ConsumerGroup, deleted: bool, operator: &Operator, namespace: &Namespace) {
+        let (names, failing) = (group.spec.kafka.secret_names(), self.own.problem.is_some());
+        let is_new = std::mem::replace(&mut self.generation, group.metadata.generation) != self.generation;
+        let keeps_watch = deleted && self.own.watching.is_some();
+        if !keeps_watch && (operator.secrets.refresh(&mut self.secrets, namespace, names, failing).await || is_new) {
+            Box::pin(self.follow_spec(group, operator, &namespace.name)).await;
         }
         self.all_mut().for_each(Source::take_latest);
     }
 
-    async fn follow_spec(&mut self, group: &ConsumerGroup, clusters: &Clusters) {
+    async fn follow_spec(&mut self, group: &ConsumerGroup, operator: &Operator, namespace: &str) {
         let name = group.name_any();
-        let source = group.spec.source(&name);
-        self.invalid = source.as_ref().err().cloned();
-        let Ok((servers, query)) = source else {
-            (self.own.watching, self.own.problem) = (None, self.invalid.clone());
-            self.additional.clear();
-            return;
-        };
-        let endpoint = Endpoint { servers, namespace: group.namespace() };
         let mut earlier = std::mem::take(&mut self.additional);
         let ids = group.spec.additional_group_ids(&name).into_iter();
         self.additional = ids.map(|id| earlier.remove_entry(&id).unwrap_or((id, Source::default()))).collect();
+        let source = group.spec.source(&name);
+        self.invalid = source.as_ref().err().cloned();
+        let tenant = Tenant { namespace, secrets: &self.secrets.data, policy: &operator.options.policy };
+        let reachable = source.and_then(|(servers, query)| {
+            let security = Arc::new(tenant.security(&group.spec.kafka, &servers)?);
+            Ok((Endpoint { servers, namespace: Some(namespace.into()), security }, query))
+        });
+        let (endpoint, query) = match reachable {
+            Ok(source) => source,
+            Err(problem) => {
+                return self.all_mut().for_each(|one| (one.watching, one.problem) = (None, Some(problem.clone())));
+            }
+        };
         let additional = self
             .additional
             .iter_mut()
             .map(|(id, source)| (source, Query { group_id: id.clone(), topics: Topics::Subscribed, ..query.clone() }));
         let all = additional.chain([(&mut self.own, query.clone())]);
-        join_all(all.map(|(source, query)| source.follow(&endpoint, query, clusters))).await;
+        join_all(all.map(|(source, query)| source.follow(&endpoint, query, &operator.clusters))).await;
     }
 
     fn all_mut(&mut self) -> impl Iterator<Item = &mut Source> {

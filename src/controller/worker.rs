@@ -143,7 +143,7 @@ impl<'a> Worker<'a> {
         let stored = self.last_status.clone().or_else(|| group.status.clone()).unwrap_or_default();
         let revision = group.spec.revision();
         let operator = self.operator;
-        self.sources.refresh(group, &operator.clusters).await;
+        self.sources.refresh(group, deleted, operator, &self.namespace).await;
         let last_reading = self.sources.own.reading.clone();
         let cluster = last_reading.as_ref().and_then(|reading| reading.cluster_id.as_deref());
         let rival = operator.rivals.of(&mut self.claim, group, cluster, deleted);

@@ -6,4 +6,5 @@ pub mod lag;
 pub mod names;
 pub mod reading;
 pub mod rebalances;
+pub mod security;
 pub mod source;

@@ -101,6 +101,20 @@ kafka_names! {
     OffsetReset { Earliest = "earliest", #[default] Latest = "latest" }
 }
 
+kafka_names! {
+    SecurityProtocol { Plaintext = "PLAINTEXT", Ssl = "SSL", SaslPlaintext = "SASL_PLAINTEXT", SaslSsl = "SASL_SSL" }
+}
+
+kafka_names! {
+    Mechanism {
+        Plain = "PLAIN",
+        ScramSha256 = "SCRAM-SHA-256",
+        ScramSha512 = "SCRAM-SHA-512",
+        OAuthBearer = "OAUTHBEARER",
+        AwsMskIam = "AWS_MSK_IAM",
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -109,6 +123,9 @@ mod tests {
     fn case_and_separators_do_not_matter() {
         for spelling in ["CooperativeSticky", "cooperative-sticky", "COOPERATIVE_STICKY", " cooperative sticky\r\n"] {
             assert_eq!(spelling.parse::<Assignor>().unwrap(), Assignor::CooperativeSticky);
+        }
+        for spelling in ["SCRAM-SHA-512", "scram-sha-512", "scram_sha512"] {
+            assert_eq!(spelling.parse::<Mechanism>().unwrap(), Mechanism::ScramSha512);
         }
         assert_eq!("read_committed".parse::<IsolationLevel>().unwrap(), IsolationLevel::ReadCommitted);
     }

@@ -4,7 +4,7 @@ use std::{fmt, net::Ipv6Addr, str::FromStr};
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::names::{IsolationLevel, OffsetReset};
+use super::names::{IsolationLevel, KafkaName, OffsetReset, SecurityProtocol};
 
 const DEFAULT_PORT: u16 = 9092;
 const MAX_HOST_LENGTH: usize = 254;
@@ -17,14 +17,20 @@ const INTERNAL_TOPICS: [&str; 3] = ["__consumer_offsets", "__transaction_state",
 /// `Display` gives `host:port,host:port` in the user's order. That form enters the pods' revision hash, so changing it
 /// would restart every consumer.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct BootstrapServers(Vec<(String, u16)>);
+pub struct BootstrapServers {
+    servers: Vec<(String, u16)>,
+    /// What the entries that have a scheme ask for.
+    scheme: Option<SecurityProtocol>,
+}
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum InvalidServers {
     #[error("no broker is named; write host:port, with commas between several")]
     Empty,
-    #[error("{0:?} asks for TLS or SASL, and only plaintext is supported; name a PLAINTEXT listener")]
-    Secured(String),
+    #[error("{0:?} has another scheme than an earlier entry; name listeners of one kind")]
+    Mixed(String),
+    #[error("the scheme is {}://, but the TLS and SASL settings make it {}; change one to match", .0.kafka_name(), .1.kafka_name())]
+    Contradiction(SecurityProtocol, SecurityProtocol),
     #[error("{0:?} has an unknown scheme; write host:port")]
     Scheme(String),
     #[error("{0:?} has no valid port; write host:port with a port from 1 to 65535")]
@@ -36,7 +42,15 @@ pub enum InvalidServers {
 impl BootstrapServers {
     /// Each host and port. An IPv6 address comes without its brackets.
     pub fn iter(&self) -> impl Iterator<Item = (&str, u16)> {
-        self.0.iter().map(|(host, port)| (host.as_str(), *port))
+        self.servers.iter().map(|(host, port)| (host.as_str(), *port))
+    }
+
+    /// A scheme turns nothing on or off. It only has to agree.
+    pub fn agree_with(&self, settings: SecurityProtocol) -> Result<(), InvalidServers> {
+        match self.scheme {
+            Some(scheme) if scheme != settings => Err(InvalidServers::Contradiction(scheme, settings)),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -45,21 +59,23 @@ impl FromStr for BootstrapServers {
 
     fn from_str(list: &str) -> Result<Self, InvalidServers> {
         let entries = list.split(|c: char| c == ',' || c.is_whitespace()).filter(|entry| !entry.is_empty());
-        let servers = entries.map(parse_server).collect::<Result<Vec<_>, _>>()?;
-        if servers.is_empty() { Err(InvalidServers::Empty) } else { Ok(Self(servers)) }
+        let (mut servers, mut scheme) = (Vec::new(), None);
+        for entry in entries {
+            let mut address = entry;
+            if let Some((given, rest)) = entry.split_once("://") {
+                let given: SecurityProtocol = given.parse().map_err(|_| InvalidServers::Scheme(entry.to_owned()))?;
+                if *scheme.get_or_insert(given) != given {
+                    return Err(InvalidServers::Mixed(entry.to_owned()));
+                }
+                address = rest;
+            }
+            servers.push(parse_server(entry, &address.to_ascii_lowercase())?);
+        }
+        if servers.is_empty() { Err(InvalidServers::Empty) } else { Ok(Self { servers, scheme }) }
     }
 }
 
-fn parse_server(entry: &str) -> Result<(String, u16), InvalidServers> {
-    let lowercase = entry.to_ascii_lowercase();
-    let address = match lowercase.split_once("://") {
-        None => lowercase.as_str(),
-        Some(("plaintext", address)) => address,
-        Some((scheme, _)) if scheme == "ssl" || scheme.starts_with("sasl") => {
-            return Err(InvalidServers::Secured(entry.to_owned()));
-        }
-        Some(_) => return Err(InvalidServers::Scheme(entry.to_owned())),
-    };
+fn parse_server(entry: &str, address: &str) -> Result<(String, u16), InvalidServers> {
     let address = address.trim_end_matches('/');
     let (host, port) = match address.rsplit_once(':') {
         Some((host, port)) if !address.ends_with(']') => (host, Some(port)),
@@ -194,9 +210,13 @@ mod tests {
 
     #[test]
     fn a_secured_scheme_is_never_downgraded() {
-        for entry in ["SSL://a:9093", "sasl_ssl://a:9093", "SASL_PLAINTEXT://a"] {
-            assert_eq!(clean(&format!("b:9092,{entry}")), Err(InvalidServers::Secured(entry.into())));
+        use SecurityProtocol::*;
+        for (entry, scheme) in [("SSL://a:9093", Ssl), ("sasl_ssl://a", SaslSsl), ("PLAINTEXT://a", Plaintext)] {
+            let servers: BootstrapServers = format!("b:9092,{entry}").parse().unwrap();
+            assert_eq!(servers.agree_with(scheme), Ok(()));
+            assert_eq!(servers.agree_with(SaslPlaintext), Err(InvalidServers::Contradiction(scheme, SaslPlaintext)));
         }
+        assert_eq!(clean("SSL://a,PLAINTEXT://b"), Err(InvalidServers::Mixed("PLAINTEXT://b".into())));
     }
 
     #[test]

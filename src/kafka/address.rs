@@ -2,19 +2,26 @@
 
 use std::{fmt, net::IpAddr, sync::Arc};
 
-use crate::group::source::{BootstrapServers, host_and_port};
+use crate::group::{
+    security::{Sasl, Security},
+    source::{BootstrapServers, host_and_port},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Endpoint {
     pub servers: BootstrapServers,
     /// Short host names, advertised ones too, are resolved as a pod in this namespace would resolve them.
     pub namespace: Option<String>,
+    /// Groups share connections only if they hold the very same credentials.
+    pub security: Arc<Security>,
 }
 
 impl Endpoint {
     /// Equal for all endpoints that are sure to mean the same cluster.
     pub(super) fn shared(self) -> Self {
-        if self.servers.iter().any(|(host, _)| is_short(host)) {
+        let has_short_token_server =
+            matches!(&self.security.sasl, Some(Sasl::OAuth(oauth)) if is_short(&oauth.token_url.host));
+        if has_short_token_server || self.servers.iter().any(|(host, _)| is_short(host)) {
             return self;
         }
         // The brokers may still advertise short names, and those belong to the brokers' own namespace.
@@ -52,6 +59,10 @@ impl Address {
         Some(Self::new(&host.to_ascii_lowercase(), port))
     }
 
+    pub fn host(&self) -> &str {
+        &self.host
+    }
+
     /// The names to look up, in order.
     pub fn names(&self, namespace: Option<&str>) -> Vec<String> {
         let host = self.host.to_string();
@@ -86,7 +97,8 @@ mod tests {
     #[test]
     fn namespaces_share_a_cluster_unless_a_name_is_short() {
         let from = |namespace: &str, servers: &str| {
-            Endpoint { servers: servers.parse().unwrap(), namespace: Some(namespace.into()) }.shared()
+            Endpoint { servers: servers.parse().unwrap(), namespace: Some(namespace.into()), security: Arc::default() }
+                .shared()
         };
         for servers in ["10.0.0.1,[::1]", "kafka.example.com", "kafka.data.svc.cluster.local"] {
             assert_eq!(from("a", servers), from("b", servers));

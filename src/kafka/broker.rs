@@ -13,17 +13,20 @@ use super::{
     connection::{Connection, REQUEST_DEADLINE},
     error::{Error, Kind},
     messages::{Api, GroupRequest, Request, cluster::ApiVersions},
+    secure::Dialer,
 };
 
 /// For this long a failure also answers other calls, so a queue drains at once and an outage costs few connections.
 const FAILURE_HOLD: Duration = Duration::from_millis(250);
+/// Longer for a refused login, since too many of those get an account locked.
+const REFUSAL_HOLD: Duration = Duration::from_secs(5);
 
 /// Told of each request: its API's name, how long it took and whether a reply was read.
 pub type OnRequest = Arc<dyn Fn(&'static str, Duration, bool) + Send + Sync>;
 
 pub struct Broker {
     pub address: Address,
-    namespace: Option<String>,
+    dialer: Arc<Dialer>,
     on_request: OnRequest,
     link: Mutex<Link>,
 }
@@ -31,6 +34,7 @@ pub struct Broker {
 #[derive(Default)]
 struct Link {
     idle: Option<Connection>,
+    /// With when to try again.
     failure: Option<(Instant, Error)>,
 }
 
@@ -53,8 +57,8 @@ impl<T> Answers<T> {
 }
 
 impl Broker {
-    pub fn new(address: Address, namespace: Option<String>, on_request: OnRequest) -> Self {
-        Self { address, namespace, on_request, link: Mutex::default() }
+    pub fn new(address: Address, dialer: Arc<Dialer>, on_request: OnRequest) -> Self {
+        Self { address, dialer, on_request, link: Mutex::default() }
     }
 
     pub async fn call<R: Request>(&self, request: &R) -> Result<R::Reply, Error> {
@@ -99,15 +103,15 @@ impl Broker {
             Error::at(Kind::BrokerTimedOut, &self.address, api.name, "earlier requests are still unanswered")
         })?;
         match &link.failure {
-            Some((when, error)) if when.elapsed() < FAILURE_HOLD => Err(error.clone()),
+            Some((until, error)) if Instant::now() < *until => Err(error.clone()),
             _ => Ok(link),
         }
     }
 
     async fn connection(&self, link: &mut Link) -> Result<Connection, Error> {
-        match link.idle.take() {
+        match link.idle.take().filter(|connection| connection.renew_at.is_none_or(|at| Instant::now() < at)) {
             Some(connection) => Ok(connection),
-            None => self.timed(&ApiVersions::API, Connection::open(&self.address, self.namespace.as_deref())).await,
+            None => self.timed(&ApiVersions::API, Box::pin(self.dialer.open(&self.address))).await,
         }
     }
 
@@ -130,8 +134,9 @@ impl Broker {
 impl Link {
     fn remember(&mut self, error: &Error) {
         // Other faults belong to one request, and say nothing about the next.
-        if error.is_transient() {
-            self.failure = Some((Instant::now(), error.clone()));
+        if error.is_transient() || error.is_about_access() {
+            let hold = if error.is_transient() { FAILURE_HOLD } else { REFUSAL_HOLD };
+            self.failure = Some((Instant::now() + hold, error.clone()));
         }
     }
 }

@@ -14,6 +14,7 @@ use super::{
     error::{Error, Kind},
     lock,
     race::first_success,
+    secure::Dialer,
 };
 
 const MAX_IDLE: Duration = Duration::from_secs(120);
@@ -22,7 +23,7 @@ const STAND_INS: usize = 3;
 
 pub struct Client {
     bootstrap: Vec<Address>,
-    namespace: Option<String>,
+    dialer: Arc<Dialer>,
     on_request: OnRequest,
     state: Mutex<State>,
 }
@@ -38,13 +39,13 @@ struct State {
 impl Client {
     pub fn new(endpoint: &Endpoint, on_request: OnRequest) -> Self {
         let bootstrap = endpoint.servers.iter().map(|(host, port)| Address::new(host, port)).collect();
-        Self { bootstrap, namespace: endpoint.namespace.clone(), on_request, state: Mutex::default() }
+        Self { bootstrap, dialer: Arc::new(Dialer::new(endpoint)), on_request, state: Mutex::default() }
     }
 
     pub fn broker(&self, address: &Address) -> Arc<Broker> {
         let mut state = lock(&self.state);
         let (broker, wanted) = state.brokers.entry(address.clone()).or_insert_with(|| {
-            (Arc::new(Broker::new(address.clone(), self.namespace.clone(), self.on_request.clone())), Instant::now())
+            (Arc::new(Broker::new(address.clone(), self.dialer.clone(), self.on_request.clone())), Instant::now())
         });
         *wanted = Instant::now();
         broker.clone()

@@ -1,11 +1,10 @@
 //! One socket to one broker, carrying one request at a time.
 
-use std::{io, net::SocketAddr, time::Duration};
+use std::{io, time::Duration};
 
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpStream, lookup_host},
-    time::timeout,
+    time::{Instant, timeout},
 };
 
 use super::{
@@ -16,26 +15,28 @@ use super::{
         cluster::{ApiVersions, MAX_BROKERS, Versions},
         decode_frame, encode_frame,
     },
-    race::first_success,
+    secure::{OPENING_DEADLINE, Stream, explain_tls},
     wire::{Fault, MAX_ENTRIES},
 };
+use crate::group::names::SecurityProtocol;
 
-/// For each step of opening: a DNS lookup, TCP and ApiVersions.
-const OPENING_DEADLINE: Duration = Duration::from_secs(5);
 pub const REQUEST_DEADLINE: Duration = Duration::from_secs(10);
 const MAX_REPLY_MIB: u32 = 64;
 
 pub struct Connection {
     address: Address,
-    stream: TcpStream,
+    stream: Stream,
+    protocol: SecurityProtocol,
     versions: Versions,
     correlation_id: i32,
+    /// The broker hangs up on a request that comes after its SASL session has ended.
+    pub renew_at: Option<Instant>,
 }
 
 impl Connection {
-    pub async fn open(address: &Address, namespace: Option<&str>) -> Result<Self, Error> {
-        let stream = connect(address, resolve(address, namespace).await?).await?;
-        let fresh = Self { address: address.clone(), stream, versions: Versions::new(), correlation_id: 0 };
+    pub async fn greet(address: &Address, stream: Stream, protocol: SecurityProtocol) -> Result<Self, Error> {
+        let (versions, renew_at) = (Versions::new(), None);
+        let fresh = Self { address: address.clone(), stream, protocol, versions, correlation_id: 0, renew_at };
         let (opened, reply) = fresh.exchange(&ApiVersions, *ApiVersions::API.versions.end(), OPENING_DEADLINE).await?;
         let versions = reply.map_err(|code| Error::refused(address, &ApiVersions::API, code))?;
         Ok(Self { versions, ..opened })
@@ -64,60 +65,26 @@ impl Connection {
             |reply: Vec<u8>| decode_frame(request, version, self.correlation_id, &reply).map_err(Failure::Reply);
         match reply.and_then(decode) {
             Ok(reply) => Ok((self, reply)),
-            Err(failure) => Err(failure.explain(&self.address, &R::API)),
+            Err(failure) => Err(failure.explain(&self.address, &R::API, self.protocol)),
         }
     }
-}
-
-async fn resolve(address: &Address, namespace: Option<&str>) -> Result<Vec<SocketAddr>, Error> {
-    let names = address.names(namespace);
-    for name in &names {
-        match timeout(OPENING_DEADLINE, lookup_host((name.as_str(), address.port))).await {
-            Ok(Ok(found)) => return Ok(found.collect()),
-            Ok(Err(_)) => {}
-            // The name may well exist, and the next one could be another namespace's cluster.
-            Err(_) => {
-                let cause = format!("no answer for {name} in time; the DNS server may be down");
-                return Err(Error::at(Kind::BrokerTimedOut, address, "DNS", cause));
-            }
-        }
-    }
-    let cause = format!("no address for {}; check the name, and advertised.listeners", names.join(" or "));
-    Err(Error::at(Kind::BrokerUnreachable, address, "DNS", cause))
-}
-
-async fn connect(address: &Address, sockets: Vec<SocketAddr>) -> Result<TcpStream, Error> {
-    let attempt = |socket| async move {
-        let stream = timeout(OPENING_DEADLINE, TcpStream::connect(socket)).await??;
-        stream.set_nodelay(true)?;
-        io::Result::Ok(stream)
-    };
-    first_success(sockets.into_iter().map(attempt).collect()).await.map_err(|failures| {
-        // Addresses come in any order, and the text must not change with it.
-        let (kind, cause) = match failures.iter().map(io::Error::kind).min().unwrap_or(io::ErrorKind::NotFound) {
-            io::ErrorKind::ConnectionRefused => {
-                (Kind::BrokerUnreachable, "connection refused; the broker is down or the port is wrong".to_owned())
-            }
-            io::ErrorKind::TimedOut => {
-                (Kind::BrokerTimedOut, "no answer in time; the host is down or a firewall drops packets".to_owned())
-            }
-            other => (Kind::BrokerUnreachable, format!("cannot connect ({other}); check the address and the network")),
-        };
-        Error::at(kind, address, "TCP", cause)
-    })
 }
 
 enum Failure {
     Closed,
     TimedOut,
+    /// Under TLS 1.3, a refused client certificate shows only at the first read.
+    Alert(String),
     Tls,
     Http,
     Reply(Fault),
 }
 
-async fn round_trip(stream: &mut TcpStream, frame: &[u8]) -> Result<Vec<u8>, Failure> {
-    stream.write_all(frame).await.map_err(|_| Failure::Closed)?;
-    let length = stream.read_u32().await.map_err(|_| Failure::Closed)?;
+async fn round_trip(stream: &mut Stream, frame: &[u8]) -> Result<Vec<u8>, Failure> {
+    let broken = |error: io::Error| explain_tls(&error).map_or(Failure::Closed, Failure::Alert);
+    stream.write_all(frame).await.map_err(broken)?;
+    stream.flush().await.map_err(broken)?;
+    let length = stream.read_u32().await.map_err(broken)?;
     if length > MAX_REPLY_MIB << 20 {
         return Err(match &length.to_be_bytes() {
             [0x15 | 0x16, 0x03, ..] => Failure::Tls,
@@ -134,20 +101,22 @@ async fn round_trip(stream: &mut TcpStream, frame: &[u8]) -> Result<Vec<u8>, Fai
 }
 
 impl Failure {
-    fn explain(self, address: &Address, api: &Api) -> Error {
+    fn explain(self, address: &Address, api: &Api, protocol: SecurityProtocol) -> Error {
         let opening = api.key == ApiVersions::API.key;
         let error = |kind, cause: &str| Error::at(kind, address, api.name, cause);
         match self {
-            Self::Closed if opening => error(
-                Kind::BrokerUnreachable,
-                "the connection was closed; the broker is restarting, or the port needs TLS, which is not supported",
-            ),
-            Self::Closed => error(
-                Kind::BrokerUnreachable,
-                "the connection was closed; the broker is restarting, or the port needs SASL, which is not supported",
-            ),
+            Self::Closed => {
+                let or_else = match (opening, protocol.has_tls(), protocol.has_sasl()) {
+                    (true, false, _) => ", or the port needs TLS",
+                    (true, true, _) => ", or it wants a client certificate that it trusts",
+                    (false, _, false) => ", or the port needs SASL",
+                    (false, _, true) => "",
+                };
+                error(Kind::BrokerUnreachable, &format!("the connection was closed; the broker is restarting{or_else}"))
+            }
+            Self::Alert(cause) => Error::at(Kind::TlsFailed, address, "TLS", cause),
             Self::TimedOut => error(Kind::BrokerTimedOut, "no reply in time; the broker is stalled or cut off"),
-            Self::Tls => error(Kind::BadReply, "the port speaks TLS, and only plaintext is supported"),
+            Self::Tls => Error::at(Kind::TlsFailed, address, "TLS", "the port speaks TLS, but TLS is off; turn it on"),
             Self::Http => error(Kind::BadReply, "the port speaks HTTP, not Kafka's protocol"),
             Self::Reply(Fault::TooLarge) if !opening => error(
                 Kind::TooLarge,

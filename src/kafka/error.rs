@@ -2,7 +2,14 @@
 
 use std::{fmt::Display, sync::Arc};
 
-use super::{address::Address, code::Code, messages::Api};
+use super::{
+    address::Address,
+    code::Code,
+    messages::{
+        Api, Request,
+        leave::{ClosingHeartbeat, LeaveGroup},
+    },
+};
 
 /// Its text holds nothing that changes between attempts, so a lasting fault is written to status once.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -19,6 +26,10 @@ pub(super) enum Kind {
     BadReply,
     TooLarge,
     UnsupportedBroker,
+    InvalidCredentials,
+    TlsFailed,
+    TokenUnavailable,
+    NotAuthenticated,
     NotAuthorized,
     CoordinatorUnavailable,
     PartitionUnavailable,
@@ -35,6 +46,10 @@ impl Error {
             Kind::BadReply => "BadReply",
             Kind::TooLarge => "TooLarge",
             Kind::UnsupportedBroker => "UnsupportedBroker",
+            Kind::InvalidCredentials => "InvalidCredentials",
+            Kind::TlsFailed => "TlsFailed",
+            Kind::TokenUnavailable => "TokenUnavailable",
+            Kind::NotAuthenticated => "NotAuthenticated",
             Kind::NotAuthorized => "NotAuthorized",
             Kind::CoordinatorUnavailable => "CoordinatorUnavailable",
             Kind::PartitionUnavailable => "PartitionUnavailable",
@@ -48,9 +63,13 @@ impl Error {
         Self { kind, text: text.into() }
     }
 
-    /// `stage` is DNS, TCP or a request's name.
+    /// `stage` is DNS, TCP, TLS, SASL, ACL or a request's name.
     pub(super) fn at(kind: Kind, broker: &Address, stage: &str, cause: impl Display) -> Self {
-        Self::new(kind, format!("broker {broker}: {stage}: {cause}"))
+        Self::of(kind, &format!("broker {broker}"), stage, cause)
+    }
+
+    pub(super) fn of(kind: Kind, peer: &str, stage: &str, cause: impl Display) -> Self {
+        Self::new(kind, format!("{peer}: {stage}: {cause}"))
     }
 
     pub(super) fn left_out(broker: &Address, api: &Api) -> Self {
@@ -59,10 +78,13 @@ impl Error {
 
     pub(super) fn refused(broker: &Address, api: &Api, code: Code) -> Self {
         let (kind, cause) = match code {
-            Code::GROUP_AUTHORIZATION_FAILED => {
-                (Kind::NotAuthorized, "reading needs the Describe ACL on the group, and removing members needs Read")
+            Code::GROUP_AUTHORIZATION_FAILED if [LeaveGroup::API.key, ClosingHeartbeat::API.key].contains(&api.key) => {
+                (Kind::NotAuthorized, "removing a member needs the Read ACL on the group")
             }
-            Code::TOPIC_AUTHORIZATION_FAILED => (Kind::NotAuthorized, "each topic needs the Describe ACL"),
+            Code::GROUP_AUTHORIZATION_FAILED => (Kind::NotAuthorized, "the Describe ACL on the group is missing"),
+            Code::TOPIC_AUTHORIZATION_FAILED => {
+                (Kind::NotAuthorized, "the Describe ACL on one of the group's topics is missing")
+            }
             Code::CLUSTER_AUTHORIZATION_FAILED => (Kind::NotAuthorized, "an ACL on the cluster is missing"),
             Code::COORDINATOR_LOAD_IN_PROGRESS | Code::COORDINATOR_NOT_AVAILABLE | Code::NOT_COORDINATOR => (
                 Kind::CoordinatorUnavailable,
@@ -82,7 +104,18 @@ impl Error {
             Code::INVALID_GROUP_ID => (Kind::InvalidGroup, "the broker does not accept this group id"),
             _ => (Kind::RequestRefused, "the broker refused; its log may say why"),
         };
-        Self::at(kind, broker, api.name, format_args!("{cause} ({code})"))
+        Self::at(
+            kind,
+            broker,
+            if kind == Kind::NotAuthorized { "ACL" } else { api.name },
+            format_args!("{cause} ({code})"),
+        )
+    }
+
+    /// Whether it would meet any request to that broker, until someone changes a setting.
+    pub(super) fn is_about_access(&self) -> bool {
+        use Kind::*;
+        matches!(self.kind, InvalidCredentials | TlsFailed | TokenUnavailable | NotAuthenticated)
     }
 
     /// Whether asking again in a moment, perhaps at another broker, may well succeed.

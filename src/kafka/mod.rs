@@ -1,8 +1,8 @@
-//! A small Kafka client that reads consumer groups and removes members. It speaks plaintext to brokers 2.8 to 4.x.
+//! A small Kafka client that reads consumer groups and removes members. It speaks to brokers 2.8 to 4.x.
 //!
 //! From the top: `watch` is the interface, `schedule` decides when a group is read, `round` reads a batch (through
 //! `coordinators`, `layout` and `logs`) and `tracker` turns the answers into a reading. Under them, `client` picks a
-//! `broker`, whose `connection` carries the `messages`.
+//! `broker`, whose `connection` carries the `messages` once `secure` has opened it.
 
 mod address;
 mod broker;
@@ -18,6 +18,7 @@ mod race;
 mod removal;
 mod round;
 mod schedule;
+mod secure;
 #[cfg(test)]
 mod tests;
 mod tracker;

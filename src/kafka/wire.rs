@@ -20,7 +20,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// For the flexible versions, which are the only ones we send.
+    /// For the flexible versions of requests.
     pub fn compact(bytes: &'a [u8]) -> Self {
         Self { rest: bytes, compact: true, entries_left: MAX_ENTRIES }
     }
@@ -137,9 +137,13 @@ pub trait Writer: BufMut + Sized {
         self.put_u8(value.into());
     }
 
+    fn put_counted(&mut self, bytes: &[u8]) {
+        self.put_length(bytes.len());
+        self.put_slice(bytes);
+    }
+
     fn put_string(&mut self, text: &str) {
-        self.put_length(text.len());
-        self.put_slice(text.as_bytes());
+        self.put_counted(text.as_bytes());
     }
 
     fn put_optional_string(&mut self, text: Option<&str>) {

@@ -14,7 +14,22 @@ fn a_mistake_is_refused_with_its_field_and_the_fix() {
     let workload = |name| json!({"workloadRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}});
     for (spec, field, fix) in [
         (json!({"kafka": {"bootstrapServers": " "}}), "spec.kafka.bootstrapServers", "must name a broker"),
-        (json!({"kafka": {"bootstrapServers": "SASL_SSL://a:1"}}), "spec.kafka.bootstrapServers", "only plaintext"),
+        (json!({"kafka": {"bootstrapServers": "SASL_SSL://a:1"}}), "spec.kafka.bootstrapServers", "contradict"),
+        (
+            json!({"kafka": {"bootstrapServers": "a:1,ssl://b:1", "tls": {}, "sasl": {"mechanism": "plain", "secretRef": {"name": "a"}}}}),
+            "spec.kafka.bootstrapServers",
+            "kafka.sasl",
+        ),
+        (
+            json!({"kafka": {"bootstrapServers": "a:1", "sasl": {"mechanism": "plain"}}}),
+            "spec.kafka.sasl.secretRef",
+            "name the Secret",
+        ),
+        (
+            json!({"kafka": {"bootstrapServers": "a:1", "tls": {"caSecretRef": {"name": "../other/secrets/a"}}}}),
+            "spec.kafka.tls.caSecretRef.name",
+            "in this namespace",
+        ),
         (json!({"groupId": "orders\n"}), "spec.groupId", "white space"),
         (json!({"topics": ["a"], "topicPattern": "a.*"}), "spec.topicPattern", "not both"),
         (json!({"topics": ["a,b"]}), "spec.topics[0]", "list each on its own"),

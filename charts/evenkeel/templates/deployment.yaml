@@ -38,6 +38,17 @@ spec:
             {{- with .Values.gate.resources }}
             - {{ printf "--gate-resources=%s" (toJson .) | quote }}
             {{- end }}
+            {{- range .Values.allowedBrokers }}
+            - {{ printf "--allow-broker=%s" . | quote }}
+            {{- end }}
+            {{- range .Values.allowedTokenServers }}
+            - {{ printf "--allow-token-server=%s" . | quote }}
+            {{- end }}
+            {{- range $namespace, $roles := .Values.awsRoles }}
+            {{- range $roles }}
+            - {{ printf "--allow-aws-role=%s=%s" $namespace . | quote }}
+            {{- end }}
+            {{- end }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
           env:
@@ -45,6 +56,9 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - name: http
               containerPort: 8080

@@ -4,6 +4,7 @@ pub mod cluster;
 pub mod describe;
 pub mod leave;
 pub mod offsets;
+pub mod sasl;
 
 use std::ops::RangeInclusive;
 
@@ -11,7 +12,7 @@ use bytes::BufMut;
 
 use super::{
     code::Code,
-    wire::{Decoded, Fault, Reader, Writer},
+    wire::{Decoded, Fault, Reader},
 };
 
 const CLIENT_ID: &str = "evenkeel";
@@ -25,6 +26,8 @@ pub struct Api {
 
 pub trait Request: Send + Sync {
     const API: Api;
+    /// Whether it has compact lengths and tagged fields.
+    const FLEXIBLE: bool = true;
     type Reply: Send;
 
     /// Writes the body, up to its closing tagged fields.
@@ -54,20 +57,21 @@ pub fn encode_frame<R: Request>(request: &R, version: i16, correlation_id: i32) 
     out.put_i32(correlation_id);
     out.put_i16(CLIENT_ID.len() as i16);
     out.put_slice(CLIENT_ID.as_bytes());
-    out.put_no_tags();
+    let no_tags: &[u8] = if R::FLEXIBLE { &[0] } else { &[] };
+    out.put_slice(no_tags);
     request.encode(&mut out, version);
-    out.put_no_tags();
+    out.put_slice(no_tags);
     [(out.len() as u32).to_be_bytes().as_slice(), &out].concat()
 }
 
 /// `frame` comes without its length.
 pub fn decode_frame<R: Request>(request: &R, version: i16, correlation_id: i32, frame: &[u8]) -> Decoded<R::Reply> {
-    let mut reader = Reader::compact(frame);
+    let mut reader = if R::FLEXIBLE { Reader::compact(frame) } else { Reader::classic(frame) };
     if reader.i32()? != correlation_id {
         return Err(Fault::Malformed);
     }
     // The one reply that must be readable before versions are agreed keeps the old header.
-    if R::API.key != cluster::ApiVersions::API.key {
+    if R::FLEXIBLE && R::API.key != cluster::ApiVersions::API.key {
         reader.skip_tags()?;
     }
     request.decode(&mut reader, version)

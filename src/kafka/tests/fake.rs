@@ -42,7 +42,7 @@ impl Fake {
     /// Names every node, in order.
     pub fn endpoint(&self) -> Endpoint {
         let servers: String = self.world().ports.iter().map(|port| format!("127.0.0.1:{port},")).collect();
-        Endpoint { servers: servers.parse().unwrap(), namespace: None }
+        Endpoint { servers: servers.parse().unwrap(), namespace: None, security: Arc::default() }
     }
 }
 

@@ -1,0 +1,93 @@
+//! The Secrets that resources name. They are read by name and never watched, so the operator needs no right to list them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::{Arc, Mutex, PoisonError, Weak},
+    time::{Duration, Instant},
+};
+
+use k8s_openapi::api::core::v1::Secret;
+
+use super::{
+    allowance::Allowance,
+    kubernetes::{Namespace, call},
+};
+use crate::{api::SecretData, group::security::Hidden};
+
+/// Open connections outlive a rotation, so there is no hurry until something fails.
+const READ_EVERY: Duration = Duration::from_secs(300);
+const READ_IN_TROUBLE_EVERY: Duration = Duration::from_secs(10);
+const READS_AGAIN_PER_SECOND: u32 = 5;
+
+type Entry = tokio::sync::Mutex<Option<(Instant, SecretData)>>;
+
+/// Resources that name the same Secret share its reads.
+pub struct Secrets {
+    by_name: Mutex<HashMap<(String, String), Weak<Entry>>>,
+    allowance: Allowance,
+}
+
+impl Default for Secrets {
+    fn default() -> Self {
+        Self { by_name: Mutex::default(), allowance: Allowance::per_second(READS_AGAIN_PER_SECOND) }
+    }
+}
+
+/// One resource's.
+#[derive(Default)]
+pub struct Held {
+    pub data: BTreeMap<String, SecretData>,
+    entries: Vec<Arc<Entry>>,
+}
+
+impl Secrets {
+    /// Returns whether any has changed.
+    pub async fn refresh(&self, held: &mut Held, namespace: &Namespace, names: BTreeSet<&str>, failing: bool) -> bool {
+        let age = if failing { READ_IN_TROUBLE_EVERY } else { READ_EVERY };
+        let mut next = Held::default();
+        for name in names {
+            let entry = self.entry(&namespace.name, name);
+            let mut known = entry.lock().await;
+            let data = match known.clone() {
+                Some((at, data)) if at.elapsed() < age || !self.allowance.take() => data,
+                earlier => {
+                    let data = read(namespace, name, earlier.map(|(_, data)| data)).await;
+                    known.insert((Instant::now(), data)).1.clone()
+                }
+            };
+            next.data.insert(name.to_owned(), data);
+            next.entries.push(entry.clone());
+        }
+        std::mem::replace(held, next).data != held.data
+    }
+
+    fn entry(&self, namespace: &str, name: &str) -> Arc<Entry> {
+        let mut by_name = self.by_name.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (namespace.to_owned(), name.to_owned());
+        by_name.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let entry = Arc::default();
+            by_name.retain(|_, entry| entry.strong_count() > 0);
+            by_name.insert(key, Arc::downgrade(&entry));
+            entry
+        })
+    }
+}
+
+async fn read(namespace: &Namespace, name: &str, earlier: Option<SecretData>) -> SecretData {
+    match call(namespace.api::<Secret>().get_opt(name)).await {
+        // Such a token is the cluster's to hand out, to a pod of that account.
+        Ok(Some(secret)) if secret.type_.as_deref() == Some("kubernetes.io/service-account-token") => {
+            Err("is a service account's token, which is not for Kafka".into())
+        }
+        Ok(Some(secret)) => {
+            let values = secret.data.into_iter().flatten();
+            Ok(Arc::new(
+                values.filter_map(|(key, value)| Some((key, Hidden::new(str::from_utf8(&value.0).ok()?)))).collect(),
+            ))
+        }
+        Ok(None) => Err("does not exist in this namespace; create it".into()),
+        Err(error) if error.is_about_the_object() => Err(format!("cannot be read: {error}")),
+        // The API server's trouble is no reason to stop reading Kafka.
+        Err(_) => earlier.unwrap_or_else(|| Err("cannot be read, as the API server does not answer".into())),
+    }
+}

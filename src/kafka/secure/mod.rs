@@ -1,0 +1,124 @@
+//! Getting into a cluster: a socket, TLS on it, and the SASL exchange.
+
+mod aws;
+mod http;
+mod keys;
+mod oauth;
+mod sasl;
+mod signature;
+mod socket;
+mod tls;
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{Mutex, OnceCell},
+    time::Instant,
+};
+use tokio_rustls::TlsConnector;
+
+pub use self::{
+    socket::{OPENING_DEADLINE, Stream},
+    tls::explain as explain_tls,
+};
+use super::{
+    address::{Address, Endpoint},
+    connection::Connection,
+    error::Error,
+};
+use crate::group::security::{Hidden, Sasl, Security};
+
+/// A token or a session is renewed when this share of its life has passed.
+const RENEW_AT: f64 = 0.8;
+const LONGEST_LIFE: Duration = Duration::from_secs(24 * 3600);
+/// A token server that has failed is not asked again for this long.
+const FAILURE_HOLD: Duration = Duration::from_secs(5);
+
+/// Opens connections to one cluster, as one user.
+pub struct Dialer {
+    namespace: Option<String>,
+    security: Arc<Security>,
+    connector: OnceCell<Result<TlsConnector, Error>>,
+    /// With when to get another.
+    token: Mutex<Option<(Result<Hidden, Error>, Instant)>>,
+}
+
+struct Token {
+    value: Hidden,
+    life: Duration,
+}
+
+fn renewal(life: Duration) -> Instant {
+    Instant::now() + life.min(LONGEST_LIFE).mul_f64(RENEW_AT)
+}
+
+impl Dialer {
+    pub fn new(Endpoint { namespace, security, .. }: &Endpoint) -> Self {
+        let (namespace, security) = (namespace.clone(), security.clone());
+        Self { namespace, security, connector: OnceCell::new(), token: Mutex::default() }
+    }
+
+    pub async fn open(&self, address: &Address) -> Result<Connection, Error> {
+        let connector = match &self.security.tls {
+            Some(settings) => Some(self.connector.get_or_init(|| tls::connector(settings.clone())).await.clone()?),
+            None => None,
+        };
+        let peer = format!("broker {address}");
+        let stream = socket::open(&peer, address, self.namespace.as_deref(), connector.as_ref()).await?;
+        let connection = Connection::greet(address, stream, self.security.protocol()).await?;
+        let Some(settings) = &self.security.sasl else { return Ok(connection) };
+        let conversation = match settings {
+            Sasl::Plain(login) => sasl::Conversation::plain(login),
+            Sasl::ScramSha256(login) | Sasl::ScramSha512(login) => {
+                sasl::Conversation::scram(settings.mechanism(), login)?
+            }
+            Sasl::OAuth(oauth) => {
+                let token = self.token(oauth::token(oauth, self.namespace.as_deref())).await?;
+                sasl::Conversation::bearer(&token, &oauth.extensions)
+            }
+            Sasl::Aws(aws) => sasl::Conversation::bearer(&self.token(aws::token(aws)).await?, &Default::default()),
+        };
+        let outcome = conversation.hold(connection, address).await;
+        if outcome.as_ref().is_err_and(|error| !error.is_transient()) {
+            // The token may have been revoked.
+            if let Some((_, renew)) = self.token.lock().await.as_mut() {
+                *renew = (*renew).min(Instant::now() + FAILURE_HOLD);
+            }
+        }
+        outcome
+    }
+
+    async fn token(&self, fetch: impl Future<Output = Result<Token, Error>>) -> Result<Hidden, Error> {
+        let mut kept = self.token.lock().await;
+        if let Some((token, _)) = kept.as_ref().filter(|(_, renew)| Instant::now() < *renew) {
+            return token.clone();
+        }
+        let fetched = match Box::pin(fetch).await {
+            Ok(Token { value, life }) => (Ok(value), renewal(life)),
+            Err(error) => (Err(error), Instant::now() + FAILURE_HOLD),
+        };
+        kept.insert(fetched).0.clone()
+    }
+}
+
+/// A server's own words, fit for a condition: one short line, without the request ids that differ at each attempt.
+fn quote(text: &str) -> String {
+    let is_id =
+        |word: &&str| word.matches('-').count() == 4 && word.chars().filter(char::is_ascii_hexdigit).count() == 32;
+    let line = text.lines().next().unwrap_or_default();
+    let words: Vec<_> =
+        line.split(" Trace ID:").take(1).flat_map(str::split_whitespace).filter(|it| !is_id(it)).collect();
+    words.join(" ").chars().filter(|c| !c.is_control()).take(300).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_servers_words_read_the_same_at_each_attempt() {
+        assert_eq!(
+            super::quote("[0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f]: Access\u{7} denied\nat 12:00"),
+            "Access denied"
+        );
+        assert_eq!(super::quote(&"x".repeat(5000)).len(), 300);
+    }
+}
