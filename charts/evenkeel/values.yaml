@@ -18,6 +18,9 @@ replicaCount: 2
 # Empty: all namespaces. A name: that namespace alone, with a Role there and no cluster-wide rights.
 watchNamespace: ""
 
+# A label selector, such as "shard=a", for the resources that this release takes. No two releases may take the same one.
+selector: ""
+
 # The API groups whose workloads a workloadRef may name. The operator gets their /scale, and nothing else of them.
 scalableApiGroups: ["*"]
 

@@ -6,6 +6,7 @@ mod credentials;
 mod identity;
 mod inputs;
 mod learned;
+mod packing;
 mod policy;
 mod revision;
 mod rules;
@@ -24,7 +25,7 @@ pub use policy::{HostPattern, Policy, RoleGrant};
 pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
 pub use scaling::{Mode, Scaling, WorkloadRef};
 pub use spec::{Consumer, ConsumerGroup, DisruptionBudget, Framework, Handover, Spec, Strategy};
-pub use status::{Phase, Seat, Status, Successor};
+pub use status::{Change, Phase, Seat, Status, Successor};
 
 /// On every pod that the operator owns: the resource's name.
 pub const GROUP_LABEL: &str = "kafka.evenkeel.dev/group";
@@ -41,5 +42,7 @@ pub const GO_ANNOTATION: &str = "kafka.evenkeel.dev/go";
 /// A Warm pod's readiness gate, which keeps it out of Services and disruption budgets until go.
 pub const SEATED_CONDITION: &str = "kafka.evenkeel.dev/seated";
 pub const GATE_CONTAINER: &str = "evenkeel-gate";
+/// On the operator's Lease: while it is there and not `false`, nothing is changed.
+pub const FREEZE_ANNOTATION: &str = "kafka.evenkeel.dev/freeze";
 /// On the resource: a revision to roll out whatever Kafka shows. Naming the revision keeps it from forcing later ones.
 pub const FORCE_ANNOTATION: &str = "kafka.evenkeel.dev/force-rollout";

@@ -13,8 +13,8 @@ use super::{Asleep, Learned};
 pub struct Status {
     /// The generation of the spec that this status answers.
     pub observed_generation: Option<i64>,
-    /// Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PodsJoined, MembersBusy, SettingsMatch,
-    /// ReplicasOwned, AbleToScale and LagOnTarget give the details.
+    /// Ready, Reconciling and Stalled follow kstatus. KafkaReadable, CommitsKept, PodsJoined, MembersBusy,
+    /// SettingsMatch, ReplicasOwned, AbleToScale and LagOnTarget give the details.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -40,7 +40,7 @@ pub struct Status {
     pub state: Option<String>,
     /// The partitions of all the group's topics.
     pub partitions: Option<u32>,
-    /// Records not yet committed. It is refreshed every 15 s at most; the metrics are fresher.
+    /// Records not yet committed. It is refreshed every 15 s at most, and less often in a large fleet; the metrics are fresher.
     pub lag: Option<i64>,
     /// The age of the oldest of those records, without scaling.excludeTopics. It includes up to one commit interval.
     pub lag_seconds: Option<u32>,
@@ -61,6 +61,8 @@ pub struct Status {
     /// One entry for each pod's identity in the group.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seats: Vec<Seat>,
+    /// In place of seats, when there are more than 100: the same list as JSON, in zlib and base64.
+    pub packed_seats: Option<String>,
     /// The next unused seat number.
     pub next_seat: Option<u32>,
 }
@@ -153,9 +155,23 @@ impl Seat {
     }
 }
 
+/// How a status differs from the stored one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    None,
+    /// In what changes with every reading.
+    Figures,
+    /// In the group's state or its number of members.
+    Membership,
+    /// In a decision or a condition.
+    News,
+}
+
 impl Status {
-    /// Whether it differs in more than the figures that change with every reading.
-    pub fn has_news_for(&self, stored: &Self) -> bool {
+    pub fn change_from(&self, stored: &Self) -> Change {
+        if self == stored {
+            return Change::None;
+        }
         let (was, is) = (stored.learned.clone().unwrap_or_default(), self.learned.clone());
         let drifted = is.map(|is| Learned { capacity: was.capacity, next_trial: was.next_trial, ..is });
         let figures = Self {
@@ -165,7 +181,12 @@ impl Status {
             learned: drifted,
             ..self.clone()
         };
-        figures != *stored
+        if figures == *stored {
+            return Change::Figures;
+        }
+        let Self { members, idle_members, .. } = *stored;
+        let membership = Self { state: stored.state.clone(), members, idle_members, ..figures };
+        if membership == *stored { Change::Membership } else { Change::News }
     }
 
     /// The annotation's first word names the revision. What follows tells one force from an earlier one.

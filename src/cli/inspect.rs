@@ -102,6 +102,8 @@ fn hint(args: &Args, reading: &Reading) -> Option<String> {
         Some(format!("the cluster has no consumer group {:?}; check the id, or start a consumer", args.group))
     } else if skips_records {
         Some("partitions with no commit count as read; pass --offset-reset earliest if the consumers use that".into())
+    } else if let Some(topic) = reading.topics_without_read.first() {
+        Some(format!("without the Read ACL on {topic}, a transaction's marker counts as a record of lag"))
     } else if !reading.topics.is_empty() || !reading.missing_topics.is_empty() {
         None
     } else if let Some(pattern) = &args.topic_pattern {

@@ -14,7 +14,7 @@ use clap::Parser;
 #[command(name = "evenkeel", version)]
 enum Command {
     /// Run the operator.
-    Run(run::Args),
+    Run(Box<run::Args>),
     /// Show one consumer group's members and lag. Needs no Kubernetes.
     Inspect(Box<inspect::Args>),
     /// Steer a ConsumerGroup's rollout.
@@ -27,7 +27,7 @@ enum Command {
 #[tokio::main]
 pub async fn main() -> ExitCode {
     let outcome = match Command::parse() {
-        Command::Run(args) => run::run(args).await,
+        Command::Run(args) => run::run(*args).await,
         Command::Inspect(args) => inspect::run(*args).await,
         Command::Rollout(args) => rollout::run(args).await,
         Command::Crd => print_crd(),

@@ -24,6 +24,9 @@ pub struct Args {
     /// Watch only this namespace, not all.
     #[arg(long)]
     namespace: Option<String>,
+    /// Take only the resources with these labels, as in shard=a. Each selector needs a Lease of its own.
+    #[arg(long)]
+    selector: Option<String>,
     /// The Lease that elects the leader, in the operator's own namespace.
     #[arg(long, default_value = "evenkeel")]
     lease_name: String,
@@ -86,8 +89,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let gate = GateSettings { image: args.gate_image, resources: args.gate_resources };
     let policy =
         Policy { brokers: args.allow_broker, token_servers: args.allow_token_server, aws_roles: args.allow_aws_role };
-    let options = Options { namespace: args.namespace, lease_name: args.lease_name, identity, gate, policy };
+    let selector = args.selector.filter(|selector| !selector.trim().is_empty());
+    let options = Options { namespace: args.namespace, selector, lease_name: args.lease_name, identity, gate, policy };
     let operator = Operator::new(config.try_into()?, options, metrics.clone());
+    operator.check_selector().await?;
     tokio::select! {
         served = telemetry::serve(listener, metrics, operator.readiness()) => served.context("the HTTP server failed")?,
         () = operator.run(shutdown) => tracing::info!("stopped"),

@@ -1,4 +1,4 @@
-//! A rate that all groups share, for calls that can wait.
+//! A rate that all groups share, for calls that can wait. They are served in the order in which they ask.
 
 use std::{
     sync::{Mutex, PoisonError},
@@ -9,24 +9,35 @@ use tokio::time::Instant;
 
 pub struct Allowance {
     each: Duration,
-    /// When all that has been taken is paid for.
-    paid: Mutex<Instant>,
+    next_free: Mutex<Instant>,
 }
+
+/// One caller's place in the queue, if it has one.
+#[derive(Default)]
+pub struct Place(Option<Instant>);
 
 impl Allowance {
     pub fn per_second(calls: u32) -> Self {
-        Self { each: Duration::from_secs(1) / calls, paid: Mutex::new(Instant::now()) }
+        Self { each: Duration::from_secs(1) / calls, next_free: Mutex::new(Instant::now()) }
     }
 
-    /// Up to a second's worth can be taken at once.
-    pub fn take(&self) -> bool {
-        let (mut paid, now) = (self.paid.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
-        let next = now.max(*paid) + self.each;
-        let fits = next <= now + Duration::from_secs(1);
-        if fits {
-            *paid = next;
-        }
-        fits
+    /// Takes a place unless the caller has one, and uses it up once its time has come.
+    pub fn grants(&self, place: &mut Place) -> bool {
+        let now = Instant::now();
+        place.0.get_or_insert_with(|| {
+            let mut next_free = self.next_free.lock().unwrap_or_else(PoisonError::into_inner);
+            let turn = now.max(*next_free);
+            *next_free = turn + self.each;
+            turn
+        });
+        place.0.take_if(|turn| *turn <= now).is_some()
+    }
+}
+
+impl Place {
+    /// How long until its turn, if that is still to come.
+    pub fn wait(&self) -> Option<Duration> {
+        self.0?.checked_duration_since(Instant::now())
     }
 }
 
@@ -35,12 +46,15 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
-    async fn idle_time_saves_up_no_more_than_a_seconds_worth() {
+    async fn callers_that_all_keep_asking_share_the_rate_evenly() {
         let allowance = Allowance::per_second(10);
-        let taken = || (0..100).filter(|_| allowance.take()).count();
         tokio::time::advance(Duration::from_secs(60)).await;
-        assert_eq!(taken(), 10);
-        tokio::time::advance(Duration::from_millis(300)).await;
-        assert_eq!(taken(), 3);
+        let mut callers: Vec<_> = (0..200).map(|_| (Place::default(), 0)).collect();
+        for _ in 0..600 {
+            callers.iter_mut().for_each(|(place, served)| *served += u32::from(allowance.grants(place)));
+            tokio::time::advance(Duration::from_millis(100)).await;
+        }
+        assert_eq!(callers.iter().map(|(_, served)| served).sum::<u32>(), 600);
+        assert!(callers.iter().all(|(_, served)| (2..=4).contains(served)));
     }
 }

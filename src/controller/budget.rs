@@ -11,7 +11,10 @@ use kube::{
     api::{DeleteParams, ObjectMeta},
 };
 
-use super::kubernetes::{call, write_params};
+use super::{
+    allowance::{Allowance, Place},
+    kubernetes::{call, write_params},
+};
 use crate::{
     api::{self, ConsumerGroup, DisruptionBudget},
     render,
@@ -25,14 +28,23 @@ const RETRY_AFTER: Duration = Duration::from_secs(10);
 pub struct Budget {
     tried: Option<(Option<DisruptionBudget>, Instant)>,
     failed: bool,
+    place: Place,
 }
 
 impl Budget {
-    pub async fn refresh(&mut self, api: &Api<PodDisruptionBudget>, group: &ConsumerGroup) -> Result<(), String> {
+    pub async fn refresh(
+        &mut self,
+        api: &Api<PodDisruptionBudget>,
+        group: &ConsumerGroup,
+        rereads: &Allowance,
+    ) -> Result<(), String> {
         let wanted = group.spec.disruption_budget.clone().filter(|_| group.spec.template.is_some());
         let is_due = match &self.tried {
             Some((tried, at)) if self.failed => *tried != wanted || at.elapsed() > RETRY_AFTER,
-            Some((tried, at)) => *tried != wanted || (wanted.is_some() && at.elapsed() > RECHECK_AFTER),
+            Some((tried, at)) => {
+                *tried != wanted
+                    || (wanted.is_some() && at.elapsed() > RECHECK_AFTER && rereads.grants(&mut self.place))
+            }
             // It may have been taken out of the spec while no operator ran.
             None => {
                 wanted.is_some()

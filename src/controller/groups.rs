@@ -22,7 +22,7 @@ use super::{
     worker,
 };
 use crate::{
-    api::ConsumerGroup,
+    api::{ConsumerGroup, Status},
     plan::{Note, Reason},
 };
 
@@ -45,6 +45,7 @@ impl Latest {
         let mut managers = entries
             .filter(|entry| entry.fields_v1.as_ref().is_some_and(owns_replicas))
             .filter_map(|entry| entry.manager);
+        group.status.iter_mut().for_each(Status::unpack_seats);
         Self { replicas_manager: managers.find(|manager| manager != MANAGER), group: Arc::new(group), deleted }
     }
 }
@@ -62,7 +63,8 @@ pub fn offer(latest: &watch::Sender<Latest>, group: ConsumerGroup) {
 /// Returns after `shutdown`. Dropping it stops every worker at once.
 pub async fn supervise(operator: &Arc<Operator>, shutdown: &CancellationToken) {
     let api = operator.watched::<DeserializeGuard<ConsumerGroup>>();
-    let mut events = watcher(api, watcher::Config::default()).default_backoff().boxed();
+    let config = watcher::Config { label_selector: operator.options.selector.clone(), ..watcher::Config::default() };
+    let mut events = watcher(api, config).default_backoff().boxed();
     let mut workers = Workers { operator, shutdown, by_uid: HashMap::new(), tasks: JoinSet::new() };
     let mut unlisted = HashSet::new();
     loop {

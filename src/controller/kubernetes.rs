@@ -17,6 +17,7 @@ use kube::{
     core::Request,
 };
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use crate::{
     api::{ConsumerGroup, GO_ANNOTATION, SEATED_CONDITION},
@@ -24,6 +25,9 @@ use crate::{
 };
 
 const DEADLINE: Duration = Duration::from_secs(10);
+static CALLS: Semaphore = Semaphore::const_new(32);
+/// Apart from the rest, since one namespace's admission webhook can make them slow.
+static POD_CREATIONS: Semaphore = Semaphore::const_new(128);
 pub const MANAGER: &str = "evenkeel";
 /// The API server's limit, in bytes.
 const LONGEST_NOTE: usize = 1024;
@@ -63,8 +67,14 @@ impl Error {
     }
 }
 
+/// Waits its turn, so that a fleet that starts or fails together does not open a connection for each group.
 pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
-    match tokio::time::timeout(DEADLINE, request).await {
+    let _turn = CALLS.acquire().await;
+    call_at_once(request).await
+}
+
+pub async fn call_at_once<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+    match tokio::time::timeout(DEADLINE, Box::pin(request)).await {
         Ok(Ok(reply)) => Ok(reply),
         Ok(Err(kube::Error::Api(status))) => Err(Error::Answered(status)),
         Ok(Err(error)) => Err(Error::Unanswered(error.to_string())),
@@ -111,13 +121,20 @@ impl Namespace {
         call(self.api().replace_status(&group.name_any(), &write_params(), group)).await
     }
 
+    /// A watch by labels calls a resource deleted that has only lost its label.
+    pub async fn still_has(&self, group: &ConsumerGroup) -> Result<bool, Error> {
+        let found = call(self.api::<ConsumerGroup>().get_metadata_opt(&group.name_any())).await?;
+        Ok(found.is_some_and(|found| found.uid() == group.uid() && found.metadata.deletion_timestamp.is_none()))
+    }
+
     pub async fn pod(&self, name: &str) -> Result<Option<Pod>, Error> {
         call(self.api().get_opt(name)).await
     }
 
     /// Strict, so that a field which this cluster does not know is an error and is not dropped.
     pub async fn create_pod(&self, pod: &Value, dry_run: bool) -> Result<Pod, Error> {
-        call(async {
+        let _turn = POD_CREATIONS.acquire().await;
+        call_at_once(async {
             let params = PostParams { dry_run, ..write_params() };
             let request =
                 Request::new(Pod::url_path(&(), Some(&self.name))).create(&params, pod.to_string().into_bytes());

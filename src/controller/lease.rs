@@ -4,10 +4,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::MicroTime};
-use kube::{Api, api::ObjectMeta};
-use tokio::time::{Instant, sleep, timeout_at};
+use kube::{Api, ResourceExt, api::ObjectMeta};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout_at},
+};
 
-use super::kubernetes::{Error, call, write_params};
+use super::kubernetes::{Error, call_at_once as call, write_params};
+use crate::api::FREEZE_ANNOTATION;
 
 const DURATION: Duration = Duration::from_secs(15);
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
@@ -20,11 +24,13 @@ pub struct Leadership {
     /// The version last seen in another's hands, and when. Our own clock times it, so skew does not matter.
     observed: Option<(Option<String>, Instant)>,
     renewed: Instant,
+    /// The Lease carries the switch: every replica reads it anyway, before it leads, and no upgrade rewrites it.
+    frozen: watch::Sender<bool>,
 }
 
 impl Leadership {
-    pub fn new(api: Api<Lease>, name: String, identity: String) -> Self {
-        Self { api, name, identity, observed: None, renewed: Instant::now() }
+    pub fn new(api: Api<Lease>, name: String, identity: String, frozen: watch::Sender<bool>) -> Self {
+        Self { api, name, identity, observed: None, renewed: Instant::now(), frozen }
     }
 
     pub async fn acquire(&mut self) {
@@ -68,6 +74,9 @@ impl Leadership {
         let stored = call(self.api.get_opt(&self.name)).await?;
         let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
         let mut lease = stored.clone().unwrap_or(Lease { metadata, spec: None });
+        let frozen =
+            lease.annotations().get(FREEZE_ANNOTATION).is_some_and(|it| !it.trim().eq_ignore_ascii_case("false"));
+        self.frozen.send_if_modified(|was| std::mem::replace(was, frozen) != frozen);
         let (spec, now) = (lease.spec.get_or_insert_default(), MicroTime(Timestamp::now()));
         if spec.holder_identity.as_ref() != Some(&self.identity) {
             let held = spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty());

@@ -21,18 +21,29 @@ mod workload;
 use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::NamespaceResourceScope;
-use kube::{Api, Client, Resource};
+use kube::{Api, Client, Resource, api::ListParams};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use self::{lease::Leadership, pods::Pods, rivals::Rivals, secrets::Secrets};
-use crate::{api::Policy, kafka::Clusters, render::GateSettings, telemetry::Metrics};
+use self::{allowance::Allowance, lease::Leadership, pods::Pods, rivals::Rivals, secrets::Secrets};
+use crate::{
+    api::{self, ConsumerGroup, Policy, Problem},
+    kafka::Clusters,
+    plan::FROZEN,
+    render::GateSettings,
+    telemetry::Metrics,
+};
 
 const READ_INTERVAL: Duration = Duration::from_secs(5);
+/// For all groups together.
+const FIGURE_WRITES_PER_SECOND: u32 = 10;
+const REREADS_PER_SECOND: u32 = 12;
 
 pub struct Options {
     /// `None` watches all.
     pub namespace: Option<String>,
+    /// A label selector for the resources. `None` takes all.
+    pub selector: Option<String>,
     pub lease_name: String,
     pub identity: String,
     pub gate: GateSettings,
@@ -46,6 +57,11 @@ pub struct Operator {
     rivals: Rivals,
     secrets: Secrets,
     clusters: Clusters,
+    /// For writes to status that hold no decision and no condition.
+    figure_writes: Allowance,
+    /// For objects that are not watched, when nothing hints at a change.
+    rereads: Allowance,
+    frozen: watch::Sender<bool>,
     metrics: Arc<Metrics>,
 }
 
@@ -61,6 +77,9 @@ impl Operator {
             rivals: Rivals::default(),
             secrets: Secrets::default(),
             clusters,
+            figure_writes: Allowance::per_second(FIGURE_WRITES_PER_SECOND),
+            rereads: Allowance::per_second(REREADS_PER_SECOND),
+            frozen: watch::Sender::new(false),
             metrics,
         })
     }
@@ -70,18 +89,35 @@ impl Operator {
         self.pods.listed()
     }
 
+    /// The API server is the judge of a selector's syntax.
+    pub async fn check_selector(&self) -> anyhow::Result<()> {
+        let Some(selector) = &self.options.selector else { return Ok(()) };
+        let listing = ListParams::default().labels(selector).limit(1);
+        match kubernetes::call(self.watched::<ConsumerGroup>().list_metadata(&listing)).await {
+            Err(kubernetes::Error::Answered(status)) if status.code == 400 => {
+                anyhow::bail!("--selector is not a label selector such as shard=a: {}", status.message)
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub async fn run(self: Arc<Self>, shutdown: CancellationToken) {
         tokio::select! {
             () = self.pods.follow(self.watched()) => {}
             () = self.rivals.follow(self.watched()) => {}
+            () = self.announce_freezes() => {}
             () = self.lead_when_elected(&shutdown) => {}
         }
     }
 
     async fn lead_when_elected(self: &Arc<Self>, shutdown: &CancellationToken) {
         let Options { lease_name, identity, .. } = &self.options;
-        let mut leadership =
-            Leadership::new(Api::default_namespaced(self.client.clone()), lease_name.clone(), identity.clone());
+        let mut leadership = Leadership::new(
+            Api::default_namespaced(self.client.clone()),
+            lease_name.clone(),
+            identity.clone(),
+            self.frozen.clone(),
+        );
         loop {
             let election = async {
                 let _ = self.readiness().wait_for(|listed| *listed).await;
@@ -102,6 +138,23 @@ impl Operator {
         if let Err(error) = leadership.release().await {
             tracing::warn!(%error, "cannot release the lease; it will expire");
         }
+    }
+
+    /// Never returns.
+    async fn announce_freezes(&self) {
+        let mut frozen = self.frozen.subscribe();
+        while frozen.changed().await.is_ok() {
+            let frozen = *frozen.borrow_and_update();
+            tracing::warn!(frozen, "the freeze switch was turned");
+            self.metrics.set_frozen(frozen);
+        }
+    }
+
+    fn freeze(&self) -> Option<Problem> {
+        let (lease, switch) = (&self.options.lease_name, api::FREEZE_ANNOTATION);
+        let message =
+            || format!("An admin has frozen all changes, with the annotation {switch} on the operator's Lease {lease}");
+        self.frozen.borrow().then(|| Problem::new(FROZEN, message()))
     }
 
     fn watched<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {

@@ -9,7 +9,7 @@ use std::{
 use k8s_openapi::api::core::v1::Secret;
 
 use super::{
-    allowance::Allowance,
+    allowance::{Allowance, Place},
     kubernetes::{Namespace, call},
 };
 use crate::{api::SecretData, group::security::Hidden};
@@ -19,7 +19,7 @@ const READ_EVERY: Duration = Duration::from_secs(300);
 const READ_IN_TROUBLE_EVERY: Duration = Duration::from_secs(10);
 const READS_AGAIN_PER_SECOND: u32 = 5;
 
-type Entry = tokio::sync::Mutex<Option<(Instant, SecretData)>>;
+type Entry = tokio::sync::Mutex<(Option<(Instant, SecretData)>, Place)>;
 
 /// Resources that name the same Secret share its reads.
 pub struct Secrets {
@@ -47,9 +47,9 @@ impl Secrets {
         let mut next = Held::default();
         for name in names {
             let entry = self.entry(&namespace.name, name);
-            let mut known = entry.lock().await;
+            let (known, place) = &mut *entry.lock().await;
             let data = match known.clone() {
-                Some((at, data)) if at.elapsed() < age || !self.allowance.take() => data,
+                Some((at, data)) if at.elapsed() < age || !self.allowance.grants(place) => data,
                 earlier => {
                     let data = read(namespace, name, earlier.map(|(_, data)| data)).await;
                     known.insert((Instant::now(), data)).1.clone()

@@ -17,6 +17,7 @@ use tracing::Instrument;
 use super::{
     Operator,
     actions::{Actor, failure},
+    allowance::Place,
     budget::Budget,
     groups::{Latest, offer},
     history::History,
@@ -28,7 +29,7 @@ use super::{
     workload::Target,
 };
 use crate::{
-    api::{self, ConsumerGroup, Identity, Status},
+    api::{self, Change, ConsumerGroup, Identity, Status},
     group::reading::Cadence,
     plan::{self, Fallback, Life, Memory, Note, Observation, Plan, Reason, Rescale, passed},
     render::{self, Mould},
@@ -70,6 +71,9 @@ struct Worker<'a> {
     /// A deleted resource's status, which has nowhere else to live.
     last_status: Option<Status>,
     status_written: Instant,
+    /// In the queue for writing figures to status.
+    place: Place,
+    known_deleted: bool,
     trial: Trial,
     history: History,
     budget: Budget,
@@ -99,6 +103,8 @@ impl<'a> Worker<'a> {
             owner: (namespace, uid),
             last_status: None,
             status_written: Instant::now(),
+            place: Place::default(),
+            known_deleted: false,
             trial: Trial::default(),
             history: History::default(),
             budget: Budget::default(),
@@ -113,7 +119,8 @@ impl<'a> Worker<'a> {
         let pods = self.operator.pods.changes(&self.owner);
         while !shutdown.is_cancelled() {
             let (latest, started) = (resource.borrow_and_update().clone(), Instant::now());
-            let outcome = self.pass(&latest).await;
+            // Boxed, so that a worker at rest does not hold the room for a pass.
+            let outcome = Box::pin(self.pass(&latest)).await;
             self.operator.metrics.pass(started.elapsed(), outcome.as_ref().err().is_none_or(Error::is_stale));
             let tick = match outcome {
                 Ok(Pace::Finished) => return,
@@ -131,7 +138,7 @@ impl<'a> Worker<'a> {
                 _ = resource.changed() => {}
                 () = pods.notified() => {}
                 () = self.sources.changed() => {}
-                () = sleep(tick) => {}
+                () = sleep(self.place.wait().map_or(tick, |wait| wait.min(tick))) => {}
             }
             sleep(GATHER).await;
         }
@@ -139,10 +146,17 @@ impl<'a> Worker<'a> {
 
     async fn pass(&mut self, latest: &Latest) -> Result<Pace, Error> {
         let group = &*latest.group;
+        if latest.deleted && self.operator.options.selector.is_some() && !self.known_deleted {
+            if self.namespace.still_has(group).await? {
+                tracing::info!("the resource no longer matches the selector; leaving it as it is");
+                return Ok(Pace::Finished);
+            }
+            self.known_deleted = true;
+        }
         let deleted = latest.deleted || group.metadata.deletion_timestamp.is_some();
         let stored = self.last_status.clone().or_else(|| group.status.clone()).unwrap_or_default();
         let revision = group.spec.revision();
-        let operator = self.operator;
+        let (operator, freeze) = (self.operator, self.operator.freeze());
         self.sources.refresh(group, deleted, operator, &self.namespace).await;
         let last_reading = self.sources.own.reading.clone();
         let cluster = last_reading.as_ref().and_then(|reading| reading.cluster_id.as_deref());
@@ -154,7 +168,9 @@ impl<'a> Worker<'a> {
         let mut failures = Vec::new();
         if !deleted {
             let members = last_reading.as_ref().map(|reading| reading.members.len());
-            self.target.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members).await;
+            self.target.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members, &operator.rereads).await;
+        }
+        if !deleted && freeze.is_none() {
             failures = self.keep_objects(group, revision.as_deref(), good.as_deref()).await?;
         }
         let mould = Mould { group, spec: &group.spec, identity: &self.identity, gate: &operator.options.gate };
@@ -183,6 +199,7 @@ impl<'a> Worker<'a> {
             replicas_manager: latest.replicas_manager.as_deref(),
             workload: self.target.workload(),
             rival: rival.as_ref(),
+            freeze: freeze.as_ref(),
             refusal: self.sources.invalid.as_ref().or(self.trial.refusal.as_ref()).or(self.target.problem.as_ref()),
         };
         let now = Timestamp::now();
@@ -245,7 +262,7 @@ impl<'a> Worker<'a> {
                 outcome => outcome?,
             }
         }
-        failures.extend(self.budget.refresh(&self.namespace.api(), group).await.err());
+        failures.extend(self.budget.refresh(&self.namespace.api(), group, &self.operator.rereads).await.err());
         Ok(failures.into_iter().map(failure).collect())
     }
 
@@ -261,10 +278,17 @@ impl<'a> Worker<'a> {
         Ok(self.operator.pods.of(&self.owner))
     }
 
-    fn is_worth_storing(&self, stored: &Status, status: &Status, plan: &Plan) -> bool {
-        let figures_are_due = self.status_written.elapsed() >= LAG_IN_STATUS_EVERY && status != stored;
-        let acts = !plan.actions.is_empty() || plan.set_replicas.is_some() || plan.rescale.is_some();
-        acts || figures_are_due || status.has_news_for(stored)
+    fn is_worth_storing(&mut self, stored: &Status, status: &Status, plan: &Plan) -> bool {
+        if !plan.actions.is_empty() || plan.set_replicas.is_some() || plan.rescale.is_some() {
+            return true;
+        }
+        let patience = match status.change_from(stored) {
+            Change::News => return true,
+            Change::Membership => Duration::ZERO,
+            Change::Figures => LAG_IN_STATUS_EVERY,
+            Change::None => Duration::MAX,
+        };
+        self.status_written.elapsed() >= patience && self.operator.figure_writes.grants(&mut self.place)
     }
 
     async fn rescale(&mut self, Rescale { replicas, note }: Rescale) -> Option<Note> {
@@ -281,7 +305,7 @@ impl<'a> Worker<'a> {
 
     /// Fails if the resource has changed since it was observed, which is what makes the plan's actions safe.
     async fn store(&self, group: &ConsumerGroup, status: Status, plan: &Plan) -> Result<(), Error> {
-        let mut update = ConsumerGroup { status: Some(status), ..group.clone() };
+        let mut update = ConsumerGroup { status: Some(status.with_seats_packed()), ..group.clone() };
         if let Some(replicas) = plan.set_replicas {
             update.metadata.resource_version = self.namespace.write_replicas(group, replicas).await?;
         }

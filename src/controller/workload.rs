@@ -5,7 +5,10 @@ use std::time::{Duration, Instant};
 use k8s_openapi::api::autoscaling::v1::{Scale, ScaleSpec};
 use kube::{Api, api::DynamicObject, core::GroupVersion, discovery};
 
-use super::kubernetes::{Error, Namespace, call, write_params};
+use super::{
+    allowance::{Allowance, Place},
+    kubernetes::{Error, Namespace, call, write_params},
+};
 use crate::{
     api::{Problem, WorkloadRef},
     plan::Workload,
@@ -24,6 +27,7 @@ pub struct Target {
     /// When it was last read, for which reference, and how many members the group had.
     read: Option<(Instant, WorkloadRef, Option<usize>)>,
     written: Option<Instant>,
+    place: Place,
 }
 
 impl Target {
@@ -34,15 +38,23 @@ impl Target {
         Some(Workload { replicas, pods: count(scale.status.as_ref().map(|status| status.replicas)) })
     }
 
-    pub async fn refresh(&mut self, namespace: &Namespace, wanted: Option<&WorkloadRef>, members: Option<usize>) {
+    pub async fn refresh(
+        &mut self,
+        namespace: &Namespace,
+        wanted: Option<&WorkloadRef>,
+        members: Option<usize>,
+        rereads: &Allowance,
+    ) {
         let Some(wanted) = wanted else { return *self = Self::default() };
         let patience = match () {
             () if self.scale.is_none() => AFTER_FAILURE,
             () if self.written.is_some_and(|at| at.elapsed() < AT_REST) => CHANGING,
             () => AT_REST,
         };
-        if self.read.as_ref().is_some_and(|(at, of, then)| at.elapsed() < patience && (of, *then) == (wanted, members))
-        {
+        let unchanged = self.read.as_ref().filter(|(_, of, then)| (of, *then) == (wanted, members));
+        let must_wait =
+            |at: &Instant| at.elapsed() < patience || (patience != CHANGING && !rereads.grants(&mut self.place));
+        if unchanged.map(|(at, ..)| at).is_some_and(must_wait) {
             return;
         }
         self.read = Some((Instant::now(), wanted.clone(), members));

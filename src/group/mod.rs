@@ -8,3 +8,4 @@ pub mod reading;
 pub mod rebalances;
 pub mod security;
 pub mod source;
+pub mod tail;

@@ -4,9 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::{lag::PartitionLag, names::Protocol};
+use super::{
+    lag::PartitionLag,
+    names::{Assignor, Protocol},
+};
 
-#[derive(Clone, Debug, PartialEq)]
+/// The name under which Kafka Streams assigns its tasks.
+pub const STREAMS_ASSIGNOR: &str = "stream";
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
     /// Taken before the first request was sent, so that all of the reading is at least this new.
     pub started: Timestamp,
@@ -18,14 +24,20 @@ pub struct Reading {
     pub assignor: Option<String>,
     /// KIP-848 only: rises when a new assignment is computed.
     pub assignment_epoch: Option<i32>,
+    /// Kafka Streams only: its active tasks, when it was last seen settled.
+    pub tasks: Option<u32>,
     pub members: Vec<Member>,
     /// Each topic's partitions, in order: a partition's number is its index.
     pub topics: BTreeMap<String, Vec<PartitionLag>>,
     /// Topics that were named but could not be read, with the reason.
     pub missing_topics: BTreeMap<String, String>,
+    /// Topics on which markers count as lag, since the Read ACL is missing.
+    pub topics_without_read: BTreeSet<String>,
+    /// By topic, how many partitions had a commit and now have none.
+    pub lost_commits: BTreeMap<String, usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum State {
     Stable,
     PreparingRebalance,
@@ -35,6 +47,7 @@ pub enum State {
     Empty,
     /// Also a group that has never existed.
     Dead,
+    #[default]
     Unknown,
 }
 
@@ -89,6 +102,11 @@ impl Reading {
     /// Each topic's partition count.
     pub fn widths(&self) -> Vec<u32> {
         self.topics.values().map(|partitions| partitions.len() as u32).collect()
+    }
+
+    /// The most members that all get work.
+    pub fn ceiling(&self, assignor: Assignor) -> u32 {
+        self.tasks.unwrap_or_else(|| assignor.ceiling(&self.widths()))
     }
 
     /// Unknown as soon as one part is.

@@ -11,10 +11,11 @@ use super::{
     messages::{
         Request,
         cluster::FindCoordinator,
-        describe::{ConsumerGroupDescribe, DescribeGroups, Description},
+        describe::{ConsumerGroupDescribe, DescribeGroups, Description, ListOtherKinds},
         offsets::{OffsetFetch, Offsets},
     },
 };
+use crate::group::reading::State;
 
 /// By group id.
 pub type Outcomes<T> = HashMap<String, Result<T, Error>>;
@@ -77,7 +78,40 @@ async fn describe(coordinator: &Broker, groups: &[String]) -> Result<Outcomes<De
         let description = answers.take(&group).and_then(|description| of_consumers(coordinator, description));
         outcomes.insert(group, description);
     }
+    refuse_other_kinds(coordinator, &mut outcomes).await?;
     Ok(outcomes)
+}
+
+/// Both describes call a share group or a KIP-1071 group dead, whatever members it has.
+async fn refuse_other_kinds(coordinator: &Broker, outcomes: &mut Outcomes<Description>) -> Result<(), Error> {
+    let is_dead = |outcome: &Result<Description, Error>| outcome.as_ref().is_ok_and(|it| it.state == State::Dead);
+    if !outcomes.values().any(is_dead) {
+        return Ok(());
+    }
+    let (address, api) = (&coordinator.address, &ListOtherKinds::API);
+    let kinds = match coordinator.call(&ListOtherKinds).await {
+        Err(error) if error.kind == Kind::UnsupportedBroker => return Ok(()),
+        // A proxy or a managed service may refuse to list groups at all.
+        Ok(Err(Code::CLUSTER_AUTHORIZATION_FAILED | Code::GROUP_AUTHORIZATION_FAILED)) => return Ok(()),
+        reply => reply?.map_err(|code| Error::refused(address, api, code)),
+    };
+    for (group, outcome) in outcomes.iter_mut().filter(|(_, outcome)| is_dead(outcome)) {
+        let unsupported = |kind| {
+            Err(Error::at(
+                Kind::UnsupportedGroup,
+                address,
+                api.name,
+                format!("this is {kind}, which is not yet supported"),
+            ))
+        };
+        match kinds.as_ref().map(|kinds| kinds.get(group).map(String::as_str)) {
+            Ok(Some("share")) => *outcome = unsupported("a share group (KIP-932)"),
+            Ok(Some("streams")) => *outcome = unsupported("a streams group (KIP-1071, group.protocol=streams)"),
+            Ok(_) => {}
+            Err(error) => *outcome = Err(error.clone()),
+        }
+    }
+    Ok(())
 }
 
 fn of_consumers(coordinator: &Broker, description: Description) -> Result<Description, Error> {

@@ -1,7 +1,7 @@
-//! Where partitions' logs begin and end, asked once of each leader for all groups.
+//! Where partitions' logs begin and end, and what their tails hold, asked once of each leader for all groups.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
@@ -19,13 +19,28 @@ use super::{
     layout::{Leaders, Selection},
     messages::{
         Request,
+        fetch::{self, Fetch},
         offsets::{ListOffsets, Mark, Offsets, Partitions},
     },
 };
-use crate::group::{lag::Log, names::IsolationLevel};
+use crate::group::{
+    lag::Log,
+    names::IsolationLevel,
+    tail::{REACH, Sample},
+};
 
 /// Each topic's partitions, in order.
-pub type GroupLogs = BTreeMap<String, Vec<Result<Log, Error>>>;
+pub type GroupLogs = BTreeMap<String, Vec<Result<(Log, Option<Sampled>), Error>>>;
+
+pub type Sampled = Result<Arc<Sample>, Code>;
+
+/// What one group wants to know.
+pub struct Interest<'a> {
+    pub selection: &'a Selection<'a>,
+    pub isolation_level: IsolationLevel,
+    /// Where it would like a sample: a topic, a partition and an offset.
+    pub samples: Vec<(&'a str, i32, i64)>,
+}
 
 type Pending = Shared<BoxFuture<'static, Result<Arc<Marks>, Error>>>;
 
@@ -36,23 +51,30 @@ pub struct Logs(HashMap<Address, Pending>);
 struct Question {
     all: Partitions,
     read_committed: Partitions,
+    samples: BTreeMap<String, BTreeMap<i32, BTreeSet<i64>>>,
 }
 
 struct Marks {
     start: Offsets,
     stable: Offsets,
     end: Offsets,
+    samples: HashMap<String, BTreeMap<i32, Sampled>>,
 }
 
 impl Logs {
-    pub fn request<'a>(client: &Client, groups: impl Iterator<Item = (&'a Selection<'a>, IsolationLevel)>) -> Self {
+    pub fn request<'a>(client: &Client, groups: impl Iterator<Item = Interest<'a>>) -> Self {
         let mut topics = BTreeMap::<&str, (&Leaders, bool)>::new();
-        for (selection, isolation_level) in groups {
+        let mut questions = HashMap::<&Address, Question>::new();
+        for Interest { selection, isolation_level, samples } in groups {
             for (topic, leaders) in &selection.found {
                 topics.entry(topic).or_insert((leaders, false)).1 |= isolation_level == IsolationLevel::ReadCommitted;
             }
+            for (topic, number, offset) in samples {
+                let leader = selection.found.get(topic).and_then(|leaders| leaders.get(number as usize)?.as_ref());
+                let Some(question) = leader.map(|leader| questions.entry(leader).or_default()) else { continue };
+                question.samples.entry(topic.to_owned()).or_default().entry(number).or_default().insert(offset);
+            }
         }
-        let mut questions = HashMap::<&Address, Question>::new();
         for (topic, (leaders, read_committed)) in topics {
             for (number, leader) in (0..).zip(leaders) {
                 let Some(leader) = leader else { continue };
@@ -84,7 +106,9 @@ impl Logs {
             let Some((leader, marks)) = leader.as_ref().and_then(|leader| answers.get_key_value(leader)) else {
                 return Err(Error::new(Kind::PartitionUnavailable, "the partition has no leader"));
             };
-            marks.as_ref().map_err(Error::clone)?.log(leader, topic, number, isolation_level)
+            let marks = marks.as_ref().map_err(Error::clone)?;
+            let sample = marks.samples.get(topic).and_then(|samples| samples.get(&number));
+            Ok((marks.log(leader, topic, number, isolation_level)?, sample.cloned()))
         };
         let topic_logs = |(topic, leaders): (&&str, &&Leaders)| {
             (topic.to_string(), (0..).zip(*leaders).map(|(number, leader)| log(topic, number, leader)).collect())
@@ -98,7 +122,19 @@ async fn read_marks(leader: Arc<Broker>, question: Question) -> Result<Arc<Marks
     let start = list(&leader, Mark::Start, &question.all).await?;
     let stable = list(&leader, Mark::LastStable, &question.read_committed).await?;
     let end = list(&leader, Mark::End, &question.all).await?;
-    Ok(Arc::new(Marks { start, stable, end }))
+    let mut marks = Marks { start, stable, end, samples: HashMap::new() };
+    let offsets = marks.offsets_to_sample(&leader.address, question);
+    if !offsets.is_empty() {
+        // Without samples, lag is still an upper bound.
+        for (topic, answers) in leader.call(&Fetch(&offsets)).await.unwrap_or_default() {
+            let samples = answers.into_iter().filter_map(|(number, batches)| {
+                let from = *offsets.get(&topic)?.get(&number)?;
+                Some((number, batches.map(|batches| Arc::new(Sample { from, batches }))))
+            });
+            marks.samples.insert(topic.clone(), samples.collect());
+        }
+    }
+    Ok(Arc::new(marks))
 }
 
 async fn list(leader: &Broker, mark: Mark, partitions: &Partitions) -> Result<Offsets, Error> {
@@ -106,6 +142,22 @@ async fn list(leader: &Broker, mark: Mark, partitions: &Partitions) -> Result<Of
 }
 
 impl Marks {
+    /// A partition may appear once in a Fetch. The lowest offset often serves the groups after it too.
+    fn offsets_to_sample(&self, leader: &Address, question: Question) -> BTreeMap<String, BTreeMap<i32, i64>> {
+        let wishes = question.samples.iter().flat_map(|(topic, wishes)| wishes.iter().map(move |wish| (topic, wish)));
+        let granted = wishes.filter_map(|(topic, (number, offsets))| {
+            let log = |level| self.log(leader, topic, *number, level);
+            let log = log(IsolationLevel::ReadCommitted).or_else(|_| log(IsolationLevel::ReadUncommitted)).ok()?;
+            let mut offsets = offsets.iter().map(|offset| log.start.max(*offset));
+            Some((topic, *number, offsets.find(|offset| (1..=REACH).contains(&(log.stable - offset)))?))
+        });
+        let mut offsets = BTreeMap::<String, BTreeMap<i32, i64>>::new();
+        for (topic, number, offset) in granted.take(fetch::MAX_PARTITIONS) {
+            offsets.entry(topic.clone()).or_default().insert(number, offset);
+        }
+        offsets
+    }
+
     fn log(&self, leader: &Address, topic: &str, number: i32, isolation_level: IsolationLevel) -> Result<Log, Error> {
         let mark = |offsets: &Offsets| {
             let answer = offsets.get(topic).and_then(|partitions| partitions.get(&number));

@@ -17,7 +17,7 @@ use super::{
     error::Error,
     layout::{Layout, Selection},
     lock,
-    logs::Logs,
+    logs::{Interest, Logs},
     schedule::Turn,
 };
 use crate::group::reading::{Reading, State};
@@ -120,9 +120,12 @@ impl<'a> Attempt<'a> {
             groups.iter().map(|(group, facts)| lock(&group.tracker).topics(&group.query, facts)).collect();
         let layout = Layout::read(self.client, &wanted).await;
         let selections: Vec<_> = wanted.iter().map(|wanted| layout.select(wanted)).collect();
-        let levels = groups.iter().map(|(group, _)| group.query.isolation_level);
-        let selected = selections.iter().zip(levels).filter_map(|(topics, level)| Some((topics.as_ref().ok()?, level)));
-        let logs = Logs::request(self.client, selected);
+        let interests = groups.iter().zip(&selections).filter_map(|((group, facts), selection)| {
+            let selection = selection.as_ref().ok()?;
+            let samples = lock(&group.tracker).tails.wanted(&group.query, &facts.commits, selection, self.started);
+            Some(Interest { selection, isolation_level: group.query.isolation_level, samples })
+        });
+        let logs = Logs::request(self.client, interests);
 
         let readings = FuturesUnordered::new();
         for ((group, facts), selection) in groups.into_iter().zip(selections) {

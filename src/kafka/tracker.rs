@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use super::{coordinators::GroupFacts, layout::Wanted, logs::GroupLogs};
+use super::{coordinators::GroupFacts, layout::Wanted, logs::GroupLogs, tails::Tails};
 use crate::group::{
     lag::PartitionLag,
     reading::{Member, Reading},
@@ -22,6 +22,10 @@ pub struct Tracker {
     baselines: HashMap<String, BTreeMap<i32, i64>>,
     /// The members' regular expressions. `None` for one that does not compile here.
     patterns: HashMap<String, Option<TopicPattern>>,
+    pub tails: Tails,
+    /// By topic, the partitions that have been seen with a commit.
+    committed: HashMap<String, BTreeSet<i32>>,
+    tasks: Option<u32>,
 }
 
 impl Tracker {
@@ -61,32 +65,68 @@ impl Tracker {
         missing_topics: BTreeMap<String, String>,
     ) -> Reading {
         self.baselines.retain(|topic, _| logs.contains_key(topic) || missing_topics.contains_key(topic));
-        let topics = self.lags(query, facts, logs);
+        self.tails.keep_only(|topic| logs.contains_key(topic));
+        let topics = self.lags(query, started, facts, logs);
         let description = &facts.description;
-        Reading {
+        let mut reading = Reading {
             cluster_id: None,
             started,
             state: description.state,
             protocol: description.protocol,
             assignor: description.assignor.clone(),
             assignment_epoch: description.assignment_epoch,
+            tasks: None,
             members: self.members(&description.members, &topics),
             topics,
             missing_topics,
-        }
+            topics_without_read: self.tails.refused(),
+            lost_commits: BTreeMap::new(),
+        };
+        // A task on its way to another member is in nobody's assignment.
+        self.tasks = if reading.is_settled() { description.tasks } else { self.tasks };
+        reading.tasks = self.tasks;
+        reading.lost_commits = self.lost_commits(query, facts, &reading);
+        reading
     }
 
-    fn lags(&mut self, query: &Query, facts: &GroupFacts, logs: GroupLogs) -> BTreeMap<String, Vec<PartitionLag>> {
+    fn lost_commits(&mut self, query: &Query, facts: &GroupFacts, reading: &Reading) -> BTreeMap<String, usize> {
+        // Where only commits name the topics, a topic goes when they do.
+        let known_by_commits = query.topics == Topics::Subscribed && reading.members.is_empty();
+        self.committed.retain(|topic, _| {
+            known_by_commits || reading.topics.contains_key(topic) || reading.missing_topics.contains_key(topic)
+        });
+        for (topic, partitions) in &reading.topics {
+            let committed = self.committed.entry(topic.clone()).or_default();
+            committed.retain(|number| (*number as usize) < partitions.len());
+            committed.extend((0..).zip(partitions).filter(|(_, it)| it.commit.is_some()).map(|(number, _)| number));
+        }
+        let lost = self.committed.iter().filter(|(topic, _)| !reading.missing_topics.contains_key(*topic));
+        let lost = lost.filter_map(|(topic, numbers)| {
+            let commit = |number| facts.commits.get(topic).and_then(|commits| commits.get(number));
+            let lost = numbers.iter().filter(|number| matches!(commit(*number), None | Some(Ok(None)))).count();
+            (lost > 0).then(|| (topic.clone(), lost))
+        });
+        lost.collect()
+    }
+
+    fn lags(
+        &mut self,
+        query: &Query,
+        now: Timestamp,
+        facts: &GroupFacts,
+        logs: GroupLogs,
+    ) -> BTreeMap<String, Vec<PartitionLag>> {
         let mut topics = BTreeMap::new();
         for (topic, logs) in logs {
             let commits = facts.commits.get(&topic);
+            let samples = logs.iter().map(|log| log.as_ref().ok().and_then(|(_, sample)| sample.clone())).collect();
             let baselines = self.baselines.entry(topic.clone()).or_default();
             let lag = |(number, log): (i32, Result<_, super::Error>)| {
                 let commit = commits.and_then(|commits| commits.get(&number)).copied().unwrap_or(Ok(None));
                 match (commit, log) {
                     (Err(code), _) => PartitionLag::unknown(None, format!("the commit cannot be read ({code})")),
                     (Ok(commit), Err(error)) => PartitionLag::unknown(commit, error.to_string()),
-                    (Ok(commit), Ok(log)) => {
+                    (Ok(commit), Ok((log, _))) => {
                         let baseline = baselines.remove(&number);
                         let (lag, baseline) =
                             PartitionLag::measure(commit, log, query.isolation_level, query.offset_reset, baseline);
@@ -95,7 +135,9 @@ impl Tracker {
                     }
                 }
             };
-            topics.insert(topic, (0..).zip(logs).map(lag).collect());
+            let mut partitions: Vec<_> = (0..).zip(logs).map(lag).collect();
+            self.tails.refine(&topic, &mut partitions, samples, query.isolation_level, now);
+            topics.insert(topic, partitions);
         }
         topics
     }

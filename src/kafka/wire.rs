@@ -30,6 +30,14 @@ impl<'a> Reader<'a> {
         Self { compact: false, ..Self::compact(bytes) }
     }
 
+    /// Reads bytes that a member wrote. Garbage is `None`, but its entries count toward the reply's limit.
+    pub fn blob<T>(&mut self, bytes: &'a [u8], read: impl FnOnce(&mut Self) -> Decoded<T>) -> Decoded<Option<T>> {
+        let mut blob = Self { entries_left: self.entries_left, ..Self::classic(bytes) };
+        let value = read(&mut blob);
+        self.entries_left = blob.entries_left;
+        if matches!(value, Err(Fault::TooLarge)) { Err(Fault::TooLarge) } else { Ok(value.ok()) }
+    }
+
     pub fn take(&mut self, length: usize) -> Decoded<&'a [u8]> {
         self.rest.split_off(..length).ok_or(Fault::Malformed)
     }

@@ -7,13 +7,13 @@ use super::{
     ledger::Ledger,
     memory::Memory,
     observation::{Gate, Pod, passed},
-    report::Finding,
+    report::{COMMITS_KEPT, Finding},
     shape::Shape,
     sizing,
     words::{count, some_of},
 };
 use crate::{
-    api::{Handover, Mode, Seat, Spec},
+    api::{Handover, Mode, Problem, Seat, Spec},
     group::{
         names::{Assignor, KafkaName},
         reading::{Reading, State},
@@ -51,9 +51,27 @@ pub fn readable(ledger: &Ledger, census: &Census) -> Finding {
         )
     } else if !unread.is_empty() {
         Finding::wrong("PartitionsUnreadable", format!("Cannot read the offsets of {}", some_of(unread)))
+    } else if !reading.topics_without_read.is_empty() {
+        let topics = some_of(&reading.topics_without_read);
+        let message = format!("Without the Read ACL on {topics}, a transaction's marker counts as a record of lag");
+        Finding::FineBut(Problem::new("MarkersCountAsLag", message))
     } else {
         Finding::Fine
     }
+}
+
+pub fn commits_kept(ledger: &Ledger, reading: &Reading) -> Finding {
+    let lost = reading.lost_commits.iter().map(|(topic, lost)| format!("{} of {topic}", count(*lost, "partition")));
+    if !reading.lost_commits.is_empty() {
+        let cause = "They expired (offsets.retention.minutes) or were deleted, or the topic was made anew. \
+                     Consumers start there by auto.offset.reset, and so skip or repeat records";
+        return Finding::wrong("CommitsVanished", format!("The commits on {} are gone. {cause}", some_of(lost)));
+    }
+    // A new leader never saw the commits that its predecessor missed.
+    let was_wrong = ledger.observation.status.condition(COMMITS_KEPT).is_some_and(|was| was.status == "False");
+    let mut partitions = reading.topics.values().flatten();
+    let lacks_commits = reading.lag().is_none() || partitions.any(|it| it.commit.is_none() && it.start < it.end);
+    if was_wrong && lacks_commits { Finding::Unchanged } else { Finding::Fine }
 }
 
 pub fn joined(ledger: &Ledger, census: &Census, memory: &Memory) -> Finding {
@@ -93,7 +111,7 @@ pub fn busy(ledger: &Ledger, shape: &Shape, reading: &Reading) -> Finding {
         .map(|topic| reading.unowned(topic))
         .sum();
     let assignor = sizing::assignor(spec, shape, reading);
-    let ceiling = assignor.ceiling(&reading.widths());
+    let ceiling = reading.ceiling(assignor);
     if unseen > 0 {
         let cause = "Clients see new partitions when they refresh their metadata, by default every 5 minutes (metadata.max.age.ms)";
         Finding::wrong(
@@ -110,7 +128,8 @@ pub fn busy(ledger: &Ledger, shape: &Shape, reading: &Reading) -> Finding {
             Mode::Auto if spec.scaling.min_replicas >= ledger.size() => ". Lower minReplicas, or add partitions",
             Mode::Auto => "",
         };
-        let limit = format!("{} can keep {} busy", assignor.kafka_name(), count(ceiling, "member"));
+        let name = if reading.tasks.is_some() { "Kafka Streams" } else { assignor.kafka_name() };
+        let limit = format!("{name} can keep {} busy", count(ceiling, "member"));
         Finding::wrong("TooManyMembers", format!("{idle}: on these partitions {limit}{cause}"))
     } else {
         let cause = "Check that every member subscribes to all of the resource's topics";

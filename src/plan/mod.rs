@@ -38,11 +38,16 @@ pub use self::{
     memory::{Memory, Refusal},
     observation::{AdditionalGroup, Fallback, Gate, Life, Observation, Pod, Workload, passed},
     rebuild::good_revision,
-    report::{Finding, PAUSED, Report},
+    report::{COMMITS_KEPT, FROZEN, Finding, Report, is_pause},
     words::{count, some_of},
     workload::Rescale,
 };
-use self::{census::Census, ledger::Ledger, shape::Shape, sizing::Advice};
+use self::{
+    census::Census,
+    ledger::Ledger,
+    shape::Shape,
+    sizing::{Advice, Size},
+};
 use crate::api::Seat;
 
 pub struct Plan {
@@ -63,7 +68,8 @@ pub struct Plan {
 
 pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> Plan {
     let contested = memory.workload_writes.rival(observation, now);
-    let observation = &Observation { rival: observation.rival.or(contested.as_ref()), ..*observation };
+    let rival = observation.freeze.or(observation.rival).or(contested.as_ref());
+    let observation = &Observation { rival, ..*observation };
     let mut ledger = rebuild::load(observation, now);
     let census = Census::take(&ledger, memory);
     holders::recall_the_dead(&mut ledger, &census, memory);
@@ -71,31 +77,37 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     let advice = memory.sizing.advise(&ledger, &census, &shape, memory.started);
     let rescale = workload::rescale(observation, advice.size.as_ref());
     let target = sizing::target(&ledger, advice.size.as_ref());
-    let (set_replicas, replicas_owned) = replicas::settle(&mut ledger, target.as_ref(), memory);
-
-    proof::judge(&mut ledger, &census, memory);
-    gates::follow_successors(&mut ledger);
-    holders::follow(&mut ledger, &census, memory);
-    // Pods that would be refused are not worth asking for, but a refusal must not keep a group from shrinking.
-    let can_grow = observation.refusal.is_none() || observation.fallback.is_some();
-    if let Some(target) = target.as_ref().filter(|size| can_grow || size.pods < ledger.size()) {
-        resize::resize(&mut ledger, &census, target);
+    let (mut set_replicas, mut replicas_owned) = (None, Finding::Unchanged);
+    if observation.freeze.is_none() {
+        (set_replicas, replicas_owned) = replicas::settle(&mut ledger, target.as_ref(), memory);
+        move_seats(&mut ledger, &census, &shape, target.as_ref(), memory);
     }
-    let at_size = target.as_ref().is_some_and(|size| size.pods == ledger.size());
-    rollout::drop_outdated_replacements(&mut ledger);
-    if recreate::old_pods_clash(&ledger, &shape) {
-        recreate::recreate(&mut ledger, &census);
-    } else {
-        rollout::roll(&mut ledger, &census, at_size);
-    }
-    memory.unassigned.force_rebalance(&mut ledger, &census);
-    orphans::replace(&mut ledger, &census, memory, at_size);
-    dead_members::clear(&mut ledger, &census, memory);
-    let old_pods_clash = recreate::old_pods_clash(&ledger, &shape);
-    gates::say_go(&mut ledger, &census, memory, old_pods_clash);
-    ledger.apply_to_pods(old_pods_clash);
 
     let report = report::report(&ledger, &census, &shape, target.as_ref(), replicas_owned, memory);
     let Ledger { seats, next_seat, good, actions, notes, .. } = ledger;
     Plan { advice, set_replicas, rescale, shape, seats, next_seat, good_revision: good, actions, notes, report }
+}
+
+fn move_seats(ledger: &mut Ledger, census: &Census, shape: &Shape, target: Option<&Size>, memory: &mut Memory) {
+    proof::judge(ledger, census, memory);
+    gates::follow_successors(ledger);
+    holders::follow(ledger, census, memory);
+    // Pods that would be refused are not worth asking for, but a refusal must not keep a group from shrinking.
+    let can_grow = observation.refusal.is_none() || observation.fallback.is_some();
+    if let Some(target) = target.filter(|size| can_grow || size.pods < ledger.size()) {
+        resize::resize(ledger, census, target);
+    }
+    let at_size = target.is_some_and(|size| size.pods == ledger.size());
+    rollout::drop_outdated_replacements(ledger);
+    if recreate::old_pods_clash(ledger, shape) {
+        recreate::recreate(ledger, census);
+    } else {
+        rollout::roll(ledger, census, at_size);
+    }
+    memory.unassigned.force_rebalance(ledger, census);
+    orphans::replace(ledger, census, memory, at_size);
+    dead_members::clear(ledger, census, memory);
+    let old_pods_clash = recreate::old_pods_clash(ledger, shape);
+    gates::say_go(ledger, census, memory, old_pods_clash);
+    ledger.apply_to_pods(old_pods_clash);
 }

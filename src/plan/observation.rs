@@ -38,6 +38,8 @@ pub struct Observation<'a> {
     pub workload: Option<Workload>,
     /// Something else that sizes the same workload or group, and that we give way to.
     pub rival: Option<&'a Problem>,
+    /// An admin has stopped all changes.
+    pub freeze: Option<&'a Problem>,
     /// Why the spec, its workload, or a pod made from it, cannot be used.
     pub refusal: Option<&'a Problem>,
 }

@@ -21,6 +21,8 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub enum Finding {
     Fine,
+    /// Nothing is wrong, but this is worth knowing.
+    FineBut(Problem),
     Wrong(Problem),
     /// The group is rebalancing, so the last finding stands.
     Unchanged,
@@ -42,6 +44,7 @@ pub struct Report {
     /// Why that work cannot be done.
     pub obstacle: Option<Problem>,
     pub readable: Finding,
+    pub commits_kept: Finding,
     pub joined: Finding,
     pub busy: Finding,
     pub settings: Finding,
@@ -50,8 +53,13 @@ pub struct Report {
 
 impl Report {
     pub fn is_paused(&self) -> bool {
-        self.unfinished.as_ref().is_some_and(|unfinished| unfinished.reason == PAUSED)
+        self.unfinished.as_ref().is_some_and(|unfinished| is_pause(unfinished.reason))
     }
+}
+
+/// The progress deadline does not run meanwhile.
+pub fn is_pause(reason: &str) -> bool {
+    [PAUSED, FROZEN].contains(&reason)
 }
 
 pub fn report(
@@ -67,10 +75,12 @@ pub fn report(
     let failing = ledger.seats.iter().any(|seat| trouble(ledger, seat).is_some() || ledger.is_outdated(seat));
     let none_runs = ledger.size() > 0 && ledger.observation.pods.iter().all(|pod| pod.running_since().is_none());
     Report {
-        unfinished: unfinished(ledger, census, target, memory),
+        unfinished: unfinished(ledger, census, target, memory)
+            .map(|it| ledger.observation.freeze.cloned().unwrap_or(it)),
         routine: !failing && !none_runs && joined == Finding::Fine,
         obstacle: obstacle(ledger, memory),
         readable: findings::readable(ledger, census),
+        commits_kept: census.fresh.map_or(Finding::Unchanged, |reading| findings::commits_kept(ledger, reading)),
         joined,
         busy: with_reading(&|reading| findings::busy(ledger, shape, reading)),
         settings: with_reading(&|reading| findings::settings(ledger, census, shape, reading)),
@@ -106,7 +116,9 @@ fn unfinished(ledger: &Ledger, census: &Census, target: Option<&Size>, memory: &
     })
 }
 
-pub const PAUSED: &str = "RolloutPaused";
+const PAUSED: &str = "RolloutPaused";
+pub const FROZEN: &str = "Frozen";
+pub const COMMITS_KEPT: &str = "CommitsKept";
 
 /// The first thing that is not yet as it should be.
 fn awaited(ledger: &Ledger, census: &Census, rolling: bool, memory: &Memory) -> Option<String> {

@@ -126,7 +126,7 @@ mod tests {
             assignment_epoch: None,
             members: (0..members).map(|at| Member { host: (at % hosts).to_string(), ..Member::default() }).collect(),
             topics: [].into(),
-            missing_topics: [].into(),
+            ..Reading::default()
         };
         count_in_workload(Workload { replicas, pods: replicas }, &reading, known).unwrap()
     }

@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use crate::{
     api::{Mode, Problem},
-    plan::{Finding, Observation, Plan, Report, passed},
+    plan::{COMMITS_KEPT, Finding, Observation, Plan, Report, passed},
 };
 
 /// Messages quote the API server and the brokers, whose text has no bound.
@@ -37,6 +37,7 @@ pub fn conditions(
     };
     let normal = |kind: &str, finding: &Finding, fine: &str| match (finding, stored.condition(kind)) {
         (Finding::Fine, _) => condition(kind, "True", fine, ""),
+        (Finding::FineBut(remark), _) => condition(kind, "True", remark.reason, &remark.message),
         (Finding::Wrong(problem), _) => condition(kind, "False", problem.reason, &problem.message),
         (Finding::Unchanged, Some(before)) => condition(kind, &before.status, &before.reason, &before.message),
         (Finding::Unchanged | Finding::Unknown, _) => condition(kind, "Unknown", "NotKnownYet", ""),
@@ -60,6 +61,7 @@ pub fn conditions(
         abnormal("Reconciling", report.unfinished.as_ref().filter(|_| stalled.is_none())),
         abnormal("Stalled", stalled.as_ref()),
         normal("KafkaReadable", &report.readable, "AsExpected"),
+        normal(COMMITS_KEPT, &report.commits_kept, "AsExpected"),
         normal("MembersBusy", &report.busy, "AsExpected"),
         normal("SettingsMatch", &settings, "AsExpected"),
     ];

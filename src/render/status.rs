@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::conditions::conditions;
 use crate::{
     api::{self, Phase, Seat, Status},
-    plan::{Observation, PAUSED, Plan, Pod},
+    plan::{Observation, Plan, Pod, is_pause},
 };
 
 pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Plan, now: Timestamp) -> Status {
@@ -22,7 +22,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
     let moved = plan.seats.iter().any(|seat| seat.phase == Phase::Held && !was_held(seat))
         || observation.revision != stored.revision.as_deref()
         || plan.set_replicas.is_some()
-        || stored.condition("Reconciling").is_some_and(|was| was.reason == PAUSED) != plan.report.is_paused();
+        || stored.condition("Reconciling").is_some_and(|was| is_pause(&was.reason)) != plan.report.is_paused();
     let progressed_at = plan.report.unfinished.as_ref().map(|_| stored.progressed_at.filter(|_| !moved).unwrap_or(now));
     // Writing `replicas` makes a generation of our own, which this status answers too.
     let answered = generation + i64::from(plan.set_replicas.is_some());
@@ -51,6 +51,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         asleep: plan.advice.asleep,
         progressed_at,
         seats: plan.seats.clone(),
+        packed_seats: None,
         next_seat: Some(plan.next_seat),
     }
 }

@@ -1,21 +1,17 @@
 //! Each group's metrics. They are built anew for every scrape, so what is unknown or deleted is absent, not zero.
+//!
+//! They are written as text directly: the library's objects for a fleet's series would take more memory than the fleet.
 
 use std::{
-    collections::HashMap,
+    collections::BTreeMap,
+    fmt::{Display, Write},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
-
-use prometheus::{
-    Registry, proto::MetricFamily, register_gauge_vec_with_registry as real_gauge_vec,
-    register_int_counter_vec_with_registry as counter_vec, register_int_gauge_vec_with_registry as gauge_vec,
 };
 
 use crate::{
     api::Status,
     group::reading::{Reading, total_lag},
 };
-
-const LABELS: [&str; 3] = ["namespace", "name", "group"];
 
 type Figure = fn(&Status, Option<&Reading>) -> Option<i64>;
 
@@ -49,54 +45,66 @@ struct Snapshot {
     rebalances: u64,
 }
 
+/// By their labels, as text.
+type Snapshots = BTreeMap<Arc<str>, Arc<Snapshot>>;
+
 #[derive(Clone, Default)]
-pub struct Groups(Arc<Mutex<HashMap<[String; 3], Snapshot>>>);
+pub struct Groups(Arc<Mutex<Snapshots>>);
 
 impl Groups {
-    fn snapshots(&self) -> MutexGuard<'_, HashMap<[String; 3], Snapshot>> {
+    fn snapshots(&self) -> MutexGuard<'_, Snapshots> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn series(&self, labels: [String; 3]) -> GroupSeries {
-        GroupSeries { groups: self.clone(), labels, shown: false }
+    pub fn series(&self, namespace: &str, name: &str, group: &str) -> GroupSeries {
+        let labels = [("group", group), ("name", name), ("namespace", namespace)].map(|(key, value)| label(key, value));
+        GroupSeries { groups: self.clone(), labels: labels.join(",").into(), shown: false }
     }
 
-    pub fn gather(&self) -> prometheus::Result<Vec<MetricFamily>> {
-        let registry = Registry::new_custom(Some("evenkeel_group".into()), None)?;
-        let with = |label| [LABELS[0], LABELS[1], LABELS[2], label];
-        let gauges = GAUGES.iter().map(|(name, help, _)| gauge_vec!(*name, *help, &LABELS, registry));
-        let gauges = gauges.collect::<Result<Vec<_>, _>>()?;
-        let rates = RATES.iter().map(|(name, help)| real_gauge_vec!(*name, *help, &LABELS, registry));
-        let rates = rates.collect::<Result<Vec<_>, _>>()?;
-        let topic_lag =
-            gauge_vec!("topic_lag_records", "One topic's records not yet committed.", &with("topic"), registry)?;
-        let condition =
-            gauge_vec!("condition", "1 while the condition is True, 0 while False.", &with("condition"), registry)?;
-        let rebalances = counter_vec!("rebalances_total", "Rebalances that the operator saw.", &LABELS, registry)?;
-        for (labels, snapshot) in self.snapshots().iter() {
-            let [namespace, name, group] = labels;
-            for (gauge, value) in gauges.iter().zip(snapshot.gauges) {
-                value.inspect(|value| gauge.with_label_values(labels).set(*value));
-            }
-            for (gauge, value) in rates.iter().zip(snapshot.rates) {
-                value.inspect(|value| gauge.with_label_values(labels).set(*value));
-            }
-            for (topic, lag) in &snapshot.topic_lags {
-                topic_lag.with_label_values(&[namespace, name, group, topic]).set(*lag);
-            }
-            for (kind, holds) in &snapshot.conditions {
-                condition.with_label_values(&[namespace, name, group, kind]).set((*holds).into());
-            }
-            rebalances.with_label_values(labels).inc_by(snapshot.rebalances);
+    pub fn write(&self, out: &mut String) {
+        let snapshots = self.snapshots().clone();
+        let all = || snapshots.iter();
+        for (index, (name, help, _)) in GAUGES.iter().enumerate() {
+            family(out, name, help, all().filter_map(|(labels, it)| Some((labels, it.gauges[index]?))));
         }
-        Ok(registry.gather())
+        for (index, (name, help)) in RATES.iter().enumerate() {
+            let rates =
+                all().filter_map(|(labels, it)| Some((labels, it.rates[index].filter(|rate| rate.is_finite())?)));
+            family(out, name, help, rates);
+        }
+        let lags = all().flat_map(|(labels, it)| {
+            it.topic_lags.iter().map(move |(topic, lag)| (format!("{labels},{}", label("topic", topic)), lag))
+        });
+        family(out, "topic_lag_records", "One topic's records not yet committed.", lags);
+        let conditions = all().flat_map(|(labels, it)| {
+            it.conditions.iter().map(move |(kind, holds)| (format!("condition=\"{kind}\",{labels}"), u8::from(*holds)))
+        });
+        family(out, "condition", "1 while the condition is True, 0 while False.", conditions);
+        let rebalances = all().map(|(labels, it)| (labels, it.rebalances));
+        family(out, "rebalances_total", "Rebalances that the operator saw.", rebalances);
+    }
+}
+
+fn label(key: &str, value: &str) -> String {
+    format!("{key}=\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+}
+
+fn family(out: &mut String, name: &str, help: &str, series: impl Iterator<Item = (impl Display, impl Display)>) {
+    let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+    let name = format!("evenkeel_group_{name}");
+    for (index, (labels, value)) in series.enumerate() {
+        if index == 0 {
+            *out += &format!("# HELP {name} {help}\n# TYPE {name} {kind}\n");
+        }
+        // Writing to a string cannot fail.
+        writeln!(out, "{name}{{{labels}}} {value}").ok();
     }
 }
 
 /// One group's series. They end when this is dropped.
 pub struct GroupSeries {
     groups: Groups,
-    labels: [String; 3],
+    labels: Arc<str>,
     shown: bool,
 }
 
@@ -113,7 +121,7 @@ impl GroupSeries {
             conditions: known.map(|condition| (condition.type_.clone(), condition.status == "True")).collect(),
             rebalances,
         };
-        self.groups.snapshots().insert(self.labels.clone(), snapshot);
+        self.groups.snapshots().insert(self.labels.clone(), Arc::new(snapshot));
         self.shown = true;
     }
 

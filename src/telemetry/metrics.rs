@@ -15,6 +15,7 @@ pub struct Metrics {
     registry: Registry,
     groups: Groups,
     leader: IntGauge,
+    frozen: IntGauge,
     passes: IntCounterVec,
     pass_seconds: Histogram,
     actions: IntCounterVec,
@@ -29,6 +30,7 @@ impl Metrics {
         build.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1);
         Ok(Self {
             leader: gauge!("evenkeel_leader", "1 on the replica that holds the lease.", registry)?,
+            frozen: gauge!("evenkeel_frozen", "1 while an admin has frozen all changes.", registry)?,
             passes: counter_vec!("evenkeel_reconciles_total", "Passes over a resource.", &["result"], registry)?,
             pass_seconds: histogram!("evenkeel_reconcile_duration_seconds", "Time for one pass.", registry)?,
             actions: counter_vec!(
@@ -58,6 +60,10 @@ impl Metrics {
         self.leader.set(leading.into());
     }
 
+    pub fn set_frozen(&self, frozen: bool) {
+        self.frozen.set(frozen.into());
+    }
+
     pub fn pass(&self, took: Duration, ok: bool) {
         self.passes.with_label_values(&[result(ok)]).inc();
         self.pass_seconds.observe(took.as_secs_f64());
@@ -73,13 +79,13 @@ impl Metrics {
     }
 
     pub fn group(&self, namespace: &str, name: &str, group_id: &str) -> GroupSeries {
-        self.groups.series([namespace, name, group_id].map(Into::into))
+        self.groups.series(namespace, name, group_id)
     }
 
     pub fn text(&self) -> prometheus::Result<String> {
-        let mut families = self.registry.gather();
-        families.extend(self.groups.gather()?);
-        TextEncoder::new().encode_to_string(&families)
+        let mut text = TextEncoder::new().encode_to_string(&self.registry.gather())?;
+        self.groups.write(&mut text);
+        Ok(text)
     }
 }
 

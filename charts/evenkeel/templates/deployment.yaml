@@ -34,6 +34,9 @@ spec:
             {{- with .Values.watchNamespace }}
             - --namespace={{ . }}
             {{- end }}
+            {{- with .Values.selector }}
+            - {{ printf "--selector=%s" . | quote }}
+            {{- end }}
             - {{ printf "--gate-image=%s" (.Values.gate.image | default (printf "%s:%s" .Values.image.repository .Values.image.tag)) | quote }}
             {{- with .Values.gate.resources }}
             - {{ printf "--gate-resources=%s" (toJson .) | quote }}

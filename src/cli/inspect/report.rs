@@ -23,6 +23,8 @@ pub struct Report<'a> {
     pub members: Vec<MemberRow<'a>>,
     pub partitions: Vec<PartitionRow<'a>>,
     pub missing_topics: &'a BTreeMap<String, String>,
+    pub topics_without_read: &'a BTreeSet<String>,
+    pub tasks: Option<u32>,
 }
 
 #[derive(Serialize)]
@@ -61,11 +63,13 @@ impl<'a> Report<'a> {
             assignor: shown,
             lag: reading.lag(),
             blocked: partitions.iter().map(|partition| partition.blocked).fold(0, i64::saturating_add),
-            max_useful_members: (!reading.topics.is_empty()).then(|| assignor.ceiling(&reading.widths())),
+            max_useful_members: (!reading.topics.is_empty()).then(|| reading.ceiling(assignor)),
             idle_members: reading.idle_members(),
             members: member_rows(reading),
             partitions,
             missing_topics: &reading.missing_topics,
+            topics_without_read: &reading.topics_without_read,
+            tasks: reading.tasks,
         }
     }
 }
@@ -140,6 +144,7 @@ mod tests {
             topics: [("a".into(), vec![known]), ("b".into(), vec![PartitionLag::unknown(None, "no leader".into())])]
                 .into(),
             missing_topics: [("c".into(), "gone".into())].into(),
+            ..Reading::default()
         }
     }
 
@@ -158,7 +163,7 @@ mod tests {
                 {"topic": "b", "partition": 0, "start": null, "end": null, "commit": null, "lag": null, "blocked": 0,
                  "memberId": null, "error": "no leader"},
             ],
-            "missingTopics": {"c": "gone"},
+            "missingTopics": {"c": "gone"}, "topicsWithoutRead": [], "tasks": null,
         });
         assert_eq!(json!(Report::new("g", &reading())), expected);
     }

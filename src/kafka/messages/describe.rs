@@ -1,17 +1,22 @@
 //! A group's state and members, under either protocol.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Api, GroupRequest, PerGroup, Request, code, skip_throttle_time};
 use crate::{
     group::{
         names::Protocol,
-        reading::{Member, State},
+        reading::{Member, STREAMS_ASSIGNOR, State},
     },
-    kafka::wire::{Decoded, Reader, Writer},
+    kafka::{
+        code::Code,
+        wire::{Decoded, Reader, Writer},
+    },
 };
 
 type Assignment = BTreeMap<String, BTreeSet<i32>>;
+/// Each is a subtopology and a partition.
+type Tasks = BTreeSet<(i32, i32)>;
 
 /// The epoch of a static member that has closed but keeps its partitions.
 pub const RELEASED_EPOCH: i32 = -2;
@@ -24,6 +29,8 @@ pub struct Description {
     pub foreign_type: Option<String>,
     pub assignor: Option<String>,
     pub assignment_epoch: Option<i32>,
+    /// How many active tasks the members hold, if this is a stable Kafka Streams group.
+    pub tasks: Option<u32>,
     /// Each with the regular expression that it subscribes by, if any.
     pub members: Vec<(Member, Option<String>)>,
 }
@@ -47,13 +54,16 @@ impl Request for DescribeGroups {
             let (protocol_type, assignor) = (reader.optional_string()?, reader.optional_string()?);
             let of_consumers = protocol_type.as_deref() == Some("consumer");
             let stable = of_consumers && state == State::Stable;
+            let mut tasks = (stable && assignor.as_deref() == Some(STREAMS_ASSIGNOR)).then(Tasks::new);
+            let members = reader.structs(|reader| Ok((classic_member(reader, stable, &mut tasks)?, None)))?;
             let description = Description {
                 state,
                 protocol: (of_consumers && state != State::Dead).then_some(Protocol::Classic),
                 foreign_type: protocol_type.filter(|_| !of_consumers),
                 assignor: assignor.filter(|_| stable),
                 assignment_epoch: None,
-                members: reader.structs(|reader| Ok((classic_member(reader, stable)?, None)))?,
+                tasks: tasks.map(|tasks| tasks.len() as u32).filter(|count| *count > 0),
+                members,
             };
             let _operations = reader.i32()?;
             Ok((group, error.or(description)))
@@ -61,31 +71,51 @@ impl Request for DescribeGroups {
     }
 }
 
-fn classic_member(reader: &mut Reader, stable: bool) -> Decoded<Member> {
+fn classic_member(reader: &mut Reader, stable: bool, tasks: &mut Option<Tasks>) -> Decoded<Member> {
     let (id, instance_id) = (reader.string()?, reader.optional_string()?);
     let mut member = Member { id, instance_id, client_id: reader.string()?, host: host(reader)?, ..Member::default() };
     let (subscription, assignment) = (reader.bytes()?, reader.bytes()?);
     if stable {
         // Members write these and the broker passes them on unchecked, so one may be garbage.
-        member.subscription = subscription_blob(subscription).unwrap_or_default();
-        member.assignment = assignment_blob(assignment).unwrap_or_default();
+        member.subscription = reader.blob(subscription, subscribed_topics)?.unwrap_or_default();
+        let assigned = reader.blob(assignment, |blob| Ok((assigned_partitions(blob)?, blob.bytes())))?;
+        let (partitions, user_data) = assigned.unwrap_or((Assignment::new(), Ok(&[])));
+        member.assignment = partitions;
+        if let Some(known) = tasks {
+            match reader.blob(user_data.unwrap_or_default(), active_tasks)? {
+                Some(own) => known.extend(own),
+                None => *tasks = None,
+            }
+        }
     }
     Ok(member)
 }
 
 /// Every version of both blobs begins alike; later ones only add fields at the end.
-fn after_version(blob: &[u8]) -> Decoded<Reader<'_>> {
-    let mut reader = Reader::classic(blob);
-    reader.i16()?;
-    Ok(reader)
+fn subscribed_topics(blob: &mut Reader) -> Decoded<BTreeSet<String>> {
+    let _version = blob.i16()?;
+    blob.array(Reader::string)
 }
 
-fn subscription_blob(blob: &[u8]) -> Decoded<BTreeSet<String>> {
-    after_version(blob)?.array(Reader::string)
+fn assigned_partitions(blob: &mut Reader) -> Decoded<Assignment> {
+    let _version = blob.i16()?;
+    blob.array(topic_partitions).map(merge)
 }
 
-fn assignment_blob(blob: &[u8]) -> Decoded<Assignment> {
-    after_version(blob)?.array(topic_partitions).map(merge)
+/// The start of Kafka Streams' `AssignmentInfo`.
+fn active_tasks(info: &mut Reader) -> Decoded<Tasks> {
+    let version = info.i32()?;
+    if version >= 3 {
+        let _newest_version = info.i32()?;
+    }
+    info.array(|info| {
+        let task = (info.i32()?, info.i32()?);
+        if version >= 10 {
+            let topology_name_length = info.i32()?.max(0) as usize;
+            info.take(2 * topology_name_length)?;
+        }
+        Ok(task)
+    })
 }
 
 fn topic_partitions(reader: &mut Reader) -> Decoded<(String, Vec<i32>)> {
@@ -130,6 +160,7 @@ impl Request for ConsumerGroupDescribe {
                 state,
                 protocol: Some(Protocol::Consumer),
                 foreign_type: None,
+                tasks: None,
                 assignment_epoch: Some(reader.i32()?),
                 assignor: reader.optional_string()?,
                 members: reader.structs(|reader| consumer_member(reader, version))?,
@@ -166,6 +197,30 @@ impl GroupRequest for ConsumerGroupDescribe {
 
     fn about(groups: Vec<String>) -> Self {
         Self(groups)
+    }
+}
+
+/// The groups on a coordinator that neither describe knows of. It lists those that we may describe.
+pub struct ListOtherKinds;
+
+impl Request for ListOtherKinds {
+    const API: Api = Api { name: "ListGroups", key: 16, versions: 5..=5 };
+    /// Each group's type, by its id.
+    type Reply = Result<HashMap<String, String>, Code>;
+
+    fn encode(&self, out: &mut Vec<u8>, _: i16) {
+        out.put_length(0); // in any state
+        out.put_strings(&["share".into(), "streams".into()]);
+    }
+
+    fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<Self::Reply> {
+        skip_throttle_time(reader)?;
+        let error = code(reader)?;
+        let groups = reader.structs(|reader| {
+            let (group, _protocol_type, _state) = (reader.string()?, reader.bytes()?, reader.bytes()?);
+            Ok((group, reader.string()?.to_ascii_lowercase()))
+        })?;
+        Ok(error.or(groups))
     }
 }
 

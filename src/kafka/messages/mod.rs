@@ -2,6 +2,7 @@
 
 pub mod cluster;
 pub mod describe;
+pub mod fetch;
 pub mod leave;
 pub mod offsets;
 pub mod sasl;

@@ -8,7 +8,6 @@ use rustls::{
         WebPkiServerVerifier,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     },
-    crypto::ring::default_provider,
     pki_types::{CertificateDer, ServerName, UnixTime},
 };
 use tokio_rustls::TlsConnector;
@@ -36,7 +35,8 @@ fn config(settings: &Tls) -> Result<ClientConfig, String> {
             }
         }
     }
-    let provider = Arc::new(default_provider());
+    #[expect(deprecated, reason = "the Kubernetes client brings this provider, and one is enough")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
     let strict = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build();
     let strict = strict.map_err(|error| error.to_string())?;
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();

@@ -24,7 +24,7 @@ async fn a_reply_that_is_not_kafkas_is_named_for_what_it_is() {
     for (key, bytes, reason, cause) in [
         (ApiKey::ApiVersions, &huge_array[..], "BadReply", "not in Kafka's protocol"),
         (ApiKey::ApiVersions, b"\0\0\0\x07\0\0\0\x63\0\0\x01", "BadReply", "not in Kafka's protocol"),
-        (ApiKey::ApiVersions, b"\x15\x03\x03\0\x02\x02\x50", "BadReply", "speaks TLS"),
+        (ApiKey::ApiVersions, b"\x15\x03\x03\0\x02\x02\x50", "TlsFailed", "speaks TLS"),
         (ApiKey::ApiVersions, b"HTTP/1.1 400 Bad Request", "BadReply", "speaks HTTP"),
         (ApiKey::ApiVersions, b"\0\0\0\x0a\0\0\0\x01\0\x23\0\0\0\0", "UnsupportedBroker", "too old"),
         (ApiKey::Metadata, b"\xff\xff\xff\xff", "TooLarge", "64 MiB"),

@@ -17,6 +17,7 @@ pub struct Counts {
     assignor: Assignor,
     assumed: bool,
     widths: Vec<u32>,
+    tasks: Option<u32>,
     pub members_per_pod: u32,
     others: u32,
     /// The most pods that leave no member idle, and the same within `maxReplicas`.
@@ -35,10 +36,11 @@ impl Counts {
     pub fn new(spec: &Spec, shape: &Shape, reading: &Reading) -> Self {
         let (assignor, widths) = (assignor(spec, shape, reading), reading.widths());
         let (members_per_pod, others) = (shape.members_per_pod(spec), shape.other_members.unwrap_or(0));
-        let busy = (assignor.ceiling(&widths).saturating_sub(others) / members_per_pod).max(u32::from(others == 0));
+        let busy = (reading.ceiling(assignor).saturating_sub(others) / members_per_pod).max(u32::from(others == 0));
         let allowed = busy.min(spec.scaling.max_replicas.unwrap_or(MOST_PODS));
         let assumed = shape.known_assignor(spec).is_none();
-        let mut counts = Self { assignor, assumed, widths, members_per_pod, others, busy, allowed, useful: Vec::new() };
+        let (tasks, useful) = (reading.tasks, Vec::new());
+        let mut counts = Self { assignor, assumed, widths, tasks, members_per_pod, others, busy, allowed, useful };
         let mut useful: Vec<_> = (1..=allowed).collect();
         useful.dedup_by_key(|pods| counts.share(*pods));
         counts.useful = useful;
@@ -51,7 +53,11 @@ impl Counts {
 
     /// The partitions on the busiest member.
     pub fn share(&self, pods: u32) -> u32 {
-        self.assignor.busiest_share(&self.widths, self.members(pods))
+        let members = self.members(pods);
+        let Some(tasks) = self.tasks else { return self.assignor.busiest_share(&self.widths, members) };
+        // A task of a join reads several partitions.
+        let partitions = self.widths.iter().sum::<u32>().max(tasks);
+        (u64::from(tasks.div_ceil(members.max(1))) * u64::from(partitions)).div_ceil(tasks.into()) as u32
     }
 
     pub fn most(&self) -> u32 {
@@ -77,7 +83,10 @@ impl Counts {
         let partitions = count(self.widths.iter().sum::<u32>(), "partition");
         let members = count(self.assignor.ceiling(&self.widths), "member");
         let guess = if self.assumed { " (assumed)" } else { "" };
-        let mut reason = format!("{partitions} can keep {members} busy under {}{guess}", self.assignor.kafka_name());
+        let mut reason = match self.tasks {
+            Some(tasks) => format!("Kafka Streams has {}, one for each thread", count(tasks, "task")),
+            None => format!("{partitions} can keep {members} busy under {}{guess}", self.assignor.kafka_name()),
+        };
         if each > 1 {
             reason += &format!(", at {each} a pod");
         }

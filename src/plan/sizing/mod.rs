@@ -27,7 +27,7 @@ use crate::{
     api::{Asleep, Learned, Mode, Problem, Spec},
     group::{
         flow::{Meter, Seconds, seconds},
-        reading::{Cadence, Reading, State},
+        reading::{Cadence, Reading, STREAMS_ASSIGNOR, State},
     },
 };
 
@@ -251,7 +251,8 @@ impl Case<'_> {
 /// Partial data may grow a group, never shrink it.
 fn is_complete(spec: &Spec, shape: &Shape, reading: &Reading) -> bool {
     let assignor_known = shape.assignor.is_some() || spec.consumer.assignor.is_some();
-    reading.lag().is_some() && (assignor_known || reading.members.is_empty())
+    let lacks_tasks = shape.assignor.as_deref() == Some(STREAMS_ASSIGNOR) && reading.tasks.is_none();
+    reading.lag().is_some() && !lacks_tasks && (assignor_known || reading.members.is_empty())
 }
 
 /// The size to run now. `None` leaves the seats as they are.

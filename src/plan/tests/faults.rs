@@ -57,3 +57,21 @@ proptest! {
         prop_assert_eq!((world.present().len(), world.status.seats.len(), world.members.len()), (6, 6, 6));
     }
 }
+
+#[test]
+fn a_freeze_stops_every_change_and_all_is_made_up_for_afterwards() {
+    let mut world = World::settled(4, cold());
+    world.freeze = Some(crate::api::Problem::new(crate::plan::FROZEN, "An admin said so"));
+    let (pods, actions) = (world.present(), world.actions.len());
+    world.deploy("v2");
+    world.topics.insert("orders".into(), 6);
+    world.delete_pod(&pods[0]);
+    world.run(700);
+    assert_eq!((world.actions.len(), &world.present()[..], world.status.partitions), (actions, &pods[1..], Some(6)));
+    for (kind, expected) in [("Reconciling", "Frozen"), ("AbleToScale", "Frozen"), ("Stalled", "False")] {
+        assert!(world.condition(kind).contains(expected), "{}", world.condition(kind));
+    }
+    world.freeze = None;
+    world.settle();
+    assert_eq!(world.running("v2"), 6);
+}

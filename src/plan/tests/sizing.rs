@@ -152,3 +152,16 @@ fn with_no_template_it_only_advises() {
     world.run(1);
     assert_eq!(world.present().len(), 5);
 }
+
+#[test]
+fn kafka_streams_is_sized_by_its_tasks_and_does_not_shrink_while_they_are_unknown() {
+    let mut world = World::new(8, cold());
+    world.assignor = "stream";
+    world.distort = |reading| reading.tasks = Some(4);
+    world.settle();
+    assert_eq!(world.present().len(), 4);
+    world.topics.insert("orders".into(), 2);
+    world.distort = |_| {};
+    world.run(60);
+    assert_eq!(world.present().len(), 4);
+}

@@ -46,6 +46,7 @@ pub struct World {
     pub forced: bool,
     pub deleted: bool,
     pub refusal: Option<Problem>,
+    pub freeze: Option<Problem>,
     pub quota: usize,
     pub replicas_manager: Option<&'static str>,
     /// Records keep arriving, so a member that does not commit falls behind.
@@ -100,6 +101,7 @@ impl World {
             forced: false,
             deleted: false,
             refusal: None,
+            freeze: None,
             quota: usize::MAX,
             replicas_manager: None,
             under_load: false,
@@ -255,6 +257,7 @@ impl World {
             force: None,
             workload: None,
             rival: None,
+            freeze: self.freeze.as_ref(),
             forced: self.forced,
             deleted: self.deleted,
             pods: &self.pods,
@@ -465,7 +468,7 @@ impl World {
                 .iter()
                 .map(|(topic, width)| (topic.clone(), (0..*width).map(partition).collect()))
                 .collect(),
-            missing_topics: BTreeMap::new(),
+            ..Reading::default()
         };
         (self.distort)(&mut reading);
         reading

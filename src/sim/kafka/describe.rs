@@ -66,7 +66,7 @@ impl Kafka {
             assignment_epoch: (self.protocol == Protocol::Consumer).then_some(self.rebalances as i32),
             members: self.members.iter().map(|member| self.describe(member, in_full)).collect(),
             topics: topics.map(|(name, partitions)| (name.into(), self.log.lags(partitions, self.now))).collect(),
-            missing_topics: BTreeMap::new(),
+            ..Reading::default()
         }
     }
 

@@ -97,6 +97,7 @@ impl World {
             force: None,
             workload: None,
             rival: None,
+            freeze: None,
             forced: resource.forced,
             deleted: resource.deleted,
             pods: &operator.cache.pods,

@@ -114,7 +114,7 @@ impl Operator {
             assignment_epoch: None,
             members: members.collect(),
             topics: [(TOPIC.into(), group.ends().iter().zip(&group.commits).map(partition).collect())].into(),
-            missing_topics: BTreeMap::new(),
+            ..Reading::default()
         }
     }
 }
@@ -150,6 +150,7 @@ impl Scaler for Operator {
             replicas_manager: None,
             workload: Some(Workload { replicas, pods: replicas }),
             rival: self.rival.as_ref(),
+            freeze: None,
             refusal: None,
         };
         let memory = self.memory.get_or_insert_with(|| Memory::new(now));

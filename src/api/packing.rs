@@ -1,0 +1,74 @@
+//! Keeps the status of a very large group small. Seats are much alike, so they compress well.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use miniz_oxide::{deflate::compress_to_vec_zlib, inflate::decompress_to_vec_zlib_with_limit};
+
+use super::{Seat, Status};
+
+const MOST_PLAIN_SEATS: usize = 100;
+const MOST_UNPACKED_BYTES: usize = 16 << 20;
+
+impl Status {
+    pub fn with_seats_packed(self) -> Self {
+        match (self.seats.len() > MOST_PLAIN_SEATS).then(|| serde_json::to_vec(&self.seats)) {
+            Some(Ok(json)) => {
+                Self { packed_seats: Some(STANDARD.encode(compress_to_vec_zlib(&json, 6))), seats: Vec::new(), ..self }
+            }
+            _ => self,
+        }
+    }
+
+    /// Damaged seats are left out, and so rebuilt from the pods.
+    pub fn unpack_seats(&mut self) {
+        if let Some(seats) = self.packed_seats.take().as_deref().and_then(unpack) {
+            self.seats = seats;
+        }
+    }
+}
+
+fn unpack(text: &str) -> Option<Vec<Seat>> {
+    let json = decompress_to_vec_zlib_with_limit(&STANDARD.decode(text).ok()?, MOST_UNPACKED_BYTES).ok()?;
+    serde_json::from_slice(&json).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::api::{Identity, Phase};
+
+    /// Seats change in passes, so fifty at a time share a moment here.
+    fn status(seats: u32) -> Status {
+        let identity = Identity::new("a-rather-long-name-for-a-group-of-consumers", "3f9c1");
+        let seat = |number: u32| Seat {
+            number,
+            pod: identity.pod_name(number, 1 + number * number % 7),
+            phase: Phase::Held,
+            since: Timestamp::from_nanosecond(i128::from(number * number % 101) * 1_234_567_891_011).unwrap(),
+            revision: Some("5d41402abc".into()),
+            successor: None,
+            withdrawn: None,
+            replaces: None,
+            dead_members: Vec::new(),
+        };
+        Status { seats: (0..seats).map(seat).collect(), ..Status::default() }
+    }
+
+    #[test]
+    fn five_thousand_seats_fit_in_100_kib_and_come_back_whole() {
+        let stored = serde_json::to_string(&status(5000).with_seats_packed()).unwrap();
+        assert!(stored.len() < 100 << 10, "{}", stored.len());
+        let mut read: Status = serde_json::from_str(&stored).unwrap();
+        read.unpack_seats();
+        assert!(read == status(5000));
+    }
+
+    #[test]
+    fn an_ordinary_group_keeps_its_seats_readable() {
+        let mut small = status(100).with_seats_packed();
+        assert_eq!(small.packed_seats, None);
+        small.unpack_seats();
+        assert_eq!(small, status(100));
+    }
+}
