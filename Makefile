@@ -12,8 +12,12 @@ SEEDS ?= 0..100000
 # For bench-scaling. The law was tuned on seeds below 1000.
 LOADS ?= 1000..1040
 PARTS ?= simulator lab
+# For bench-fleet.
+FLEETS ?= 100 1000 10000
+FUZZ_SECONDS ?= 300
 
 LAB := lab/lab
+LONG := disasters:: admin::
 OLDER_KAFKAS := 2.8.2 3.9.1
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BINARY := $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/evenkeel
@@ -21,7 +25,7 @@ E2E := cargo test --locked --features lab --test e2e
 BENCH_ROLLOUT = python -m bench.rollout $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS)) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit e2e test examples sim generate demo bench-rollout bench-scaling
+.PHONY: help tools image lint unit e2e test disasters examples sim fuzz generate demo bench-rollout bench-scaling bench-fleet
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -39,6 +43,8 @@ lint: tools ## Check the Rust, shell, Python and chart
 	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
 	cargo fmt --check
 	cargo clippy --locked --all-targets --all-features -- -D warnings
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
+	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	$(LAB) tool shellcheck --check-sourced $$(grep -rlx '#!/usr/bin/env bash' .ci charts lab)
 	$(LAB) tool ruff check lab bench
 	$(LAB) tool ruff format --check lab bench
@@ -54,9 +60,13 @@ unit: ## Run the tests that need no lab
 e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks some
 	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
 	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: $(FILTER)'
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: $(LONG:%=--skip %) $(FILTER)'
 
-test: lint unit e2e ## Run the linters and the tests, except the two long suites below
+test: lint unit e2e ## Run the linters and the tests, except the long suites below
+
+disasters: tools image ## Break three brokers, the network and the operator, and change the release, in a new lab
+	$(E2E) --no-run
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads 1 $(or $(FILTER),$(LONG))'
 
 examples: tools image ## Build the apps in examples/, and roll each in a new lab
 	$(LAB) build-examples
@@ -65,6 +75,10 @@ examples: tools image ## Build the apps in examples/, and roll each in a new lab
 
 sim: ## Check the invariants on SEEDS, in the simulator
 	SEEDS=$(SEEDS) cargo test --locked --release --lib -- --ignored --nocapture chosen_seeds
+
+fuzz: ## Fuzz the decoders for FUZZ_SECONDS
+	command -v cargo-fuzz >/dev/null || cargo install --locked cargo-fuzz
+	cargo fuzz run --sanitizer none --debug-assertions replies -- -max_total_time=$(FUZZ_SECONDS) -rss_limit_mb=512 -timeout=5
 
 generate: tools ## Rewrite the CRD, its copy in the chart and the plain manifests
 	mkdir -p crds charts/evenkeel/files $(TARGET)
@@ -91,3 +105,7 @@ ifneq ($(filter lab,$(PARTS)),)
 	$(LAB) with bash -c '$(LAB) deploy && exec python -m bench.scaling lab'
 endif
 	$(LAB) tool python -m bench.scaling report
+
+bench-fleet: tools ## Measure the operator with FLEETS groups, and with one of 5,000 partitions, in a new lab
+	$(MAKE) image PROFILE=release
+	$(LAB) with bash -c '$(LAB) deploy --set replicaCount=1,resources.limits.memory=2Gi && exec python -m bench.fleet $(FLEETS)'

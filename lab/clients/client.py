@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Callable
 
 from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Message, Producer, TopicPartition
+from confluent_kafka import admin as acls
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
@@ -42,7 +43,7 @@ class Cluster:
 
     def create_topic(self, topic: str, partitions: int) -> None:
         """Create a topic."""
-        self.admin.create_topics([NewTopic(topic, partitions, 1)])[topic].result()
+        self.admin.create_topics([NewTopic(topic, partitions, -1)])[topic].result()
         self.await_partitions(topic, partitions)
 
     def add_partitions(self, topic: str, total: int) -> None:
@@ -86,19 +87,72 @@ class Cluster:
 
     def hold_transaction(self, topic: str, records: int) -> None:
         """Write this many records to each partition in a transaction, and commit it at the end of input."""
+        self.transaction(topic, records).commit_transaction(TIMEOUT_SECONDS)
+
+    def abort_transaction(self, topic: str, records: int) -> None:
+        """The same, but abort it."""
+        self.transaction(topic, records).abort_transaction(TIMEOUT_SECONDS)
+
+    def transaction(self, topic: str, records: int) -> Producer:
         producer = self.producer({"transactional.id": str(uuid.uuid4()), "transaction.timeout.ms": "900000"})
         producer.init_transactions(TIMEOUT_SECONDS)
         producer.begin_transaction()
         write(producer, topic, self.existing_partitions(topic), records)
         print("open", flush=True)
         sys.stdin.read()
-        producer.commit_transaction(TIMEOUT_SECONDS)
+        return producer
+
+    def create_compacted_topic(self, topic: str, records: int) -> None:
+        """Create a topic of one partition, write one key this often, and have the broker compact it soon."""
+        settings = {"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0"}
+        self.admin.create_topics([NewTopic(topic, 1, -1, config=settings)])[topic].result()
+        self.await_partitions(topic, 1)
+        producer = self.producer({})
+        # Only a segment that a later record has closed is compacted.
+        for count in (records - 1, 1):
+            for _ in range(count):
+                producer.produce(topic, b"", b"key", on_delivery=require_delivery)
+            flush(producer)
+            time.sleep(0.2)
 
     def commit(self, group: str, topic: str, partition: int, offset: int) -> None:
         """Commit an offset for a group that has no members."""
         consumer = Consumer(self.settings | {"group.id": group})
         consumer.commit(offsets=[TopicPartition(topic, partition, offset)], asynchronous=False)
         consumer.close()
+
+    def delete_group(self, group: str) -> None:
+        """Delete a group that has no members, with its commits."""
+        self.admin.delete_consumer_groups([group])[group].result()
+
+    def allow(self, user: str, operation: str, kind: str, name: str) -> None:
+        """Allow a user an operation, such as read, on a topic or a group."""
+        binding = acls.AclBinding(
+            acls.ResourceType[kind.upper()],
+            name,
+            acls.ResourcePatternType.LITERAL,
+            f"User:{user}",
+            "*",
+            acls.AclOperation[operation.upper()],
+            acls.AclPermissionType.ALLOW,
+        )
+        self.admin.create_acls([binding])[binding].result()
+
+    def set_password(self, user: str, password: str) -> None:
+        """Set a user's password, for both SCRAM mechanisms."""
+        for mechanism in (acls.ScramMechanism.SCRAM_SHA_256, acls.ScramMechanism.SCRAM_SHA_512):
+            change = acls.UserScramCredentialUpsertion(user, acls.ScramCredentialInfo(mechanism, 4096), password.encode())
+            self.admin.alter_user_scram_credentials([change])[user].result()
+
+    def coordinator(self, group: str) -> None:
+        """Print the port of a group's coordinator."""
+        print(self.admin.describe_consumer_groups([group])[group].result().coordinator.port)
+
+    def leaders(self, topic: str) -> None:
+        """Print the port of each partition's leader and its number of replicas in sync, as a JSON list."""
+        found = self.admin.list_topics(topic, timeout=TIMEOUT_SECONDS)
+        ports = {number: broker.port for number, broker in found.brokers.items()}
+        print(json.dumps([[ports.get(each.leader), len(each.isrs)] for each in found.topics[topic].partitions.values()]))
 
     def delete_records(self, topic: str, partition: int, before: int) -> None:
         """Delete a partition's records before an offset."""
@@ -144,7 +198,14 @@ COMMANDS: list[Callable[..., None]] = [
     Cluster.produce,
     Cluster.produce_steadily,
     Cluster.hold_transaction,
+    Cluster.abort_transaction,
+    Cluster.create_compacted_topic,
     Cluster.commit,
+    Cluster.delete_group,
+    Cluster.allow,
+    Cluster.set_password,
+    Cluster.coordinator,
+    Cluster.leaders,
     Cluster.delete_records,
     Cluster.end_offsets,
 ]

@@ -70,6 +70,7 @@ fetch_kafka() {
     echo "<groupId>lab</groupId><artifactId>kafka</artifactId><version>1</version><dependencies>"
     maven_dependency org.apache.kafka kafka_2.13 "$version"
     [[ $version != "$KAFKA_VERSION" ]] || maven_dependency org.apache.kafka kafka-tools "$version"
+    [[ $version != "$KAFKA_VERSION" ]] || maven_dependency org.apache.kafka kafka-streams "$version"
     maven_dependency org.slf4j slf4j-api "$SLF4J_VERSION"
     maven_dependency org.slf4j slf4j-simple "$SLF4J_VERSION"
     echo "</dependencies></project>"
@@ -78,7 +79,7 @@ fetch_kafka() {
     dependency:copy-dependencies -DoutputDirectory=libs >&2
 }
 
-install_kafka() { cached "kafka-$1" "$SLF4J_VERSION" fetch_kafka "$1"; }
+install_kafka() { cached "kafka-$1" "$SLF4J_VERSION $(declare -f fetch_kafka)" fetch_kafka "$1"; }
 
 install_another_kafka() {
   [[ $1 =~ ^[0-9]+\.[0-9]+\.[0-9]+$ ]] || die "$1 is not a Kafka version such as 3.9.1"

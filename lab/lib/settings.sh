@@ -7,7 +7,7 @@ CONDA_PACKAGES=(
   kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0
   etcd=3.4.16 coredns=1.8.4 prometheus=2.34.0 shellcheck=0.11.0 "python=$PYTHON_VERSION.15" pip
 )
-PYTHON_PACKAGES=(confluent-kafka==2.16.2 ruff==0.17.8 mypy==2.5.0)
+PYTHON_PACKAGES=(confluent-kafka==2.16.2 botocore==1.45.8 ruff==0.17.8 mypy==2.5.0)
 
 REPOSITORY=$(dirname "$LAB_SOURCE")
 LAB_HOME=$(realpath -m "${LAB_HOME:-/var/tmp/evenkeel-lab}")

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::harness::broker::OwnBroker;
-use crate::harness::command::{Run, lab};
+use crate::harness::command::Run;
 use crate::harness::objects::items;
 use crate::harness::resource::processes;
 use crate::harness::wait::throughout;
@@ -107,21 +107,12 @@ fn restarting_or_killing_the_operator_disturbs_no_consumer() {
 
 #[test]
 fn an_upgrade_to_one_namespace_mode_restarts_no_consumer() {
-    struct Redeploy;
-    impl Drop for Redeploy {
-        fn drop(&mut self) {
-            let _ = lab(&["deploy"]).try_run();
-            operator::await_rollout();
-        }
-    }
     let scene = Scene::alone("one-namespace");
     let topic = scene.topic("orders", 1);
     scene.run_on(&topic, json!({"rollout": {"handover": "Cold"}}));
     let pods = scene.await_working(1, 1);
 
-    let _redeploy = Redeploy;
-    lab(&["deploy", &format!("--set=watchNamespace={}", scene.name)]).run();
-    operator::await_rollout();
+    let _redeployed = operator::Redeployed::with(&[&format!("--set=watchNamespace={}", scene.name)]);
     let cluster_wide =
         scene.kubectl(&["get", "clusterroles", "--selector=app.kubernetes.io/name=evenkeel", "-ojson"]).json();
     assert_eq!(items(&cluster_wide["items"]).count(), 0);

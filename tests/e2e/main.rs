@@ -4,11 +4,15 @@
 #![allow(clippy::unwrap_used)]
 
 mod chart;
+mod connecting;
 mod coordinator;
+mod disasters;
 mod examples;
 mod faults;
 mod harness;
+mod kinds;
 mod lab;
+mod lag;
 mod pods;
 mod reading;
 mod resource;
@@ -16,5 +20,6 @@ mod revisions;
 mod rollouts;
 mod scaling;
 mod sizing;
+mod tenants;
 mod warm;
 mod warm_faults;

@@ -17,6 +17,10 @@ impl Broker {
         Self { port: address.rsplit(':').next().expect("an address has a port").to_owned() }
     }
 
+    pub fn at(port: u16) -> Self {
+        Self { port: port.to_string() }
+    }
+
     pub fn address(&self) -> String {
         format!("{}:{}", lab_variable("LAB_NODE_IP"), self.port)
     }

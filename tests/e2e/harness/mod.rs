@@ -3,6 +3,7 @@
 //! A test starts with a [`Scene`]. Calls panic when a tool fails, except those named `try_…`.
 
 pub mod broker;
+pub mod cluster;
 pub mod command;
 pub mod consumer;
 pub mod group;
@@ -13,6 +14,7 @@ pub mod prometheus;
 pub mod protocols;
 pub mod resource;
 pub mod scene;
+pub mod secured;
 pub mod topic;
 pub mod wait;
 

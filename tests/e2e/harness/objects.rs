@@ -1,5 +1,8 @@
 //! Kubernetes objects, as JSON with the few questions that tests ask of them.
 
+use std::fs;
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use super::command::{Run, lab};
@@ -56,6 +59,19 @@ impl Pod {
     /// A literal variable of the first container.
     pub fn variable(&self, name: &str) -> Option<&str> {
         items(&self.0["spec"]["containers"][0]["env"]).find(|variable| variable["name"] == name)?["value"].as_str()
+    }
+
+    /// The far port of each TCP connection that an operator's pod has open.
+    pub fn connections(&self) -> Vec<u16> {
+        let variable = format!("POD_NAME={}\0", self.name());
+        let is_ours =
+            |process: &PathBuf| fs::read_to_string(process.join("environ")).is_ok_and(|all| all.contains(&variable));
+        let process = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path()).find(is_ours);
+        let table = fs::read_to_string(process.expect("the pod runs").join("net/tcp")).unwrap();
+        let rows = table.lines().map(|row| row.split_whitespace().collect::<Vec<_>>());
+        rows.filter(|row| row[3] == "01")
+            .filter_map(|row| u16::from_str_radix(row[2].split_once(':')?.1, 16).ok())
+            .collect()
     }
 
     /// Signals the first container's process through the runtime, behind the kubelet's back.

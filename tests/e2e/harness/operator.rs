@@ -1,11 +1,11 @@
 //! The operator that `lab/lab deploy` installed, which all tests share.
 
-use super::command::{Run, kubectl};
+use super::command::{Run, kubectl, lab};
 use super::objects::{Pod, items};
 use super::{ensure, eventually};
 
 pub const NAMESPACE: &str = "evenkeel";
-const SELECTOR: &str = "--selector=app.kubernetes.io/name=evenkeel";
+const SELECTOR: &str = "--selector=app.kubernetes.io/instance=evenkeel";
 
 pub fn pods() -> Vec<Pod> {
     let list = kubectl(&["--namespace", NAMESPACE, "get", "pods", SELECTOR, "--output=json"]).json();
@@ -45,4 +45,33 @@ pub fn leader() -> Pod {
 /// One of a replica's HTTP endpoints.
 pub fn get(pod: &Pod, path: &str) -> String {
     kubectl(&["get", "--raw", &format!("/api/v1/namespaces/{NAMESPACE}/pods/{}:8080/proxy/{path}", pod.name())]).run()
+}
+
+/// The release with other values, until this is dropped. Only a test that runs alone may have one.
+#[must_use]
+pub struct Redeployed;
+
+impl Redeployed {
+    pub fn with(flags: &[&str]) -> Self {
+        let redeployed = Self;
+        lab(&["deploy"]).args(flags).run();
+        await_rollout();
+        redeployed
+    }
+}
+
+impl Drop for Redeployed {
+    fn drop(&mut self) {
+        let _ = lab(&["deploy"]).try_run();
+        await_rollout();
+    }
+}
+
+/// The sum of the leader's series that start with this.
+pub fn metric(start: &str) -> f64 {
+    let text = get(&leader(), "metrics");
+    text.lines()
+        .filter(|line| line.starts_with(start))
+        .filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
+        .sum()
 }

@@ -44,7 +44,20 @@ impl Scene {
 
     /// Waits until no other scene exists, and keeps new ones waiting.
     pub fn alone(label: &str) -> Self {
-        Self::with_turn(&Broker::main(), label, Box::new(OPERATOR.write().unwrap_or_else(PoisonError::into_inner)))
+        Self::alone_on(&Broker::main(), label)
+    }
+
+    pub fn alone_on(broker: &Broker, label: &str) -> Self {
+        Self::with_turn(broker, label, Box::new(OPERATOR.write().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    /// Another namespace, within this scene's turn.
+    pub fn neighbour(&self, label: &str) -> Self {
+        self.neighbour_on(&self.group.broker, label)
+    }
+
+    pub fn neighbour_on(&self, broker: &Broker, label: &str) -> Self {
+        Self::with_turn(broker, label, Box::new(()))
     }
 
     fn with_turn(broker: &Broker, label: &str, _turn: Box<dyn Any>) -> Self {

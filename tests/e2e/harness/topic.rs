@@ -14,6 +14,12 @@ impl Topic {
         Self { name, broker: broker.clone() }
     }
 
+    /// One partition, with one key written this often.
+    pub fn compacted(broker: &Broker, name: String, records: u32) -> Self {
+        broker.client(&["create-compacted-topic", &name, &records.to_string()]).run();
+        Self { name, broker: broker.clone() }
+    }
+
     pub fn grow_to(&self, partitions: u32) {
         self.broker.client(&["add-partitions", &self.name, &partitions.to_string()]).run();
     }
@@ -36,6 +42,10 @@ impl Topic {
     pub fn open_transaction(&self, records_per_partition: u32) -> Process {
         let records = records_per_partition.to_string();
         Process::announcing(&mut self.broker.client(&["hold-transaction", &self.name, &records]), "open")
+    }
+
+    pub fn abort_transaction(&self, records_per_partition: u32) {
+        self.broker.client(&["abort-transaction", &self.name, &records_per_partition.to_string()]).run();
     }
 
     pub fn delete_records_before(&self, partition: u32, offset: i64) {

@@ -1,0 +1,1 @@
+"""One operator with many groups. docs/benchmarks.md has the method."""

@@ -1,0 +1,95 @@
+"""Grows one fleet through the given sizes, and measures the operator at rest at each."""
+
+import argparse
+import json
+import signal
+import sys
+import time
+
+from ..rollout.stage import open_empty_stage, wait_until
+from ..rollout.work import Json
+from ..scaling.report import table
+from .groups import UNSCHEDULED, Fleet
+from .meters import Operator, values
+
+LAG = "evenkeel_group_lag_records"
+STEP_SECONDS, SCRAPE_EVERY_STEPS = 5, 6
+WIDE_PARTITIONS = 5000
+COLUMNS = {
+    "groups": ("Groups", ",.0f"),
+    "resident": ("Resident, MiB", ".0f"),
+    "cores": ("Cores", ".3f"),
+    "requests": ("Broker requests a second", ".1f"),
+    "connections": ("Connections", ".0f"),
+    "reads": ("API reads a second", ".1f"),
+    "writes": ("API writes a second", ".1f"),
+    "scrape": ("Scrape, s", ".2f"),
+    "delay": ("A record shows after, s", ".1f"),
+}
+
+
+def delay_until_shown(fleet: Fleet, operator: Operator) -> float:
+    """From a record on every topic until the metrics of every group count it."""
+    before = sum(values(operator.scrape(), LAG))
+    fleet.write_to_every_topic()
+    began = time.monotonic()
+    wait_until("every group shows it", lambda: sum(values(operator.scrape(), LAG)) >= before + fleet.size, every=0.2)
+    return time.monotonic() - began
+
+
+def at_rest(fleet: Fleet, operator: Operator, seconds: int) -> Json:
+    def is_ready() -> bool:
+        return sum(values(operator.scrape(), 'evenkeel_group_condition{condition="Ready"')) == fleet.size
+
+    wait_until("every group is Ready", is_ready, every=5)
+    time.sleep(15)
+    # All but the first begin just after a reading, which is the worst moment.
+    delay = max(delay_until_shown(fleet, operator) for _ in range(3))
+    before, resident, connections, scrapes = operator.counters(), [], [], []
+    for step in range(seconds // STEP_SECONDS):
+        fleet.write_to_every_topic()
+        time.sleep(STEP_SECONDS)
+        if step % SCRAPE_EVERY_STEPS == 0:
+            scrapes.append(operator.timed_scrape())
+        resident.append(operator.resident_mib())
+        connections.append(operator.connections())
+    after = operator.counters()
+    rates = {name: (after[name] - before[name]) / (after["at"] - before["at"]) for name in after}
+    highest = {"resident": max(resident), "connections": max(connections), "scrape": max(scrapes), "delay": delay}
+    return rates | highest | {"groups": fleet.size}
+
+
+def wide_group(fleet: Fleet) -> str:
+    fleet.create_topics(["wide"], WIDE_PARTITIONS)
+    began = time.monotonic()
+    fleet.apply("wide", {"topics": ["wide"], "template": {"spec": UNSCHEDULED}})
+
+    def status() -> Json:
+        return dict(fleet.stage.call("GET", f"{fleet.groups}/wide").get("status", {}))
+
+    wait_until("it has a pod for each partition", lambda: status().get("replicas") == WIDE_PARTITIONS, every=2)
+    size, seconds = len(json.dumps(status(), separators=(",", ":"))) / 1024, time.monotonic() - began
+    return f"A group of {WIDE_PARTITIONS:,} partitions had as many pods after {seconds:.0f} s, and a status of {size:.0f} KiB."
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.fleet", description=__doc__)
+    parser.add_argument("sizes", type=int, nargs="*")
+    parser.add_argument("--seconds", type=int, default=120, help="how long each size is watched")
+    parser.add_argument("--no-wide", action="store_true", help="leave out the group of 5,000 partitions")
+    arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with open_empty_stage() as stage:
+        fleet, operator, rows = Fleet(stage), Operator(stage), []
+        for size in sorted(arguments.sizes):
+            fleet.grow_to(size)
+            result = at_rest(fleet, operator, arguments.seconds)
+            rows.append([format(result[name], form) for name, (_, form) in COLUMNS.items()])
+            print(dict(zip(COLUMNS, rows[-1], strict=True)), file=sys.stderr)
+        print(table([title for title, _ in COLUMNS.values()], rows), end="\n\n", flush=True)
+        if not arguments.no_wide:
+            print(wide_group(fleet))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+//! Feeds any bytes to each decoder of a broker's reply, and as a member's subscription and assignment.
+//!
+//! The decoders are compiled in from their files, so the library need not make them public.
+
+#![no_main]
+#![allow(dead_code, reason = "only the decoders are used")]
+
+#[path = "../src/group/mod.rs"]
+mod group;
+
+#[path = "../src/kafka"]
+mod kafka {
+    pub mod address;
+    pub mod code;
+    pub mod messages;
+    pub mod wire;
+}
+
+use bytes::BufMut;
+use group::{names::IsolationLevel, tail::{Sample, Tail}};
+use kafka::{
+    messages::{GroupRequest, Request, cluster::*, decode_frame, describe::*, fetch::*, leave::*, offsets::*, sasl::*},
+    wire::Writer,
+};
+
+fn decode<R: Request>(request: R, body: &[u8]) -> Vec<R::Reply> {
+    let frame = [&[0; 4], body].concat();
+    R::API.versions.filter_map(|version| decode_frame(&request, version, 0, &frame).ok()).collect()
+}
+
+/// An honest broker's description of a stable Kafka Streams group, around one member's bytes.
+fn with_member(blob: &[u8]) -> Vec<u8> {
+    let mut reply = vec![0; 5];
+    reply.put_structs([()].into_iter(), |out, ()| {
+        out.put_i16(0);
+        ["g", "Stable", "consumer", "stream"].into_iter().for_each(|text| out.put_string(text));
+        out.put_structs([()].into_iter(), |out, ()| {
+            ["member", "instance", "client", "/host"].into_iter().for_each(|text| out.put_string(text));
+            out.put_counted(blob);
+            out.put_counted(blob);
+        });
+        out.put_i32(0);
+    });
+    reply
+}
+
+fn follow_samples(body: &[u8]) {
+    let topics = decode(Fetch(&[].into()), body).into_iter().flatten();
+    for batches in topics.flat_map(|(_, partitions)| partitions.into_values().flatten()) {
+        let mut tail = Tail::follow(None, 5, 500, jiff::Timestamp::UNIX_EPOCH).expect("there is lag");
+        tail.learn(&Sample { from: 0, batches }, IsolationLevel::ReadCommitted);
+        assert!((0..=495).contains(&tail.lag()));
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let Some((kind, body)) = bytes.split_first() else { return };
+    let group = || vec!["g".to_owned()];
+    match kind % 14 {
+        0 => drop(decode(ApiVersions, body)),
+        1 => drop(decode(Metadata::AllTopics, body)),
+        2 => drop(decode(FindCoordinator::about(group()), body)),
+        3 => drop(decode(OffsetFetch::about(group()), body)),
+        4 => drop(decode(DescribeGroups::about(group()), body)),
+        5 => drop(decode(ConsumerGroupDescribe::about(group()), body)),
+        6 => drop(decode(ListOtherKinds, body)),
+        7 => drop(decode(ListOffsets { mark: Mark::End, partitions: &Partitions::new() }, body)),
+        8 => drop(decode(LeaveGroup { group: "g", members: &[], reason: "" }, body)),
+        9 => drop(decode(ClosingHeartbeat { group: "g", member_id: "a", instance_id: "a" }, body)),
+        10 => drop(decode(SaslHandshake("PLAIN"), body)),
+        11 => drop(decode(SaslAuthenticate(Vec::new()), body)),
+        12 => follow_samples(body),
+        _ => assert_eq!(decode(DescribeGroups::about(group()), &with_member(body)).len(), 1, "a member spoils its group"),
+    }
+});

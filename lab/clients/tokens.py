@@ -1,0 +1,143 @@
+"""The lab's token server: OAuth with signed tokens, and stand-ins for AWS's STS, Pod Identity agent and MSK.
+
+AWS signatures are checked by botocore's signer, which is given its keys and so looks for none.
+"""
+
+import json
+import secrets
+import ssl
+import subprocess
+import sys
+import threading
+import time
+from base64 import b64decode, urlsafe_b64decode, urlsafe_b64encode
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from botocore.auth import SigV4QueryAuth  # type: ignore[import-untyped]
+from botocore.awsrequest import AWSRequest  # type: ignore[import-untyped]
+from botocore.credentials import Credentials  # type: ignore[import-untyped]
+
+DIRECTORY, PORT = Path(sys.argv[1]), int(sys.argv[2])
+SIGNING_KEY = str(DIRECTORY / "tokens.key")
+# Short, so that a test sees them expire.
+LIFE_SECONDS = 15
+REGION = "eu-west-1"
+WEB_IDENTITY = "lab-web-identity"
+
+Answer = tuple[int, str]
+
+
+@dataclass
+class AwsUser:
+    name: str
+    secret: str
+    session_token: str | None = None
+    expires: float = float("inf")
+
+
+AWS_USERS = {"LABKEY": AwsUser("aws-user", "lab/aws+secret")}
+
+
+def encode(data: bytes) -> str:
+    return urlsafe_b64encode(data).decode().rstrip("=")
+
+
+def openssl(*arguments: str, text: str = "") -> bytes:
+    return subprocess.run(["openssl", *arguments], input=text.encode(), capture_output=True, check=True).stdout
+
+
+def public_keys() -> Answer:
+    modulus = bytes.fromhex(openssl("rsa", "-in", SIGNING_KEY, "-noout", "-modulus").decode().split("=")[1])
+    return 200, json.dumps({"keys": [{"kty": "RSA", "kid": "lab", "use": "sig", "e": "AQAB", "n": encode(modulus)}]})
+
+
+def oauth_token(authorization: str, form: dict[str, str]) -> Answer:
+    client, _, secret = b64decode(authorization.removeprefix("Basic ")).decode().partition(":")
+    if secret != f"{client}-secret" or form.get("grant_type") != "client_credentials":
+        return 401, json.dumps({"error": "invalid_client", "error_description": "the secret is wrong"})
+    if form.get("scope") != "kafka read":
+        return 400, json.dumps({"error": "invalid_scope"})
+    now = int(time.time())
+    claims = {"iss": "lab", "aud": "kafka", "sub": client, "scope": form["scope"], "iat": now, "exp": now + LIFE_SECONDS}
+    text = ".".join(encode(json.dumps(part).encode()) for part in [{"alg": "RS256", "kid": "lab"}, claims])
+    token = f"{text}.{encode(openssl('dgst', '-sha256', '-sign', SIGNING_KEY, text=text))}"
+    return 200, json.dumps({"access_token": token, "token_type": "Bearer", "expires_in": LIFE_SECONDS})
+
+
+def signer_of(url: str, service: str) -> AwsUser | None:
+    query = dict(parse_qsl(urlsplit(url).query))
+    signature, key = query.pop("X-Amz-Signature"), query["X-Amz-Credential"].split("/")[0]
+    query.pop("User-Agent", None)
+    user = AWS_USERS.get(key)
+    if not user or user.expires < time.time() or user.session_token != query.get("X-Amz-Security-Token"):
+        return None
+    request = AWSRequest("GET", url.partition("?")[0], params=query)
+    request.context["timestamp"] = query["X-Amz-Date"]
+    signer = SigV4QueryAuth(Credentials(key, user.secret), service, REGION)
+    expected = signer.signature(signer.string_to_sign(request, signer.canonical_request(request)), request)
+    return user if signature == expected else None
+
+
+def msk_user(token: str) -> Answer:
+    url = urlsafe_b64decode(token + "==").decode()
+    is_for_msk = url.startswith(f"https://kafka.{REGION}.amazonaws.com/?Action=kafka-cluster%3AConnect&")
+    user = signer_of(url, "kafka-cluster") if is_for_msk else None
+    return (200, user.name) if user else (403, "")
+
+
+def temporary_keys(role: str, token_field: str) -> dict[str, str]:
+    key = secrets.token_hex(8)
+    user = AwsUser(role.rpartition("/")[2], secrets.token_hex(16), f"{key}/+=", time.time() + LIFE_SECONDS)
+    AWS_USERS[key] = user
+    expiration = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(user.expires))
+    return {"AccessKeyId": key, "SecretAccessKey": user.secret, token_field: f"{key}/+=", "Expiration": expiration}
+
+
+def assume_role(url: str, fields: dict[str, str]) -> Answer:
+    if not (fields.get("WebIdentityToken") == WEB_IDENTITY or ("X-Amz-Signature" in fields and signer_of(url, "sts"))):
+        return 403, "<ErrorResponse><Error><Code>SignatureDoesNotMatch</Code></Error></ErrorResponse>"
+    keys = "".join(f"<{name}>{text}</{name}>" for name, text in temporary_keys(fields["RoleArn"], "SessionToken").items())
+    return 200, f'<Response xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><Credentials>{keys}</Credentials></Response>'
+
+
+class Handler(BaseHTTPRequestHandler):
+    def answer(self) -> Answer:
+        target, authorization = urlsplit(self.path), self.headers.get("Authorization", "")
+        fields = dict(parse_qsl(target.query or self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()))
+        match target.path.split("/")[1:]:
+            case ["keys"]:
+                return public_keys()
+            case ["token"]:
+                return oauth_token(authorization, fields)
+            case ["msk", token]:
+                return msk_user(token)
+            case ["pod-identity"] if authorization == WEB_IDENTITY:
+                return 200, json.dumps(temporary_keys("pod-identity", "Token"))
+            case [""]:
+                return assume_role(f"http://{self.headers['Host']}{self.path}", fields)
+        return 404, "This page is not for tenants to read."
+
+    def do_GET(self) -> None:
+        status, text = self.answer()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(text)))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    do_POST = do_GET
+
+
+def main() -> None:
+    """HTTPS on the port, and HTTP on the next."""
+    secure, tls = ThreadingHTTPServer(("", PORT), Handler), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(DIRECTORY / "server.pem")
+    secure.socket = tls.wrap_socket(secure.socket, server_side=True)
+    threading.Thread(target=secure.serve_forever, daemon=True).start()
+    ThreadingHTTPServer(("", PORT + 1), Handler).serve_forever()
+
+
+if __name__ == "__main__":
+    main()
