@@ -17,7 +17,10 @@ mod kafka {
 }
 
 use bytes::BufMut;
-use group::{names::IsolationLevel, tail::{Sample, Tail}};
+use group::{
+    names::IsolationLevel,
+    tail::{Sample, Tail},
+};
 use kafka::{
     messages::{GroupRequest, Request, cluster::*, decode_frame, describe::*, fetch::*, leave::*, offsets::*, sasl::*},
     wire::Writer,
@@ -70,6 +73,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         10 => drop(decode(SaslHandshake("PLAIN"), body)),
         11 => drop(decode(SaslAuthenticate(Vec::new()), body)),
         12 => follow_samples(body),
-        _ => assert_eq!(decode(DescribeGroups::about(group()), &with_member(body)).len(), 1, "a member spoils its group"),
+        _ => {
+            assert_eq!(decode(DescribeGroups::about(group()), &with_member(body)).len(), 1, "a member spoils its group")
+        }
     }
 });

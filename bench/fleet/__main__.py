@@ -69,7 +69,7 @@ def wide_group(fleet: Fleet) -> str:
 
     wait_until("it has a pod for each partition", lambda: status().get("replicas") == WIDE_PARTITIONS, every=2)
     size, seconds = len(json.dumps(status(), separators=(",", ":"))) / 1024, time.monotonic() - began
-    return f"A group of {WIDE_PARTITIONS:,} partitions had as many pods after {seconds:.0f} s, and a status of {size:.0f} KiB."
+    return f"{WIDE_PARTITIONS:,} partitions had as many pods after {seconds:.0f} s, and a status of {size:.0f} KiB."
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from confluent_kafka import ConsumerGroupTopicPartitions, Producer, TopicPartition  # type: ignore[attr-defined]
+from confluent_kafka import ConsumerGroupTopicPartitions, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
@@ -30,7 +30,9 @@ def define_stand_ins(stage: Stage) -> None:
     spec = {"group": STAND_INS, "scope": "Namespaced", "names": names, "versions": [version]}
     definition = {"metadata": {"name": f"standins.{STAND_INS}"}, "spec": spec}
     stage.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
-    subprocess.run(["kubectl", "wait", "--for=condition=Established", f"crd/standins.{STAND_INS}"], check=True, stdout=2)
+    subprocess.run(
+        ["kubectl", "wait", "--for=condition=Established", f"crd/standins.{STAND_INS}"], check=True, stdout=2
+    )
 
 
 class Fleet:

@@ -31,7 +31,13 @@ class Operator:
         self.process = next(each for each in Path("/proc").glob("[0-9]*") if variable in environment(each))
         subject = {"kind": "ServiceAccount", "serviceAccount": {"namespace": "evenkeel", "name": "evenkeel"}}
         for precedence, (name, (verbs, resources)) in enumerate(FLOWS.items(), start=8000):
-            rule = {"verbs": verbs, "resources": resources, "apiGroups": ["*"], "namespaces": ["*"], "clusterScope": True}
+            rule = {
+                "verbs": verbs,
+                "resources": resources,
+                "apiGroups": ["*"],
+                "namespaces": ["*"],
+                "clusterScope": True,
+            }
             spec = {
                 "matchingPrecedence": precedence,
                 "priorityLevelConfiguration": {"name": "workload-low"},
@@ -50,7 +56,9 @@ class Operator:
         return time.monotonic() - began
 
     def counters(self) -> Json:
-        served = subprocess.run(["kubectl", "get", "--raw", "/metrics"], capture_output=True, text=True, check=True).stdout
+        served = subprocess.run(
+            ["kubectl", "get", "--raw", "/metrics"], capture_output=True, text=True, check=True
+        ).stdout
         dispatched = "apiserver_flowcontrol_dispatched_requests_total"
         counters = {name: sum(values(served, dispatched, f'"bench-{name}"')) for name in FLOWS}
         ticks = sum(map(int, (self.process / "stat").read_text().split()[13:15]))

@@ -11,8 +11,18 @@ import uuid
 from collections.abc import Callable
 
 from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Message, Producer, TopicPartition
-from confluent_kafka import admin as acls
-from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AclBinding,
+    AclOperation,
+    AclPermissionType,
+    AdminClient,
+    OffsetSpec,
+    ResourcePatternType,
+    ResourceType,
+    ScramCredentialInfo,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
 TIMEOUT_SECONDS = 60
@@ -127,21 +137,21 @@ class Cluster:
 
     def allow(self, user: str, operation: str, kind: str, name: str) -> None:
         """Allow a user an operation, such as read, on a topic or a group."""
-        binding = acls.AclBinding(
-            acls.ResourceType[kind.upper()],
+        binding = AclBinding(
+            ResourceType[kind.upper()],
             name,
-            acls.ResourcePatternType.LITERAL,
+            ResourcePatternType.LITERAL,
             f"User:{user}",
             "*",
-            acls.AclOperation[operation.upper()],
-            acls.AclPermissionType.ALLOW,
+            AclOperation[operation.upper()],
+            AclPermissionType.ALLOW,
         )
         self.admin.create_acls([binding])[binding].result()
 
     def set_password(self, user: str, password: str) -> None:
         """Set a user's password, for both SCRAM mechanisms."""
-        for mechanism in (acls.ScramMechanism.SCRAM_SHA_256, acls.ScramMechanism.SCRAM_SHA_512):
-            change = acls.UserScramCredentialUpsertion(user, acls.ScramCredentialInfo(mechanism, 4096), password.encode())
+        for mechanism in (ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512):
+            change = UserScramCredentialUpsertion(user, ScramCredentialInfo(mechanism, 4096), password.encode())
             self.admin.alter_user_scram_credentials([change])[user].result()
 
     def coordinator(self, group: str) -> None:
@@ -152,7 +162,9 @@ class Cluster:
         """Print the port of each partition's leader and its number of replicas in sync, as a JSON list."""
         found = self.admin.list_topics(topic, timeout=TIMEOUT_SECONDS)
         ports = {number: broker.port for number, broker in found.brokers.items()}
-        print(json.dumps([[ports.get(each.leader), len(each.isrs)] for each in found.topics[topic].partitions.values()]))
+        print(
+            json.dumps([[ports.get(each.leader), len(each.isrs)] for each in found.topics[topic].partitions.values()])
+        )
 
     def delete_records(self, topic: str, partition: int, before: int) -> None:
         """Delete a partition's records before an offset."""

@@ -61,7 +61,14 @@ def oauth_token(authorization: str, form: dict[str, str]) -> Answer:
     if form.get("scope") != "kafka read":
         return 400, json.dumps({"error": "invalid_scope"})
     now = int(time.time())
-    claims = {"iss": "lab", "aud": "kafka", "sub": client, "scope": form["scope"], "iat": now, "exp": now + LIFE_SECONDS}
+    claims = {
+        "iss": "lab",
+        "aud": "kafka",
+        "sub": client,
+        "scope": form["scope"],
+        "iat": now,
+        "exp": now + LIFE_SECONDS,
+    }
     text = ".".join(encode(json.dumps(part).encode()) for part in [{"alg": "RS256", "kid": "lab"}, claims])
     token = f"{text}.{encode(openssl('dgst', '-sha256', '-sign', SIGNING_KEY, text=text))}"
     return 200, json.dumps({"access_token": token, "token_type": "Bearer", "expires_in": LIFE_SECONDS})
@@ -99,8 +106,13 @@ def temporary_keys(role: str, token_field: str) -> dict[str, str]:
 def assume_role(url: str, fields: dict[str, str]) -> Answer:
     if not (fields.get("WebIdentityToken") == WEB_IDENTITY or ("X-Amz-Signature" in fields and signer_of(url, "sts"))):
         return 403, "<ErrorResponse><Error><Code>SignatureDoesNotMatch</Code></Error></ErrorResponse>"
-    keys = "".join(f"<{name}>{text}</{name}>" for name, text in temporary_keys(fields["RoleArn"], "SessionToken").items())
-    return 200, f'<Response xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><Credentials>{keys}</Credentials></Response>'
+    keys = "".join(
+        f"<{name}>{text}</{name}>" for name, text in temporary_keys(fields["RoleArn"], "SessionToken").items()
+    )
+    return (
+        200,
+        f'<Response xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><Credentials>{keys}</Credentials></Response>',
+    )
 
 
 class Handler(BaseHTTPRequestHandler):

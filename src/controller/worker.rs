@@ -221,7 +221,9 @@ impl<'a> Worker<'a> {
                 plan.advice.arrival_rate,
                 self.sources.own.rebalances,
             );
-            if self.is_worth_storing(&stored, &status, &plan) {
+            let is_due =
+                |patience| self.status_written.elapsed() >= patience && operator.figure_writes.grants(&mut self.place);
+            if patience_with(&stored, &status, &plan).is_none_or(is_due) {
                 self.store(group, status, &plan).await?;
                 self.status_written = Instant::now();
             }
@@ -278,19 +280,6 @@ impl<'a> Worker<'a> {
         Ok(self.operator.pods.of(&self.owner))
     }
 
-    fn is_worth_storing(&mut self, stored: &Status, status: &Status, plan: &Plan) -> bool {
-        if !plan.actions.is_empty() || plan.set_replicas.is_some() || plan.rescale.is_some() {
-            return true;
-        }
-        let patience = match status.change_from(stored) {
-            Change::News => return true,
-            Change::Membership => Duration::ZERO,
-            Change::Figures => LAG_IN_STATUS_EVERY,
-            Change::None => Duration::MAX,
-        };
-        self.status_written.elapsed() >= patience && self.operator.figure_writes.grants(&mut self.place)
-    }
-
     async fn rescale(&mut self, Rescale { replicas, note }: Rescale) -> Option<Note> {
         let outcome = self.target.write(replicas).await;
         self.operator.metrics.action("scale", outcome.is_ok());
@@ -325,5 +314,17 @@ impl<'a> Worker<'a> {
         let identity = &self.operator.options.identity;
         notes.iter().for_each(|note| tracing::info!(reason = ?note.reason, "{}", note.message));
         join_all(notes.iter().map(|note| self.namespace.publish(group.object_ref(&()), note, identity))).await;
+    }
+}
+
+/// How long after the last write this one may join the queue. `None` if it cannot wait.
+fn patience_with(stored: &Status, status: &Status, plan: &Plan) -> Option<Duration> {
+    let acts = !plan.actions.is_empty() || plan.set_replicas.is_some() || plan.rescale.is_some();
+    match status.change_from(stored) {
+        _ if acts => None,
+        Change::News => None,
+        Change::Membership => Some(Duration::ZERO),
+        Change::Figures => Some(LAG_IN_STATUS_EVERY),
+        Change::None => Some(Duration::MAX),
     }
 }

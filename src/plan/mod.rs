@@ -89,6 +89,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
 }
 
 fn move_seats(ledger: &mut Ledger, census: &Census, shape: &Shape, target: Option<&Size>, memory: &mut Memory) {
+    let observation = ledger.observation;
     proof::judge(ledger, census, memory);
     gates::follow_successors(ledger);
     holders::follow(ledger, census, memory);

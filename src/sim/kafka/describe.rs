@@ -1,7 +1,5 @@
 //! The group as the brokers show it, and as it really is.
 
-use std::collections::BTreeMap;
-
 use super::{Kafka, Member, Partitions, Stage};
 use crate::{
     group::{

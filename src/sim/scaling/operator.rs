@@ -1,7 +1,5 @@
 //! The real planner, sizing the simulated group through `workloadRef`. It sees readings and nothing else.
 
-use std::collections::BTreeMap;
-
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
