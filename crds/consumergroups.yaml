@@ -186,20 +186,186 @@ spec:
                 minLength: 1
                 type: string
               kafka:
-                description: How to reach the brokers.
+                description: How the operator reaches the brokers. tls and sasl are for the operator alone, and do not reach the pods.
                 properties:
                   bootstrapServers:
-                    description: Brokers to start from, as host:port separated by commas. The listener must be plaintext.
+                    description: Brokers to start from, as host:port separated by commas.
                     maxLength: 4096
                     type: string
                     x-kubernetes-validations:
                     - message: must name a broker, such as kafka-0:9092,kafka-1:9092
                       rule: self.matches('[A-Za-z0-9]')
-                    - message: 'only plaintext listeners are supported: name one, as host:port'
-                      rule: '!self.matches(''(?i)(ssl|sasl_plaintext|https?)://'')'
+                    - message: must be Kafka's own listeners, as host:port, and not a URL
+                      rule: '!self.matches(''(?i)https?://'')'
+                  sasl:
+                    description: Turns SASL on. Without tls, passwords and tokens cross the network unprotected.
+                    properties:
+                      aws:
+                        description: For AwsMskIam.
+                        properties:
+                          region:
+                            description: The default is the region in the brokers' host names.
+                            maxLength: 63
+                            type: string
+                          roleArn:
+                            description: A role to assume, with the keys in secretRef. With no secretRef the operator's own identity assumes it, if an admin has allowed the role for this namespace.
+                            maxLength: 2048
+                            minLength: 20
+                            type: string
+                        type: object
+                      mechanism:
+                        description: Plain, ScramSha256, ScramSha512, OAuthBearer or AwsMskIam. Kafka's spelling works too.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be one of Plain, ScramSha256, ScramSha512, OAuthBearer, AwsMskIam
+                          rule: self.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') in ['plain', 'scramsha256', 'scramsha512', 'oauthbearer', 'awsmskiam']
+                      oauth:
+                        description: For OAuthBearer, which gets its tokens by the client credentials grant.
+                        properties:
+                          caSecretRef:
+                            description: The CAs to trust in place of the public roots, as PEM in a Secret of this namespace.
+                            properties:
+                              key:
+                                description: The default is ca.crt.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                maxLength: 253
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be the name alone of a Secret in this namespace
+                                  rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
+                            required:
+                            - name
+                            type: object
+                          extensions:
+                            additionalProperties:
+                              type: string
+                            description: SASL extensions for the broker, such as logicalCluster.
+                            maxProperties: 32
+                            type: object
+                          scopes:
+                            items:
+                              maxLength: 1024
+                              type: string
+                            maxItems: 32
+                            type: array
+                          tokenUrl:
+                            description: The token server's endpoint.
+                            maxLength: 2048
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a URL, such as https://login.example.com/token
+                              rule: self.matches(r'(?i)^\s*https?://\S+\s*$')
+                        required:
+                        - tokenUrl
+                        type: object
+                      secretRef:
+                        description: A Secret of this namespace with a user name and password, an OAuth client's id and secret, or AWS keys.
+                        properties:
+                          name:
+                            maxLength: 253
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be the name alone of a Secret in this namespace
+                              rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
+                          passwordKey:
+                            description: The default is password; for OAuth clientSecret; for AWS, AWS_SECRET_ACCESS_KEY.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          usernameKey:
+                            description: The default is username, or else the one in sasl.jaas.config; for OAuth clientId; for AWS, AWS_ACCESS_KEY_ID.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      username:
+                        description: The user name, or OAuth's client id, if the Secret does not hold it.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                    required:
+                    - mechanism
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .secretRef
+                      message: name the Secret to log in with; AwsMskIam can take aws.roleArn instead
+                      rule: has(self.secretRef) || ((self.mechanism.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') == 'awsmskiam') && has(self.aws) && has(self.aws.roleArn))
+                    - fieldPath: .oauth
+                      message: set it for mechanism OAuthBearer, and for no other
+                      rule: has(self.oauth) == (self.mechanism.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') == 'oauthbearer')
+                    - fieldPath: .aws
+                      message: 'is for mechanism AwsMskIam: remove it, or change that'
+                      rule: '!has(self.aws) || (self.mechanism.trim().lowerAscii().replace(''-'', '''').replace(''_'', '''').replace('' '', '''') == ''awsmskiam'')'
+                  tls:
+                    description: 'Turns TLS on. With nothing in it, as in tls: {}, the public root CAs are trusted.'
+                    properties:
+                      caSecretRef:
+                        description: The CAs to trust in place of the public roots, as PEM in a Secret of this namespace.
+                        properties:
+                          key:
+                            description: The default is ca.crt.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            maxLength: 253
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be the name alone of a Secret in this namespace
+                              rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
+                        required:
+                        - name
+                        type: object
+                      clientCertificateSecretRef:
+                        description: A certificate and its key for mutual TLS, as PEM in a Secret of this namespace.
+                        properties:
+                          certificateKey:
+                            description: The default is tls.crt, or else user.crt.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            maxLength: 253
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be the name alone of a Secret in this namespace
+                              rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
+                          passwordKey:
+                            description: For an encrypted key. The default is password.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          privateKeyKey:
+                            description: The default is tls.key, or else user.key.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      verifyHostname:
+                        description: False accepts a certificate for any host name, if a trusted CA has signed it. The default is true.
+                        type: boolean
+                    type: object
                 required:
                 - bootstrapServers
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .bootstrapServers
+                  message: 'its scheme and kafka.tls contradict each other: change one'
+                  rule: 'has(self.tls) ? !self.bootstrapServers.matches(''(?i)plaintext://'') : !self.bootstrapServers.matches(''(?i)ssl://'')'
+                - fieldPath: .bootstrapServers
+                  message: 'its scheme and kafka.sasl contradict each other: change one'
+                  rule: 'has(self.sasl) ? !self.bootstrapServers.matches(''(?i)(^|[^_-])(ssl|plaintext)://'') : !self.bootstrapServers.matches(''(?i)sasl_[a-z]+://'')'
+                - fieldPath: .tls
+                  message: 'AwsMskIam needs TLS: add tls: {}'
+                  rule: has(self.tls) || !has(self.sasl) || self.sasl.mechanism.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') != 'awsmskiam'
               replicas:
                 description: The number of pods. In Auto mode the operator writes it, so leave it out of Git.
                 format: int32
@@ -3518,18 +3684,23 @@ spec:
                     description: The sum of the partitions' end offsets then.
                     format: int64
                     type: integer
+                  lag:
+                    description: The lag then, such as that of transactions' markers.
+                    format: int64
+                    type: integer
                   since:
                     format: date-time
                     type: string
                 required:
                 - endOffsets
+                - lag
                 - since
                 type: object
               assignor:
                 description: The assignor that the broker last showed.
                 type: string
               conditions:
-                description: Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PodsJoined, MembersBusy, SettingsMatch, ReplicasOwned, AbleToScale and LagOnTarget give the details.
+                description: Ready, Reconciling and Stalled follow kstatus. KafkaReadable, CommitsKept, PodsJoined, MembersBusy, SettingsMatch, ReplicasOwned, AbleToScale and LagOnTarget give the details.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -3578,7 +3749,7 @@ spec:
                 minimum: 0.0
                 type: integer
               lag:
-                description: Records not yet committed. It is refreshed every 15 s at most; the metrics are fresher.
+                description: Records not yet committed. It is refreshed every 15 s at most, and less often in a large fleet; the metrics are fresher.
                 format: int64
                 type: integer
               lagSeconds:
@@ -3684,6 +3855,9 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              packedSeats:
+                description: 'In place of seats, when there are more than 100: the same list as JSON, in zlib and base64.'
+                type: string
               partitions:
                 description: The partitions of all the group's topics.
                 format: int32

@@ -52,6 +52,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, delete]
+  # Those that a resource names, in its own namespace.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
   # To tell a Warm pod to go.
   - apiGroups: [""]
     resources: [pods/status]

@@ -10,23 +10,24 @@ const MOST_UNPACKED_BYTES: usize = 16 << 20;
 
 impl Status {
     pub fn with_seats_packed(self) -> Self {
-        match (self.seats.len() > MOST_PLAIN_SEATS).then(|| serde_json::to_vec(&self.seats)) {
+        match (self.seats.len() > MOST_PLAIN_SEATS).then(|| serde_json::to_vec(&(self.next_seat, &self.seats))) {
             Some(Ok(json)) => {
-                Self { packed_seats: Some(STANDARD.encode(compress_to_vec_zlib(&json, 6))), seats: Vec::new(), ..self }
+                let packed_seats = Some(STANDARD.encode(compress_to_vec_zlib(&json, 6)));
+                Self { packed_seats, seats: Vec::new(), next_seat: None, ..self }
             }
             _ => self,
         }
     }
 
-    /// Damaged seats are left out, and so rebuilt from the pods.
+    /// The next number is packed with the seats, so whoever cannot read them takes the status for lost, and rebuilds it.
     pub fn unpack_seats(&mut self) {
-        if let Some(seats) = self.packed_seats.take().as_deref().and_then(unpack) {
-            self.seats = seats;
+        if let Some(unpacked) = self.packed_seats.take().as_deref().and_then(unpack) {
+            (self.next_seat, self.seats) = unpacked;
         }
     }
 }
 
-fn unpack(text: &str) -> Option<Vec<Seat>> {
+fn unpack(text: &str) -> Option<(Option<u32>, Vec<Seat>)> {
     let json = decompress_to_vec_zlib_with_limit(&STANDARD.decode(text).ok()?, MOST_UNPACKED_BYTES).ok()?;
     serde_json::from_slice(&json).ok()
 }
@@ -52,7 +53,7 @@ mod tests {
             replaces: None,
             dead_members: Vec::new(),
         };
-        Status { seats: (0..seats).map(seat).collect(), ..Status::default() }
+        Status { seats: (0..seats).map(seat).collect(), next_seat: Some(seats), ..Status::default() }
     }
 
     #[test]

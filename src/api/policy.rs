@@ -60,7 +60,12 @@ impl FromStr for HostPattern {
             return Err(FORM);
         }
         let any_port = if text.contains(':') && !text.ends_with(']') { "" } else { ":[0-9]+" };
-        let pattern = regex::escape(&text).replace(r"\*", "[a-z0-9_-]*");
+        if text.matches('.').count() < 2 && !text.starts_with('[') {
+            return Err("each namespace resolves a short name its own way; write it with two dots or more, as in kafka.data.svc");
+        }
+        // Or 10.0.0.* would allow the name 10.0.0.com.
+        let part = if text.chars().any(|c| c.is_ascii_alphabetic()) { "[a-z0-9_-]*" } else { "[0-9]*" };
+        let pattern = regex::escape(&text).replace(r"\*", part);
         Regex::new(&format!(r"\A{pattern}{any_port}\z")).map(Self).map_err(|_| FORM)
     }
 }
@@ -99,9 +104,10 @@ mod tests {
             "b.kafka-example.com:9093",
             "10.0.0.7.other.example",
             "10.0.0.7,10.0.1.7",
+            "10.0.0.com",
         ] {
             assert!(!admits(servers), "{servers}");
         }
-        assert!("https://a".parse::<HostPattern>().is_err());
+        assert!(["https://a.b.c", "kafka:9092", "*.kafka"].iter().all(|text| text.parse::<HostPattern>().is_err()));
     }
 }

@@ -133,7 +133,7 @@ pub fn secret_name() -> Value {
 pub fn url() -> Value {
     json!([rule(
         "",
-        r"self.matches('(?i)^\s*https?://\S+\s*$')",
+        r"self.matches(r'(?i)^\s*https?://\S+\s*$')",
         "must be a URL, such as https://login.example.com/token"
     )])
 }

@@ -61,7 +61,7 @@ pub struct Status {
     /// One entry for each pod's identity in the group.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seats: Vec<Seat>,
-    /// In place of seats, when there are more than 100: the same list as JSON, in zlib and base64.
+    /// In place of nextSeat and seats, when there are more than 100: both as JSON, in zlib and base64.
     pub packed_seats: Option<String>,
     /// The next unused seat number.
     pub next_seat: Option<u32>,

@@ -41,6 +41,30 @@ impl Place {
     }
 }
 
+/// For objects that are not watched. A retry has a queue of its own, since a fleet's routine reads never leave theirs empty.
+pub struct Rereads {
+    routine: Allowance,
+    retries: Allowance,
+}
+
+#[derive(Default)]
+pub struct Places {
+    routine: Place,
+    retry: Place,
+}
+
+impl Default for Rereads {
+    fn default() -> Self {
+        Self { routine: Allowance::per_second(12), retries: Allowance::per_second(5) }
+    }
+}
+
+impl Rereads {
+    pub fn grants(&self, places: &mut Places, failing: bool) -> bool {
+        if failing { self.retries.grants(&mut places.retry) } else { self.routine.grants(&mut places.routine) }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

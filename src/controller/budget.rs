@@ -12,7 +12,7 @@ use kube::{
 };
 
 use super::{
-    allowance::{Allowance, Place},
+    allowance::{Places, Rereads},
     kubernetes::{call, write_params},
 };
 use crate::{
@@ -28,7 +28,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(10);
 pub struct Budget {
     tried: Option<(Option<DisruptionBudget>, Instant)>,
     failed: bool,
-    place: Place,
+    places: Places,
 }
 
 impl Budget {
@@ -36,14 +36,14 @@ impl Budget {
         &mut self,
         api: &Api<PodDisruptionBudget>,
         group: &ConsumerGroup,
-        rereads: &Allowance,
+        rereads: &Rereads,
     ) -> Result<(), String> {
         let wanted = group.spec.disruption_budget.clone().filter(|_| group.spec.template.is_some());
         let is_due = match &self.tried {
             Some((tried, at)) if self.failed => *tried != wanted || at.elapsed() > RETRY_AFTER,
             Some((tried, at)) => {
                 *tried != wanted
-                    || (wanted.is_some() && at.elapsed() > RECHECK_AFTER && rereads.grants(&mut self.place))
+                    || (wanted.is_some() && at.elapsed() > RECHECK_AFTER && rereads.grants(&mut self.places, false))
             }
             // It may have been taken out of the spec while no operator ran.
             None => {

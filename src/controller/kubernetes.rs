@@ -17,17 +17,14 @@ use kube::{
     core::Request,
 };
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
 
+use super::turns::in_turn;
 use crate::{
     api::{ConsumerGroup, GO_ANNOTATION, SEATED_CONDITION},
     plan::Note,
 };
 
 const DEADLINE: Duration = Duration::from_secs(10);
-static CALLS: Semaphore = Semaphore::const_new(32);
-/// Apart from the rest, since one namespace's admission webhook can make them slow.
-static POD_CREATIONS: Semaphore = Semaphore::const_new(128);
 pub const MANAGER: &str = "evenkeel";
 /// The API server's limit, in bytes.
 const LONGEST_NOTE: usize = 1024;
@@ -67,14 +64,12 @@ impl Error {
     }
 }
 
-/// Waits its turn, so that a fleet that starts or fails together does not open a connection for each group.
 pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
-    let _turn = CALLS.acquire().await;
-    call_at_once(request).await
+    in_turn(Box::pin(call_at_once(request))).await
 }
 
 pub async fn call_at_once<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
-    match tokio::time::timeout(DEADLINE, Box::pin(request)).await {
+    match tokio::time::timeout(DEADLINE, request).await {
         Ok(Ok(reply)) => Ok(reply),
         Ok(Err(kube::Error::Api(status))) => Err(Error::Answered(status)),
         Ok(Err(error)) => Err(Error::Unanswered(error.to_string())),
@@ -133,8 +128,7 @@ impl Namespace {
 
     /// Strict, so that a field which this cluster does not know is an error and is not dropped.
     pub async fn create_pod(&self, pod: &Value, dry_run: bool) -> Result<Pod, Error> {
-        let _turn = POD_CREATIONS.acquire().await;
-        call_at_once(async {
+        call(async {
             let params = PostParams { dry_run, ..write_params() };
             let request =
                 Request::new(Pod::url_path(&(), Some(&self.name))).create(&params, pod.to_string().into_bytes());

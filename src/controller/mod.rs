@@ -15,6 +15,7 @@ mod rivals;
 mod secrets;
 mod source;
 mod trial;
+mod turns;
 mod worker;
 mod workload;
 
@@ -25,7 +26,7 @@ use kube::{Api, Client, Resource, api::ListParams};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use self::{allowance::Allowance, lease::Leadership, pods::Pods, rivals::Rivals, secrets::Secrets};
+use self::{allowance::{Allowance, Rereads}, lease::Leadership, pods::Pods, rivals::Rivals, secrets::Secrets};
 use crate::{
     api::{self, ConsumerGroup, Policy, Problem},
     kafka::Clusters,
@@ -37,7 +38,6 @@ use crate::{
 const READ_INTERVAL: Duration = Duration::from_secs(5);
 /// For all groups together.
 const FIGURE_WRITES_PER_SECOND: u32 = 10;
-const REREADS_PER_SECOND: u32 = 12;
 
 pub struct Options {
     /// `None` watches all.
@@ -59,8 +59,7 @@ pub struct Operator {
     clusters: Clusters,
     /// For writes to status that hold no decision and no condition.
     figure_writes: Allowance,
-    /// For objects that are not watched, when nothing hints at a change.
-    rereads: Allowance,
+    rereads: Rereads,
     frozen: watch::Sender<bool>,
     metrics: Arc<Metrics>,
 }
@@ -78,7 +77,7 @@ impl Operator {
             secrets: Secrets::default(),
             clusters,
             figure_writes: Allowance::per_second(FIGURE_WRITES_PER_SECOND),
-            rereads: Allowance::per_second(REREADS_PER_SECOND),
+            rereads: Rereads::default(),
             frozen: watch::Sender::new(false),
             metrics,
         })

@@ -9,7 +9,7 @@ use std::{
 use k8s_openapi::api::core::v1::Secret;
 
 use super::{
-    allowance::{Allowance, Place},
+    allowance::{Places, Rereads},
     kubernetes::{Namespace, call},
 };
 use crate::{api::SecretData, group::security::Hidden};
@@ -17,20 +17,13 @@ use crate::{api::SecretData, group::security::Hidden};
 /// Open connections outlive a rotation, so there is no hurry until something fails.
 const READ_EVERY: Duration = Duration::from_secs(300);
 const READ_IN_TROUBLE_EVERY: Duration = Duration::from_secs(10);
-const READS_AGAIN_PER_SECOND: u32 = 5;
 
-type Entry = tokio::sync::Mutex<(Option<(Instant, SecretData)>, Place)>;
+type Entry = tokio::sync::Mutex<(Option<(Instant, SecretData)>, Places)>;
 
 /// Resources that name the same Secret share its reads.
+#[derive(Default)]
 pub struct Secrets {
     by_name: Mutex<HashMap<(String, String), Weak<Entry>>>,
-    allowance: Allowance,
-}
-
-impl Default for Secrets {
-    fn default() -> Self {
-        Self { by_name: Mutex::default(), allowance: Allowance::per_second(READS_AGAIN_PER_SECOND) }
-    }
 }
 
 /// One resource's.
@@ -42,14 +35,14 @@ pub struct Held {
 
 impl Secrets {
     /// Returns whether any has changed.
-    pub async fn refresh(&self, held: &mut Held, namespace: &Namespace, names: BTreeSet<&str>, failing: bool) -> bool {
+    pub async fn refresh(&self, held: &mut Held, namespace: &Namespace, names: BTreeSet<&str>, failing: bool, rereads: &Rereads) -> bool {
         let age = if failing { READ_IN_TROUBLE_EVERY } else { READ_EVERY };
         let mut next = Held::default();
         for name in names {
             let entry = self.entry(&namespace.name, name);
-            let (known, place) = &mut *entry.lock().await;
+            let (known, places) = &mut *entry.lock().await;
             let data = match known.clone() {
-                Some((at, data)) if at.elapsed() < age || !self.allowance.grants(place) => data,
+                Some((at, data)) if at.elapsed() < age || !rereads.grants(places, failing) => data,
                 earlier => {
                     let data = read(namespace, name, earlier.map(|(_, data)| data)).await;
                     known.insert((Instant::now(), data)).1.clone()

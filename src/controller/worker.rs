@@ -22,6 +22,7 @@ use super::{
     groups::{Latest, offer},
     history::History,
     kubernetes::{Error, Namespace},
+    turns::on_behalf_of,
     pods::{Owner, orphanage},
     rivals::Claim,
     source::Sources,
@@ -48,15 +49,14 @@ const REPEAT_FAILURE_EVENT: Duration = Duration::from_secs(600);
 pub async fn run(operator: Arc<Operator>, latest: watch::Sender<Latest>, shutdown: CancellationToken) {
     let group = latest.borrow().group.clone();
     let span = tracing::error_span!("group", namespace = group.namespace(), resource = group.name_any());
-    async {
+    let work = async {
         // A bug that one resource provokes must not leave it, or any other, unattended.
         while AssertUnwindSafe(Worker::new(&operator, &latest, &group).run(&shutdown)).catch_unwind().await.is_err() {
             tracing::error!("the worker panicked; starting it again");
             sleep(IDLE_TICK).await;
         }
-    }
-    .instrument(span)
-    .await;
+    };
+    on_behalf_of(group.namespace().unwrap_or_default(), work.instrument(span)).await;
 }
 
 struct Worker<'a> {
@@ -156,7 +156,7 @@ impl<'a> Worker<'a> {
         let deleted = latest.deleted || group.metadata.deletion_timestamp.is_some();
         let stored = self.last_status.clone().or_else(|| group.status.clone()).unwrap_or_default();
         let revision = group.spec.revision();
-        let (operator, freeze) = (self.operator, self.operator.freeze());
+        let operator = self.operator;
         self.sources.refresh(group, deleted, operator, &self.namespace).await;
         let last_reading = self.sources.own.reading.clone();
         let cluster = last_reading.as_ref().and_then(|reading| reading.cluster_id.as_deref());
@@ -170,7 +170,8 @@ impl<'a> Worker<'a> {
             let members = last_reading.as_ref().map(|reading| reading.members.len());
             self.target.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members, &operator.rereads).await;
         }
-        if !deleted && freeze.is_none() {
+        let was_frozen = operator.freeze();
+        if !deleted && was_frozen.is_none() {
             failures = self.keep_objects(group, revision.as_deref(), good.as_deref()).await?;
         }
         let mould = Mould { group, spec: &group.spec, identity: &self.identity, gate: &operator.options.gate };
@@ -182,6 +183,8 @@ impl<'a> Worker<'a> {
         let mut orphans = operator.pods.of(&orphanage(self.namespace.name.clone(), &group.name_any()));
         orphans.retain(|pod| pod.life != Life::Disowned && self.identity.of_predecessor(&pod.name).is_some());
         let force = group.annotations().get(api::FORCE_ANNOTATION).map(String::as_str);
+        // Again, since the calls above may have waited long.
+        let freeze = was_frozen.or_else(|| operator.freeze());
         let observation = Observation {
             identity: &self.identity,
             spec: &group.spec,
@@ -294,11 +297,17 @@ impl<'a> Worker<'a> {
 
     /// Fails if the resource has changed since it was observed, which is what makes the plan's actions safe.
     async fn store(&self, group: &ConsumerGroup, status: Status, plan: &Plan) -> Result<(), Error> {
-        let mut update = ConsumerGroup { status: Some(status.with_seats_packed()), ..group.clone() };
+        let mut update = ConsumerGroup { status: Some(status.clone().with_seats_packed()), ..group.clone() };
         if let Some(replicas) = plan.set_replicas {
             update.metadata.resource_version = self.namespace.write_replicas(group, replicas).await?;
         }
-        offer(self.latest, self.namespace.write_status(&update).await?);
+        let mut written = self.namespace.write_status(&update).await?;
+        let is_packed = |group: &ConsumerGroup| group.status.as_ref().is_some_and(|it| it.packed_seats.is_some());
+        // A CRD of an earlier release drops the field.
+        if is_packed(&update) && !is_packed(&written) {
+            written = self.namespace.write_status(&ConsumerGroup { status: Some(status), ..written }).await?;
+        }
+        offer(self.latest, written);
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use k8s_openapi::api::autoscaling::v1::{Scale, ScaleSpec};
 use kube::{Api, api::DynamicObject, core::GroupVersion, discovery};
 
 use super::{
-    allowance::{Allowance, Place},
+    allowance::{Places, Rereads},
     kubernetes::{Error, Namespace, call, write_params},
 };
 use crate::{
@@ -27,7 +27,7 @@ pub struct Target {
     /// When it was last read, for which reference, and how many members the group had.
     read: Option<(Instant, WorkloadRef, Option<usize>)>,
     written: Option<Instant>,
-    place: Place,
+    places: Places,
 }
 
 impl Target {
@@ -43,7 +43,7 @@ impl Target {
         namespace: &Namespace,
         wanted: Option<&WorkloadRef>,
         members: Option<usize>,
-        rereads: &Allowance,
+        rereads: &Rereads,
     ) {
         let Some(wanted) = wanted else { return *self = Self::default() };
         let patience = match () {
@@ -53,7 +53,7 @@ impl Target {
         };
         let unchanged = self.read.as_ref().filter(|(_, of, then)| (of, *then) == (wanted, members));
         let must_wait =
-            |at: &Instant| at.elapsed() < patience || (patience != CHANGING && !rereads.grants(&mut self.place));
+            |at: &Instant| at.elapsed() < patience || (patience != CHANGING && !rereads.grants(&mut self.places, self.scale.is_none()));
         if unchanged.map(|(at, ..)| at).is_some_and(must_wait) {
             return;
         }

@@ -10,6 +10,8 @@ pub struct PartitionLag {
     pub commit: Option<i64>,
     /// Records that the group could read now. `None` when it is unknown, and then `error` says why.
     pub lag: Option<i64>,
+    /// A record has been seen in that lag, so it is more than a marker.
+    pub has_record: bool,
     /// Records behind an open transaction, which a `ReadCommitted` group cannot read yet.
     pub blocked: i64,
     pub error: Option<String>,
@@ -26,6 +28,11 @@ pub struct Log {
 }
 
 impl PartitionLag {
+    /// This much of the lag may be a transaction's marker, which no consumer commits past.
+    pub fn marker(&self) -> i64 {
+        (!self.has_record).into()
+    }
+
     pub fn unknown(commit: Option<i64>, error: String) -> Self {
         Self { commit, error: Some(error), ..Self::default() }
     }
@@ -52,6 +59,7 @@ impl PartitionLag {
             end: Some(log.end),
             commit,
             lag: Some(readable.saturating_sub(position).max(0)),
+            has_record: false,
             blocked: log.end.saturating_sub(readable.max(position)).max(0),
             error: None,
         };

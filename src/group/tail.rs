@@ -74,6 +74,10 @@ impl Tail {
         }
     }
 
+    pub fn has_record(&self) -> bool {
+        self.records > 0
+    }
+
     /// What has not been looked at counts in full.
     pub fn lag(&self) -> i64 {
         self.records + (self.readable - self.seen_to)

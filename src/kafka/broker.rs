@@ -117,7 +117,13 @@ impl Broker {
 
     async fn send<R: Request>(&self, link: &mut Link, request: &R) -> Result<R::Reply, Error> {
         let connection = self.connection(link).await?;
-        let version = connection.version(&R::API)?;
+        let version = match connection.version(&R::API) {
+            Ok(version) => version,
+            Err(unsupported) => {
+                link.idle = Some(connection);
+                return Err(unsupported);
+            }
+        };
         let (connection, reply) = self.timed(&R::API, connection.exchange(request, version, REQUEST_DEADLINE)).await?;
         link.idle = Some(connection);
         Ok(reply)

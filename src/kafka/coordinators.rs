@@ -93,7 +93,7 @@ async fn refuse_other_kinds(coordinator: &Broker, outcomes: &mut Outcomes<Descri
         Err(error) if error.kind == Kind::UnsupportedBroker => return Ok(()),
         // A proxy or a managed service may refuse to list groups at all.
         Ok(Err(Code::CLUSTER_AUTHORIZATION_FAILED | Code::GROUP_AUTHORIZATION_FAILED)) => return Ok(()),
-        reply => reply?.map_err(|code| Error::refused(address, api, code)),
+        reply => reply.and_then(|reply| reply.map_err(|code| Error::refused(address, api, code))),
     };
     for (group, outcome) in outcomes.iter_mut().filter(|(_, outcome)| is_dead(outcome)) {
         let unsupported = |kind| {

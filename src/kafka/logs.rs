@@ -32,7 +32,13 @@ use crate::group::{
 /// Each topic's partitions, in order.
 pub type GroupLogs = BTreeMap<String, Vec<Result<(Log, Option<Sampled>), Error>>>;
 
-pub type Sampled = Result<Arc<Sample>, Code>;
+pub type Sampled = Result<Arc<Sample>, Unsampled>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unsampled {
+    NoAcl,
+    NoReply,
+}
 
 /// What one group wants to know.
 pub struct Interest<'a> {
@@ -126,12 +132,17 @@ async fn read_marks(leader: Arc<Broker>, question: Question) -> Result<Arc<Marks
     let offsets = marks.offsets_to_sample(&leader.address, question);
     if !offsets.is_empty() {
         // Without samples, lag is still an upper bound.
-        for (topic, answers) in leader.call(&Fetch(&offsets)).await.unwrap_or_default() {
-            let samples = answers.into_iter().filter_map(|(number, batches)| {
-                let from = *offsets.get(&topic)?.get(&number)?;
-                Some((number, batches.map(|batches| Arc::new(Sample { from, batches }))))
-            });
-            marks.samples.insert(topic.clone(), samples.collect());
+        let mut reply = leader.call(&Fetch(&offsets)).await.ok();
+        for (topic, offsets) in offsets {
+            let mut answers = reply.as_mut().map(|reply| reply.remove(&topic).unwrap_or_default());
+            let sample = |(number, from)| match answers.as_mut().map(|answers| answers.remove(&number)) {
+                Some(Some(Ok(batches))) => Some((number, Ok(Arc::new(Sample { from, batches })))),
+                Some(Some(Err(Code::TOPIC_AUTHORIZATION_FAILED))) => Some((number, Err(Unsampled::NoAcl))),
+                // The partition is moving, or the broker throttles us.
+                Some(_) => None,
+                None => Some((number, Err(Unsampled::NoReply))),
+            };
+            marks.samples.insert(topic, offsets.into_iter().filter_map(sample).collect());
         }
     }
     Ok(Arc::new(marks))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{code::Code, layout::Selection, logs::Sampled, messages::offsets::Offsets};
+use super::{layout::Selection, logs::{Sampled, Unsampled}, messages::offsets::Offsets};
 use crate::group::{
     lag::PartitionLag,
     names::{IsolationLevel, OffsetReset},
@@ -12,26 +12,29 @@ use crate::group::{
     tail::Tail,
 };
 
-/// Each refusal is a line in the broker's audit log.
+/// A refusal is a line in the broker's audit log, and a Fetch that hangs holds up a round.
 const ASK_AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(10);
 
 #[derive(Default)]
 pub struct Tails {
     /// Of the partitions that have lag. A topic is here once it has been read.
     by_topic: HashMap<String, BTreeMap<i32, Tail>>,
-    /// When each topic was last refused for want of the Read ACL.
-    refused: BTreeMap<String, Timestamp>,
+    /// Topics that are left alone: since when, and why.
+    failed: BTreeMap<String, (Timestamp, Unsampled)>,
 }
 
 impl Tails {
     /// At first sight nothing tells a quiet partition from a busy one, so all are asked for.
     pub fn wanted<'a>(
-        &self,
+        &mut self,
         query: &Query,
         commits: &Offsets,
         selection: &Selection<'a>,
         now: Timestamp,
     ) -> Vec<(&'a str, i32, i64)> {
+        for (topic, _) in self.failed.extract_if(.., |_, (at, _)| now.duration_since(*at) >= ASK_AGAIN_AFTER) {
+            self.by_topic.remove(&topic);
+        }
         let mut wanted = Vec::new();
         for (&topic, leaders) in &selection.found {
             let first_position = |number| {
@@ -39,7 +42,7 @@ impl Tails {
                 Some((topic, number, commit.or((query.offset_reset == OffsetReset::Earliest).then_some(0))?))
             };
             match self.by_topic.get(topic) {
-                _ if self.refused.get(topic).is_some_and(|at| now.duration_since(*at) < ASK_AGAIN_AFTER) => {}
+                _ if self.failed.contains_key(topic) => {}
                 Some(tails) => {
                     wanted.extend(tails.iter().filter_map(|(number, tail)| Some((topic, *number, tail.wanted(now)?))));
                 }
@@ -64,24 +67,21 @@ impl Tails {
             let readable = end - partition.blocked;
             let Some(mut tail) = Tail::follow(tails.remove(&number), readable - lag, readable, now) else { continue };
             match sample {
-                Some(Ok(sample)) => {
-                    tail.learn(&sample, level);
-                    self.refused.remove(topic);
-                }
-                Some(Err(Code::TOPIC_AUTHORIZATION_FAILED)) => drop(self.refused.insert(topic.to_owned(), now)),
-                Some(Err(_)) | None => {}
+                Some(Ok(sample)) => tail.learn(&sample, level),
+                Some(Err(why)) => drop(self.failed.insert(topic.to_owned(), (now, why))),
+                None => {}
             }
-            partition.lag = Some(tail.lag());
+            (partition.lag, partition.has_record) = (Some(tail.lag()), tail.has_record());
             tails.insert(number, tail);
         }
     }
 
     pub fn keep_only(&mut self, is_read: impl Fn(&str) -> bool) {
         self.by_topic.retain(|topic, _| is_read(topic));
-        self.refused.retain(|topic, _| is_read(topic));
+        self.failed.retain(|topic, _| is_read(topic));
     }
 
     pub fn refused(&self) -> BTreeSet<String> {
-        self.refused.keys().cloned().collect()
+        self.failed.iter().filter(|(_, (_, why))| *why == Unsampled::NoAcl).map(|(topic, _)| topic.clone()).collect()
     }
 }

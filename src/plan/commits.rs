@@ -7,8 +7,6 @@ use jiff::{SignedDuration, Timestamp};
 use super::observation::passed;
 use crate::group::reading::{Member, Reading};
 
-/// A lag of 1 may be a transaction's marker, which no consumer commits past.
-const MARKER: i64 = 1;
 const STUCK: SignedDuration = SignedDuration::from_secs(10);
 
 #[derive(Debug, Default)]
@@ -54,7 +52,7 @@ impl Commits {
                 if partition.commit > track.commit && owner == track.owner.as_ref() {
                     self.committers.extend(owner.cloned());
                 }
-                if partition.commit != track.commit || lag <= MARKER {
+                if partition.commit != track.commit || lag <= partition.marker() {
                     let moved = if partition.commit != track.commit && track.commit.is_some() {
                         Some(reading.started)
                     } else {
@@ -63,7 +61,7 @@ impl Commits {
                     (track.commit, track.moved) = (partition.commit, moved);
                     (track.behind_since, track.excused_by) = (None, None);
                 }
-                if lag > MARKER {
+                if lag > partition.marker() {
                     track.behind_since.get_or_insert(reading.started);
                 }
                 if owner != track.owner.as_ref() {

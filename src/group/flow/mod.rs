@@ -24,8 +24,6 @@ pub fn seconds(time: Timestamp) -> Seconds {
     time.as_duration().as_secs_f64()
 }
 
-/// A lag of 1 may be a transaction's marker, which no consumer commits past.
-const MARKER: i64 = 1;
 const COMMIT_GAPS_KEPT: usize = 32;
 /// Until a commit interval has been seen, a partition must be still for this long to count as stuck.
 const SLOWEST_COMMITS: Seconds = 300.0;
@@ -38,6 +36,7 @@ struct Track {
     /// The first record that is not committed, and the end of those that can be read.
     position: i64,
     end: i64,
+    marker: i64,
     /// The first record that is not handled, as reckoned.
     handled: f64,
     /// Since when its owner has left it unread, without being busy with others.
@@ -137,7 +136,7 @@ impl Meter {
             *moved = track.known && partition.commit > track.commit;
             let rewound = !track.known || partition.commit < track.commit;
             let handled = if rewound { position as f64 } else { track.handled.max(position as f64) };
-            *track = Track { known: true, commit: partition.commit, position, end, handled, ..*track };
+            *track = Track { known: true, commit: partition.commit, position, end, marker: partition.marker(), handled, ..*track };
         }
         self.ends.add(seconds(reading.started), self.tracks.iter().map(|track| track.end).collect());
         moved
@@ -179,14 +178,14 @@ impl Meter {
         let busy = wait.is_some_and(|wait| wait >= behind);
         for &index in &reader.partitions {
             let track = &self.tracks[index];
-            let waits = !moved[index] && track.end - track.position > MARKER;
+            let waits = !moved[index] && track.end - track.position > track.marker;
             let overdue = waits && self.age(index, track.position as f64, before) >= behind;
             let track = &mut self.tracks[index];
             track.still_since = (waits && !busy).then(|| track.still_since.unwrap_or(now));
             track.passed_over = overdue && wait.map_or(track.passed_over, |_| !busy);
         }
         let tracks = || reader.partitions.iter().map(|index| &self.tracks[*index]);
-        let owes = tracks().any(|track| track.end - track.position > MARKER && !track.passed_over);
+        let owes = tracks().any(|track| track.end - track.position > track.marker && !track.passed_over);
         if let Some(wait) = wait {
             let (handled, arrived) = (tracks().map(|t| t.position as f64).sum(), tracks().map(|t| t.end as f64).sum());
             if let Some(since) = reader.owes_since.take().filter(|_| reader.last_commit().is_some()) {

@@ -87,6 +87,10 @@ async fn ask<R: Request>(connection: Connection, request: &R) -> Result<(Connect
 /// Our next message. There is none once the broker has proved that it knows the password too.
 fn scram_step(session: &mut Session, challenge: &[u8]) -> Result<Vec<u8>, String> {
     let text = String::from_utf8_lossy(challenge);
+    // The library panics on a field that is shorter than this.
+    if !text.split(',').all(|field| matches!(field.as_bytes(), [_, b'=', ..])) {
+        return Err("the broker's SCRAM answer is not valid: it is not a list of name=value".into());
+    }
     let mut iterations = text.split(',').filter_map(|field| field.strip_prefix("i="));
     if iterations.any(|count| !count.parse().is_ok_and(|count: u32| (1..=MAX_SCRAM_ITERATIONS).contains(&count))) {
         return Err(format!("the broker must ask for 1 to {MAX_SCRAM_ITERATIONS} SCRAM iterations"));

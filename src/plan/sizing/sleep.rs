@@ -37,13 +37,13 @@ impl Activity {
         let partitions = || reading.topics.values().flatten();
         // With no commit, a Latest consumer never reads what is already there.
         let waiting = partitions().filter(|partition| partition.commit.is_some() || !starts_at_the_end(spec));
-        let lags = waiting.filter_map(|partition| partition.lag);
-        let lag = lags.clone().fold(0, i64::saturating_add);
+        let lag = waiting.clone().filter_map(|partition| partition.lag).fold(0, i64::saturating_add);
         let ends = partitions().filter_map(|partition| partition.end).fold(0, i64::saturating_add);
         let complete = reading.lag().is_some();
         let stored = stored.filter(|_| !has_pods);
-        // A lag of 1 that running pods leave for the whole quiet time is a transaction's marker.
-        let markers = if has_pods || self.0.is_some() { lags.filter(|lag| *lag == 1).count() as i64 } else { 0 };
+        // A lag of 1 that running pods leave for the whole quiet time is a transaction's marker, unless it was seen not to be.
+        let markers = waiting.filter(|partition| partition.lag == Some(1) && !partition.has_record);
+        let markers = if has_pods || self.0.is_some() { markers.count() as i64 } else { 0 };
         let unread = lag.saturating_sub(stored.map_or(markers, |asleep| asleep.lag));
         let earlier_ends = stored.map(|asleep| asleep.end_offsets).or(self.0.map(|(_, ends)| ends));
         let arrived =

@@ -75,3 +75,13 @@ fn a_freeze_stops_every_change_and_all_is_made_up_for_afterwards() {
     world.settle();
     assert_eq!(world.running("v2"), 6);
 }
+
+#[test]
+fn packed_seats_that_cannot_be_read_stop_no_pod() {
+    let mut world = World::settled(101, cold());
+    let pods = world.present();
+    world.status = Status { packed_seats: Some("damaged".into()), ..world.status.clone().with_seats_packed() };
+    world.status.unpack_seats();
+    world.run(15);
+    assert_eq!((world.present(), world.noted(crate::plan::Reason::SeatsRebuilt).len()), (pods, 1));
+}
