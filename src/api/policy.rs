@@ -61,7 +61,9 @@ impl FromStr for HostPattern {
         }
         let any_port = if text.contains(':') && !text.ends_with(']') { "" } else { ":[0-9]+" };
         if text.matches('.').count() < 2 && !text.starts_with('[') {
-            return Err("each namespace resolves a short name its own way; write it with two dots or more, as in kafka.data.svc");
+            return Err(
+                "each namespace resolves a short name its own way; write it with two dots or more, as in kafka.data.svc",
+            );
         }
         // Or 10.0.0.* would allow the name 10.0.0.com.
         let part = if text.chars().any(|c| c.is_ascii_alphabetic()) { "[a-z0-9_-]*" } else { "[0-9]*" };

@@ -26,7 +26,13 @@ use kube::{Api, Client, Resource, api::ListParams};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use self::{allowance::{Allowance, Rereads}, lease::Leadership, pods::Pods, rivals::Rivals, secrets::Secrets};
+use self::{
+    allowance::{Allowance, Rereads},
+    lease::Leadership,
+    pods::Pods,
+    rivals::Rivals,
+    secrets::Secrets,
+};
 use crate::{
     api::{self, ConsumerGroup, Policy, Problem},
     kafka::Clusters,

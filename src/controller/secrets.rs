@@ -35,7 +35,14 @@ pub struct Held {
 
 impl Secrets {
     /// Returns whether any has changed.
-    pub async fn refresh(&self, held: &mut Held, namespace: &Namespace, names: BTreeSet<&str>, failing: bool, rereads: &Rereads) -> bool {
+    pub async fn refresh(
+        &self,
+        held: &mut Held,
+        namespace: &Namespace,
+        names: BTreeSet<&str>,
+        failing: bool,
+        rereads: &Rereads,
+    ) -> bool {
         let age = if failing { READ_IN_TROUBLE_EVERY } else { READ_EVERY };
         let mut next = Held::default();
         for name in names {

@@ -35,7 +35,10 @@ impl Sources {
         let (names, failing) = (group.spec.kafka.secret_names(), self.own.problem.is_some());
         let is_new = std::mem::replace(&mut self.generation, group.metadata.generation) != self.generation;
         let keeps_watch = deleted && self.own.watching.is_some();
-        if !keeps_watch && (operator.secrets.refresh(&mut self.secrets, namespace, names, failing, &operator.rereads).await || is_new) {
+        if !keeps_watch
+            && (operator.secrets.refresh(&mut self.secrets, namespace, names, failing, &operator.rereads).await
+                || is_new)
+        {
             Box::pin(self.follow_spec(group, operator, &namespace.name)).await;
         }
         self.all_mut().for_each(Source::take_latest);

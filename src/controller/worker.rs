@@ -22,11 +22,11 @@ use super::{
     groups::{Latest, offer},
     history::History,
     kubernetes::{Error, Namespace},
-    turns::on_behalf_of,
     pods::{Owner, orphanage},
     rivals::Claim,
     source::Sources,
     trial::Trial,
+    turns::on_behalf_of,
     workload::Target,
 };
 use crate::{

@@ -52,8 +52,9 @@ impl Target {
             () => AT_REST,
         };
         let unchanged = self.read.as_ref().filter(|(_, of, then)| (of, *then) == (wanted, members));
-        let must_wait =
-            |at: &Instant| at.elapsed() < patience || (patience != CHANGING && !rereads.grants(&mut self.places, self.scale.is_none()));
+        let must_wait = |at: &Instant| {
+            at.elapsed() < patience || (patience != CHANGING && !rereads.grants(&mut self.places, self.scale.is_none()))
+        };
         if unchanged.map(|(at, ..)| at).is_some_and(must_wait) {
             return;
         }

@@ -4,7 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{layout::Selection, logs::{Sampled, Unsampled}, messages::offsets::Offsets};
+use super::{
+    layout::Selection,
+    logs::{Sampled, Unsampled},
+    messages::offsets::Offsets,
+};
 use crate::group::{
     lag::PartitionLag,
     names::{IsolationLevel, OffsetReset},

@@ -123,8 +123,14 @@ mod tests {
     };
 
     fn reading() -> Reading {
-        let known =
-            PartitionLag { start: Some(0), end: Some(9), commit: Some(2), lag: Some(4), blocked: 3, ..PartitionLag::default() };
+        let known = PartitionLag {
+            start: Some(0),
+            end: Some(9),
+            commit: Some(2),
+            lag: Some(4),
+            blocked: 3,
+            ..PartitionLag::default()
+        };
         let member = Member {
             id: "m-1".into(),
             instance_id: Some("seat-0".into()),

@@ -136,7 +136,15 @@ impl Meter {
             *moved = track.known && partition.commit > track.commit;
             let rewound = !track.known || partition.commit < track.commit;
             let handled = if rewound { position as f64 } else { track.handled.max(position as f64) };
-            *track = Track { known: true, commit: partition.commit, position, end, marker: partition.marker(), handled, ..*track };
+            *track = Track {
+                known: true,
+                commit: partition.commit,
+                position,
+                end,
+                marker: partition.marker(),
+                handled,
+                ..*track
+            };
         }
         self.ends.add(seconds(reading.started), self.tracks.iter().map(|track| track.end).collect());
         moved
