@@ -6,7 +6,7 @@ SHELL := bash
 PROFILE ?= release
 # Runs only the end-to-end tests whose names hold this.
 FILTER ?=
-THREADS ?= 3
+THREADS ?= 4
 # A range, or one seed to replay with a trace.
 SEEDS ?= 0..100000
 # For bench-scaling. The law was tuned on seeds below 1000.
@@ -20,7 +20,7 @@ LAB := lab/lab
 LONG := disasters:: admin::
 OLDER_KAFKAS := 2.8.2 3.9.1
 TARGET := $(or $(CARGO_TARGET_DIR),target)
-BINARY := $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/evenkeel
+BINARY = $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/evenkeel
 E2E := cargo test --locked --features lab --test e2e
 BENCH_ROLLOUT = python -m bench.rollout $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS)) $(if $(PARALLEL),--parallel $(PARALLEL))
@@ -39,10 +39,10 @@ image: ## Write target/evenkeel-image.tar, tagged localhost/evenkeel:dev
 	done
 	$(LAB) image $(BINARY)
 
-lint: tools ## Check the Rust, shell, Python and chart
+lint: ## Check the Rust, shell, Python and chart
 	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
 	cargo fmt --check
-	cargo clippy --locked --all-targets --all-features -- -D warnings
+	$(LAB) install & cargo clippy --locked --all-targets --all-features -- -D warnings || { wait; exit 1; }; wait $$!
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	$(LAB) tool shellcheck --check-sourced $$(grep -rlx '#!/usr/bin/env bash' .ci charts lab)
@@ -52,7 +52,7 @@ lint: tools ## Check the Rust, shell, Python and chart
 	$(LAB) tool mypy --strict bench
 	$(LAB) tool helm lint --strict charts/evenkeel
 
-unit: ## Run the tests that need no lab
+unit: tools ## Run the tests that need no lab
 	cargo test --locked
 	$(LAB) tool python3 -m unittest discover --start-directory bench --top-level-directory .
 
@@ -62,6 +62,8 @@ e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks som
 	$(E2E) --no-run
 	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: $(LONG:%=--skip %) $(FILTER)'
 
+# A release build would compile every dependency a third time.
+test: PROFILE = dev
 test: lint unit e2e ## Run the linters and the tests, except the long suites below
 
 disasters: tools image ## Break three brokers, the network and the operator, and change the release, in a new lab

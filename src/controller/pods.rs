@@ -68,9 +68,12 @@ impl Pods {
         self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// In the order of their names.
     pub fn of(&self, owner: &Owner) -> Vec<plan::Pod> {
-        let cache = self.cache();
-        cache.by_owner.get(owner).iter().flat_map(|owned| owned.pods.values()).map(|entry| entry.pod.clone()).collect()
+        let copy = |owned: &Owned| owned.pods.values().map(|entry| entry.pod.clone()).collect();
+        let mut pods: Vec<_> = self.cache().by_owner.get(owner).map(copy).unwrap_or_default();
+        pods.sort_by(|a, b| a.name.cmp(&b.name));
+        pods
     }
 
     pub fn changes(&self, owner: &Owner) -> Arc<Notify> {

@@ -39,6 +39,8 @@ use crate::{
 
 /// Lets changes that come together be planned together.
 const GATHER: Duration = Duration::from_millis(10);
+/// A plan for more takes long enough to keep other groups waiting for the thread.
+const MANY_PODS: usize = 500;
 const BUSY_TICK: Duration = Duration::from_secs(1);
 const IDLE_TICK: Duration = Duration::from_secs(10);
 /// Work that has not moved for this long is stuck, and not worth reading the group faster for.
@@ -206,7 +208,8 @@ impl<'a> Worker<'a> {
             refusal: self.sources.invalid.as_ref().or(self.trial.refusal.as_ref()).or(self.target.problem.as_ref()),
         };
         let now = Timestamp::now();
-        let plan = plan::plan(&observation, &mut self.memory, now);
+        let mut decide = || plan::plan(&observation, &mut self.memory, now);
+        let plan = if pods.len() > MANY_PODS { tokio::task::block_in_place(decide) } else { decide() };
         let status =
             render::status(&group.name_any(), group.metadata.generation.unwrap_or(0), &observation, &plan, now);
         let last_change = status.progressed_at.map(|at| plan.seats.iter().map(|seat| seat.since).fold(at, Ord::max));
@@ -277,7 +280,9 @@ impl<'a> Worker<'a> {
         let holders = status.seats.iter().filter(|seat| seat.may_have_pod()).map(|seat| &seat.pod);
         let successors = status.seats.iter().filter_map(|seat| seat.successor.as_ref()).filter(|next| next.requested);
         let expected = holders.chain(successors.map(|successor| &successor.pod));
-        for name in expected.filter(|name| !cached.iter().any(|pod| pod.name == **name)).collect::<Vec<_>>() {
+        for name in
+            expected.filter(|name| cached.binary_search_by(|pod| pod.name.cmp(name)).is_err()).collect::<Vec<_>>()
+        {
             self.namespace.pod(name).await?.inspect(|pod| self.operator.pods.record(pod, false));
         }
         Ok(self.operator.pods.of(&self.owner))

@@ -1,5 +1,7 @@
 //! The seats while a plan is being made, with the actions and Events that their changes call for.
 
+use std::collections::HashSet;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
@@ -209,11 +211,11 @@ impl<'a> Ledger<'a> {
         if self.observation.deleted {
             return;
         }
-        let wants = |seat: &Seat, pod: &Pod| {
-            (seat.pod == pod.name && seat.is_in_use()) || seat.successor.as_ref().is_some_and(|s| s.pod == pod.name)
-        };
+        let holders = self.seats.iter().filter(|seat| seat.is_in_use()).map(|seat| &seat.pod);
+        let successors = self.seats.iter().filter_map(|seat| Some(&seat.successor.as_ref()?.pod));
+        let wanted: HashSet<_> = holders.chain(successors).collect();
         let ours = self.observation.pods.iter().filter(|pod| !pod.gone && pod.life != Life::Disowned);
-        let unwanted = ours.filter(|pod| pod.deadline.is_none() && !self.seats.iter().any(|seat| wants(seat, pod)));
+        let unwanted = ours.filter(|pod| pod.deadline.is_none() && !wanted.contains(&pod.name));
         self.actions.extend(unwanted.map(|pod| Action::Stop { pod: pod.name.clone(), uid: pod.uid.clone() }));
         let (now, mut seats) = (self.now, std::mem::take(&mut self.seats));
         for seat in &mut seats {

@@ -80,7 +80,11 @@ impl<'a> Observation<'a> {
     }
 
     pub fn pod(&self, name: &str) -> Option<&'a Pod> {
-        self.pods.iter().find(|pod| pod.name == name)
+        // The controller sorts them, which spares a large group a search through all for each seat.
+        match self.pods.binary_search_by(|pod| pod.name.as_str().cmp(name)) {
+            Ok(index) => self.pods.get(index),
+            Err(_) => self.pods.iter().find(|pod| pod.name == name),
+        }
     }
 
     pub fn is_outdated(&self, pod: &Pod) -> bool {

@@ -1,5 +1,7 @@
 //! The status that answers a plan.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 
 use super::conditions::conditions;
@@ -17,9 +19,9 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
     };
     let edited = stored.observed_generation != Some(generation);
     // A pod that is made again and again is no progress.
-    let was_held =
-        |seat: &Seat| stored.seats.iter().any(|before| before.pod == seat.pod && before.phase == Phase::Held);
-    let moved = plan.seats.iter().any(|seat| seat.phase == Phase::Held && !was_held(seat))
+    let is_held = |seat: &&Seat| seat.phase == Phase::Held;
+    let were_held: HashSet<_> = stored.seats.iter().filter(is_held).map(|seat| &seat.pod).collect();
+    let moved = plan.seats.iter().filter(is_held).any(|seat| !were_held.contains(&seat.pod))
         || observation.revision != stored.revision.as_deref()
         || plan.set_replicas.is_some()
         || stored.condition("Reconciling").is_some_and(|was| is_pause(&was.reason)) != plan.report.is_paused();
