@@ -1,9 +1,13 @@
 //! The `ConsumerGroup` resource: its types, defaults and validation. No I/O.
 
+mod connection;
 mod crd;
+mod credentials;
 mod identity;
 mod inputs;
 mod learned;
+mod packing;
+mod policy;
 mod revision;
 mod rules;
 mod scaling;
@@ -13,13 +17,15 @@ mod status;
 mod template;
 
 pub use crd::crd;
+pub use credentials::{SecretData, Tenant};
 pub use identity::Identity;
 pub use inputs::Problem;
 pub use learned::{Asleep, Basis, Learned, NoGain, TooFew};
+pub use policy::{HostPattern, Policy, RoleGrant};
 pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
 pub use scaling::{Mode, Scaling, WorkloadRef};
 pub use spec::{Consumer, ConsumerGroup, DisruptionBudget, Framework, Handover, Spec, Strategy};
-pub use status::{Phase, Seat, Status, Successor};
+pub use status::{Change, Phase, Seat, Status, Successor};
 
 /// On every pod that the operator owns: the resource's name.
 pub const GROUP_LABEL: &str = "kafka.evenkeel.dev/group";
@@ -36,5 +42,7 @@ pub const GO_ANNOTATION: &str = "kafka.evenkeel.dev/go";
 /// A Warm pod's readiness gate, which keeps it out of Services and disruption budgets until go.
 pub const SEATED_CONDITION: &str = "kafka.evenkeel.dev/seated";
 pub const GATE_CONTAINER: &str = "evenkeel-gate";
+/// On the operator's Lease: while it is there and not `false`, nothing is changed.
+pub const FREEZE_ANNOTATION: &str = "kafka.evenkeel.dev/freeze";
 /// On the resource: a revision to roll out whatever Kafka shows. Naming the revision keeps it from forcing later ones.
 pub const FORCE_ANNOTATION: &str = "kafka.evenkeel.dev/force-rollout";

@@ -18,6 +18,7 @@ use kube::{
 };
 use serde_json::{Value, json};
 
+use super::turns::in_turn;
 use crate::{
     api::{ConsumerGroup, GO_ANNOTATION, SEATED_CONDITION},
     plan::Note,
@@ -64,6 +65,10 @@ impl Error {
 }
 
 pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+    in_turn(Box::pin(call_at_once(request))).await
+}
+
+pub async fn call_at_once<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
     match tokio::time::timeout(DEADLINE, request).await {
         Ok(Ok(reply)) => Ok(reply),
         Ok(Err(kube::Error::Api(status))) => Err(Error::Answered(status)),
@@ -109,6 +114,12 @@ impl Namespace {
 
     pub async fn write_status(&self, group: &ConsumerGroup) -> Result<ConsumerGroup, Error> {
         call(self.api().replace_status(&group.name_any(), &write_params(), group)).await
+    }
+
+    /// A watch by labels calls a resource deleted that has only lost its label.
+    pub async fn still_has(&self, group: &ConsumerGroup) -> Result<bool, Error> {
+        let found = call(self.api::<ConsumerGroup>().get_metadata_opt(&group.name_any())).await?;
+        Ok(found.is_some_and(|found| found.uid() == group.uid() && found.metadata.deletion_timestamp.is_none()))
     }
 
     pub async fn pod(&self, name: &str) -> Result<Option<Pod>, Error> {

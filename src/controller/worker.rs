@@ -17,6 +17,7 @@ use tracing::Instrument;
 use super::{
     Operator,
     actions::{Actor, failure},
+    allowance::Place,
     budget::Budget,
     groups::{Latest, offer},
     history::History,
@@ -25,10 +26,11 @@ use super::{
     rivals::Claim,
     source::Sources,
     trial::Trial,
+    turns::on_behalf_of,
     workload::Target,
 };
 use crate::{
-    api::{self, ConsumerGroup, Identity, Status},
+    api::{self, Change, ConsumerGroup, Identity, Status},
     group::reading::Cadence,
     plan::{self, Fallback, Life, Memory, Note, Observation, Plan, Reason, Rescale, passed},
     render::{self, Mould},
@@ -37,6 +39,8 @@ use crate::{
 
 /// Lets changes that come together be planned together.
 const GATHER: Duration = Duration::from_millis(10);
+/// A plan for more takes long enough to keep other groups waiting for the thread.
+const MANY_PODS: usize = 500;
 const BUSY_TICK: Duration = Duration::from_secs(1);
 const IDLE_TICK: Duration = Duration::from_secs(10);
 /// Work that has not moved for this long is stuck, and not worth reading the group faster for.
@@ -47,15 +51,14 @@ const REPEAT_FAILURE_EVENT: Duration = Duration::from_secs(600);
 pub async fn run(operator: Arc<Operator>, latest: watch::Sender<Latest>, shutdown: CancellationToken) {
     let group = latest.borrow().group.clone();
     let span = tracing::error_span!("group", namespace = group.namespace(), resource = group.name_any());
-    async {
+    let work = async {
         // A bug that one resource provokes must not leave it, or any other, unattended.
         while AssertUnwindSafe(Worker::new(&operator, &latest, &group).run(&shutdown)).catch_unwind().await.is_err() {
             tracing::error!("the worker panicked; starting it again");
             sleep(IDLE_TICK).await;
         }
-    }
-    .instrument(span)
-    .await;
+    };
+    on_behalf_of(group.namespace().unwrap_or_default(), work.instrument(span)).await;
 }
 
 struct Worker<'a> {
@@ -70,6 +73,9 @@ struct Worker<'a> {
     /// A deleted resource's status, which has nowhere else to live.
     last_status: Option<Status>,
     status_written: Instant,
+    /// In the queue for writing figures to status.
+    place: Place,
+    known_deleted: bool,
     trial: Trial,
     history: History,
     budget: Budget,
@@ -99,6 +105,8 @@ impl<'a> Worker<'a> {
             owner: (namespace, uid),
             last_status: None,
             status_written: Instant::now(),
+            place: Place::default(),
+            known_deleted: false,
             trial: Trial::default(),
             history: History::default(),
             budget: Budget::default(),
@@ -113,7 +121,8 @@ impl<'a> Worker<'a> {
         let pods = self.operator.pods.changes(&self.owner);
         while !shutdown.is_cancelled() {
             let (latest, started) = (resource.borrow_and_update().clone(), Instant::now());
-            let outcome = self.pass(&latest).await;
+            // Boxed, so that a worker at rest does not hold the room for a pass.
+            let outcome = Box::pin(self.pass(&latest)).await;
             self.operator.metrics.pass(started.elapsed(), outcome.as_ref().err().is_none_or(Error::is_stale));
             let tick = match outcome {
                 Ok(Pace::Finished) => return,
@@ -131,7 +140,7 @@ impl<'a> Worker<'a> {
                 _ = resource.changed() => {}
                 () = pods.notified() => {}
                 () = self.sources.changed() => {}
-                () = sleep(tick) => {}
+                () = sleep(self.place.wait().map_or(tick, |wait| wait.min(tick))) => {}
             }
             sleep(GATHER).await;
         }
@@ -139,11 +148,18 @@ impl<'a> Worker<'a> {
 
     async fn pass(&mut self, latest: &Latest) -> Result<Pace, Error> {
         let group = &*latest.group;
+        if latest.deleted && self.operator.options.selector.is_some() && !self.known_deleted {
+            if self.namespace.still_has(group).await? {
+                tracing::info!("the resource no longer matches the selector; leaving it as it is");
+                return Ok(Pace::Finished);
+            }
+            self.known_deleted = true;
+        }
         let deleted = latest.deleted || group.metadata.deletion_timestamp.is_some();
         let stored = self.last_status.clone().or_else(|| group.status.clone()).unwrap_or_default();
         let revision = group.spec.revision();
         let operator = self.operator;
-        self.sources.refresh(group, &operator.clusters).await;
+        self.sources.refresh(group, deleted, operator, &self.namespace).await;
         let last_reading = self.sources.own.reading.clone();
         let cluster = last_reading.as_ref().and_then(|reading| reading.cluster_id.as_deref());
         let rival = operator.rivals.of(&mut self.claim, group, cluster, deleted);
@@ -154,7 +170,10 @@ impl<'a> Worker<'a> {
         let mut failures = Vec::new();
         if !deleted {
             let members = last_reading.as_ref().map(|reading| reading.members.len());
-            self.target.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members).await;
+            self.target.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members, &operator.rereads).await;
+        }
+        let was_frozen = operator.freeze();
+        if !deleted && was_frozen.is_none() {
             failures = self.keep_objects(group, revision.as_deref(), good.as_deref()).await?;
         }
         let mould = Mould { group, spec: &group.spec, identity: &self.identity, gate: &operator.options.gate };
@@ -166,6 +185,8 @@ impl<'a> Worker<'a> {
         let mut orphans = operator.pods.of(&orphanage(self.namespace.name.clone(), &group.name_any()));
         orphans.retain(|pod| pod.life != Life::Disowned && self.identity.of_predecessor(&pod.name).is_some());
         let force = group.annotations().get(api::FORCE_ANNOTATION).map(String::as_str);
+        // Again, since the calls above may have waited long.
+        let freeze = was_frozen.or_else(|| operator.freeze());
         let observation = Observation {
             identity: &self.identity,
             spec: &group.spec,
@@ -183,10 +204,12 @@ impl<'a> Worker<'a> {
             replicas_manager: latest.replicas_manager.as_deref(),
             workload: self.target.workload(),
             rival: rival.as_ref(),
+            freeze: freeze.as_ref(),
             refusal: self.sources.invalid.as_ref().or(self.trial.refusal.as_ref()).or(self.target.problem.as_ref()),
         };
         let now = Timestamp::now();
-        let plan = plan::plan(&observation, &mut self.memory, now);
+        let mut decide = || plan::plan(&observation, &mut self.memory, now);
+        let plan = if pods.len() > MANY_PODS { tokio::task::block_in_place(decide) } else { decide() };
         let status =
             render::status(&group.name_any(), group.metadata.generation.unwrap_or(0), &observation, &plan, now);
         let last_change = status.progressed_at.map(|at| plan.seats.iter().map(|seat| seat.since).fold(at, Ord::max));
@@ -204,7 +227,9 @@ impl<'a> Worker<'a> {
                 plan.advice.arrival_rate,
                 self.sources.own.rebalances,
             );
-            if self.is_worth_storing(&stored, &status, &plan) {
+            let is_due =
+                |patience| self.status_written.elapsed() >= patience && operator.figure_writes.grants(&mut self.place);
+            if patience_with(&stored, &status, &plan).is_none_or(is_due) {
                 self.store(group, status, &plan).await?;
                 self.status_written = Instant::now();
             }
@@ -245,7 +270,7 @@ impl<'a> Worker<'a> {
                 outcome => outcome?,
             }
         }
-        failures.extend(self.budget.refresh(&self.namespace.api(), group).await.err());
+        failures.extend(self.budget.refresh(&self.namespace.api(), group, &self.operator.rereads).await.err());
         Ok(failures.into_iter().map(failure).collect())
     }
 
@@ -255,16 +280,12 @@ impl<'a> Worker<'a> {
         let holders = status.seats.iter().filter(|seat| seat.may_have_pod()).map(|seat| &seat.pod);
         let successors = status.seats.iter().filter_map(|seat| seat.successor.as_ref()).filter(|next| next.requested);
         let expected = holders.chain(successors.map(|successor| &successor.pod));
-        for name in expected.filter(|name| !cached.iter().any(|pod| pod.name == **name)).collect::<Vec<_>>() {
+        for name in
+            expected.filter(|name| cached.binary_search_by(|pod| pod.name.cmp(name)).is_err()).collect::<Vec<_>>()
+        {
             self.namespace.pod(name).await?.inspect(|pod| self.operator.pods.record(pod, false));
         }
         Ok(self.operator.pods.of(&self.owner))
-    }
-
-    fn is_worth_storing(&self, stored: &Status, status: &Status, plan: &Plan) -> bool {
-        let figures_are_due = self.status_written.elapsed() >= LAG_IN_STATUS_EVERY && status != stored;
-        let acts = !plan.actions.is_empty() || plan.set_replicas.is_some() || plan.rescale.is_some();
-        acts || figures_are_due || status.has_news_for(stored)
     }
 
     async fn rescale(&mut self, Rescale { replicas, note }: Rescale) -> Option<Note> {
@@ -281,11 +302,17 @@ impl<'a> Worker<'a> {
 
     /// Fails if the resource has changed since it was observed, which is what makes the plan's actions safe.
     async fn store(&self, group: &ConsumerGroup, status: Status, plan: &Plan) -> Result<(), Error> {
-        let mut update = ConsumerGroup { status: Some(status), ..group.clone() };
+        let mut update = ConsumerGroup { status: Some(status.clone().with_seats_packed()), ..group.clone() };
         if let Some(replicas) = plan.set_replicas {
             update.metadata.resource_version = self.namespace.write_replicas(group, replicas).await?;
         }
-        offer(self.latest, self.namespace.write_status(&update).await?);
+        let mut written = self.namespace.write_status(&update).await?;
+        let is_packed = |group: &ConsumerGroup| group.status.as_ref().is_some_and(|it| it.packed_seats.is_some());
+        // A CRD of an earlier release drops the field.
+        if is_packed(&update) && !is_packed(&written) {
+            written = self.namespace.write_status(&ConsumerGroup { status: Some(status), ..written }).await?;
+        }
+        offer(self.latest, written);
         Ok(())
     }
 
@@ -301,5 +328,17 @@ impl<'a> Worker<'a> {
         let identity = &self.operator.options.identity;
         notes.iter().for_each(|note| tracing::info!(reason = ?note.reason, "{}", note.message));
         join_all(notes.iter().map(|note| self.namespace.publish(group.object_ref(&()), note, identity))).await;
+    }
+}
+
+/// How long after the last write this one may join the queue. `None` if it cannot wait.
+fn patience_with(stored: &Status, status: &Status, plan: &Plan) -> Option<Duration> {
+    let acts = !plan.actions.is_empty() || plan.set_replicas.is_some() || plan.rescale.is_some();
+    match status.change_from(stored) {
+        _ if acts => None,
+        Change::News => None,
+        Change::Membership => Some(Duration::ZERO),
+        Change::Figures => Some(LAG_IN_STATUS_EVERY),
+        Change::None => Some(Duration::MAX),
     }
 }

@@ -6,4 +6,6 @@ pub mod lag;
 pub mod names;
 pub mod reading;
 pub mod rebalances;
+pub mod security;
 pub mod source;
+pub mod tail;

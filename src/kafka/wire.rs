@@ -20,7 +20,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// For the flexible versions, which are the only ones we send.
+    /// For the flexible versions of requests.
     pub fn compact(bytes: &'a [u8]) -> Self {
         Self { rest: bytes, compact: true, entries_left: MAX_ENTRIES }
     }
@@ -28,6 +28,14 @@ impl<'a> Reader<'a> {
     /// For fixed-width lengths, as in a member's subscription and assignment.
     pub fn classic(bytes: &'a [u8]) -> Self {
         Self { compact: false, ..Self::compact(bytes) }
+    }
+
+    /// Reads bytes that a member wrote. Garbage is `None`, but its entries count toward the reply's limit.
+    pub fn blob<T>(&mut self, bytes: &'a [u8], read: impl FnOnce(&mut Self) -> Decoded<T>) -> Decoded<Option<T>> {
+        let mut blob = Self { entries_left: self.entries_left, ..Self::classic(bytes) };
+        let value = read(&mut blob);
+        self.entries_left = blob.entries_left;
+        if matches!(value, Err(Fault::TooLarge)) { Err(Fault::TooLarge) } else { Ok(value.ok()) }
     }
 
     pub fn take(&mut self, length: usize) -> Decoded<&'a [u8]> {
@@ -137,9 +145,13 @@ pub trait Writer: BufMut + Sized {
         self.put_u8(value.into());
     }
 
+    fn put_counted(&mut self, bytes: &[u8]) {
+        self.put_length(bytes.len());
+        self.put_slice(bytes);
+    }
+
     fn put_string(&mut self, text: &str) {
-        self.put_length(text.len());
-        self.put_slice(text.as_bytes());
+        self.put_counted(text.as_bytes());
     }
 
     fn put_optional_string(&mut self, text: Option<&str>) {

@@ -34,9 +34,23 @@ spec:
             {{- with .Values.watchNamespace }}
             - --namespace={{ . }}
             {{- end }}
+            {{- with .Values.selector }}
+            - {{ printf "--selector=%s" . | quote }}
+            {{- end }}
             - {{ printf "--gate-image=%s" (.Values.gate.image | default (printf "%s:%s" .Values.image.repository .Values.image.tag)) | quote }}
             {{- with .Values.gate.resources }}
             - {{ printf "--gate-resources=%s" (toJson .) | quote }}
+            {{- end }}
+            {{- range .Values.allowedBrokers }}
+            - {{ printf "--allow-broker=%s" . | quote }}
+            {{- end }}
+            {{- range .Values.allowedTokenServers }}
+            - {{ printf "--allow-token-server=%s" . | quote }}
+            {{- end }}
+            {{- range $namespace, $roles := .Values.awsRoles }}
+            {{- range $roles }}
+            - {{ printf "--allow-aws-role=%s=%s" $namespace . | quote }}
+            {{- end }}
             {{- end }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
@@ -45,6 +59,9 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - name: http
               containerPort: 8080

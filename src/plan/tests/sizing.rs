@@ -152,3 +152,34 @@ fn with_no_template_it_only_advises() {
     world.run(1);
     assert_eq!(world.present().len(), 5);
 }
+
+#[test]
+fn kafka_streams_is_sized_by_its_tasks_and_does_not_shrink_while_they_are_unknown() {
+    let mut world = World::new(8, cold());
+    world.assignor = "stream";
+    world.distort = |reading| reading.tasks = Some(4);
+    world.settle();
+    assert_eq!(world.present().len(), 4);
+    world.topics.insert("orders".into(), 2);
+    world.distort = |_| {};
+    world.run(60);
+    assert_eq!(world.present().len(), 4);
+}
+
+#[test]
+fn one_record_that_was_seen_keeps_a_group_awake_where_a_possible_marker_does_not() {
+    let mut world = World::settled(1, json!({"scaling": {"minReplicas": 0, "sleep": {"afterSeconds": 5}}}));
+    world.distort = |reading| {
+        reading
+            .topics
+            .values_mut()
+            .flatten()
+            .for_each(|it| (it.commit, it.lag, it.has_record) = (Some(1), Some(1), true));
+    };
+    world.run(60);
+    assert_eq!(world.present().len(), 1);
+    world.distort =
+        |reading| reading.topics.values_mut().flatten().for_each(|it| (it.commit, it.lag) = (Some(1), Some(1)));
+    world.run(60);
+    assert_eq!(world.present().len(), 0);
+}

@@ -1,7 +1,5 @@
 //! The real planner, sizing the simulated group through `workloadRef`. It sees readings and nothing else.
 
-use std::collections::BTreeMap;
-
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
@@ -114,7 +112,7 @@ impl Operator {
             assignment_epoch: None,
             members: members.collect(),
             topics: [(TOPIC.into(), group.ends().iter().zip(&group.commits).map(partition).collect())].into(),
-            missing_topics: BTreeMap::new(),
+            ..Reading::default()
         }
     }
 }
@@ -150,6 +148,7 @@ impl Scaler for Operator {
             replicas_manager: None,
             workload: Some(Workload { replicas, pods: replicas }),
             rival: self.rival.as_ref(),
+            freeze: None,
             refusal: None,
         };
         let memory = self.memory.get_or_insert_with(|| Memory::new(now));

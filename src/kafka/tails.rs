@@ -1,0 +1,91 @@
+//! One group's tails: which to sample, and what the samples take off its lag.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    layout::Selection,
+    logs::{Sampled, Unsampled},
+    messages::offsets::Offsets,
+};
+use crate::group::{
+    lag::PartitionLag,
+    names::{IsolationLevel, OffsetReset},
+    source::Query,
+    tail::Tail,
+};
+
+/// A refusal is a line in the broker's audit log, and a Fetch that hangs holds up a round.
+const ASK_AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(10);
+
+#[derive(Default)]
+pub struct Tails {
+    /// Of the partitions that have lag. A topic is here once it has been read.
+    by_topic: HashMap<String, BTreeMap<i32, Tail>>,
+    /// Topics that are left alone: since when, and why.
+    failed: BTreeMap<String, (Timestamp, Unsampled)>,
+}
+
+impl Tails {
+    /// At first sight nothing tells a quiet partition from a busy one, so all are asked for.
+    pub fn wanted<'a>(
+        &mut self,
+        query: &Query,
+        commits: &Offsets,
+        selection: &Selection<'a>,
+        now: Timestamp,
+    ) -> Vec<(&'a str, i32, i64)> {
+        for (topic, _) in self.failed.extract_if(.., |_, (at, _)| now.duration_since(*at) >= ASK_AGAIN_AFTER) {
+            self.by_topic.remove(&topic);
+        }
+        let mut wanted = Vec::new();
+        for (&topic, leaders) in &selection.found {
+            let first_position = |number| {
+                let commit = commits.get(topic).and_then(|commits| commits.get(&number)?.ok()?);
+                Some((topic, number, commit.or((query.offset_reset == OffsetReset::Earliest).then_some(0))?))
+            };
+            match self.by_topic.get(topic) {
+                _ if self.failed.contains_key(topic) => {}
+                Some(tails) => {
+                    wanted.extend(tails.iter().filter_map(|(number, tail)| Some((topic, *number, tail.wanted(now)?))));
+                }
+                None => wanted.extend((0..leaders.len() as i32).filter_map(first_position)),
+            }
+        }
+        wanted
+    }
+
+    /// Takes what is no record off the lag of a topic's partitions.
+    pub fn refine(
+        &mut self,
+        topic: &str,
+        partitions: &mut [PartitionLag],
+        samples: Vec<Option<Sampled>>,
+        level: IsolationLevel,
+        now: Timestamp,
+    ) {
+        let tails = self.by_topic.entry(topic.to_owned()).or_default();
+        for ((number, partition), sample) in (0..).zip(partitions).zip(samples) {
+            let (Some(end), Some(lag)) = (partition.end, partition.lag) else { continue };
+            let readable = end - partition.blocked;
+            let Some(mut tail) = Tail::follow(tails.remove(&number), readable - lag, readable, now) else { continue };
+            match sample {
+                Some(Ok(sample)) => tail.learn(&sample, level),
+                Some(Err(why)) => drop(self.failed.insert(topic.to_owned(), (now, why))),
+                None => {}
+            }
+            (partition.lag, partition.has_record) = (Some(tail.lag()), tail.has_record());
+            tails.insert(number, tail);
+        }
+    }
+
+    pub fn keep_only(&mut self, is_read: impl Fn(&str) -> bool) {
+        self.by_topic.retain(|topic, _| is_read(topic));
+        self.failed.retain(|topic, _| is_read(topic));
+    }
+
+    pub fn refused(&self) -> BTreeSet<String> {
+        self.failed.iter().filter(|(_, (_, why))| *why == Unsampled::NoAcl).map(|(topic, _)| topic.clone()).collect()
+    }
+}
