@@ -3,6 +3,7 @@
 mod connection;
 mod crd;
 mod credentials;
+mod diagnosis;
 mod identity;
 mod inputs;
 mod learned;
@@ -15,9 +16,11 @@ mod schedule;
 mod spec;
 mod status;
 mod template;
+mod view;
 
 pub use crd::crd;
 pub use credentials::{SecretData, Tenant};
+pub use diagnosis::{Cause, Rebalance, Recommendation, Takeover};
 pub use identity::Identity;
 pub use inputs::Problem;
 pub use learned::{Asleep, Basis, Learned, NoGain, TooFew};
@@ -26,6 +29,7 @@ pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
 pub use scaling::{Mode, Scaling, WorkloadRef};
 pub use spec::{Consumer, ConsumerGroup, DisruptionBudget, Framework, Handover, Spec, Strategy};
 pub use status::{Change, Phase, Seat, Status, Successor};
+pub use view::{Holder, PartitionView, View};
 
 /// On every pod that the operator owns: the resource's name.
 pub const GROUP_LABEL: &str = "kafka.evenkeel.dev/group";

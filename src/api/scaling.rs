@@ -28,6 +28,10 @@ pub struct Scaling {
     #[schemars(length(max = 1000), inner(length(max = 249)), transform = rules::topic_names)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exclude_topics: Option<Vec<String>>,
+    /// The members that the group has when its first pods are made are about to leave, so as many pods start.
+    /// Without it they count as running elsewhere, and no pod starts that they would leave idle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub take_over: Option<bool>,
     /// While true, the number of pods stays as it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paused: Option<bool>,
@@ -57,6 +61,7 @@ impl Default for Scaling {
             max_replicas: None,
             target_lag_seconds: None,
             exclude_topics: None,
+            take_over: None,
             paused: None,
             paused_replicas: None,
             scale_up: None,

@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Asleep, Learned};
+use super::{Asleep, Learned, Rebalance, Recommendation, Takeover};
 
 /// What the operator last saw and decided. Figures that it does not know are left out.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -56,6 +56,17 @@ pub struct Status {
     pub members_per_pod: Option<u32>,
     pub learned: Option<Learned>,
     pub asleep: Option<Asleep>,
+    pub takeover: Option<Takeover>,
+    /// The last few rebalances, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rebalances: Vec<Rebalance>,
+    /// Settings that cost this group something, each with a better value.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub advice: Vec<Recommendation>,
+    /// In the last handover of an id: from the old pod's exit until the new one had joined.
+    pub restart_seconds: Option<u32>,
+    /// The operator that attends to this resource, as its Service's namespace/name.
+    pub operator: Option<String>,
     /// When the change under way last made progress.
     pub progressed_at: Option<Timestamp>,
     /// One entry for each pod's identity in the group.
@@ -161,7 +172,7 @@ pub enum Change {
     None,
     /// In what changes with every reading.
     Figures,
-    /// In the group's state or its number of members.
+    /// In the group's state, its number of members, or their diagnosis.
     Membership,
     /// In a decision or a condition.
     News,
@@ -179,13 +190,16 @@ impl Status {
             lag_seconds: self.lag_seconds.and(stored.lag_seconds).or(self.lag_seconds),
             size_reason: if drifted.is_some() { &stored.size_reason } else { &self.size_reason }.clone(),
             learned: drifted,
+            restart_seconds: stored.restart_seconds,
+            operator: stored.operator.clone(),
             ..self.clone()
         };
         if figures == *stored {
             return Change::Figures;
         }
         let Self { members, idle_members, .. } = *stored;
-        let membership = Self { state: stored.state.clone(), members, idle_members, ..figures };
+        let (rebalances, advice) = (stored.rebalances.clone(), stored.advice.clone());
+        let membership = Self { state: stored.state.clone(), members, idle_members, rebalances, advice, ..figures };
         if membership == *stored { Change::Membership } else { Change::News }
     }
 

@@ -13,7 +13,10 @@ use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
 
 use self::report::Report;
-use super::access::Access;
+use super::{
+    access::Access,
+    output::{Format, print},
+};
 use crate::{
     group::{
         names::{IsolationLevel, OffsetReset},
@@ -53,12 +56,6 @@ pub struct Args {
     access: Access,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Table,
-    Json,
-}
-
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let (servers, security) = args.access.resolve().unwrap_or_else(|mistake| {
         clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{mistake:#}\n")).exit()
@@ -70,11 +67,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Format::Table => table::render(&report),
         Format::Json => serde_json::to_string_pretty(&report)?,
     };
-    match writeln!(io::stdout(), "{text}") {
-        // The reader has seen enough, as `head` does.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(()),
-        written => written.context("cannot write to standard output")?,
-    }
+    print(text)?;
     if let Some(hint) = hint(&args, &reading) {
         writeln!(io::stderr(), "hint: {hint}").ok();
     }

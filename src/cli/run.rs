@@ -94,7 +94,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let operator = Operator::new(config.try_into()?, options, metrics.clone());
     operator.check_selector().await?;
     tokio::select! {
-        served = telemetry::serve(listener, metrics, operator.readiness()) => served.context("the HTTP server failed")?,
+        served = telemetry::serve(listener, metrics, operator.viewers.clone(), operator.readiness()) => served.context("the HTTP server failed")?,
         () = operator.run(shutdown) => tracing::info!("stopped"),
     }
     Ok(())

@@ -18,7 +18,21 @@ pub struct Place(Option<Instant>);
 
 impl Allowance {
     pub fn per_second(calls: u32) -> Self {
-        Self { each: Duration::from_secs(1) / calls, next_free: Mutex::new(Instant::now()) }
+        Self::every(Duration::from_secs(1) / calls)
+    }
+
+    pub fn every(each: Duration) -> Self {
+        Self { each, next_free: Mutex::new(Instant::now()) }
+    }
+
+    /// For a caller that may not want its turn later, and so takes no place.
+    pub fn grants_now(&self) -> bool {
+        let (now, mut next_free) = (Instant::now(), self.next_free.lock().unwrap_or_else(PoisonError::into_inner));
+        let is_free = *next_free <= now;
+        if is_free {
+            *next_free = now + self.each;
+        }
+        is_free
     }
 
     /// Takes a place unless the caller has one, and uses it up once its time has come.
@@ -68,6 +82,15 @@ impl Rereads {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn unused_turns_do_not_add_up() {
+        let allowance = Allowance::every(Duration::from_secs(30));
+        for _ in 0..2 {
+            tokio::time::advance(Duration::from_secs(300)).await;
+            assert_eq!((0..10).filter(|_| allowance.grants_now()).count(), 1);
+        }
+    }
 
     #[tokio::test(start_paused = true)]
     async fn callers_that_all_keep_asking_share_the_rate_evenly() {

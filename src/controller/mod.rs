@@ -26,6 +26,7 @@ use kube::{Api, Client, Resource, api::ListParams};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+pub use self::secrets::read_secret;
 use self::{
     allowance::{Allowance, Rereads},
     lease::Leadership,
@@ -38,12 +39,13 @@ use crate::{
     kafka::Clusters,
     plan::FROZEN,
     render::GateSettings,
-    telemetry::Metrics,
+    telemetry::{Metrics, Viewers},
 };
 
 const READ_INTERVAL: Duration = Duration::from_secs(5);
 /// For all groups together.
 const FIGURE_WRITES_PER_SECOND: u32 = 10;
+const STRAY_REPLACED_EVERY: Duration = Duration::from_secs(30);
 
 pub struct Options {
     /// `None` watches all.
@@ -66,6 +68,9 @@ pub struct Operator {
     /// For writes to status that hold no decision and no condition.
     figure_writes: Allowance,
     rereads: Rereads,
+    /// For pods that run outside their groups.
+    replacements: Allowance,
+    pub viewers: Viewers,
     frozen: watch::Sender<bool>,
     metrics: Arc<Metrics>,
 }
@@ -84,6 +89,8 @@ impl Operator {
             clusters,
             figure_writes: Allowance::per_second(FIGURE_WRITES_PER_SECOND),
             rereads: Rereads::default(),
+            replacements: Allowance::every(STRAY_REPLACED_EVERY),
+            viewers: Viewers::default(),
             frozen: watch::Sender::new(false),
             metrics,
         })
@@ -153,6 +160,11 @@ impl Operator {
             tracing::warn!(frozen, "the freeze switch was turned");
             self.metrics.set_frozen(frozen);
         }
+    }
+
+    /// The chart gives the Service and the ServiceAccount the Lease's name.
+    fn address(&self) -> String {
+        format!("{}/{}", self.client.default_namespace(), self.options.lease_name)
     }
 
     fn freeze(&self) -> Option<Problem> {

@@ -7,6 +7,7 @@ use std::{
 };
 
 use k8s_openapi::api::core::v1::Secret;
+use kube::Api;
 
 use super::{
     allowance::{Places, Rereads},
@@ -51,7 +52,7 @@ impl Secrets {
             let data = match known.clone() {
                 Some((at, data)) if at.elapsed() < age || !rereads.grants(places, failing) => data,
                 earlier => {
-                    let data = read(namespace, name, earlier.map(|(_, data)| data)).await;
+                    let data = read_secret(&namespace.api(), name, earlier.map(|(_, data)| data)).await;
                     known.insert((Instant::now(), data)).1.clone()
                 }
             };
@@ -73,8 +74,8 @@ impl Secrets {
     }
 }
 
-async fn read(namespace: &Namespace, name: &str, earlier: Option<SecretData>) -> SecretData {
-    match call(namespace.api::<Secret>().get_opt(name)).await {
+pub async fn read_secret(secrets: &Api<Secret>, name: &str, earlier: Option<SecretData>) -> SecretData {
+    match call(secrets.get_opt(name)).await {
         // Such a token is the cluster's to hand out, to a pod of that account.
         Ok(Some(secret)) if secret.type_.as_deref() == Some("kubernetes.io/service-account-token") => {
             Err("is a service account's token, which is not for Kafka".into())

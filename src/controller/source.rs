@@ -10,7 +10,6 @@ use crate::{
     api::{ConsumerGroup, Problem, Tenant},
     group::{
         reading::{Cadence, Reading},
-        rebalances::rebalanced,
         source::{Query, Topics},
     },
     kafka::{Clusters, Endpoint, GroupWatch},
@@ -101,17 +100,12 @@ pub struct Source {
     /// The last reading that succeeded.
     pub reading: Option<Arc<Reading>>,
     pub problem: Option<Problem>,
-    pub rebalances: u64,
 }
 
 impl Source {
     fn take_latest(&mut self) {
         match self.watching.as_ref().and_then(|(.., watch)| watch.latest()) {
-            Some(Ok(reading)) => {
-                let before = self.reading.replace(reading.clone());
-                self.rebalances += u64::from(before.is_some_and(|before| rebalanced(&before, &reading)));
-                self.problem = None;
-            }
+            Some(Ok(reading)) => (self.reading, self.problem) = (Some(reading), None),
             Some(Err(error)) => self.problem = Some(Problem::new(error.reason(), error.to_string())),
             None => {}
         }

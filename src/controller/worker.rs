@@ -7,10 +7,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use futures::{FutureExt, future::join_all};
+use futures::{FutureExt, StreamExt, future::join_all};
 use jiff::{SignedDuration, Timestamp};
 use kube::{Resource, ResourceExt};
-use tokio::{sync::watch, time::sleep};
+use tokio::{
+    sync::watch,
+    time::{sleep, sleep_until},
+};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -24,7 +27,7 @@ use super::{
     kubernetes::{Error, Namespace},
     pods::{Owner, orphanage},
     rivals::Claim,
-    source::Sources,
+    source::{Source, Sources},
     trial::Trial,
     turns::on_behalf_of,
     workload::Target,
@@ -34,7 +37,7 @@ use crate::{
     group::reading::Cadence,
     plan::{self, Fallback, Life, Memory, Note, Observation, Plan, Reason, Rescale, passed},
     render::{self, Mould},
-    telemetry::GroupSeries,
+    telemetry::{GroupSeries, Requests},
 };
 
 /// Lets changes that come together be planned together.
@@ -70,6 +73,7 @@ struct Worker<'a> {
     sources: Sources,
     memory: Memory,
     series: GroupSeries,
+    viewers: Requests,
     /// A deleted resource's status, which has nowhere else to live.
     last_status: Option<Status>,
     status_written: Instant,
@@ -101,6 +105,7 @@ impl<'a> Worker<'a> {
             sources: Sources::default(),
             memory: Memory::new(Timestamp::now()),
             series: operator.metrics.group(&namespace, &name, group.spec.group_id(&name)),
+            viewers: operator.viewers.open(&uid),
             namespace: Namespace { client: operator.client.clone(), name: namespace.clone() },
             owner: (namespace, uid),
             last_status: None,
@@ -135,12 +140,19 @@ impl<'a> Worker<'a> {
                     BUSY_TICK
                 }
             };
-            tokio::select! {
-                () = shutdown.cancelled() => {}
-                _ = resource.changed() => {}
-                () = pods.notified() => {}
-                () = self.sources.changed() => {}
-                () = sleep(self.place.wait().map_or(tick, |wait| wait.min(tick))) => {}
+            let due = tokio::time::Instant::now() + self.place.wait().map_or(tick, |wait| wait.min(tick));
+            while let Some(viewer) = tokio::select! {
+                () = shutdown.cancelled() => None,
+                _ = resource.changed() => None,
+                () = pods.notified() => None,
+                () = self.sources.changed() => None,
+                () = sleep_until(due) => None,
+                viewer = self.viewers.waiting.next() => viewer,
+            } {
+                let (pods, Source { reading, problem, .. }) = (self.operator.pods.of(&self.owner), &self.sources.own);
+                viewer
+                    .send(plan::view(&pods, reading.as_deref(), problem.as_ref(), &self.memory, Timestamp::now()))
+                    .ok();
             }
             sleep(GATHER).await;
         }
@@ -212,6 +224,8 @@ impl<'a> Worker<'a> {
         let plan = if pods.len() > MANY_PODS { tokio::task::block_in_place(decide) } else { decide() };
         let status =
             render::status(&group.name_any(), group.metadata.generation.unwrap_or(0), &observation, &plan, now);
+        let status = Status { operator: Some(operator.address()), ..status };
+        self.memory.offer_turn_to_replace(|| operator.replacements.grants_now());
         let last_change = status.progressed_at.map(|at| plan.seats.iter().map(|seat| seat.since).fold(at, Ord::max));
         let busy = last_change.is_some_and(|at| !passed(at, HURRY_FOR, now));
         self.sources.set_cadence(if busy && !plan.seats.is_empty() { Cadence::Hurried } else { plan.advice.cadence });
@@ -225,12 +239,17 @@ impl<'a> Worker<'a> {
                 &status,
                 observation.fresh_reading(now),
                 plan.advice.arrival_rate,
-                self.sources.own.rebalances,
+                self.memory.rebalances(),
             );
             let is_due =
                 |patience| self.status_written.elapsed() >= patience && operator.figure_writes.grants(&mut self.place);
             if patience_with(&stored, &status, &plan).is_none_or(is_due) {
-                self.store(group, status, &plan).await?;
+                if let Err(error) = self.store(group, status, &plan).await {
+                    // That undoes the plan, but not what was seen.
+                    self.publish(group, plan.notes.into_iter().filter(|note| note.reason.is_diagnosis()).collect())
+                        .await;
+                    return Err(error);
+                }
                 self.status_written = Instant::now();
             }
             notes.extend(plan.notes);

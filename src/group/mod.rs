@@ -5,7 +5,6 @@ pub mod flow;
 pub mod lag;
 pub mod names;
 pub mod reading;
-pub mod rebalances;
 pub mod security;
 pub mod source;
 pub mod tail;

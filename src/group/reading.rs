@@ -33,6 +33,8 @@ pub struct Reading {
     pub missing_topics: BTreeMap<String, String>,
     /// Topics on which markers count as lag, since the Read ACL is missing.
     pub topics_without_read: BTreeSet<String>,
+    /// Whether we have the Read ACL on the group, if the broker says.
+    pub may_remove_members: Option<bool>,
     /// By topic, how many partitions had a commit and now have none.
     pub lost_commits: BTreeMap<String, usize>,
 }
@@ -78,6 +80,15 @@ pub struct Member {
 }
 
 impl Member {
+    /// What a user knows it by.
+    pub fn name(&self) -> &str {
+        self.instance_id.as_ref().unwrap_or(&self.client_id)
+    }
+
+    pub fn partitions(&self) -> impl Iterator<Item = (&String, i32)> {
+        self.assignment.iter().flat_map(|(topic, numbers)| numbers.iter().map(move |number| (topic, *number)))
+    }
+
     pub fn partition_count(&self) -> usize {
         self.assignment.values().map(BTreeSet::len).sum()
     }
@@ -107,6 +118,10 @@ impl Reading {
     /// The most members that all get work.
     pub fn ceiling(&self, assignor: Assignor) -> u32 {
         self.tasks.unwrap_or_else(|| assignor.ceiling(&self.widths()))
+    }
+
+    pub fn partition(&self, topic: &str, number: i32) -> Option<&PartitionLag> {
+        self.topics.get(topic)?.get(usize::try_from(number).ok()?)
     }
 
     /// Unknown as soon as one part is.

@@ -76,6 +76,7 @@ impl Tracker {
             assignor: description.assignor.clone(),
             assignment_epoch: description.assignment_epoch,
             tasks: None,
+            may_remove_members: description.may_read,
             members: self.members(&description.members, &topics),
             topics,
             missing_topics,

@@ -62,13 +62,27 @@ pub enum Reason {
     SeatsRebuilt,
     ActionFailed,
     InvalidResource,
+    Rebalanced,
+    /// A rebalance that nobody meant.
+    MemberLost,
+    Advice,
 }
 
 impl Reason {
+    pub fn is_diagnosis(self) -> bool {
+        matches!(self, Self::Rebalanced | Self::MemberLost | Self::Advice)
+    }
+
     pub fn is_warning(self) -> bool {
         matches!(
             self,
-            Self::ReplicasReset | Self::PodLost | Self::SeatsRebuilt | Self::ActionFailed | Self::InvalidResource
+            Self::ReplicasReset
+                | Self::PodLost
+                | Self::SeatsRebuilt
+                | Self::ActionFailed
+                | Self::InvalidResource
+                | Self::MemberLost
+                | Self::Advice
         )
     }
 }

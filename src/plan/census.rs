@@ -165,6 +165,14 @@ impl<'a> Census<'a> {
         self.by_seat.get(&seat.number).map_or(&[], Vec::as_slice)
     }
 
+    /// By member id, for the living members of the resource's own group.
+    pub fn pods_of_members<'s>(&'s self, ledger: &'s Ledger<'a>) -> impl Iterator<Item = (&'a str, &'a Pod)> {
+        ledger.seats.iter().flat_map(move |seat| {
+            let living = self.members(seat).iter().filter(|own| own.group.is_none() && !own.is_dead(seat));
+            living.filter_map(|own| Some((own.member.id.as_str(), own.beside.or_else(|| ledger.pod(seat))?)))
+        })
+    }
+
     /// The holder's, in the resource's own group.
     pub fn live<'s>(&'s self, seat: &'s Seat) -> impl Iterator<Item = &'s Own<'a>> {
         let holders = self.members(seat).iter().filter(|own| own.group.is_none() && own.beside.is_none());

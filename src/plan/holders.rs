@@ -89,18 +89,23 @@ fn follow_pod(ledger: &mut Ledger, census: &Census, seat: &Seat, pod: &Pod) {
         }
         _ if pod.deadline.is_some() && in_use => {
             note_replacement(ledger, pod);
-            let keeps_id = pod.has_id && ledger.next_revision(seat).handover != Handover::Surge;
-            if (keeps_id || seat.successor.is_some()) && ledger.replacement_of(seat.number).is_none() {
-                ledger.stop_holder(seat.number);
-            } else {
-                ledger.reseat(seat, Phase::Leaving);
-            }
+            replace(ledger, seat, pod);
         }
         _ if pod.gate == Some(Gate::Broken) && in_use => {
             ledger.note(Reason::ReplacingPod, format!("Replacing pod {}: its gate restarted", pod.name));
             ledger.update(seat.number, |seat| seat.enter(Phase::Stopping, now));
         }
         _ => {}
+    }
+}
+
+/// Stops the seat's pod. The next one gets the same seat if it can use the id.
+pub fn replace(ledger: &mut Ledger, seat: &Seat, pod: &Pod) {
+    let keeps_id = pod.has_id && ledger.next_revision(seat).handover != Handover::Surge;
+    if (keeps_id || seat.successor.is_some()) && ledger.replacement_of(seat.number).is_none() {
+        ledger.stop_holder(seat.number);
+    } else {
+        ledger.reseat(seat, Phase::Leaving);
     }
 }
 

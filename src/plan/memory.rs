@@ -5,10 +5,17 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    commits::Commits, observation::passed, replicas::Overwritten, sighting::Sighting, sizing::Sizing,
-    unassigned::Unassigned, workload::Writes,
+    commits::Commits,
+    diagnosis::Diagnosis,
+    observation::passed,
+    replicas::Overwritten,
+    sighting::Sighting,
+    sizing::{Size, Sizing},
+    strays::Turn,
+    unassigned::Unassigned,
+    workload::Writes,
 };
-use crate::group::reading::Reading;
+use crate::{api::Cause, group::reading::Reading};
 
 const RETRY_REMOVAL: SignedDuration = SignedDuration::from_secs(5);
 
@@ -39,6 +46,10 @@ pub struct Memory {
     pub(super) shape: Steady<(Option<u32>, u32)>,
     pub(super) sizing: Sizing,
     pub(super) workload_writes: Writes,
+    pub(super) diagnosis: Diagnosis,
+    pub(super) stray_turn: Turn,
+    /// As last advised.
+    pub(super) size: Option<Size>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,6 +78,20 @@ impl Memory {
             shape: Steady(None),
             sizing: Sizing::default(),
             workload_writes: Writes::default(),
+            diagnosis: Diagnosis::default(),
+            stray_turn: Turn::default(),
+            size: None,
+        }
+    }
+
+    pub fn rebalances(&self) -> &BTreeMap<Cause, u64> {
+        &self.diagnosis.counts
+    }
+
+    /// `take` is asked only if a pod outside the group is due to be replaced.
+    pub fn offer_turn_to_replace(&mut self, take: impl FnOnce() -> bool) {
+        if self.stray_turn == Turn::Wanted && take() {
+            self.stray_turn = Turn::Granted;
         }
     }
 

@@ -8,6 +8,7 @@ mod action;
 mod census;
 mod commits;
 mod dead_members;
+mod diagnosis;
 mod findings;
 mod gates;
 mod holders;
@@ -25,9 +26,11 @@ mod rollout;
 mod shape;
 mod sighting;
 mod sizing;
+mod strays;
 #[cfg(test)]
 mod tests;
 mod unassigned;
+mod view;
 mod words;
 mod workload;
 
@@ -39,6 +42,7 @@ pub use self::{
     observation::{AdditionalGroup, Fallback, Gate, Life, Observation, Pod, Workload, passed},
     rebuild::good_revision,
     report::{COMMITS_KEPT, FROZEN, Finding, Report, is_pause},
+    view::view,
     words::{count, some_of},
     workload::Rescale,
 };
@@ -48,7 +52,7 @@ use self::{
     shape::Shape,
     sizing::{Advice, Size},
 };
-use crate::api::Seat;
+use crate::api::{Rebalance, Recommendation, Seat};
 
 pub struct Plan {
     pub advice: Advice,
@@ -64,6 +68,9 @@ pub struct Plan {
     pub actions: Vec<Action>,
     pub notes: Vec<Note>,
     pub report: Report,
+    pub rebalances: Vec<Rebalance>,
+    pub recommendations: Vec<Recommendation>,
+    pub restart_seconds: Option<u32>,
 }
 
 pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> Plan {
@@ -74,6 +81,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     let census = Census::take(&ledger, memory);
     holders::recall_the_dead(&mut ledger, &census, memory);
     let shape = Shape::learn(&ledger, &census, memory);
+    memory.diagnosis.observe(&mut ledger, &census, &shape, &mut memory.sizing.meter);
     let advice = memory.sizing.advise(&ledger, &census, &shape, memory.started);
     let rescale = workload::rescale(observation, advice.size.as_ref());
     let target = sizing::target(&ledger, advice.size.as_ref());
@@ -84,8 +92,24 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     }
 
     let report = report::report(&ledger, &census, &shape, target.as_ref(), replicas_owned, memory);
+    memory.diagnosis.expect(&ledger, &census, &shape, rescale.as_ref().map(|it| &it.note), report.unfinished.is_none());
+    memory.size.clone_from(&advice.size);
     let Ledger { seats, next_seat, good, actions, notes, .. } = ledger;
-    Plan { advice, set_replicas, rescale, shape, seats, next_seat, good_revision: good, actions, notes, report }
+    Plan {
+        advice,
+        set_replicas,
+        rescale,
+        shape,
+        seats,
+        next_seat,
+        good_revision: good,
+        actions,
+        notes,
+        report,
+        rebalances: memory.diagnosis.history.clone(),
+        recommendations: memory.diagnosis.advice.clone(),
+        restart_seconds: memory.diagnosis.restart_seconds,
+    }
 }
 
 fn move_seats(ledger: &mut Ledger, census: &Census, shape: &Shape, target: Option<&Size>, memory: &mut Memory) {
@@ -100,6 +124,7 @@ fn move_seats(ledger: &mut Ledger, census: &Census, shape: &Shape, target: Optio
     }
     let at_size = target.is_some_and(|size| size.pods == ledger.size());
     rollout::drop_outdated_replacements(ledger);
+    strays::replace(ledger, census, &mut memory.stray_turn, at_size);
     if recreate::old_pods_clash(ledger, shape) {
         recreate::recreate(ledger, census);
     } else {

@@ -70,7 +70,7 @@ impl<'a> AdditionalGroup<'a> {
     }
 }
 
-fn fresh<'a>(reading: Option<&'a Reading>, problem: Option<&Problem>, now: Timestamp) -> Option<&'a Reading> {
+pub fn fresh<'a>(reading: Option<&'a Reading>, problem: Option<&Problem>, now: Timestamp) -> Option<&'a Reading> {
     reading.filter(|reading| problem.is_none() && !passed(reading.started, STALE_AFTER, now))
 }
 

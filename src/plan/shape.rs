@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use jiff::SignedDuration;
 
-use super::{census::Census, ledger::Ledger, memory::Memory, observation::Workload};
+use super::{census::Census, diagnosis::USUAL_SESSION_SECONDS, ledger::Ledger, memory::Memory, observation::Workload};
 use crate::{
     api::Spec,
     group::{
@@ -15,7 +15,6 @@ use crate::{
 };
 
 const STEADY: SignedDuration = SignedDuration::from_secs(10);
-const USUAL_SESSION_SECONDS: u32 = 45;
 
 /// As last shown by the broker, and kept in status.
 #[derive(Clone, Debug, Default, PartialEq)]

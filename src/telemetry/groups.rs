@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::{
-    api::Status,
+    api::{Cause, Status},
     group::reading::{Reading, total_lag},
 };
 
@@ -42,7 +42,8 @@ struct Snapshot {
     rates: [Option<f64>; RATES.len()],
     topic_lags: Vec<(String, i64)>,
     conditions: Vec<(String, bool)>,
-    rebalances: u64,
+    rebalances: Vec<(Cause, u64)>,
+    advice: Vec<String>,
 }
 
 /// By their labels, as text.
@@ -80,8 +81,16 @@ impl Groups {
             it.conditions.iter().map(move |(kind, holds)| (format!("condition=\"{kind}\",{labels}"), u8::from(*holds)))
         });
         family(out, "condition", "1 while the condition is True, 0 while False.", conditions);
-        let rebalances = all().map(|(labels, it)| (labels, it.rebalances));
+        let rebalances = all().map(|(labels, it)| (labels, it.rebalances.iter().map(|(_, count)| count).sum::<u64>()));
         family(out, "rebalances_total", "Rebalances that the operator saw.", rebalances);
+        let causes = all().flat_map(|(labels, it)| {
+            it.rebalances.iter().map(move |(cause, count)| (format!("cause=\"{cause:?}\",{labels}"), count))
+        });
+        family(out, "rebalance_causes_total", "The same by cause. A series begins with its first rebalance.", causes);
+        let advice = all().flat_map(|(labels, it)| {
+            it.advice.iter().map(move |reason| (format!("{labels},{}", label("reason", reason)), 1))
+        });
+        family(out, "advice", "1 while this advice is given.", advice);
     }
 }
 
@@ -109,7 +118,13 @@ pub struct GroupSeries {
 }
 
 impl GroupSeries {
-    pub fn show(&mut self, status: &Status, reading: Option<&Reading>, arrival_rate: Option<f64>, rebalances: u64) {
+    pub fn show(
+        &mut self,
+        status: &Status,
+        reading: Option<&Reading>,
+        arrival_rate: Option<f64>,
+        rebalances: &BTreeMap<Cause, u64>,
+    ) {
         let topics = reading.iter().flat_map(|reading| &reading.topics);
         let known = status.conditions.iter().filter(|condition| condition.status != "Unknown");
         let snapshot = Snapshot {
@@ -119,7 +134,8 @@ impl GroupSeries {
                 .filter_map(|(topic, partitions)| Some((topic.clone(), total_lag(partitions)?)))
                 .collect(),
             conditions: known.map(|condition| (condition.type_.clone(), condition.status == "True")).collect(),
-            rebalances,
+            rebalances: rebalances.clone().into_iter().collect(),
+            advice: status.advice.iter().map(|advice| advice.reason.clone()).collect(),
         };
         self.groups.snapshots().insert(self.labels.clone(), Arc::new(snapshot));
         self.shown = true;
@@ -148,7 +164,7 @@ mod tests {
     fn unknown_and_deleted_are_absent_and_text_is_escaped() {
         let metrics = Metrics::new().unwrap();
         let mut series = metrics.group("shop", "orders", "a\"} 1\nb");
-        series.show(&Status { members: Some(3), ..Status::default() }, None, None, 0);
+        series.show(&Status { members: Some(3), ..Status::default() }, None, None, &BTreeMap::new());
         let text = metrics.text().unwrap();
         assert!(
             text.contains(r#"evenkeel_group_members{group="a\"} 1\nb",name="orders",namespace="shop"} 3"#),

@@ -4,14 +4,20 @@ use std::sync::Arc;
 
 use axum::{
     Router,
+    extract::Path,
     http::{StatusCode, header},
     routing::get,
 };
 use tokio::{net::TcpListener, sync::watch};
 
-use super::Metrics;
+use super::{Metrics, Viewers};
 
-pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>, ready: watch::Receiver<bool>) -> std::io::Result<()> {
+pub async fn serve(
+    listener: TcpListener,
+    metrics: Arc<Metrics>,
+    viewers: Viewers,
+    ready: watch::Receiver<bool>,
+) -> std::io::Result<()> {
     let scrape = move || async move {
         let text = metrics.text().map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()));
         text.map(|text| ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text))
@@ -23,7 +29,15 @@ pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>, ready: watch::R
             (StatusCode::SERVICE_UNAVAILABLE, "pods not listed yet\n")
         }
     };
-    let routes =
-        Router::new().route("/metrics", get(scrape)).route("/healthz", get("ok\n")).route("/readyz", get(readiness));
+    let view = move |Path(uid): Path<String>| async move {
+        let json = viewers.ask(&uid).await.and_then(|view| serde_json::to_string(&view).ok());
+        let json = json.ok_or((StatusCode::NOT_FOUND, "this replica does not attend to that group\n"));
+        json.map(|json| ([(header::CONTENT_TYPE, "application/json")], json))
+    };
+    let routes = Router::new()
+        .route("/metrics", get(scrape))
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(readiness))
+        .route("/groups/{uid}", get(view));
     axum::serve(listener, routes).await
 }

@@ -43,6 +43,8 @@ struct Track {
     still_since: Option<Seconds>,
     /// Its owner had nothing else to do at its last commit.
     passed_over: bool,
+    /// An owner has dropped out of the group since the commit last moved.
+    abandoned: bool,
 }
 
 #[derive(Debug, Default)]
@@ -143,6 +145,7 @@ impl Meter {
                 end,
                 marker: partition.marker(),
                 handled,
+                abandoned: track.abandoned && partition.commit == track.commit,
                 ..*track
             };
         }
@@ -230,9 +233,18 @@ impl Meter {
 
     /// The age of the oldest record that is not committed. One that cannot be dated counts from first sight.
     pub fn lag_seconds(&self) -> Option<Seconds> {
+        (0..self.tracks.len()).filter_map(|index| self.wait(index)).reduce(f64::max)
+    }
+
+    /// The same for one partition.
+    pub fn lag_seconds_of(&self, topic: &str, number: i32) -> Option<Seconds> {
+        self.index(topic, number).filter(|index| self.tracks[*index].known).and_then(|index| self.wait(index))
+    }
+
+    fn wait(&self, index: usize) -> Option<Seconds> {
         let (now, first_seen) = self.now.zip(self.first_seen())?;
-        let ages = self.tracks.iter().enumerate().map(|(index, track)| self.age(index, track.position as f64, now));
-        ages.map(|age| if age.is_finite() { age } else { now - first_seen }).reduce(f64::max)
+        let age = self.age(index, self.tracks[index].position as f64, now);
+        Some(if age.is_finite() { age } else { now - first_seen })
     }
 
     /// The oldest reading that is still remembered.
@@ -250,8 +262,23 @@ impl Meter {
     /// Partitions with records to read, whose commit does not move under a live owner.
     pub fn stuck(&self) -> Vec<usize> {
         let patience = self.commit_interval().map_or(SLOWEST_COMMITS, |interval| (3.0 * interval).max(STUCK_AFTER));
-        let is_stuck = |track: &Track| track.still_since.zip(self.now).is_some_and(|(at, now)| now - at >= patience);
+        let is_stuck = |track: &Track| {
+            track.abandoned || track.still_since.zip(self.now).is_some_and(|(at, now)| now - at >= patience)
+        };
         (0..self.tracks.len()).filter(|index| is_stuck(&self.tracks[*index])).collect()
+    }
+
+    /// Counts the partition as stuck until its commit moves: the next owner would fare no better.
+    pub fn abandon(&mut self, topic: &str, number: i32) {
+        if let Some(index) = self.index(topic, number) {
+            self.tracks[index].abandoned = true;
+        }
+    }
+
+    fn index(&self, topic: &str, number: i32) -> Option<usize> {
+        let place = self.widths.iter().position(|(name, _)| name == topic)?;
+        let number = usize::try_from(number).ok().filter(|number| *number < self.widths[place].1)?;
+        Some(self.widths[..place].iter().map(|(_, width)| width).sum::<usize>() + number)
     }
 
     /// As `topic/partition`.

@@ -33,6 +33,7 @@ pub struct Description {
     pub tasks: Option<u32>,
     /// Each with the regular expression that it subscribes by, if any.
     pub members: Vec<(Member, Option<String>)>,
+    pub may_read: Option<bool>,
 }
 
 pub struct DescribeGroups(Vec<String>);
@@ -43,7 +44,7 @@ impl Request for DescribeGroups {
 
     fn encode(&self, out: &mut Vec<u8>, _: i16) {
         out.put_strings(&self.0);
-        out.put_bool(false); // list the allowed operations
+        out.put_bool(true); // list the allowed operations
     }
 
     fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<Self::Reply> {
@@ -64,8 +65,8 @@ impl Request for DescribeGroups {
                 assignment_epoch: None,
                 tasks: tasks.map(|tasks| tasks.len() as u32).filter(|count| *count > 0),
                 members,
+                may_read: may_read(reader)?,
             };
-            let _operations = reader.i32()?;
             Ok((group, error.or(description)))
         })
     }
@@ -148,7 +149,7 @@ impl Request for ConsumerGroupDescribe {
 
     fn encode(&self, out: &mut Vec<u8>, _: i16) {
         out.put_strings(&self.0);
-        out.put_bool(false); // list the allowed operations
+        out.put_bool(true); // list the allowed operations
     }
 
     fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Self::Reply> {
@@ -164,8 +165,8 @@ impl Request for ConsumerGroupDescribe {
                 assignment_epoch: Some(reader.i32()?),
                 assignor: reader.optional_string()?,
                 members: reader.structs(|reader| consumer_member(reader, version))?,
+                may_read: may_read(reader)?,
             };
-            let _operations = reader.i32()?;
             Ok((group, error.or(description)))
         })
     }
@@ -222,6 +223,13 @@ impl Request for ListOtherKinds {
         })?;
         Ok(error.or(groups))
     }
+}
+
+/// One bit for each operation that we may perform on the group. A broker that does not say sets the sign bit alone.
+fn may_read(reader: &mut Reader) -> Decoded<Option<bool>> {
+    const READ: i32 = 1 << 3;
+    let operations = reader.i32()?;
+    Ok((operations > 0).then_some(operations & READ != 0))
 }
 
 fn state(reader: &mut Reader) -> Decoded<State> {

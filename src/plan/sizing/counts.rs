@@ -64,6 +64,11 @@ impl Counts {
         self.useful.last().copied().unwrap_or(0)
     }
 
+    /// The most pods that leave no member idle once the others have gone.
+    pub fn most_alone(&self) -> u32 {
+        (self.tasks.unwrap_or_else(|| self.assignor.ceiling(&self.widths)) / self.members_per_pod).max(1)
+    }
+
     pub fn is_capped_by_user(&self) -> bool {
         self.share(self.allowed) > self.share(self.busy)
     }

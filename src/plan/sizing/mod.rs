@@ -7,6 +7,7 @@ mod demand;
 mod explain;
 mod law;
 mod sleep;
+mod takeover;
 
 use std::borrow::Cow;
 
@@ -20,11 +21,11 @@ use self::{
     sleep::{Activity, Rest},
 };
 use super::{
-    census::Census, ledger::Ledger, memory::Steady, observation::passed, report::Finding, shape::Shape,
+    census::Census, ledger::Ledger, memory::Steady, observation::passed, report::Finding, shape::Shape, words::count,
     workload::Turnover,
 };
 use crate::{
-    api::{Asleep, Learned, Mode, Problem, Spec},
+    api::{Asleep, Learned, Mode, Problem, Spec, Takeover},
     group::{
         flow::{Meter, Seconds, seconds},
         reading::{Cadence, Reading, STREAMS_ASSIGNOR, State},
@@ -48,6 +49,7 @@ pub struct Advice {
     pub size: Option<Size>,
     pub learned: Option<Learned>,
     pub asleep: Option<Asleep>,
+    pub takeover: Option<Takeover>,
     /// The age of the oldest record that is not committed, on the topics that count.
     pub lag_seconds: Option<Seconds>,
     pub arrival_rate: Option<f64>,
@@ -62,7 +64,7 @@ pub struct Advice {
 /// Sizing's part of the planner's memory.
 #[derive(Debug, Default)]
 pub struct Sizing {
-    meter: Meter,
+    pub meter: Meter,
     law: Option<Law>,
     activity: Activity,
     bounds: Bounds,
@@ -88,8 +90,15 @@ impl Sizing {
         let reading = census.fresh.map(|reading| without_excluded(spec, reading));
         let (floor, bad_schedule) = bounds::floor(scaling, now);
         let present = present(ledger, shape, reading.as_deref());
-        let case = Case { ledger, spec, shape, reading: reading.as_deref(), present, floor };
-        let mut advice = self.measure(&case);
+        let mut case = Case { ledger, spec, shape, reading: reading.as_deref(), present, floor };
+        // Without a target, a group that takes nothing over is at its full size anyway.
+        let takeover = takeover::follow(&case);
+        let takeover = takeover.filter(|_| scaling.take_over == Some(true) || scaling.target_lag_seconds.is_some());
+        if let Some(Takeover { pods, members, .. }) = takeover.filter(|takeover| takeover.pods > case.floor.pods) {
+            case.floor =
+                Size { pods, reason: format!("the group had {} when it was taken over", count(members, "member")) };
+        }
+        let mut advice = Advice { takeover, ..self.measure(&case) };
 
         let mut size = self.by_readings(&case, &mut advice).or_else(|| {
             let waited = case.reading.is_some() || passed(started, FIRST_READING, now);
@@ -144,6 +153,7 @@ impl Sizing {
             size: None,
             learned: None,
             asleep: observation.status.asleep,
+            takeover: None,
             lag_seconds: self.meter.lag_seconds().filter(|_| complete),
             arrival_rate: self.meter.total_rate(30.0).filter(|_| complete),
             cadence: Cadence::Regular,

@@ -57,6 +57,10 @@ pub struct World {
     pub frozen: BTreeSet<String>,
     /// Changes the next readings.
     pub distort: fn(&mut Reading),
+    /// Pods whose process runs, but whose members do not join.
+    pub silent: BTreeSet<String>,
+    /// Whether the limit across all groups allows a replacement.
+    pub has_turns: bool,
     pub rebalances: u32,
     pub actions: Vec<Action>,
     pub notes: Vec<Note>,
@@ -108,6 +112,8 @@ impl World {
             paused: BTreeSet::new(),
             frozen: BTreeSet::new(),
             distort: |_| {},
+            silent: BTreeSet::new(),
+            has_turns: true,
             rebalances: 0,
             actions: Vec::new(),
             notes: Vec::new(),
@@ -181,6 +187,12 @@ impl World {
         if let Some(pod) = self.pods.iter_mut().find(|pod| pod.name == name && pod.running_since().is_some()) {
             (pod.life, pod.last_exit, pod.ready_since) = (Life::Crashed, Some(now), None);
         }
+    }
+
+    /// The broker forgets the members with this client id. A process that runs joins again, unless it is silent.
+    pub fn drop_members(&mut self, client_id: &str) {
+        self.members.retain(|member| member.client_id != client_id);
+        self.rebalance();
     }
 
     pub fn end_zombies(&mut self) {
@@ -268,6 +280,7 @@ impl World {
         let plan = plan(&observation, &mut self.memory, self.now);
         self.status =
             Status { observed_generation: Some(1), ..render::status("orders", 1, &observation, &plan, self.now) };
+        self.memory.offer_turn_to_replace(|| self.has_turns);
         if let Some(replicas) = plan.set_replicas {
             (self.spec["replicas"], self.replicas_manager) = (replicas.into(), None);
         }
@@ -392,7 +405,9 @@ impl World {
 
     fn join(&mut self) {
         let mut newcomers = false;
-        for process in self.processes.iter_mut().filter(|process| self.images[&process.pod] != NEVER_JOINS) {
+        let joins =
+            |process: &&mut Process| self.images[&process.pod] != NEVER_JOINS && !self.silent.contains(&process.pod);
+        for process in self.processes.iter_mut().filter(joins) {
             process.members.resize(self.threads, String::new());
             for (thread, id) in process.members.iter_mut().enumerate() {
                 let instance_id = process.id.as_ref().map(|id| format!("{id}-{thread}"));
@@ -453,7 +468,7 @@ impl World {
         let partition = |number: usize| {
             let commit = self.commits.get(&(number as i32)).copied();
             let lag = if self.under_load { 5 + self.now.as_second() - commit.unwrap_or(0) } else { 0 };
-            PartitionLag { commit, lag: Some(lag), ..PartitionLag::default() }
+            PartitionLag { commit, start: Some(0), lag: Some(lag), ..PartitionLag::default() }
         };
         let mut reading = Reading {
             cluster_id: None,

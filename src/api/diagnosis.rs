@@ -1,0 +1,58 @@
+//! The part of status that says why the group rebalanced, and what to change. Doc comments become the CRD's descriptions.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Rebalance {
+    /// When it was seen to end.
+    pub at: Timestamp,
+    /// PartitionsAdded, SubscriptionChanged, MemberJoined, MemberLeft, SessionTimeout, DroppedOut, Resize, Rollout,
+    /// PodReplaced or Unknown.
+    #[schemars(with = "String")]
+    pub cause: Cause,
+    /// What was seen.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub enum Cause {
+    PartitionsAdded,
+    SubscriptionChanged,
+    MemberJoined,
+    MemberLeft,
+    SessionTimeout,
+    DroppedOut,
+    Resize,
+    Rollout,
+    PodReplaced,
+    /// Also a later release's.
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Recommendation {
+    /// HeartbeatTooSlow, SessionTooShort, PollIntervalExceeded, BatchTooLarge, RangeAssignor, EagerAssignor or
+    /// UnevenPartitions.
+    pub reason: String,
+    /// The setting to change, by Kafka's name.
+    pub setting: String,
+    /// What to set it to.
+    pub value: String,
+    /// The grounds, and the field that sets it.
+    pub message: String,
+}
+
+/// The size at which a group was found when its first pods were made. It is a floor until the members of that time have gone.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Takeover {
+    /// The pods to run at least.
+    pub pods: u32,
+    /// The members that were there.
+    pub members: u32,
+    /// When the floor ends. With scaling.takeOver it is unset until one of those members has left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<Timestamp>,
+}

@@ -1,0 +1,128 @@
+//! kubectl's flags, and what the commands ask of the cluster that they name.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, bail};
+use k8s_openapi::NamespaceResourceScope;
+use kube::{
+    Api, Client, Config, Resource, ResourceExt,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+
+use crate::api::{ConsumerGroup, View};
+
+const DEADLINE: Duration = Duration::from_secs(30);
+/// The API server picks a replica at random, and only the leader has the answer.
+const REPLICAS_TRIED: usize = 20;
+
+#[derive(Clone, Default, PartialEq, clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct Flags {
+    /// The default is the context's
+    #[arg(long, short, value_name = "NAME")]
+    pub namespace: Option<String>,
+    /// The kubeconfig's context to use
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// The default is $KUBECONFIG, or else ~/.kube/config
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// A user to impersonate
+    #[arg(long = "as", value_name = "USER")]
+    impersonate: Option<String>,
+}
+
+pub struct Cluster {
+    pub client: Client,
+    pub namespace: String,
+}
+
+impl Flags {
+    pub fn or(self, earlier: Self) -> Self {
+        Self {
+            namespace: self.namespace.or(earlier.namespace),
+            context: self.context.or(earlier.context),
+            kubeconfig: self.kubeconfig.or(earlier.kubeconfig),
+            impersonate: self.impersonate.or(earlier.impersonate),
+        }
+    }
+
+    pub async fn connect(self) -> anyhow::Result<Cluster> {
+        let options = KubeConfigOptions { context: self.context, ..KubeConfigOptions::default() };
+        let mut config = match (self.kubeconfig, &options.context) {
+            (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
+            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+            (None, None) => {
+                Config::infer().await.ok().context("found no cluster: set KUBECONFIG, or pass --kubeconfig")?
+            }
+        };
+        (config.read_timeout, config.default_retry) = (Some(DEADLINE), false);
+        config.auth_info.impersonate = self.impersonate.or(config.auth_info.impersonate);
+        let namespace = self.namespace.map_or_else(|| config.default_namespace.clone(), |name| name.trim().into());
+        anyhow::ensure!(is_name(&namespace), "{namespace:?} is not a namespace's name");
+        Ok(Cluster { client: config.try_into()?, namespace })
+    }
+}
+
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(char::is_alphanumeric) && text.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+}
+
+/// kubectl's `kind/name` works too. No name has capitals.
+pub fn parse_name(text: &str) -> Result<String, &'static str> {
+    let name = text.trim().rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
+    is_name(&name).then_some(name).ok_or("write a ConsumerGroup's name, as kubectl get kcg shows it")
+}
+
+/// The API server's own words, without the dump of its answer that kube adds.
+pub fn reworded(error: kube::Error) -> anyhow::Error {
+    match error {
+        kube::Error::Api(status) => anyhow::anyhow!("{}", status.message),
+        other => anyhow::anyhow!("no answer from the API server: {other}"),
+    }
+}
+
+impl Cluster {
+    pub fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
+        Api::namespaced(self.client.clone(), &self.namespace)
+    }
+
+    pub async fn group(&self, name: &str) -> anyhow::Result<ConsumerGroup> {
+        match self.api::<ConsumerGroup>().get(name).await {
+            Ok(mut group) => {
+                group.status.get_or_insert_default().unpack_seats();
+                Ok(group)
+            }
+            Err(kube::Error::Api(status)) if status.code == 404 && status.details.is_some() => {
+                bail!("there is no ConsumerGroup {name:?} in namespace {:?}", self.namespace)
+            }
+            Err(kube::Error::Api(status)) if status.code == 404 => {
+                bail!("this cluster has no ConsumerGroups: install Evenkeel's chart")
+            }
+            Err(error) => Err(reworded(error)),
+        }
+    }
+
+    /// From the operator, through the API server's proxy.
+    pub async fn view(&self, group: &ConsumerGroup) -> anyhow::Result<View> {
+        let (namespace, service) = operator_of(group).context("no operator has written its status")?;
+        let uid = group.uid().unwrap_or_default();
+        let path = format!("/api/v1/namespaces/{namespace}/services/{service}:http/proxy/groups/{uid}");
+        for _ in 0..REPLICAS_TRIED {
+            match self.client.request(hyper::Request::get(&path).body(Vec::new())?).await {
+                Err(kube::Error::Api(status)) if status.code == 404 => {}
+                Err(kube::Error::Api(status)) if status.code == 403 => {
+                    bail!("you may not ask the operator; an admin can add you to the chart's statusViewers")
+                }
+                answer => return answer.map_err(reworded).with_context(|| format!("Service {namespace}/{service}")),
+            }
+        }
+        bail!("no replica behind the Service {namespace}/{service} attends to it")
+    }
+}
+
+/// The namespace and the name of its Service and ServiceAccount.
+pub fn operator_of(group: &ConsumerGroup) -> Option<(&str, &str)> {
+    let address = group.status.as_ref()?.operator.as_deref()?;
+    address.split_once('/').filter(|(namespace, name)| is_name(namespace) && is_name(name))
+}

@@ -1,0 +1,164 @@
+//! `evenkeel doctor`: goes through what a ConsumerGroup needs, and says what is missing.
+
+mod kafka;
+mod rbac;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use anyhow::bail;
+use jiff::Timestamp;
+use kube::ResourceExt;
+use serde::Serialize;
+
+use super::{
+    cluster::{Cluster, Flags, parse_name},
+    output::{BAD, DOUBTFUL, Format, GOOD, plain, print, styled},
+};
+use crate::{
+    api::{ConsumerGroup, Policy, Problem, Status, Tenant, View},
+    controller::read_secret,
+    kafka::{Clusters, Endpoint},
+    plan::{self, Memory, count},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The ConsumerGroup
+    #[arg(value_parser = parse_name)]
+    name: String,
+    /// Connect to Kafka from this machine, with the resource's Secrets, instead of asking how the operator fares
+    #[arg(long)]
+    local: bool,
+    /// How to print the checks
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", ignore_case = true)]
+    output: Format,
+    #[command(flatten)]
+    cluster: Flags,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Ok,
+    Skipped,
+    Warning,
+    Failed,
+}
+
+#[derive(Debug, Serialize)]
+struct Check {
+    check: &'static str,
+    result: Verdict,
+    message: String,
+}
+
+fn check(check: &'static str, result: Verdict, message: impl Into<String>) -> Check {
+    Check { check, result, message: message.into() }
+}
+
+pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
+    let cluster = args.cluster.or(earlier).connect().await?;
+    let group = cluster.group(&args.name).await?;
+    let (status, live) = (group.status.clone().unwrap_or_default(), cluster.view(&group).await);
+    let mut checks = vec![operator(&group, &status, live.as_ref().err()), rbac::check(&cluster, &group).await];
+    let view = if args.local {
+        Some(read_locally(&cluster, &group).await)
+    } else {
+        live.ok().or_else(|| stored_view(&status))
+    };
+    checks.extend(kafka::checks(&group.spec, view.as_ref()));
+    checks.extend(settings(&status));
+    print(match args.output {
+        Format::Json => serde_json::to_string_pretty(&checks)?,
+        Format::Table => checks.iter().map(line).collect(),
+    })?;
+    match checks.iter().filter(|check| check.result == Verdict::Failed).count() {
+        0 => Ok(()),
+        failed => bail!("{} failed", count(failed, "check")),
+    }
+}
+
+fn line(Check { check, result, message }: &Check) -> String {
+    let verdict = match result {
+        Verdict::Ok => styled(GOOD, "ok     "),
+        Verdict::Skipped => "skipped".into(),
+        Verdict::Warning => styled(DOUBTFUL, "warning"),
+        Verdict::Failed => styled(BAD, "failed "),
+    };
+    format!("{verdict}  {check:11}  {}\n", plain(message))
+}
+
+fn operator(group: &ConsumerGroup, status: &Status, unreachable: Option<&anyhow::Error>) -> Check {
+    let (result, message) = match unreachable {
+        Some(_) if status.conditions.is_empty() => (
+            Verdict::Failed,
+            "None has seen this resource. Check that one runs, and its watchNamespace and selector".into(),
+        ),
+        Some(error) if status.observed_generation < group.metadata.generation => {
+            (Verdict::Failed, format!("It has not answered the latest change, and cannot be asked: {error:#}"))
+        }
+        Some(error) => (Verdict::Warning, format!("What follows comes from status, and may be old: {error:#}")),
+        None => (Verdict::Ok, format!("{} attends to it", status.operator.as_deref().unwrap_or_default())),
+    };
+    check("Operator", result, message)
+}
+
+fn stored_view(status: &Status) -> Option<View> {
+    let readable = status.condition("KafkaReadable").filter(|it| it.status != "Unknown")?;
+    let error = (readable.status == "False").then(|| readable.message.clone());
+    Some(View {
+        error,
+        error_reason: Some(readable.reason.clone()),
+        state: status.state.clone(),
+        lag: status.lag,
+        ..View::default()
+    })
+}
+
+async fn read_locally(cluster: &Cluster, group: &ConsumerGroup) -> View {
+    let mut secrets = BTreeMap::new();
+    for name in group.spec.kafka.secret_names() {
+        secrets.insert(name.to_owned(), read_secret(&cluster.api(), name, None).await);
+    }
+    let tenant = Tenant { namespace: &cluster.namespace, secrets: &secrets, policy: &Policy::default() };
+    let source = group.spec.source(&group.name_any());
+    let read = async {
+        let (servers, query) = source?;
+        let security = Arc::new(tenant.security(&group.spec.kafka, &servers)?);
+        let clusters = Clusters::new(Duration::from_secs(60), Arc::new(|_, _, _| ()));
+        let mut watch = clusters.watch(Endpoint { servers, namespace: None, security }, query);
+        watch.changed().await;
+        watch.latest().transpose().map_err(|error| Problem::new(error.reason(), error.to_string()))
+    };
+    let (outcome, now) = (read.await, Timestamp::now());
+    let reading = outcome.as_ref().ok().and_then(Option::as_deref);
+    plan::view(&[], reading, outcome.as_ref().err(), &Memory::new(now), reading.map_or(now, |reading| reading.started))
+}
+
+/// The operator has compared the spec with what the broker shows.
+fn settings(status: &Status) -> Vec<Check> {
+    let judged = [
+        ("Stalled", "True", "Pods", Verdict::Failed),
+        ("PodsJoined", "False", "Pods", Verdict::Failed),
+        ("SettingsMatch", "False", "Settings", Verdict::Failed),
+        ("CommitsKept", "False", "Commits", Verdict::Warning),
+        ("MembersBusy", "False", "Members", Verdict::Warning),
+        ("AbleToScale", "False", "Scaling", Verdict::Warning),
+        ("ReplicasOwned", "False", "Scaling", Verdict::Warning),
+        ("LagOnTarget", "False", "Lag", Verdict::Warning),
+    ];
+    let found = judged.into_iter().filter_map(|(kind, abnormal, name, result)| {
+        status.condition(kind).filter(|it| it.status == abnormal).map(|it| check(name, result, &it.message))
+    });
+    let advice = status.advice.iter().map(|advice| check("Settings", Verdict::Warning, &advice.message));
+    let mut checks: Vec<_> = found.chain(advice).collect();
+    if checks.iter().all(|check| check.check != "Settings") {
+        checks.push(match status.condition("SettingsMatch").filter(|it| it.status == "True") {
+            Some(_) => {
+                check("Settings", Verdict::Ok, "The broker shows what the spec declares, and there is no advice")
+            }
+            None => check("Settings", Verdict::Skipped, "No member has been seen to compare the spec with"),
+        });
+    }
+    checks
+}

@@ -1,0 +1,41 @@
+//! What the commands print with.
+
+use std::{
+    fmt::Display,
+    io::{ErrorKind, Write},
+};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Context;
+
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const HEADING: Style = Style::new().bold();
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("standard output was closed")]
+pub struct ReaderGone;
+
+/// Styles reach only a terminal, and none with `NO_COLOR`.
+pub fn print(text: impl Display) -> anyhow::Result<()> {
+    match writeln!(anstream::stdout(), "{}", text.to_string().trim_end_matches('\n')) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(ReaderGone.into()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+/// Others' text must not steer the terminal.
+pub fn plain(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+pub fn styled(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}

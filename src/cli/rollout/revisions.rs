@@ -1,0 +1,89 @@
+//! The revisions that are kept, and going back to one.
+
+use anyhow::{Context, bail};
+use comfy_table::{Table, presets};
+use k8s_openapi::api::apps::v1::ControllerRevision;
+use kube::{Api, ResourceExt, api::PostParams};
+use serde::Serialize;
+
+use super::MANAGER;
+use crate::{
+    api::{self, ConsumerGroup},
+    cli::{cluster::reworded, output::plain},
+    controller::history,
+};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Row<'a> {
+    revision: i64,
+    name: Option<&'a str>,
+    present: bool,
+    good: bool,
+    images: Vec<&'a str>,
+    change_cause: Option<&'a str>,
+}
+
+fn good_revision(group: &ConsumerGroup) -> Option<&str> {
+    group.status.as_ref()?.good_revision.as_deref()
+}
+
+pub fn rows<'a>(group: &ConsumerGroup, stored: &'a [ControllerRevision]) -> Vec<Row<'a>> {
+    let present = group.spec.revision();
+    let row = |one: &'a ControllerRevision| {
+        let containers = one.data.0["template"]["spec"]["containers"].as_array().into_iter().flatten();
+        let name = history::name_of(one);
+        Row {
+            revision: one.revision.unwrap_or(0),
+            name,
+            present: name == present.as_deref(),
+            good: name == good_revision(group),
+            images: containers.filter_map(|container| container["image"].as_str()).collect(),
+            change_cause: one.annotations().get(api::CHANGE_CAUSE_ANNOTATION).map(String::as_str),
+        }
+    };
+    stored.iter().map(row).collect()
+}
+
+pub fn table(rows: &[Row]) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_header(["REVISION", "NAME", "STATE", "IMAGES", "CHANGE-CAUSE"]);
+    for row in rows {
+        let states: Vec<_> =
+            [row.present.then_some("present"), row.good.then_some("good")].into_iter().flatten().collect();
+        let (number, cause) = (row.revision.to_string(), row.change_cause.unwrap_or(""));
+        table.add_row([&number, row.name.unwrap_or(""), &states.join(","), &row.images.join(","), cause].map(plain));
+    }
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 3)));
+    table.trim_fmt()
+}
+
+pub async fn undo(
+    groups: &Api<ConsumerGroup>,
+    mut group: ConsumerGroup,
+    stored: &[ControllerRevision],
+    number: Option<i64>,
+) -> anyhow::Result<String> {
+    let (name, present) = (group.name_any(), group.spec.revision());
+    let earlier = || stored.iter().rev().filter(|one| history::name_of(one) != present.as_deref());
+    let chosen = match number {
+        Some(_) => stored.iter().find(|one| one.revision == number),
+        None => earlier().find(|one| history::name_of(one) == good_revision(&group)).or(earlier().next()),
+    };
+    let chosen =
+        chosen.with_context(|| format!("{name} has no such revision; see: evenkeel rollout history {name}"))?;
+    let content = history::content(chosen).context("that revision was stored by a newer release")?;
+    let params = PostParams { field_manager: Some(MANAGER.into()), ..PostParams::default() };
+    // The operator's writes to status come between our read and our write, so only a change of the spec gives up.
+    loop {
+        let update = ConsumerGroup { spec: content.clone().applied_to(group.spec.clone()), ..group.clone() };
+        match groups.replace(&name, &params, &update).await {
+            Err(kube::Error::Api(status)) if status.code == 409 => group = groups.get(&name).await?,
+            outcome => break outcome.map(drop).map_err(reworded)?,
+        }
+        if group.spec.revision() != present {
+            bail!("{name} was changed meanwhile; look at it and try again");
+        }
+    }
+    Ok(format!("{name} rolled back to revision {}", history::name_of(chosen).unwrap_or_default()))
+}

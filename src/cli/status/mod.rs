@@ -1,0 +1,120 @@
+//! `evenkeel status`: the resource, with the operator's present view of its group.
+
+mod page;
+
+use std::{collections::HashMap, io::IsTerminal, time::Duration};
+
+use jiff::Timestamp;
+use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::Condition};
+use kube::{ResourceExt, api::ListParams};
+use serde::Serialize;
+
+use super::{
+    cluster::{Cluster, Flags, parse_name},
+    output::{Format, plain, print},
+};
+use crate::api::{ConsumerGroup, Status, View};
+
+const REFRESH: Duration = Duration::from_secs(2);
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The ConsumerGroup
+    #[arg(value_parser = parse_name)]
+    name: String,
+    /// Keep it live. As JSON, that is one line for each change
+    #[arg(long, short)]
+    watch: bool,
+    /// How to print it
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", ignore_case = true)]
+    output: Format,
+    #[command(flatten)]
+    cluster: Flags,
+}
+
+#[derive(Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    name: String,
+    namespace: String,
+    group: String,
+    replicas: Option<u32>,
+    ready_replicas: Option<u32>,
+    target_lag_seconds: Option<u32>,
+    conditions: Vec<Condition>,
+    /// Why the figures are those of status, and not the operator's own.
+    not_live: Option<String>,
+    #[serde(flatten)]
+    view: View,
+}
+
+pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
+    let cluster = args.cluster.or(earlier).connect().await?;
+    let redraws = args.watch && std::io::stdout().is_terminal();
+    let (mut latest, mut shown) = (look(&cluster, &args.name).await?, None);
+    loop {
+        if shown.as_ref() != Some(&latest) {
+            print(match args.output {
+                Format::Json if args.watch => serde_json::to_string(&latest)?,
+                Format::Json => serde_json::to_string_pretty(&latest)?,
+                Format::Table if redraws => format!("{CLEAR_SCREEN}{}", page::render(&latest, Timestamp::now())),
+                Format::Table => page::render(&latest, Timestamp::now()),
+            })?;
+        }
+        if !args.watch {
+            return Ok(());
+        }
+        shown = Some(latest);
+        latest = loop {
+            tokio::time::sleep(REFRESH).await;
+            match look(&cluster, &args.name).await {
+                Ok(report) => break report,
+                Err(error) => eprintln!("warning: {}", plain(&format!("{error:#}"))),
+            }
+        };
+    }
+}
+
+async fn look(cluster: &Cluster, name: &str) -> anyhow::Result<Report> {
+    let group = cluster.group(name).await?;
+    let status = group.status.clone().unwrap_or_default();
+    let (mut view, not_live) = match cluster.view(&group).await {
+        Ok(view) => (view, None),
+        Err(error) => (stored_view(&status), Some(format!("{error:#}"))),
+    };
+    name_other_pods(cluster, &group, &mut view).await;
+    Ok(Report {
+        name: name.into(),
+        namespace: cluster.namespace.clone(),
+        group: group.spec.group_id(name).into(),
+        replicas: status.replicas,
+        ready_replicas: status.ready_replicas,
+        target_lag_seconds: group.spec.scaling.target_lag_seconds,
+        conditions: status.conditions,
+        not_live,
+        view,
+    })
+}
+
+fn stored_view(status: &Status) -> View {
+    let Status { state, lag, lag_seconds, desired_replicas, size_reason, rebalances, advice, .. } = status.clone();
+    View { state, lag, lag_seconds, desired_replicas, size_reason, rebalances, advice, ..View::default() }
+}
+
+/// The operator does not watch a Deployment's pods, but the user may know them by their addresses.
+async fn name_other_pods(cluster: &Cluster, group: &ConsumerGroup, view: &mut View) {
+    if group.spec.template.is_some() || view.pods.is_empty() {
+        return;
+    }
+    let pods = cluster.api::<Pod>().list(&ListParams::default().fields("status.phase=Running").match_any()).await;
+    let pods =
+        pods.into_iter().flatten().filter(|pod| pod.spec.as_ref().is_some_and(|spec| spec.host_network != Some(true)));
+    let names: HashMap<_, _> =
+        pods.filter_map(|pod| Some((pod.status.as_ref()?.pod_ip.clone()?, pod.name_any()))).collect();
+    for holder in &mut view.pods {
+        if let Some(name) = holder.host.as_ref().and_then(|host| names.get(host)) {
+            holder.name.clone_from(name);
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! A report, for a person.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::Report;
+use crate::{
+    api::{Holder, PartitionView},
+    cli::output::{BAD, DOUBTFUL, GOOD, HEADING, plain, styled},
+    plan::count,
+};
+
+const BAR: usize = 12;
+/// The conditions that are abnormal while they are true.
+const ALARMS: [&str; 2] = ["Reconciling", "Stalled"];
+
+pub fn render(report: &Report, now: Timestamp) -> String {
+    let view = &report.view;
+    let ready = match report.conditions.iter().find(|condition| condition.type_ == "Ready") {
+        Some(ready) => styled(if ready.status == "True" { GOOD } else { BAD }, plain(&ready.reason)),
+        None => styled(BAD, "no operator has seen it"),
+    };
+    let (name, state) = (format!("{}/{}", report.namespace, report.name), view.state.as_deref().unwrap_or("unknown"));
+    let mut lines = vec![format!("{}  {ready}", styled(HEADING, name))];
+    lines.push(plain(&format!("Group   {}: {state}", report.group)));
+    let target = report.target_lag_seconds.map(|seconds| format!(" (target {seconds} s)")).unwrap_or_default();
+    lines.push(format!("Lag     {} records, {} s{target}", shown(view.lag), shown(view.lag_seconds)));
+    let running = report.replicas.map(|pods| format!("{}, ", count(pods, "pod"))).unwrap_or_default();
+    let reason = plain(view.size_reason.as_deref().unwrap_or("not decided yet"));
+    lines.push(format!("Size    {running}{} desired: {reason}", shown(view.desired_replicas)));
+    if let Some(why) = &report.not_live {
+        lines.push(styled(DOUBTFUL, plain(&format!("These figures come from status, which has no partitions: {why}"))));
+    }
+    let mut section = |title: &str, body: Vec<String>| {
+        if !body.is_empty() {
+            lines.extend([String::new(), styled(HEADING, title)].into_iter().chain(body));
+        }
+    };
+    let (header, rows) = pods(report);
+    section(&header, rows);
+    let abnormal =
+        report.conditions.iter().filter(|it| it.status == if ALARMS.contains(&&*it.type_) { "True" } else { "False" });
+    let abnormal = abnormal.filter(|it| it.type_ != "Ready");
+    section(
+        "CONDITIONS",
+        abnormal.map(|it| format!("{}: {}", styled(DOUBTFUL, plain(&it.reason)), plain(&it.message))).collect(),
+    );
+    let rebalances = view.rebalances.iter().rev();
+    section(
+        "REBALANCES",
+        rebalances.map(|it| format!("{:>4} ago  {:?}: {}", age(it.at, now), it.cause, plain(&it.message))).collect(),
+    );
+    let advice = view.advice.iter();
+    let setting = |setting: &str, value: &str| styled(DOUBTFUL, plain(&format!("{setting}={value}")));
+    section(
+        "ADVICE",
+        advice.map(|it| format!("{}  {}", setting(&it.setting, &it.value), plain(&it.message))).collect(),
+    );
+    lines.join("\n")
+}
+
+fn pods(report: &Report) -> (String, Vec<String>) {
+    let unassigned =
+        Holder { name: "(no owner)".into(), partitions: report.view.unassigned.clone(), ..Holder::default() };
+    let holders = report.view.pods.iter().chain(Some(&unassigned).filter(|it| !it.partitions.is_empty()));
+    let figures = |holder: &Holder| {
+        let partitions = || holder.partitions.iter();
+        let records = partitions().try_fold(0_i64, |sum, it| Some(sum.saturating_add(it.lag?)));
+        (records, partitions().try_fold(0, |most, it| Some(i64::from(it.lag_seconds?).max(most))))
+    };
+    let rows: Vec<_> = holders.map(|holder| (holder, figures(holder))).collect();
+    let width = rows.iter().map(|(holder, _)| holder.name.chars().count()).fold(3, usize::max);
+    let target = report.target_lag_seconds.map(i64::from);
+    let most_records = rows.iter().filter_map(|(_, (records, _))| *records).max();
+    let most_seconds = rows.iter().filter_map(|(_, (_, seconds))| *seconds).max().max(target);
+    let row = |(holder, (records, seconds)): &(&Holder, (Option<i64>, Option<i64>))| {
+        let colour = if target.is_some() && *seconds > target { BAD } else { GOOD };
+        let [records_bar, seconds_bar] =
+            [(records, most_records), (seconds, most_seconds)].map(|(value, most)| styled(colour, bar(*value, most)));
+        let (name, state, held) = (plain(&holder.name), plain(&holder.state), plain(&ranges(&holder.partitions)));
+        format!(
+            "{name:width$}  {state:8}  {:>9} {records_bar}  {:>7} {seconds_bar}  {held}",
+            shown(*records),
+            shown(*seconds)
+        )
+    };
+    let header = format!(
+        "{:width$}  {:8}  {:>9} {:BAR$}  {:>7} {:BAR$}  PARTITIONS",
+        "POD", "STATE", "RECORDS", "", "SECONDS", ""
+    );
+    (header, rows.iter().map(row).collect())
+}
+
+fn shown(figure: Option<impl ToString>) -> String {
+    figure.map_or("?".into(), |figure| figure.to_string())
+}
+
+fn bar(value: Option<i64>, most: Option<i64>) -> String {
+    let share = value.zip(most).map_or(0.0, |(value, most)| value as f64 / most.max(1) as f64);
+    let filled = ((share * BAR as f64).ceil() as usize).min(BAR);
+    "█".repeat(filled) + &"·".repeat(BAR - filled)
+}
+
+/// As in `orders:0-2,7 refunds:1`.
+fn ranges(partitions: &[PartitionView]) -> String {
+    let mut topics = BTreeMap::<_, Vec<_>>::new();
+    partitions.iter().for_each(|it| topics.entry(&it.topic).or_default().push(it.partition));
+    let topic = |(topic, mut numbers): (&String, Vec<i32>)| {
+        numbers.sort_unstable();
+        let runs = numbers.chunk_by(|one, next| one.checked_add(1) == Some(*next)).map(|run| match run {
+            [first, .., last] => format!("{first}-{last}"),
+            only => only.iter().map(i32::to_string).collect(),
+        });
+        format!("{topic}:{}", runs.collect::<Vec<_>>().join(","))
+    };
+    if topics.is_empty() { "none".into() } else { topics.into_iter().map(topic).collect::<Vec<_>>().join(" ") }
+}
+
+fn age(at: Timestamp, now: Timestamp) -> String {
+    match now.duration_since(at).as_secs().max(0) {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::View;
+
+    fn holder(name: &str, partitions: &[(i32, Option<i64>, u32)]) -> Holder {
+        let partition = |&(partition, lag, seconds): &(i32, Option<i64>, u32)| PartitionView {
+            topic: "orders".into(),
+            partition,
+            lag,
+            lag_seconds: lag.map(|_| seconds),
+        };
+        Holder {
+            name: name.into(),
+            state: "Ready".into(),
+            partitions: partitions.iter().map(partition).collect(),
+            ..Holder::default()
+        }
+    }
+
+    #[test]
+    fn bars_compare_the_pods_and_unknown_is_not_zero() {
+        let pods = vec![
+            holder("a", &[(0, Some(60), 15), (1, Some(0), 0), (2, Some(40), 3), (7, Some(0), 0)]),
+            holder("b", &[(3, Some(50), 5)]),
+            holder("c\x1b[2J", &[(4, None, 0)]),
+        ];
+        let report =
+            Report { target_lag_seconds: Some(30), view: View { pods, ..View::default() }, ..Report::default() };
+        let page = render(&report, Timestamp::UNIX_EPOCH);
+        assert!(!page.contains("\x1b[2J"));
+        let page = anstream::adapter::strip_str(&page).to_string();
+        for row in [
+            "a      Ready           100 ████████████       15 ██████······  orders:0-2,7",
+            "b      Ready            50 ██████······        5 ██··········  orders:3",
+            "c [2J  Ready             ? ············        ? ············  orders:4",
+        ] {
+            assert!(page.contains(row), "{page}");
+        }
+    }
+}

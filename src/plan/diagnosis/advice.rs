@@ -1,0 +1,184 @@
+//! Settings that cost this group something. Each piece names the setting and a value.
+
+use jiff::SignedDuration;
+
+use super::Diagnosis;
+use crate::{
+    api::{Consumer, Handover, Recommendation},
+    group::{
+        names::{Assignor, KafkaName, Protocol},
+        reading::{Reading, State},
+    },
+    plan::{
+        ledger::Ledger,
+        observation::passed,
+        shape::Shape,
+        words::{count, some_of},
+    },
+};
+
+/// The defaults of Java's client and librdkafka.
+pub const USUAL_SESSION_SECONDS: u32 = 45;
+const USUAL_HEARTBEAT_SECONDS: u32 = 3;
+const USUAL_POLL_INTERVAL_SECONDS: u32 = 300;
+/// What takes this share of a limit will exceed it on a bad day.
+const NEARLY: f64 = 0.75;
+/// The busiest member has this many times the average's partitions.
+const UNEVEN: f64 = 1.2;
+const OFTEN: usize = 3;
+
+pub fn advise(known: &Diagnosis, ledger: &Ledger, shape: &Shape, reading: &Reading) -> Vec<Recommendation> {
+    let spec = ledger.observation.spec;
+    let is_classic = reading.protocol.or(spec.consumer.protocol) != Some(Protocol::Consumer);
+    let restart = known.restart_seconds.filter(|_| spec.handover() != Handover::Surge);
+    let given = |reason: &str| known.advice.iter().find(|given| given.reason == reason).cloned();
+    let mut advice = vec![
+        poll_interval(&spec.consumer, known),
+        // A speed takes a backlog to measure, so the advice outlasts it.
+        batch(&spec.consumer, known).unwrap_or_else(|| given(BATCH).filter(|_| !is_edited(ledger))),
+        heartbeat(&spec.consumer).filter(|_| is_classic),
+        restart.and_then(|seconds| session(&spec.consumer, seconds, is_classic)),
+    ];
+    let assignor = shape.assignor.as_deref().and_then(Assignor::shown_as);
+    let is_changing = ledger.observation.status.progressed_at.is_some();
+    if reading.state == State::Stable && !is_changing {
+        let range = range(reading, is_classic).filter(|_| assignor == Some(Assignor::Range));
+        let eager = assignor.filter(|_| is_classic).and_then(|assignor| eager(assignor, known, ledger, reading));
+        advice.extend([range.or(eager), assignor.and_then(|assignor| uneven(assignor, reading))]);
+    } else {
+        advice.extend([RANGE, EAGER, PARTITIONS].map(given));
+    }
+    advice.into_iter().flatten().collect()
+}
+
+const BATCH: &str = "BatchTooLarge";
+const RANGE: &str = "RangeAssignor";
+const EAGER: &str = "EagerAssignor";
+const PARTITIONS: &str = "UnevenPartitions";
+
+fn is_edited(ledger: &Ledger) -> bool {
+    let observation = ledger.observation;
+    observation.revision != observation.status.revision.as_deref()
+}
+
+fn recommend(reason: &str, setting: &str, value: impl ToString, message: String) -> Recommendation {
+    Recommendation { reason: reason.into(), setting: setting.into(), value: value.to_string(), message }
+}
+
+fn millis(seconds: u32) -> u64 {
+    u64::from(seconds) * 1000
+}
+
+fn described(declared: Option<u32>, usual: u32) -> (u32, String) {
+    declared.map_or((usual, format!("{usual} s by default")), |seconds| (seconds, format!("{seconds} s")))
+}
+
+fn heartbeat(consumer: &Consumer) -> Option<Recommendation> {
+    let (session, session_text) = described(consumer.session_timeout_seconds, USUAL_SESSION_SECONDS);
+    let (heartbeat, heartbeat_text) = described(consumer.heartbeat_interval_seconds, USUAL_HEARTBEAT_SECONDS);
+    let better = (session / 3).max(1);
+    let message = format!(
+        "The heartbeat ({heartbeat_text}) is above a third of the session timeout ({session_text}), so one late \
+         heartbeat can cost a rebalance. Set consumer.heartbeatIntervalSeconds to {better}"
+    );
+    (heartbeat > better).then(|| recommend("HeartbeatTooSlow", "heartbeat.interval.ms", millis(better), message))
+}
+
+fn session(consumer: &Consumer, restart: u32, is_classic: bool) -> Option<Recommendation> {
+    let (session, session_text) = described(consumer.session_timeout_seconds, USUAL_SESSION_SECONDS);
+    let better = restart.saturating_mul(2).min(3600).next_multiple_of(5);
+    let (setting, fix) = match is_classic {
+        true => ("session.timeout.ms", format!("consumer.sessionTimeoutSeconds to {better}")),
+        false => {
+            ("consumer.session.timeout.ms", format!("the group's consumer.session.timeout.ms to {}", millis(better)))
+        }
+    };
+    let message = format!(
+        "A restart took {restart} s, and the session timeout is {session_text}. A longer restart costs two rebalances. Set {fix}"
+    );
+    (f64::from(restart) >= NEARLY * f64::from(session))
+        .then(|| recommend("SessionTooShort", setting, millis(better), message))
+}
+
+fn poll_interval(consumer: &Consumer, known: &Diagnosis) -> Option<Recommendation> {
+    let (interval, interval_text) = described(consumer.max_poll_interval_seconds, USUAL_POLL_INTERVAL_SECONDS);
+    let (partitions, better) = (known.dropouts.repeated(), interval.saturating_mul(2));
+    (!partitions.is_empty()).then(|| {
+        let message = format!(
+            "Each owner of {} drops out, and the records return: they likely take longer than max.poll.interval.ms \
+             ({interval_text}). More pods would not help. Set consumer.maxPollIntervalSeconds to {better}, poll fewer \
+             records, or skip the slow one",
+            some_of(partitions)
+        );
+        recommend("PollIntervalExceeded", "max.poll.interval.ms", millis(better), message)
+    })
+}
+
+/// The outer `None`: no speed is known.
+fn batch(consumer: &Consumer, known: &Diagnosis) -> Option<Option<Recommendation>> {
+    let speeds = known.roster.present.values().filter_map(|entry| entry.pace.speed);
+    let slowest = speeds.min_by(|one, other| one.records_per_second.total_cmp(&other.records_per_second))?;
+    let (interval, interval_text) = described(consumer.max_poll_interval_seconds, USUAL_POLL_INTERVAL_SECONDS);
+    let (records, speed) =
+        (consumer.max_poll_records.map_or(slowest.largest_step, i64::from), slowest.records_per_second);
+    let (takes, fits) = (records as f64 / speed, (speed * f64::from(interval) / 2.0) as u64);
+    // To two digits, so that it does not change with each measurement.
+    let unit = 10_u64.pow(fits.checked_ilog10().unwrap_or(0).saturating_sub(1));
+    let better = (fits / unit * unit).max(1);
+    let message = format!(
+        "A poll of {records} records takes about {takes:.0} s at the measured rate, and max.poll.interval.ms is \
+         {interval_text}. Set consumer.maxPollRecords to {better}"
+    );
+    let is_close = records > 1 && takes >= NEARLY * f64::from(interval);
+    Some(is_close.then(|| recommend(BATCH, "max.poll.records", better, message)))
+}
+
+fn another_assignor(reason: &str, is_classic: bool, cost: String) -> Recommendation {
+    let (setting, better) = match is_classic {
+        true => ("partition.assignment.strategy", Assignor::CooperativeSticky),
+        false => ("group.remote.assignor", Assignor::Uniform),
+    };
+    let message = format!("{cost}. Set consumer.assignor to {better}, unless the app joins its topics by partition");
+    recommend(reason, setting, better.kafka_name(), message)
+}
+
+fn range(reading: &Reading, is_classic: bool) -> Option<Recommendation> {
+    let (widths, members) = (reading.widths(), reading.members.len() as u32);
+    let [share, even] = [Assignor::Range, Assignor::Uniform].map(|assignor| assignor.busiest_share(&widths, members));
+    let [ceiling, all] = [Assignor::Range, Assignor::Uniform].map(|assignor| assignor.ceiling(&widths));
+    let cost = if share > even {
+        format!("Under range the busiest of {members} members has {share} partitions, where {even} would do")
+    } else if members >= ceiling && all > ceiling {
+        format!("Under range only {} can work on these {all} partitions", count(ceiling, "member"))
+    } else {
+        return None;
+    };
+    Some(another_assignor(RANGE, is_classic, cost))
+}
+
+fn eager(assignor: Assignor, known: &Diagnosis, ledger: &Ledger, reading: &Reading) -> Option<Recommendation> {
+    let recent = known.history.iter().filter(|it| !passed(it.at, SignedDuration::from_hours(1), ledger.now)).count();
+    let cost = format!(
+        "Under {} every partition stops in each rebalance, and there were {OFTEN} or more in the last hour",
+        assignor.kafka_name()
+    );
+    let costs = assignor != Assignor::CooperativeSticky && recent >= OFTEN && reading.members.len() > 1;
+    costs.then(|| another_assignor(EAGER, true, cost))
+}
+
+fn uneven(assignor: Assignor, reading: &Reading) -> Option<Recommendation> {
+    let (topic, widest) =
+        reading.topics.iter().map(|(topic, all)| (topic, all.len() as u32)).max_by_key(|(_, width)| *width)?;
+    let (all, members) = (reading.widths().iter().sum::<u32>(), reading.members.len() as u32);
+    let shared = if assignor == Assignor::Range { widest } else { all };
+    let share = shared.div_ceil(members.max(1));
+    let even = share.saturating_mul(members);
+    let better = widest + even.checked_sub(shared)?;
+    let message = format!(
+        "{shared} partitions divide badly among {members} members: some have {share}, others {}. Give {topic} {better} \
+         partitions, if its keys may move",
+        share.saturating_sub(1)
+    );
+    let is_uneven = members < shared && f64::from(even) >= UNEVEN * f64::from(shared);
+    is_uneven.then(|| recommend(PARTITIONS, "partitions", better, message))
+}

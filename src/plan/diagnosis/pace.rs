@@ -1,0 +1,69 @@
+//! One member's commits: since when they have stood still, and how fast they move under a backlog.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::group::reading::{Member, Reading};
+
+/// Readings are 5 s apart, so over less than this a speed would be mostly error.
+const SHORTEST_SPAN: SignedDuration = SignedDuration::from_secs(30);
+
+#[derive(Debug, Default)]
+pub struct Pace {
+    /// The sum of its partitions' first offsets that are not committed.
+    position: Option<i64>,
+    /// Since when records have waited at that position.
+    pub still_since: Option<Timestamp>,
+    run: Option<Run>,
+    pub speed: Option<Speed>,
+}
+
+/// It begins with a commit.
+#[derive(Debug)]
+struct Run {
+    since: Timestamp,
+    from: i64,
+    waiting: i64,
+    largest_step: i64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Speed {
+    pub records_per_second: f64,
+    /// The most records from one commit to the next. Java's client commits only between two polls.
+    pub largest_step: i64,
+}
+
+impl Pace {
+    pub fn follow(&mut self, member: &Member, reading: &Reading) {
+        let sums = member.partitions().try_fold((0_i64, 0_i64), |(position, waiting), (topic, number)| {
+            let Some(partition) = reading.partition(topic, number) else { return Some((position, waiting)) };
+            let (lag, first) = (partition.lag?, partition.commit.or(partition.start)?);
+            Some((
+                position.saturating_add(first),
+                waiting.saturating_add(if lag > partition.marker() { lag } else { 0 }),
+            ))
+        });
+        let Some((position, waiting)) = sums else { return *self = Self::default() };
+        let now = reading.started;
+        if let Some(before) = self.position.replace(position).filter(|before| *before != position) {
+            self.still_since = None;
+            self.measure(position.saturating_sub(before), position, waiting, now);
+        }
+        self.still_since = (waiting > 0).then(|| self.still_since.unwrap_or(now));
+    }
+
+    /// Only records that were all waiting at the start show the app's speed and not the producer's.
+    fn measure(&mut self, step: i64, position: i64, waiting: i64, now: Timestamp) {
+        if let Some(run) = self.run.as_mut().filter(|run| step > 0 && position.saturating_sub(run.from) <= run.waiting)
+        {
+            run.largest_step = run.largest_step.max(step);
+            let span = now.duration_since(run.since);
+            if span < SHORTEST_SPAN {
+                return;
+            }
+            let records_per_second = position.saturating_sub(run.from) as f64 / span.as_secs_f64();
+            self.speed = Some(Speed { records_per_second, largest_step: run.largest_step });
+        }
+        self.run = Some(Run { since: now, from: position, waiting, largest_step: 0 });
+    }
+}

@@ -1,0 +1,138 @@
+//! Each member while it is in the group, with what will be needed to judge its end.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    departures::{self, Departure},
+    pace::Pace,
+};
+use crate::{
+    group::reading::{Member, Reading, State},
+    plan::{
+        action::Action,
+        census::Census,
+        ledger::Ledger,
+        observation::{Observation, Pod, passed},
+    },
+};
+
+/// A process can leave the group before its kubelet has reported its exit.
+const KUBELET_LAG: SignedDuration = SignedDuration::from_secs(3);
+
+#[derive(Debug)]
+pub struct Entry {
+    /// With its assignment as last shown.
+    pub member: Member,
+    pub process: Option<Process>,
+    /// It is in one of our pods or the workload's, or may be.
+    pub may_be_ours: bool,
+    pub removed_by_us: bool,
+    pub last_listed: Timestamp,
+    pub pace: Pace,
+}
+
+/// The run of a pod's consumer that a member belongs to.
+#[derive(Debug)]
+pub struct Process {
+    pub pod: String,
+    restarts: u32,
+    /// When it was first seen to have ended.
+    pub ended: Option<Timestamp>,
+}
+
+impl Process {
+    pub fn running<'a>(&self, observation: &Observation<'a>) -> Option<&'a Pod> {
+        let pod = observation.pod(&self.pod)?;
+        (pod.running_since().is_some() && pod.restarts == self.restarts && !pod.gone).then_some(pod)
+    }
+}
+
+impl Entry {
+    pub fn name(&self) -> String {
+        match &self.process {
+            Some(process) => format!("pod {}", process.pod),
+            None => format!("member {} at {}", self.member.name(), self.member.host),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Roster {
+    read: Option<Timestamp>,
+    /// By member id.
+    pub present: BTreeMap<String, Entry>,
+    /// With the time of the first reading that lacked each.
+    gone: Vec<(Timestamp, Entry)>,
+    /// The ids of those that have come since the last rebalance.
+    pub newcomers: Vec<String>,
+}
+
+impl Roster {
+    /// Returns whether the reading is new.
+    pub fn follow(&mut self, ledger: &Ledger, census: &Census, reading: &Reading) -> bool {
+        let observation = ledger.observation;
+        for process in self.present.values_mut().filter_map(|entry| entry.process.as_mut()) {
+            if process.running(observation).is_none() {
+                process.ended.get_or_insert(ledger.now);
+            }
+        }
+        let before = self.read.replace(reading.started);
+        if before == self.read {
+            return false;
+        }
+        let pods: HashMap<_, _> = census.pods_of_members(ledger).collect();
+        let untraceable = observation.spec.workload_ref.is_some() || !census.untraced.is_empty();
+        let mut earlier = std::mem::take(&mut self.present);
+        let by_instance: HashMap<_, _> = earlier
+            .values()
+            .filter_map(|entry| Some((entry.member.instance_id.clone()?, entry.member.id.clone())))
+            .collect();
+        for member in &reading.members {
+            let mut entry = earlier.remove(&member.id).unwrap_or_else(|| {
+                // A static member that comes back takes its own place, with no rebalance.
+                let predecessor = member.instance_id.as_ref().and_then(|instance| by_instance.get(instance));
+                if before.is_some() && predecessor.is_none_or(|id| self.newcomers.contains(id)) {
+                    self.newcomers.push(member.id.clone());
+                }
+                let (member, last_listed, pace) = (member.clone(), reading.started, Pace::default());
+                Entry { member, process: None, may_be_ours: false, removed_by_us: false, last_listed, pace }
+            });
+            if let (None, Some(pod)) = (&entry.process, pods.get(member.id.as_str())) {
+                entry.process = Some(Process { pod: pod.name.clone(), restarts: pod.restarts, ended: None });
+            }
+            entry.may_be_ours |= untraceable || entry.process.is_some();
+            (entry.last_listed, entry.member.released) = (reading.started, member.released);
+            if reading.state == State::Stable && entry.member.assignment != member.assignment {
+                (entry.member, entry.pace) = (member.clone(), Pace::default());
+            }
+            entry.pace.follow(&entry.member, reading);
+            self.present.insert(member.id.clone(), entry);
+        }
+        self.newcomers.retain(|id| self.present.contains_key(id));
+        self.gone.extend(earlier.into_values().map(|entry| (reading.started, entry)));
+        true
+    }
+
+    pub fn judge_departures(&mut self, ledger: &Ledger, reading: &Reading) -> Vec<Departure> {
+        let is_clear = |(since, entry): &mut (Timestamp, Entry)| {
+            let seems_alive = entry.process.as_ref().and_then(|process| process.running(ledger.observation));
+            !seems_alive.is_some_and(Pod::is_present) || passed(*since, KUBELET_LAG, ledger.now)
+        };
+        self.gone.extract_if(.., is_clear).map(|(_, entry)| departures::judge(entry, ledger, reading)).collect()
+    }
+
+    pub fn has_unjudged(&self) -> bool {
+        !self.gone.is_empty()
+    }
+
+    pub fn mark_removed(&mut self, actions: &[Action]) {
+        for action in actions {
+            let Action::Remove { group: None, members, .. } = action else { continue };
+            for member in members {
+                self.present.entry(member.id.clone()).and_modify(|entry| entry.removed_by_us = true);
+            }
+        }
+    }
+}

@@ -1,0 +1,183 @@
+use serde_json::json;
+
+use super::world::*;
+use crate::{
+    api::Cause::{self, *},
+    group::reading::Reading,
+    plan::Reason,
+};
+
+const FIRST: &str = "orders-abcde-0-p1";
+const SECOND: &str = "orders-abcde-1-p1";
+
+#[track_caller]
+fn assert_last(world: &mut World, cause: Cause, words: &str) {
+    world.run(8);
+    let last = world.status.rebalances.last().unwrap();
+    assert!(last.cause == cause && last.message.contains(words), "{:#?}", world.status.rebalances);
+}
+
+fn advice(world: &World) -> Vec<String> {
+    world.status.advice.iter().map(|advice| format!("{}={}", advice.setting, advice.value)).collect()
+}
+
+#[test]
+fn the_operators_own_changes_are_put_down_to_it() {
+    let mut world = World::settled(4, json!({}));
+    world.edit(json!({"scaling": {"maxReplicas": 2}}));
+    assert_last(&mut world, Resize, "Evenkeel resized the group from 4 to 2 pods");
+    world.deploy("v2");
+    world.settle();
+    assert!(
+        world.status.rebalances.iter().rev().take(2).all(|it| it.cause == Rollout),
+        "{:#?}",
+        world.status.rebalances
+    );
+    let pod = world.present().remove(0);
+    world.delete_pod(&pod);
+    assert_last(&mut world, PodReplaced, "it was deleted");
+    world.settle();
+    world.add_stranger();
+    assert_last(&mut world, MemberJoined, "joined");
+}
+
+#[test]
+fn a_cold_roll_records_no_rebalance_but_its_restart() {
+    let mut world =
+        World::settled(3, json!({"rollout": {"handover": "Cold"}, "consumer": {"sessionTimeoutSeconds": 2}}));
+    let before = world.status.rebalances.clone();
+    world.deploy("v2");
+    world.settle();
+    assert_eq!(world.status.rebalances, before);
+    assert_eq!(world.status.restart_seconds, Some(2));
+    assert_eq!(advice(&world), ["heartbeat.interval.ms=1000", "session.timeout.ms=5000"]);
+    world.restart_operator();
+    world.run(5);
+    assert_eq!((&world.status.rebalances, advice(&world).len(), world.noted(Reason::Advice).len()), (&before, 2, 0));
+}
+
+#[test]
+fn partitions_count_from_when_the_members_see_them() {
+    let mut world = World::settled(2, json!({"scaling": {"maxReplicas": 2}}));
+    world.topics.insert("orders".into(), 4);
+    world.run(60);
+    world.add_stranger();
+    assert_last(&mut world, PartitionsAdded, "orders went from 2 to 4 partitions");
+}
+
+#[test]
+fn a_topic_that_a_pattern_comes_to_match_is_the_cause_and_no_member() {
+    let mut world = World::settled(2, json!({"topics": [], "topicPattern": "orders.*", "scaling": {"maxReplicas": 2}}));
+    world.topics.insert("orders-eu".into(), 2);
+    world.members.iter_mut().for_each(|member| _ = member.subscription.insert("orders-eu".into()));
+    world.rebalance();
+    assert_last(&mut world, SubscriptionChanged, "the pattern now matches orders-eu");
+}
+
+#[test]
+fn a_rebalance_that_changes_nothing_has_no_known_cause() {
+    let mut world = World::settled(2, json!({}));
+    world.distort = rebalancing;
+    world.run(2);
+    world.distort = |_| {};
+    assert_last(&mut world, Unknown, "as before");
+}
+
+#[test]
+fn a_silence_as_long_as_the_session_timeout_is_told_from_a_slow_poll() {
+    for (silence, cause) in [(30, SessionTimeout), (100, DroppedOut)] {
+        let mut world =
+            World::new(2, json!({"consumer": {"sessionTimeoutSeconds": 30, "maxPollIntervalSeconds": 100}}));
+        world.under_load = true;
+        world.settle();
+        world.paused.insert(0);
+        world.run(silence);
+        world.silent.insert(FIRST.into());
+        world.drop_members(FIRST);
+        assert_last(&mut world, cause, FIRST);
+        assert_eq!(world.noted(Reason::MemberLost).len(), 1);
+    }
+}
+
+#[test]
+fn a_record_that_outlasts_the_poll_interval_is_named_until_it_is_passed() {
+    let mut world = World::new(2, json!({"consumer": {"maxPollIntervalSeconds": 10}}));
+    world.under_load = true;
+    world.settle();
+    world.paused.insert(1);
+    for _ in 0..2 {
+        assert_eq!(advice(&world), [""; 0]);
+        world.run(10);
+        let owns = |member: &&crate::group::reading::Member| member.partitions().any(|(_, number)| number == 1);
+        let owner = world.members.iter().find(owns).unwrap().client_id.clone();
+        world.drop_members(&owner);
+        world.run(5);
+    }
+    assert_eq!(advice(&world), ["max.poll.interval.ms=20000"]);
+    let message = &world.status.advice[0].message;
+    assert!(message.starts_with("Each owner of orders/1 at offset") && message.contains("(10 s)"), "{message}");
+    world.paused.clear();
+    world.run(2);
+    assert_eq!(advice(&world), [""; 0]);
+}
+
+#[test]
+fn a_batch_that_nearly_fills_the_poll_interval_gets_a_smaller_value() {
+    fn batches_of_500_in(seconds: i64, reading: &mut Reading) {
+        let partition = &mut reading.topics.get_mut("orders").unwrap()[0];
+        (partition.commit, partition.lag) = (Some(reading.started.as_second() / seconds * 500), Some(100_000));
+    }
+    let slow: fn(&mut Reading) = |reading| batches_of_500_in(275, reading);
+    for (distort, consumer, expected) in [
+        (slow, json!({"maxPollRecords": 500, "maxPollIntervalSeconds": 300}), &["max.poll.records=270"][..]),
+        (slow, json!({}), &["max.poll.records=270"]),
+        (|reading| batches_of_500_in(100, reading), json!({"maxPollRecords": 500}), &[]),
+    ] {
+        let mut world = World::settled(1, json!({"consumer": consumer}));
+        world.distort = distort;
+        world.run(900);
+        assert_eq!(advice(&world), expected);
+    }
+}
+
+#[test]
+fn an_assignor_or_a_partition_count_is_advised_on_only_where_it_costs() {
+    let advised = |assignor, widths: &[usize], pods: u32| {
+        let names = &["orders", "refunds"][..widths.len()];
+        let mut world =
+            World::new(0, json!({"topics": names, "consumer": {}, "scaling": {"mode": "Manual"}, "replicas": pods}));
+        (world.assignor, world.topics) =
+            (assignor, names.iter().map(|it| it.to_string()).zip(widths.to_vec()).collect());
+        world.settle();
+        world
+    };
+    let change = ["partition.assignment.strategy=cooperative-sticky"];
+    assert_eq!(advice(&advised("range", &[4, 4], 4)), change);
+    assert_eq!(advice(&advised("cooperative-sticky", &[7], 3)), ["partitions=9"]);
+    assert_eq!(advice(&advised("cooperative-sticky", &[24], 5)), [""; 0]);
+    let mut world = advised("range", &[4], 2);
+    assert_eq!(advice(&world), [""; 0]);
+    world.deploy("v2");
+    world.settle();
+    assert_eq!(advice(&world), change);
+}
+
+#[test]
+fn a_pod_outside_the_group_is_replaced_only_in_turn_and_beside_healthy_ones() {
+    for changes in [json!({}), cold(), json!({"rollout": {"handover": "Warm"}})] {
+        let mut world = World::settled(3, changes);
+        for pod in [FIRST, SECOND] {
+            world.silent.insert(pod.into());
+            world.drop_members(pod);
+        }
+        world.run(200);
+        assert!(world.condition("PodsJoined").contains(FIRST) && world.actions.is_empty());
+        (world.has_turns, _) = (false, world.silent.remove(SECOND));
+        world.run(200);
+        assert!(world.actions.is_empty());
+        world.has_turns = true;
+        world.run_until(|world| !world.present().contains(&FIRST.to_owned()) && world.is_done());
+        assert_eq!(world.noted(Reason::ReplacingPod).len(), 1);
+        assert_eq!((world.present().len(), world.members.len()), (3, 3));
+    }
+}

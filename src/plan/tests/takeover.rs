@@ -1,0 +1,31 @@
+use serde_json::{Value, json};
+
+use super::world::*;
+use crate::plan::Reason;
+
+fn beside(strangers: usize, partitions: usize, scaling: Value) -> World {
+    let mut world = World::new(partitions, json!({"scaling": scaling}));
+    (0..strangers).for_each(|_| world.add_stranger());
+    world.run(5);
+    world
+}
+
+#[test]
+fn a_takeover_keeps_the_size_until_the_earlier_members_have_gone() {
+    let mut world = beside(6, 6, json!({"takeOver": true}));
+    assert_eq!(world.present().len(), 6);
+    world.restart_operator();
+    world.run(1000);
+    world.drop_members("");
+    world.run(200);
+    assert_eq!((world.present().len(), world.noted(Reason::ScaledDown).len()), (6, 0));
+    assert_eq!(world.status.takeover, None);
+}
+
+#[test]
+fn with_a_lag_target_a_group_starts_at_its_size_as_far_as_no_member_idles() {
+    for (strangers, pods) in [(3, 3), (10, 2), (0, 1)] {
+        assert_eq!(beside(strangers, 12, json!({"targetLagSeconds": 30})).present().len(), pods);
+    }
+    assert_eq!(beside(10, 12, json!({"targetLagSeconds": 30, "takeOver": true, "maxReplicas": 8})).present().len(), 8);
+}

@@ -1,0 +1,152 @@
+//! `evenkeel convert` on files. The end-to-end tests apply its results.
+
+// Outside `#[test]` functions too, a panic is how a test fails.
+#![allow(clippy::unwrap_used)]
+
+use std::{
+    io::Write,
+    process::{Command, Stdio},
+};
+
+use serde_json::{Value, json};
+
+const SIMPLE: &str = include_str!("../examples/keda/orders.yaml");
+const SECURED: &str = include_str!("convert/secured.yaml");
+const STATEFUL: &str = include_str!("convert/stateful.yaml");
+
+/// Standard output and standard error, or the latter alone on failure.
+fn run(input: impl AsRef<[u8]>, flags: &[&str]) -> Result<(String, String), String> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_evenkeel"));
+    command.arg("convert").args(flags).args(["-f", "-"]).env("KUBECONFIG", "/dev/null");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let [out, notes] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    if output.status.success() { Ok((out, notes)) } else { Err(notes) }
+}
+
+fn spec(input: &str, flags: &[&str]) -> (Value, String) {
+    let (out, notes) = run(input, &[flags, &["-o", "json"]].concat()).unwrap();
+    (serde_json::from_str::<Value>(&out).unwrap()["spec"].take(), notes)
+}
+
+#[track_caller]
+fn assert_names(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part} is not in:\n{text}");
+    }
+}
+
+#[test]
+fn each_step_does_more_than_the_one_before() {
+    let [observe, workload, template] =
+        ["observe", "workloadRef", "template"].map(|step| spec(SIMPLE, &["--to", step]).0);
+    let expected = json!({
+        "kafka": {"bootstrapServers": "kafka.default.svc:9092"}, "groupId": "orders", "topics": ["orders"],
+        "consumer": {"offsetReset": "Earliest"}, "scaling": {"minReplicas": 1, "maxReplicas": 12, "targetLagSeconds": 30},
+    });
+    assert_eq!(observe, expected);
+    assert_eq!(workload["workloadRef"], json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "orders"}));
+    assert_eq!(template["template"]["metadata"], json!({"labels": {"app": "orders"}}));
+    assert_eq!(template["scaling"]["takeOver"], true);
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same() {
+    let clean = run(SECURED, &[]).unwrap();
+    let utf16 =
+        format!("\u{feff}{}", SECURED.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let saved: [Vec<u8>; 5] = [
+        SECURED.replace('\n', "\r\n").into(),
+        format!("\u{feff}{SECURED}").into(),
+        format!("---\n# nothing\n---\n{SECURED}\n---\n").into(),
+        SECURED.replace("maxReplicaCount: 20", "maxReplicaCount: \" 20\"").replace("\"50\"", "50").into(),
+        utf16,
+    ];
+    for input in saved {
+        assert_eq!(run(&input, &[]).unwrap(), clean);
+    }
+}
+
+#[test]
+fn a_scaled_objects_settings_are_carried_or_named() {
+    let (spec, notes) = spec(SECURED, &[]);
+    let schedule =
+        json!({"start": "0 8 * * 1-5", "end": "0 18 * * 1-5", "timeZone": "Europe/Berlin", "minReplicas": 4});
+    let scaling = json!({
+        "minReplicas": 0, "maxReplicas": 20, "targetLagSeconds": 30, "takeOver": true, "schedules": [schedule],
+        "sleep": {"afterSeconds": 600, "thresholdRecords": 5}, "fallback": {"replicas": 6, "afterSeconds": 45},
+        "scaleDown": {"delaySeconds": 120, "maxStep": 2, "periodSeconds": 60}, "scaleUp": {"paused": true},
+    });
+    assert_eq!(spec["scaling"], scaling);
+    assert_eq!((&spec["topics"], &spec["consumer"]["container"]), (&json!(["orders", "refunds"]), &json!("app")));
+    assert_eq!(spec["rollout"], json!({"batchSize": 2, "minReadySeconds": 5}));
+    let named =
+        ["pollingInterval", "triggers[0].metadata.lagThreshold", "type cpu", "maxUnavailable", "aSettingOfTomorrow"];
+    assert_names(&notes, &named);
+    assert_names(&notes, &["Deployment web has no Kafka trigger", "framework to SpringBoot"]);
+}
+
+#[test]
+fn credentials_are_referred_to_and_never_printed() {
+    let (found, notes) = spec(SECURED, &[]);
+    let kafka = json!({
+        "bootstrapServers": "a.example.com:9093,b.example.com:9093",
+        "tls": {"caSecretRef": {"name": "login", "key": "ca"}},
+        "sasl": {"mechanism": "ScramSha512", "secretRef": {"name": "login", "usernameKey": "user", "passwordKey": "word"}},
+    });
+    assert_eq!(found["kafka"], kafka);
+    assert!(!format!("{found}{notes}").contains("hunter2"));
+
+    let without_secret = SECURED.replace("kind: Secret", "kind: SealedSecret");
+    let (found, notes) = spec(&without_secret, &[]);
+    assert!(found["kafka"]["tls"].is_object() && found["kafka"]["sasl"].is_null());
+    assert_names(&notes, &["parameter sasl", "--sasl-mechanism"]);
+    assert_eq!(spec(&without_secret, &["--sasl-mechanism", "scram-sha-512"]).0["kafka"], kafka);
+}
+
+#[test]
+fn values_keep_the_meaning_that_kubectl_gives_them() {
+    let pod = &spec(SECURED, &[]).0["template"]["spec"];
+    assert_eq!(pod["volumes"][0]["secret"]["defaultMode"], 0o440);
+    assert_eq!(pod["automountServiceAccountToken"], false);
+    assert_eq!(pod["containers"][1]["ports"][0]["containerPort"], 8080);
+    assert_eq!(pod["containers"][1]["resources"]["limits"], json!({"cpu": 0.5, "memory": "1Gi"}));
+    let written = run(SECURED, &[]).unwrap().0;
+    for text in ["on", "0123", "1e3", "n", "1_000"] {
+        assert!(
+            ["\"", "'"].iter().any(|quote| written.contains(&format!("{quote}{text}{quote}"))),
+            "{text} in {written}"
+        );
+    }
+}
+
+#[test]
+fn a_list_from_kubectl_loses_what_the_server_added() {
+    let (out, notes) = run(STATEFUL, &["-o", "json"]).unwrap();
+    let group: Value = serde_json::from_str(&out).unwrap();
+    assert_eq!(group["metadata"], json!({"name": "ledger", "namespace": "shop", "labels": {"team": "money"}}));
+    let spec = &group["spec"];
+    assert_eq!((&spec["replicas"], &spec["scaling"]), (&json!(3), &json!({"mode": "Manual"})));
+    assert_eq!((&spec["kafka"]["bootstrapServers"], &spec["groupId"]), (&json!("kafka:9092"), &json!("ledger-v2")));
+    assert!(spec["template"]["spec"]["volumes"][0]["ephemeral"].is_object() && !out.contains("creationTimestamp"));
+    assert_names(&notes, &["volumeClaimTemplates", "serviceName", "set KAFKA_GROUP_INSTANCE_ID to"]);
+}
+
+#[test]
+fn a_mistake_is_named_with_its_fix() {
+    let (deployment, scaled_object) = SIMPLE.split_once("---").unwrap();
+    for (input, named) in [
+        (scaled_object.to_owned(), &["no Deployment or StatefulSet"][..]),
+        (deployment.replace("EVENKEEL_BOOTSTRAP_SERVERS", "HOSTS"), &["Deployment orders", "--bootstrap-servers"]),
+        (SIMPLE.replace("maxReplicaCount: 12", "maxReplicaCount: many"), &["spec.maxReplicaCount", "whole number"]),
+        (SIMPLE.replace("earliest", "oldest"), &["offsetResetPolicy", "Earliest, Latest"]),
+        (
+            format!("{deployment}---\n{}", deployment.replace("name: orders", "name: other")),
+            &["deployment/orders, deployment/other"],
+        ),
+        ("kind: [".into(), &["standard input", "line 1"]),
+    ] {
+        assert_names(&run(input, &[]).unwrap_err(), named);
+    }
+}
