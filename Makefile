@@ -17,7 +17,8 @@ FLEETS ?= 100 1000 10000
 FUZZ_SECONDS ?= 300
 
 LAB := lab/lab
-LONG := disasters:: admin::
+DISASTERS := disasters:: admin::
+ADOPTION := diagnosis:: moving:: gitops::
 OLDER_KAFKAS := 2.8.2 3.9.1
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BINARY = $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/evenkeel
@@ -25,7 +26,7 @@ E2E := cargo test --locked --features lab --test e2e
 BENCH_ROLLOUT = python -m bench.rollout $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS)) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit e2e test disasters examples sim fuzz generate demo bench-rollout bench-scaling bench-fleet
+.PHONY: help tools image lint unit e2e test disasters adoption examples sim fuzz generate demo bench-rollout bench-scaling bench-fleet
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -39,28 +40,31 @@ image: ## Write target/evenkeel-image.tar, tagged localhost/evenkeel:dev
 	done
 	$(LAB) image $(BINARY)
 
-lint: ## Check the Rust, shell, Python and chart
+lint: ## Check the Rust, shell, Python, chart, workflow and licences
 	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
 	cargo fmt --check
 	$(LAB) install & cargo clippy --locked --all-targets --all-features -- -D warnings || { wait; exit 1; }; wait $$!
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
-	$(LAB) tool shellcheck --check-sourced $$(grep -rlx '#!/usr/bin/env bash' .ci charts lab)
+	$(LAB) tool shellcheck --check-sourced $$(grep -rlx '#!/usr/bin/env bash' .ci charts lab release)
 	$(LAB) tool ruff check lab bench
 	$(LAB) tool ruff format --check lab bench
 	$(LAB) tool mypy --strict lab/clients
 	$(LAB) tool mypy --strict bench
 	$(LAB) tool helm lint --strict charts/evenkeel
+	$(LAB) tool actionlint
+	$(LAB) tool cargo-deny --locked check licenses sources
 
 unit: tools ## Run the tests that need no lab
 	cargo test --locked
 	$(LAB) tool python3 -m unittest discover --start-directory bench --top-level-directory .
+	$(LAB) tool promtool test rules tests/alerts.yaml
 
 # The lab has no route out, so cargo fetches and builds before it starts.
 e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks some
 	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
 	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: $(LONG:%=--skip %) $(FILTER)'
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION)) $(FILTER)'
 
 # A release build would compile every dependency a third time.
 test: PROFILE = dev
@@ -68,7 +72,11 @@ test: lint unit e2e ## Run the linters and the tests, except the long suites bel
 
 disasters: tools image ## Break three brokers, the network and the operator, and change the release, in a new lab
 	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads 1 $(or $(FILTER),$(LONG))'
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads 1 $(or $(FILTER),$(DISASTERS))'
+
+adoption: tools image ## Produce each cause of a rebalance, and move a Deployment in and out, in a new lab
+	$(E2E) --no-run
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) $(or $(FILTER),$(ADOPTION))'
 
 examples: tools image ## Build the apps in examples/, and roll each in a new lab
 	$(LAB) build-examples
@@ -82,11 +90,12 @@ fuzz: ## Fuzz the decoders for FUZZ_SECONDS
 	command -v cargo-fuzz >/dev/null || cargo install --locked cargo-fuzz
 	cargo fuzz run --sanitizer none --debug-assertions replies -- -max_total_time=$(FUZZ_SECONDS) -rss_limit_mb=512 -timeout=5
 
-generate: tools ## Rewrite the CRD, its copy in the chart and the plain manifests
+generate: tools ## Rewrite the CRD, its copy in the chart, its reference and the plain manifests
 	mkdir -p crds charts/evenkeel/files $(TARGET)
 	cargo run --quiet --locked --bin evenkeel -- crd >$(TARGET)/consumergroups.yaml
 	cp $(TARGET)/consumergroups.yaml crds/
 	cp $(TARGET)/consumergroups.yaml charts/evenkeel/files/
+	cargo run --quiet --locked --bin evenkeel -- crd --reference >docs/reference.md
 	$(LAB) tool charts/render-manifests >deploy/evenkeel.yaml
 
 demo: tools image ## Show the operator at work in a new lab

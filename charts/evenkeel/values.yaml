@@ -33,6 +33,26 @@ allowedTokenServers: []
 # shop: ["arn:aws:iam::111122223333:role/shop"]
 awsRoles: {}
 
+# Who besides admins may ask the operator for `evenkeel status`, as a RoleBinding's subjects, such as
+# [{kind: Group, name: developers}]. They can then read its metrics too.
+statusViewers: []
+
+monitoring:
+  # These two need the Prometheus Operator. Give them the labels that your Prometheus selects by.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+    # Where your readers find docs/runbooks.md.
+    runbookUrl: ""
+  # A ConfigMap for Grafana's sidecar, labelled grafana_dashboard: "1".
+  dashboard:
+    enabled: false
+    labels: {}
+
 serviceAccount:
   # For IRSA: eks.amazonaws.com/role-arn.
   annotations: {}

@@ -111,6 +111,9 @@ def handle_next(consumer: Consumer, journal: Journal) -> None:
         return
     if is_on("LAB_NO_PROGRESS"):
         return
+    slow_partition, _, seconds = (variable("LAB_SLOW_RECORD") or "").partition(":")
+    if slow_partition == f"{message.partition()}/{message.offset()}":
+        time.sleep(float(seconds))
     if work := variable("LAB_WORK_MS"):
         time.sleep(float(work) / 1000)
     journal.write("record", topic=message.topic(), partition=message.partition(), offset=message.offset())
@@ -127,6 +130,10 @@ def consume(group: str, topics: list[str], journal: Journal, suffix: str) -> Non
     consumer.subscribe(topics, on_assign=journal.listener("assigned"), on_revoke=journal.listener("revoked"))
     while not stopping.is_set():
         handle_next(consumer, journal)
+        if (directory := variable("LAB_JOURNAL")) and is_on("LAB_MORTAL") and Path(directory, f"{POD}.die").exists():
+            consumer.close()
+            stopping.wait()
+            return
     time.sleep(float(variable("LAB_STOP_SECONDS") or 0))
     # Closing commits. Unsubscribing first would make a static member leave its group.
     consumer.close()

@@ -4,15 +4,20 @@
 #![allow(clippy::unwrap_used)]
 
 mod chart;
+mod commands;
 mod connecting;
 mod coordinator;
+mod diagnosis;
 mod disasters;
 mod examples;
 mod faults;
+mod gitops;
 mod harness;
 mod kinds;
 mod lab;
 mod lag;
+mod manual;
+mod moving;
 mod pods;
 mod reading;
 mod resource;
@@ -23,3 +28,4 @@ mod sizing;
 mod tenants;
 mod warm;
 mod warm_faults;
+mod watching;

@@ -22,6 +22,13 @@ labels:
   {{- include "evenkeel.labels" . | nindent 2 }}
 {{- end }}
 
+{{/* The same, from a list of the context and further labels. */}}
+{{- define "evenkeel.labelledMetadata" -}}
+{{- $metadata := include "evenkeel.metadata" (first .) | fromYaml }}
+{{- $_ := mergeOverwrite $metadata.labels (last . | default dict) }}
+{{- toYaml $metadata }}
+{{- end }}
+
 {{- define "evenkeel.subjects" -}}
 - kind: ServiceAccount
   name: {{ include "evenkeel.fullname" . }}

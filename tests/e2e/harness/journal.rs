@@ -72,6 +72,14 @@ impl Journal {
         self.owners().into_iter().map(|(partition, owner)| (partition, owner.instance.clone().unwrap())).collect()
     }
 
+    /// The longest time between two records of one partition, in milliseconds.
+    pub fn longest_pause(&self) -> i64 {
+        let mut last = BTreeMap::new();
+        let pauses =
+            self.of(Happening::Record).filter_map(|it| Some(it.at - last.insert((&it.topic, it.partition), it.at)?));
+        pauses.max().expect("records were handled")
+    }
+
     /// How many records were handled more than once.
     pub fn repeats(&self) -> usize {
         let distinct: BTreeSet<_> =

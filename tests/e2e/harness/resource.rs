@@ -1,11 +1,12 @@
 //! The questions that tests ask of a scene's ConsumerGroup.
 
 use std::collections::BTreeSet;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use super::command::{Run, program};
-use super::objects::{Pod, condition};
+use super::objects::{Pod, condition, items};
 use super::topic::Topic;
 use super::{Client, Scene, ensure, eventually};
 
@@ -48,7 +49,33 @@ impl Scene {
     /// `evenkeel rollout VERB` on the scene's resource.
     #[track_caller]
     pub fn rollout(&self, verb: &str) -> String {
-        program(env!("CARGO_BIN_EXE_evenkeel"), &["rollout", verb, &self.name, "--namespace", &self.name]).run()
+        self.evenkeel(&["rollout", verb, &self.name]).run()
+    }
+
+    pub fn evenkeel(&self, arguments: &[&str]) -> Command {
+        program(env!("CARGO_BIN_EXE_evenkeel"), &[arguments, &["--namespace", &self.name]].concat())
+    }
+
+    /// Waits until the history has a rebalance of this cause with these words.
+    #[track_caller]
+    pub fn await_rebalance(&self, cause: &str, words: &str) {
+        eventually(&format!("a rebalance is put down to {cause}: {words}"), || {
+            let history = self.resource()["status"]["rebalances"].take();
+            ensure(
+                items(&history).any(|it| it["cause"] == cause && it["message"].as_str().unwrap().contains(words)),
+                &history,
+            )
+        });
+    }
+
+    /// Returns its value and message.
+    #[track_caller]
+    pub fn await_advice(&self, setting: &str) -> (String, String) {
+        eventually(&format!("there is advice on {setting}"), || {
+            let all = self.resource()["status"]["advice"].take();
+            let advice = items(&all).find(|it| it["setting"] == setting).ok_or(all.to_string())?;
+            Ok::<_, String>((advice["value"].as_str().unwrap().into(), advice["message"].as_str().unwrap().into()))
+        })
     }
 
     /// Waits until a successor's app is blocked at its gate.
