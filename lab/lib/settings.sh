@@ -5,7 +5,8 @@ SLF4J_VERSION=2.0.17
 PYTHON_VERSION=3.12
 CONDA_PACKAGES=(
   kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0
-  etcd=3.4.16 coredns=1.8.4 prometheus=2.34.0 shellcheck=0.11.0 "python=$PYTHON_VERSION.15" pip
+  etcd=3.4.16 coredns=1.8.4 prometheus=2.34.0 shellcheck=0.11.0 actionlint=1.7.12 cargo-deny=0.19.0 lua=5.5.0
+  "python=$PYTHON_VERSION.15" pip
 )
 PYTHON_PACKAGES=(confluent-kafka==2.16.2 botocore==1.45.8 ruff==0.17.8 mypy==2.5.0)
 

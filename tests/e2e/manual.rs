@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::harness::Scene;
-use crate::harness::command::{Run, program, repository};
+use crate::harness::command::{Run, helm, program, repository};
 use crate::harness::resource::merged;
 
 fn files(directory: &Path, extension: &str) -> Vec<PathBuf> {
@@ -43,6 +43,9 @@ fn the_api_server_takes_every_manifest() {
             .into_iter()
             .map(|file| (file.clone(), read_to_string(file).unwrap())),
     );
+    for (_, values) in texts.extract_if(.., |(_, text)| text.starts_with("# Chart values")) {
+        helm(&["template", "charts/evenkeel", "--values=-"]).try_with_input(&values).unwrap();
+    }
     let mut objects = Vec::new();
     for (place, text) in texts {
         for document in serde_yaml::Deserializer::from_str(&text) {
