@@ -43,7 +43,7 @@ fn each_step_does_more_than_the_one_before() {
         ["observe", "workloadRef", "template"].map(|step| spec(SIMPLE, &["--to", step]).0);
     let expected = json!({
         "kafka": {"bootstrapServers": "kafka.default.svc:9092"}, "groupId": "orders", "topics": ["orders"],
-        "consumer": {"offsetReset": "Earliest"}, "scaling": {"minReplicas": 1, "maxReplicas": 12, "targetLagSeconds": 30},
+        "consumer": {"offsetReset": "Earliest"}, "scaling": {"minReplicas": 1, "maxReplicas": 12},
     });
     assert_eq!(observe, expected);
     assert_eq!(workload["workloadRef"], json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "orders"}));

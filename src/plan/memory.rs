@@ -106,6 +106,7 @@ impl Memory {
     /// The user's word to try again.
     pub fn spec_changed(&mut self) {
         self.workload_writes = Writes::default();
+        self.diagnosis.forget_measured_advice();
     }
 
     pub fn pod_refused(&mut self, name: &str, why: Refusal) {

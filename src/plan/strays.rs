@@ -24,11 +24,14 @@ pub fn replace(ledger: &mut Ledger, census: &Census, turn: &mut Turn, at_size: b
     let Some((name, since)) = census.absences.first_key_value() else { return };
     let mut down = ledger.seats.iter().filter(|seat| !census.is_up(ledger, seat));
     let (Some(seat), None) = (down.next().cloned(), down.next()) else { return };
-    let is_due = seat.pod == *name
-        && seat.phase == Phase::Held
-        && passed(*since, SignedDuration::from_secs(seconds.into()), ledger.now);
-    let is_calm = at_size && census.settled && ledger.observation.refusal.is_none();
-    let Some(pod) = ledger.pod(&seat).filter(|_| is_due && is_calm) else { return };
+    let Some(pod) = ledger.pod(&seat).filter(|pod| pod.name == *name && seat.phase == Phase::Held) else { return };
+    // After a restart, an app that is not yet Ready may still be starting.
+    let patience = SignedDuration::from_secs(seconds.into());
+    let is_due = pod.ready_since.is_some_and(|ready| passed(ready.max(*since), patience, ledger.now));
+    let is_alone = ledger.seats.len() == 1 && census.fresh.is_some_and(|reading| reading.members.is_empty());
+    if !(is_due && at_size && (census.settled || is_alone) && ledger.observation.refusal.is_none()) {
+        return;
+    }
     if was_granted {
         let message = format!("Replacing pod {name}: it runs, but has been outside the group for over {seconds} s");
         ledger.note(Reason::ReplacingPod, message);

@@ -80,6 +80,17 @@ impl Environment {
                 ),
             }
         }
+        let is_about_security = |name: &&String| {
+            let name = name.to_uppercase();
+            let is_off = self.get(&name).is_some_and(|value| value.eq_ignore_ascii_case("PLAINTEXT"));
+            !is_off && ["SECURITY_PROTOCOL", "SASL", "KAFKA_SSL", "KAFKA_TLS"].iter().any(|part| name.contains(part))
+        };
+        let is_plain = draft.get("kafka.tls").is_null() && draft.get("kafka.sasl").is_null();
+        if let Some(name) = self.names().find(is_about_security).filter(|_| is_plain) {
+            draft.notes.push(format!(
+                "not carried over: the variable {name}: give the operator its own kafka.tls and kafka.sasl"
+            ));
+        }
         Ok(())
     }
 }

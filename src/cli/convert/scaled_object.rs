@@ -14,7 +14,7 @@ const REASONS: [(&str, &str); 6] = [
     ("initialCooldownPeriod", "a new group sleeps after scaling.sleep.afterSeconds, as any other"),
     ("cooldownPeriod", "it has no effect unless the least number of replicas is 0"),
     ("scalingModifiers", "the size follows the lag target alone"),
-    ("restoreToOriginalReplicaCount", "a workload keeps its size when the ConsumerGroup is deleted"),
+    ("restoreToOriginalReplicaCount", "unset it before you delete the ScaledObject, or KEDA resizes the workload"),
 ];
 
 pub fn carry(mut fields: Fields, environment: &Environment, draft: &mut Draft) -> anyhow::Result<()> {
@@ -50,13 +50,16 @@ pub fn carry(mut fields: Fields, environment: &Environment, draft: &mut Draft) -
 
 pub fn set_target(autoscaler: &str, draft: &mut Draft) {
     let given = draft.args.target_lag_seconds;
-    draft.set("scaling.targetLagSeconds", given.or(Some(USUAL_TARGET)));
+    draft.set("scaling.targetLagSeconds", given);
+    // A target that nobody chose must not raise an alert on a group that is only watched.
+    if draft.args.to == Step::Observe {
+        return;
+    }
     if given.is_none() {
+        draft.set("scaling.targetLagSeconds", Some(USUAL_TARGET));
         draft.note(format!("scaling.targetLagSeconds is {USUAL_TARGET}. Set it to how long a record may wait"));
     }
-    if draft.args.to != Step::Observe {
-        draft.note(format!("delete {autoscaler} when you apply this"));
-    }
+    draft.note(format!("delete {autoscaler} when you apply this"));
 }
 
 fn carry_pauses(fields: &mut Fields, draft: &mut Draft) -> anyhow::Result<()> {

@@ -9,12 +9,14 @@ use super::{
 };
 
 /// Tools set these on the object that they made, and would take the new one for theirs.
-const OF_TOOLS: [&str; 9] = [
+const OF_TOOLS: [&str; 11] = [
     "kubectl.kubernetes.io/",
     "deployment.kubernetes.io/",
     "meta.helm.sh/",
     "helm.sh/chart",
     "app.kubernetes.io/managed-by",
+    "app.kubernetes.io/instance",
+    "argocd.argoproj.io/instance",
     "argocd.argoproj.io/tracking-id",
     "kustomize.toolkit.fluxcd.io/name",
     "helm.toolkit.fluxcd.io/name",
@@ -76,6 +78,11 @@ pub fn carry(workload: &Value, environment: &Environment, draft: &mut Draft) -> 
         }
         Step::Template => {
             carry_pods(Fields::of(workload), draft)?;
+            if let Some(name) = &environment.container {
+                draft.note(format!(
+                    "the container {name} is taken for the consumer. If it is not, change consumer.container"
+                ));
+            }
             draft.set("consumer.container", environment.container.clone());
             draft.set("scaling.takeOver", draft.get("scaling.mode").is_null().then_some(true));
             advise_on_ids(workload, environment, draft);
@@ -94,7 +101,11 @@ fn carry_pods(mut fields: Fields, draft: &mut Draft) -> anyhow::Result<()> {
     for claim in items(&claims) {
         let volume =
             json!({"name": claim["metadata"]["name"], "ephemeral": {"volumeClaimTemplate": {"spec": claim["spec"]}}});
-        template["spec"]["volumes"] = items(&template["spec"]["volumes"]).cloned().chain([volume]).collect();
+        template["spec"]["volumes"] = items(&template["spec"]["volumes"])
+            .filter(|it| it["name"] != claim["metadata"]["name"])
+            .cloned()
+            .chain([volume])
+            .collect();
         let name = text(&claim["metadata"]["name"]).unwrap_or_default();
         let why = format!(
             "each pod gets an empty volume for {name}, which ends with it. To keep the data, use --to workload-ref"

@@ -51,7 +51,7 @@ struct Progress {
     message: String,
 }
 
-fn progress(group: &ConsumerGroup) -> Progress {
+fn progress(group: &ConsumerGroup, waited: Duration) -> Progress {
     let (status, revision) = (group.status.clone().unwrap_or_default(), group.spec.revision());
     let holding = |kind: &str, value: &str| status.condition(kind).filter(|it| it.status == value);
     let is_rolling = holding("Reconciling", "True").is_some_and(|it| it.reason != "WaitingForPods");
@@ -63,8 +63,12 @@ fn progress(group: &ConsumerGroup) -> Progress {
         (Some(stalled), _) => (State::Stalled, stalled.message.as_str()),
         (None, Some(_)) if !is_rolling => (State::Complete, "The rollout is complete"),
         _ => {
-            let awaited = holding("Reconciling", "True").or(holding("Ready", "False"));
-            (State::Progressing, awaited.map_or("Waiting for the first reading of the group", |it| &it.message))
+            let (work, deadline) = (holding("Reconciling", "True"), group.spec.rollout.progress_deadline_seconds);
+            // With no work under way, as when Kafka cannot be read, the operator keeps no deadline.
+            let state =
+                if work.is_none() && waited.as_secs() > deadline.into() { State::Stalled } else { State::Progressing };
+            let awaited = work.or(holding("Ready", "False"));
+            (state, awaited.map_or("Waiting for the first reading of the group", |it| &it.message))
         }
     };
     let updated_replicas = status.updated_replicas.filter(|_| status.revision == revision).unwrap_or(0);
@@ -79,7 +83,7 @@ pub async fn follow(
 ) -> anyhow::Result<()> {
     let (name, began, mut shown) = (group.name_any(), Instant::now(), String::new());
     loop {
-        let now = progress(&group);
+        let now = progress(&group, began.elapsed());
         let line = match format {
             Format::Table => format!("{} of {} pods updated. {}", now.updated_replicas, now.replicas, now.message),
             Format::Json => serde_json::to_string(&now)?,
@@ -121,7 +125,7 @@ mod tests {
             "spec": {"kafka": {"bootstrapServers": "k"}},
             "status": {"observedGeneration": observed, "conditions": conditions.iter().map(condition).collect::<Vec<_>>()},
         });
-        progress(&serde_json::from_value(group).unwrap()).state
+        progress(&serde_json::from_value(group).unwrap(), Duration::ZERO).state
     }
 
     #[test]

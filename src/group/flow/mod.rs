@@ -145,7 +145,7 @@ impl Meter {
                 end,
                 marker: partition.marker(),
                 handled,
-                abandoned: track.abandoned && partition.commit == track.commit,
+                abandoned: track.abandoned && partition.commit == track.commit && lag > partition.marker(),
                 ..*track
             };
         }

@@ -35,7 +35,7 @@ pub fn advise(known: &Diagnosis, ledger: &Ledger, shape: &Shape, reading: &Readi
     let mut advice = vec![
         poll_interval(&spec.consumer, known),
         // A speed takes a backlog to measure, so the advice outlasts it.
-        batch(&spec.consumer, known).unwrap_or_else(|| given(BATCH).filter(|_| !is_edited(ledger))),
+        batch(&spec.consumer, known).unwrap_or_else(|| given(BATCH)),
         heartbeat(&spec.consumer).filter(|_| is_classic),
         restart.and_then(|seconds| session(&spec.consumer, seconds, is_classic)),
     ];
@@ -44,22 +44,20 @@ pub fn advise(known: &Diagnosis, ledger: &Ledger, shape: &Shape, reading: &Readi
     if reading.state == State::Stable && !is_changing {
         let range = range(reading, is_classic).filter(|_| assignor == Some(Assignor::Range));
         let eager = assignor.filter(|_| is_classic).and_then(|assignor| eager(assignor, known, ledger, reading));
-        advice.extend([range.or(eager), assignor.and_then(|assignor| uneven(assignor, reading))]);
+        // Partitions cannot be taken away again, so a count of members that will pass is no ground.
+        let count_lasts = spec.scaling.target_lag_seconds.is_none() && ledger.observation.status.takeover.is_none();
+        advice
+            .extend([range.or(eager), assignor.filter(|_| count_lasts).and_then(|assignor| uneven(assignor, reading))]);
     } else {
         advice.extend([RANGE, EAGER, PARTITIONS].map(given));
     }
     advice.into_iter().flatten().collect()
 }
 
-const BATCH: &str = "BatchTooLarge";
+pub const BATCH: &str = "BatchTooLarge";
 const RANGE: &str = "RangeAssignor";
 const EAGER: &str = "EagerAssignor";
 const PARTITIONS: &str = "UnevenPartitions";
-
-fn is_edited(ledger: &Ledger) -> bool {
-    let observation = ledger.observation;
-    observation.revision != observation.status.revision.as_deref()
-}
 
 fn recommend(reason: &str, setting: &str, value: impl ToString, message: String) -> Recommendation {
     Recommendation { reason: reason.into(), setting: setting.into(), value: value.to_string(), message }

@@ -72,6 +72,10 @@ impl Rebalances {
         roster: &mut Roster,
         intent: Option<&Intent>,
     ) -> Option<(Cause, String)> {
+        // The last member's end is no rebalance, and does not explain the next join, unless that is its own return.
+        if reading.members.is_empty() && self.pending.is_none() {
+            self.departures.retain(|departure| departure.cause == Cause::DroppedOut);
+        }
         let is_over = matches!(reading.state, State::Stable | State::Empty) && !roster.has_unjudged();
         self.pending.take_if(|since| is_over || passed(*since, RECONCILING, reading.started))?;
         let (departures, newcomers) = (std::mem::take(&mut self.departures), std::mem::take(&mut roster.newcomers));

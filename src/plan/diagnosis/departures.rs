@@ -43,11 +43,17 @@ pub fn judge(entry: Entry, ledger: &Ledger, reading: &Reading) -> Departure {
     let live = entry.process.as_ref().and_then(|process| process.running(ledger.observation));
     let lingered = |process: &Process| process.ended.is_some_and(|at| passed(at, SHORTEST_SESSION, entry.last_listed));
     let timed_out = fits_session_timeout(consumer, silence);
+    let interval = consumer.max_poll_interval_seconds.map(i64::from);
+    let since_commit = entry.pace.moved.map(|at| entry.last_listed.duration_since(at).as_secs());
+    let polled_in_time = since_commit.zip(interval).is_some_and(|(since, most)| since + DOUBT_SECONDS < most);
     let (cause, what) = match (&entry.process, live) {
         _ if entry.removed_by_us => (Cause::MemberLeft, "had ended, and Evenkeel removed its member".into()),
         (_, Some(pod)) if !pod.is_present() => (Cause::MemberLeft, "is stopping, and left".into()),
         (_, Some(_)) if timed_out && consumer.session_timeout_seconds.is_some() => {
             (Cause::SessionTimeout, "runs, but went silent for its session timeout: it is frozen or cut off".into())
+        }
+        (_, Some(_)) if polled_in_time => {
+            (Cause::Unknown, "runs, but left soon after a commit: it may be closing".into())
         }
         (_, Some(_)) => {
             let declared = consumer.max_poll_interval_seconds.map(|seconds| format!(" ({seconds} s)"));
@@ -70,7 +76,9 @@ pub fn judge(entry: Entry, ledger: &Ledger, reading: &Reading) -> Departure {
     };
     let succeeded =
         reading.members.iter().any(|other| other.instance_id.is_some() && other.instance_id == member.instance_id);
-    let was_busy = entry.pace.still_since.is_some() && (cause == Cause::DroppedOut || cause == Cause::Unknown);
+    let outlasted_poll =
+        cause == Cause::Unknown && interval.is_some_and(|most| (silence - most).abs() <= DOUBT_SECONDS);
+    let was_busy = entry.pace.still_since.is_some() && (cause == Cause::DroppedOut || outlasted_poll);
     let message = format!("{} {what}", entry.name());
     Departure { cause, message, may_be_ours: entry.may_be_ours, succeeded, abandoned: was_busy.then_some(entry.member) }
 }

@@ -87,6 +87,11 @@ impl Diagnosis {
         }
     }
 
+    /// It may have been followed, and no backlog may come to show that.
+    pub fn forget_measured_advice(&mut self) {
+        self.advice.retain(|advice| advice.reason != advice::BATCH);
+    }
+
     /// The name of the pod that a member is in.
     pub fn pod_of(&self, member_id: &str) -> Option<&str> {
         Some(&self.roster.present.get(member_id)?.process.as_ref()?.pod)

@@ -13,7 +13,10 @@ pub struct Pace {
     position: Option<i64>,
     /// Since when records have waited at that position.
     pub still_since: Option<Timestamp>,
+    pub moved: Option<Timestamp>,
     run: Option<Run>,
+    last_run: Option<Speed>,
+    /// The faster of the last two runs, since one may span an outage of something else.
     pub speed: Option<Speed>,
 }
 
@@ -46,7 +49,7 @@ impl Pace {
         let Some((position, waiting)) = sums else { return *self = Self::default() };
         let now = reading.started;
         if let Some(before) = self.position.replace(position).filter(|before| *before != position) {
-            self.still_since = None;
+            (self.still_since, self.moved) = (None, Some(now));
             self.measure(position.saturating_sub(before), position, waiting, now);
         }
         self.still_since = (waiting > 0).then(|| self.still_since.unwrap_or(now));
@@ -62,7 +65,9 @@ impl Pace {
                 return;
             }
             let records_per_second = position.saturating_sub(run.from) as f64 / span.as_secs_f64();
-            self.speed = Some(Speed { records_per_second, largest_step: run.largest_step });
+            let speed = Speed { records_per_second, largest_step: run.largest_step };
+            let faster = |last: Speed| if last.records_per_second > records_per_second { last } else { speed };
+            self.speed = self.last_run.replace(speed).map(faster);
         }
         self.run = Some(Run { since: now, from: position, waiting, largest_step: 0 });
     }

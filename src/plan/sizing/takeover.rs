@@ -14,16 +14,22 @@ pub fn follow(case: &Case) -> Option<Takeover> {
         return None;
     }
     let (others, they_leave) = (case.shape.other_members?, spec.scaling.take_over == Some(true));
-    let mut takeover = case.ledger.observation.status.takeover.or_else(|| {
-        let reading = case.reading.filter(|reading| case.present.is_none() && !reading.topics.is_empty())?;
-        let counts = Counts::new(spec, case.shape, reading);
-        let room = if they_leave { counts.most_alone() } else { counts.most() };
-        let pods = others.div_ceil(counts.members_per_pod).min(room);
-        (pods > 0).then_some(Takeover { pods, members: others, until: None })
+    let status = case.ledger.observation.status;
+    let counts = case.reading.filter(|reading| !reading.topics.is_empty()).map(|it| Counts::new(spec, case.shape, it));
+    let mut takeover = status.takeover.or_else(|| {
+        // A group that could not be read at first has started at its minimum.
+        let is_first_count = case.present.is_none() || status.other_members.is_none();
+        let pods = if they_leave { others } else { others.min(counts.as_ref()?.most()) };
+        (is_first_count && pods > 0).then_some(Takeover { pods, members: others, until: None })
     })?;
-    if takeover.until.is_none() && (!they_leave || others < takeover.members) {
-        takeover.until = now.checked_add(HOLD).ok();
-    }
-    takeover.pods = takeover.pods.min(spec.scaling.max_replicas.unwrap_or(u32::MAX));
+    // Our own pods show only later how many members each has.
+    let limits = [
+        Some(takeover.members.div_ceil(case.shape.members_per_pod(spec))),
+        counts.as_ref().map(Counts::most_alone),
+        spec.scaling.max_replicas,
+    ];
+    takeover.pods = limits.into_iter().flatten().fold(takeover.pods, u32::min);
+    let all_stay = they_leave && others >= takeover.members;
+    takeover.until = takeover.until.or(now.checked_add(HOLD).ok()).filter(|_| !all_stay);
     Some(takeover).filter(|takeover| takeover.until.is_none_or(|until| now < until))
 }

@@ -135,7 +135,7 @@ fn a_batch_that_nearly_fills_the_poll_interval_gets_a_smaller_value() {
     ] {
         let mut world = World::settled(1, json!({"consumer": consumer}));
         world.distort = distort;
-        world.run(900);
+        world.run(1200);
         assert_eq!(advice(&world), expected);
     }
 }

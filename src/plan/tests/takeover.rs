@@ -29,3 +29,28 @@ fn with_a_lag_target_a_group_starts_at_its_size_as_far_as_no_member_idles() {
     }
     assert_eq!(beside(10, 12, json!({"targetLagSeconds": 30, "takeOver": true, "maxReplicas": 8})).present().len(), 8);
 }
+
+#[test]
+fn a_takeover_outlasts_a_late_first_reading_and_a_member_that_is_briefly_away() {
+    let mut world = World::new(4, json!({"scaling": {"takeOver": true}}));
+    (0..4).for_each(|_| world.add_stranger());
+    world.kafka_down = true;
+    world.run(60);
+    assert_eq!(world.present().len(), 1);
+    world.kafka_down = false;
+    world.run(30);
+    world.members.remove(0);
+    world.run(30);
+    world.add_stranger();
+    world.run(300);
+    assert_eq!(world.present().len(), 4);
+}
+
+#[test]
+fn threads_are_not_taken_for_pods_for_long() {
+    let mut world = World::new(24, json!({"scaling": {"takeOver": true, "targetLagSeconds": 30}}));
+    (0..6).for_each(|_| world.add_stranger());
+    world.threads = 3;
+    world.run(60);
+    assert_eq!(world.status.takeover.unwrap().pods, 2);
+}
