@@ -3856,7 +3856,7 @@ spec:
                 minimum: 0.0
                 type: integer
               packedSeats:
-                description: 'In place of seats, when there are more than 100: the same list as JSON, in zlib and base64.'
+                description: 'In place of nextSeat and seats, when there are more than 100: both as JSON, in zlib and base64.'
                 type: string
               partitions:
                 description: The partitions of all the group's topics.

@@ -35,7 +35,7 @@ fn one_namespace_mode_has_no_cluster_wide_rights() {
     let may = |request: &[&str]| scene.kubectl(&["auth", "can-i", &account]).args(request).try_run().is_ok();
     eventually("the operator may create pods", || may(&["create", "pods"]));
     assert!(!may(&["create", "pods", "--namespace=default"]));
-    assert!(!may(&["get", "secrets"]));
+    assert!(may(&["get", "secrets"]) && !may(&["list", "secrets"]) && !may(&["get", "secrets", "--namespace=default"]));
     assert!(may(&["update", "leases/trial-evenkeel"]));
     assert!(!may(&["update", "leases/another"]));
 }
