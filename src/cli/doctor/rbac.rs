@@ -32,7 +32,9 @@ pub async fn check(cluster: &Cluster, group: &ConsumerGroup) -> Check {
 }
 
 async fn needs(cluster: &Cluster, spec: &Spec) -> Vec<Need> {
-    let need = |group: &str, resource: &str, verbs| (group.to_owned(), resource.to_owned(), None, verbs);
+    let need = |group: &str, resource: &str, verbs: &'static [&'static str]| {
+        (group.to_owned(), resource.to_owned(), None, verbs)
+    };
     let mut needs: Vec<Need> = vec![
         need("kafka.evenkeel.dev", "consumergroups", &["list", "watch"]),
         need("kafka.evenkeel.dev", "consumergroups/status", &["update"]),
