@@ -595,6 +595,9 @@ spec:
                         minimum: 0.0
                         type: integer
                     type: object
+                  takeOver:
+                    description: The members that the group has when its first pods are made are about to leave, so as many pods start. Without it they count as running elsewhere, and no pod starts that they would leave idle.
+                    type: boolean
                   targetLagSeconds:
                     description: How long a record may wait. The operator runs the fewest pods that meet it. Without it, one member for each partition.
                     format: int32
@@ -3677,6 +3680,29 @@ spec:
               observedGeneration: -1
             description: What the operator last saw and decided. Figures that it does not know are left out.
             properties:
+              advice:
+                description: Settings that cost this group something, each with a better value.
+                items:
+                  properties:
+                    message:
+                      description: The grounds, and the field that sets it.
+                      type: string
+                    reason:
+                      description: HeartbeatTooSlow, SessionTooShort, PollIntervalExceeded, BatchTooLarge, RangeAssignor, EagerAssignor or UnevenPartitions.
+                      type: string
+                    setting:
+                      description: The setting to change, by Kafka's name.
+                      type: string
+                    value:
+                      description: What to set it to.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - setting
+                  - value
+                  type: object
+                type: array
               asleep:
                 description: The group has no pods, because it is quiet.
                 properties:
@@ -3850,6 +3876,9 @@ spec:
                 description: The generation of the spec that this status answers.
                 format: int64
                 type: integer
+              operator:
+                description: The operator that attends to this resource, as its Service's namespace/name.
+                type: string
               otherMembers:
                 description: Members that are not in this resource's pods. They count toward the size.
                 format: int32
@@ -3872,8 +3901,33 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              rebalances:
+                description: The last few rebalances, oldest first.
+                items:
+                  properties:
+                    at:
+                      description: When it was seen to end.
+                      format: date-time
+                      type: string
+                    cause:
+                      description: PartitionsAdded, SubscriptionChanged, MemberJoined, MemberLeft, SessionTimeout, DroppedOut, Resize, Rollout, PodReplaced or Unknown.
+                      type: string
+                    message:
+                      description: What was seen.
+                      type: string
+                  required:
+                  - at
+                  - cause
+                  - message
+                  type: object
+                type: array
               replicas:
                 description: Pods that exist and are not being stopped.
+                format: int32
+                minimum: 0.0
+                type: integer
+              restartSeconds:
+                description: 'In the last handover of an id: from the old pod''s exit until the new one had joined.'
                 format: int32
                 minimum: 0.0
                 type: integer
@@ -3954,6 +4008,27 @@ spec:
               state:
                 description: The group's state in Kafka.
                 type: string
+              takeover:
+                description: The size at which a group was found when its first pods were made. It is a floor until the members of that time have gone.
+                properties:
+                  members:
+                    description: The members that were there.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  pods:
+                    description: The pods to run at least.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  until:
+                    description: When the floor ends. With scaling.takeOver it is unset until one of those members has left.
+                    format: date-time
+                    type: string
+                required:
+                - members
+                - pods
+                type: object
               updatedReplicas:
                 description: Those of them that run the present revision.
                 format: int32

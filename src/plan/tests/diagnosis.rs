@@ -44,12 +44,12 @@ fn the_operators_own_changes_are_put_down_to_it() {
 #[test]
 fn a_cold_roll_records_no_rebalance_but_its_restart() {
     let mut world =
-        World::settled(3, json!({"rollout": {"handover": "Cold"}, "consumer": {"sessionTimeoutSeconds": 2}}));
+        World::settled(3, json!({"rollout": {"handover": "Cold"}, "consumer": {"sessionTimeoutSeconds": 1}}));
     let before = world.status.rebalances.clone();
     world.deploy("v2");
     world.settle();
     assert_eq!(world.status.rebalances, before);
-    assert_eq!(world.status.restart_seconds, Some(2));
+    assert_eq!(world.status.restart_seconds, Some(1));
     assert_eq!(advice(&world), ["heartbeat.interval.ms=1000", "session.timeout.ms=5000"]);
     world.restart_operator();
     world.run(5);

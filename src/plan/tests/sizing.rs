@@ -111,7 +111,7 @@ fn other_members_count_toward_the_ceiling_once_they_last() {
     world.run(5);
     world.members.retain(|member| !member.id.starts_with("stranger"));
     world.run(60);
-    assert!(world.notes.is_empty());
+    assert!(world.notes.iter().all(|note| note.reason == Reason::Rebalanced));
     (0..2).for_each(|_| world.add_stranger());
     world.settle();
     assert_eq!((world.present().len(), world.status.other_members), (4, Some(2)));
