@@ -18,6 +18,8 @@ FUZZ_SECONDS ?= 300
 
 LAB := lab/lab
 DISASTERS := disasters:: admin::
+# What `make test` leaves to `make e2e`, to stay within its time.
+SKIP ?=
 ADOPTION := diagnosis:: moving:: gitops::
 OLDER_KAFKAS := 2.8.2 3.9.1
 TARGET := $(or $(CARGO_TARGET_DIR),target)
@@ -64,10 +66,11 @@ unit: tools ## Run the tests that need no lab
 e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks some
 	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
 	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION)) $(FILTER)'
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION) $(SKIP)) $(FILTER)'
 
 # A release build would compile every dependency a third time.
 test: PROFILE = dev
+test: SKIP = coordinator:: _java_ sizing::arithmetic faults::an_upgrade
 test: lint unit e2e ## Run the linters and the tests, except the long suites below
 
 disasters: tools image ## Break three brokers, the network and the operator, and change the release, in a new lab

@@ -40,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     }.items():
         parser.add_argument(flag, type=some_of(names), default=names, help=f"some of {','.join(names)}")
     parser.add_argument("--runs", type=positive, help="of each row; by default 3 of roll, grow and shrink, else 1")
-    parser.add_argument("--parallel", type=positive, default=2, help="groups at a time; 2 by default")
+    parser.add_argument("--parallel", type=positive, default=1, help="groups at a time; 1 by default")
     parser.add_argument("--check", action="store_true", help="only check the arguments")
     parser.add_argument("--report", type=Path, nargs="+", metavar="FILE", help="only print these files' report")
     return parser.parse_args()

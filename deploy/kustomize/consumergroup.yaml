@@ -33,5 +33,5 @@ nameReference:
     fieldSpecs:
       - {kind: ConsumerGroup, path: spec/workloadRef/name}
 images:
-  - {kind: ConsumerGroup, path: spec/template/spec/containers[]/image}
-  - {kind: ConsumerGroup, path: spec/template/spec/initContainers[]/image}
+  - {kind: ConsumerGroup, path: "spec/template/spec/containers[]/image"}
+  - {kind: ConsumerGroup, path: "spec/template/spec/initContainers[]/image"}

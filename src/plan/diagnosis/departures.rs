@@ -1,6 +1,6 @@
 //! How a member's time in the group ended, and the partitions that keep losing their owners.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
 
@@ -32,7 +32,7 @@ pub struct Departure {
     /// A new process has its instance id, which takes no rebalance.
     pub succeeded: bool,
     /// Its partitions, if it seems to have been busy with them.
-    abandoned: Option<Member>,
+    abandoned: BTreeSet<(String, i32)>,
 }
 
 pub fn judge(entry: Entry, ledger: &Ledger, reading: &Reading) -> Departure {
@@ -79,8 +79,11 @@ pub fn judge(entry: Entry, ledger: &Ledger, reading: &Reading) -> Departure {
     let outlasted_poll =
         cause == Cause::Unknown && interval.is_some_and(|most| (silence - most).abs() <= DOUBT_SECONDS);
     let was_busy = entry.pace.still_since.is_some() && (cause == Cause::DroppedOut || outlasted_poll);
+    let held =
+        member.partitions().map(|(topic, number)| (topic.clone(), number)).chain(entry.unreleased.iter().cloned());
+    let abandoned = held.filter(|_| was_busy).collect();
     let message = format!("{} {what}", entry.name());
-    Departure { cause, message, may_be_ours: entry.may_be_ours, succeeded, abandoned: was_busy.then_some(entry.member) }
+    Departure { cause, message, may_be_ours: entry.may_be_ours, succeeded, abandoned }
 }
 
 fn fits_session_timeout(consumer: &Consumer, silence: i64) -> bool {
@@ -96,7 +99,7 @@ pub struct Dropouts(BTreeMap<(String, i32), (Option<i64>, u32)>);
 
 impl Dropouts {
     pub fn add(&mut self, departure: &Departure, reading: &Reading, meter: &mut Meter) {
-        for (topic, number) in departure.abandoned.iter().flat_map(Member::partitions) {
+        for &(ref topic, number) in &departure.abandoned {
             if let Some(partition) = reading.partition(topic, number).filter(|it| it.lag > Some(it.marker())) {
                 let (_, times) = self.0.entry((topic.clone(), number)).or_insert((partition.commit, 0));
                 *times += 1;

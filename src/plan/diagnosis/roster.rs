@@ -1,6 +1,6 @@
 //! Each member while it is in the group, with what will be needed to judge its end.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -25,6 +25,8 @@ const KUBELET_LAG: SignedDuration = SignedDuration::from_secs(3);
 pub struct Entry {
     /// With its assignment as last shown.
     pub member: Member,
+    /// Taken from it since its last commit. librdkafka goes through a rebalance while the app is still on a record.
+    pub unreleased: BTreeSet<(String, i32)>,
     pub process: Option<Process>,
     /// It is in one of our pods or the workload's, or may be.
     pub may_be_ours: bool,
@@ -97,7 +99,15 @@ impl Roster {
                     self.newcomers.push(member.id.clone());
                 }
                 let (member, last_listed, pace) = (member.clone(), reading.started, Pace::default());
-                Entry { member, process: None, may_be_ours: false, removed_by_us: false, last_listed, pace }
+                Entry {
+                    member,
+                    unreleased: BTreeSet::new(),
+                    process: None,
+                    may_be_ours: false,
+                    removed_by_us: false,
+                    last_listed,
+                    pace,
+                }
             });
             if let (None, Some(pod)) = (&entry.process, pods.get(member.id.as_str())) {
                 entry.process = Some(Process { pod: pod.name.clone(), restarts: pod.restarts, ended: None });
@@ -105,9 +115,13 @@ impl Roster {
             entry.may_be_ours |= untraceable || entry.process.is_some();
             (entry.last_listed, entry.member.released) = (reading.started, member.released);
             if reading.state == State::Stable && entry.member.assignment != member.assignment {
+                entry.unreleased.extend(entry.member.partitions().map(|(topic, number)| (topic.clone(), number)));
                 (entry.member, entry.pace) = (member.clone(), Pace::default());
             }
             entry.pace.follow(&entry.member, reading);
+            if entry.pace.moved.is_some() {
+                entry.unreleased.clear();
+            }
             self.present.insert(member.id.clone(), entry);
         }
         self.newcomers.retain(|id| self.present.contains_key(id));
