@@ -1,3 +1,4 @@
+# Kustomize finds the images by itself.
 nameReference:
   - kind: ConfigMap
     fieldSpecs:
@@ -32,6 +33,3 @@ nameReference:
   - kind: StatefulSet
     fieldSpecs:
       - {kind: ConsumerGroup, path: spec/workloadRef/name}
-images:
-  - {kind: ConsumerGroup, path: "spec/template/spec/containers[]/image"}
-  - {kind: ConsumerGroup, path: "spec/template/spec/initContainers[]/image"}
