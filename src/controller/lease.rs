@@ -60,13 +60,21 @@ impl Leadership {
         }
     }
 
-    /// Lets a standby take over at once.
-    pub async fn release(&self) -> Result<(), Error> {
+    /// A leader whose container was restarted has missed exits that a standby saw, so the standby goes first.
+    pub async fn yield_after_restart(&self) {
+        if self.release().await.is_ok_and(|was_ours| was_ours) {
+            sleep(2 * RETRY).await;
+        }
+    }
+
+    /// Lets a standby take over at once. Returns whether the lease was ours.
+    pub async fn release(&self) -> Result<bool, Error> {
         let mut lease = call(self.api.get(&self.name)).await?;
-        if lease.spec.get_or_insert_default().holder_identity.take().as_ref() == Some(&self.identity) {
+        let was_ours = lease.spec.get_or_insert_default().holder_identity.take().as_ref() == Some(&self.identity);
+        if was_ours {
             call(self.api.replace(&self.name, &write_params(), &lease)).await?;
         }
-        Ok(())
+        Ok(was_ours)
     }
 
     async fn claim(&mut self) -> Result<bool, Error> {

@@ -130,6 +130,7 @@ impl Operator {
             identity.clone(),
             self.frozen.clone(),
         );
+        shutdown.run_until_cancelled(leadership.yield_after_restart()).await;
         loop {
             let election = async {
                 let _ = self.readiness().wait_for(|listed| *listed).await;
