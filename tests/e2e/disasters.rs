@@ -125,27 +125,39 @@ fn the_operator_is_cut_off_killed_and_frozen() {
     });
     operator::await_rollout();
     stage.survives("all changes are frozen", |at| {
-        struct Freeze;
-        fn annotate(how: &str) {
-            let annotation = format!("kafka.evenkeel.dev/freeze{how}");
-            kubectl(&["--namespace", operator::NAMESPACE, "annotate", "lease", "evenkeel", &annotation]).run();
-        }
-        impl Drop for Freeze {
-            fn drop(&mut self) {
-                annotate("-");
-            }
-        }
-        annotate("=an incident");
-        let _freeze = Freeze;
+        let _freeze = Freeze::begin();
         at.rolling.await_condition("Reconciling", "True", "Frozen");
         let pods = uids(&at.rolling.pods());
-        at.resting.patch(json!({"scaling": {"maxReplicas": 1}}));
-        operator::restart();
         at.lasts();
-        at.resting.await_condition("AbleToScale", "False", "Frozen");
-        assert_eq!((uids(&at.rolling.pods()), operator::metric("evenkeel_frozen")), (pods, 1.0));
-        at.resting.patch(json!({"scaling": {"maxReplicas": null}}));
+        assert_eq!(uids(&at.rolling.pods()), pods);
     });
+    // At rest, since with both replicas gone nobody would see a holder's exit.
+    let _freeze = Freeze::begin();
+    stage.resting.await_condition("AbleToScale", "False", "Frozen");
+    stage.resting.patch(json!({"scaling": {"maxReplicas": 1}}));
+    operator::restart();
+    stage.lasts();
+    assert_eq!(operator::metric("evenkeel_frozen"), 1.0);
+}
+
+struct Freeze;
+
+impl Freeze {
+    fn begin() -> Self {
+        Self::annotate("=an incident");
+        Self
+    }
+
+    fn annotate(how: &str) {
+        let annotation = format!("kafka.evenkeel.dev/freeze{how}");
+        kubectl(&["--namespace", operator::NAMESPACE, "annotate", "lease", "evenkeel", &annotation]).run();
+    }
+}
+
+impl Drop for Freeze {
+    fn drop(&mut self) {
+        Self::annotate("-");
+    }
 }
 
 #[test]
