@@ -14,6 +14,9 @@ pub struct Rebalance {
     pub cause: Cause,
     /// What was seen.
     pub message: String,
+    /// How many in a row had this message, if several. The time is the last one's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]

@@ -51,10 +51,7 @@ fn status_is_live_and_rollout_status_gives_a_pipeline_its_answer() {
     });
     let page = plugin(&["status", name]).run();
     pods[0].signal("CONT");
-    assert!(
-        page.contains("7 ████████████") && page.contains("2 partitions can keep") && !page.contains('\x1b'),
-        "{page}"
-    );
+    assert!(page.contains("7 █·") && page.contains("2 partitions can keep") && !page.contains('\x1b'), "{page}");
 
     scene.kubectl(&["create", "rolebinding", "reader", "--clusterrole=view", "--user=reader"]).run();
     let page = eventually("a reader is let in", || plugin(&["status", name, "--as=reader"]).try_run());

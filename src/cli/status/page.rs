@@ -12,6 +12,9 @@ use crate::{
 };
 
 const BAR: usize = 12;
+/// Less than this never fills a bar.
+const FEW_RECORDS: i64 = 100;
+const FEW_SECONDS: i64 = 10;
 /// The conditions that are abnormal while they are true.
 const ALARMS: [&str; 2] = ["Reconciling", "Stalled"];
 
@@ -49,7 +52,12 @@ pub fn render(report: &Report, now: Timestamp) -> String {
     let rebalances = view.rebalances.iter().rev();
     section(
         "REBALANCES",
-        rebalances.map(|it| format!("{:>4} ago  {:?}: {}", age(it.at, now), it.cause, plain(&it.message))).collect(),
+        rebalances
+            .map(|it| {
+                let times = it.count.map(|count| format!(" ({count} times)")).unwrap_or_default();
+                format!("{:>4} ago  {:?}: {}{times}", age(it.at, now), it.cause, plain(&it.message))
+            })
+            .collect(),
     );
     let advice = view.advice.iter();
     let setting = |setting: &str, value: &str| styled(DOUBTFUL, plain(&format!("{setting}={value}")));
@@ -72,8 +80,8 @@ fn pods(report: &Report) -> (String, Vec<String>) {
     let rows: Vec<_> = holders.map(|holder| (holder, figures(holder))).collect();
     let width = rows.iter().map(|(holder, _)| holder.name.chars().count()).fold(3, usize::max);
     let target = report.target_lag_seconds.map(i64::from);
-    let most_records = rows.iter().filter_map(|(_, (records, _))| *records).max();
-    let most_seconds = rows.iter().filter_map(|(_, (_, seconds))| *seconds).max().max(target);
+    let most_records = rows.iter().filter_map(|(_, (records, _))| *records).max().max(Some(FEW_RECORDS));
+    let most_seconds = rows.iter().filter_map(|(_, (_, seconds))| *seconds).max().max(target.or(Some(FEW_SECONDS)));
     let row = |(holder, (records, seconds)): &(&Holder, (Option<i64>, Option<i64>))| {
         let colour = if target.is_some() && *seconds > target { BAD } else { GOOD };
         let [records_bar, seconds_bar] =

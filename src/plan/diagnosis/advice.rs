@@ -25,7 +25,7 @@ const USUAL_POLL_INTERVAL_SECONDS: u32 = 300;
 const NEARLY: f64 = 0.75;
 /// The busiest member has this many times the average's partitions.
 const UNEVEN: f64 = 1.2;
-const OFTEN: usize = 3;
+const OFTEN: u32 = 3;
 
 pub fn advise(known: &Diagnosis, ledger: &Ledger, shape: &Shape, reading: &Reading) -> Vec<Recommendation> {
     let spec = ledger.observation.spec;
@@ -155,7 +155,8 @@ fn range(reading: &Reading, is_classic: bool) -> Option<Recommendation> {
 }
 
 fn eager(assignor: Assignor, known: &Diagnosis, ledger: &Ledger, reading: &Reading) -> Option<Recommendation> {
-    let recent = known.history.iter().filter(|it| !passed(it.at, SignedDuration::from_hours(1), ledger.now)).count();
+    let recent = known.history.iter().filter(|it| !passed(it.at, SignedDuration::from_hours(1), ledger.now));
+    let recent = recent.fold(0, |sum: u32, it| sum.saturating_add(it.count.unwrap_or(1)));
     let cost = format!(
         "Under {} every partition stops in each rebalance, and there were {OFTEN} or more in the last hour",
         assignor.kafka_name()

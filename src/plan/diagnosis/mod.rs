@@ -14,12 +14,15 @@ mod roster;
 
 use std::collections::BTreeMap;
 
+use jiff::SignedDuration;
+
 pub use self::advice::USUAL_SESSION_SECONDS;
 use self::{causes::Rebalances, departures::Dropouts, intent::Intent, restarts::Restarts, roster::Roster};
 use super::{
     action::{Note, Reason},
     census::Census,
     ledger::Ledger,
+    observation::passed,
     shape::Shape,
 };
 use crate::{
@@ -28,6 +31,7 @@ use crate::{
 };
 
 const HISTORY: usize = 5;
+const IN_A_ROW: SignedDuration = SignedDuration::from_mins(10);
 
 /// Diagnosis's part of the planner's memory. Status takes the public fields when it is next written.
 #[derive(Debug, Default)]
@@ -67,7 +71,11 @@ impl Diagnosis {
                 _ => Reason::Rebalanced,
             };
             ledger.note(reason, format!("{cause:?}: {message}"));
-            self.history.push(Rebalance { at: reading.started, cause, message });
+            // Or one rollout would push all else out of the history.
+            let same =
+                self.history.pop_if(|last| last.message == message && !passed(last.at, IN_A_ROW, reading.started));
+            let count = same.map(|last| last.count.unwrap_or(1).saturating_add(1));
+            self.history.push(Rebalance { at: reading.started, cause, message, count });
             self.history.drain(..self.history.len().saturating_sub(HISTORY));
         }
         let advice = advice::advise(self, ledger, shape, reading);

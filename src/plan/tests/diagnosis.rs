@@ -28,11 +28,8 @@ fn the_operators_own_changes_are_put_down_to_it() {
     assert_last(&mut world, Resize, "Evenkeel resized the group from 4 to 2 pods");
     world.deploy("v2");
     world.settle();
-    assert!(
-        world.status.rebalances.iter().rev().take(2).all(|it| it.cause == Rollout),
-        "{:#?}",
-        world.status.rebalances
-    );
+    let [.., before, last] = &world.status.rebalances[..] else { panic!("too few") };
+    assert!(before.cause == Resize && last.cause == Rollout && last.count > Some(1), "{before:?} {last:?}");
     let pod = world.present().remove(0);
     world.delete_pod(&pod);
     assert_last(&mut world, PodReplaced, "it was deleted");
