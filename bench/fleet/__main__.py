@@ -39,7 +39,10 @@ def delay_until_shown(fleet: Fleet, operator: Operator) -> float:
 
 def at_rest(fleet: Fleet, operator: Operator, seconds: int) -> Json:
     def is_ready() -> bool:
-        return sum(values(operator.scrape(), 'evenkeel_group_condition{condition="Ready"')) == fleet.size
+        metrics = operator.scrape()
+        # A Deployment's pod is counted only at the next read of its /scale, which is one more write to status.
+        series = ('evenkeel_group_condition{condition="Ready"', "evenkeel_group_replicas{")
+        return all(sum(values(metrics, start)) == fleet.size for start in series)
 
     wait_until("every group is Ready", is_ready, every=5)
     time.sleep(15)
