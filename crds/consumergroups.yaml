@@ -3912,6 +3912,11 @@ spec:
                     cause:
                       description: PartitionsAdded, SubscriptionChanged, MemberJoined, MemberLeft, SessionTimeout, DroppedOut, Resize, Rollout, PodReplaced or Unknown.
                       type: string
+                    count:
+                      description: How many in a row had this message, if several. The time is the last one's.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
                     message:
                       description: What was seen.
                       type: string
