@@ -133,8 +133,10 @@ final class LabConsumer implements ConsumerRebalanceListener {
     }
 
     private static String readId() {
-        try {
-            return Files.readString(Path.of(ID_FILE));
+        // Files.readString takes a pipe's first byte on its own, so two threads on one pipe could split the id.
+        try (var reader = Files.newBufferedReader(Path.of(ID_FILE))) {
+            String line = reader.readLine();
+            return line == null ? "" : line;
         } catch (IOException error) {
             throw new UncheckedIOException(error);
         }
