@@ -134,6 +134,8 @@ def consume(group: str, topics: list[str], journal: Journal, suffix: str) -> Non
             consumer.close()
             stopping.wait()
             return
+    while (hold := variable("LAB_STOP_AFTER_FILE")) and not Path(hold).exists():
+        time.sleep(0.1)
     time.sleep(float(variable("LAB_STOP_SECONDS") or 0))
     # Closing commits. Unsubscribing first would make a static member leave its group.
     consumer.close()

@@ -10,18 +10,35 @@ use crate::harness::resource::{merged, processes};
 use crate::harness::{Scene, eventually, operator};
 use crate::warm::warm;
 
-/// Rolls two pods under load. `disturb` gets the first holder, which is slow to stop, and its waiting successor.
+/// A spec whose pods, once told to stop, linger until `let_them_stop`.
+fn lingering(scene: &Scene) -> Value {
+    let spec = warm(scene.with_variables(&[("LAB_STOP_AFTER_FILE", "/journal/stop")]));
+    merged(spec, json!({"template": {"spec": {"terminationGracePeriodSeconds": 300}}}))
+}
+
+fn let_them_stop(scene: &Scene) {
+    std::fs::write(scene.directory.join("stop"), "").unwrap();
+}
+
+fn await_another_successor(scene: &Scene, earlier: &Pod) {
+    let is_new = |pod: &Pod| pod.uid() != earlier.uid() || pod.restarts() > earlier.restarts();
+    let follows = |pod: &Pod| pod.seat() == earlier.seat() && is_new(pod) && pod.is_waiting();
+    eventually("a new process waits for the seat", || scene.pods().iter().any(follows));
+}
+
+/// Rolls two pods under load. `disturb` gets the first holder, which is stopping, and its waiting successor.
 fn roll_through(scene: &Scene, consumer: Value, disturb: impl FnOnce(&Pod, &Pod)) -> usize {
     let topic = scene.topic("orders", 2);
-    let slow_to_stop = scene.with_variables(&[("LAB_STOP_SECONDS", "10")]);
-    scene.run_on(&topic, merged(warm(slow_to_stop), json!({"consumer": consumer})));
+    scene.run_on(&topic, merged(lingering(scene), json!({"consumer": consumer})));
     let producer = topic.produce_steadily(5);
     let old = scene.await_working(2, 2);
     let rebalances = scene.group.rebalances();
 
     scene.patch(scene.with_variables(&[]));
     let holder = eventually("a holder is being stopped", || scene.pods().into_iter().find(Pod::is_terminating));
-    disturb(&holder, &scene.await_waiting_successor());
+    let follows = |pod: &Pod| pod.seat() == holder.seat() && pod.is_waiting();
+    disturb(&holder, &eventually("its successor waits", || scene.pods().into_iter().find(follows)));
+    let_them_stop(scene);
     let new = scene.await_working(2, 2);
     assert!(new.iter().all(|pod| pod.revision() != old[0].revision()), "{new:?}");
     producer.finish();
@@ -47,14 +64,21 @@ fn a_kip_848_holder_is_killed() {
 
 #[test]
 fn a_successor_is_killed() {
-    assert_eq!(roll_through(&Scene::new("kill-successor"), cooperative(), |_, successor| successor.signal("KILL")), 0);
+    let scene = Scene::new("kill-successor");
+    let rebalances = roll_through(&scene, cooperative(), |_, successor| {
+        successor.signal("KILL");
+        await_another_successor(&scene, successor);
+    });
+    assert_eq!(rebalances, 0);
 }
 
 #[test]
 fn a_gate_is_killed() {
     let scene = Scene::new("kill-gate");
-    let rebalances =
-        roll_through(&scene, cooperative(), |_, successor| successor.signal_container("evenkeel-gate", "KILL"));
+    let rebalances = roll_through(&scene, cooperative(), |_, successor| {
+        successor.signal_container("evenkeel-gate", "KILL");
+        await_another_successor(&scene, successor);
+    });
     assert!(scene.events_for("ReplacingPod").iter().any(|message| message.contains("its gate restarted")));
     assert_eq!(rebalances, 0);
 }
@@ -65,6 +89,7 @@ fn a_successor_that_is_deleted_while_it_waits_never_joins() {
     let rebalances = roll_through(&scene, cooperative(), |_, successor| {
         deleted = successor.name().into();
         scene.kubectl(&["delete", "pod", &deleted]).run();
+        await_another_successor(&scene, successor);
     });
     let journal = scene.journal();
     let events: Vec<_> = journal.0.iter().filter(|entry| entry.pod == deleted).map(|entry| entry.event).collect();
@@ -75,8 +100,7 @@ fn a_successor_that_is_deleted_while_it_waits_never_joins() {
 fn a_budget_lets_one_eviction_through_and_the_seat_is_kept() {
     let scene = Scene::new("budget");
     let topic = scene.topic("orders", 2);
-    let slow = scene.with_variables(&[("LAB_STOP_SECONDS", "10")]);
-    scene.run_on(&topic, merged(warm(slow), json!({"disruptionBudget": {"maxUnavailable": 1}})));
+    scene.run_on(&topic, merged(lingering(&scene), json!({"disruptionBudget": {"maxUnavailable": 1}})));
     let old = scene.await_working(2, 2);
     let (rebalances, seats) = (scene.group.rebalances(), scene.journal().seats());
     let budgets = || scene.kubectl(&["get", "poddisruptionbudgets", "-ojson"]).json()["items"].clone();
@@ -85,6 +109,7 @@ fn a_budget_lets_one_eviction_through_and_the_seat_is_kept() {
     scene.try_evict(&old[0]).unwrap();
     scene.await_waiting_successor();
     assert!(scene.try_evict(&old[1]).unwrap_err().contains("disruption budget"));
+    let_them_stop(&scene);
     eventually("the evicted pod is gone", || scene.pods().iter().all(|pod| pod.uid() != old[0].uid()));
     assert_eq!(processes(&scene.await_working(2, 2)[1..]), processes(&old[1..]));
     assert_eq!((scene.group.rebalances(), scene.journal().seats()), (rebalances, seats));

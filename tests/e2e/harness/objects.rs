@@ -44,6 +44,10 @@ impl Pod {
         text(&self.0["metadata"]["labels"]["kafka.evenkeel.dev/revision"])
     }
 
+    pub fn seat(&self) -> &str {
+        text(&self.0["metadata"]["labels"]["kafka.evenkeel.dev/seat"])
+    }
+
     pub fn has_go(&self) -> bool {
         self.0["metadata"]["annotations"]["kafka.evenkeel.dev/go"] == self.uid()
     }
