@@ -12,6 +12,7 @@ mod plan;
 mod render;
 #[cfg(test)]
 mod sim;
+mod sync;
 mod telemetry;
 mod yaml;
 

@@ -6,7 +6,6 @@ mod table;
 use std::{
     io::{self, Write},
     sync::Arc,
-    time::Duration,
 };
 
 use anyhow::Context;
@@ -23,7 +22,7 @@ use crate::{
         reading::{Reading, State},
         source::{Query, TopicPattern, Topics},
     },
-    kafka::{Clusters, Endpoint},
+    kafka::{Endpoint, read_once},
 };
 
 #[derive(clap::Args)]
@@ -61,7 +60,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{mistake:#}\n")).exit()
     });
     let endpoint = Endpoint { servers, namespace: None, security: Arc::new(security) };
-    let reading = read(&args, endpoint).await.with_context(|| format!("cannot read group {:?}", args.group))?;
+    let reading =
+        read_once(endpoint, query(&args)).await.with_context(|| format!("cannot read group {:?}", args.group))?;
     let report = Report::new(&args.group, &reading);
     let text = match args.output {
         Format::Table => table::render(&report),
@@ -74,17 +74,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn read(args: &Args, endpoint: Endpoint) -> anyhow::Result<Arc<Reading>> {
+fn query(args: &Args) -> Query {
     let topics = match &args.topic_pattern {
         Some(pattern) => Topics::Matching(pattern.clone()),
         None if args.topics.is_empty() => Topics::Subscribed,
         None => Topics::Named(args.topics.clone()),
     };
     let Args { isolation_level, offset_reset, .. } = *args;
-    let query = Query { group_id: args.group.clone(), topics, isolation_level, offset_reset };
-    let mut watch = Clusters::new(Duration::from_secs(60), Arc::new(|_, _, _| ())).watch(endpoint, query);
-    watch.changed().await;
-    Ok(watch.latest().context("the round ended with no reading")??)
+    Query { group_id: args.group.clone(), topics, isolation_level, offset_reset }
 }
 
 fn hint(args: &Args, reading: &Reading) -> Option<String> {

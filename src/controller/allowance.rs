@@ -1,11 +1,10 @@
 //! A rate that all groups share, for calls that can wait. They are served in the order in which they ask.
 
-use std::{
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::{sync::Mutex, time::Duration};
 
 use tokio::time::Instant;
+
+use crate::sync::lock;
 
 pub struct Allowance {
     each: Duration,
@@ -27,7 +26,7 @@ impl Allowance {
 
     /// For a caller that may not want its turn later, and so takes no place.
     pub fn grants_now(&self) -> bool {
-        let (now, mut next_free) = (Instant::now(), self.next_free.lock().unwrap_or_else(PoisonError::into_inner));
+        let (now, mut next_free) = (Instant::now(), lock(&self.next_free));
         let is_free = *next_free <= now;
         if is_free {
             *next_free = now + self.each;
@@ -39,7 +38,7 @@ impl Allowance {
     pub fn grants(&self, place: &mut Place) -> bool {
         let now = Instant::now();
         place.0.get_or_insert_with(|| {
-            let mut next_free = self.next_free.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut next_free = lock(&self.next_free);
             let turn = now.max(*next_free);
             *next_free = turn + self.each;
             turn

@@ -3,7 +3,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::{Duration, Instant},
 };
 
@@ -19,6 +19,7 @@ use super::{kubernetes::version_of, pod_view};
 use crate::{
     api,
     plan::{self, Life},
+    sync::lock,
 };
 
 const KEEP_DELETED: Duration = Duration::from_secs(300);
@@ -65,7 +66,7 @@ struct Entry {
 
 impl Pods {
     fn cache(&self) -> MutexGuard<'_, Cache> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.cache)
     }
 
     /// In the order of their names.

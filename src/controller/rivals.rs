@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use futures::StreamExt;
@@ -14,7 +14,10 @@ use kube::{
 };
 use tokio::sync::watch;
 
-use crate::api::{ConsumerGroup, Mode, Problem};
+use crate::{
+    api::{ConsumerGroup, Mode, Problem},
+    sync::lock,
+};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Subject {
@@ -42,10 +45,6 @@ pub struct Rivals {
     autoscalers: Mutex<HashMap<String, (Subject, String)>>,
     listed: watch::Sender<bool>,
     claims: Arc<Mutex<Claims>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Rivals {

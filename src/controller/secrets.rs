@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
     time::{Duration, Instant},
 };
 
@@ -13,7 +13,7 @@ use super::{
     allowance::{Places, Rereads},
     kubernetes::{Namespace, call},
 };
-use crate::{api::SecretData, group::security::Hidden};
+use crate::{api::SecretData, group::security::Hidden, sync::lock};
 
 /// Open connections outlive a rotation, so there is no hurry until something fails.
 const READ_EVERY: Duration = Duration::from_secs(300);
@@ -63,7 +63,7 @@ impl Secrets {
     }
 
     fn entry(&self, namespace: &str, name: &str) -> Arc<Entry> {
-        let mut by_name = self.by_name.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut by_name = lock(&self.by_name);
         let key = (namespace.to_owned(), name.to_owned());
         by_name.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
             let entry = Arc::default();

@@ -3,10 +3,12 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
 };
 
 use tokio::sync::Semaphore;
+
+use crate::sync::lock;
 
 const FOR_EACH_NAMESPACE: usize = 16;
 static FOR_ALL: Semaphore = Semaphore::const_new(16 * FOR_EACH_NAMESPACE);
@@ -18,7 +20,7 @@ tokio::task_local! {
 
 /// Every call that `work` makes counts toward this namespace's share.
 pub fn on_behalf_of<F: Future>(namespace: String, work: F) -> impl Future<Output = F::Output> {
-    let mut shares = SHARES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut shares = lock(&SHARES);
     let share = shares.get(&namespace).and_then(Weak::upgrade).unwrap_or_else(|| {
         let share = Arc::new(Semaphore::new(FOR_EACH_NAMESPACE));
         shares.retain(|_, share| share.strong_count() > 0);

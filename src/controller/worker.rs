@@ -307,12 +307,12 @@ impl<'a> Worker<'a> {
         Ok(self.operator.pods.of(&self.owner))
     }
 
-    async fn rescale(&mut self, Rescale { replicas, note }: Rescale) -> Option<Note> {
-        let outcome = self.target.write(replicas).await;
+    async fn rescale(&mut self, Rescale { step, note }: Rescale) -> Option<Note> {
+        let outcome = self.target.write(step.to).await;
         self.operator.metrics.action("scale", outcome.is_ok());
         match outcome {
             Ok(written) => written.then(|| {
-                self.memory.rescaled(replicas);
+                self.memory.rescaled(step.to);
                 note
             }),
             Err(error) => Some(failure(format!("Cannot set the workload's replicas: {error}"))),

@@ -12,10 +12,10 @@ use super::{
     address::{Address, Endpoint},
     broker::{Broker, OnRequest},
     error::{Error, Kind},
-    lock,
     race::first_success,
     secure::Dialer,
 };
+use crate::sync::lock;
 
 const MAX_IDLE: Duration = Duration::from_secs(120);
 /// How many discovered brokers stand in for bootstrap servers that are down.

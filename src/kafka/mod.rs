@@ -28,9 +28,4 @@ mod wire;
 
 pub use address::Endpoint;
 pub use error::Error;
-pub use watch::{Clusters, GroupWatch};
-
-/// Our locks guard plain values that are whole at every step, so a panic elsewhere does not spoil them.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
+pub use watch::{Clusters, GroupWatch, read_once};

@@ -16,11 +16,13 @@ use super::{
     coordinators::{self, GroupFacts, outcome_of},
     error::Error,
     layout::{Layout, Selection},
-    lock,
     logs::{Interest, Logs},
     schedule::Turn,
 };
-use crate::group::reading::{Reading, State};
+use crate::{
+    group::reading::{Reading, State},
+    sync::lock,
+};
 
 /// The pause before each further attempt.
 pub const RETRY_PAUSES: [Duration; 5] = {

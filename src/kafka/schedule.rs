@@ -15,10 +15,13 @@ use tokio::{
     time::{Instant, Interval, MissedTickBehavior, interval_at, sleep},
 };
 
-use super::{address::Address, client::Client, error::Error, lock, round, tracker::Tracker};
-use crate::group::{
-    reading::{Cadence, Reading},
-    source::Query,
+use super::{address::Address, client::Client, error::Error, round, tracker::Tracker};
+use crate::{
+    group::{
+        reading::{Cadence, Reading},
+        source::Query,
+    },
+    sync::lock,
 };
 
 const HURRIED_INTERVAL: Duration = Duration::from_millis(500);

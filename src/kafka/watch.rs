@@ -14,12 +14,15 @@ use super::{
     broker::OnRequest,
     client::Client,
     error::Error,
-    lock, removal,
+    removal,
     schedule::{Outcome, Schedule, Watched},
 };
-use crate::group::{
-    reading::{Cadence, Member, Reading},
-    source::Query,
+use crate::{
+    group::{
+        reading::{Cadence, Member, Reading},
+        source::Query,
+    },
+    sync::lock,
 };
 
 #[derive(Clone)]
@@ -33,6 +36,17 @@ struct Cluster {
     client: Arc<Client>,
     schedule: Arc<Schedule>,
     _task: AbortOnDropHandle<()>,
+}
+
+/// One reading, on connections of its own.
+pub async fn read_once(endpoint: Endpoint, query: Query) -> Outcome {
+    let mut watch = Clusters::new(Duration::from_secs(60), Arc::new(|_, _, _| ())).watch(endpoint, query);
+    loop {
+        watch.changed().await;
+        if let Some(outcome) = watch.latest() {
+            return outcome;
+        }
+    }
 }
 
 impl Clusters {

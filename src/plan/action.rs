@@ -1,5 +1,8 @@
 //! What a plan asks for. Each action carries the precondition under which it is still right.
 
+use std::fmt;
+
+use super::words::count;
 use crate::group::reading::Member;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +43,29 @@ pub enum Action {
 pub struct Witness {
     pub pod: String,
     pub restarts: u32,
+}
+
+/// A change of size, of the group's own pods or of a workload's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    pub from: u32,
+    pub to: u32,
+}
+
+impl Step {
+    pub fn grows(self) -> bool {
+        self.to > self.from
+    }
+
+    pub fn reason(self) -> Reason {
+        if self.grows() { Reason::ScaledUp } else { Reason::ScaledDown }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} to {}", self.from, count(self.to, "pod"))
+    }
 }
 
 /// An Event for the user.

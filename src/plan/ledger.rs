@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    action::{Action, Note, Reason},
+    action::{Action, Note, Reason, Step},
     observation::{Fallback, Life, Observation, Pod},
 };
 use crate::api::{Handover, Identity, Phase, Seat, Successor};
@@ -22,6 +22,7 @@ pub struct Ledger<'a> {
     pub good: Option<String>,
     pub actions: Vec<Action>,
     pub notes: Vec<Note>,
+    pub resized: Option<Step>,
 }
 
 impl<'a> Ledger<'a> {

@@ -92,7 +92,8 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     }
 
     let report = report::report(&ledger, &census, &shape, target.as_ref(), replicas_owned, memory);
-    memory.diagnosis.expect(&ledger, &census, &shape, rescale.as_ref().map(|it| &it.note), report.unfinished.is_none());
+    let resize = ledger.resized.or(rescale.as_ref().map(|rescale| rescale.step));
+    memory.diagnosis.expect(&ledger, &census, &shape, resize, report.unfinished.is_none());
     memory.size.clone_from(&advice.size);
     let Ledger { seats, next_seat, good, actions, notes, .. } = ledger;
     Plan {

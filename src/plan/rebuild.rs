@@ -28,6 +28,7 @@ pub fn load<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Ledger<'a> 
         good: good_revision(status, observation.pods),
         actions: Vec::new(),
         notes: Vec::new(),
+        resized: None,
     };
     let status_lost = status.next_seat.is_none();
     // A pod that has no go may be a successor whose holder still runs, so it is replaced, never adopted.

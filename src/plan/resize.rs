@@ -5,12 +5,11 @@ use std::cmp::Reverse;
 use jiff::SignedDuration;
 
 use super::{
-    action::Reason,
+    action::Step,
     census::Census,
     ledger::Ledger,
     observation::{Pod, passed},
     sizing::Size,
-    words::count,
 };
 use crate::api::{Phase, Seat};
 
@@ -48,8 +47,9 @@ pub fn resize(ledger: &mut Ledger, census: &Census, target: &Size) {
             ledger.retire(number, Phase::Leaving);
         }
     }
-    let reason = if target.pods > before { Reason::ScaledUp } else { Reason::ScaledDown };
-    ledger.note(reason, format!("From {before} to {}: {}", count(target.pods, "pod"), target.reason));
+    let step = Step { from: before, to: target.pods };
+    ledger.note(step.reason(), format!("From {step}: {}", target.reason));
+    ledger.resized = Some(step);
 }
 
 fn is_handing_over(ledger: &Ledger, seat: &Seat) -> bool {

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    action::{Note, Reason},
+    action::{Note, Step},
     observation::{Observation, Workload, passed},
     sizing::Size,
-    words::count,
 };
 use crate::{
     api::{Mode, Problem},
@@ -21,7 +20,7 @@ const TRUCE: SignedDuration = SignedDuration::from_mins(30);
 /// One write to the workload's `/scale`, conditional on the version that was observed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rescale {
-    pub replicas: u32,
+    pub step: Step,
     /// To publish once it is done.
     pub note: Note,
 }
@@ -59,9 +58,9 @@ impl Writes {
 pub fn rescale(observation: &Observation, size: Option<&Size>) -> Option<Rescale> {
     let (name, before, size) = (observation.spec.workload_ref.as_ref()?, observation.workload?.replicas, size?);
     let ours = observation.spec.scaling.mode == Mode::Auto && observation.rival.is_none() && !observation.deleted;
-    let reason = if size.pods > before { Reason::ScaledUp } else { Reason::ScaledDown };
-    let message = format!("{name} from {before} to {}: {}", count(size.pods, "pod"), size.reason);
-    (ours && size.pods != before).then_some(Rescale { replicas: size.pods, note: Note { reason, message } })
+    let step = Step { from: before, to: size.pods };
+    let note = Note { reason: step.reason(), message: format!("{name} from {step}: {}", size.reason) };
+    (ours && size.pods != before).then_some(Rescale { step, note })
 }
 
 /// A workload's template cannot be seen through `/scale`, but a rollout replaces all its members.

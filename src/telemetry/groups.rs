@@ -5,12 +5,13 @@
 use std::{
     collections::BTreeMap,
     fmt::{Display, Write},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
 };
 
 use crate::{
     api::{Cause, Status},
     group::reading::{Reading, total_lag},
+    sync::lock,
 };
 
 type Figure = fn(&Status, Option<&Reading>) -> Option<i64>;
@@ -54,7 +55,7 @@ pub struct Groups(Arc<Mutex<Snapshots>>);
 
 impl Groups {
     fn snapshots(&self) -> MutexGuard<'_, Snapshots> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     pub fn series(&self, namespace: &str, name: &str, group: &str) -> GroupSeries {

@@ -2,13 +2,13 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
     time::Duration,
 };
 
 use futures::channel::{mpsc, oneshot};
 
-use crate::api::View;
+use crate::{api::View, sync::lock};
 
 /// A worker answers between two passes.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -25,10 +25,6 @@ pub struct Requests {
     line: Arc<Line>,
     viewers: Viewers,
     uid: String,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Viewers {

@@ -3,7 +3,7 @@
 mod kafka;
 mod rbac;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::bail;
 use jiff::Timestamp;
@@ -17,7 +17,7 @@ use super::{
 use crate::{
     api::{ConsumerGroup, Policy, Problem, Status, Tenant, View},
     controller::read_secret,
-    kafka::{Clusters, Endpoint},
+    kafka::{Endpoint, read_once},
     plan::{self, Memory, count},
 };
 
@@ -125,13 +125,11 @@ async fn read_locally(cluster: &Cluster, group: &ConsumerGroup) -> View {
     let read = async {
         let (servers, query) = source?;
         let security = Arc::new(tenant.security(&group.spec.kafka, &servers)?);
-        let clusters = Clusters::new(Duration::from_secs(60), Arc::new(|_, _, _| ()));
-        let mut watch = clusters.watch(Endpoint { servers, namespace: None, security }, query);
-        watch.changed().await;
-        watch.latest().transpose().map_err(|error| Problem::new(error.reason(), error.to_string()))
+        let outcome = read_once(Endpoint { servers, namespace: None, security }, query).await;
+        outcome.map_err(|error| Problem::new(error.reason(), error.to_string()))
     };
     let (outcome, now) = (read.await, Timestamp::now());
-    let reading = outcome.as_ref().ok().and_then(Option::as_deref);
+    let reading = outcome.as_deref().ok();
     plan::view(&[], reading, outcome.as_ref().err(), &Memory::new(now), reading.map_or(now, |reading| reading.started))
 }
 

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{
     api::Cause,
     plan::{
-        action::{Note, Reason},
+        action::{Note, Reason, Step},
         census::Census,
         ledger::Ledger,
         observation::passed,
@@ -26,18 +26,25 @@ pub struct Intent {
 }
 
 impl Intent {
-    pub fn of(note: &Note, ledger: &Ledger) -> Option<Self> {
+    pub fn to_resize(step: Step, ledger: &Ledger) -> Self {
+        let subject = ledger.observation.spec.workload_ref.as_ref().map_or("the group".into(), ToString::to_string);
+        let message = format!("Evenkeel resized {subject} from {step}");
+        Self {
+            cause: Cause::Resize,
+            message,
+            adds_members: step.grows(),
+            takes_members: !step.grows(),
+            since: ledger.now,
+        }
+    }
+
+    pub fn to_replace(note: &Note, ledger: &Ledger) -> Option<Self> {
         let (cause, message) = match note.reason {
-            Reason::ScaledUp | Reason::ScaledDown => {
-                let (step, _reason) = note.message.split_once(": ")?;
-                (Cause::Resize, format!("Evenkeel resized {}", step.replacen("From", "the group from", 1)))
-            }
             Reason::RollingPod => (Cause::Rollout, format!("Evenkeel rolls out revision {}", ledger.revision())),
             Reason::ReplacingPod | Reason::PodLost => (Cause::PodReplaced, note.message.clone()),
             _ => return None,
         };
-        let (adds_members, takes_members) = (note.reason != Reason::ScaledDown, note.reason != Reason::ScaledUp);
-        Some(Self { cause, message, adds_members, takes_members, since: ledger.now })
+        Some(Self { cause, message, adds_members: true, takes_members: true, since: ledger.now })
     }
 
     /// `finished`: the seats are as they should be, and no rebalance awaits its cause.

@@ -19,7 +19,7 @@ use jiff::SignedDuration;
 pub use self::advice::USUAL_SESSION_SECONDS;
 use self::{causes::Rebalances, departures::Dropouts, intent::Intent, restarts::Restarts, roster::Roster};
 use super::{
-    action::{Note, Reason},
+    action::{Reason, Step},
     census::Census,
     ledger::Ledger,
     observation::passed,
@@ -86,13 +86,13 @@ impl Diagnosis {
     }
 
     /// After it: what the plan does explains the rebalances to come.
-    pub fn expect(&mut self, ledger: &Ledger, census: &Census, shape: &Shape, rescale: Option<&Note>, finished: bool) {
+    pub fn expect(&mut self, ledger: &Ledger, census: &Census, shape: &Shape, resize: Option<Step>, finished: bool) {
         self.roster.mark_removed(&ledger.actions);
         let is_explained = !self.rebalances.is_pending();
         self.intent.take_if(|intent| intent.is_over(ledger, census, shape, finished && is_explained));
-        for note in ledger.notes.iter().chain(rescale) {
-            self.intent = Intent::of(note, ledger).or(self.intent.take());
-        }
+        let replacement = ledger.notes.iter().rev().find_map(|note| Intent::to_replace(note, ledger));
+        let begun = replacement.or(resize.map(|step| Intent::to_resize(step, ledger)));
+        self.intent = begun.or(self.intent.take());
     }
 
     /// It may have been followed, and no backlog may come to show that.

@@ -156,8 +156,8 @@ impl Scaler for Operator {
         self.status = render::status("orders", 1, &observation, &plan, now);
         self.cadence = plan.advice.cadence;
         let Some(rescale) = plan.rescale else { return replicas as usize };
-        memory.rescaled(rescale.replicas);
+        memory.rescaled(rescale.step.to);
         self.events.push((group.now, rescale.note.message));
-        rescale.replicas as usize
+        rescale.step.to as usize
     }
 }

@@ -1,5 +1,8 @@
-//! A kubelet and a coordinator, one second a step. Every step checks that no id has two processes, that no seat
-//! number returns, and that only our own dead members are removed.
+//! Drives the planner against a kubelet and a coordinator, one second a step. Every step checks that no id has two
+//! processes, that no seat number returns, and that only our own dead members are removed.
+
+mod coordinator;
+mod kubelet;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +12,6 @@ use serde_json::{Value, json};
 use crate::{
     api::{Handover, Identity, Problem, Spec, Status},
     group::{
-        lag::PartitionLag,
         names::Protocol,
         reading::{Member, Reading, State},
     },
@@ -149,13 +151,6 @@ impl World {
         self.pods.retain(|pod| !pod.gone);
     }
 
-    pub fn add_stranger(&mut self) {
-        self.serial += 1;
-        let subscription = ["orders".into()].into();
-        self.members.push(Member { id: format!("stranger-{}", self.serial), subscription, ..Member::default() });
-        self.rebalance();
-    }
-
     pub fn pod(&mut self, name: &str) -> &mut Pod {
         self.pods.iter_mut().find(|pod| pod.name == name).unwrap()
     }
@@ -166,44 +161,6 @@ impl World {
 
     pub fn running(&self, image: &str) -> usize {
         self.processes.iter().filter(|process| self.images[&process.pod] == image).count()
-    }
-
-    pub fn delete_pod(&mut self, name: &str) {
-        let deadline = self.now + SignedDuration::from_secs(30);
-        self.pod(name).deadline.get_or_insert(deadline);
-    }
-
-    /// The object goes, and its process runs on.
-    pub fn force_delete(&mut self, name: &str) {
-        let pod = self.pod(name);
-        (pod.life, pod.gone) = (Life::Lost, true);
-        self.zombies.insert(name.into());
-    }
-
-    /// SIGKILL. The kubelet restarts the container unless the pod is frozen.
-    pub fn kill(&mut self, name: &str) {
-        self.processes.retain(|process| process.pod != name);
-        let now = self.now;
-        if let Some(pod) = self.pods.iter_mut().find(|pod| pod.name == name && pod.running_since().is_some()) {
-            (pod.life, pod.last_exit, pod.ready_since) = (Life::Crashed, Some(now), None);
-        }
-    }
-
-    /// The broker forgets the members with this client id. A process that runs joins again, unless it is silent.
-    pub fn drop_members(&mut self, client_id: &str) {
-        self.members.retain(|member| member.client_id != client_id);
-        self.rebalance();
-    }
-
-    pub fn end_zombies(&mut self) {
-        self.processes.retain(|process| !self.zombies.contains(&process.pod));
-    }
-
-    /// Ends the sessions of members that have no process.
-    pub fn expire_sessions(&mut self) {
-        let alive = |member: &Member| self.processes.iter().any(|process| process.members.contains(&member.id));
-        self.members = self.members.iter().filter(|m| alive(m) || m.id.starts_with("stranger")).cloned().collect();
-        self.rebalance();
     }
 
     pub fn condition(&self, kind: &str) -> String {
@@ -356,137 +313,6 @@ impl World {
         let process = self.processes.iter().find(|process| process.members.contains(&member.id));
         let unknowable = |process: &Process| self.zombies.contains(&process.pod) || self.frozen.contains(&process.pod);
         assert!(process.is_none_or(unknowable), "removed the live member {member:?}");
-    }
-
-    fn kubelet(&mut self) {
-        let mut closed = Vec::new();
-        for pod in self.pods.iter_mut().filter(|pod| !pod.gone && !self.frozen.contains(&pod.name)) {
-            let image = self.images[&pod.name].as_str();
-            match pod.life {
-                _ if pod.deadline.is_some() => {
-                    (pod.life, pod.gone) = (Life::Exited, true);
-                    closed.extend(
-                        self.processes.extract_if(.., |process| process.pod == pod.name).flat_map(|p| p.members),
-                    );
-                }
-                Life::Starting if image == MISSING_IMAGE => pod.life = Life::Blocked("ErrImagePull".into()),
-                Life::Starting if image == CRASHES => (pod.life, pod.last_exit) = (Life::Crashed, Some(self.now)),
-                Life::Starting | Life::Crashed if image != CRASHES => {
-                    pod.restarts += u32::from(pod.life == Life::Crashed);
-                    pod.life = Life::Running { since: self.now };
-                }
-                Life::Running { .. } if pod.gate == Some(Gate::Closed) && image != IGNORES_ID => {
-                    pod.gate = Some(Gate::Waiting)
-                }
-                Life::Running { .. } if pod.is_held_back() => {}
-                Life::Running { .. } => {
-                    let busy =
-                        self.members.iter().any(|member| member.client_id == pod.name && member.partition_count() > 0);
-                    if image != NEEDS_PARTITION || busy {
-                        pod.ready_since.get_or_insert(self.now);
-                    }
-                }
-                _ => {}
-            }
-            let may_join = pod.running_since().is_some() && (!pod.is_held_back() || image == IGNORES_ID);
-            if may_join && self.spawned.insert((pod.name.clone(), pod.restarts)) {
-                let id = (pod.has_id && image != IGNORES_ID).then(|| self.identity.instance_id(pod.seat));
-                self.processes.push(Process { pod: pod.name.clone(), id, members: Vec::new() });
-            }
-        }
-        for member in self.members.iter_mut().filter(|member| closed.contains(&member.id)) {
-            member.released = self.protocol == Protocol::Consumer;
-        }
-        if self.members.extract_if(.., |member| closed.contains(&member.id) && member.instance_id.is_none()).count() > 0
-        {
-            self.rebalance();
-        }
-    }
-
-    fn join(&mut self) {
-        let mut newcomers = false;
-        let joins =
-            |process: &&mut Process| self.images[&process.pod] != NEVER_JOINS && !self.silent.contains(&process.pod);
-        for process in self.processes.iter_mut().filter(joins) {
-            process.members.resize(self.threads, String::new());
-            for (thread, id) in process.members.iter_mut().enumerate() {
-                let instance_id = process.id.as_ref().map(|id| format!("{id}-{thread}"));
-                let earlier =
-                    self.members.iter().position(|member| instance_id.is_some() && member.instance_id == instance_id);
-                let unreleased =
-                    earlier.is_some_and(|at| self.protocol == Protocol::Consumer && !self.members[at].released);
-                if unreleased || self.members.iter().any(|member| member.id == *id) {
-                    continue;
-                }
-                self.serial += 1;
-                *id = format!("member-{}", self.serial);
-                let extra = (self.images[&process.pod] == READS_EXTRA_TOPIC).then_some("extra");
-                let topics = self.topics.keys().map(String::as_str).filter(|topic| *topic != "extra").chain(extra);
-                let assignment = earlier.map(|at| self.members.remove(at).assignment);
-                newcomers |= assignment.is_none();
-                self.members.push(Member {
-                    id: id.clone(),
-                    instance_id,
-                    client_id: if self.behind_nat { "rdkafka".into() } else { process.pod.clone() },
-                    subscription: topics.map(Into::into).collect(),
-                    assignment: assignment.unwrap_or_default(),
-                    ..Member::default()
-                });
-            }
-        }
-        if newcomers {
-            self.rebalance();
-        }
-    }
-
-    fn commit(&mut self) {
-        for process in
-            self.processes.iter().filter(|process| self.under_load && self.images[&process.pod] != NEVER_COMMITS)
-        {
-            let members = self.members.iter().filter(|member| process.members.contains(&member.id));
-            let partitions = members.flat_map(|member| member.assignment.values().flatten());
-            self.commits.extend(
-                partitions.filter(|number| !self.paused.contains(number)).map(|number| (*number, self.now.as_second())),
-            );
-        }
-    }
-
-    pub fn rebalance(&mut self) {
-        self.rebalances += 1;
-        self.members.iter_mut().for_each(|member| member.assignment.clear());
-        for (topic, width) in &self.topics {
-            for partition in 0..*width as i32 {
-                let readers = self.members.iter_mut().filter(|member| member.subscription.contains(topic));
-                if let Some(member) = readers.min_by_key(|member| member.partition_count()) {
-                    member.assignment.entry(topic.clone()).or_default().insert(partition);
-                }
-            }
-        }
-    }
-
-    fn read(&self) -> Reading {
-        let partition = |number: usize| {
-            let commit = self.commits.get(&(number as i32)).copied();
-            let lag = if self.under_load { 5 + self.now.as_second() - commit.unwrap_or(0) } else { 0 };
-            PartitionLag { commit, start: Some(0), lag: Some(lag), ..PartitionLag::default() }
-        };
-        let mut reading = Reading {
-            cluster_id: None,
-            started: self.now,
-            state: if self.members.is_empty() { State::Empty } else { State::Stable },
-            protocol: Some(self.protocol),
-            assignor: (!self.members.is_empty()).then(|| self.assignor.into()),
-            assignment_epoch: None,
-            members: self.members.clone(),
-            topics: self
-                .topics
-                .iter()
-                .map(|(topic, width)| (topic.clone(), (0..*width).map(partition).collect()))
-                .collect(),
-            ..Reading::default()
-        };
-        (self.distort)(&mut reading);
-        reading
     }
 }
 
