@@ -1,6 +1,7 @@
 """Running the chosen rows, several groups at a time, and keeping each result as it comes."""
 
 import json
+import random
 import sys
 import threading
 import time
@@ -13,6 +14,9 @@ from .group import Group
 from .rows import Row
 from .stage import Failure, Stage
 from .work import STATEFUL_SET, Contender, Json, Shape
+
+# A group comes to rest a fixed time after a rebalance, so every run would begin at one point between two heartbeats.
+LONGEST_HEARTBEAT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,7 @@ class Runner:
                     if group.shape.replicas != row.before.replicas:
                         group.resize(row.before.replicas)
                     group.settle()
+                    time.sleep(random.uniform(0, LONGEST_HEARTBEAT_SECONDS))
                     self.keep(lane, row, row.act(group))
                 except Exception as error:
                     self.keep(lane, row, {"error": f"{type(error).__name__}: {error}"})

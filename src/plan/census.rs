@@ -21,6 +21,8 @@ const RECOVERY: SignedDuration = SignedDuration::from_secs(30);
 pub const READINESS_PATIENCE: SignedDuration = SignedDuration::from_secs(30);
 /// For this long after a restart, the gate's readiness may still speak of the earlier process.
 const PROBE_LAG: SignedDuration = SignedDuration::from_secs(3);
+/// A gate that turns Ready keeps the kubelet busy with its pod for up to two of its one-second rounds.
+const KUBELET_REST: SignedDuration = SignedDuration::from_millis(2200);
 
 pub struct Own<'a> {
     pub member: &'a Member,
@@ -65,7 +67,7 @@ pub struct Census<'a> {
     /// By pod name: since when a running pod is known to be outside the group.
     pub absences: BTreeMap<String, Timestamp>,
     /// By pod name: since when it has been seen waiting at its gate.
-    pub waiting: BTreeMap<String, Timestamp>,
+    waiting: BTreeMap<String, Timestamp>,
 }
 
 impl<'a> Census<'a> {
@@ -210,6 +212,11 @@ impl<'a> Census<'a> {
             Some(Gate::Closed) => joined,
             _ => false,
         }
+    }
+
+    /// Go would reach the pod at once, and not queue behind the kubelet's other work on it.
+    pub fn would_hear_go(&self, pod: &Pod, now: Timestamp) -> bool {
+        self.waiting.get(&pod.name).is_none_or(|since| passed(*since, KUBELET_REST, now))
     }
 
     /// The seat's pod runs, is in the group, and has been Ready for long enough.

@@ -66,7 +66,8 @@ pub fn say_go(ledger: &mut Ledger, census: &Census, memory: &mut Memory, old_pod
         is_new(seat) && seat.phase == Phase::Vacant && ledger.next_revision(seat).handover == Handover::Warm
     };
     let more_are_coming = ledger.seats.iter().any(about_to_be_made)
-        || late.iter().any(|(_, pod)| matches!(pod.life, Life::Starting | Life::Running { .. }));
+        || late.iter().any(|(_, pod)| matches!(pod.life, Life::Starting | Life::Running { .. }))
+        || (arrived.len() > 1 && !arrived.iter().all(|(_, pod)| census.would_hear_go(pod, ledger.now)));
     let waited = memory.newcomer_waits.after(STRAGGLER, arrived.first().map(|_| ()), ledger.now).is_some();
     let released = heirs.into_iter().chain(arrived.into_iter().filter(|_| waited || !more_are_coming));
     let go: Vec<_> = released.map(|(_, pod)| Action::Go { pod: pod.name.clone(), uid: pod.uid.clone() }).collect();

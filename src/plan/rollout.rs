@@ -20,9 +20,6 @@ use crate::api::{Handover, Phase, Seat};
 const OUTSIDE_THE_GROUP: SignedDuration = SignedDuration::from_secs(60);
 /// A batch's old pods stop together, for one rebalance, unless one of the new pods is later than this.
 const STRAGGLER: SignedDuration = SignedDuration::from_secs(10);
-/// A gate that turns Ready keeps the kubelet busy with its pod for up to two of its one-second rounds. Go would queue
-/// behind that, while the partitions wait.
-const KUBELET_REST: SignedDuration = SignedDuration::from_millis(2200);
 const SLOW_TRIAL: SignedDuration = SignedDuration::from_secs(45);
 
 pub fn roll(ledger: &mut Ledger, census: &Census, at_size: bool) {
@@ -73,7 +70,7 @@ fn roll_warm(ledger: &mut Ledger, census: &Census, seats: &[Seat], room: usize, 
         false => (batch, followed.len()),
     };
     for (seat, pod) in due {
-        if census.waiting.get(&pod.name).is_none_or(|since| passed(*since, KUBELET_REST, ledger.now)) {
+        if census.would_hear_go(pod, ledger.now) {
             hand_over(ledger, seat, why);
         }
     }

@@ -72,11 +72,21 @@ fn java_roll_with_two_members_a_pod() {
 fn new_pods_join_in_one_rebalance() {
     let scene = Scene::new("warm-grow");
     let topic = scene.topic("orders", 4);
-    let slow = scene.with_variables(&[("LAB_START_SECONDS", "0-10")]);
-    scene.run_on(&topic, merged(warm(slow), json!({"consumer": eager(), "scaling": {"maxReplicas": 1}})));
-    scene.await_working(1, 4);
+    let uneven = scene.with_variables(&[("LAB_START_SECONDS", "0-8")]);
+    let consumer = merged(eager(), json!({"sessionTimeoutSeconds": 300}));
+    scene.run_on(&topic, merged(warm(uneven), json!({"consumer": consumer, "scaling": {"maxReplicas": 1}})));
+    let first = scene.await_working(1, 4).remove(0);
     let rebalances = scene.group.rebalances();
+
+    // Its next heartbeat would end the rebalance, and may by chance fall between two joins.
+    first.signal("STOP");
     scene.patch(json!({"scaling": {"maxReplicas": 4}}));
+    let pods = eventually("a new pod has go", || {
+        Some(scene.pods()).filter(|pods| pods.iter().filter(|pod| pod.has_go()).count() > 1)
+    });
+    assert!(pods.len() == 4 && pods.iter().all(|pod| pod.has_go() || pod.is_waiting()), "{pods:?}");
+    scene.await_status(json!({"members": 4}));
+    first.signal("CONT");
     scene.await_working(4, 4);
     assert_eq!(scene.group.rebalances(), rebalances + 1, "{:#?}", scene.group.log_lines());
 }
