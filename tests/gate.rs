@@ -19,6 +19,9 @@ use nix::{
 };
 
 const ID: &str = "orders-3f2a1-4";
+const TICKET: &str = "abc";
+/// Its SHA-256.
+const TICKET_HASH: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
 
 struct Gate {
     folder: PathBuf,
@@ -55,6 +58,7 @@ impl Gate {
         let mut command = Command::new(env!("CARGO_BIN_EXE_evenkeel-gate"));
         command.env("GATE_FOLDER", &self.folder).env("GATE_GO_FILE", self.folder.join("annotation"));
         command.env("GATE_POD_UID", "own-uid").env("GATE_INSTANCE_ID", ID).env("GATE_PORT", self.port.to_string());
+        command.env("GATE_TICKET_HASH", TICKET_HASH);
         command
     }
 
@@ -73,10 +77,14 @@ impl Gate {
         fs::write(self.folder.join("annotation"), uid).unwrap();
     }
 
-    /// `None` while the gate does not answer.
     fn readiness(&self) -> Option<bool> {
+        self.get("/")
+    }
+
+    /// `None` while the gate does not answer.
+    fn get(&self, path: &str) -> Option<bool> {
         let (mut stream, mut reply) = (TcpStream::connect(("127.0.0.1", self.port)).ok()?, String::new());
-        stream.write_all(b"GET / HTTP/1.1\r\n\r\n").ok()?;
+        stream.write_all(format!("GET {path} HTTP/1.1\r\n\r\n").as_bytes()).ok()?;
         stream.read_to_string(&mut reply).ok()?;
         Some(reply.strip_prefix("HTTP/1.0 ")?.starts_with("200"))
     }
@@ -136,6 +144,17 @@ fn a_reader_that_found_the_pipe_just_before_go_is_answered() {
 }
 
 #[test]
+fn only_the_ticket_says_go_and_only_its_hash_says_stop() {
+    let gate = Gate::start();
+    for path in ["/go/", "/go/abd", &format!("/go/{TICKET_HASH}"), "/stop/", "/stop/0"] {
+        assert_eq!(gate.get(path), Some(false), "{path}");
+    }
+    let reader = gate.attach("id");
+    assert_eq!(gate.get(&format!("/go/{TICKET}")), Some(true));
+    assert_eq!(text_of(reader), ID);
+}
+
+#[test]
 fn a_copied_pod_does_not_inherit_go() {
     let mut gate = Gate::start();
     gate.kill();
@@ -148,9 +167,10 @@ fn a_copied_pod_does_not_inherit_go() {
 fn a_pod_that_is_stopping_never_gets_the_id() {
     let gate = Gate::start();
     let reader = gate.attach("id.properties");
-    assert!(gate.command().arg("stop").status().unwrap().success());
+    assert_eq!(gate.get(&format!("/stop/{TICKET_HASH}")), Some(true));
     assert_eq!(text_of(reader), "");
     gate.annotate("own-uid");
+    assert_eq!(gate.get(&format!("/go/{TICKET}")), Some(false));
     gate.await_readiness(false);
     assert_eq!(gate.read("id"), "");
 }
@@ -188,10 +208,7 @@ fn after_go_it_exits_with_its_hook_and_leaves_the_id() {
     gate.annotate("own-uid");
     gate.await_readiness(true);
     let mut process = gate.process.take().unwrap();
-    eventually("the gate exits", || {
-        assert!(gate.command().arg("stop").status().unwrap().success());
-        process.try_wait().unwrap().is_some()
-    });
+    assert_eq!(gate.get(&format!("/stop/{TICKET_HASH}")), Some(true));
     assert!(process.wait().unwrap().success());
     assert_eq!(gate.read("id"), ID);
 }

@@ -4,6 +4,7 @@ use std::{io::IsTerminal, net::SocketAddr, sync::Arc};
 
 use anyhow::Context;
 use k8s_openapi::api::core::v1::ResourceRequirements;
+use ring::{hmac, rand::SystemRandom};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -86,7 +87,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), identity, namespace = args.namespace, "starting");
 
     let metrics = Arc::new(Metrics::new()?);
-    let gate = GateSettings { image: args.gate_image, resources: args.gate_resources };
+    let ticket_key = hmac::Key::generate(hmac::HMAC_SHA256, &SystemRandom::new()).ok();
+    let ticket_key = ticket_key.context("the system gives no random numbers")?;
+    let gate = GateSettings { image: args.gate_image, resources: args.gate_resources, ticket_key };
     let policy =
         Policy { brokers: args.allow_broker, token_servers: args.allow_token_server, aws_roles: args.allow_aws_role };
     let selector = args.selector.filter(|selector| !selector.trim().is_empty());

@@ -3,7 +3,7 @@
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
-use super::{Operator, kubernetes::Namespace, pod_view, source::Sources};
+use super::{Operator, kubernetes::Namespace, pod_view, source::Sources, ticket};
 use crate::{
     api::Spec,
     group::reading::Member,
@@ -61,7 +61,10 @@ impl Actor<'_> {
         match (action, self.kafka.watch(group)) {
             (Action::Create { pod, seat, revision }, _) => self.create(pod, *seat, revision).await,
             (Action::Go { pod, uid }, _) => {
-                let told = self.namespace.say_go(pod, uid).await.inspect(|pod| self.operator.pods.record(pod, false));
+                let told = self.namespace.say_go(pod, uid).await.inspect(|pod| {
+                    ticket::present(pod, self.mould.gate);
+                    self.operator.pods.record(pod, false);
+                });
                 to_outcome(told.err().filter(|error| !error.is_stale()).map(|error| error.to_string()))
             }
             (Action::Stop { pod, uid }, _) => {

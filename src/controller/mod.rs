@@ -14,6 +14,7 @@ mod pods;
 mod rivals;
 mod secrets;
 mod source;
+mod ticket;
 mod trial;
 mod turns;
 mod worker;

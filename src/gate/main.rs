@@ -4,15 +4,13 @@
 //! a reader waits, and for good after go.
 
 mod contract;
+mod http;
 mod pipes;
-mod probe;
 
 use std::{
-    env,
-    fs::{self, File},
+    env, fs,
     io::{self, Error},
-    mem,
-    os::unix::fs::OpenOptionsExt,
+    net::TcpListener,
     path::{Path, PathBuf},
     process::{self, ExitCode},
     sync::Arc,
@@ -20,13 +18,9 @@ use std::{
     time::Duration,
 };
 
-use nix::{
-    fcntl::OFlag,
-    sys::{
-        signal::{SigSet, Signal},
-        stat::{Mode, umask},
-    },
-    unistd::mkfifo,
+use nix::sys::{
+    signal::{SigSet, Signal},
+    stat::{Mode, umask},
 };
 
 use self::pipes::Pipes;
@@ -34,9 +28,6 @@ use self::pipes::Pipes;
 /// Polling needs none of the node's inotify instances, and it ends with the wait.
 const TICK: Duration = Duration::from_millis(10);
 const STARTED_MARK: &str = ".started";
-const STOP_MARK: &str = ".stop";
-/// A pipe that the `preStop` hook holds open until it exits.
-const EXIT_PIPE: &str = ".exit";
 
 fn main() -> ExitCode {
     let outcome =
@@ -47,12 +38,6 @@ fn main() -> ExitCode {
                     thread::sleep(TICK);
                 }
                 Ok(())
-            }
-            Some(contract::STOP) => {
-                // Before go nobody reads it, and this fails.
-                let pipe =
-                    File::options().write(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(folder.join(EXIT_PIPE));
-                fs::write(folder.join(STOP_MARK), "").map(|()| mem::forget(pipe))
             }
             Some(other) => Err(Error::other(format!("unknown argument {other:?}"))),
         });
@@ -75,7 +60,8 @@ fn variable(name: &str) -> io::Result<String> {
 fn run(folder: &Path) -> io::Result<()> {
     let (go_file, uid) = (variable(contract::GO_FILE_VARIABLE)?, variable(contract::POD_UID_VARIABLE)?);
     let id = variable(contract::INSTANCE_ID_VARIABLE)?;
-    let listener = probe::listen(variable(contract::PORT_VARIABLE)?.parse().map_err(Error::other)?)?;
+    let ticket_hash = variable(contract::TICKET_HASH_VARIABLE)?;
+    let listener = http::listen(variable(contract::PORT_VARIABLE)?.parse().map_err(Error::other)?)?;
     // The app may run as any user.
     umask(Mode::S_IWGRP | Mode::S_IWOTH);
     // A container's first process never sees a signal that it neither handles nor blocks.
@@ -94,31 +80,44 @@ fn run(folder: &Path) -> io::Result<()> {
     }
     fs::write(folder.join(STARTED_MARK), "")?;
 
-    let (for_probe, for_go) = (pipes.clone(), pipes.clone());
-    let (stop_mark, exit_pipe) = (folder.join(STOP_MARK), folder.join(EXIT_PIPE));
-    spawn(move || probe::serve(&listener, || for_probe.is_ready()));
+    let (for_calls, for_go, id_for_calls) = (pipes.clone(), pipes.clone(), id.clone());
+    spawn(move || serve(&listener, &for_calls, &id_for_calls, &ticket_hash));
     spawn(move || {
-        loop {
-            // A JVM that is stopping may still join, and with the id it would fence the holder.
-            if stop_mark.exists() {
-                return for_go.answer(None);
-            }
+        while for_go.is_waiting() {
             if is_go() {
-                println!("go: {id}");
-                for_go.answer(Some(&id))?;
-                return exit_with_the_hook(&exit_pipe);
+                return go(&for_go, &id, "annotation");
             }
             thread::sleep(TICK);
         }
+        Ok(())
     });
     signals.wait()?;
-    pipes.answer(None)
+    pipes.answer(None).map(drop)
 }
 
-/// The kubelet would stop the gate only after the app has exited, which would add to the pause of every handover.
-fn exit_with_the_hook(pipe: &Path) -> io::Result<()> {
-    let _ = fs::remove_file(pipe);
-    mkfifo(pipe, Mode::S_IRUSR | Mode::S_IWUSR)?;
-    fs::read(pipe)?;
-    process::exit(0)
+fn serve(listener: &TcpListener, pipes: &Pipes, id: &str, ticket_hash: &str) -> io::Result<()> {
+    for request in http::requests(listener) {
+        if request.path.strip_prefix(contract::STOP_PATH) == Some(ticket_hash) {
+            // A JVM that is stopping may still join, and with the id it would fence the holder.
+            pipes.answer(None)?;
+            request.reply(true);
+            // The kubelet would stop the gate only after the app has exited, which would add to every handover's pause.
+            if pipes.is_ready() {
+                process::exit(0);
+            }
+            continue;
+        }
+        if request.path.strip_prefix(contract::GO_PATH).is_some_and(|ticket| contract::hash(ticket) == ticket_hash) {
+            go(pipes, id, "ticket")?;
+        }
+        request.reply(pipes.is_ready());
+    }
+    Ok(())
+}
+
+fn go(pipes: &Pipes, id: &str, means: &str) -> io::Result<()> {
+    if pipes.answer(Some(id))? {
+        println!("go: {id}, by {means}");
+    }
+    Ok(())
 }

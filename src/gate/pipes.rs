@@ -79,10 +79,10 @@ impl Pipes {
         Ok(())
     }
 
-    /// Only the first answer counts.
-    pub fn answer(&self, id: Option<&str>) -> io::Result<()> {
+    /// Only the first answer counts. Returns whether this was it.
+    pub fn answer(&self, id: Option<&str>) -> io::Result<bool> {
         let mut state = self.state();
-        let State::Waiting(writers) = &mut *state else { return Ok(()) };
+        let State::Waiting(writers) = &mut *state else { return Ok(false) };
         for file in FILES {
             let fresh = self.folder.join(format!(".{file}.new"));
             fs::write(&fresh, content(file, id))?;
@@ -92,7 +92,11 @@ impl Pipes {
             send(writer, file, id);
         }
         *state = State::Answered(id.map(Into::into));
-        Ok(())
+        Ok(true)
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        matches!(*self.state(), State::Waiting(_))
     }
 
     pub fn is_ready(&self) -> bool {

@@ -30,6 +30,8 @@ pub struct Own<'a> {
     pub group: Option<&'a str>,
     pub removable: bool,
     pub seen: Timestamp,
+    /// A static member that may be the seat's earlier pod's, since nobody saw it join.
+    pub doubtful: bool,
     /// Its process ended while its pod stayed.
     pub crashed: bool,
     /// Its pod, if that is not the seat's holder: a successor that joined without waiting for the id.
@@ -80,10 +82,11 @@ impl<'a> Census<'a> {
             ..Self::default()
         };
         let mut earlier = std::mem::take(&mut memory.sightings);
+        let was_reading = std::mem::replace(&mut memory.was_reading, census.fresh.is_some());
         let groups = [(None, observation.reading)].into_iter().chain(additional.map(|one| (Some(one.id), one.reading)));
         for (group, reading) in groups {
             for member in reading.iter().flat_map(|reading| &reading.members) {
-                let sighting = Sighting::of(ledger, member, earlier.remove(&member.id));
+                let sighting = Sighting::of(ledger, member, earlier.remove(&member.id), was_reading);
                 census.add(ledger, memory, group, member, &sighting);
                 memory.sightings.insert(member.id.clone(), sighting);
             }
@@ -113,12 +116,13 @@ impl<'a> Census<'a> {
         let observation = ledger.observation;
         let pod = observation.pods.iter().chain(observation.orphans).find(|pod| Some(&pod.name) == seen.pod.as_ref());
         let removable = matches!(seen.owner, Owner::Named(_) | Owner::Orphan { named: true });
-        let own = Own { member, group, removable, seen: seen.at, crashed: false, beside: pod };
+        let own = Own { member, group, removable, seen: seen.at, doubtful: false, crashed: false, beside: pod };
         match (seen.owner, seen.seat(ledger)) {
             (_, Some(seat)) => {
                 let crashed = pod.or(ledger.pod(seat)).is_some_and(|pod| seen.has_crashed(pod, memory, ledger.now));
                 let beside = pod.filter(|pod| pod.name != seat.pod);
-                self.by_seat.entry(seat.number).or_default().push(Own { crashed, beside, ..own });
+                let doubtful = seen.unwitnessed && pod.is_none();
+                self.by_seat.entry(seat.number).or_default().push(Own { doubtful, crashed, beside, ..own });
             }
             (Owner::Orphan { .. }, None) if pod.is_some() => self.orphaned.push(own),
             _ if group.is_some() => {}

@@ -26,6 +26,8 @@ pub struct Memory {
     pub(super) last_action: Timestamp,
     /// When and why the broker last refused to remove or release a member.
     pub(super) failed_removal: Option<(Timestamp, String)>,
+    /// The last pass had a fresh reading.
+    pub(super) was_reading: bool,
     /// By member id.
     pub(super) sightings: BTreeMap<String, Sighting>,
     /// By pod name: since when every reading has shown the running pod to be outside the group.
@@ -65,6 +67,7 @@ impl Memory {
             started: now,
             last_action: now,
             failed_removal: None,
+            was_reading: false,
             sightings: BTreeMap::new(),
             absences: BTreeMap::new(),
             waiting: BTreeMap::new(),

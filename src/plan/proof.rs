@@ -4,7 +4,8 @@ use jiff::SignedDuration;
 
 use super::{
     action::Reason,
-    census::{Census, READINESS_PATIENCE},
+    census::{Census, Own, READINESS_PATIENCE},
+    diagnosis::USUAL_SESSION_SECONDS,
     ledger::Ledger,
     memory::Memory,
     observation::passed,
@@ -79,7 +80,11 @@ fn is_at_work(ledger: &Ledger, census: &Census, memory: &Memory, seat: &Seat) ->
     let quiet_since =
         members().flat_map(|own| [Some(own.seen), memory.commits.last_change(own.member)]).flatten().max();
     let read_at = census.fresh.map_or(ledger.now, |reading| reading.started);
-    let waited = || !ledger.is_on_trial() || quiet_since.is_none_or(|since| passed(since, NOTHING_TO_READ, read_at));
+    let session = ledger.observation.spec.consumer.session_timeout_seconds.unwrap_or(USUAL_SESSION_SECONDS);
+    // A dead member would have been dropped by then.
+    let is_alive = |own: &Own| !own.doubtful || passed(own.seen, SignedDuration::from_secs(session.into()), read_at);
+    let was_quiet = || quiet_since.is_none_or(|since| passed(since, NOTHING_TO_READ, read_at));
+    let waited = || !ledger.is_on_trial() || (was_quiet() && members().all(is_alive));
     let is_missing = |topic: &String| census.fresh.is_some_and(|reading| reading.missing_topics.contains_key(topic));
     let may_have_work = |member: &Member| memory.commits.has_work(member) || member.assignment.keys().any(is_missing);
     let rests = assigned && !members().any(|own| may_have_work(own.member)) && waited();

@@ -44,12 +44,14 @@ pub struct Sighting {
     pub at: Timestamp,
     /// Status has listed it as dead. That stays true if status is lost.
     pub dead: bool,
+    /// It joined while the group was not being read, so it may be any earlier process's.
+    pub unwitnessed: bool,
     /// Of its pod's consumer container, at that time.
     restarts: u32,
 }
 
 impl Sighting {
-    pub fn of(ledger: &Ledger, member: &Member, earlier: Option<Self>) -> Self {
+    pub fn of(ledger: &Ledger, member: &Member, earlier: Option<Self>, was_reading: bool) -> Self {
         let (at, presumed) = match earlier {
             // The member may have joined before its pod's address was reported.
             Some(Self { owner: owner @ (Owner::Stranger | Owner::Unknown), at, .. }) => (at, owner),
@@ -60,7 +62,8 @@ impl Sighting {
         let (owner, pod) = owner_among(observation.identity, observation.pods, member)
             .or_else(|| orphan_of(ledger, member))
             .unwrap_or((presumed, None));
-        let mut sighting = Self { owner, pod: pod.map(|pod| pod.name.clone()), at, dead: false, restarts: 0 };
+        let name = pod.map(|pod| pod.name.clone());
+        let mut sighting = Self { owner, pod: name, at, dead: false, unwitnessed: !was_reading, restarts: 0 };
         sighting.restarts = pod.or_else(|| ledger.pod(sighting.seat(ledger)?)).map_or(0, |pod| pod.restarts);
         sighting.with_death(ledger, member)
     }

@@ -1,6 +1,8 @@
 //! What a Warm pod has besides the user's template: the gate, its volumes, and probes that allow for the wait.
 
+use base64::prelude::*;
 use k8s_openapi::api::core::v1::ResourceRequirements;
+use ring::hmac;
 use serde_json::{Map, Value, json};
 
 use super::pod::list;
@@ -22,6 +24,15 @@ const PROBE_PERIOD: u64 = 2;
 pub struct GateSettings {
     pub image: String,
     pub resources: Option<ResourceRequirements>,
+    /// Known to this process alone.
+    pub ticket_key: hmac::Key,
+}
+
+impl GateSettings {
+    /// What lets the operator that made a pod say go to its gate directly.
+    pub fn ticket(&self, owner_uid: &str, pod: &str) -> String {
+        BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(&self.ticket_key, format!("{owner_uid}/{pod}").as_bytes()))
+    }
 }
 
 pub fn path_of(file: &str) -> String {
@@ -44,9 +55,14 @@ pub fn prepare_consumer(container: &mut Map<String, Value>, longest_wait_seconds
     container.insert("startupProbe".into(), probe);
 }
 
-pub fn add_gate(pod: &mut Map<String, Value>, consumer: &Value, settings: &GateSettings, instance_id: &str) {
-    let port = free_port(pod);
-    let hook = |argument| json!({"exec": {"command": [PROGRAM, argument]}});
+pub fn add_gate(
+    pod: &mut Map<String, Value>,
+    consumer: &Value,
+    settings: &GateSettings,
+    instance_id: &str,
+    ticket: &str,
+) {
+    let (port, ticket_hash) = (free_port(pod), contract::hash(ticket));
     let mut gate = json!({
         "name": GATE_CONTAINER,
         "image": settings.image,
@@ -59,10 +75,14 @@ pub fn add_gate(pod: &mut Map<String, Value>, consumer: &Value, settings: &GateS
             {"name": contract::POD_UID_VARIABLE, "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}},
             {"name": contract::INSTANCE_ID_VARIABLE, "value": instance_id},
             {"name": contract::PORT_VARIABLE, "value": port.to_string()},
+            {"name": contract::TICKET_HASH_VARIABLE, "value": ticket_hash},
         ],
         "volumeMounts": [{"name": VOLUME, "mountPath": FOLDER}, {"name": GO_VOLUME, "mountPath": GO_FOLDER, "readOnly": true}],
-        // Like a start-up probe, the first hook keeps the app from starting before the pipes exist, but it costs no period.
-        "lifecycle": {"postStart": hook(contract::AWAIT_PIPES), "preStop": hook(contract::STOP)},
+        "lifecycle": {
+            // Like a start-up probe, it keeps the app from starting before the pipes exist, but it costs no period.
+            "postStart": {"exec": {"command": [PROGRAM, contract::AWAIT_PIPES]}},
+            "preStop": {"httpGet": {"port": port, "path": format!("{}{ticket_hash}", contract::STOP_PATH)}},
+        },
         "readinessProbe": {"httpGet": {"port": port}, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 1},
         "resources": settings.resources.as_ref().map_or_else(|| resources(&consumer["resources"]), |given| json!(given)),
         "securityContext": {

@@ -40,7 +40,8 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
     );
     if spec.handover() == Handover::Warm {
         gate::prepare_consumer(container, spec.rollout.progress_deadline_seconds);
-        gate::add_gate(&mut pod_spec, &as_given, settings, &instance_id);
+        let ticket = settings.ticket(&group.uid().unwrap_or_default(), name);
+        gate::add_gate(&mut pod_spec, &as_given, settings, &instance_id, &ticket);
     }
 
     let from_template = |field: &str| template["metadata"][field].as_object().cloned().unwrap_or_default();
@@ -100,7 +101,8 @@ mod tests {
         let group = json!({"metadata": {"name": "orders", "uid": "3f2a1c00"}, "spec": spec});
         let (group, identity): (ConsumerGroup, _) =
             (serde_json::from_value(group).unwrap(), Identity::new("orders", "3f2a1c00"));
-        let gate = gate::GateSettings { image: "gate".into(), resources: None };
+        let ticket_key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, b"test");
+        let gate = gate::GateSettings { image: "gate".into(), resources: None, ticket_key };
         pod(Mould { group: &group, spec: &group.spec, identity: &identity, gate: &gate }, "the-pod", 4).unwrap()
     }
 

@@ -46,6 +46,10 @@ fn roll(client: Client, consumer: Value, pods: usize) {
         let exit = time(old, Happening::Exited);
         assert!(time(new, Happening::Started) < exit && exit < time(new, Happening::Assigned), "{old:?}, {new:?}");
     }
+    // On a busy machine the annotation may overtake one ticket.
+    let gates: Vec<_> =
+        new.iter().map(|pod| scene.kubectl(&["logs", pod.name(), "-c", "evenkeel-gate"]).run()).collect();
+    assert!(gates.iter().any(|log| log.contains("by ticket")), "{gates:?}");
 }
 
 #[test]

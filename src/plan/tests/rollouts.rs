@@ -187,3 +187,17 @@ fn the_handover_can_change_in_both_directions() {
         );
     }
 }
+
+#[test]
+fn a_member_that_no_operator_saw_join_does_not_prove_a_template() {
+    let mut world = World::settled(2, cold());
+    let good = world.status.good_revision.clone();
+    world.deploy(NEVER_JOINS);
+    world.run(1);
+    world.restart_operator();
+    (world.kafka_down, world.reading) = (true, None);
+    world.run_until(|world| world.running(NEVER_JOINS) == 1);
+    world.kafka_down = false;
+    world.run(40);
+    assert_eq!((world.members.len(), &world.status.good_revision), (2, &good));
+}
