@@ -21,8 +21,6 @@ const RECOVERY: SignedDuration = SignedDuration::from_secs(30);
 pub const READINESS_PATIENCE: SignedDuration = SignedDuration::from_secs(30);
 /// For this long after a restart, the gate's readiness may still speak of the earlier process.
 const PROBE_LAG: SignedDuration = SignedDuration::from_secs(3);
-/// A gate that turns Ready keeps the kubelet busy with its pod for up to two of its one-second rounds.
-const KUBELET_REST: SignedDuration = SignedDuration::from_millis(2200);
 
 pub struct Own<'a> {
     pub member: &'a Member,
@@ -218,9 +216,9 @@ impl<'a> Census<'a> {
         }
     }
 
-    /// Go would reach the pod at once, and not queue behind the kubelet's other work on it.
-    pub fn would_hear_go(&self, pod: &Pod, now: Timestamp) -> bool {
-        self.waiting.get(&pod.name).is_none_or(|since| passed(*since, KUBELET_REST, now))
+    /// At its gate. A pod that joined without its id has nothing to wait for.
+    pub fn has_waited(&self, pod: &Pod, duration: SignedDuration, now: Timestamp) -> bool {
+        self.waiting.get(&pod.name).is_none_or(|since| passed(*since, duration, now))
     }
 
     /// The seat's pod runs, is in the group, and has been Ready for long enough.

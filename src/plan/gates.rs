@@ -15,6 +15,9 @@ use crate::api::{Handover, Identity, Phase, Seat, Successor};
 
 /// New pods join together, for one rebalance, unless one is later than this.
 const STRAGGLER: SignedDuration = SignedDuration::from_secs(20);
+/// A gate that turns Ready keeps the kubelet busy with its pod for up to two of its one-second rounds. Go's annotation
+/// would queue behind that.
+pub const KUBELET_REST: SignedDuration = SignedDuration::from_millis(2200);
 
 /// A successor has never had the id, so it can be dropped or replaced with no proof of its exit.
 pub fn follow_successors(ledger: &mut Ledger) {
@@ -67,7 +70,7 @@ pub fn say_go(ledger: &mut Ledger, census: &Census, memory: &mut Memory, old_pod
     };
     let more_are_coming = ledger.seats.iter().any(about_to_be_made)
         || late.iter().any(|(_, pod)| matches!(pod.life, Life::Starting | Life::Running { .. }))
-        || (arrived.len() > 1 && !arrived.iter().all(|(_, pod)| census.would_hear_go(pod, ledger.now)));
+        || (arrived.len() > 1 && !arrived.iter().all(|(_, pod)| census.has_waited(pod, KUBELET_REST, ledger.now)));
     let waited = memory.newcomer_waits.after(STRAGGLER, arrived.first().map(|_| ()), ledger.now).is_some();
     let released = heirs.into_iter().chain(arrived.into_iter().filter(|_| waited || !more_are_coming));
     let go: Vec<_> = released.map(|(_, pod)| Action::Go { pod: pod.name.clone(), uid: pod.uid.clone() }).collect();

@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use super::{
     action::Reason,
     census::Census,
-    gates,
+    gates::{self, KUBELET_REST},
     ledger::Ledger,
     observation::{Gate, Life, passed},
     proof::{carries_rollout, is_there},
@@ -20,6 +20,8 @@ use crate::api::{Handover, Phase, Seat};
 const OUTSIDE_THE_GROUP: SignedDuration = SignedDuration::from_secs(60);
 /// A batch's old pods stop together, for one rebalance, unless one of the new pods is later than this.
 const STRAGGLER: SignedDuration = SignedDuration::from_secs(10);
+/// A node that is making a pod takes twice as long to end another, so a successor waits up to this for a quiet moment.
+const BUSY_NODE: SignedDuration = SignedDuration::from_secs(5);
 const SLOW_TRIAL: SignedDuration = SignedDuration::from_secs(45);
 
 pub fn roll(ledger: &mut Ledger, census: &Census, at_size: bool) {
@@ -69,13 +71,17 @@ fn roll_warm(ledger: &mut Ledger, census: &Census, seats: &[Seat], room: usize, 
         true => (ledger.observation.spec.batch_size(ledger.size()) as usize, followed.len() - due.len()),
         false => (batch, followed.len()),
     };
-    for (seat, pod) in due {
-        if census.would_hear_go(pod, ledger.now) {
-            hand_over(ledger, seat, why);
-        }
-    }
     for seat in bare.into_iter().take(ahead.saturating_sub(on_their_way)) {
         ledger.name_successor(seat, ledger.revision(), ledger.now);
+    }
+    let is_being_made = |seat: &Seat| {
+        seat.successor.is_some() && ledger.successor_pod(seat).is_none_or(|pod| pod.life == Life::Starting)
+    };
+    let patience = if ledger.seats.iter().any(is_being_made) { BUSY_NODE } else { KUBELET_REST };
+    for (seat, pod) in due {
+        if census.has_waited(pod, patience, ledger.now) {
+            hand_over(ledger, seat, why);
+        }
     }
 }
 

@@ -69,7 +69,7 @@ pub struct World {
     pub now: Timestamp,
     identity: Identity,
     memory: Memory,
-    reading: Option<Reading>,
+    pub reading: Option<Reading>,
     images: BTreeMap<String, String>,
     revisions: BTreeMap<String, Spec>,
     commits: BTreeMap<i32, i64>,
