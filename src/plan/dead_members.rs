@@ -78,7 +78,8 @@ fn clear_group(
                 Phase::Left => all_have_left,
                 Phase::Lost => seat.dead_members.contains(&own.member.id),
                 Phase::Leaving => own.crashed && ledger.pod(seat).is_some_and(|pod| !ended_when_told(seat, pod)),
-                Phase::Stopping => false,
+                // A holder that never took the id over may be slow to go, or cut off.
+                Phase::Stopping => seat.dead_members.contains(&own.member.id) && passed(seat.since, SLOW_EXIT, now),
                 _ => own.is_dead(seat) && !(is_static && successor_is_near(ledger, census, seat, own)),
             };
             let blocks_successor = !seat.is_retired()
