@@ -136,9 +136,10 @@ impl<'a> Census<'a> {
         let running = with_pods.filter(|(_, pod)| pod.running_since().is_some() && pod.gate != Some(Gate::Waiting));
         let (matched, unmatched): (Vec<_>, Vec<_>) = running.partition(|(seat, _)| self.live(seat).next().is_some());
         let traceable: BTreeSet<_> = matched.iter().map(|(_, pod)| &pod.revision).collect();
+        let any_traced = self.by_seat.values().flatten().any(|own| own.group.is_none());
         for (seat, pod) in unmatched {
             // Where the old pods can be traced, a stranger that happens to join must not pass for a new one.
-            let may_hide = traceable.is_empty() || (ledger.is_outdated(seat) && !traceable.contains(&pod.revision));
+            let may_hide = !any_traced || (ledger.is_outdated(seat) && !traceable.contains(&pod.revision));
             // Nor where the seat's last pod could be.
             if self.unexplained > 0 && may_hide && self.members(seat).is_empty() {
                 self.untraced.insert(seat.number);

@@ -77,6 +77,18 @@ pub fn say_go(ledger: &mut Ledger, census: &Census, memory: &mut Memory, old_pod
     ledger.actions.extend(go);
 }
 
+pub fn remember_who_lacks_go(ledger: &Ledger, memory: &mut Memory) {
+    for action in &ledger.actions {
+        match action {
+            Action::Create { pod, .. } => memory.without_go.insert(pod.clone()),
+            Action::Go { pod, .. } => memory.without_go.remove(pod),
+            _ => continue,
+        };
+    }
+    let names = |seat: &Seat, pod: &str| seat.pod == pod || seat.successor.as_ref().is_some_and(|it| it.pod == pod);
+    memory.without_go.retain(|pod| ledger.seats.iter().any(|seat| names(seat, pod)));
+}
+
 /// No earlier pod has had the seat, so its pod's first join is a rebalance.
 pub fn is_new(seat: &Seat) -> bool {
     Identity::turn_of(&seat.pod) == 1

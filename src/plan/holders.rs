@@ -20,8 +20,11 @@ const KUBELET_SILENCE: SignedDuration = SignedDuration::from_secs(30);
 /// Members that the seats do not list as dead, though they are: status was lost, or the reading came late.
 pub fn recall_the_dead(ledger: &mut Ledger, census: &Census, memory: &Memory) {
     for seat in ledger.seats.iter_mut().filter(|seat| !seat.is_retired()) {
+        let lacks_id =
+            memory.without_go.contains(&seat.pod) && ledger.observation.pod(&seat.pod).is_some_and(Pod::is_held_back);
         for own in census.members(seat).iter().filter(|own| own.beside.is_none() && own.removable) {
             let known = memory.sightings.get(&own.member.id).is_some_and(|sighting| sighting.dead);
+            let known = known || (lacks_id && own.doubtful);
             if (known || seat.phase == Phase::Vacant) && !seat.dead_members.contains(&own.member.id) {
                 seat.dead_members.push(own.member.id.clone());
             }

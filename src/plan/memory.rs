@@ -1,6 +1,6 @@
 //! What the planner keeps between passes but can do without: losing it only makes the next decisions wait.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -34,6 +34,8 @@ pub struct Memory {
     pub(super) absences: BTreeMap<String, Timestamp>,
     /// By pod name: since when it has waited at its gate.
     pub(super) waiting: BTreeMap<String, Timestamp>,
+    /// Pods that this process asked for and has not given go. The watch may be behind, so it cannot vouch for that.
+    pub(super) without_go: BTreeSet<String>,
     /// Pods that the API server refused to make, so that they cannot hold an id.
     pub(super) refused_pods: BTreeMap<String, Refusal>,
     /// By pod name: its restarts, and the time, when its members were first taken for dead because it was down.
@@ -71,6 +73,7 @@ impl Memory {
             sightings: BTreeMap::new(),
             absences: BTreeMap::new(),
             waiting: BTreeMap::new(),
+            without_go: BTreeSet::new(),
             refused_pods: BTreeMap::new(),
             cleared_crashes: BTreeMap::new(),
             commits: Commits::default(),

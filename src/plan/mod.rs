@@ -137,4 +137,5 @@ fn move_seats(ledger: &mut Ledger, census: &Census, shape: &Shape, target: Optio
     let old_pods_clash = recreate::old_pods_clash(ledger, shape);
     gates::say_go(ledger, census, memory, old_pods_clash);
     ledger.apply_to_pods(old_pods_clash);
+    gates::remember_who_lacks_go(ledger, memory);
 }

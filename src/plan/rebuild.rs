@@ -46,8 +46,29 @@ pub fn load<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Ledger<'a> 
         let message = format!("Rebuilt {} from the pods, as status lacked them", count(adopted, "seat"));
         ledger.note(Reason::SeatsRebuilt, message);
     }
+    if status_lost {
+        recall_ended_pods(&mut ledger);
+    }
     recall_late_exits(&mut ledger);
     ledger
+}
+
+/// Their seats went with the status, and their members may still be in the group.
+fn recall_ended_pods(ledger: &mut Ledger) {
+    let holders = || ledger.observation.pods.iter().filter(|pod| !pod.is_held_back());
+    for pod in holders() {
+        let phase = match pod.life {
+            Life::Exited => Phase::Left,
+            Life::Lost => Phase::Lost,
+            _ => continue,
+        };
+        let is_later = |other: &Pod| Identity::turn_of(&other.name) > Identity::turn_of(&pod.name);
+        let is_last = !holders().any(|other| other.seat == pod.seat && is_later(other));
+        if is_last && !ledger.seats.iter().any(|seat| seat.number == pod.seat) {
+            let seat = Seat { pod: pod.name.clone(), phase, ..ledger.vacant(pod.seat) };
+            ledger.seats.push(seat);
+        }
+    }
 }
 
 fn adopt(ledger: &mut Ledger, pod: &Pod) {
@@ -85,7 +106,6 @@ fn commonest_ready_revision(pods: &[Pod]) -> Option<&str> {
 /// A pod that was given up for lost may join again, and only later be seen to exit.
 fn recall_late_exits(ledger: &mut Ledger) {
     let Observation { identity, pods, reading, .. } = ledger.observation;
-    let status_lost = ledger.observation.status.next_seat.is_none();
     let seat_of = |member: &Member| match &member.instance_id {
         Some(id) => identity.seat_of_instance(id),
         None => identity.seat_named_in(&member.client_id),
@@ -98,14 +118,10 @@ fn recall_late_exits(ledger: &mut Ledger) {
             None => names(&member.client_id, &pod.name),
         };
         let holders = pods.iter().filter(|pod| pod.seat == number && may_hold(pod));
-        let phase = match holders.max_by_key(|pod| Identity::turn_of(&pod.name)) {
-            _ if ledger.seats.iter().any(|seat| seat.number == number) => continue,
-            Some(pod) if pod.life == Life::Exited => Some((pod, Phase::Left)),
-            // Its seat went with the status.
-            Some(pod) if status_lost && pod.life == Life::Lost => Some((pod, Phase::Lost)),
-            _ => None,
-        };
-        let seat = phase.map(|(pod, phase)| Seat { pod: pod.name.clone(), phase, ..ledger.vacant(number) });
-        ledger.seats.extend(seat);
+        let exited = holders.max_by_key(|pod| Identity::turn_of(&pod.name)).filter(|pod| pod.life == Life::Exited);
+        if let Some(pod) = exited.filter(|_| !ledger.seats.iter().any(|seat| seat.number == number)) {
+            let seat = Seat { pod: pod.name.clone(), phase: Phase::Left, ..ledger.vacant(number) };
+            ledger.seats.push(seat);
+        }
     }
 }

@@ -43,14 +43,15 @@ pub fn recreate(ledger: &mut Ledger, census: &Census) {
     let has_arrived = |seat: &Seat| ledger.pod(seat).is_some_and(|pod| census.has_arrived(ledger, seat, pod));
     let is_past_gate =
         |seat: &Seat| ledger.pod(seat).is_some_and(|pod| !pod.is_held_back() && pod.running_since().is_some());
+    let can_start = |seat: &Seat| has_arrived(seat) || is_past_gate(seat);
     // One Warm pod shows that the revision can start, before room is taken for all.
     let opened = match updated(ledger).count() {
-        _ if !warm || *forced || updated(ledger).any(|seat| has_arrived(seat) || is_past_gate(seat)) => usize::MAX,
+        _ if !warm || *forced || updated(ledger).any(can_start) => usize::MAX,
         0 => 1,
         _ => 0,
     };
     let bare: Vec<u32> = awaiting(ledger).map(|seat| seat.number).collect();
-    let all_wait = bare.is_empty() && ledger.seats.iter().filter(|seat| seat.replaces.is_some()).all(has_arrived);
+    let all_wait = bare.is_empty() && ledger.seats.iter().filter(|seat| seat.replaces.is_some()).all(can_start);
     for number in bare.into_iter().take(opened) {
         ledger.update(number, Seat::withdraw_successor);
         ledger.open_updated().replaces = Some(number);

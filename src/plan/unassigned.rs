@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 
 use super::{action::Reason, census::Census, gates, ledger::Ledger, memory::Steady};
 use crate::{
-    api::Phase,
+    api::{Phase, Seat},
     group::{
         names::Protocol,
         reading::{Reading, State},
@@ -111,8 +111,9 @@ fn stranded_topic(reading: &Reading) -> Option<&str> {
 
 /// The reading, if it is of a classic group with static members in which nothing is about to cause a rebalance.
 fn at_rest<'a>(ledger: &Ledger, census: &Census<'a>) -> Option<&'a Reading> {
+    let has_returned = |seat: &Seat| !gates::is_new(seat) || ledger.pod(seat).is_some_and(|pod| pod.restarts > 0);
     let seated = ledger.seats.iter().all(|seat| census.has_joined(seat) && seat.is_in_use())
-        && ledger.seats.iter().any(|seat| !gates::is_new(seat) && census.uses_its_id(ledger, seat));
+        && ledger.seats.iter().any(|seat| has_returned(seat) && census.uses_its_id(ledger, seat));
     census
         .fresh
         .filter(|reading| seated && reading.protocol == Some(Protocol::Classic) && reading.state == State::Stable)

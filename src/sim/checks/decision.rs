@@ -65,7 +65,9 @@ impl<'a> Decision<'a> {
         let replacement = self.stored.seats.iter().find(|seat| seat.replaces == Some(pod.seat) && stays(seat.number));
         let keeps_seat = after.is_some_and(|seat| seat.phase == Phase::Stopping || seat.is_in_use());
         let opens_seats = counted(&self.plan.seats).any(|seat| self.is_new(seat));
-        if !self.world.is_at_work(id) || before.is_some_and(is_extra) {
+        // A call that timed out made it, after its seat had been given up and forgotten.
+        let came_late = before.is_none() && self.stored.next_seat.is_some_and(|next| pod.seat < next);
+        if !self.world.is_at_work(id) || before.is_some_and(is_extra) || came_late {
             Ground::Spare
         } else if !keeps_seat && replacement.is_none() && !opens_seats {
             Ground::Shrink

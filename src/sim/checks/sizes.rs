@@ -133,7 +133,9 @@ fn judge_removal(decision: &Decision, removed: &[&str]) -> Judgement {
             world.operator.cache.objects().filter(|(id, heard)| has_left(*id, heard) && is_retired(decision, *id));
         let first = exits.filter_map(|(_, heard)| heard.status.consumer.last_exit.or(Some(heard.created))).min();
         let is_patient = first.is_some_and(|first| world.now - first < SLOW_EXIT);
-        if is_patient && leaving().any(|(id, _)| shown(id).any(|id| is_removed(&id))) {
+        // Allowed: the member of a process that crashed and has restarted goes at once, by invariant 3.
+        let mut ended = leaving().filter(|(_, heard)| heard.status.consumer.restarts == 0 || heard.status.ended);
+        if is_patient && ended.any(|(id, _)| shown(id).any(|id| is_removed(&id))) {
             let left_out = leaving().flat_map(|(id, _)| shown(id)).find(|id| !is_removed(id));
             require!(left_out.is_none(), OneStepResize, "{removed:?} are removed without {left_out:?}");
         }

@@ -13,6 +13,8 @@ use crate::{
 };
 
 const QUICK: Range<u64> = 0..300;
+/// Each reaches a corner that about one seed in 100,000 does.
+const RARE: [u64; 9] = [3766, 16626, 33399, 70718, 75946, 80531, 80643, 80787, 83749];
 const FAILURES_SHOWN: usize = 50;
 
 fn failure(seed: u64) -> Option<String> {
@@ -44,6 +46,11 @@ fn all_pass(seeds: Range<u64>) {
 #[test]
 fn the_invariants_hold_and_the_group_converges() {
     all_pass(QUICK);
+}
+
+#[test]
+fn they_hold_in_rare_corners() {
+    assert_eq!(RARE.map(failure), RARE.map(|_| None));
 }
 
 #[test]
