@@ -26,7 +26,12 @@ pub fn judge(decision: &Decision) -> Judgement {
             (Ground::Rollout(Some(seat)), _) => is_there(&|pod| pod.seat == seat),
             (Ground::Rollout(None), Handover::Warm) => is_there(&|pod| pod.seat == holder.seat),
             (Ground::Rollout(None), Handover::Surge) => false,
-            (Ground::Recreate, Handover::Warm) => is_there(&|pod| pod.app.revision == app.revision),
+            (Ground::Recreate, Handover::Warm) => {
+                // One that had go before the clash showed cannot join until the old ones have left.
+                let is_past_gate = |pod: &Pod| pod.arrived.is_some() && pod.object.is_present() && !pod.is_held_back();
+                let is_new = |pod: &Pod| pod.app.revision == app.revision;
+                is_there(&is_new) || decision.world.cluster.pods.iter().any(|pod| is_new(pod) && is_past_gate(pod))
+            }
             _ => true,
         };
         require!(followed, SuccessorFirst, "{} is stopped with no successor there", holder.name);

@@ -14,7 +14,7 @@ use crate::{
 
 const QUICK: Range<u64> = 0..300;
 /// Each reaches a corner that about one seed in 100,000 does.
-const RARE: [u64; 9] = [3766, 16626, 33399, 70718, 75946, 80531, 80643, 80787, 83749];
+const RARE: [u64; 10] = [3766, 16626, 27207, 33399, 70718, 75946, 80531, 80643, 80787, 83749];
 const FAILURES_SHOWN: usize = 50;
 
 fn failure(seed: u64) -> Option<String> {
