@@ -78,19 +78,23 @@ impl Trial {
         });
     }
 
-    fn assert_each_record_once(&self, pods: &[Pod], verb: &str) {
+    /// Records before the `settled` offsets may repeat: the rebalances that form a group can take one in mid-flight.
+    fn assert_each_record_once(&self, pods: &[Pod], verb: &str, settled: &[i64]) {
         let ends = (0..).zip(self.topic.end_offsets());
         let written: Vec<_> = ends.flat_map(|(partition, end)| (0..end).map(move |at| (partition, at))).collect();
         let repeated: Vec<_> = eventually(&format!("every record is {verb}"), || {
-            let mut times = BTreeMap::new();
-            for record in pods.iter().flat_map(|pod| self.records(pod, verb)) {
-                *times.entry(record).or_insert(0) += 1;
+            let mut handlers = BTreeMap::<_, Vec<_>>::new();
+            for pod in pods {
+                for record in self.records(pod, verb) {
+                    handlers.entry(record).or_default().push(pod.name());
+                }
             }
-            let missing: Vec<_> = written.iter().filter(|record| !times.contains_key(record)).take(10).collect();
+            let missing: Vec<_> = written.iter().filter(|record| !handlers.contains_key(record)).take(10).collect();
             ensure(missing.is_empty(), format!("the first missing: {missing:?}"))?;
-            Ok(times.into_iter().filter(|(_, times)| *times > 1).collect())
+            handlers.retain(|&(partition, offset), pods| pods.len() > 1 && offset >= settled[partition as usize]);
+            Ok(handlers.into_iter().collect())
         });
-        assert_eq!(repeated, [], "an old pod did not commit as it closed");
+        assert_eq!(repeated, [], "these records were handled again, by these pods");
     }
 
     /// The instance ids that the seats give to members which add these suffixes.
@@ -117,7 +121,7 @@ impl Trial {
             })
         };
         let before: Vec<_> = groups.iter().map(settle).collect();
-        let ids = self.instance_ids(suffixes);
+        let (ids, settled) = (self.instance_ids(suffixes), self.topic.end_offsets());
         assert_no_restarts(&self.scene.pods());
 
         self.scene.roll();
@@ -128,7 +132,7 @@ impl Trial {
         producer.finish();
 
         for (&(group, verb), (old_members, rebalances)) in groups.iter().zip(before) {
-            self.assert_each_record_once(&[old.clone(), new.clone()].concat(), verb);
+            self.assert_each_record_once(&[old.clone(), new.clone()].concat(), verb, &settled);
             let members = group.members();
             assert_eq!(members.iter().filter_map(|member| member.instance.clone()).collect::<BTreeSet<_>>(), ids);
             assert_eq!(members.len(), ids.len(), "{members:?}");
