@@ -4,7 +4,7 @@ use super::world::*;
 use crate::{
     api::Cause::{self, *},
     group::reading::Reading,
-    plan::Reason,
+    plan::{Reason, Workload},
 };
 
 const FIRST: &str = "orders-abcde-0-p1";
@@ -36,6 +36,21 @@ fn the_operators_own_changes_are_put_down_to_it() {
     world.settle();
     world.add_stranger();
     assert_last(&mut world, MemberJoined, "joined");
+}
+
+#[test]
+fn a_workload_that_shrinks_before_its_first_reading_is_put_down_to_the_operator() {
+    let mut world = World::new(3, json!({"template": null}));
+    (0..3).for_each(|_| world.add_stranger());
+    world.run(20);
+    let workload = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "orders"});
+    world.edit(json!({"workloadRef": workload, "scaling": {"pausedReplicas": 2}}));
+    (world.workload, world.kafka_down) = (Some(Workload { replicas: 3, pods: 3 }), true);
+    world.step();
+    (world.workload, world.kafka_down) = (Some(Workload { replicas: 2, pods: 2 }), false);
+    world.members[0].client_id = "stopped".into();
+    world.drop_members("stopped");
+    assert_last(&mut world, Resize, "Evenkeel resized Deployment orders from 3 to 2 pods");
 }
 
 #[test]

@@ -15,7 +15,7 @@ use crate::{
         names::Protocol,
         reading::{Member, Reading, State},
     },
-    plan::{Action, Fallback, Gate, Life, Memory, Note, Observation, Pod, Reason, Refusal, plan},
+    plan::{Action, Fallback, Gate, Life, Memory, Note, Observation, Pod, Reason, Refusal, Workload, plan},
     render,
 };
 
@@ -49,6 +49,7 @@ pub struct World {
     pub deleted: bool,
     pub refusal: Option<Problem>,
     pub freeze: Option<Problem>,
+    pub workload: Option<Workload>,
     pub quota: usize,
     pub replicas_manager: Option<&'static str>,
     /// Records keep arriving, so a member that does not commit falls behind.
@@ -108,6 +109,7 @@ impl World {
             deleted: false,
             refusal: None,
             freeze: None,
+            workload: None,
             quota: usize::MAX,
             replicas_manager: None,
             under_load: false,
@@ -224,7 +226,7 @@ impl World {
             status: &self.status,
             revision: revision.as_deref(),
             force: None,
-            workload: None,
+            workload: self.workload,
             rival: None,
             freeze: self.freeze.as_ref(),
             forced: self.forced,
