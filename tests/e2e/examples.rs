@@ -78,8 +78,7 @@ impl Trial {
         });
     }
 
-    /// Records before the `settled` offsets may repeat: the rebalances that form a group can take one in mid-flight.
-    fn assert_each_record_once(&self, pods: &[Pod], verb: &str, settled: &[i64]) {
+    fn assert_each_record_once(&self, pods: &[Pod], verb: &str) {
         let ends = (0..).zip(self.topic.end_offsets());
         let written: Vec<_> = ends.flat_map(|(partition, end)| (0..end).map(move |at| (partition, at))).collect();
         let repeated: Vec<_> = eventually(&format!("every record is {verb}"), || {
@@ -91,8 +90,7 @@ impl Trial {
             }
             let missing: Vec<_> = written.iter().filter(|record| !handlers.contains_key(record)).take(10).collect();
             ensure(missing.is_empty(), format!("the first missing: {missing:?}"))?;
-            handlers.retain(|&(partition, offset), pods| pods.len() > 1 && offset >= settled[partition as usize]);
-            Ok(handlers.into_iter().collect())
+            Ok(handlers.into_iter().filter(|(_, pods)| pods.len() > 1).collect())
         });
         assert_eq!(repeated, [], "these records were handled again, by these pods");
     }
@@ -121,7 +119,7 @@ impl Trial {
             })
         };
         let before: Vec<_> = groups.iter().map(settle).collect();
-        let (ids, settled) = (self.instance_ids(suffixes), self.topic.end_offsets());
+        let ids = self.instance_ids(suffixes);
         assert_no_restarts(&self.scene.pods());
 
         self.scene.roll();
@@ -132,7 +130,7 @@ impl Trial {
         producer.finish();
 
         for (&(group, verb), (old_members, rebalances)) in groups.iter().zip(before) {
-            self.assert_each_record_once(&[old.clone(), new.clone()].concat(), verb, &settled);
+            self.assert_each_record_once(&[old.clone(), new.clone()].concat(), verb);
             let members = group.members();
             assert_eq!(members.iter().filter_map(|member| member.instance.clone()).collect::<BTreeSet<_>>(), ids);
             assert_eq!(members.len(), ids.len(), "{members:?}");
