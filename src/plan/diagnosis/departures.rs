@@ -83,9 +83,7 @@ pub fn judge(entry: Entry, ledger: &Ledger, reading: &Reading) -> Departure {
         member.partitions().map(|(topic, number)| (topic.clone(), number)).chain(entry.unreleased.iter().cloned());
     let abandoned = held.filter(|_| was_busy).collect();
     let message = format!("{} {what}", entry.name());
-    // A new workloadRef can stop a pod before any reading has marked its member.
-    let may_be_ours = entry.may_be_ours || ledger.observation.spec.workload_ref.is_some();
-    Departure { cause, message, may_be_ours, succeeded, abandoned }
+    Departure { cause, message, may_be_ours: entry.may_be_ours, succeeded, abandoned }
 }
 
 fn fits_session_timeout(consumer: &Consumer, silence: i64) -> bool {

@@ -85,7 +85,6 @@ impl Roster {
             return false;
         }
         let pods: HashMap<_, _> = census.pods_of_members(ledger).collect();
-        let untraceable = observation.spec.workload_ref.is_some() || !census.untraced.is_empty();
         let mut earlier = std::mem::take(&mut self.present);
         let by_instance: HashMap<_, _> = earlier
             .values()
@@ -112,7 +111,6 @@ impl Roster {
             if let (None, Some(pod)) = (&entry.process, pods.get(member.id.as_str())) {
                 entry.process = Some(Process { pod: pod.name.clone(), restarts: pod.restarts, ended: None });
             }
-            entry.may_be_ours |= untraceable || entry.process.is_some();
             (entry.last_listed, entry.member.released) = (reading.started, member.released);
             if reading.state == State::Stable && entry.member.assignment != member.assignment {
                 entry.unreleased.extend(entry.member.partitions().map(|(topic, number)| (topic.clone(), number)));
@@ -123,6 +121,11 @@ impl Roster {
                 entry.unreleased.clear();
             }
             self.present.insert(member.id.clone(), entry);
+        }
+        let untraceable = observation.spec.workload_ref.is_some() || !census.untraced.is_empty();
+        // Also those that have just gone: a new workloadRef can stop a pod before the next reading.
+        for entry in self.present.values_mut().chain(earlier.values_mut()) {
+            entry.may_be_ours |= untraceable || entry.process.is_some();
         }
         self.newcomers.retain(|id| self.present.contains_key(id));
         self.gone.extend(earlier.into_values().map(|entry| (reading.started, entry)));
