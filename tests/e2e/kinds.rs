@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::harness::Scene;
 use crate::harness::command::{Process, lab};
+use crate::harness::{Scene, eventually};
 
 /// On topics of 4 and 2 partitions. A Streams app adds a repartition topic of 3.
 fn start(kind: &str) -> (Process, Scene) {
@@ -20,7 +20,8 @@ fn start(kind: &str) -> (Process, Scene) {
 fn kafka_streams_is_sized_by_its_tasks() {
     let (_app, scene) = start("classic");
     scene.await_status(json!({"assignor": "stream", "partitions": 9, "members": 2, "desiredReplicas": 7}));
-    let shown = scene.inspect(&[]);
+    // Streams may rebalance again at once, and shows no tasks meanwhile.
+    let shown = eventually("inspect finds it stable", || Some(scene.inspect(&[])).filter(|it| it["state"] == "Stable"));
     assert_eq!((&shown["tasks"], &shown["maxUsefulMembers"], &shown["lag"]), (&json!(7), &json!(7), &json!(0)));
 }
 
