@@ -19,7 +19,7 @@ pub struct Counts {
     widths: Vec<u32>,
     tasks: Option<u32>,
     pub members_per_pod: u32,
-    others: u32,
+    pub others: u32,
     /// The most pods that leave no member idle, and the same within `maxReplicas`.
     busy: u32,
     allowed: u32,

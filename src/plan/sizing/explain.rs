@@ -27,7 +27,11 @@ pub fn reason(law: &Law, at: &Situation, pods: u32, why: Why) -> String {
     let demand = Demand::ahead(at.flow, at.counts, capacity, at.target, 0.0, 0.0);
     let (busy, size) = (demand.utilisation(pods) * 100.0, count(pods, "pod"));
     let share = count(at.counts.share(pods), "partition");
-    let load = format!("with {size} the busiest has {share} and works {busy:.0}% of the time");
+    let others = match at.counts.others {
+        0 => String::new(),
+        others => format!(" and {} elsewhere", count(others, "member")),
+    };
+    let load = format!("with {size}{others} the busiest has {share} and works {busy:.0}% of the time");
     let consequence = match why {
         Why::NoGain => format!("more than {size} handled no more"),
         Why::Trial => format!("trying {size}, in case it handles more"),

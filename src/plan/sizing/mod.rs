@@ -216,7 +216,7 @@ impl Sizing {
         let (present, least) = (case.present.unwrap_or(0), case.floor.pods.max(1));
         let Some(flow) = self.meter.flow() else {
             advice.on_target = Finding::Unchanged;
-            return Some(Size { pods: present.max(least), reason: "measuring how fast records arrive".into() });
+            return Some(Size { pods: present.max(1), reason: "measuring how fast records arrive".into() });
         };
         let followed = scaling.mode == Mode::Auto && is_sized(case.spec) && case.ledger.observation.rival.is_none();
         let situation = Situation {

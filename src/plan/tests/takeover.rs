@@ -54,3 +54,18 @@ fn threads_are_not_taken_for_pods_for_long() {
     world.run(60);
     assert_eq!(world.status.takeover.unwrap().pods, 2);
 }
+
+#[test]
+fn the_reasons_name_the_takeover_and_the_members_elsewhere() {
+    let mut world = beside(3, 6, json!({"takeOver": true, "targetLagSeconds": 30}));
+    assert_eq!(world.noted(Reason::ScaledUp), ["From 0 to 3 pods: the group had 3 members when it was taken over"]);
+    world.distort = |reading| {
+        for partition in reading.topics.values_mut().flatten() {
+            let commit = Some(10 * reading.started.as_second());
+            (partition.commit, partition.end) = (commit, commit);
+        }
+    };
+    world.run(200);
+    let reason = world.status.size_reason.unwrap();
+    assert!(reason.contains("with 3 pods and 3 members elsewhere the busiest has 1 partition"), "{reason}");
+}
