@@ -111,6 +111,7 @@ impl Roster {
             if let (None, Some(pod)) = (&entry.process, pods.get(member.id.as_str())) {
                 entry.process = Some(Process { pod: pod.name.clone(), restarts: pod.restarts, ended: None });
             }
+            entry.may_be_ours |= entry.process.is_some() || !census.untraced.is_empty();
             (entry.last_listed, entry.member.released) = (reading.started, member.released);
             if reading.state == State::Stable && entry.member.assignment != member.assignment {
                 entry.unreleased.extend(entry.member.partitions().map(|(topic, number)| (topic.clone(), number)));
@@ -122,10 +123,9 @@ impl Roster {
             }
             self.present.insert(member.id.clone(), entry);
         }
-        let untraceable = observation.spec.workload_ref.is_some() || !census.untraced.is_empty();
-        // Also those that have just gone: a new workloadRef can stop a pod before the next reading.
-        for entry in self.present.values_mut().chain(earlier.values_mut()) {
-            entry.may_be_ours |= untraceable || entry.process.is_some();
+        if observation.spec.workload_ref.is_some() {
+            // Also those that have just gone: a new workloadRef can stop a pod before the next reading.
+            self.present.values_mut().chain(earlier.values_mut()).for_each(|entry| entry.may_be_ours = true);
         }
         self.newcomers.retain(|id| self.present.contains_key(id));
         self.gone.extend(earlier.into_values().map(|entry| (reading.started, entry)));
