@@ -21,7 +21,7 @@ fn kafka_streams_is_sized_by_its_tasks() {
     let (_app, scene) = start("classic");
     scene.await_status(json!({"assignor": "stream", "partitions": 9, "members": 2, "desiredReplicas": 7}));
     // Streams may rebalance again at once, and shows no tasks meanwhile.
-    let shown = eventually("inspect finds it stable", || Some(scene.inspect(&[])).filter(|it| it["state"] == "Stable"));
+    let shown = eventually("inspect shows tasks", || Some(scene.inspect(&[])).filter(|it| !it["tasks"].is_null()));
     assert_eq!((&shown["tasks"], &shown["maxUsefulMembers"], &shown["lag"]), (&json!(7), &json!(7), &json!(0)));
 }
 
