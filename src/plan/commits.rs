@@ -1,6 +1,6 @@
 //! Which members have been seen to commit, and which partitions nobody is expected to move.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -13,8 +13,8 @@ const STUCK: SignedDuration = SignedDuration::from_secs(10);
 pub struct Commits {
     last_reading: Option<Timestamp>,
     topics: BTreeMap<String, Vec<Track>>,
-    /// By member id.
-    committers: BTreeSet<String>,
+    /// By member id: a time before its latest commit.
+    committers: BTreeMap<String, Timestamp>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -33,10 +33,11 @@ struct Track {
 
 impl Commits {
     pub fn follow(&mut self, reading: &Reading) {
-        if self.last_reading.replace(reading.started) == Some(reading.started) {
+        let previous = self.last_reading.replace(reading.started);
+        if previous == Some(reading.started) {
             return;
         }
-        self.committers.retain(|id| reading.members.iter().any(|member| member.id == *id));
+        self.committers.retain(|id, _| reading.members.iter().any(|member| member.id == *id));
         self.topics.retain(|topic, _| reading.topics.contains_key(topic));
         for (topic, partitions) in &reading.topics {
             let tracks = self.topics.entry(topic.clone()).or_default();
@@ -50,7 +51,7 @@ impl Commits {
                 let owner = owners.get(&number).copied();
                 // Across a change of owner, it may be the earlier one's last commit.
                 if partition.commit > track.commit && owner == track.owner.as_ref() {
-                    self.committers.extend(owner.cloned());
+                    self.committers.extend(owner.cloned().zip(previous));
                 }
                 if partition.commit != track.commit || lag <= partition.marker() {
                     let moved = if partition.commit != track.commit && track.commit.is_some() {
@@ -90,8 +91,8 @@ impl Commits {
         }
     }
 
-    pub fn has_committed(&self, member: &Member) -> bool {
-        self.committers.contains(&member.id)
+    pub fn committed_after(&self, member: &Member) -> Option<Timestamp> {
+        self.committers.get(&member.id).copied()
     }
 
     /// Unknown is not zero.

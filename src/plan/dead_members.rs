@@ -17,6 +17,8 @@ use crate::{
 
 /// Pods that leave together are removed in one request, for one rebalance, unless one is slower than this.
 const SLOW_EXIT: SignedDuration = SignedDuration::from_secs(5);
+/// Kubernetes drops the fraction of a second from an exit's time.
+const EXIT_ROUNDING: SignedDuration = SignedDuration::from_secs(1);
 /// A pod deleted by force takes a moment to die, and would join again if it were removed before that.
 const FORCED_EXIT: SignedDuration = SignedDuration::from_secs(5);
 /// A successor that cannot be scheduled or pulled loses its predecessor's partitions after this.
@@ -63,10 +65,8 @@ fn clear_group(
 ) -> (Vec<Action>, Vec<Witness>) {
     let now = ledger.now;
     let awaited = |seat: &Seat| seat.phase == Phase::Leaving;
-    let overdue = |seat: &Seat| {
-        seat.phase == Phase::Left && !census.members(seat).is_empty() && passed(seat.since, SLOW_EXIT, now)
-    };
-    let all_have_left = !ledger.seats.iter().any(awaited) || ledger.seats.iter().any(overdue);
+    let is_overdue = ledger.seats.iter().any(|seat| has_waited_for_removal(ledger, census, seat));
+    let all_have_left = !ledger.seats.iter().any(awaited) || is_overdue;
 
     let (mut members, mut witnesses, mut actions) = (Vec::new(), Vec::new(), Vec::new());
     for seat in &ledger.seats {
@@ -77,9 +77,13 @@ fn clear_group(
                 _ if own.beside.is_some() => own.is_dead(seat),
                 Phase::Left => all_have_left,
                 Phase::Lost => seat.dead_members.contains(&own.member.id),
+                Phase::Leaving if is_overdue => own.is_dead(seat),
                 Phase::Leaving => own.crashed && ledger.pod(seat).is_some_and(|pod| !ended_when_told(seat, pod)),
-                // A holder that never took the id over may be slow to go, or cut off.
-                Phase::Stopping => seat.dead_members.contains(&own.member.id) && passed(seat.since, SLOW_EXIT, now),
+                // The holder may be slow to go, or cut off. Only its own static members are kept for the next.
+                Phase::Stopping => {
+                    let is_useless = seat.dead_members.contains(&own.member.id) || (own.crashed && !is_static);
+                    is_useless && passed(seat.since, SLOW_EXIT, now)
+                }
                 _ => own.is_dead(seat) && !(is_static && successor_is_near(ledger, census, seat, own)),
             };
             let blocks_successor = !seat.is_retired()
@@ -105,9 +109,21 @@ fn clear_group(
     (actions, witnesses)
 }
 
+/// A pod can outlast its consumer by far: a sidecar drains, or its node is cut off.
+fn has_waited_for_removal(ledger: &Ledger, census: &Census, seat: &Seat) -> bool {
+    let exit = ledger.pod(seat).and_then(|pod| pod.last_exit);
+    let has_waited = |own: &Own| match seat.phase {
+        Phase::Left => true,
+        Phase::Leaving if own.crashed => exit.is_some_and(|exit| passed(exit, SLOW_EXIT + EXIT_ROUNDING, ledger.now)),
+        Phase::Leaving => seat.dead_members.contains(&own.member.id),
+        _ => false,
+    };
+    passed(seat.since, SLOW_EXIT, ledger.now) && census.members(seat).iter().any(has_waited)
+}
+
 /// If not, it crashed, and its pod may take the whole grace period to follow.
 fn ended_when_told(seat: &Seat, pod: &Pod) -> bool {
-    let is_earlier = |exit| passed(exit, SignedDuration::from_secs(1), seat.since);
+    let is_earlier = |exit| passed(exit, EXIT_ROUNDING, seat.since);
     pod.running_since().is_none() && !pod.last_exit.is_some_and(is_earlier)
 }
 

@@ -8,7 +8,7 @@ use super::{
     diagnosis::USUAL_SESSION_SECONDS,
     ledger::Ledger,
     memory::Memory,
-    observation::passed,
+    observation::{Life, passed},
 };
 use crate::{
     api::{Phase, Seat},
@@ -56,13 +56,15 @@ pub fn judge(ledger: &mut Ledger, census: &Census, memory: &mut Memory) {
 fn follow_commits(ledger: &Ledger, census: &Census, memory: &mut Memory) {
     let Some(reading) = census.fresh else { return };
     memory.commits.follow(reading);
+    let has_exited = |seat: &Seat| seat.is_in_use() && ledger.pod(seat).is_some_and(|pod| pod.life == Life::Exited);
     let is_down = |seat: &&Seat| {
         seat.phase == Phase::Lost
+            || has_exited(seat)
             || census.absences.contains_key(&seat.pod)
             || (seat.is_in_use() && census.members(seat).iter().any(|own| own.crashed))
     };
     ledger.seats.iter().filter(is_down).for_each(|seat| memory.commits.withdraw_excuses(seat.number));
-    for seat in ledger.seats.iter().filter(|seat| seat.is_in_use() && ledger.is_outdated(seat)) {
+    for seat in ledger.seats.iter().filter(|seat| seat.is_in_use() && ledger.is_outdated(seat) && !has_exited(seat)) {
         if ledger.good.is_none() || ledger.runs_good_revision(seat) {
             census
                 .live(seat)
@@ -74,8 +76,9 @@ fn follow_commits(ledger: &Ledger, census: &Census, memory: &mut Memory) {
 fn is_at_work(ledger: &Ledger, census: &Census, memory: &Memory, seat: &Seat) -> bool {
     let members = || census.live(seat);
     // Until the pod that it replaces has left the group, a member may lack the partitions that it is about to get.
+    let has_its_share = census.settled && seat.dead_members.is_empty() && !ledger.seats.iter().any(Seat::is_retired);
     let assigned = census.fresh.is_some_and(|reading| reading.state == State::Stable)
-        && (census.partitions(seat) > 0 || (census.settled && !ledger.seats.iter().any(Seat::is_retired)));
+        && (census.partitions(seat) > 0 || has_its_share);
     // Just after the last owner's commit, a busy partition has no lag either.
     let quiet_since =
         members().flat_map(|own| [Some(own.seen), memory.commits.last_change(own.member)]).flatten().max();
@@ -88,7 +91,10 @@ fn is_at_work(ledger: &Ledger, census: &Census, memory: &Memory, seat: &Seat) ->
     let is_missing = |topic: &String| census.fresh.is_some_and(|reading| reading.missing_topics.contains_key(topic));
     let may_have_work = |member: &Member| memory.commits.has_work(member) || member.assignment.keys().any(is_missing);
     let rests = assigned && !members().any(|own| may_have_work(own.member)) && waited();
-    census.is_up(ledger, seat) && (rests || members().any(|own| memory.commits.has_committed(own.member)))
+    // Slow readings may show a commit of the seat's earlier pod.
+    let has_committed =
+        |own: &Own| memory.commits.committed_after(own.member).is_some_and(|time| !own.doubtful || time >= seat.since);
+    census.is_up(ledger, seat) && (rests || members().any(has_committed))
 }
 
 /// The id and the topics are asked of a new pod only if the old ones have them.

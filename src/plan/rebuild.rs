@@ -119,7 +119,12 @@ fn recall_late_exits(ledger: &mut Ledger) {
         };
         let holders = pods.iter().filter(|pod| pod.seat == number && may_hold(pod));
         let exited = holders.max_by_key(|pod| Identity::turn_of(&pod.name)).filter(|pod| pod.life == Life::Exited);
-        if let Some(pod) = exited.filter(|_| !ledger.seats.iter().any(|seat| seat.number == number)) {
+        // A call that timed out may have made the next pod, which the watch has yet to show.
+        let is_followed = |pod: &Pod| {
+            names(&member.client_id, &identity.pod_name(number, Identity::turn_of(&pod.name).saturating_add(1)))
+        };
+        let has_seat = ledger.seats.iter().any(|seat| seat.number == number);
+        if let Some(pod) = exited.filter(|pod| !has_seat && !is_followed(pod)) {
             let seat = Seat { pod: pod.name.clone(), phase: Phase::Left, ..ledger.vacant(number) };
             ledger.seats.push(seat);
         }

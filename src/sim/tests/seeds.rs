@@ -14,7 +14,10 @@ use crate::{
 
 const QUICK: Range<u64> = 0..300;
 /// Each reaches a corner that about one seed in 100,000 does.
-const RARE: [u64; 10] = [3766, 16626, 27207, 33399, 70718, 75946, 80531, 80643, 80787, 83749];
+const RARE: [u64; 18] = [
+    3766, 16626, 27207, 33399, 70718, 75946, 80531, 80643, 80787, 83749, 108238, 142115, 148571, 155721, 158307,
+    164897, 177834, 184358,
+];
 const FAILURES_SHOWN: usize = 50;
 
 fn failure(seed: u64) -> Option<String> {
