@@ -109,7 +109,7 @@ fn clear_group(
     (actions, witnesses)
 }
 
-/// A pod can outlast its consumer by far: a sidecar drains, or its node is cut off.
+/// A node may be cut off between reporting the consumer's exit and its pod's.
 fn has_waited_for_removal(ledger: &Ledger, census: &Census, seat: &Seat) -> bool {
     let exit = ledger.pod(seat).and_then(|pod| pod.last_exit);
     let has_waited = |own: &Own| match seat.phase {
