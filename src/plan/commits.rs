@@ -24,8 +24,8 @@ struct Track {
     owned_since: Option<Timestamp>,
     /// Since when it has had records to read at this commit.
     behind_since: Option<Timestamp>,
-    /// The seat whose old pod left it unread too.
-    excused_by: Option<u32>,
+    /// The old pod that left it unread too.
+    excused_by: Option<String>,
     unreadable: bool,
     /// When its commit was last seen to move.
     moved: Option<Timestamp>,
@@ -73,21 +73,21 @@ impl Commits {
     }
 
     /// What this member leaves unread, on purpose or not, is not held against the next owner.
-    pub fn excuse_stuck_partitions(&mut self, seat: u32, member: &Member, now: Timestamp) {
+    pub fn excuse_stuck_partitions(&mut self, pod: &str, member: &Member, now: Timestamp) {
         for (topic, numbers) in &member.assignment {
             let tracks = (0..).zip(self.topics.get_mut(topic).into_iter().flatten());
             for (_, track) in tracks.filter(|(number, _)| numbers.contains(number)) {
                 if track.behind_since.is_some_and(|since| passed(since, STUCK, now)) {
-                    track.excused_by = Some(seat);
+                    track.excused_by = Some(pod.into());
                 }
             }
         }
     }
 
     /// A pod that was down read nothing, which says nothing of its partitions.
-    pub fn withdraw_excuses(&mut self, seat: u32) {
+    pub fn withdraw_excuses(&mut self, pod: &str) {
         for track in self.topics.values_mut().flatten() {
-            track.excused_by.take_if(|by| *by == seat);
+            track.excused_by.take_if(|by| by == pod);
         }
     }
 

@@ -65,7 +65,7 @@ fn clear_group(
 ) -> (Vec<Action>, Vec<Witness>) {
     let now = ledger.now;
     let awaited = |seat: &Seat| seat.phase == Phase::Leaving;
-    let is_overdue = ledger.seats.iter().any(|seat| has_waited_for_removal(ledger, census, seat));
+    let is_overdue = ledger.seats.iter().any(|seat| has_waited_for_removal(ledger, census, group, seat));
     let all_have_left = !ledger.seats.iter().any(awaited) || is_overdue;
 
     let (mut members, mut witnesses, mut actions) = (Vec::new(), Vec::new(), Vec::new());
@@ -110,10 +110,12 @@ fn clear_group(
 }
 
 /// A node may be cut off between reporting the consumer's exit and its pod's.
-fn has_waited_for_removal(ledger: &Ledger, census: &Census, seat: &Seat) -> bool {
+fn has_waited_for_removal(ledger: &Ledger, census: &Census, group: Option<&str>, seat: &Seat) -> bool {
     let exit = ledger.pod(seat).and_then(|pod| pod.last_exit);
     let has_waited = |own: &Own| match seat.phase {
         Phase::Left => true,
+        // One that cannot be removed would stay overdue, and part the others.
+        _ if !own.removable || own.group != group => false,
         Phase::Leaving if own.crashed => exit.is_some_and(|exit| passed(exit, SLOW_EXIT + EXIT_ROUNDING, ledger.now)),
         Phase::Leaving => seat.dead_members.contains(&own.member.id),
         _ => false,

@@ -63,12 +63,10 @@ fn follow_commits(ledger: &Ledger, census: &Census, memory: &mut Memory) {
             || census.absences.contains_key(&seat.pod)
             || (seat.is_in_use() && census.members(seat).iter().any(|own| own.crashed))
     };
-    ledger.seats.iter().filter(is_down).for_each(|seat| memory.commits.withdraw_excuses(seat.number));
+    ledger.seats.iter().filter(is_down).for_each(|seat| memory.commits.withdraw_excuses(&seat.pod));
     for seat in ledger.seats.iter().filter(|seat| seat.is_in_use() && ledger.is_outdated(seat) && !has_exited(seat)) {
         if ledger.good.is_none() || ledger.runs_good_revision(seat) {
-            census
-                .live(seat)
-                .for_each(|own| memory.commits.excuse_stuck_partitions(seat.number, own.member, ledger.now));
+            census.live(seat).for_each(|own| memory.commits.excuse_stuck_partitions(&seat.pod, own.member, ledger.now));
         }
     }
 }
@@ -76,7 +74,9 @@ fn follow_commits(ledger: &Ledger, census: &Census, memory: &mut Memory) {
 fn is_at_work(ledger: &Ledger, census: &Census, memory: &Memory, seat: &Seat) -> bool {
     let members = || census.live(seat);
     // Until the pod that it replaces has left the group, a member may lack the partitions that it is about to get.
-    let has_its_share = census.settled && seat.dead_members.is_empty() && !ledger.seats.iter().any(Seat::is_retired);
+    let lingers = |own: &Own| own.group.is_none() && seat.dead_members.contains(&own.member.id);
+    let has_its_share =
+        census.settled && !census.members(seat).iter().any(lingers) && !ledger.seats.iter().any(Seat::is_retired);
     let assigned = census.fresh.is_some_and(|reading| reading.state == State::Stable)
         && (census.partitions(seat) > 0 || has_its_share);
     // Just after the last owner's commit, a busy partition has no lag either.

@@ -120,6 +120,19 @@ fn a_partition_that_the_app_pauses_fails_no_rollout() {
 }
 
 #[test]
+fn a_paused_partition_stays_excused_while_the_next_pod_starts_up() {
+    let mut world = loaded(3, cold());
+    world.paused = [0, 1, 2].into();
+    world.run(20);
+    world.silent.insert("orders-abcde-0-p2".into());
+    world.deploy("v2");
+    world.run_until(|world| world.running("v2") == 1);
+    world.run(10);
+    world.silent.clear();
+    world.run_until(|world| world.is_done() && world.running("v2") == 3);
+}
+
+#[test]
 fn an_app_that_ignores_its_id_still_runs_and_rolls() {
     let mut world = World::new(3, warm());
     world.deploy(IGNORES_ID);
