@@ -94,13 +94,13 @@ fn a_deployment_is_observed_then_sized_then_replaced_and_comes_back() {
     scene.await_rebalance("Resize", "Deployment");
     await_readers(&scene, 2, |_| true);
 
+    // The size stays pinned, since the lag of a rebalance may grow a group whose capacity is not yet known.
     legacy.convert(&scene, "template");
-    scene.patch(json!({"scaling": {"pausedReplicas": null}}));
     scene.await_size(2);
     scene.kubectl(&["delete", "deployment", &scene.name]).run();
     await_readers(&scene, 2, is_seated);
 
-    scene.patch(json!({"scaling": {"paused": true}}));
+    scene.patch(json!({"scaling": {"pausedReplicas": null, "paused": true}}));
     apply(&scene, &legacy.deployment.to_string());
     await_readers(&scene, 5, |_| true);
     scene.delete();
