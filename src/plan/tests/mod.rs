@@ -1,5 +1,6 @@
 //! The planner, driven through a small model of a kubelet and a coordinator.
 
+mod additional_groups;
 mod diagnosis;
 mod faults;
 mod members;

@@ -15,6 +15,21 @@ impl World {
         self.rebalance();
     }
 
+    pub fn join_further_group(&mut self, seat: u32) {
+        let instance_id = Some(self.identity.instance_id(seat));
+        self.further_members.push(Member { id: format!("further-{seat}"), instance_id, ..Member::default() });
+    }
+
+    pub(super) fn read_further_group(&self) -> Option<Reading> {
+        let members = self.further_members.clone();
+        (!members.is_empty()).then(|| Reading {
+            started: self.now,
+            state: State::Stable,
+            members,
+            ..Reading::default()
+        })
+    }
+
     /// The broker forgets the members with this client id. A process that runs joins again, unless it is silent.
     pub fn drop_members(&mut self, client_id: &str) {
         self.members.retain(|member| member.client_id != client_id);

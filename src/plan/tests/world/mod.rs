@@ -15,7 +15,9 @@ use crate::{
         names::Protocol,
         reading::{Member, Reading, State},
     },
-    plan::{Action, Fallback, Gate, Life, Memory, Note, Observation, Pod, Reason, Refusal, Workload, plan},
+    plan::{
+        Action, AdditionalGroup, Fallback, Gate, Life, Memory, Note, Observation, Pod, Reason, Refusal, Workload, plan,
+    },
     render,
 };
 
@@ -39,6 +41,8 @@ pub struct World {
     pub status: Status,
     pub pods: Vec<Pod>,
     pub members: Vec<Member>,
+    /// Members of an additional group, whose broker never drops one.
+    further_members: Vec<Member>,
     pub topics: BTreeMap<String, usize>,
     pub assignor: &'static str,
     pub protocol: Protocol,
@@ -99,6 +103,7 @@ impl World {
             status: Status::default(),
             pods: Vec::new(),
             members: Vec::new(),
+            further_members: Vec::new(),
             topics: [("orders".into(), partitions)].into(),
             assignor: "cooperative-sticky",
             protocol: Protocol::Classic,
@@ -174,8 +179,10 @@ impl World {
     }
 
     pub fn removals(&self) -> Vec<usize> {
-        let size =
-            |action: &Action| if let Action::Remove { members, .. } = action { Some(members.len()) } else { None };
+        let size = |action: &Action| match action {
+            Action::Remove { group: None, members, .. } => Some(members.len()),
+            _ => None,
+        };
         self.actions.iter().filter_map(size).collect()
     }
 
@@ -216,10 +223,12 @@ impl World {
         let (revision, outage) = (spec.revision(), Problem::new("BrokerUnreachable", "down"));
         self.revisions.extend(revision.clone().map(|revision| (revision, spec.clone())));
         let good = self.status.good_revision.as_deref().filter(|good| Some(*good) != revision.as_deref());
+        let further = self.read_further_group();
+        let further = further.as_ref().map(|it| AdditionalGroup { id: "retries", reading: Some(it), problem: None });
         let observation = Observation {
             fallback: good.map(|revision| Fallback { revision, handover: self.revisions[revision].handover() }),
             orphans: &[],
-            additional_groups: &[],
+            additional_groups: further.as_slice(),
             replicas_manager: self.replicas_manager,
             identity: &self.identity,
             spec: &spec,
@@ -297,6 +306,7 @@ impl World {
                     .filter(|listed| listed.id == member.id)
                     .for_each(|listed| listed.released = true);
             }
+            Action::Remove { group: Some(_), .. } => {}
             Action::Remove { members, .. } => {
                 members.iter().for_each(|member| self.assert_dead(member));
                 self.members.retain(|listed| !members.iter().any(|member| member.id == listed.id));
