@@ -1,5 +1,7 @@
 //! Whether a new pod is doing its work, and whether its revision has thereby proved itself.
 
+use std::collections::BTreeSet;
+
 use jiff::SignedDuration;
 
 use super::{
@@ -36,13 +38,16 @@ pub fn judge(ledger: &mut Ledger, census: &Census, memory: &mut Memory) {
     }
     follow_commits(ledger, census, memory);
     let now = ledger.now;
-    let at_work =
-        ledger.counted().filter(|seat| seat.phase == Phase::Starting && is_at_work(ledger, census, memory, seat));
-    for number in at_work.map(|seat| seat.number).collect::<Vec<_>>() {
-        ledger.update(number, |seat| seat.enter(Phase::Held, now));
+    // A pod that was idle when it got its seat may have been given work since.
+    let is_judged = |seat: &&Seat| seat.phase == Phase::Starting || (seat.phase == Phase::Held && !ledger.is_proved());
+    let at_work = ledger.counted().filter(is_judged).filter(|seat| is_at_work(ledger, census, memory, seat));
+    let at_work: BTreeSet<u32> = at_work.map(|seat| seat.number).collect();
+    for seat in ledger.seats.iter_mut().filter(|seat| seat.phase == Phase::Starting && at_work.contains(&seat.number)) {
+        seat.enter(Phase::Held, now);
     }
     let proves = |seat: &&Seat| {
-        let faultless = || ledger.observation.forced || shortfall(ledger, census, seat).is_none();
+        let works = || at_work.contains(&seat.number) && shortfall(ledger, census, seat).is_none();
+        let faultless = || ledger.observation.forced || works();
         ledger.pod(seat).is_some() && !ledger.is_outdated(seat) && carries_rollout(ledger, census, seat) && faultless()
     };
     if !ledger.is_proved()
@@ -92,8 +97,7 @@ fn is_at_work(ledger: &Ledger, census: &Census, memory: &Memory, seat: &Seat) ->
     let may_have_work = |member: &Member| memory.commits.has_work(member) || member.assignment.keys().any(is_missing);
     let rests = assigned && !members().any(|own| may_have_work(own.member)) && waited();
     // Slow readings may show a commit of the seat's earlier pod.
-    let has_committed =
-        |own: &Own| memory.commits.committed_after(own.member).is_some_and(|time| !own.doubtful || time >= seat.since);
+    let has_committed = |own: &Own| memory.commits.committed_after(own.member).is_some_and(|time| time >= seat.since);
     census.is_up(ledger, seat) && (rests || members().any(has_committed))
 }
 

@@ -47,10 +47,20 @@ pub fn load<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Ledger<'a> 
         ledger.note(Reason::SeatsRebuilt, message);
     }
     if status_lost {
+        retire_surplus(&mut ledger);
         recall_ended_pods(&mut ledger);
     }
     recall_late_exits(&mut ledger);
     ledger
+}
+
+/// A pod on its way out had been replaced already, or scaled in, if the group has its size without it.
+fn retire_surplus(ledger: &mut Ledger) {
+    let Some(replicas) = ledger.observation.spec.replicas else { return };
+    let is_deleted = |seat: &&Seat| ledger.pod(seat).is_some_and(|pod| pod.deadline.is_some());
+    let surplus = ledger.size().saturating_sub(replicas) as usize;
+    let deleted: Vec<u32> = ledger.counted().filter(is_deleted).map(|seat| seat.number).take(surplus).collect();
+    deleted.into_iter().for_each(|number| ledger.retire(number, Phase::Leaving));
 }
 
 /// Their seats went with the status, and their members may still be in the group.

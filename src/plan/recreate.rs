@@ -39,6 +39,10 @@ pub fn recreate(ledger: &mut Ledger, census: &Census) {
     if refusal.is_some() || spec.rollout.paused || (census.fresh.is_none() && !forced) {
         return;
     }
+    // The old pods may all have been evicted before they were told to stop.
+    if !ledger.is_proved() && !ledger.counted().any(|seat| ledger.is_outdated(seat)) {
+        ledger.good = None;
+    }
     let warm = spec.handover() == Handover::Warm;
     let has_arrived = |seat: &Seat| ledger.pod(seat).is_some_and(|pod| census.has_arrived(ledger, seat, pod));
     let is_past_gate =

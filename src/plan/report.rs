@@ -127,7 +127,8 @@ fn awaited(ledger: &Ledger, census: &Census, rolling: bool, memory: &Memory) -> 
     let mut not_up = ledger.seats.iter().filter(|seat| !census.is_up(ledger, seat) && !presumed_up(seat));
     let unproven = || {
         let mut updated = rollout::updated(ledger).filter(|seat| ledger.is_on_trial() || seat.phase != Phase::Held);
-        updated.find_map(|seat| Some(lacking(ledger, seat, shortfall(ledger, census, seat)?)))
+        let untried = || ledger.is_on_trial().then_some(Shortfall::NoProgress);
+        updated.find_map(|seat| Some(lacking(ledger, seat, shortfall(ledger, census, seat).or_else(untried)?)))
     };
     let starting_successor = |seat: &Seat| {
         let (name, pod) = (&seat.successor.as_ref()?.pod, ledger.successor_pod(seat));

@@ -55,6 +55,8 @@ impl Sighting {
         let (at, presumed) = match earlier {
             // The member may have joined before its pod's address was reported.
             Some(Self { owner: owner @ (Owner::Stranger | Owner::Unknown), at, .. }) => (at, owner),
+            // Or before the watch showed its pod, which need not be the seat's holder.
+            Some(Self { pod: None, at, owner, .. }) if is_in_successor(ledger, member) => (at, owner),
             Some(sighting) => return sighting.with_death(ledger, member),
             None => (ledger.now, if ledger.seats.is_empty() { Owner::Stranger } else { Owner::Unknown }),
         };
@@ -88,6 +90,11 @@ impl Sighting {
         (seen_before_exit && (pod.life == Life::Crashed || pod.restarts > self.restarts))
             || (is_crash_looping(pod, now) && passed(self.at, KUBELET_LAG, now) && !came_back)
     }
+}
+
+fn is_in_successor(ledger: &Ledger, member: &Member) -> bool {
+    let holds_it = |pod: &Pod| pod.is_held_back() && names(&member.client_id, &pod.name);
+    member.instance_id.is_none() && ledger.observation.pods.iter().any(holds_it)
 }
 
 fn owner_among<'a>(identity: &Identity, pods: &'a [Pod], member: &Member) -> Option<(Owner, Option<&'a Pod>)> {

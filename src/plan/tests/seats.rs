@@ -160,6 +160,20 @@ fn lost_status_is_rebuilt_from_the_pods() {
 }
 
 #[test]
+fn status_lost_in_a_scale_in_brings_no_pod_back() {
+    let mut world = World::settled(6, cold());
+    world.frozen.extend((3..6).map(|seat| format!("orders-abcde-{seat}-p1")));
+    world.edit(json!({"scaling": {"maxReplicas": 3}}));
+    world.run(2);
+    (world.status, world.kafka_down) = (Status::default(), true);
+    world.frozen.clear();
+    for _ in 0..30 {
+        world.run(1);
+        assert_eq!(world.present().len(), 3);
+    }
+}
+
+#[test]
 fn a_refused_pod_is_reported_and_tried_again_on_the_same_seat() {
     let mut world = World::new(3, cold());
     world.quota = 2;
