@@ -84,7 +84,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     memory.diagnosis.observe(&mut ledger, &census, &shape, &mut memory.sizing.meter);
     let advice = memory.sizing.advise(&ledger, &census, &shape, memory.started);
     let rescale = workload::rescale(observation, advice.size.as_ref());
-    let target = sizing::target(&ledger, advice.size.as_ref());
+    let target = sizing::target(&ledger, advice.size.as_ref(), memory.started);
     let (mut set_replicas, mut replicas_owned) = (None, Finding::Unchanged);
     if observation.freeze.is_none() {
         (set_replicas, replicas_owned) = replicas::settle(&mut ledger, target.as_ref(), memory);

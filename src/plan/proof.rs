@@ -10,7 +10,7 @@ use super::{
     diagnosis::USUAL_SESSION_SECONDS,
     ledger::Ledger,
     memory::Memory,
-    observation::{Life, passed},
+    observation::passed,
 };
 use crate::{
     api::{Phase, Seat},
@@ -59,17 +59,18 @@ pub fn judge(ledger: &mut Ledger, census: &Census, memory: &mut Memory) {
 }
 
 fn follow_commits(ledger: &Ledger, census: &Census, memory: &mut Memory) {
-    let Some(reading) = census.fresh else { return };
-    memory.commits.follow(reading);
-    let has_exited = |seat: &Seat| seat.is_in_use() && ledger.pod(seat).is_some_and(|pod| pod.life == Life::Exited);
+    // It may have been evicted from a node that had long been off.
+    let left_unasked = |seat: &Seat| seat.is_in_use() && ledger.pod(seat).is_some_and(|pod| !pod.is_present());
     let is_down = |seat: &&Seat| {
         seat.phase == Phase::Lost
-            || has_exited(seat)
+            || left_unasked(seat)
             || census.absences.contains_key(&seat.pod)
             || (seat.is_in_use() && census.members(seat).iter().any(|own| own.crashed))
     };
     ledger.seats.iter().filter(is_down).for_each(|seat| memory.commits.withdraw_excuses(&seat.pod));
-    for seat in ledger.seats.iter().filter(|seat| seat.is_in_use() && ledger.is_outdated(seat) && !has_exited(seat)) {
+    let Some(reading) = census.fresh else { return };
+    memory.commits.follow(reading);
+    for seat in ledger.seats.iter().filter(|seat| seat.is_in_use() && ledger.is_outdated(seat) && !left_unasked(seat)) {
         if ledger.good.is_none() || ledger.runs_good_revision(seat) {
             census.live(seat).for_each(|own| memory.commits.excuse_stuck_partitions(&seat.pod, own.member, ledger.now));
         }

@@ -38,7 +38,10 @@ pub fn load<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Ledger<'a> 
         }
     }
     let in_sight = ledger.seats.iter().map(|seat| seat.number).chain(observation.pods.iter().map(|pod| pod.seat));
-    if let Some(highest) = in_sight.max().filter(|number| *number >= ledger.next_seat) {
+    // Pods that were deleted by force leave no trace but their members.
+    let members = observation.reading.iter().filter(|_| ledger.next_seat == 0).flat_map(|reading| &reading.members);
+    let in_group = members.filter_map(|member| observation.identity.seat_of_instance(member.instance_id.as_ref()?));
+    if let Some(highest) = in_sight.chain(in_group).max().filter(|number| *number >= ledger.next_seat) {
         ledger.next_seat = highest.saturating_add(SKIPPED_AFTER_REBUILD);
     }
     let adopted = ledger.seats.len() - status.seats.len();

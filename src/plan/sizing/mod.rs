@@ -266,11 +266,15 @@ fn is_complete(spec: &Spec, shape: &Shape, reading: &Reading) -> bool {
 }
 
 /// The size to run now. `None` leaves the seats as they are.
-pub fn target(ledger: &Ledger, advice: Option<&Size>) -> Option<Size> {
+pub fn target(ledger: &Ledger, advice: Option<&Size>, started: jiff::Timestamp) -> Option<Size> {
     let observation = ledger.observation;
+    // A group that seems new may have lost its status, and the first reading shows which ids are taken.
+    let is_unread = observation.reading.is_none() && observation.kafka_problem.is_none();
+    let is_early = ledger.next_seat == 0 && is_unread && !passed(started, FIRST_READING, ledger.now);
     match (observation.spec.scaling.mode, observation.spec.replicas) {
         _ if observation.deleted => Some(Size { pods: 0, reason: "the resource was deleted".into() }),
         _ if observation.revision.is_none() => Some(Size { pods: 0, reason: "the template was removed".into() }),
+        (Mode::Manual, Some(1..)) if is_early => None,
         (Mode::Manual, Some(pods)) => Some(Size { pods, reason: format!("spec.replicas was set to {pods}") }),
         _ => advice.cloned(),
     }
