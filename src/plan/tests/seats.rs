@@ -166,6 +166,7 @@ fn status_lost_in_a_scale_in_brings_no_pod_back() {
     world.edit(json!({"scaling": {"maxReplicas": 3}}));
     world.run(2);
     (world.status, world.kafka_down) = (Status::default(), true);
+    world.run(2);
     world.frozen.clear();
     for _ in 0..30 {
         world.run(1);
