@@ -87,7 +87,7 @@ examples: tools image ## Build the apps in examples/, and roll each in a new lab
 	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads 2 examples::$(FILTER)'
 
 sim: ## Check the invariants on SEEDS, in the simulator
-	SEEDS=$(SEEDS) cargo test --locked --release --lib -- --ignored --nocapture chosen_seeds
+	SEEDS=$(SEEDS) cargo test --locked --profile sim --lib -- --ignored --nocapture chosen_seeds
 
 fuzz: ## Fuzz the decoders for FUZZ_SECONDS
 	command -v cargo-fuzz >/dev/null || cargo install --locked cargo-fuzz

@@ -1,6 +1,9 @@
 //! All the parts, and the loop that moves them through time.
 
-use std::rc::Rc;
+use std::{
+    hash::{DefaultHasher, Hasher},
+    rc::Rc,
+};
 
 use super::{
     app::App,
@@ -29,10 +32,12 @@ pub struct World {
     pub operator: Operator,
     pub script: Script,
     pub checks: Checks,
+    /// Of every action that took effect, and its time.
+    pub fingerprint: DefaultHasher,
 }
 
-/// Plays one seed to its end, or to the first check that fails.
-pub fn run(seed: u64, planner: Planner) -> Result<(), Violation> {
+/// Plays one seed to its end, and returns its fingerprint; or to the first check that fails.
+pub fn run(seed: u64, planner: Planner) -> Result<u64, Violation> {
     let mut chance = Chance::new(seed);
     let (kafka, resource) = script::setting(&mut chance);
     let mut world = World {
@@ -45,6 +50,7 @@ pub fn run(seed: u64, planner: Planner) -> Result<(), Violation> {
         resource,
         script: Script::new(chance),
         checks: Checks::default(),
+        fingerprint: DefaultHasher::new(),
     };
     while !world.script.has_ended() {
         world.step();
@@ -53,7 +59,7 @@ pub fn run(seed: u64, planner: Planner) -> Result<(), Violation> {
             return Err(violation);
         }
     }
-    Ok(())
+    Ok(world.fingerprint.finish())
 }
 
 impl World {

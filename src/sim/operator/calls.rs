@@ -1,6 +1,6 @@
 //! The operator's calls to the API server and to Kafka: how they travel, and what they do when they arrive.
 
-use std::{fmt, rc::Rc};
+use std::{fmt, hash::Hash, rc::Rc};
 
 use super::Event;
 use crate::{
@@ -98,7 +98,10 @@ impl World {
                 self.resource.set_status(status.clone());
                 Outcome::Done
             }
-            Call::Act(action) => self.act(action, heard),
+            Call::Act(action) => {
+                (self.now, call.to_string()).hash(&mut self.fingerprint);
+                self.act(action, heard)
+            }
         };
         if !heard {
             self.operator.troubles.upset = self.operator.troubles.upset.max(self.now);

@@ -20,18 +20,20 @@ const RARE: [u64; 25] = [
 ];
 const FAILURES_SHOWN: usize = 50;
 
-fn failure(seed: u64) -> Option<String> {
+fn failure(seed: u64, fingerprint: &AtomicU64) -> Option<String> {
     match catch_unwind(|| run(seed, plan)) {
-        Ok(outcome) => outcome.err().map(|violation| violation.to_string()),
+        Ok(outcome) => {
+            outcome.map(|own| fingerprint.fetch_add(own, Ordering::Relaxed)).err().map(|failed| failed.to_string())
+        }
         Err(_) => Some("a panic".into()),
     }
 }
 
 fn all_pass(seeds: Range<u64>) {
-    let next = AtomicU64::new(seeds.start);
+    let (next, fingerprint) = (AtomicU64::new(seeds.start), AtomicU64::new(0));
     let work = || {
         let mine = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|seed| *seed < seeds.end);
-        mine.filter_map(|seed| Some((seed, failure(seed)?))).collect::<Vec<_>>()
+        mine.filter_map(|seed| Some((seed, failure(seed, &fingerprint)?))).collect::<Vec<_>>()
     };
     let mut failures: Vec<_> = thread::scope(|scope| {
         let cores = thread::available_parallelism().map_or(1, usize::from);
@@ -43,7 +45,7 @@ fn all_pass(seeds: Range<u64>) {
     if let Some((first, _)) = failures.first() {
         panic!("{} of the seeds {seeds:?} failed. To replay one with a trace: make sim SEEDS={first}", failures.len());
     }
-    println!("the seeds {seeds:?} passed");
+    println!("the seeds {seeds:?} passed, and their actions have the fingerprint {:016x}", fingerprint.into_inner());
 }
 
 #[test]
@@ -53,7 +55,7 @@ fn the_invariants_hold_and_the_group_converges() {
 
 #[test]
 fn they_hold_in_rare_corners() {
-    assert_eq!(RARE.map(failure), RARE.map(|_| None));
+    assert_eq!(RARE.map(|seed| failure(seed, &AtomicU64::new(0))), RARE.map(|_| None));
 }
 
 #[test]
@@ -73,7 +75,7 @@ fn chosen_seeds() {
         assert!(number(start) < number(end), "SEEDS is an empty range");
         return all_pass(number(start)..number(end));
     }
-    let (failure, story) = recording(|| failure(number(&seeds)));
+    let (failure, story) = recording(|| failure(number(&seeds), &AtomicU64::new(0)));
     println!("{story}");
     assert_eq!(failure, None);
 }
