@@ -42,6 +42,10 @@ impl Identity {
         pod_name.rsplit("-p").next().and_then(|turn| turn.parse().ok()).unwrap_or(0)
     }
 
+    pub fn names_pod(text: &str, pod: &str) -> bool {
+        text.split_once(pod).is_some_and(|(_, rest)| !rest.starts_with(|next: char| next.is_ascii_digit()))
+    }
+
     /// The seat of one of our instance ids. Frameworks append `-<digits>` to it.
     pub fn seat_of_instance(&self, instance_id: &str) -> Option<u32> {
         leading_number(instance_id.strip_prefix(&self.id_prefix)?)

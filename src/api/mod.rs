@@ -13,6 +13,7 @@ mod revision;
 mod rules;
 mod scaling;
 mod schedule;
+mod seat;
 mod spec;
 mod status;
 mod template;
@@ -27,8 +28,9 @@ pub use learned::{Asleep, Basis, Learned, NoGain, TooFew};
 pub use policy::{HostPattern, Policy, RoleGrant};
 pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
 pub use scaling::{Mode, Scaling, WorkloadRef};
-pub use spec::{Consumer, ConsumerGroup, DisruptionBudget, Framework, Handover, Spec, Strategy};
-pub use status::{Change, Phase, Seat, Status, Successor};
+pub use seat::{Phase, ReplaceReason, Seat, Successor};
+pub use spec::{Consumer, ConsumerGroup, DisruptionBudget, Framework, Handover, Spec, Strategy, USUAL_SESSION_SECONDS};
+pub use status::{Change, Status};
 pub use view::{Holder, PartitionView, View};
 
 /// On every pod that the operator owns: the resource's name.

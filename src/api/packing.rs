@@ -45,7 +45,7 @@ mod tests {
         let seat = |number: u32| Seat {
             number,
             pod: identity.pod_name(number, 1 + number * number % 7),
-            phase: Phase::Held,
+            phase: Phase::Active,
             since: Timestamp::from_nanosecond(i128::from(number * number % 101) * 1_234_567_891_011).unwrap(),
             revision: Some("5d41402abc".into()),
             successor: None,

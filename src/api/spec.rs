@@ -14,6 +14,9 @@ use super::{
 };
 use crate::group::names::{Assignor, IsolationLevel, OffsetReset, Protocol};
 
+/// The default of Java's client and librdkafka.
+pub const USUAL_SESSION_SECONDS: u32 = 45;
+
 /// The group to read, and the pods to run for it.
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[kube(

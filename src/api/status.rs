@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Asleep, Learned, Rebalance, Recommendation, Takeover};
+use super::{Asleep, Learned, Rebalance, Recommendation, Seat, Takeover};
 
 /// What the operator last saw and decided. Figures that it does not know are left out.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -76,94 +76,6 @@ pub struct Status {
     pub packed_seats: Option<String>,
     /// The next unused seat number.
     pub next_seat: Option<u32>,
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Seat {
-    /// The end of the seat's instance id. It is never used again once the seat is retired.
-    pub number: u32,
-    /// The pod that holds the seat or, if it is Vacant, the next one.
-    pub pod: String,
-    /// Vacant, Starting, Held or Stopping; for a retired seat, Leaving, Left or Lost.
-    // A plain string in the schema, so that a CRD that lags behind the operator cannot refuse a new phase.
-    #[schemars(with = "String")]
-    pub phase: Phase,
-    /// When the phase began or, for a Vacant seat, when its next pod is due.
-    pub since: Timestamp,
-    /// The revision of the pod or, if the seat is Stopping or Vacant, the one meant for the next.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub revision: Option<String>,
-    /// In a Warm handover, the pod that waits for this seat. It has not been given the id.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub successor: Option<Successor>,
-    /// The last successor that was withdrawn, so that its name is not used again.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub withdrawn: Option<String>,
-    /// In a Surge handover, the seat that retires once this one's pod has joined.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub replaces: Option<u32>,
-    /// Member ids of the seat's earlier pod that the broker still lists.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub dead_members: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Successor {
-    pub pod: String,
-    pub revision: String,
-    /// Whether the pod has been asked for.
-    pub requested: bool,
-    /// When it was asked for or, until then, when it is due.
-    pub since: Timestamp,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub enum Phase {
-    /// No process can hold the id: the seat is new, its pod has provably exited, or its pod was refused.
-    Vacant,
-    /// Its pod was asked for, and has not yet been seen working.
-    Starting,
-    /// Its pod has joined, been Ready, and committed if it had records to read.
-    Held,
-    /// Its pod is being stopped, to hand the id on.
-    Stopping,
-    /// Retired, and its pod is being stopped.
-    Leaving,
-    /// Retired, and its pod has exited. Its members are still to be removed.
-    Left,
-    /// Retired, because its pod is gone with no proof that it exited.
-    Lost,
-}
-
-impl Seat {
-    pub fn is_retired(&self) -> bool {
-        matches!(self.phase, Phase::Leaving | Phase::Left | Phase::Lost)
-    }
-
-    /// A pod was asked for and has not been seen to end.
-    pub fn expects_pod(&self) -> bool {
-        matches!(self.phase, Phase::Starting | Phase::Held | Phase::Stopping | Phase::Leaving)
-    }
-
-    /// A pod that was given up for lost may yet turn up.
-    pub fn may_have_pod(&self) -> bool {
-        self.expects_pod() || self.phase == Phase::Lost
-    }
-
-    /// Its pod is wanted.
-    pub fn is_in_use(&self) -> bool {
-        matches!(self.phase, Phase::Starting | Phase::Held)
-    }
-
-    pub fn withdraw_successor(&mut self) {
-        self.withdrawn = self.successor.take().map(|successor| successor.pod).or(self.withdrawn.take());
-    }
-
-    pub fn enter(&mut self, phase: Phase, since: Timestamp) {
-        (self.phase, self.since) = (phase, since);
-    }
 }
 
 /// How a status differs from the stored one.

@@ -5,6 +5,7 @@
 mod actions;
 mod allowance;
 mod budget;
+mod dry_run;
 mod groups;
 pub mod history;
 mod kubernetes;
@@ -15,7 +16,6 @@ mod rivals;
 mod secrets;
 mod source;
 mod ticket;
-mod trial;
 mod turns;
 mod worker;
 mod workload;

@@ -22,13 +22,13 @@ use super::{
     actions::{Actor, failure},
     allowance::Place,
     budget::Budget,
+    dry_run::DryRun,
     groups::{Latest, offer},
     history::History,
     kubernetes::{Error, Namespace},
     pods::{Owner, orphanage},
     rivals::Claim,
     source::{Source, Sources},
-    trial::Trial,
     turns::on_behalf_of,
     workload::Target,
 };
@@ -80,7 +80,7 @@ struct Worker<'a> {
     /// In the queue for writing figures to status.
     place: Place,
     known_deleted: bool,
-    trial: Trial,
+    dry_run: DryRun,
     history: History,
     budget: Budget,
     target: Target,
@@ -112,7 +112,7 @@ impl<'a> Worker<'a> {
             status_written: Instant::now(),
             place: Place::default(),
             known_deleted: false,
-            trial: Trial::default(),
+            dry_run: DryRun::default(),
             history: History::default(),
             budget: Budget::default(),
             target: Target::default(),
@@ -150,9 +150,7 @@ impl<'a> Worker<'a> {
                 viewer = self.viewers.waiting.next() => viewer,
             } {
                 let (pods, Source { reading, problem, .. }) = (self.operator.pods.of(&self.owner), &self.sources.own);
-                viewer
-                    .send(plan::view(&pods, reading.as_deref(), problem.as_ref(), &self.memory, Timestamp::now()))
-                    .ok();
+                viewer.send(self.memory.view(&pods, reading.as_deref(), problem.as_ref(), Timestamp::now())).ok();
             }
             sleep(GATHER).await;
         }
@@ -178,7 +176,7 @@ impl<'a> Worker<'a> {
         if stored.observed_generation != group.metadata.generation {
             self.memory.spec_changed();
         }
-        let good = plan::good_revision(&stored, &operator.pods.of(&self.owner));
+        let good = plan::stable_revision(&stored, &operator.pods.of(&self.owner));
         let mut failures = Vec::new();
         if !deleted {
             let members = last_reading.as_ref().map(|reading| reading.members.len());
@@ -190,7 +188,7 @@ impl<'a> Worker<'a> {
         }
         let mould = Mould { group, spec: &group.spec, identity: &self.identity, gate: &operator.options.gate };
         if !deleted {
-            self.trial.refresh(&self.namespace, mould, revision.as_deref(), &operator.pods.of(&self.owner)).await;
+            self.dry_run.refresh(&self.namespace, mould, revision.as_deref(), &operator.pods.of(&self.owner)).await;
         }
         let fallback = self.history.fallback(group, good.as_deref());
         let (pods, additional_groups) = (self.observe_pods(&stored).await?, self.sources.additional());
@@ -217,7 +215,7 @@ impl<'a> Worker<'a> {
             workload: self.target.workload(),
             rival: rival.as_ref(),
             freeze: freeze.as_ref(),
-            refusal: self.sources.invalid.as_ref().or(self.trial.refusal.as_ref()).or(self.target.problem.as_ref()),
+            refusal: self.sources.invalid.as_ref().or(self.dry_run.refusal.as_ref()).or(self.target.problem.as_ref()),
         };
         let now = Timestamp::now();
         let mut decide = || plan::plan(&observation, &mut self.memory, now);

@@ -1,11 +1,11 @@
 //! Conditions. Ready, Reconciling and Stalled follow kstatus; the others give the details.
 
 use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Time};
 
 use crate::{
     api::{Mode, Problem},
-    plan::{COMMITS_KEPT, Finding, Observation, Plan, Report, passed},
+    plan::{COMMITS_KEPT, Condition, Observation, Plan, Report, passed},
 };
 
 /// Messages quote the API server and the brokers, whose text has no bound.
@@ -18,11 +18,11 @@ pub fn conditions(
     edited: bool,
     generation: i64,
     now: Timestamp,
-) -> Vec<Condition> {
+) -> Vec<meta::Condition> {
     let (spec, stored, Plan { report, advice, .. }) = (observation.spec, observation.status, plan);
     let condition = |kind: &str, status: &str, reason: &str, message: &str| {
         let unchanged = stored.condition(kind).filter(|before| before.status == status);
-        Condition {
+        meta::Condition {
             type_: kind.into(),
             status: status.into(),
             reason: reason.into(),
@@ -35,20 +35,20 @@ pub fn conditions(
         Some(problem) => condition(kind, "True", problem.reason, &problem.message),
         None => condition(kind, "False", "AsExpected", ""),
     };
-    let normal = |kind: &str, finding: &Finding, fine: &str| match (finding, stored.condition(kind)) {
-        (Finding::Fine, _) => condition(kind, "True", fine, ""),
-        (Finding::FineBut(remark), _) => condition(kind, "True", remark.reason, &remark.message),
-        (Finding::Wrong(problem), _) => condition(kind, "False", problem.reason, &problem.message),
-        (Finding::Unchanged, Some(before)) => condition(kind, &before.status, &before.reason, &before.message),
-        (Finding::Unchanged | Finding::Unknown, _) => condition(kind, "Unknown", "NotKnownYet", ""),
+    let normal = |kind: &str, grounds: &Condition, fine: &str| match (grounds, stored.condition(kind)) {
+        (Condition::Fine, _) => condition(kind, "True", fine, ""),
+        (Condition::FineBut(remark), _) => condition(kind, "True", remark.reason, &remark.message),
+        (Condition::Wrong(problem), _) => condition(kind, "False", problem.reason, &problem.message),
+        (Condition::Unchanged, Some(before)) => condition(kind, &before.status, &before.reason, &before.message),
+        (Condition::Unchanged | Condition::Unknown, _) => condition(kind, "Unknown", "NotKnownYet", ""),
     };
 
     let stalled = report.obstacle.clone().or_else(|| past_deadline(observation, report, progressed_at?, now));
     let was_ready = !edited && stored.condition("Ready").is_some_and(|ready| ready.status == "True");
     let ready = ready(report, stalled.as_ref(), was_ready);
     let settings = match (&report.settings, &advice.warning) {
-        (Finding::Wrong(_), _) | (_, None) => report.settings.clone(),
-        (_, Some(warning)) => Finding::Wrong(warning.clone()),
+        (Condition::Wrong(_), _) | (_, None) => report.settings.clone(),
+        (_, Some(warning)) => Condition::Wrong(warning.clone()),
     };
     let doing = match (observation.revision, &spec.workload_ref) {
         (Some(_), _) => "Running",
@@ -70,7 +70,7 @@ pub fn conditions(
     if doing != "Observing" && spec.scaling.mode == Mode::Auto {
         conditions.push(normal(
             "AbleToScale",
-            &advice.hindrance.clone().map_or(Finding::Fine, Finding::Wrong),
+            &advice.hindrance.clone().map_or(Condition::Fine, Condition::Wrong),
             "AsExpected",
         ));
     }
@@ -92,15 +92,15 @@ fn past_deadline(
 }
 
 /// The operator's own resizes and replacements do not take Ready away; a user's edit does, until it is carried out.
-fn ready(report: &Report, stalled: Option<&Problem>, was_ready: bool) -> Finding {
+fn ready(report: &Report, stalled: Option<&Problem>, was_ready: bool) -> Condition {
     let unreadable = match &report.readable {
-        Finding::Wrong(problem) if problem.reason != "PartitionsUnreadable" => Some(problem),
+        Condition::Wrong(problem) if problem.reason != "PartitionsUnreadable" => Some(problem),
         _ => None,
     };
     let unfinished = report.unfinished.as_ref().filter(|_| !(was_ready && report.routine));
     match stalled.or(unreadable).or(unfinished) {
-        Some(problem) => Finding::Wrong(problem.clone()),
-        None if report.readable == Finding::Unknown && !was_ready => Finding::Unknown,
-        None => Finding::Fine,
+        Some(problem) => Condition::Wrong(problem.clone()),
+        None if report.readable == Condition::Unknown && !was_ready => Condition::Unknown,
+        None => Condition::Fine,
     }
 }

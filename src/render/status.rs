@@ -19,7 +19,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
     };
     let edited = stored.observed_generation != Some(generation);
     // A pod that is made again and again is no progress.
-    let is_held = |seat: &&Seat| seat.phase == Phase::Held;
+    let is_held = |seat: &&Seat| seat.phase == Phase::Active;
     let were_held: HashSet<_> = stored.seats.iter().filter(is_held).map(|seat| &seat.pod).collect();
     let moved = plan.seats.iter().filter(is_held).any(|seat| !were_held.contains(&seat.pod))
         || observation.revision != stored.revision.as_deref()
@@ -38,7 +38,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         size_reason: plan.advice.size.as_ref().map(|size| size.reason.clone()),
         selector: Some(format!("{}={name}", api::GROUP_LABEL)),
         revision: observation.revision.map(Into::into),
-        good_revision: plan.good_revision.clone(),
+        good_revision: plan.stable_revision.clone(),
         spent_force: observation.force.filter(|_| !observation.forced).map(Into::into),
         state: reading.map(|reading| reading.state.name().into()),
         partitions: reading.map(|reading| reading.widths().iter().sum()),

@@ -18,7 +18,7 @@ use crate::{
     api::{ConsumerGroup, Policy, Problem, Status, Tenant, View},
     controller::read_secret,
     kafka::{Endpoint, read_once},
-    plan::{self, Memory, count},
+    plan::{Memory, count},
 };
 
 #[derive(clap::Args)]
@@ -130,7 +130,7 @@ async fn read_locally(cluster: &Cluster, group: &ConsumerGroup) -> View {
     };
     let (outcome, now) = (read.await, Timestamp::now());
     let reading = outcome.as_deref().ok();
-    plan::view(&[], reading, outcome.as_ref().err(), &Memory::new(now), reading.map_or(now, |reading| reading.started))
+    Memory::new(now).view(&[], reading, outcome.as_ref().err(), reading.map_or(now, |reading| reading.started))
 }
 
 /// The operator has compared the spec with what the broker shows.

@@ -2,23 +2,21 @@
 
 use jiff::SignedDuration;
 
-use super::Diagnosis;
+use super::{departures::Dropouts, roster::Roster};
 use crate::{
-    api::{Consumer, Handover, Recommendation},
+    api::{Consumer, Handover, Rebalance, Recommendation, USUAL_SESSION_SECONDS},
     group::{
         names::{Assignor, KafkaName, Protocol},
         reading::{Reading, State},
     },
     plan::{
-        ledger::Ledger,
-        observation::passed,
-        shape::Shape,
-        words::{count, some_of},
+        membership::Shape,
+        model::{count, passed, some_of},
+        seat::Seats,
     },
 };
 
 /// The defaults of Java's client and librdkafka.
-pub const USUAL_SESSION_SECONDS: u32 = 45;
 const USUAL_HEARTBEAT_SECONDS: u32 = 3;
 const USUAL_POLL_INTERVAL_SECONDS: u32 = 300;
 /// What takes this share of a limit will exceed it on a bad day.
@@ -27,8 +25,17 @@ const NEARLY: f64 = 0.75;
 const UNEVEN: f64 = 1.2;
 const OFTEN: u32 = 3;
 
-pub fn advise(known: &Diagnosis, ledger: &Ledger, shape: &Shape, reading: &Reading) -> Vec<Recommendation> {
-    let spec = ledger.observation.spec;
+pub struct Known<'a> {
+    pub history: &'a [Rebalance],
+    /// As last given.
+    pub advice: &'a [Recommendation],
+    pub restart_seconds: Option<u32>,
+    pub roster: &'a Roster,
+    pub dropouts: &'a Dropouts,
+}
+
+pub fn advise(known: &Known, seats: &Seats, shape: &Shape, reading: &Reading) -> Vec<Recommendation> {
+    let spec = seats.observation.spec;
     let is_classic = reading.protocol.or(spec.consumer.protocol) != Some(Protocol::Consumer);
     let restart = known.restart_seconds.filter(|_| spec.handover() != Handover::Surge);
     let given = |reason: &str| known.advice.iter().find(|given| given.reason == reason).cloned();
@@ -40,12 +47,12 @@ pub fn advise(known: &Diagnosis, ledger: &Ledger, shape: &Shape, reading: &Readi
         restart.and_then(|seconds| session(&spec.consumer, seconds, is_classic)),
     ];
     let assignor = shape.assignor.as_deref().and_then(Assignor::shown_as);
-    let is_changing = ledger.observation.status.progressed_at.is_some();
+    let is_changing = seats.observation.status.progressed_at.is_some();
     if reading.state == State::Stable && !is_changing {
         let range = range(reading, is_classic).filter(|_| assignor == Some(Assignor::Range));
-        let eager = assignor.filter(|_| is_classic).and_then(|assignor| eager(assignor, known, ledger, reading));
+        let eager = assignor.filter(|_| is_classic).and_then(|assignor| eager(assignor, known, seats, reading));
         // Partitions cannot be taken away again, so a count of members that will pass is no ground.
-        let count_lasts = spec.scaling.target_lag_seconds.is_none() && ledger.observation.status.takeover.is_none();
+        let count_lasts = spec.scaling.target_lag_seconds.is_none() && seats.observation.status.takeover.is_none();
         advice
             .extend([range.or(eager), assignor.filter(|_| count_lasts).and_then(|assignor| uneven(assignor, reading))]);
     } else {
@@ -98,7 +105,7 @@ fn session(consumer: &Consumer, restart: u32, is_classic: bool) -> Option<Recomm
         .then(|| recommend("SessionTooShort", setting, millis(better), message))
 }
 
-fn poll_interval(consumer: &Consumer, known: &Diagnosis) -> Option<Recommendation> {
+fn poll_interval(consumer: &Consumer, known: &Known) -> Option<Recommendation> {
     let (interval, interval_text) = described(consumer.max_poll_interval_seconds, USUAL_POLL_INTERVAL_SECONDS);
     let (partitions, better) = (known.dropouts.repeated(), interval.saturating_mul(2));
     (!partitions.is_empty()).then(|| {
@@ -113,7 +120,7 @@ fn poll_interval(consumer: &Consumer, known: &Diagnosis) -> Option<Recommendatio
 }
 
 /// The outer `None`: no speed is known.
-fn batch(consumer: &Consumer, known: &Diagnosis) -> Option<Option<Recommendation>> {
+fn batch(consumer: &Consumer, known: &Known) -> Option<Option<Recommendation>> {
     let speeds = known.roster.present.values().filter_map(|entry| entry.pace.speed);
     let slowest = speeds.min_by(|one, other| one.records_per_second.total_cmp(&other.records_per_second))?;
     let (interval, interval_text) = described(consumer.max_poll_interval_seconds, USUAL_POLL_INTERVAL_SECONDS);
@@ -154,8 +161,8 @@ fn range(reading: &Reading, is_classic: bool) -> Option<Recommendation> {
     Some(another_assignor(RANGE, is_classic, cost))
 }
 
-fn eager(assignor: Assignor, known: &Diagnosis, ledger: &Ledger, reading: &Reading) -> Option<Recommendation> {
-    let recent = known.history.iter().filter(|it| !passed(it.at, SignedDuration::from_hours(1), ledger.now));
+fn eager(assignor: Assignor, known: &Known, seats: &Seats, reading: &Reading) -> Option<Recommendation> {
+    let recent = known.history.iter().filter(|it| !passed(it.at, SignedDuration::from_hours(1), seats.now));
     let recent = recent.fold(0, |sum: u32, it| sum.saturating_add(it.count.unwrap_or(1)));
     let cost = format!(
         "Under {} every partition stops in each rebalance, and there were {OFTEN} or more in the last hour",

@@ -8,19 +8,21 @@ use std::{
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
 };
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{departures::Departure, intent::Intent, roster::Roster};
 use crate::{
     api::Cause,
     group::reading::{Reading, State},
-    plan::{ledger::Ledger, observation::passed, words::some_of},
+    plan::{
+        model::{
+            deadlines::{RECONCILING, SECOND_ROUND},
+            passed, some_of,
+        },
+        seat::Seats,
+    },
 };
 
-/// A KIP-848 group reconciles for as long as one member holds on to a partition.
-const RECONCILING: SignedDuration = SignedDuration::from_secs(30);
-/// A cooperative rebalance's second round follows its first within this time.
-const SECOND_ROUND: SignedDuration = SignedDuration::from_secs(30);
 const DEPARTURES_KEPT: usize = 100;
 
 /// By topic that some member reads: its partitions, as far as the members have been given them.
@@ -67,7 +69,7 @@ impl Rebalances {
 
     pub fn explain(
         &mut self,
-        ledger: &Ledger,
+        seats: &Seats,
         reading: &Reading,
         roster: &mut Roster,
         intent: Option<&Intent>,
@@ -88,7 +90,7 @@ impl Rebalances {
             (intent.adds_members && newcomers.iter().any(|entry| entry.may_be_ours))
                 || (intent.takes_members && departures.iter().any(|departure| departure.may_be_ours))
         });
-        let by_topics = self.changed_topics(ledger, reading);
+        let by_topics = self.changed_topics(seats, reading);
         let second_round = self.first_round.take().filter(|(at, ..)| !passed(*at, SECOND_ROUND, reading.started));
         let joined =
             || (Cause::MemberJoined, format!("{} joined", some_of(newcomers.iter().map(|entry| entry.name()))));
@@ -106,7 +108,7 @@ impl Rebalances {
     }
 
     /// Goes by what the members were given, as they may see a new partition minutes after we do.
-    fn changed_topics(&mut self, ledger: &Ledger, reading: &Reading) -> Option<(Cause, String)> {
+    fn changed_topics(&mut self, seats: &Seats, reading: &Reading) -> Option<(Cause, String)> {
         let mut now = widths(reading);
         let before = self.widths.take().filter(|before| !before.is_empty() && !now.is_empty());
         for (topic, width) in &mut now {
@@ -124,7 +126,7 @@ impl Rebalances {
         });
         let grown: Vec<_> = grown.collect();
         let message = match (only_in(now, &before), only_in(&before, now)) {
-            (Some(new), _) if ledger.observation.spec.pattern().is_some() => format!("the pattern now matches {new}"),
+            (Some(new), _) if seats.observation.spec.pattern().is_some() => format!("the pattern now matches {new}"),
             (Some(new), _) => format!("the group now reads {new}"),
             (None, Some(old)) => format!("the group no longer reads {old}"),
             (None, None) => return (!grown.is_empty()).then(|| (Cause::PartitionsAdded, some_of(grown))),

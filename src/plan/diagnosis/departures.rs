@@ -2,23 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::SignedDuration;
-
-use super::{
-    advice::USUAL_SESSION_SECONDS,
-    roster::{Entry, Process},
-};
+use super::roster::{Entry, Process};
 use crate::{
-    api::{Cause, Consumer},
+    api::{Cause, Consumer, USUAL_SESSION_SECONDS},
     group::{
         flow::Meter,
         reading::{Member, Reading},
     },
-    plan::{ledger::Ledger, observation::passed},
+    plan::{
+        model::{deadlines::SHORTEST_SESSION, passed},
+        seat::Seats,
+    },
 };
 
-/// A stock broker's least session timeout. A member that closed is gone sooner.
-const SHORTEST_SESSION: SignedDuration = SignedDuration::from_secs(6);
 /// Both ends of a silence are seen up to a reading late, and the session runs from the last heartbeat.
 const DOUBT_SECONDS: i64 = 13;
 /// A shorter silence is no more than the time between two commits.
@@ -35,12 +31,12 @@ pub struct Departure {
     abandoned: BTreeSet<(String, i32)>,
 }
 
-pub fn judge(entry: Entry, ledger: &Ledger, reading: &Reading) -> Departure {
-    let (member, consumer) = (&entry.member, &ledger.observation.spec.consumer);
+pub fn judge(entry: Entry, seats: &Seats, reading: &Reading) -> Departure {
+    let (member, consumer) = (&entry.member, &seats.observation.spec.consumer);
     let silence = entry.pace.still_since.map_or(0, |since| entry.last_listed.duration_since(since).as_secs());
     let same_client = |other: &&Member| other.client_id == member.client_id && other.host == member.host;
     let is_back = reading.members.iter().any(|other| same_client(&other));
-    let live = entry.process.as_ref().and_then(|process| process.running(ledger.observation));
+    let live = entry.process.as_ref().and_then(|process| process.running(seats.observation));
     let lingered = |process: &Process| process.ended.is_some_and(|at| passed(at, SHORTEST_SESSION, entry.last_listed));
     let timed_out = fits_session_timeout(consumer, silence);
     let interval = consumer.max_poll_interval_seconds.map(i64::from);

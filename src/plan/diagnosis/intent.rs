@@ -1,20 +1,15 @@
 //! The operator's own change that is under way.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use crate::{
     api::Cause,
     plan::{
-        action::{Note, Reason, Step},
-        census::Census,
-        ledger::Ledger,
-        observation::passed,
-        shape::Shape,
+        membership::{Membership, Shape},
+        model::{Note, Reason, Step, deadlines::LONGEST_CHANGE, passed},
+        seat::Seats,
     },
 };
-
-/// A change that takes longer explains nothing any more.
-const LONGEST: SignedDuration = SignedDuration::from_mins(15);
 
 #[derive(Debug)]
 pub struct Intent {
@@ -26,36 +21,36 @@ pub struct Intent {
 }
 
 impl Intent {
-    pub fn to_resize(step: Step, ledger: &Ledger) -> Self {
-        let subject = ledger.observation.spec.workload_ref.as_ref().map_or("the group".into(), ToString::to_string);
+    pub fn to_resize(step: Step, seats: &Seats) -> Self {
+        let subject = seats.observation.spec.workload_ref.as_ref().map_or("the group".into(), ToString::to_string);
         let message = format!("Evenkeel resized {subject} from {step}");
         Self {
             cause: Cause::Resize,
             message,
             adds_members: step.grows(),
             takes_members: !step.grows(),
-            since: ledger.now,
+            since: seats.now,
         }
     }
 
-    pub fn to_replace(note: &Note, ledger: &Ledger) -> Option<Self> {
+    pub fn to_replace(note: &Note, seats: &Seats) -> Option<Self> {
         let (cause, message) = match note.reason {
-            Reason::RollingPod => (Cause::Rollout, format!("Evenkeel rolls out revision {}", ledger.revision())),
+            Reason::RollingPod => (Cause::Rollout, format!("Evenkeel rolls out revision {}", seats.revision())),
             Reason::ReplacingPod | Reason::PodLost => (Cause::PodReplaced, note.message.clone()),
             _ => return None,
         };
-        Some(Self { cause, message, adds_members: true, takes_members: true, since: ledger.now })
+        Some(Self { cause, message, adds_members: true, takes_members: true, since: seats.now })
     }
 
     /// `finished`: the seats are as they should be, and no rebalance awaits its cause.
-    pub fn is_over(&self, ledger: &Ledger, census: &Census, shape: &Shape, finished: bool) -> bool {
-        let (observation, members) =
-            (ledger.observation, census.fresh.map_or(0, |reading| reading.members.len() as u32));
+    pub fn is_over(&self, seats: &Seats, members: &Membership, shape: &Shape, finished: bool) -> bool {
+        let (observation, joined) =
+            (seats.observation, members.fresh.map_or(0, |reading| reading.members.len() as u32));
         let workload_has_followed = observation.workload.is_none_or(|workload| {
             let own = workload.replicas.saturating_mul(shape.members_per_pod(observation.spec));
             let wanted = own.saturating_add(shape.other_members.unwrap_or(0));
-            if self.adds_members { members >= wanted } else { members <= wanted }
+            if self.adds_members { joined >= wanted } else { joined <= wanted }
         });
-        passed(self.since, LONGEST, ledger.now) || (finished && census.settled && workload_has_followed)
+        passed(self.since, LONGEST_CHANGE, seats.now) || (finished && members.settled && workload_has_followed)
     }
 }

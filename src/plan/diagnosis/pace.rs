@@ -1,11 +1,11 @@
 //! One member's commits: since when they have stood still, and how fast they move under a backlog.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use crate::group::reading::{Member, Reading};
-
-/// Readings are 5 s apart, so over less than this a speed would be mostly error.
-const SHORTEST_SPAN: SignedDuration = SignedDuration::from_secs(30);
+use crate::{
+    group::reading::{Member, Reading},
+    plan::model::deadlines::SHORTEST_SPAN,
+};
 
 #[derive(Debug, Default)]
 pub struct Pace {

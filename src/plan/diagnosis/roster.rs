@@ -2,24 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use super::{
-    departures::{self, Departure},
-    pace::Pace,
-};
+use super::pace::Pace;
 use crate::{
     group::reading::{Member, Reading, State},
     plan::{
-        action::Action,
-        census::Census,
-        ledger::Ledger,
-        observation::{Observation, Pod, passed},
+        membership::Membership,
+        model::{Action, Observation, Pod, deadlines::KUBELET_LAG, passed},
+        seat::Seats,
     },
 };
-
-/// A process can leave the group before its kubelet has reported its exit.
-const KUBELET_LAG: SignedDuration = SignedDuration::from_secs(3);
 
 #[derive(Debug)]
 pub struct Entry {
@@ -73,18 +66,18 @@ pub struct Roster {
 
 impl Roster {
     /// Returns whether the reading is new.
-    pub fn follow(&mut self, ledger: &Ledger, census: &Census, reading: &Reading) -> bool {
-        let observation = ledger.observation;
+    pub fn follow(&mut self, seats: &Seats, members: &Membership, reading: &Reading) -> bool {
+        let observation = seats.observation;
         for process in self.present.values_mut().filter_map(|entry| entry.process.as_mut()) {
             if process.running(observation).is_none() {
-                process.ended.get_or_insert(ledger.now);
+                process.ended.get_or_insert(seats.now);
             }
         }
         let before = self.read.replace(reading.started);
         if before == self.read {
             return false;
         }
-        let pods: HashMap<_, _> = census.pods_of_members(ledger).collect();
+        let pods: HashMap<_, _> = members.pods_of_members(seats).collect();
         let mut earlier = std::mem::take(&mut self.present);
         let by_instance: HashMap<_, _> = earlier
             .values()
@@ -111,7 +104,7 @@ impl Roster {
             if let (None, Some(pod)) = (&entry.process, pods.get(member.id.as_str())) {
                 entry.process = Some(Process { pod: pod.name.clone(), restarts: pod.restarts, ended: None });
             }
-            entry.may_be_ours |= entry.process.is_some() || !census.untraced.is_empty();
+            entry.may_be_ours |= entry.process.is_some() || !members.untraced.is_empty();
             (entry.last_listed, entry.member.released) = (reading.started, member.released);
             if reading.state == State::Stable && entry.member.assignment != member.assignment {
                 entry.unreleased.extend(entry.member.partitions().map(|(topic, number)| (topic.clone(), number)));
@@ -132,12 +125,12 @@ impl Roster {
         true
     }
 
-    pub fn judge_departures(&mut self, ledger: &Ledger, reading: &Reading) -> Vec<Departure> {
+    pub fn take_departed(&mut self, seats: &Seats) -> Vec<Entry> {
         let is_clear = |(since, entry): &mut (Timestamp, Entry)| {
-            let seems_alive = entry.process.as_ref().and_then(|process| process.running(ledger.observation));
-            !seems_alive.is_some_and(Pod::is_present) || passed(*since, KUBELET_LAG, ledger.now)
+            let seems_alive = entry.process.as_ref().and_then(|process| process.running(seats.observation));
+            !seems_alive.is_some_and(Pod::is_present) || passed(*since, KUBELET_LAG, seats.now)
         };
-        self.gone.extract_if(.., is_clear).map(|(_, entry)| departures::judge(entry, ledger, reading)).collect()
+        self.gone.extract_if(.., is_clear).map(|(_, entry)| entry).collect()
     }
 
     pub fn has_unjudged(&self) -> bool {

@@ -2,10 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Size;
 use crate::{
     api::{Problem, Scaling},
-    plan::{memory::Steady, observation::passed, words::count},
+    plan::model::{Size, Steady, count, passed},
 };
 
 const USUAL_PERIOD: u32 = 60;

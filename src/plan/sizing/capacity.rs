@@ -5,15 +5,12 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{
     api::{Basis, Learned, NoGain},
     group::flow::{Flow, Seconds},
+    plan::model::deadlines::{FIRST_RETRY, FIRST_TRIAL, LONGEST_RETRY_WAIT, LONGEST_TRIAL_WAIT},
 };
 
 /// A new measurement this close to the old one is averaged in, and one further off replaces it.
 const SAME: f64 = 0.15;
 const SMOOTHING: f64 = 0.25;
-const FIRST_TRIAL: SignedDuration = SignedDuration::from_mins(15);
-const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(5);
-const LONGEST_TRIAL_WAIT: SignedDuration = SignedDuration::from_hours(24);
-const LONGEST_RETRY_WAIT: SignedDuration = SignedDuration::from_hours(1);
 
 /// The backlogged members' usual speed, and how many they are.
 pub fn limit(flow: &Flow) -> Option<(f64, usize)> {

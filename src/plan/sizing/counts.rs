@@ -1,13 +1,15 @@
 //! The pod counts that a group's partitions and assignor can use.
 
-use super::Size;
 use crate::{
     api::Spec,
     group::{
         names::{Assignor, KafkaName},
         reading::Reading,
     },
-    plan::{shape::Shape, words::count},
+    plan::{
+        membership::Shape,
+        model::{Size, count},
+    },
 };
 
 /// The resource's limit on `replicas`.

@@ -7,10 +7,7 @@ use super::{
 };
 use crate::{
     api::{Basis, Problem},
-    plan::{
-        report::Finding,
-        words::{count, some_of},
-    },
+    plan::model::{Condition, count, some_of},
 };
 
 /// One sentence with the numbers behind a size.
@@ -48,21 +45,21 @@ pub fn reason(law: &Law, at: &Situation, pods: u32, why: Why) -> String {
 }
 
 /// Whether records are read in time, and if not, why. The messages hold no figure that changes with each reading.
-pub fn on_target(law: &Law, at: &Situation, why: Why) -> Finding {
+pub fn on_target(law: &Law, at: &Situation, why: Why) -> Condition {
     let names = |partitions: Vec<usize>| some_of(partitions.into_iter().map(|index| at.meter.name(index)));
     let stuck = at.meter.stuck();
     if !stuck.is_empty() {
         let cause = "The app has paused it, or fails on one record. More pods would not help";
         let message = format!("The commit of {} does not move, under a live owner. {cause}", names(stuck));
-        return Finding::wrong("PartitionStuck", message);
+        return Condition::wrong("PartitionStuck", message);
     }
     let Some(capacity) = law.capacity() else {
         let idle = at.flow.partitions.iter().all(|work| work.backlog == 0.0);
-        return if idle { Finding::Fine } else { Finding::Unknown };
+        return if idle { Condition::Fine } else { Condition::Unknown };
     };
     let unowned = at.flow.members.is_empty() && at.flow.partitions.iter().any(|work| work.age > at.target);
     if !unowned && at.flow.members.iter().all(|member| law::wait(member, capacity) <= at.target) {
-        return Finding::Fine;
+        return Condition::Fine;
     }
     let late = format!("Records wait longer than {} s", at.target);
     let hot = Demand::ahead(at.flow, at.counts, capacity, at.target, 0.0, 0.0).hot;
@@ -81,7 +78,7 @@ pub fn on_target(law: &Law, at: &Situation, why: Why) -> Finding {
     } else {
         ("TooFewPartitions", ", and further pods would get no partition. Add partitions, or speed up the app".into())
     };
-    Finding::wrong(reason, late + &cause)
+    Condition::wrong(reason, late + &cause)
 }
 
 pub fn target_too_fine(at: &Situation) -> Option<Problem> {

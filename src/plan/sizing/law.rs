@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{
     capacity::{self, rounded},
@@ -14,6 +14,7 @@ use super::{
 use crate::{
     api::{Basis, Learned, TooFew},
     group::flow::{Flow, MemberFlow, Meter, Seconds, seconds},
+    plan::model::deadlines::RISKY_TRIAL,
 };
 
 // Waits, as shares of the target.
@@ -49,8 +50,6 @@ const MEASURABLE_STEP: f64 = 1.25;
 /// A size that fell behind is not chosen again until the load is below this share of what it was.
 const SAME_LOAD: f64 = 0.9;
 const SHORTEST_TRIAL: Seconds = 30.0;
-/// A trial that may make records late waits this much longer.
-const RISKY_TRIAL: SignedDuration = SignedDuration::from_hours(2);
 
 pub struct Situation<'a> {
     pub meter: &'a Meter,

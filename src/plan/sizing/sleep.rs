@@ -2,15 +2,12 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::declares_topics;
+use super::case::declares_topics;
 use crate::{
     api::{Asleep, Problem, Spec},
     group::{lag::PartitionLag, names::OffsetReset, reading::Reading},
-    plan::{observation::passed, words::count},
+    plan::model::{count, deadlines::LONGEST_SLEEP, passed},
 };
-
-/// Kafka drops an empty group's commits after a retention time, by default a week and on old clusters a day.
-const LONGEST_SLEEP: SignedDuration = SignedDuration::from_hours(12);
 
 /// When the group last had work, and the sum of its end offsets then.
 #[derive(Debug, Default)]

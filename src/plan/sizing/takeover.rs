@@ -1,20 +1,18 @@
 //! A group that already has members starts at their number, so that moving it here costs it no capacity.
 
-use jiff::SignedDuration;
-
-use super::{Case, counts::Counts};
-use crate::api::{Mode, Takeover};
-
-/// Long enough for the pods to start and be measured.
-const HOLD: SignedDuration = SignedDuration::from_secs(120);
+use super::{case::Case, counts::Counts};
+use crate::{
+    api::{Mode, Takeover},
+    plan::model::deadlines::TAKEOVER,
+};
 
 pub fn follow(case: &Case) -> Option<Takeover> {
-    let (spec, now) = (case.spec, case.ledger.now);
+    let (spec, now) = (case.spec, case.seats.now);
     if spec.template.is_none() || spec.scaling.mode != Mode::Auto {
         return None;
     }
     let (others, they_leave) = (case.shape.other_members?, spec.scaling.take_over == Some(true));
-    let status = case.ledger.observation.status;
+    let status = case.seats.observation.status;
     let counts = case.reading.filter(|reading| !reading.topics.is_empty()).map(|it| Counts::new(spec, case.shape, it));
     let mut takeover = status.takeover.or_else(|| {
         // A group that could not be read at first has started at its minimum.
@@ -30,6 +28,6 @@ pub fn follow(case: &Case) -> Option<Takeover> {
     ];
     takeover.pods = limits.into_iter().flatten().fold(takeover.pods, u32::min);
     let all_stay = they_leave && others >= takeover.members;
-    takeover.until = takeover.until.or(now.checked_add(HOLD).ok()).filter(|_| !all_stay);
+    takeover.until = takeover.until.or(now.checked_add(TAKEOVER).ok()).filter(|_| !all_stay);
     Some(takeover).filter(|takeover| takeover.until.is_none_or(|until| now < until))
 }

@@ -11,7 +11,7 @@ fn a_dead_member_that_stays_there_does_not_keep_an_idle_pod_from_its_seat() {
     world.delete_pod("orders-abcde-1-p1");
     world.run(60);
     let seat = &world.status.seats[1];
-    assert_eq!((&*seat.pod, seat.phase), ("orders-abcde-1-p2", Phase::Held));
+    assert_eq!((&*seat.pod, seat.phase), ("orders-abcde-1-p2", Phase::Active));
     assert_eq!(seat.dead_members, ["further-1"]);
 }
 

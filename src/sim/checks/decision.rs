@@ -63,7 +63,7 @@ impl<'a> Decision<'a> {
         let is_extra = |seat: &Seat| seat.replaces.is_some() || seat.is_retired() || seat.pod != pod.name;
         let stays = |number| seat(&self.plan.seats, number).is_some_and(|seat| !seat.is_retired());
         let replacement = self.stored.seats.iter().find(|seat| seat.replaces == Some(pod.seat) && stays(seat.number));
-        let keeps_seat = after.is_some_and(|seat| seat.phase == Phase::Stopping || seat.is_in_use());
+        let keeps_seat = after.is_some_and(|seat| seat.phase == Phase::Terminating || seat.is_in_use());
         let opens_seats = counted(&self.plan.seats).any(|seat| self.is_new(seat));
         // A call that timed out made it, after its seat had been given up and forgotten.
         let came_late = before.is_none() && self.stored.next_seat.is_some_and(|next| pod.seat < next);

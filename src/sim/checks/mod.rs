@@ -5,6 +5,7 @@
 //! objects that its watch delivered, and the readings that it took. Each such allowance is marked "Allowed".
 
 mod batches;
+mod canary;
 mod convergence;
 mod dead_members;
 mod decision;
@@ -12,7 +13,6 @@ mod ids;
 mod ownership;
 mod sizes;
 mod stops;
-mod trials;
 
 use std::fmt;
 
@@ -41,7 +41,7 @@ pub enum Invariant {
     UnknownIsNotZero,
     OnlyItsOwn,
     NoNeedlessRestart,
-    TrialFirst,
+    CanaryFirst,
     Converges,
 }
 
@@ -143,12 +143,12 @@ impl Checks {
 impl World {
     pub fn judge_plan(&self, stored: &Status, plan: &Plan) -> Verdict {
         let decision = Decision::new(self, stored, plan);
-        let checks = [stops::judge, dead_members::judge, batches::judge, sizes::judge, trials::judge];
+        let checks = [stops::judge, dead_members::judge, batches::judge, sizes::judge, canary::judge];
         Verdict {
             judgement: checks.iter().try_for_each(|check| check(&decision)),
             stopped: decision.stops.iter().map(|(id, _)| *id).collect(),
             resize: sizes::step(&decision),
-            failed: trials::newly_failed(self).collect(),
+            failed: canary::newly_failed(self).collect(),
         }
     }
 

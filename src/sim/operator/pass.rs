@@ -85,7 +85,7 @@ impl World {
     fn plan(&mut self, stored: &Status) -> (Plan, Status) {
         let (now, operator) = (timestamp(self.now), &mut self.operator);
         let resource = &operator.resource;
-        let good = crate::plan::good_revision(stored, &operator.cache.pods);
+        let good = crate::plan::stable_revision(stored, &operator.cache.pods);
         let good = self.apps.iter().find(|app| Some(&app.revision) == good.as_ref());
         let fallback = good.filter(|good| good.revision != resource.app.revision);
         let observation = Observation {

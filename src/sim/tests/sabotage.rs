@@ -239,10 +239,10 @@ fn taking_an_earlier_operators_pods_for_outdated() {
 
 #[test]
 fn taking_a_ready_pod_for_proof() {
-    is_caught(TrialFirst, "taken for good", |seen, memory, now| {
+    is_caught(CanaryFirst, "taken for good", |seen, memory, now| {
         let mut plan = plan(seen, memory, now);
         if let Some(pod) = seen.pods.iter().find(|pod| pod.ready_since.is_some() && !seen.is_outdated(pod)) {
-            plan.good_revision = Some(pod.revision.clone());
+            plan.stable_revision = Some(pod.revision.clone());
         }
         plan
     });
@@ -250,16 +250,16 @@ fn taking_a_ready_pod_for_proof() {
 
 #[test]
 fn rolling_on_with_no_proof() {
-    is_caught(TrialFirst, "which has not proved itself", |seen, memory, now| {
+    is_caught(CanaryFirst, "which has not proved itself", |seen, memory, now| {
         let status = Status { good_revision: seen.revision.map(Into::into), ..seen.status.clone() };
         let good_revision = seen.status.good_revision.clone().or(status.good_revision.clone());
-        Plan { good_revision, ..plan(&Observation { status: &status, ..*seen }, memory, now) }
+        Plan { stable_revision: good_revision, ..plan(&Observation { status: &status, ..*seen }, memory, now) }
     });
 }
 
 #[test]
 fn having_no_fallback() {
-    is_caught(TrialFirst, "which has not proved itself", |seen, memory, now| {
+    is_caught(CanaryFirst, "which has not proved itself", |seen, memory, now| {
         plan(&Observation { fallback: None, ..*seen }, memory, now)
     });
 }

@@ -1,0 +1,121 @@
+//! A seat, as status stores it.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Identity;
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Seat {
+    /// The end of the seat's instance id. It is never used again once the seat is retired.
+    pub number: u32,
+    /// The pod that holds the seat or, if it is Vacant, the next one.
+    pub pod: String,
+    /// Vacant, Starting, Held or Stopping; for a retired seat, Leaving, Left or Lost.
+    // A plain string in the schema, so that a CRD that lags behind the operator cannot refuse a new phase.
+    #[schemars(with = "String")]
+    pub phase: Phase,
+    /// When the phase began or, for a Vacant seat, when its next pod is due.
+    pub since: Timestamp,
+    /// The revision of the pod or, if the seat is Stopping or Vacant, the one meant for the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    /// In a Warm handover, the pod that waits for this seat. It has not been given the id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub successor: Option<Successor>,
+    /// The last successor that was withdrawn, so that its name is not used again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<String>,
+    /// In a Surge handover, the seat that retires once this one's pod has joined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<u32>,
+    /// Member ids of the seat's earlier pod that the broker still lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dead_members: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Successor {
+    pub pod: String,
+    pub revision: String,
+    /// Whether the pod has been asked for.
+    pub requested: bool,
+    /// When it was asked for or, until then, when it is due.
+    pub since: Timestamp,
+}
+
+/// An earlier release may lead during an upgrade, so the stored names stay and none is added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Phase {
+    /// No process can hold the id: the seat is new, its pod has provably exited, or its pod was refused.
+    #[serde(rename = "Vacant")]
+    Pending,
+    /// Its pod was asked for, and has not yet been seen working.
+    Starting,
+    /// Its pod has joined, been Ready, and committed if it had records to read.
+    #[serde(rename = "Held")]
+    Active,
+    /// Its pod is being stopped, to hand the id on.
+    #[serde(rename = "Stopping")]
+    Terminating,
+    /// Retired, and its pod is being stopped.
+    #[serde(rename = "Leaving")]
+    Retiring,
+    /// Retired, and its pod has exited. Its members are still to be removed.
+    #[serde(rename = "Left")]
+    Retired,
+    /// Retired, because its pod is gone with no proof that it exited.
+    Lost,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReplaceReason {
+    Rollout,
+    Deleted,
+    Unhealthy,
+    BrokenGate,
+    Rebalance,
+}
+
+impl Seat {
+    pub fn pending(number: u32, pod: String, since: Timestamp) -> Self {
+        Self {
+            number,
+            pod,
+            phase: Phase::Pending,
+            since,
+            revision: None,
+            successor: None,
+            withdrawn: None,
+            replaces: None,
+            dead_members: Vec::new(),
+        }
+    }
+
+    pub fn is_retired(&self) -> bool {
+        matches!(self.phase, Phase::Retiring | Phase::Retired | Phase::Lost)
+    }
+
+    /// A pod was asked for and has not been seen to end.
+    pub fn expects_pod(&self) -> bool {
+        matches!(self.phase, Phase::Starting | Phase::Active | Phase::Terminating | Phase::Retiring)
+    }
+
+    /// A pod that was given up for lost may yet turn up.
+    pub fn may_have_pod(&self) -> bool {
+        self.expects_pod() || self.phase == Phase::Lost
+    }
+
+    /// Its pod is wanted.
+    pub fn is_in_use(&self) -> bool {
+        matches!(self.phase, Phase::Starting | Phase::Active)
+    }
+
+    /// No earlier pod has had the seat, so its pod's first join is a rebalance.
+    pub fn is_new(&self) -> bool {
+        Identity::turn_of(&self.pod) == 1
+    }
+}

@@ -1,0 +1,47 @@
+//! Tries a new revision's pod as a dry run, so that no pod is stopped for one that would be refused.
+
+use std::time::{Duration, Instant};
+
+use super::kubernetes::Namespace;
+use crate::{
+    api::Problem,
+    plan::Pod,
+    render::{self, Mould},
+};
+
+/// The cause may lie outside the template: a missing service account, a webhook that is down.
+const RETRY_AFTER: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct DryRun {
+    tried: Option<(String, Instant)>,
+    pub refusal: Option<Problem>,
+}
+
+impl DryRun {
+    pub async fn refresh(&mut self, namespace: &Namespace, mould: Mould<'_>, revision: Option<&str>, pods: &[Pod]) {
+        let Some(revision) = revision.filter(|revision| !pods.iter().any(|pod| pod.revision == *revision)) else {
+            *self = Self::default();
+            return;
+        };
+        let stands = |(tried, at): &(String, Instant)| {
+            tried == revision && (self.refusal.is_none() || at.elapsed() < RETRY_AFTER)
+        };
+        if self.tried.as_ref().is_some_and(stands) {
+            return;
+        }
+        // Turns count from 1, so no real pod has this name.
+        let name = mould.identity.pod_name(0, 0);
+        let Some(pod) = render::pod(mould, &name, 0) else { return };
+        let error = namespace.create_pod(&pod, true).await.err();
+        // A Cold handover needs no room for a spare pod.
+        self.refusal = error.filter(|error| !error.is_over_quota()).map(|error| {
+            let error = error.without_name(&name);
+            Problem::new(
+                "TemplateRefused",
+                format!("The API server does not accept a pod made from spec.template: {error}"),
+            )
+        });
+        self.tried = Some((revision.into(), Instant::now()));
+    }
+}

@@ -1,0 +1,144 @@
+//! Which members have been seen to commit, and which partitions nobody is expected to move.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::members::Membership;
+use crate::{
+    api::{Phase, Seat},
+    group::reading::{Member, Reading},
+    plan::{
+        model::{deadlines::STUCK_PARTITION, passed},
+        seat::Seats,
+    },
+};
+
+#[derive(Debug, Default)]
+pub struct Commits {
+    last_reading: Option<Timestamp>,
+    topics: BTreeMap<String, Vec<Track>>,
+    /// By member id: a time before its latest commit.
+    committers: BTreeMap<String, Timestamp>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Track {
+    commit: Option<i64>,
+    owner: Option<String>,
+    owned_since: Option<Timestamp>,
+    /// Since when it has had records to read at this commit.
+    behind_since: Option<Timestamp>,
+    /// The old pod that left it unread too.
+    excused_by: Option<String>,
+    unreadable: bool,
+    /// When its commit was last seen to move.
+    moved: Option<Timestamp>,
+}
+
+impl Commits {
+    pub fn follow_seats(&mut self, seats: &Seats, members: &Membership) {
+        if seats.observation.revision.is_none() {
+            return;
+        }
+        // It may have been evicted from a node that had long been off.
+        let left_unasked = |seat: &Seat| seat.is_in_use() && seats.pod(seat).is_some_and(|pod| !pod.is_present());
+        let is_down = |seat: &&Seat| {
+            seat.phase == Phase::Lost
+                || left_unasked(seat)
+                || members.absences.contains_key(&seat.pod)
+                || (seat.is_in_use() && members.of(seat).iter().any(|own| own.crashed))
+        };
+        seats.iter().filter(is_down).for_each(|seat| self.withdraw_excuses(&seat.pod));
+        let Some(reading) = members.fresh else { return };
+        self.follow(reading);
+        for seat in seats.iter().filter(|seat| seat.is_in_use() && seats.is_outdated(seat) && !left_unasked(seat)) {
+            if seats.stable().is_none() || seats.runs_stable(seat) {
+                members.live(seat).for_each(|own| self.excuse_stuck_partitions(&seat.pod, own.member, seats.now));
+            }
+        }
+    }
+
+    fn follow(&mut self, reading: &Reading) {
+        let previous = self.last_reading.replace(reading.started);
+        if previous == Some(reading.started) {
+            return;
+        }
+        self.committers.retain(|id, _| reading.members.iter().any(|member| member.id == *id));
+        self.topics.retain(|topic, _| reading.topics.contains_key(topic));
+        for (topic, partitions) in &reading.topics {
+            let tracks = self.topics.entry(topic.clone()).or_default();
+            tracks.resize(partitions.len(), Track::default());
+            let assigned = reading.members.iter().filter_map(|member| Some((member, member.assignment.get(topic)?)));
+            let owners: BTreeMap<_, _> =
+                assigned.flat_map(|(member, numbers)| numbers.iter().map(move |number| (number, &member.id))).collect();
+            for ((number, partition), track) in (0..).zip(partitions).zip(tracks) {
+                track.unreadable = partition.lag.is_none();
+                let Some(lag) = partition.lag else { continue };
+                let owner = owners.get(&number).copied();
+                // Across a change of owner, it may be the earlier one's last commit.
+                if partition.commit > track.commit && owner == track.owner.as_ref() {
+                    self.committers.extend(owner.cloned().zip(previous));
+                }
+                if partition.commit != track.commit || lag <= partition.marker() {
+                    let moved = if partition.commit != track.commit && track.commit.is_some() {
+                        Some(reading.started)
+                    } else {
+                        track.moved
+                    };
+                    (track.commit, track.moved) = (partition.commit, moved);
+                    (track.behind_since, track.excused_by) = (None, None);
+                }
+                if lag > partition.marker() {
+                    track.behind_since.get_or_insert(reading.started);
+                }
+                if owner != track.owner.as_ref() {
+                    (track.owner, track.owned_since) = (owner.cloned(), Some(reading.started));
+                }
+            }
+        }
+    }
+
+    /// What this member leaves unread, on purpose or not, is not held against the next owner.
+    fn excuse_stuck_partitions(&mut self, pod: &str, member: &Member, now: Timestamp) {
+        for (topic, numbers) in &member.assignment {
+            let tracks = (0..).zip(self.topics.get_mut(topic).into_iter().flatten());
+            for (_, track) in tracks.filter(|(number, _)| numbers.contains(number)) {
+                if track.behind_since.is_some_and(|since| passed(since, STUCK_PARTITION, now)) {
+                    track.excused_by = Some(pod.into());
+                }
+            }
+        }
+    }
+
+    /// A pod that was down read nothing, which says nothing of its partitions.
+    fn withdraw_excuses(&mut self, pod: &str) {
+        for track in self.topics.values_mut().flatten() {
+            track.excused_by.take_if(|by| by == pod);
+        }
+    }
+
+    pub fn committed_after(&self, member: &Member) -> Option<Timestamp> {
+        self.committers.get(&member.id).copied()
+    }
+
+    /// Unknown is not zero.
+    pub fn has_work(&self, member: &Member) -> bool {
+        let has_tried = |track: &Track| {
+            track.owned_since.zip(self.last_reading).is_some_and(|(since, read)| passed(since, STUCK_PARTITION, read))
+        };
+        let is_excused = |track: &Track| track.excused_by.is_some() && has_tried(track);
+        self.tracks(member).any(|track| track.unreadable || (track.behind_since.is_some() && !is_excused(track)))
+    }
+
+    /// When it last gained a partition, or a commit on one moved, whoever made it.
+    pub fn last_change(&self, member: &Member) -> Option<Timestamp> {
+        self.tracks(member).filter_map(|track| track.moved.max(track.owned_since)).max()
+    }
+
+    fn tracks<'a>(&'a self, member: &'a Member) -> impl Iterator<Item = &'a Track> {
+        member.assignment.iter().flat_map(|(topic, numbers)| {
+            numbers.iter().filter_map(|number| self.topics.get(topic)?.get(usize::try_from(*number).ok()?))
+        })
+    }
+}

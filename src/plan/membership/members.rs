@@ -1,0 +1,243 @@
+//! The group's members by seat, and whether each seat's pod is at work.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::sighting::{Owner, Sighting, Sightings};
+use crate::{
+    api::Seat,
+    group::reading::{Member, Reading, State},
+    plan::{
+        model::{
+            Calls, Gate, Life, Observation, Pod,
+            deadlines::{KUBELET_LAG, READINESS, RECOVERY},
+            passed,
+        },
+        seat::Seats,
+    },
+};
+
+pub struct Own<'a> {
+    pub member: &'a Member,
+    /// One of the additional groups, or else the resource's own.
+    pub group: Option<&'a str>,
+    pub removable: bool,
+    pub seen: Timestamp,
+    /// A static member that may be the seat's earlier pod's, since nobody saw it join.
+    pub doubtful: bool,
+    /// Status has listed it as dead. That stays true if status is lost.
+    pub was_listed_dead: bool,
+    /// Its process ended while its pod stayed.
+    pub crashed: bool,
+    /// Its pod, if that is not the seat's holder: a successor that joined without waiting for the id.
+    pub beside: Option<&'a Pod>,
+}
+
+impl Own<'_> {
+    pub fn is_dead(&self, seat: &Seat) -> bool {
+        let pod_exited = self.beside.is_some_and(|pod| pod.life == Life::Exited);
+        self.crashed || pod_exited || seat.dead_members.contains(&self.member.id)
+    }
+}
+
+#[derive(Default)]
+pub struct Membership<'a> {
+    /// `None` while Kafka cannot be read; the members below are then the last ones known.
+    pub fresh: Option<&'a Reading>,
+    /// The same for each additional group.
+    pub additional: Vec<(&'a str, Option<&'a Reading>)>,
+    /// Every group is at rest, by a reading newer than the last action.
+    pub settled: bool,
+    by_seat: BTreeMap<u32, Vec<Own<'a>>>,
+    /// Members in orphaned pods.
+    pub orphaned: Vec<Own<'a>>,
+    /// Members known not to be in our pods.
+    pub strangers: u32,
+    /// Members that match no pod, but may be in one.
+    pub unexplained: u32,
+    /// Seats whose pods run and may own the unexplained members.
+    pub untraced: BTreeSet<u32>,
+    /// How many of those pods the unexplained members are too few for.
+    pub untraced_missing: u32,
+    /// How many more pods than those the unexplained members would fill.
+    untraced_spare: u32,
+    /// By pod name: since when a running pod is known to be outside the group.
+    pub absences: BTreeMap<String, Timestamp>,
+    /// By pod name: since when it has been seen waiting at its gate.
+    waiting: BTreeMap<String, Timestamp>,
+}
+
+impl<'a> Membership<'a> {
+    pub fn take(seats: &Seats<'a>, memory: &mut Sightings, calls: &Calls) -> Self {
+        let (observation, now) = (seats.observation, seats.now);
+        let additional = observation.additional_groups.iter();
+        let mut members = Self {
+            fresh: observation.fresh_reading(now),
+            additional: additional.clone().map(|group| (group.id, group.fresh_reading(now))).collect(),
+            ..Self::default()
+        };
+        let mut earlier = std::mem::take(&mut memory.members);
+        let was_reading = std::mem::replace(&mut memory.was_reading, members.fresh.is_some());
+        let groups = [(None, observation.reading)].into_iter().chain(additional.map(|one| (Some(one.id), one.reading)));
+        for (group, reading) in groups {
+            for member in reading.iter().flat_map(|reading| &reading.members) {
+                let sighting = Sighting::of(seats, member, earlier.remove(&member.id), was_reading);
+                members.add(seats, calls, group, member, &sighting);
+                memory.members.insert(member.id.clone(), sighting);
+            }
+        }
+        if members.fresh.is_some() {
+            members.find_unmatched_pods(seats, memory);
+        }
+        let is_quiet = |reading: &Reading| matches!(reading.state, State::Stable | State::Empty | State::Dead);
+        members.settled = members.read_since().is_some_and(|started| started > calls.last_action)
+            && members.fresh.is_some_and(Reading::is_settled)
+            && members.additional.iter().all(|(_, reading)| reading.is_some_and(is_quiet));
+        let waiting = observation.pods.iter().filter(|pod| pod.gate == Some(Gate::Waiting)).map(|pod| &pod.name);
+        members.waiting = waiting.map(|pod| (pod.clone(), memory.waiting.get(pod).copied().unwrap_or(now))).collect();
+        memory.waiting.clone_from(&members.waiting);
+        memory.absences.clone_from(&members.absences);
+        members
+    }
+
+    fn add(&mut self, seats: &Seats<'a>, calls: &Calls, group: Option<&'a str>, member: &'a Member, seen: &Sighting) {
+        let observation = seats.observation;
+        let pod = observation.pods.iter().chain(observation.orphans).find(|pod| Some(&pod.name) == seen.pod.as_ref());
+        let removable = matches!(seen.owner, Owner::Named(_) | Owner::Orphan { named: true });
+        let own = Own {
+            member,
+            group,
+            removable,
+            seen: seen.at,
+            doubtful: false,
+            was_listed_dead: seen.dead,
+            crashed: false,
+            beside: pod,
+        };
+        match (seen.owner, seen.seat(seats)) {
+            (_, Some(seat)) => {
+                let crashed = pod.or(seats.pod(seat)).is_some_and(|pod| seen.has_crashed(pod, calls, seats.now));
+                let beside = pod.filter(|pod| pod.name != seat.pod);
+                let doubtful = seen.unwitnessed && pod.is_none();
+                self.by_seat.entry(seat.number).or_default().push(Own { doubtful, crashed, beside, ..own });
+            }
+            (Owner::Orphan { .. }, None) if pod.is_some() => self.orphaned.push(own),
+            _ if group.is_some() => {}
+            // A retired seat's named members were removed, so this one has joined again: its pod runs on without us.
+            (Owner::Stranger | Owner::Named(_) | Owner::Orphan { .. }, None) => self.strangers += 1,
+            (Owner::Unknown, None) => self.unexplained += 1,
+            (Owner::Addressed(_), None) => {}
+        }
+    }
+
+    fn find_unmatched_pods(&mut self, seats: &Seats, memory: &Sightings) {
+        let with_pods = seats.iter().filter_map(|seat| Some((seat, seats.pod(seat)?)));
+        let running = with_pods.filter(|(_, pod)| pod.running_since().is_some() && pod.gate != Some(Gate::Waiting));
+        let (matched, unmatched): (Vec<_>, Vec<_>) = running.partition(|(seat, _)| self.live(seat).next().is_some());
+        let traceable: BTreeSet<_> = matched.iter().map(|(_, pod)| &pod.revision).collect();
+        let any_traced = self.by_seat.values().flatten().any(|own| own.group.is_none());
+        for (seat, pod) in unmatched {
+            // Where the old pods can be traced, a stranger that happens to join must not pass for a new one.
+            let may_hide = !any_traced || (seats.is_outdated(seat) && !traceable.contains(&pod.revision));
+            // Nor where the seat's last pod could be.
+            if self.unexplained > 0 && may_hide && self.of(seat).is_empty() {
+                self.untraced.insert(seat.number);
+            } else if pod.is_present() {
+                self.absences.insert(pod.name.clone(), memory.absences.get(&pod.name).copied().unwrap_or(seats.now));
+            }
+        }
+        let Observation { spec, status, .. } = seats.observation;
+        let later_strangers = status.other_members.unwrap_or(0).saturating_sub(self.strangers);
+        let per_pod = [status.members_per_pod, spec.consumer.members_per_pod].into_iter().flatten().min().unwrap_or(1);
+        let joined = self.unexplained.saturating_sub(later_strangers) / per_pod.max(1);
+        self.untraced_missing = (self.untraced.len() as u32).saturating_sub(joined);
+        self.untraced_spare = joined.saturating_sub(self.untraced.len() as u32);
+    }
+
+    /// Each group's fresh reading.
+    pub fn readings(&self) -> impl Iterator<Item = (Option<&'a str>, Option<&'a Reading>)> {
+        [(None, self.fresh)].into_iter().chain(self.additional.iter().map(|(id, reading)| (Some(*id), *reading)))
+    }
+
+    /// When the oldest of those readings began, if every group has one.
+    pub fn read_since(&self) -> Option<Timestamp> {
+        self.readings().map(|(_, reading)| reading.map(|reading| reading.started)).min().flatten()
+    }
+
+    /// In all groups, dead or alive.
+    pub fn of(&self, seat: &Seat) -> &[Own<'a>] {
+        self.by_seat.get(&seat.number).map_or(&[], Vec::as_slice)
+    }
+
+    /// By member id, for the living members of the resource's own group.
+    pub fn pods_of_members<'s>(&'s self, seats: &'s Seats<'a>) -> impl Iterator<Item = (&'a str, &'a Pod)> {
+        seats.iter().flat_map(move |seat| {
+            let living = self.of(seat).iter().filter(|own| own.group.is_none() && !own.is_dead(seat));
+            living.filter_map(|own| Some((own.member.id.as_str(), own.beside.or_else(|| seats.pod(seat))?)))
+        })
+    }
+
+    /// The holder's, in the resource's own group.
+    pub fn live<'s>(&'s self, seat: &'s Seat) -> impl Iterator<Item = &'s Own<'a>> {
+        let holders = self.of(seat).iter().filter(|own| own.group.is_none() && own.beside.is_none());
+        holders.filter(|own| !own.is_dead(seat) && !own.member.released)
+    }
+
+    pub fn partitions(&self, seat: &Seat) -> usize {
+        self.live(seat).map(|own| own.member.partition_count()).sum()
+    }
+
+    pub fn has_joined(&self, seat: &Seat) -> bool {
+        let by_count = self.untraced.contains(&seat.number) && self.untraced_missing == 0;
+        self.fresh.is_some() && (by_count || self.live(seat).next().is_some())
+    }
+
+    pub fn uses_its_id(&self, seats: &Seats, seat: &Seat) -> bool {
+        let identity = seats.observation.identity;
+        let as_given = |id: &str| identity.seat_of_instance(id).is_some() && !id.starts_with(&seat.pod);
+        self.live(seat).any(|own| own.member.instance_id.as_deref().is_some_and(as_given))
+    }
+
+    /// A Warm pod of this seat has finished starting: it waits for the id, or has joined without it.
+    pub fn has_arrived(&self, seats: &Seats, seat: &Seat, pod: &Pod) -> bool {
+        let Some(since) = pod.running_since().filter(|_| pod.is_present()) else { return false };
+        let joined = if pod.name == seat.pod {
+            self.has_joined(seat)
+        } else {
+            let in_pod = |own: &Own| own.group.is_none() && own.beside.is_some_and(|beside| beside.name == pod.name);
+            let untraced = self.untraced.contains(&seat.number) && seats.pod(seat).is_some_and(|pod| pod.has_id);
+            self.of(seat).iter().any(|own| in_pod(own) && !own.is_dead(seat))
+                || (untraced && self.untraced_spare > 0 && passed(since, READINESS, seats.now))
+        };
+        match pod.gate {
+            Some(Gate::Waiting) => pod.restarts == 0 || passed(since, KUBELET_LAG, seats.now),
+            Some(Gate::Closed) => joined,
+            _ => false,
+        }
+    }
+
+    /// At its gate. A pod that joined without its id has nothing to wait for.
+    pub fn has_waited(&self, pod: &Pod, duration: SignedDuration, now: Timestamp) -> bool {
+        self.waiting.get(&pod.name).is_none_or(|since| passed(*since, duration, now))
+    }
+
+    /// The seat's pod runs, is in the group, and has been Ready for long enough.
+    pub fn is_up(&self, seats: &Seats, seat: &Seat) -> bool {
+        let now = seats.now;
+        let pod = seats.pod(seat).filter(|pod| pod.is_present() && seat.is_in_use());
+        let Some((pod, running_since)) = pod.and_then(|pod| Some((pod, pod.running_since()?))) else { return false };
+        let min_ready = SignedDuration::from_secs(seats.observation.spec.rollout.min_ready_seconds.into());
+        let ready = match pod.ready_since {
+            Some(since) => min_ready.is_zero() || passed(since, min_ready, now),
+            None => self.may_lack_partitions(seat) && passed(running_since, READINESS + min_ready, now),
+        };
+        ready && self.has_joined(seat) && (pod.restarts == 0 || passed(running_since, RECOVERY, now))
+    }
+
+    fn may_lack_partitions(&self, seat: &Seat) -> bool {
+        let untraced = self.untraced.contains(&seat.number);
+        let someone_idles = self.fresh.is_some_and(|reading| reading.idle_members() > 0);
+        someone_idles && (untraced || self.partitions(seat) == 0)
+    }
+}

@@ -1,0 +1,139 @@
+//! The facts besides partitions that decide a group's size. What the broker shows wins over what is declared, but a
+//! pod's threads join one by one and other members come and go, so a count must last before it is believed.
+
+use std::collections::BTreeSet;
+
+use super::members::Membership;
+use crate::{
+    api::Spec,
+    group::{
+        names::Assignor,
+        reading::{Reading, State},
+    },
+    plan::{
+        model::{Steady, Workload, deadlines::STEADY_COUNT},
+        seat::Seats,
+    },
+};
+
+/// As last shown by the broker, and kept in status.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Shape {
+    pub assignor: Option<String>,
+    pub members_per_pod: Option<u32>,
+    /// `None` until the members have been counted once.
+    pub other_members: Option<u32>,
+}
+
+impl Shape {
+    pub fn learn(seats: &Seats, members: &Membership, steady: &mut Steady<(Option<u32>, u32)>) -> Self {
+        let (spec, status) = (seats.observation.spec, seats.observation.status);
+        let mut shape = Self {
+            assignor: status.assignor.clone(),
+            members_per_pod: status.members_per_pod,
+            other_members: status.other_members,
+        };
+        if let Some(reading) = members.fresh {
+            let in_use = !seats.is_empty() || spec.workload_ref.is_some() || status.asleep.is_some();
+            if reading.members.is_empty() && !in_use {
+                shape = Self::default();
+            } else if !reading.members.is_empty() && reading.assignor.is_some() {
+                shape.assignor.clone_from(&reading.assignor);
+            }
+        }
+        let counted = count_members(seats, members);
+        // A dead member that we cannot trace passes for another's until its session ends.
+        let traced = members.untraced.is_empty() && spec.workload_ref.is_none();
+        let patience = if traced { STEADY_COUNT } else { STEADY_COUNT + seats.observation.session_timeout() };
+        let lasting = steady.after(patience, counted, seats.now);
+        let has_pods = !seats.is_empty() || seats.observation.workload.is_some();
+        let nothing_to_disturb = !has_pods || shape.other_members.is_none();
+        if let Some((members_per_pod, others)) = if nothing_to_disturb { counted } else { lasting } {
+            shape.members_per_pod = members_per_pod.or(shape.members_per_pod);
+            shape.other_members = Some(others);
+        }
+        shape
+    }
+
+    /// A custom assignor's name says nothing of its arithmetic, so the declared one stands in for it.
+    pub fn known_assignor(&self, spec: &Spec) -> Option<Assignor> {
+        self.assignor.as_deref().and_then(Assignor::shown_as).or(spec.consumer.assignor)
+    }
+
+    pub fn members_per_pod(&self, spec: &Spec) -> u32 {
+        self.members_per_pod.or(spec.consumer.members_per_pod).unwrap_or(1).max(1)
+    }
+}
+
+/// The members in each of our pods and those outside them, if the group is quiet enough to tell.
+fn count_members(seats: &Seats, members: &Membership) -> Option<(Option<u32>, u32)> {
+    let (spec, reading) = (seats.observation.spec, members.fresh?);
+    if spec.workload_ref.is_some() {
+        let known = seats.observation.status.members_per_pod.or(spec.consumer.members_per_pod).unwrap_or(1);
+        return count_in_workload(seats.observation.workload?, reading, known);
+    }
+    if seats.is_empty() {
+        // An observed group is advised as a whole, as if its members were ours.
+        return Some((None, if spec.template.is_some() { members.strangers + members.unexplained } else { 0 }));
+    }
+    let changing = seats.iter().any(|seat| seat.is_retired() || seats.is_outdated(seat));
+    if changing || !matches!(reading.state, State::Stable | State::Empty | State::Dead) {
+        return None;
+    }
+    let pods = members.untraced.len() as u32;
+    Some(match members.unexplained.checked_div(pods) {
+        None => {
+            let most = seats.iter().map(|seat| members.live(seat).count() as u32).max();
+            (most.filter(|most| *most > 0), members.strangers + members.unexplained)
+        }
+        // Reading extra threads as other people's members would shrink the group, and then grow it again, for ever.
+        Some(each) => {
+            let each = each.max(spec.consumer.members_per_pod.unwrap_or(1));
+            (Some(each), members.strangers + members.unexplained.saturating_sub(pods * each))
+        }
+    })
+}
+
+/// A workload's members cannot be traced to its pods, so they go by counts and addresses.
+fn count_in_workload(workload: Workload, reading: &Reading, known: u32) -> Option<(Option<u32>, u32)> {
+    if workload.pods != workload.replicas || !matches!(reading.state, State::Stable | State::Empty | State::Dead) {
+        return None;
+    }
+    let members = reading.members.len() as u32;
+    let hosts = reading.members.iter().map(|member| &member.host).collect::<BTreeSet<_>>().len() as u32;
+    // With fewer addresses than pods, some pods have yet to join or are behind NAT, and the quotient is only a floor.
+    let each = members.checked_div(hosts.max(workload.replicas)).filter(|_| workload.replicas > 0);
+    let each = each.filter(|each| hosts >= workload.replicas || *each > known);
+    // A static member outlasts its pod by a session timeout, so it may not be anybody's.
+    let dynamic = reading.members.iter().filter(|member| member.instance_id.is_none()).count() as u32;
+    Some((each, members.saturating_sub(workload.replicas.saturating_mul(each.unwrap_or(known))).min(dynamic)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::group::reading::Member;
+
+    fn counted(replicas: u32, hosts: usize, members: usize, known: u32) -> (Option<u32>, u32) {
+        let reading = Reading {
+            started: jiff::Timestamp::UNIX_EPOCH,
+            cluster_id: None,
+            state: State::Stable,
+            protocol: None,
+            assignor: None,
+            assignment_epoch: None,
+            members: (0..members).map(|at| Member { host: (at % hosts).to_string(), ..Member::default() }).collect(),
+            topics: [].into(),
+            ..Reading::default()
+        };
+        count_in_workload(Workload { replicas, pods: replicas }, &reading, known).unwrap()
+    }
+
+    #[test]
+    fn threads_strangers_pending_pods_and_nat_are_told_apart() {
+        assert_eq!(counted(3, 3, 12, 1), (Some(4), 0));
+        assert_eq!(counted(3, 6, 6, 1), (Some(1), 3));
+        assert_eq!(counted(6, 3, 12, 4), (None, 0));
+        assert_eq!(counted(3, 1, 12, 1), (Some(4), 0));
+    }
+}

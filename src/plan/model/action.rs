@@ -1,0 +1,120 @@
+//! What a plan asks for. Each action carries the precondition under which it is still right.
+
+use std::fmt;
+
+use super::words::count;
+use crate::group::reading::Member;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Frees a dead KIP-848 member's instance id for the next process, and leaves its partitions where they are.
+    Release {
+        /// One of the additional groups, or else the resource's own.
+        group: Option<String>,
+        member: Member,
+        witness: Option<Witness>,
+    },
+    /// One LeaveGroup, conditional on each member id.
+    Remove {
+        group: Option<String>,
+        members: Vec<Member>,
+        witnesses: Vec<Witness>,
+    },
+    Stop {
+        pod: String,
+        uid: String,
+    },
+    /// Tells a Warm pod's gate to give the app its id.
+    Go {
+        pod: String,
+        uid: String,
+    },
+    /// Asked for once only: after a crash, nobody knows whether an earlier pod of this name is running somewhere.
+    Create {
+        pod: String,
+        seat: u32,
+        /// The present one, or the fallback.
+        revision: String,
+    },
+}
+
+/// The grounds for taking a member for dead: this pod's consumer is down, after so many restarts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Witness {
+    pub pod: String,
+    pub restarts: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Size {
+    pub pods: u32,
+    pub reason: String,
+}
+
+/// A change of size, of the group's own pods or of a workload's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    pub from: u32,
+    pub to: u32,
+}
+
+impl Step {
+    pub fn grows(self) -> bool {
+        self.to > self.from
+    }
+
+    pub fn reason(self) -> Reason {
+        if self.grows() { Reason::ScaledUp } else { Reason::ScaledDown }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} to {}", self.from, count(self.to, "pod"))
+    }
+}
+
+/// An Event for the user.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Note {
+    pub reason: Reason,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    ScaledUp,
+    ScaledDown,
+    ReplicasReset,
+    RollingPod,
+    RevisionProved,
+    ReplacingPod,
+    PodLost,
+    MembersRemoved,
+    SeatsRebuilt,
+    ActionFailed,
+    InvalidResource,
+    Rebalanced,
+    /// A rebalance that nobody meant.
+    MemberLost,
+    Advice,
+}
+
+impl Reason {
+    pub fn is_diagnosis(self) -> bool {
+        matches!(self, Self::Rebalanced | Self::MemberLost | Self::Advice)
+    }
+
+    pub fn is_warning(self) -> bool {
+        matches!(
+            self,
+            Self::ReplicasReset
+                | Self::PodLost
+                | Self::SeatsRebuilt
+                | Self::ActionFailed
+                | Self::InvalidResource
+                | Self::MemberLost
+                | Self::Advice
+        )
+    }
+}

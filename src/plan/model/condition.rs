@@ -1,0 +1,23 @@
+//! The grounds for one of the resource's conditions.
+
+use crate::api::Problem;
+
+pub const FROZEN: &str = "Frozen";
+pub const COMMITS_KEPT: &str = "CommitsKept";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Condition {
+    Fine,
+    /// Nothing is wrong, but this is worth knowing.
+    FineBut(Problem),
+    Wrong(Problem),
+    /// The group is rebalancing, so the stored condition stands.
+    Unchanged,
+    Unknown,
+}
+
+impl Condition {
+    pub fn wrong(reason: &'static str, message: String) -> Self {
+        Self::Wrong(Problem::new(reason, message))
+    }
+}

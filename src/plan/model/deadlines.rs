@@ -1,0 +1,120 @@
+//! Every time that the planner waits, and why it is that long.
+
+use jiff::{SignedDuration, Timestamp};
+
+pub fn passed(since: Timestamp, duration: SignedDuration, now: Timestamp) -> bool {
+    now.duration_since(since) >= duration
+}
+
+pub const fn seconds(seconds: u32) -> SignedDuration {
+    SignedDuration::from_secs(seconds as i64)
+}
+
+// What Kafka and Kubernetes show.
+
+/// Past this age a reading no longer says how the group is now.
+pub const STALE_READING: SignedDuration = seconds(30);
+/// A process can join or leave the group this long before its kubelet has reported its start or its exit.
+pub const KUBELET_LAG: SignedDuration = seconds(3);
+/// Kubernetes drops the fraction of a second from an exit's time.
+pub const EXIT_ROUNDING: SignedDuration = seconds(1);
+/// A kubelet that has not reported an exit this long after the grace period is cut off.
+pub const KUBELET_SILENCE: SignedDuration = seconds(30);
+/// A pod's threads join one by one and other members come and go, so a count must last before it is believed.
+pub const STEADY_COUNT: SignedDuration = seconds(10);
+
+// Whether a pod works.
+
+/// A container that has been down this long is waiting out a back-off, not restarting.
+pub const CRASH_LOOP: SignedDuration = seconds(5);
+/// A container that has crashed must run this long to be trusted again.
+pub const RECOVERY: SignedDuration = seconds(30);
+/// How long to wait for readiness that may never come: the probe may need a partition, or the rollout is forced.
+pub const READINESS: SignedDuration = seconds(30);
+/// A pod outside the group for this long is down. A broker's restart can empty a group for a moment.
+pub const OUTSIDE_THE_GROUP: SignedDuration = seconds(60);
+/// A canary with nothing to read passes after this long, by when a slow topic may have brought a record.
+pub const NOTHING_TO_READ: SignedDuration = seconds(5);
+/// A partition that its owner leaves unread for this long is paused or stuck, and not held against the next owner.
+pub const STUCK_PARTITION: SignedDuration = seconds(10);
+
+// Making and replacing pods.
+
+/// Keeps pods that fail at once from being made in a tight loop.
+pub const RETRY_POD: SignedDuration = seconds(10);
+/// A gate that turns Ready keeps the kubelet busy with its pod for up to two of its one-second rounds. Go's annotation
+/// would queue behind that.
+pub const KUBELET_REST: SignedDuration = SignedDuration::from_millis(2200);
+/// A node that is making a pod takes twice as long to end another, so a successor waits up to this for a quiet moment.
+pub const BUSY_NODE: SignedDuration = seconds(5);
+/// The successors that were started ahead are withdrawn if the canary takes longer.
+pub const SLOW_CANARY: SignedDuration = seconds(45);
+/// A Surge batch's old pods stop together, for one rebalance, unless one of the new pods is later than this.
+pub const LATE_REPLACEMENT: SignedDuration = seconds(10);
+/// New pods join together, for one rebalance, unless one is later than this.
+pub const LATE_NEWCOMER: SignedDuration = seconds(20);
+/// A handover that takes longer may never end, so a resize no longer waits for it.
+pub const STUCK_HANDOVER: SignedDuration = seconds(60);
+/// A topic that a rollout added is assigned by force after this. Some clients ask for the rebalance by themselves.
+pub const ADDED_TOPIC: SignedDuration = seconds(5);
+/// So are partitions with no owner. A cooperative group has those between its two rounds, while a member finishes its work.
+pub const STRANDED_PARTITION: SignedDuration = seconds(60);
+
+// Removing dead members.
+
+/// Pods that leave together are removed in one request, for one rebalance, unless one is slower than this.
+pub const SLOW_EXIT: SignedDuration = seconds(5);
+/// A pod deleted by force takes a moment to die, and would join again if it were removed before that.
+pub const FORCED_EXIT: SignedDuration = seconds(5);
+/// A pod that cannot be scheduled or pulled loses its predecessor's partitions after this.
+pub const BLOCKED_START: SignedDuration = seconds(5);
+/// So does one that is still Pending for any other reason.
+pub const PENDING_START: SignedDuration = seconds(30);
+/// And a Warm pod that has not joined this long after go.
+pub const SLOW_JOIN: SignedDuration = seconds(20);
+/// Ids that a pod has not taken over this long after its first join are not coming back.
+pub const LEFTOVER_IDS: SignedDuration = seconds(10);
+/// After a broker has refused a removal.
+pub const RETRY_REMOVAL: SignedDuration = seconds(5);
+/// The longest session that the resource allows. By then the broker has dropped a dead member by itself.
+pub const LONGEST_SESSION: SignedDuration = SignedDuration::from_hours(1);
+
+// Sizing. The lag target's law counts in shares of the target, and has its own constants.
+
+/// How long a new group waits for its first reading before it starts at its minimum.
+pub const FIRST_READING: SignedDuration = seconds(15);
+/// A broker that has just started may know too few topics, so a smaller size must be right for this long.
+pub const SMALLER_SIZE: SignedDuration = seconds(10);
+/// A group that was taken over keeps its size for long enough for the pods to start and be measured.
+pub const TAKEOVER: SignedDuration = seconds(120);
+/// Kafka drops an empty group's commits after a retention time, by default a week and on old clusters a day.
+pub const LONGEST_SLEEP: SignedDuration = SignedDuration::from_hours(12);
+/// Two of our sizes that are undone within twice this time show a rival, which is then left alone for this long.
+pub const TRUCE: SignedDuration = SignedDuration::from_mins(30);
+/// Between two trials of one step down. It doubles with each that fails.
+pub const FIRST_TRIAL: SignedDuration = SignedDuration::from_mins(15);
+pub const LONGEST_TRIAL_WAIT: SignedDuration = SignedDuration::from_hours(24);
+/// A trial that may make records late waits this much longer.
+pub const RISKY_TRIAL: SignedDuration = SignedDuration::from_hours(2);
+/// Before more pods are tried again, where they brought no gain. It doubles each time.
+pub const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(5);
+pub const LONGEST_RETRY_WAIT: SignedDuration = SignedDuration::from_hours(1);
+
+// Diagnosis and conditions.
+
+/// Most apps have joined by then, so a pod that has not is worth naming.
+pub const USUAL_START: SignedDuration = seconds(20);
+/// Even a slow one has come to its gate by then.
+pub const SLOW_START: SignedDuration = seconds(60);
+/// A stock broker's least session timeout. A member that closed is gone sooner.
+pub const SHORTEST_SESSION: SignedDuration = seconds(6);
+/// A KIP-848 group reconciles for as long as one member holds on to a partition.
+pub const RECONCILING: SignedDuration = seconds(30);
+/// A cooperative rebalance's second round follows its first within this time.
+pub const SECOND_ROUND: SignedDuration = seconds(30);
+/// Rebalances with the same cause this close together make one entry in the history.
+pub const IN_A_ROW: SignedDuration = SignedDuration::from_mins(10);
+/// A change of ours that takes longer explains no rebalance any more.
+pub const LONGEST_CHANGE: SignedDuration = SignedDuration::from_mins(15);
+/// Readings are 5 s apart, so over less than this a member's speed would be mostly error.
+pub const SHORTEST_SPAN: SignedDuration = seconds(30);

@@ -1,0 +1,98 @@
+//! All that a plan may know of the world.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    deadlines::{STALE_READING, passed, seconds},
+    pod::Pod,
+};
+use crate::{
+    api::{Handover, Identity, Problem, Spec, Status, USUAL_SESSION_SECONDS},
+    group::reading::Reading,
+};
+
+pub struct Observation<'a> {
+    pub identity: &'a Identity,
+    pub spec: &'a Spec,
+    /// As stored. The plan's actions are taken only if it has not changed since.
+    pub status: &'a Status,
+    /// `None` with no template.
+    pub revision: Option<&'a str>,
+    /// The stable revision, if it is not the present one and pods can be made from it.
+    pub fallback: Option<Fallback<'a>>,
+    /// The force-rollout annotation, and whether it holds.
+    pub force: Option<&'a str>,
+    pub forced: bool,
+    pub deleted: bool,
+    /// The resource's pods, those that were deleted a short while ago included.
+    pub pods: &'a [Pod],
+    /// Pods with no owner that an earlier resource of this name made, as after a restore.
+    pub orphans: &'a [Pod],
+    /// The last reading that succeeded, however old.
+    pub reading: Option<&'a Reading>,
+    /// Why the latest attempt to read failed.
+    pub kafka_problem: Option<&'a Problem>,
+    pub additional_groups: &'a [AdditionalGroup<'a>],
+    /// The field manager that last set `spec.replicas`, unless we did.
+    pub replicas_manager: Option<&'a str>,
+    /// What `workloadRef` names, if it can be read.
+    pub workload: Option<Workload>,
+    /// Something else that sizes the same workload or group, and that we give way to.
+    pub rival: Option<&'a Problem>,
+    /// An admin has stopped all changes.
+    pub freeze: Option<&'a Problem>,
+    /// Why the spec, its workload, or a pod made from it, cannot be used.
+    pub refusal: Option<&'a Problem>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    /// As asked for.
+    pub replicas: u32,
+    /// Those that exist.
+    pub pods: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Fallback<'a> {
+    pub revision: &'a str,
+    pub handover: Handover,
+}
+
+pub struct AdditionalGroup<'a> {
+    pub id: &'a str,
+    pub reading: Option<&'a Reading>,
+    pub problem: Option<&'a Problem>,
+}
+
+impl<'a> AdditionalGroup<'a> {
+    pub fn fresh_reading(&self, now: Timestamp) -> Option<&'a Reading> {
+        fresh(self.reading, self.problem, now)
+    }
+}
+
+pub fn fresh<'a>(reading: Option<&'a Reading>, problem: Option<&Problem>, now: Timestamp) -> Option<&'a Reading> {
+    reading.filter(|reading| problem.is_none() && !passed(reading.started, STALE_READING, now))
+}
+
+impl<'a> Observation<'a> {
+    pub fn fresh_reading(&self, now: Timestamp) -> Option<&'a Reading> {
+        fresh(self.reading, self.kafka_problem, now)
+    }
+
+    pub fn pod(&self, name: &str) -> Option<&'a Pod> {
+        // The controller sorts them, which spares a large group a search through all for each seat.
+        match self.pods.binary_search_by(|pod| pod.name.as_str().cmp(name)) {
+            Ok(index) => self.pods.get(index),
+            Err(_) => self.pods.iter().find(|pod| pod.name == name),
+        }
+    }
+
+    pub fn session_timeout(&self) -> SignedDuration {
+        seconds(self.spec.consumer.session_timeout_seconds.unwrap_or(USUAL_SESSION_SECONDS))
+    }
+
+    pub fn is_outdated(&self, pod: &Pod) -> bool {
+        self.revision != Some(pod.revision.as_str())
+    }
+}

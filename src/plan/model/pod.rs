@@ -1,0 +1,95 @@
+//! A pod, as far as it matters to its seat.
+
+use jiff::Timestamp;
+
+use super::{
+    action::Action,
+    deadlines::{CRASH_LOOP, passed},
+};
+use crate::group::names::Assignor;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pod {
+    pub name: String,
+    pub uid: String,
+    pub seat: u32,
+    pub revision: String,
+    /// It was made to use its seat's instance id.
+    pub has_id: bool,
+    /// What it was told to use.
+    pub assignor: Option<Assignor>,
+    /// Only a Warm pod has one.
+    pub gate: Option<Gate>,
+    pub life: Life,
+    /// Once it is being deleted: when its grace period ends.
+    pub deadline: Option<Timestamp>,
+    /// The object is no longer there.
+    pub gone: bool,
+    /// Why Kubernetes ended it, if it says.
+    pub disruption: Option<String>,
+    pub ready_since: Option<Timestamp>,
+    pub restarts: u32,
+    /// When its consumer container last ended.
+    pub last_exit: Option<Timestamp>,
+    /// Addresses that are this pod's alone.
+    pub addresses: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gate {
+    /// The app has not come to read its id.
+    Closed,
+    /// The app is blocked on that read, and all the pod's containers run.
+    Waiting,
+    /// The gate died before go, so the app may have read an empty id.
+    Broken,
+    /// The pod has been told to go.
+    Open,
+}
+
+/// What is known of a pod's consumer process.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Life {
+    Starting,
+    /// It cannot start, for this reason.
+    Blocked(String),
+    Running {
+        since: Timestamp,
+    },
+    /// It has ended, but the kubelet may start it again.
+    Crashed,
+    /// Proof that no process of this pod runs, or ever will.
+    Exited,
+    /// The pod has ended, but its process may not have.
+    Lost,
+    /// Someone took the pod from the resource. It runs on.
+    Disowned,
+}
+
+impl Pod {
+    pub fn running_since(&self) -> Option<Timestamp> {
+        if let Life::Running { since } = self.life { Some(since) } else { None }
+    }
+
+    pub fn is_failing(&self) -> bool {
+        matches!(self.life, Life::Blocked(_) | Life::Crashed)
+    }
+
+    pub fn is_crash_looping(&self, now: Timestamp) -> bool {
+        self.life == Life::Crashed && self.last_exit.is_some_and(|exit| passed(exit, CRASH_LOOP, now))
+    }
+
+    pub fn stop(&self) -> Action {
+        Action::Stop { pod: self.name.clone(), uid: self.uid.clone() }
+    }
+
+    /// It has a gate, and has not been given the id.
+    pub fn is_held_back(&self) -> bool {
+        self.gate.is_some_and(|gate| gate != Gate::Open)
+    }
+
+    /// Neither ended nor on its way out.
+    pub fn is_present(&self) -> bool {
+        self.deadline.is_none() && !self.gone && !matches!(self.life, Life::Exited | Life::Lost | Life::Disowned)
+    }
+}

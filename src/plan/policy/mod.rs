@@ -1,0 +1,10 @@
+//! What should happen to the seats. Each policy reads them and proposes events; none changes anything.
+
+pub mod canary;
+pub mod departures;
+pub mod pods;
+pub mod recreate;
+pub mod resize;
+pub mod rollout;
+pub mod strays;
+pub mod unassigned;

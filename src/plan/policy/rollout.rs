@@ -1,0 +1,157 @@
+//! Replaces pods of an earlier revision: a canary until the new revision has proved itself, and then by batches.
+//!
+//! Cold stops the holder, and its id is handed on. Warm does the same once a successor waits at its gate. Surge opens a
+//! second seat, and retires the first once the new pod is in the group.
+
+use super::canary::{self, carries_rollout, is_there};
+use crate::{
+    api::{Handover, Phase, ReplaceReason, Seat},
+    plan::{
+        membership::Membership,
+        model::{
+            Gate, Life, Reason,
+            deadlines::{BUSY_NODE, KUBELET_REST, LATE_REPLACEMENT, OUTSIDE_THE_GROUP},
+        },
+        seat::{Event, Proposal, Seats},
+    },
+};
+
+pub fn next_batch(seats: &Seats, members: &Membership) -> Vec<Proposal> {
+    if !may_start_batch(seats, members) {
+        return Vec::new();
+    }
+    let spec = seats.observation.spec;
+    let warm = spec.handover() == Handover::Warm;
+    let unproven = seats.updated().filter(|seat| !carries_rollout(seats, members, seat)).count();
+    let batch = match seats.updated().count() {
+        0 => 1,
+        _ if seats.is_proved() => spec.batch_size(seats.size()) as usize,
+        _ => 0,
+    };
+    // Warm pods arrive one by one, so its batches overlap, unless the user asked for time between them.
+    let overlaps = warm && spec.rollout.min_ready_seconds == 0;
+    let room = if overlaps || unproven == 0 { batch.saturating_sub(unproven) } else { 0 };
+    let mut queue: Vec<&Seat> = seats.to_roll().collect();
+    // A seat that an earlier, failed revision took goes first. A canary needs a seat with partitions.
+    queue.sort_by_cached_key(|seat| {
+        (members.is_up(seats, seat), seats.runs_stable(seat), members.partitions(seat) == 0, seat.number)
+    });
+    let why = if seats.observation.forced { "the rollout is forced" } else { "the template or its settings changed" };
+    let (mut proposals, due) = if warm { warm_batch(seats, members, &queue, room, batch) } else { (Vec::new(), queue) };
+    proposals.extend(due.into_iter().take(room).flat_map(|seat| hand_over(seats, seat, why)));
+    proposals
+}
+
+/// Keeps `batch` successors on their way. Also returns up to `room` seats whose successors are there.
+fn warm_batch<'s>(
+    seats: &Seats,
+    members: &Membership,
+    queue: &[&'s Seat],
+    room: usize,
+    batch: usize,
+) -> (Vec<Proposal>, Vec<&'s Seat>) {
+    let (followed, bare): (Vec<&Seat>, Vec<_>) = queue.iter().partition(|seat| seat.successor.is_some());
+    let arrived = followed.iter().filter_map(|seat| Some((*seat, seats.successor_pod(seat)?)));
+    let due: Vec<_> = arrived.filter(|(seat, pod)| members.has_arrived(seats, seat, pod)).take(room).collect();
+    // A revision that waits for its id can do no harm at a gate, so the next pods start while it proves itself.
+    let waits_for_id = due.iter().any(|(_, pod)| pod.gate == Some(Gate::Waiting))
+        || seats.updated().any(|seat| members.uses_its_id(seats, seat));
+    let (ahead, on_their_way) = match seats.is_proved() || (waits_for_id && !canary::is_slow(seats)) {
+        true => (seats.observation.spec.batch_size(seats.size()) as usize, followed.len() - due.len()),
+        false => (batch, followed.len()),
+    };
+    let start = |seat: &Seat| Proposal::Seat(seat.number, Event::StartSuccessor(seats.revision().into(), seats.now));
+    let started: Vec<_> = bare.into_iter().take(ahead.saturating_sub(on_their_way)).map(start).collect();
+    let is_being_made = |seat: &Seat| {
+        seat.successor.is_some() && seats.successor_pod(seat).is_none_or(|pod| pod.life == Life::Starting)
+    };
+    let patience = if started.is_empty() && !seats.iter().any(is_being_made) { KUBELET_REST } else { BUSY_NODE };
+    let rested = due.into_iter().filter(|(_, pod)| members.has_waited(pod, patience, seats.now));
+    (started, rested.map(|(seat, _)| seat).collect())
+}
+
+/// Seats that are not consuming have nothing to lose, so they wait for no batch.
+pub fn roll_down_seats(seats: &Seats, members: &Membership) -> Vec<Proposal> {
+    // A revision that is not working itself is no cure for anything.
+    let mut successors = seats.iter().filter_map(|seat| seats.successor_pod(seat));
+    let unproved_and_failing = !seats.is_proved() && successors.any(|pod| pod.is_failing());
+    if unproved_and_failing || seats.updated().any(|seat| is_failing(seats, members, seat)) {
+        return Vec::new();
+    }
+    let (stopped, absent): (Vec<_>, Vec<_>) = seats
+        .to_roll()
+        .filter(|seat| is_down(seats, members, seat))
+        .partition(|seat| seats.pod(seat).is_some_and(|pod| pod.life == Life::Crashed) || !seats.runs_stable(seat));
+    // Stable pods may only lack a node for now, or seem absent because the spec now names the wrong brokers.
+    let under_way = seats.updated().next().is_some() || seats.iter().any(|seat| seat.phase == Phase::Terminating);
+    let trusted = if seats.needs_canary() { usize::from(!under_way && stopped.is_empty()) } else { absent.len() };
+    let down = stopped.into_iter().chain(absent.into_iter().take(trusted));
+    down.flat_map(|seat| hand_over(seats, seat, "its pod is not in the group, so it does not wait for a batch"))
+        .collect()
+}
+
+fn is_failing(seats: &Seats, members: &Membership, seat: &Seat) -> bool {
+    let Some(pod) = seats.pod(seat) else { return false };
+    let never_counted =
+        seat.phase == Phase::Starting && members.untraced.contains(&seat.number) && !members.has_joined(seat);
+    let absent_since = members.absences.get(&seat.pod).copied().or(pod.running_since().filter(|_| never_counted));
+    pod.is_failing() || absent_since.is_some_and(|since| seats.passed(since, OUTSIDE_THE_GROUP))
+}
+
+fn is_down(seats: &Seats, members: &Membership, seat: &Seat) -> bool {
+    seats.pod(seat).is_some_and(|pod| match pod.life {
+        Life::Starting if seats.runs_stable(seat) => seats.passed(seat.since, OUTSIDE_THE_GROUP),
+        // The kubelet reports a start a moment after the process has joined.
+        Life::Starting => seat.phase == Phase::Starting && !members.has_joined(seat),
+        Life::Crashed => pod.is_crash_looping(seats.now),
+        _ => is_failing(seats, members, seat),
+    })
+}
+
+fn may_start_batch(seats: &Seats, members: &Membership) -> bool {
+    let mid_handover =
+        |seat: &Seat| matches!(seat.phase, Phase::Terminating | Phase::Retiring) || seat.replaces.is_some();
+    // Removing a dead member, or the late join of a live one, is a rebalance still to come.
+    let rebalance_due = |seat: &Seat| {
+        let expected = !is_down(seats, members, seat) || (!seats.is_outdated(seat) && seat.is_new());
+        seat.is_retired()
+            || members.of(seat).iter().any(|own| own.is_dead(seat))
+            || (expected && !members.has_joined(seat))
+    };
+    let quiet = || members.settled && !seats.iter().any(rebalance_due);
+    !seats.iter().any(mid_handover) && (seats.observation.forced || quiet())
+}
+
+fn hand_over(seats: &Seats, seat: &Seat, why: &str) -> [Proposal; 2] {
+    let (handover, revision) = (seats.observation.spec.handover(), seats.revision());
+    let consuming = seats.pod(seat).is_some_and(|pod| pod.running_since().is_some() && pod.gate != Some(Gate::Waiting));
+    let surges = handover == Handover::Surge && consuming;
+    let event = if surges { Event::StartReplacement } else { Event::Replace(ReplaceReason::Rollout) };
+    let message = format!("Replacing pod {} with revision {revision} ({handover:?}): {why}", seat.pod);
+    [Proposal::Seat(seat.number, event), Proposal::Note(Reason::RollingPod, message)]
+}
+
+/// The template changed again, or was put back, before these took over.
+pub fn drop_outdated_replacements(seats: &Seats) -> Vec<Proposal> {
+    let is_needless = |seat: &&Seat| {
+        let is_current = |old| seats.get(old).is_some_and(|old| !seats.is_outdated(old));
+        seat.replaces.is_some_and(|old| seats.is_outdated(seat) || is_current(old))
+    };
+    let stop = |seat: &Seat| {
+        let message = format!("Stopping pod {} before it took over: the template changed", seat.pod);
+        [Proposal::Seat(seat.number, Event::Retire), Proposal::Note(Reason::RollingPod, message)]
+    };
+    seats.iter().filter(is_needless).flat_map(stop).collect()
+}
+
+pub fn finish_surges(seats: &Seats, members: &Membership) -> Vec<Proposal> {
+    let replacements = seats.iter().filter(|seat| seat.replaces.is_some());
+    let (there, late): (Vec<_>, Vec<_>) = replacements.partition(|seat| is_there(seats, members, seat));
+    let is_due = (seats.observation.forced || members.settled)
+        && (late.is_empty() || there.iter().any(|seat| seats.passed(seat.since, LATE_REPLACEMENT)));
+    there
+        .iter()
+        .filter_map(|seat| seat.replaces.filter(|_| is_due))
+        .map(|old| Proposal::Seat(old, Event::Retire))
+        .collect()
+}

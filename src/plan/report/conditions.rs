@@ -1,0 +1,198 @@
+//! What is wrong with the group at present: the grounds for the conditions that give details.
+
+use crate::{
+    api::{Handover, Mode, Problem, Seat, Spec},
+    group::{
+        names::{Assignor, KafkaName},
+        reading::{Reading, State},
+    },
+    plan::{
+        membership::{Membership, Shape},
+        model::{
+            COMMITS_KEPT, Calls, Condition, Gate, Pod, count,
+            deadlines::{SLOW_START, USUAL_START},
+            passed, some_of,
+        },
+        seat::Seats,
+        sizing,
+    },
+};
+
+pub fn readable(seats: &Seats, members: &Membership) -> Condition {
+    let observation = seats.observation;
+    let reading = match (observation.kafka_problem, members.fresh, observation.reading) {
+        (Some(problem), ..) => return Condition::Wrong(problem.clone()),
+        (None, None, None) => return Condition::Unknown,
+        (None, None, Some(_)) => return Condition::wrong("StaleReading", "The brokers are slow to answer".into()),
+        (None, Some(reading), _) => reading,
+    };
+    if let Some((id, problem)) = observation.additional_groups.iter().find_map(|group| Some((group.id, group.problem?)))
+    {
+        return Condition::wrong(problem.reason, format!("Additional group {id:?}: {}", problem.message));
+    }
+    let partitions = reading.topics.iter().flat_map(|(topic, all)| all.iter().enumerate().map(move |one| (topic, one)));
+    let unread = partitions
+        .filter_map(|(topic, (number, partition))| Some(format!("{topic}/{number} ({})", partition.error.as_ref()?)));
+    let unread: Vec<_> = unread.collect();
+    if !reading.missing_topics.is_empty() {
+        let missing = some_of(reading.missing_topics.iter().map(|(topic, why)| format!("{topic} ({why})")));
+        Condition::wrong("TopicMissing", format!("Cannot read {missing}. Create the topic, or correct spec.topics"))
+    } else if let (Some(pattern), true) = (observation.spec.pattern(), reading.topics.is_empty()) {
+        Condition::wrong(
+            "TopicMissing",
+            format!("spec.topicPattern {pattern:?} matches no topic; it must match whole names"),
+        )
+    } else if !unread.is_empty() {
+        Condition::wrong("PartitionsUnreadable", format!("Cannot read the offsets of {}", some_of(unread)))
+    } else if !reading.topics_without_read.is_empty() {
+        let topics = some_of(&reading.topics_without_read);
+        let message = format!("Without the Read ACL on {topics}, a transaction's marker counts as a record of lag");
+        Condition::FineBut(Problem::new("MarkersCountAsLag", message))
+    } else {
+        Condition::Fine
+    }
+}
+
+pub fn commits_kept(seats: &Seats, reading: &Reading) -> Condition {
+    let lost = reading.lost_commits.iter().map(|(topic, lost)| format!("{} of {topic}", count(*lost, "partition")));
+    if !reading.lost_commits.is_empty() {
+        let cause = "They expired (offsets.retention.minutes) or were deleted, or the topic was made anew. \
+                     Consumers start there by auto.offset.reset, and so skip or repeat records";
+        return Condition::wrong("CommitsVanished", format!("The commits on {} are gone. {cause}", some_of(lost)));
+    }
+    // A new leader never saw the commits that its predecessor missed.
+    let was_wrong = seats.observation.status.condition(COMMITS_KEPT).is_some_and(|was| was.status == "False");
+    let mut partitions = reading.topics.values().flatten();
+    let lacks_commits = reading.lag().is_none() || partitions.any(|it| it.commit.is_none() && it.start < it.end);
+    if was_wrong && lacks_commits { Condition::Unchanged } else { Condition::Fine }
+}
+
+pub fn joined(seats: &Seats, members: &Membership, calls: &Calls) -> Condition {
+    let now = seats.now;
+    let absent: Vec<_> = members.absences.iter().filter(|(_, since)| passed(**since, USUAL_START, now)).collect();
+    let started = seats.iter().filter(|seat| members.untraced.contains(&seat.number));
+    let mut started = started.filter_map(|seat| seats.pod(seat)?.running_since());
+    let advice = "Check that the app uses EVENKEEL_BOOTSTRAP_SERVERS and EVENKEEL_GROUP_ID, and read its log";
+    if !absent.is_empty() {
+        let pods = some_of(absent.into_iter().map(|(pod, _)| pod));
+        Condition::wrong("PodOutsideGroup", format!("Running but not in the group: {pods}. {advice}"))
+    } else if members.untraced_missing > 0 && started.all(|since| passed(since, USUAL_START, now)) {
+        let pods = count(members.untraced_missing, "pod");
+        let why = "To have them named, use EVENKEEL_CLIENT_ID as client.id";
+        Condition::wrong("MembersMissing", format!("Running but not in the group: {pods}. {advice}. {why}"))
+    } else if !members.absences.is_empty() && !passed(calls.leading_since, USUAL_START, now) {
+        Condition::Unchanged
+    } else {
+        Condition::Fine
+    }
+}
+
+pub fn busy(seats: &Seats, shape: &Shape, reading: &Reading) -> Condition {
+    let spec = seats.observation.spec;
+    if reading.state != State::Stable {
+        return if reading.members.is_empty() { Condition::Unknown } else { Condition::Unchanged };
+    }
+    if reading.idle_members() == 0 {
+        return Condition::Fine;
+    }
+    let idle = format!("No partition for {}", count(reading.idle_members(), "member"));
+    let subscribed = |topic: &&String| reading.members.iter().any(|member| member.subscription.contains(*topic));
+    let unseen: usize = reading
+        .topics
+        .keys()
+        .filter(|topic| subscribed(topic) || spec.pattern().is_some())
+        .map(|topic| reading.unowned(topic))
+        .sum();
+    let assignor = sizing::assignor(spec, shape, reading);
+    let ceiling = reading.ceiling(assignor);
+    if unseen > 0 {
+        let cause = "Clients see new partitions when they refresh their metadata, by default every 5 minutes (metadata.max.age.ms)";
+        Condition::wrong(
+            "PartitionsNotYetSeen",
+            format!("{idle}, and no owner for {}. {cause}", count(unseen, "partition")),
+        )
+    } else if reading.members.len() as u32 > ceiling {
+        let cause = match spec.scaling.mode {
+            _ if spec.template.is_none() => "",
+            _ if seats.iter().any(|seat| seat.replaces.is_some() || seat.is_retired()) => " while pods are replaced",
+            Mode::Manual => ". Lower spec.replicas, or add partitions",
+            Mode::Auto if spec.scaling.min_replicas >= seats.size() => ". Lower minReplicas, or add partitions",
+            Mode::Auto => "",
+        };
+        let name = if reading.tasks.is_some() { "Kafka Streams" } else { assignor.kafka_name() };
+        let limit = format!("{name} can keep {} busy", count(ceiling, "member"));
+        Condition::wrong("TooManyMembers", format!("{idle}: on these partitions {limit}{cause}"))
+    } else {
+        let cause = "Check that every member subscribes to all of the resource's topics";
+        Condition::wrong("UnevenAssignment", format!("{idle}, although there are partitions enough. {cause}"))
+    }
+}
+
+pub fn settings(seats: &Seats, members: &Membership, shape: &Shape, reading: &Reading) -> Condition {
+    let spec = seats.observation.spec;
+    if let Some(problem) = id_problem(seats, members) {
+        return problem;
+    }
+    if reading.members.is_empty() {
+        return Condition::Unknown;
+    }
+    if reading.state != State::Stable || seats.outdated().next().is_some() {
+        return Condition::Unchanged;
+    }
+    let mut unread = spec.topic_names();
+    unread.retain(|topic| !reading.members.iter().any(|member| member.subscription.contains(topic)));
+    let consumer = &spec.consumer;
+    let differences = [
+        differs("protocol", consumer.protocol, reading.protocol),
+        differs("assignor", consumer.assignor, shape.assignor.as_deref().and_then(Assignor::shown_as)),
+        differs("membersPerPod", consumer.members_per_pod, shape.members_per_pod),
+        (!unread.is_empty()).then(|| format!("spec.topics has {}, to which no member subscribes", some_of(&unread))),
+    ];
+    let differences: Vec<_> = differences.into_iter().flatten().collect();
+    if differences.is_empty() {
+        Condition::Fine
+    } else {
+        Condition::wrong(
+            "SettingsDiffer",
+            format!("{}. Have the app read the EVENKEEL_ variables, or correct the spec", differences.join("; ")),
+        )
+    }
+}
+
+fn differs<T: PartialEq + std::fmt::Display>(field: &str, declared: Option<T>, shown: Option<T>) -> Option<String> {
+    let (declared, shown) = declared.zip(shown).filter(|(declared, shown)| declared != shown)?;
+    Some(format!("spec.consumer.{field} is {declared}, but the broker shows {shown}"))
+}
+
+/// What to change in an app that does not use its id.
+pub fn id_advice(spec: &Spec) -> &'static str {
+    match (spec.consumer.framework, spec.handover()) {
+        (Some(_), _) => "Let the framework build the consumer from its own properties, or use the Surge handover",
+        (None, Handover::Warm) => {
+            "Have the app read group.instance.id from the file named by EVENKEEL_INSTANCE_ID_FILE, \
+             or set consumer.framework, or use the Surge handover"
+        }
+        (None, _) => "Set group.instance.id to EVENKEEL_INSTANCE_ID in the app, or use the Surge handover",
+    }
+}
+
+fn id_problem(seats: &Seats, members: &Membership) -> Option<Condition> {
+    let fix = id_advice(seats.observation.spec);
+    let ignores_id = |seat: &Seat| {
+        let given = seats.pod(seat).is_some_and(|pod| pod.has_id) && !seats.is_outdated(seat);
+        given && members.has_joined(seat) && !members.uses_its_id(seats, seat)
+    };
+    if seats.counted().any(ignores_id) {
+        let message = format!("The pods joined without their ids, so each restart rebalances. {fix}");
+        return Some(Condition::wrong("InstanceIdNotUsed", message));
+    }
+    let overdue = |seat: &Seat, pod: &Pod| {
+        let long_started = pod.running_since().is_some_and(|since| passed(since, SLOW_START, seats.now));
+        long_started && pod.gate == Some(Gate::Closed) && !members.has_arrived(seats, seat, pod)
+    };
+    let pods = |seat| [seats.pod(seat), seats.successor_pod(seat)].into_iter().flatten().map(move |pod| (seat, pod));
+    let (_, pod) = seats.iter().flat_map(pods).find(|(seat, pod)| overdue(seat, pod))?;
+    let message =
+        format!("Pod {} has not read its id; its log may say why. If it has finished starting: {fix}", pod.name);
+    Some(Condition::wrong("InstanceIdNotRead", message))
+}

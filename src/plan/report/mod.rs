@@ -1,0 +1,10 @@
+//! What the user is told: the conditions, what the operator waits for, and the live view.
+
+mod conditions;
+mod progress;
+mod view;
+
+pub use self::{
+    progress::{Report, is_pause, report},
+    view::view,
+};

@@ -1,0 +1,195 @@
+//! What the user should know about the group, and what the operator is waiting for.
+
+use super::conditions;
+use crate::{
+    api::{Phase, Problem, Seat},
+    group::reading::Reading,
+    plan::{
+        effects::orphans,
+        membership::{Membership, Shape},
+        model::{Calls, Condition, FROZEN, Gate, Life, Pod, Size, count},
+        policy::{
+            canary::{Shortfall, shortfall},
+            unassigned::Unassigned,
+        },
+        seat::Seats,
+    },
+};
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// What is still to be done before the pods match the spec.
+    pub unfinished: Option<Problem>,
+    /// That work is only a resize or a replacement, and no pod is failing.
+    pub routine: bool,
+    /// Why that work cannot be done.
+    pub obstacle: Option<Problem>,
+    pub readable: Condition,
+    pub commits_kept: Condition,
+    pub joined: Condition,
+    pub busy: Condition,
+    pub settings: Condition,
+    pub replicas_owned: Condition,
+}
+
+impl Report {
+    pub fn is_paused(&self) -> bool {
+        self.unfinished.as_ref().is_some_and(|unfinished| is_pause(unfinished.reason))
+    }
+}
+
+/// The progress deadline does not run meanwhile.
+pub fn is_pause(reason: &str) -> bool {
+    [PAUSED, FROZEN].contains(&reason)
+}
+
+pub fn report(
+    seats: &Seats,
+    members: &Membership,
+    shape: &Shape,
+    target: Option<&Size>,
+    replicas_owned: Condition,
+    calls: &Calls,
+    unassigned: &Unassigned,
+) -> Report {
+    let with_reading = |find: &dyn Fn(&Reading) -> Condition| members.fresh.map_or(Condition::Unknown, find);
+    let joined = with_reading(&|_| conditions::joined(seats, members, calls));
+    let failing = seats.iter().any(|seat| trouble(seats, seat).is_some() || seats.is_outdated(seat));
+    let none_runs = seats.size() > 0 && seats.observation.pods.iter().all(|pod| pod.running_since().is_none());
+    Report {
+        unfinished: unfinished(seats, members, target, calls, unassigned)
+            .map(|it| seats.observation.freeze.cloned().unwrap_or(it)),
+        routine: !failing && !none_runs && joined == Condition::Fine,
+        obstacle: obstacle(seats, calls),
+        readable: conditions::readable(seats, members),
+        commits_kept: members.fresh.map_or(Condition::Unchanged, |reading| conditions::commits_kept(seats, reading)),
+        joined,
+        busy: with_reading(&|reading| conditions::busy(seats, shape, reading)),
+        settings: with_reading(&|reading| conditions::settings(seats, members, shape, reading)),
+        replicas_owned,
+    }
+}
+
+fn unfinished(
+    seats: &Seats,
+    members: &Membership,
+    target: Option<&Size>,
+    calls: &Calls,
+    unassigned: &Unassigned,
+) -> Option<Problem> {
+    let Some(target) = target else {
+        return Some(Problem::new("Starting", "Waiting for the first reading of the group"));
+    };
+    let outdated = seats.outdated().count();
+    let (revision, to_go) = (seats.revision(), count(outdated, "pod"));
+    let rolling = outdated > 0 || seats.needs_canary();
+    if outdated > 0 && seats.observation.spec.rollout.paused {
+        let message =
+            format!("The rollout of revision {revision} is paused with {to_go} to go; spec.rollout.paused is true");
+        return Some(Problem::new(PAUSED, message));
+    }
+    let waiting = match (awaited(seats, members, rolling, calls, unassigned), members.fresh) {
+        (Some(what), _) => what,
+        _ if !rolling && seats.size() == target.pods => return None,
+        (None, None) => "waiting until the group can be read".into(),
+        (None, Some(_)) => "waiting for the group to settle, with an owner for every partition".into(),
+    };
+    let was_rolling = seats.observation.status.condition("Reconciling").is_some_and(|was| was.reason == "RollingOut");
+    Some(if outdated > 0 {
+        Problem::new("RollingOut", format!("Rolling out revision {revision}, {to_go} to go: {waiting}"))
+    } else if rolling || was_rolling {
+        Problem::new("RollingOut", format!("Rolling out revision {revision}: {waiting}"))
+    } else {
+        Problem::new("WaitingForPods", format!("Going to {}: {waiting}", count(target.pods, "pod")))
+    })
+}
+
+const PAUSED: &str = "RolloutPaused";
+
+/// The first thing that is not yet as it should be.
+fn awaited(
+    seats: &Seats,
+    members: &Membership,
+    rolling: bool,
+    calls: &Calls,
+    unassigned: &Unassigned,
+) -> Option<String> {
+    // Pods that were up stay so while Kafka cannot be read: the outage has a condition of its own.
+    let presumed_up = |seat: &Seat| members.fresh.is_none() && seat.phase == Phase::Active;
+    let mut not_up = seats.iter().filter(|seat| !members.is_up(seats, seat) && !presumed_up(seat));
+    let unproven = || {
+        let mut updated = seats.updated().filter(|seat| seats.needs_canary() || seat.phase != Phase::Active);
+        let untried = || seats.needs_canary().then_some(Shortfall::NoProgress);
+        updated.find_map(|seat| Some(lacking(seats, seat, shortfall(seats, members, seat).or_else(untried)?)))
+    };
+    let starting_successor = |seat: &Seat| {
+        let (name, pod) = (&seat.successor.as_ref()?.pod, seats.successor_pod(seat));
+        let doing = if pod.is_some_and(|pod| pod.running_since().is_some()) { "come to read its id" } else { "start" };
+        (!pod.is_some_and(|pod| members.has_arrived(seats, seat, pod)))
+            .then(|| format!("waiting for pod {name} to {doing}"))
+    };
+    (seats.iter().find_map(|seat| trouble(seats, seat)))
+        .or_else(|| not_up.next().map(|seat| wait_for(seats, members, seat, calls)))
+        .or_else(|| unproven().filter(|_| rolling && members.settled))
+        .or_else(|| seats.iter().find_map(starting_successor))
+        .or_else(|| {
+            unassigned.topic(seats, members).map(|topic| format!("topic {topic} has partitions with no owner yet"))
+        })
+        .or_else(|| orphans::remaining(seats).next().map(|pod| format!("replacing the orphaned pod {}", pod.name)))
+}
+
+fn lacking(seats: &Seats, seat: &Seat, shortfall: Shortfall) -> String {
+    let pod = &seat.pod;
+    match shortfall {
+        Shortfall::IgnoresId => {
+            format!("pod {pod} joined without its id. {}", conditions::id_advice(seats.observation.spec))
+        }
+        Shortfall::LacksTopic(topic) => {
+            format!(
+                "pod {pod} does not subscribe to {topic}. If that is meant, list the group's topics in spec.topics without it"
+            )
+        }
+        Shortfall::NoProgress => format!("pod {pod} has joined, but has not yet been seen to commit"),
+    }
+}
+
+fn obstacle(seats: &Seats, calls: &Calls) -> Option<Problem> {
+    let lacks_pod = |seat: &Seat| {
+        (!seat.is_retired() && seats.pod(seat).is_none())
+            || (seat.successor.is_some() && seats.successor_pod(seat).is_none())
+    };
+    let failure = calls.failed_creation.as_ref().filter(|_| seats.iter().any(lacks_pod));
+    let not_created = failure.map(|why| Problem::new("PodNotCreated", format!("A pod could not be created: {why}")));
+    seats.observation.refusal.cloned().or(not_created)
+}
+
+fn trouble(seats: &Seats, seat: &Seat) -> Option<String> {
+    let of = |pod: &Pod| match &pod.life {
+        Life::Blocked(why) => Some(format!("pod {} cannot start ({why})", pod.name)),
+        Life::Crashed => Some(format!("the consumer in pod {} has exited; its log may say why", pod.name)),
+        _ => None,
+    };
+    [seats.pod(seat), seats.successor_pod(seat)].into_iter().flatten().filter(|pod| pod.is_present()).find_map(of)
+}
+
+fn wait_for(seats: &Seats, members: &Membership, seat: &Seat, calls: &Calls) -> String {
+    let (name, pod) = (&seat.pod, seats.pod(seat));
+    let gate = pod.and_then(|pod| pod.gate);
+    match seat.phase {
+        Phase::Terminating | Phase::Retiring => format!("waiting for pod {name} to exit"),
+        Phase::Retired | Phase::Lost => match &calls.failed_removal {
+            Some((_, error)) => format!("the members of pod {name} could not be removed: {error}"),
+            None => format!("removing the members of pod {name}"),
+        },
+        _ if pod.is_none_or(|pod| pod.running_since().is_none()) => format!("waiting for pod {name} to start"),
+        _ if gate == Some(Gate::Waiting) => format!("pod {name} waits to join together with the other new pods"),
+        _ if gate == Some(Gate::Closed) => format!("waiting for pod {name} to come to read its id"),
+        _ if members.fresh.is_none() => "waiting until the group can be read".into(),
+        _ if !members.has_joined(seat) && members.untraced.contains(&seat.number) => {
+            format!("waiting for {} to join the group", count(members.untraced_missing, "pod"))
+        }
+        _ if !members.has_joined(seat) => format!("waiting for pod {name} to join the group"),
+        _ if pod.is_some_and(|pod| pod.ready_since.is_none()) => format!("waiting for pod {name} to be Ready"),
+        _ => format!("waiting for pod {name} to stay up"),
+    }
+}

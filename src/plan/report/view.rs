@@ -1,0 +1,82 @@
+//! What the planner knows of a group at this moment, pod by pod.
+
+use std::collections::{BTreeMap, HashSet};
+
+use jiff::Timestamp;
+
+use crate::{
+    api::{Holder, PartitionView, Problem, View},
+    group::{flow::Meter, reading::Reading},
+    plan::{
+        diagnosis::Diagnosis,
+        model::{Gate, Life, Pod, Size, fresh},
+    },
+};
+
+pub fn view(
+    pods: &[Pod],
+    reading: Option<&Reading>,
+    problem: Option<&Problem>,
+    meter: &Meter,
+    diagnosis: &Diagnosis,
+    size: Option<&Size>,
+    now: Timestamp,
+) -> View {
+    let reading = fresh(reading, problem, now);
+    let partition = |(topic, partition): (&String, i32)| PartitionView {
+        topic: topic.clone(),
+        partition,
+        lag: reading.and_then(|reading| reading.partition(topic, partition)?.lag),
+        lag_seconds: meter.lag_seconds_of(topic, partition).map(|seconds| seconds.round() as u32),
+    };
+    let holder = |pod: &Pod| Holder { name: pod.name.clone(), state: state(pod).into(), ..Holder::default() };
+    let ours = pods.iter().filter(|pod| !pod.gone && pod.life != Life::Disowned);
+    let mut ours: BTreeMap<_, _> = ours.map(|pod| (pod.name.as_str(), (pod.seat, holder(pod)))).collect();
+    let (mut others, mut assigned) = (Vec::new(), HashSet::new());
+    for member in reading.iter().flat_map(|reading| &reading.members) {
+        let holder = match diagnosis.pod_of(&member.id).and_then(|pod| ours.get_mut(pod)) {
+            Some((_, holder)) => holder,
+            None => {
+                let (name, host) = (member.name().into(), Some(member.host.clone()));
+                others.push_mut(Holder { name, host, state: "Other".into(), ..Holder::default() })
+            }
+        };
+        holder.members += 1;
+        holder.partitions.extend(member.partitions().map(partition));
+        assigned.extend(member.partitions());
+    }
+    let mut ours: Vec<_> = ours.into_values().collect();
+    ours.sort_by_key(|(seat, _)| *seat);
+    others.sort_by(|one, other| (&one.name, &one.host).cmp(&(&other.name, &other.host)));
+    let topics = reading.iter().flat_map(|reading| &reading.topics);
+    let all = topics.flat_map(|(topic, all)| (0..all.len() as i32).map(move |number| (topic, number)));
+    let lag = reading.and_then(Reading::lag);
+    View {
+        read_at: reading.map(|reading| reading.started),
+        state: reading.map(|reading| reading.state.name().into()),
+        lag,
+        lag_seconds: lag.and(meter.lag_seconds()).map(|seconds| seconds.round() as u32),
+        desired_replicas: size.map(|size| size.pods),
+        size_reason: size.map(|size| size.reason.clone()),
+        pods: ours.into_iter().map(|(_, holder)| holder).chain(others).collect(),
+        unassigned: all.filter(|one| !assigned.contains(one)).map(partition).collect(),
+        rebalances: diagnosis.history.clone(),
+        advice: diagnosis.advice.clone(),
+        error: problem.map(|problem| problem.message.clone()),
+        error_reason: problem.map(|problem| problem.reason.into()),
+        missing_topics: reading.map(|reading| reading.missing_topics.clone()).unwrap_or_default(),
+        topics_without_read: reading.iter().flat_map(|reading| reading.topics_without_read.clone()).collect(),
+        may_remove_members: reading.and_then(|reading| reading.may_remove_members),
+    }
+}
+
+fn state(pod: &Pod) -> &'static str {
+    match pod.life {
+        _ if !pod.is_present() => "Stopping",
+        Life::Crashed => "Crashed",
+        Life::Running { .. } if pod.gate == Some(Gate::Waiting) => "Waiting",
+        Life::Running { .. } if pod.ready_since.is_some() => "Ready",
+        Life::Running { .. } => "NotReady",
+        _ => "Starting",
+    }
+}

@@ -1,0 +1,11 @@
+//! A *seat* is one identity in the group, held by one pod at a time. `machine` has the one function that changes it.
+
+mod machine;
+mod restore;
+mod seats;
+
+pub use self::{
+    machine::{Event, Proposal},
+    restore::{restore, stable_revision},
+    seats::Seats,
+};

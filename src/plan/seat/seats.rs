@@ -1,0 +1,138 @@
+//! The seats while a plan is being made. Outside this module they can only be read.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    api::{Identity, Phase, Seat},
+    plan::model::{Fallback, Note, Observation, Pod, deadlines::RETRY_POD, passed},
+};
+
+pub struct Seats<'a> {
+    pub observation: &'a Observation<'a>,
+    pub now: Timestamp,
+    pub(super) all: Vec<Seat>,
+    pub(super) next_number: u32,
+    pub(super) stable: Option<String>,
+    pub(super) notes: Vec<Note>,
+}
+
+impl<'a> Seats<'a> {
+    pub fn iter(&self) -> std::slice::Iter<'_, Seat> {
+        self.all.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    pub fn get(&self, number: u32) -> Option<&Seat> {
+        self.iter().find(|seat| seat.number == number)
+    }
+
+    pub fn next_number(&self) -> u32 {
+        self.next_number
+    }
+
+    /// The seats, and the Events that their changes call for.
+    pub fn into_parts(self) -> (Vec<Seat>, Vec<Note>) {
+        (self.all, self.notes)
+    }
+
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    pub fn passed(&self, since: Timestamp, duration: SignedDuration) -> bool {
+        passed(since, duration, self.now)
+    }
+
+    pub fn pod(&self, seat: &Seat) -> Option<&'a Pod> {
+        self.observation.pod(&seat.pod)
+    }
+
+    pub fn successor_pod(&self, seat: &Seat) -> Option<&'a Pod> {
+        self.observation.pod(&seat.successor.as_ref()?.pod)
+    }
+
+    /// The seats that make up the group's size. A Surge replacement is an extra until its predecessor retires.
+    pub fn counted(&self) -> impl Iterator<Item = &Seat> {
+        self.iter().filter(|seat| !seat.is_retired() && seat.replaces.is_none())
+    }
+
+    pub fn size(&self) -> u32 {
+        self.counted().count() as u32
+    }
+
+    pub fn replacement_of(&self, seat: &Seat) -> Option<&Seat> {
+        self.iter().find(|other| other.replaces == Some(seat.number))
+    }
+
+    /// The template's.
+    pub fn revision(&self) -> &'a str {
+        self.observation.revision.unwrap_or_default()
+    }
+
+    /// The last revision that proved itself.
+    pub fn stable(&self) -> Option<&str> {
+        self.stable.as_deref()
+    }
+
+    pub fn is_proved(&self) -> bool {
+        self.stable() == self.observation.revision
+    }
+
+    /// The template's revision has yet to prove itself, and an earlier one has.
+    pub fn needs_canary(&self) -> bool {
+        self.stable.is_some() && !self.is_proved()
+    }
+
+    pub fn runs_stable(&self, seat: &Seat) -> bool {
+        self.pod(seat).is_some_and(|pod| self.stable() == Some(&pod.revision))
+    }
+
+    /// What the seat's next pod is made from: the stable revision, unless the rollout has chosen this seat.
+    pub fn next_revision(&self, seat: &Seat) -> Fallback<'a> {
+        let present = Fallback { revision: self.revision(), handover: self.observation.spec.handover() };
+        let chosen = self.observation.forced || seat.revision.as_deref() == Some(present.revision);
+        self.observation.fallback.filter(|stable| !chosen && self.stable() == Some(stable.revision)).unwrap_or(present)
+    }
+
+    pub fn is_outdated(&self, seat: &Seat) -> bool {
+        let revision = match (self.pod(seat), &seat.revision) {
+            (Some(pod), _) => &pod.revision,
+            (None, Some(asked_for)) if seat.phase != Phase::Pending => asked_for,
+            (None, _) => self.next_revision(seat).revision,
+        };
+        !seat.is_retired() && revision != self.revision()
+    }
+
+    pub fn outdated(&self) -> impl Iterator<Item = &Seat> {
+        self.iter().filter(|seat| self.is_outdated(seat))
+    }
+
+    pub fn updated(&self) -> impl Iterator<Item = &Seat> {
+        self.iter().filter(|seat| !seat.is_retired() && !self.is_outdated(seat))
+    }
+
+    /// Outdated seats whose holder has not been told to stop, and has no Surge replacement.
+    pub fn to_roll(&self) -> impl Iterator<Item = &Seat> {
+        self.outdated()
+            .filter(|seat| seat.is_in_use() && seat.replaces.is_none() && self.replacement_of(seat).is_none())
+    }
+
+    pub fn retry_due(&self, last_try: Timestamp) -> Timestamp {
+        last_try.checked_add(RETRY_POD).map_or(self.now, |due| due.max(self.now))
+    }
+
+    pub(super) fn pending(&self, number: u32) -> Seat {
+        Seat::pending(number, self.observation.identity.pod_name(number, 1), self.now)
+    }
+
+    /// No name is used twice.
+    pub(super) fn next_pod_name(&self, seat: &Seat) -> String {
+        let seen = self.observation.pods.iter().filter(|pod| pod.seat == seat.number).map(|pod| &pod.name);
+        let names = seen.chain([&seat.pod]).chain(&seat.withdrawn).chain(seat.successor.iter().map(|next| &next.pod));
+        let turn = names.map(|name| Identity::turn_of(name)).max().unwrap_or(0);
+        self.observation.identity.pod_name(seat.number, turn.saturating_add(1))
+    }
+}

@@ -1,0 +1,79 @@
+//! The group that is to be sized.
+
+use std::borrow::Cow;
+
+use crate::{
+    api::{Mode, Spec},
+    group::reading::{Reading, STREAMS_ASSIGNOR, State},
+    plan::{membership::Shape, model::Size, seat::Seats},
+};
+
+pub struct Case<'a> {
+    pub seats: &'a Seats<'a>,
+    pub spec: &'a Spec,
+    pub shape: &'a Shape,
+    /// Without the excluded topics.
+    pub reading: Option<&'a Reading>,
+    /// `None` for a group that has yet to get a size.
+    pub present: Option<u32>,
+    pub floor: Size,
+}
+
+impl Case<'_> {
+    pub fn is_complete(&self) -> bool {
+        self.reading.is_some_and(|reading| is_complete(self.spec, self.shape, reading))
+    }
+}
+
+/// Partial data may grow a group, never shrink it.
+fn is_complete(spec: &Spec, shape: &Shape, reading: &Reading) -> bool {
+    let assignor_known = shape.assignor.is_some() || spec.consumer.assignor.is_some();
+    let lacks_tasks = shape.assignor.as_deref() == Some(STREAMS_ASSIGNOR) && reading.tasks.is_none();
+    reading.lag().is_some() && !lacks_tasks && (assignor_known || reading.members.is_empty())
+}
+
+/// The size that stands: what was last asked for or, of a group that is only observed, what runs.
+pub fn present(seats: &Seats, shape: &Shape, reading: Option<&Reading>) -> Option<u32> {
+    let observation = seats.observation;
+    let (spec, status) = (observation.spec, observation.status);
+    match spec.scaling.mode {
+        _ if spec.workload_ref.is_some() => observation.workload.map(|workload| workload.replicas),
+        _ if spec.template.is_none() => Some((reading?.members.len() as u32).div_ceil(shape.members_per_pod(spec))),
+        Mode::Manual => (!seats.is_empty()).then(|| seats.size()),
+        Mode::Auto => {
+            let stored = status.desired_replicas.or(Some(seats.size())).filter(|_| !seats.is_empty());
+            let stored = stored.or(status.desired_replicas.filter(|pods| *pods == 0));
+            // Our own `replicas` is written before status, and outlives it. But a write through `/scale` may not be ours.
+            let in_doubt = stored.is_none() || !reading.is_some_and(|reading| is_complete(spec, shape, reading));
+            stored.max(spec.replicas.filter(|pods| in_doubt && observation.replicas_manager.is_none() && *pods > 0))
+        }
+    }
+}
+
+pub fn without_excluded<'a>(spec: &Spec, reading: &'a Reading) -> Cow<'a, Reading> {
+    let mut reading = Cow::Borrowed(reading);
+    if reading.topics.keys().chain(reading.missing_topics.keys()).any(|topic| spec.scaling.excludes(topic)) {
+        reading.to_mut().topics.retain(|topic, _| !spec.scaling.excludes(topic));
+        reading.to_mut().missing_topics.retain(|topic, _| !spec.scaling.excludes(topic));
+    }
+    reading
+}
+
+pub fn is_sized(spec: &Spec) -> bool {
+    spec.template.is_some() || spec.workload_ref.is_some()
+}
+
+pub fn is_rolling(seats: &Seats) -> bool {
+    seats.outdated().next().is_some()
+        || seats.observation.workload.is_some_and(|workload| workload.pods != workload.replicas)
+}
+
+pub fn declares_topics(spec: &Spec) -> bool {
+    spec.pattern().is_some() || !spec.topic_names().is_empty()
+}
+
+/// An empty group's commits may name topics that it gave up long ago, so they are good for a first size only.
+pub fn shows_topics(case: &Case, reading: &Reading) -> bool {
+    let first_size = case.present.unwrap_or(0) == 0 || !is_sized(case.spec);
+    !reading.topics.is_empty() && (declares_topics(case.spec) || reading.state == State::Stable || first_size)
+}

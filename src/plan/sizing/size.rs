@@ -1,0 +1,263 @@
+//! Puts the parts of sizing together.
+
+use super::{
+    bounds::{self, Bounds},
+    case::{Case, declares_topics, is_rolling, is_sized, present, shows_topics, without_excluded},
+    counts::Counts,
+    explain,
+    law::{self, Law, Situation},
+    sleep::{self, Activity, Rest},
+    takeover,
+    turnover::Turnover,
+};
+use crate::{
+    api::{Asleep, Learned, Mode, Problem, Takeover},
+    group::{
+        flow::{Meter, Seconds, seconds},
+        reading::Cadence,
+    },
+    plan::{
+        membership::{Membership, Shape},
+        model::{
+            Condition, Size, Steady, count,
+            deadlines::{self, FIRST_READING, SMALLER_SIZE},
+            passed,
+        },
+        seat::Seats,
+    },
+};
+
+const NO_PARTITIONS: &str = "no partitions are known yet";
+
+/// What sizing chooses, whether or not it is asked to apply it.
+pub struct Advice {
+    pub size: Option<Size>,
+    pub learned: Option<Learned>,
+    pub asleep: Option<Asleep>,
+    pub takeover: Option<Takeover>,
+    /// The age of the oldest record that is not committed, on the topics that count.
+    pub lag_seconds: Option<Seconds>,
+    pub arrival_rate: Option<f64>,
+    pub cadence: Cadence,
+    pub on_target: Condition,
+    /// What keeps the size from following the group.
+    pub hindrance: Option<Problem>,
+    /// Settings that work against each other.
+    pub warning: Option<Problem>,
+}
+
+/// Sizing's part of the planner's memory.
+#[derive(Debug, Default)]
+pub struct Sizing {
+    pub meter: Meter,
+    law: Option<Law>,
+    activity: Activity,
+    bounds: Bounds,
+    smaller: Steady<u32>,
+    turnover: Turnover,
+}
+
+impl Sizing {
+    pub fn advise(&mut self, seats: &Seats, members: &Membership, shape: &Shape, started: jiff::Timestamp) -> Advice {
+        let (observation, now) = (seats.observation, seats.now);
+        let (spec, scaling) = (observation.spec, &observation.spec.scaling);
+        let reading = members.fresh.map(|reading| without_excluded(spec, reading));
+        let (floor, bad_schedule) = bounds::floor(scaling, now);
+        let present = present(seats, shape, reading.as_deref());
+        let mut case = Case { seats, spec, shape, reading: reading.as_deref(), present, floor };
+        // Without a target, a group that takes nothing over is at its full size anyway.
+        let takeover = takeover::follow(&case);
+        let takeover = takeover.filter(|_| scaling.take_over == Some(true) || scaling.target_lag_seconds.is_some());
+        if let Some(Takeover { pods, members, .. }) = takeover.filter(|takeover| takeover.pods > case.floor.pods) {
+            case.floor =
+                Size { pods, reason: format!("the group had {} when it was taken over", count(members, "member")) };
+        }
+        let mut advice = Advice { takeover, ..self.measure(&case) };
+
+        let mut size = self.by_readings(&case, &mut advice).or_else(|| {
+            let waited = case.reading.is_some() || passed(started, FIRST_READING, now);
+            hold(&case, waited)
+        });
+        let fallback = self.bounds.fallback(scaling, case.reading.is_some_and(|reading| reading.lag().is_some()), now);
+        advice.hindrance = fallback.as_ref().map(|size| Problem::new("Fallback", capitalised(&size.reason)));
+        for least in [Some(case.floor.clone()), fallback].into_iter().flatten() {
+            size = size.map(|size| if least.pods > size.pods { least } else { size });
+        }
+        if let (Some(present), Some(wanted)) = (present, &mut size) {
+            let blocked = observation.rival.or(bad_schedule.as_ref().filter(|_| wanted.pods < present));
+            *wanted = match blocked.filter(|_| wanted.pods != present && scaling.mode == Mode::Auto) {
+                Some(problem) => Size { pods: present, reason: format!("holding ({})", problem.reason) },
+                None => self.bounds.limit(scaling, present, wanted.clone(), now),
+            };
+        }
+        if let Some(pods) = scaling.paused_replicas {
+            size = Some(Size { pods, reason: format!("pausedReplicas is {pods}") });
+        }
+        advice.asleep = advice.asleep.filter(|_| size.as_ref().is_some_and(|size| size.pods == 0));
+        if advice.asleep.is_some() {
+            advice.cadence = Cadence::Alert;
+        }
+        advice.hindrance = observation.rival.cloned().or(bad_schedule).or(bounds::pause(scaling)).or(advice.hindrance);
+        advice.learned = self.law.as_ref().map(|law| law.learned.clone());
+        Advice { size, ..advice }
+    }
+
+    fn measure(&mut self, case: &Case) -> Advice {
+        let (observation, target) = (case.seats.observation, case.spec.scaling.target_lag_seconds);
+        let stored = || Law::new(observation.status.learned.clone().unwrap_or_default());
+        self.law = target.map(|_| self.law.take().unwrap_or_else(stored));
+        if let Some(reading) = case.reading {
+            let capacity = self.law.as_ref().and_then(Law::capacity).unwrap_or(0.0);
+            let is_new = self.meter.follow(reading, capacity, law::behind(target.unwrap_or(u32::MAX).into()));
+            if let Some(law) = &mut self.law {
+                // Until a rollout is over, the members are a mix.
+                if !is_rolling(case.seats) {
+                    law.learned.follow_revision(observation.revision);
+                }
+                if observation.workload.is_some_and(|workload| self.turnover.is_complete(workload, reading)) {
+                    law.learned.doubt();
+                }
+                if let Some(flow) = is_new.then(|| self.meter.flow()).flatten() {
+                    law.learned.follow_flow(&flow, self.meter.reached, seconds(reading.started), case.seats.now);
+                }
+            }
+        }
+        let complete = case.reading.is_some_and(|reading| reading.lag().is_some());
+        Advice {
+            size: None,
+            learned: None,
+            asleep: observation.status.asleep,
+            takeover: None,
+            lag_seconds: self.meter.lag_seconds().filter(|_| complete),
+            arrival_rate: self.meter.total_rate(30.0).filter(|_| complete),
+            cadence: Cadence::Regular,
+            on_target: Condition::Unknown,
+            hindrance: None,
+            warning: None,
+        }
+    }
+
+    /// `None` if the readings give no grounds for a size.
+    fn by_readings(&mut self, case: &Case, advice: &mut Advice) -> Option<Size> {
+        let (spec, now) = (case.spec, case.seats.now);
+        let usable = case.reading.filter(|reading| case.shape.other_members.is_some() && shows_topics(case, reading));
+        let counts = usable.map(|reading| Counts::new(spec, case.shape, reading));
+        let full = self.full_size(case, counts.as_ref());
+        let mut size = match (&counts, &full, spec.scaling.target_lag_seconds) {
+            (Some(counts), Some(full), Some(target)) => {
+                let size = self.by_load(case, counts, target.into(), advice)?;
+                Some(if size.pods > full.pods { full.clone() } else { size })
+            }
+            _ => full,
+        };
+        if case.floor.pods == 0 {
+            let (reading, has_pods) = (case.reading?, case.present.is_some_and(|pods| pods > 0));
+            advice.warning = sleep::would_skip_records(spec, reading).or(advice.warning.take());
+            match self.activity.follow(spec, advice.asleep, reading, has_pods, now) {
+                Rest::Asleep(asleep, reason) => (advice.asleep, size) = (Some(asleep), Some(Size { pods: 0, reason })),
+                Rest::Unknown => size = None,
+                // With no topics declared, only a member can tell us what they are.
+                Rest::Awake if !has_pods && size.is_none() => {
+                    size = Some(Size { pods: 1, reason: NO_PARTITIONS.into() })
+                }
+                Rest::Awake => {}
+            }
+        }
+        size
+    }
+
+    /// One member for each partition, as far as a smaller size than the present one can be believed.
+    fn full_size(&mut self, case: &Case, counts: Option<&Counts>) -> Option<Size> {
+        let scaling = &case.spec.scaling;
+        let full = counts.map(Counts::full_size);
+        let present = case.present.filter(|_| is_sized(case.spec));
+        let smaller = full.as_ref().map(|size| size.pods).filter(|pods| Some(case.floor.pods.max(*pods)) < present);
+        let trusted = smaller.filter(|_| case.is_complete());
+        let delay =
+            deadlines::seconds(scaling.scale_down.and_then(|down| down.delay_seconds).unwrap_or(0)).max(SMALLER_SIZE);
+        let lasting = self.smaller.after(delay, trusted, case.seats.now).is_some();
+        let over_the_maximum = scaling.max_replicas.is_some_and(|max| present > Some(max));
+        let reason = match (smaller, trusted) {
+            (None, _) => return full,
+            (_, Some(_)) if lasting || over_the_maximum => return full,
+            (_, Some(_)) => "holding until a smaller size has been right for a while",
+            (_, None) => PARTLY_READ,
+        };
+        present.map(|pods| Size { pods, reason: reason.into() })
+    }
+
+    fn by_load(&mut self, case: &Case, counts: &Counts, target: Seconds, advice: &mut Advice) -> Option<Size> {
+        let (law, reading, scaling) = (self.law.as_mut()?, case.reading?, &case.spec.scaling);
+        let (present, least) = (case.present.unwrap_or(0), case.floor.pods.max(1));
+        let Some(flow) = self.meter.flow() else {
+            advice.on_target = Condition::Unchanged;
+            return Some(Size { pods: present.max(1), reason: "measuring how fast records arrive".into() });
+        };
+        let followed = scaling.mode == Mode::Auto && is_sized(case.spec) && case.seats.observation.rival.is_none();
+        let situation = Situation {
+            meter: &self.meter,
+            flow: &flow,
+            counts,
+            target,
+            scale_down_delay: scaling.scale_down.and_then(|down| down.delay_seconds).map(Into::into),
+            present,
+            least,
+            members: reading.members.len() as u32,
+            settled: reading.is_settled() || (present == 0 && reading.members.is_empty()),
+            may_try: followed && !is_rolling(case.seats) && bounds::pause(scaling).is_none(),
+            now: case.seats.now,
+        };
+        let (pods, why) = law.advise(&situation);
+        let pods = pods.max(least);
+        advice.on_target = explain::on_target(law, &situation, why);
+        advice.warning = explain::target_too_fine(&situation);
+        if law.wants_close_watch(case.seats.now) {
+            advice.cadence = Cadence::Hurried;
+        }
+        if pods < present && !case.is_complete() {
+            return Some(Size { pods: present, reason: PARTLY_READ.into() });
+        }
+        let mut reason = explain::reason(law, &situation, pods, why);
+        if pods == case.floor.pods && pods > 1 {
+            reason += &format!("; {}", case.floor.reason);
+        }
+        Some(Size { pods, reason })
+    }
+}
+
+const PARTLY_READ: &str = "holding, as only part of the group could be read";
+
+/// The size to run now. `None` leaves the seats as they are.
+pub fn target(seats: &Seats, advice: Option<&Size>, started: jiff::Timestamp) -> Option<Size> {
+    let observation = seats.observation;
+    // A group that seems new may have lost its status, and the first reading shows which ids are taken.
+    let is_unread = observation.reading.is_none() && observation.kafka_problem.is_none();
+    let is_early = seats.next_number() == 0 && is_unread && !passed(started, FIRST_READING, seats.now);
+    match (observation.spec.scaling.mode, observation.spec.replicas) {
+        _ if observation.deleted => Some(Size { pods: 0, reason: "the resource was deleted".into() }),
+        _ if observation.revision.is_none() => Some(Size { pods: 0, reason: "the template was removed".into() }),
+        (Mode::Manual, Some(1..)) if is_early => None,
+        (Mode::Manual, Some(pods)) => Some(Size { pods, reason: format!("spec.replicas was set to {pods}") }),
+        _ => advice.cloned(),
+    }
+}
+
+/// The size for a group whose readings say nothing.
+fn hold(case: &Case, waited: bool) -> Option<Size> {
+    let Some(pods) = case.present.filter(|_| is_sized(case.spec)) else {
+        let pods = u32::from(!declares_topics(case.spec));
+        return (waited && case.spec.template.is_some()).then(|| Size { pods, reason: NO_PARTITIONS.into() });
+    };
+    let reason = match case.reading {
+        None => "holding, as the group cannot be read",
+        Some(reading) if reading.topics.is_empty() => NO_PARTITIONS,
+        Some(_) => {
+            case.seats.observation.status.size_reason.as_deref().unwrap_or("holding until the group has settled")
+        }
+    };
+    Some(Size { pods, reason: reason.into() })
+}
+
+fn capitalised(text: &str) -> String {
+    text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
+}

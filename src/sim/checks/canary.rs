@@ -1,0 +1,126 @@
+//! Invariant 9: a new template proves itself on one seat. Until then, new and replaced seats get the last good one.
+
+use super::{
+    Judgement,
+    decision::{Decision, Ground},
+    require,
+};
+use crate::{
+    plan::Action,
+    sim::{
+        app::{App, Flaw},
+        cluster::pod::{Pod, PodId},
+        kafka::log::Partitions,
+        time::{Millis, SECOND},
+        world::World,
+    },
+};
+
+/// A pod that is not at work at this age counts as down.
+const STARTS_WITHIN: Millis = 60 * SECOND;
+
+pub fn judge(decision: &Decision) -> Judgement {
+    let (world, app) = (decision.world, &decision.resource.app);
+    // Allowed: the user may force a rollout. With lost status, nothing says which revision was the good one.
+    let Some(good) = decision.stored.good_revision.as_ref().filter(|_| !decision.resource.forced) else {
+        return Ok(());
+    };
+    match &decision.plan.stable_revision {
+        Some(next) if next != good => {
+            let mut pods = world.cluster.pods.iter().filter(|pod| pod.app.revision == *next);
+            let proved = pods.any(|pod| has_proved(world, pod, world.app(good)));
+            // Allowed: where no member can be traced to a pod, as behind NAT, a stranger passes for the new one.
+            let mut members = world.fresh_reading().into_iter().flat_map(|taken| &taken.reading.members).peekable();
+            let by_count =
+                members.peek().is_some() && members.all(|it| world.identity.seat_named_in(&it.client_id).is_none());
+            require!(proved || by_count, CanaryFirst, "{next} is taken for good, and has not proved itself");
+        }
+        // Allowed: a revision may have spread by right, before its proof was lost with the status.
+        Some(_) if *good != app.revision && !world.checks.forgotten.contains(&app.revision) => {
+            return judge_canary(decision, good);
+        }
+        Some(_) => {}
+        None => {
+            // Allowed: the last good revision is given up when it has no seats, or cannot join the new one.
+            let given_up = decision.stored.seats.is_empty() || world.is_recreating();
+            require!(given_up, CanaryFirst, "the last good revision is forgotten");
+        }
+    }
+    Ok(())
+}
+
+/// Allowed: the id and a topic are asked of it only if an old pod that is at work shows them. It need not commit if it
+/// has nothing to read, or if the last good revision did not either.
+fn has_proved(world: &World, pod: &Pod, good: &App) -> bool {
+    let clients = || pod.clients.iter().map(|client| &world.kafka.clients[*client]);
+    let is_idle = world.kafka.log.records_per_second == 0 || good.flaw == Some(Flaw::NoProgress);
+    // Allowed: a commit that comes as its partitions are taken away cannot be told from the next owner's.
+    let has_none_left = |client: &usize| {
+        world.kafka.member_of(*client).is_some_and(|member| world.kafka.members[member].assigned == Partitions::NONE)
+    };
+    let had_no_partition =
+        clients().any(|client| client.ever_owned == Partitions::NONE) || pod.clients.iter().any(has_none_left);
+    let is_old = |(id, old): &(PodId, &Pod)| {
+        old.app.revision != pod.app.revision && world.is_at_work(*id) && !world.checks.stopped.contains(id)
+    };
+    let old = || world.cluster.present().filter(is_old).map(|(_, old)| &old.app);
+    let uses_id = pod.app.is_static() || !pod.app.is_given_id() || !old().any(|old| old.is_static());
+    let missed = Partitions::of_topics(pod.app.topics) - pod.app.subscription();
+    clients().any(|client| client.has_joined)
+        && uses_id
+        && !old().any(|old| missed.overlaps(old.subscription()))
+        && (is_idle || had_no_partition || clients().any(|client| client.has_committed))
+}
+
+fn judge_canary(decision: &Decision, good: &str) -> Judgement {
+    let (world, untried) = (decision.world, &decision.resource.app.revision);
+    let kept = || world.operator.cache.objects().filter(|(id, heard)| heard.is_present() && !decision.is_stopped(*id));
+    let on_trial = || kept().map(|(id, _)| decision.pod(id)).filter(|pod| pod.app.revision == *untried);
+    // Allowed: one more seat for each pod that was down, as that has nothing to lose.
+    let down = world.checks.failed.len() + newly_failed(world).count();
+    for (id, ground) in &decision.stops {
+        if let Ground::Rollout(replacement) = ground {
+            let pod = decision.pod(*id);
+            let elsewhere = |other: &&Pod| other.seat != replacement.unwrap_or(pod.seat);
+            let other =
+                on_trial().filter(elsewhere).filter(|other| !other.is_held_back()).nth(replacement.map_or(0, |_| down));
+            let spreads = pod.app.revision == good && other.is_some();
+            require!(!spreads, CanaryFirst, "{} is rolled while {} is on trial", pod.name, other.unwrap().name);
+        }
+    }
+    // Allowed: successors may start meanwhile, if the revision is one that waits at its gate.
+    let waits_for_id = decision.resource.app.reaches_its_gate();
+    let successors = || decision.plan.seats.iter().filter_map(|seat| seat.successor.as_ref());
+    let may_wait = |name: &str| waits_for_id && successors().any(|successor| successor.pod == name);
+    let made = decision.plan.actions.iter().filter_map(|action| match action {
+        Action::Create { seat, revision, pod } if revision == untried && !may_wait(pod) => Some(*seat),
+        _ => None,
+    });
+    if made.clone().next().is_none() || world.is_recreating() {
+        return Ok(());
+    }
+    let mut seats: Vec<u32> = on_trial().filter(|pod| !may_wait(&pod.name)).map(|pod| pod.seat).chain(made).collect();
+    // Allowed: an undo finds seats that never left the revision.
+    let earlier = &world.cluster.pods[..world.checks.good_since.1];
+    seats.retain(|seat| !earlier.iter().any(|pod| pod.seat == *seat && pod.app.revision == *untried));
+    seats.sort_unstable();
+    seats.dedup();
+    require!(seats.len() <= 1 + down, CanaryFirst, "seats {seats:?} all get {untried}, which has not proved itself");
+    Ok(())
+}
+
+pub fn newly_failed(world: &World) -> impl Iterator<Item = PodId> {
+    let resource = &world.operator.resource;
+    let on_trial = resource.status.good_revision.as_ref() != Some(&resource.app.revision);
+    let down = world.operator.cache.objects().filter(move |(id, heard)| {
+        let is_outdated = || world.cluster.pods[*id].app.revision != resource.app.revision;
+        let was_good = || resource.status.good_revision.as_ref() == Some(&world.cluster.pods[*id].app.revision);
+        let is_late = || world.now - heard.created > STARTS_WITHIN || !was_good();
+        on_trial
+            && heard.is_present()
+            && !world.checks.failed.contains(id)
+            && is_outdated()
+            && (heard.shows_trouble() || (is_late() && !world.is_at_work(*id)))
+    });
+    down.map(|(id, _)| id)
+}
