@@ -3,7 +3,7 @@
 //! The decoders are compiled in from their files, so the library need not make them public.
 
 #![no_main]
-#![allow(dead_code, reason = "only the decoders are used")]
+#![allow(dead_code, unused_imports, reason = "only the decoders are used")]
 
 #[path = "../src/group/mod.rs"]
 mod group;

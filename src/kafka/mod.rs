@@ -24,6 +24,7 @@ mod tails;
 mod tests;
 mod tracker;
 mod watch;
+mod watched;
 mod wire;
 
 pub use address::Endpoint;

@@ -12,7 +12,7 @@ use super::{
         leave::{ClosingHeartbeat, LeaveGroup},
     },
     round::RETRY_PAUSES,
-    schedule::Watched,
+    watched::Watched,
 };
 use crate::group::reading::Member;
 

@@ -17,7 +17,7 @@ use super::{
     error::Error,
     layout::{Layout, Selection},
     logs::{Interest, Logs},
-    schedule::Turn,
+    watched::Turn,
 };
 use crate::{
     group::reading::{Reading, State},

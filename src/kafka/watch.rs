@@ -15,7 +15,8 @@ use super::{
     client::Client,
     error::Error,
     removal,
-    schedule::{Outcome, Schedule, Watched},
+    schedule::Schedule,
+    watched::{Outcome, Watched},
 };
 use crate::{
     group::{

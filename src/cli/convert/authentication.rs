@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use serde_json::{Value, json};
 
 use super::{
-    Draft,
+    draft::Draft,
     fields::{Fields, items, text, truth},
 };
 use crate::group::names::Mechanism;

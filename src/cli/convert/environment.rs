@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use serde_json::Value;
 
 use super::{
-    Draft,
+    draft::Draft,
     fields::{items, text},
     inputs::Objects,
 };

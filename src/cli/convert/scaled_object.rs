@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Draft, Step, environment::Environment, fields::Fields, trigger};
+use super::{args::Step, draft::Draft, environment::Environment, fields::Fields, trigger};
 
 const USUAL_TARGET: u32 = 30;
 /// KEDA's defaults.

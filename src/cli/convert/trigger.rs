@@ -6,8 +6,8 @@ use anyhow::Context;
 use serde_json::Value;
 
 use super::{
-    Draft,
     authentication::{self, Parameters},
+    draft::Draft,
     environment::Environment,
     fields::{Fields, items},
 };

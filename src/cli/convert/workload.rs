@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    Draft, Step,
+    args::Step,
+    draft::Draft,
     environment::Environment,
     fields::{Fields, items, label, text},
 };

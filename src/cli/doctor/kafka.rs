@@ -1,6 +1,6 @@
 //! How far a connection got, stage by stage, and what the broker then allowed.
 
-use super::{Check, Verdict, check};
+use super::check::{Check, Verdict, check};
 use crate::{
     api::{Spec, View},
     plan::some_of,

@@ -1,5 +1,6 @@
 //! `evenkeel doctor`: goes through what a ConsumerGroup needs, and says what is missing.
 
+mod check;
 mod kafka;
 mod rbac;
 
@@ -8,11 +9,11 @@ use std::{collections::BTreeMap, sync::Arc};
 use anyhow::bail;
 use jiff::Timestamp;
 use kube::ResourceExt;
-use serde::Serialize;
 
+use self::check::{Check, Verdict, check, line};
 use super::{
     cluster::{Cluster, Flags, parse_name},
-    output::{BAD, DOUBTFUL, Format, GOOD, plain, print, styled},
+    output::{Format, print},
 };
 use crate::{
     api::{ConsumerGroup, Policy, Problem, Status, Tenant, View},
@@ -36,26 +37,6 @@ pub struct Args {
     cluster: Flags,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Verdict {
-    Ok,
-    Skipped,
-    Warning,
-    Failed,
-}
-
-#[derive(Debug, Serialize)]
-struct Check {
-    check: &'static str,
-    result: Verdict,
-    message: String,
-}
-
-fn check(check: &'static str, result: Verdict, message: impl Into<String>) -> Check {
-    Check { check, result, message: message.into() }
-}
-
 pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
     let cluster = args.cluster.or(earlier).connect().await?;
     let group = cluster.group(&args.name).await?;
@@ -76,16 +57,6 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
         0 => Ok(()),
         failed => bail!("{} failed", count(failed, "check")),
     }
-}
-
-fn line(Check { check, result, message }: &Check) -> String {
-    let verdict = match result {
-        Verdict::Ok => styled(GOOD, "ok     "),
-        Verdict::Skipped => "skipped".into(),
-        Verdict::Warning => styled(DOUBTFUL, "warning"),
-        Verdict::Failed => styled(BAD, "failed "),
-    };
-    format!("{verdict}  {check:11}  {}\n", plain(message))
 }
 
 fn operator(group: &ConsumerGroup, status: &Status, unreachable: Option<&anyhow::Error>) -> Check {

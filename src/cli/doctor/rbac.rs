@@ -8,7 +8,7 @@ use kube::{
 };
 use serde_json::json;
 
-use super::{Check, Verdict};
+use super::check::{self, Check, Verdict};
 use crate::{
     api::{ConsumerGroup, Spec},
     cli::cluster::{Cluster, operator_of, reworded},
@@ -28,7 +28,7 @@ pub async fn check(cluster: &Cluster, group: &ConsumerGroup) -> Check {
             Err(error) => (Verdict::Skipped, format!("{error:#}")),
         },
     };
-    super::check("RBAC", result, message)
+    check::check("RBAC", result, message)
 }
 
 async fn needs(cluster: &Cluster, spec: &Spec) -> Vec<Need> {

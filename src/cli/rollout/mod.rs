@@ -99,7 +99,7 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
         }
         Verb::Undo { to_revision, .. } => {
             let stored = history::list(&cluster.api(), &group).await?;
-            revisions::undo(&groups, group, &stored, *to_revision).await?
+            revisions::undo(&groups, MANAGER, group, &stored, *to_revision).await?
         }
         Verb::Restart(_) | Verb::Force(_) if group.spec.rollout.paused => {
             bail!("{name} is paused; first run: evenkeel rollout resume {name}")

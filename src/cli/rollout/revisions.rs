@@ -6,7 +6,6 @@ use k8s_openapi::api::apps::v1::ControllerRevision;
 use kube::{Api, ResourceExt, api::PostParams};
 use serde::Serialize;
 
-use super::MANAGER;
 use crate::{
     api::{self, ConsumerGroup},
     cli::{cluster::reworded, output::plain},
@@ -60,6 +59,7 @@ pub fn table(rows: &[Row]) -> String {
 
 pub async fn undo(
     groups: &Api<ConsumerGroup>,
+    manager: &str,
     mut group: ConsumerGroup,
     stored: &[ControllerRevision],
     number: Option<i64>,
@@ -73,7 +73,7 @@ pub async fn undo(
     let chosen =
         chosen.with_context(|| format!("{name} has no such revision; see: evenkeel rollout history {name}"))?;
     let content = history::content(chosen).context("that revision was stored by a newer release")?;
-    let params = PostParams { field_manager: Some(MANAGER.into()), ..PostParams::default() };
+    let params = PostParams { field_manager: Some(manager.into()), ..PostParams::default() };
     // The operator's writes to status come between our read and our write, so only a change of the spec gives up.
     loop {
         let update = ConsumerGroup { spec: content.clone().applied_to(group.spec.clone()), ..group.clone() };

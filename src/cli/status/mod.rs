@@ -1,14 +1,15 @@
 //! `evenkeel status`: the resource, with the operator's present view of its group.
 
 mod page;
+mod report;
 
 use std::{collections::HashMap, io::IsTerminal, time::Duration};
 
 use jiff::Timestamp;
-use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::Condition};
+use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, api::ListParams};
-use serde::Serialize;
 
+use self::report::Report;
 use super::{
     cluster::{Cluster, Flags, parse_name},
     output::{Format, plain, print},
@@ -31,22 +32,6 @@ pub struct Args {
     output: Format,
     #[command(flatten)]
     cluster: Flags,
-}
-
-#[derive(Default, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Report {
-    name: String,
-    namespace: String,
-    group: String,
-    replicas: Option<u32>,
-    ready_replicas: Option<u32>,
-    target_lag_seconds: Option<u32>,
-    conditions: Vec<Condition>,
-    /// Why the figures are those of status, and not the operator's own.
-    not_live: Option<String>,
-    #[serde(flatten)]
-    view: View,
 }
 
 pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::Report;
+use super::report::Report;
 use crate::{
     api::{Holder, PartitionView},
     cli::output::{BAD, DOUBTFUL, GOOD, HEADING, plain, styled},

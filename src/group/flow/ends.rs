@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::Seconds;
+use super::time::Seconds;
 
 /// A rate is taken over the longest of these spans that the shorter ones agree with.
 const SPANS: [Seconds; 4] = [3.0, 10.0, 30.0, 90.0];

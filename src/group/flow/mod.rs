@@ -5,24 +5,19 @@
 
 mod ends;
 mod reader;
+mod time;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use jiff::Timestamp;
-
-pub use self::reader::Limit;
 use self::{
     ends::Ends,
     reader::{Commit, Reader},
 };
+pub use self::{
+    reader::Limit,
+    time::{Seconds, seconds},
+};
 use super::reading::{Reading, State};
-
-/// A span, or a time since the Unix epoch.
-pub type Seconds = f64;
-
-pub fn seconds(time: Timestamp) -> Seconds {
-    time.as_duration().as_secs_f64()
-}
 
 const COMMIT_GAPS_KEPT: usize = 32;
 /// Until a commit interval has been seen, a partition must be still for this long to count as stuck.

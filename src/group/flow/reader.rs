@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::Seconds;
+use super::time::Seconds;
 
 const REMEMBERED: Seconds = 90.0;
 /// A speed is measured over at least this long, and over this many times the doubt about when the commits were made.

@@ -3,17 +3,17 @@
 pub mod cluster;
 pub mod describe;
 pub mod fetch;
+mod frame;
 pub mod leave;
 pub mod offsets;
 pub mod sasl;
 
 use std::ops::RangeInclusive;
 
-use bytes::BufMut;
-
+pub use self::frame::{decode_frame, encode_frame};
 use super::{
     code::Code,
-    wire::{Decoded, Fault, Reader},
+    wire::{Decoded, Reader},
 };
 
 const CLIENT_ID: &str = "evenkeel";
@@ -48,34 +48,6 @@ pub trait GroupRequest: Request<Reply = PerGroup<Self::Answer>> {
     type Answer: Send;
 
     fn about(groups: Vec<String>) -> Self;
-}
-
-/// A whole frame, with its length in front.
-pub fn encode_frame<R: Request>(request: &R, version: i16, correlation_id: i32) -> Vec<u8> {
-    let mut out = Vec::new();
-    out.put_i16(R::API.key);
-    out.put_i16(version);
-    out.put_i32(correlation_id);
-    out.put_i16(CLIENT_ID.len() as i16);
-    out.put_slice(CLIENT_ID.as_bytes());
-    let no_tags: &[u8] = if R::FLEXIBLE { &[0] } else { &[] };
-    out.put_slice(no_tags);
-    request.encode(&mut out, version);
-    out.put_slice(no_tags);
-    [(out.len() as u32).to_be_bytes().as_slice(), &out].concat()
-}
-
-/// `frame` comes without its length.
-pub fn decode_frame<R: Request>(request: &R, version: i16, correlation_id: i32, frame: &[u8]) -> Decoded<R::Reply> {
-    let mut reader = if R::FLEXIBLE { Reader::compact(frame) } else { Reader::classic(frame) };
-    if reader.i32()? != correlation_id {
-        return Err(Fault::Malformed);
-    }
-    // The one reply that must be readable before versions are agreed keeps the old header.
-    if R::FLEXIBLE && R::API.key != cluster::ApiVersions::API.key {
-        reader.skip_tags()?;
-    }
-    request.decode(&mut reader, version)
 }
 
 fn code(reader: &mut Reader) -> Decoded<Code> {

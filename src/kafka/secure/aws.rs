@@ -9,10 +9,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Token,
     http::{Server, encode},
-    quote,
+    quote::quote,
     signature::{self, Call},
+    token::Token,
 };
 use crate::{
     group::security::{Aws, AwsKeys, AwsRole, Hidden, Region, Url},

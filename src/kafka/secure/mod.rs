@@ -4,10 +4,12 @@ mod aws;
 mod http;
 mod keys;
 mod oauth;
+mod quote;
 mod sasl;
 mod signature;
 mod socket;
 mod tls;
+mod token;
 
 use std::{sync::Arc, time::Duration};
 
@@ -17,6 +19,7 @@ use tokio::{
 };
 use tokio_rustls::TlsConnector;
 
+use self::token::{Token, renewal};
 pub use self::{
     socket::{OPENING_DEADLINE, Stream},
     tls::explain as explain_tls,
@@ -28,9 +31,6 @@ use super::{
 };
 use crate::group::security::{Hidden, Sasl, Security};
 
-/// A token or a session is renewed when this share of its life has passed.
-const RENEW_AT: f64 = 0.8;
-const LONGEST_LIFE: Duration = Duration::from_secs(24 * 3600);
 /// A token server that has failed is not asked again for this long.
 const FAILURE_HOLD: Duration = Duration::from_secs(5);
 
@@ -41,15 +41,6 @@ pub struct Dialer {
     connector: OnceCell<Result<TlsConnector, Error>>,
     /// With when to get another.
     token: Mutex<Option<(Result<Hidden, Error>, Instant)>>,
-}
-
-struct Token {
-    value: Hidden,
-    life: Duration,
-}
-
-fn renewal(life: Duration) -> Instant {
-    Instant::now() + life.min(LONGEST_LIFE).mul_f64(RENEW_AT)
 }
 
 impl Dialer {
@@ -98,27 +89,5 @@ impl Dialer {
             Err(error) => (Err(error), Instant::now() + FAILURE_HOLD),
         };
         kept.insert(fetched).0.clone()
-    }
-}
-
-/// A server's own words, fit for a condition: one short line, without the request ids that differ at each attempt.
-fn quote(text: &str) -> String {
-    let is_id =
-        |word: &&str| word.matches('-').count() == 4 && word.chars().filter(char::is_ascii_hexdigit).count() == 32;
-    let line = text.lines().next().unwrap_or_default();
-    let words: Vec<_> =
-        line.split(" Trace ID:").take(1).flat_map(str::split_whitespace).filter(|it| !is_id(it)).collect();
-    words.join(" ").chars().filter(|c| !c.is_control()).take(300).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_servers_words_read_the_same_at_each_attempt() {
-        assert_eq!(
-            super::quote("[0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f]: Access\u{7} denied\nat 12:00"),
-            "Access denied"
-        );
-        assert_eq!(super::quote(&"x".repeat(5000)).len(), 300);
     }
 }

@@ -6,9 +6,9 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::Value;
 
 use super::{
-    Token,
     http::{Server, encode},
-    quote,
+    quote::quote,
+    token::Token,
 };
 use crate::{
     group::security::{Hidden, OAuth},

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rsasl::prelude::{Mechname, SASLClient, SASLConfig, Session};
 
-use super::{OPENING_DEADLINE, quote, renewal};
+use super::{quote::quote, socket::OPENING_DEADLINE, token::renewal};
 use crate::{
     group::{
         names::{KafkaName, Mechanism},

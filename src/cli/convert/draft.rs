@@ -1,0 +1,44 @@
+//! One ConsumerGroup in the making.
+
+use serde_json::Value;
+
+use super::{args::Args, fields::Fields, inputs::Objects};
+
+pub struct Draft<'a> {
+    pub args: &'a Args,
+    pub objects: &'a Objects,
+    /// The workload's, if its manifest names one.
+    pub namespace: Option<&'a str>,
+    pub spec: Value,
+    /// For the user: what is lost or changed.
+    pub notes: Vec<String>,
+}
+
+impl Draft<'_> {
+    /// `path` has dots between its keys. `None` sets nothing.
+    pub fn set(&mut self, path: &str, value: Option<impl Into<Value>>) {
+        if let Some(value) = value {
+            *path.split('.').fold(&mut self.spec, |object, key| &mut object[key]) = value.into();
+        }
+    }
+
+    pub fn get(&self, path: &str) -> &Value {
+        path.split('.').fold(&self.spec, |object, key| &object[key])
+    }
+
+    pub fn lost(&mut self, fields: &Fields, path: &str, why: &str) {
+        self.notes.push(format!("not carried over: {}: {why}", fields.name(path)));
+    }
+
+    pub fn note(&mut self, text: impl std::fmt::Display) {
+        self.notes.push(format!("note: {text}"));
+    }
+
+    /// Names whatever has not been taken from `path`. `reasons` are by a field's last key.
+    pub fn report_rest(&mut self, fields: &mut Fields, path: &str, reasons: &[(&str, &str)]) {
+        for path in fields.take_rest(path) {
+            let reason = reasons.iter().find(|(key, _)| path.split('.').any(|part| part == *key));
+            self.lost(fields, &path, reason.map_or("Evenkeel has no such setting", |(_, why)| why));
+        }
+    }
+}

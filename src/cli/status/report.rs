@@ -1,0 +1,22 @@
+//! What the command shows, and its JSON.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use serde::Serialize;
+
+use crate::api::View;
+
+#[derive(Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub name: String,
+    pub namespace: String,
+    pub group: String,
+    pub replicas: Option<u32>,
+    pub ready_replicas: Option<u32>,
+    pub target_lag_seconds: Option<u32>,
+    pub conditions: Vec<Condition>,
+    /// Why the figures are those of status, and not the operator's own.
+    pub not_live: Option<String>,
+    #[serde(flatten)]
+    pub view: View,
+}

@@ -1,0 +1,10 @@
+//! Time as a plain number, for arithmetic on rates.
+
+use jiff::Timestamp;
+
+/// A span, or a time since the Unix epoch.
+pub type Seconds = f64;
+
+pub fn seconds(time: Timestamp) -> Seconds {
+    time.as_duration().as_secs_f64()
+}
