@@ -18,7 +18,7 @@ spec:
       name: Ready
       priority: 0
       type: integer
-    - jsonPath: .status.desiredReplicas
+    - jsonPath: .status.targetReplicas
       name: Desired
       priority: 0
       type: integer
@@ -58,6 +58,10 @@ spec:
       name: Assignor
       priority: 1
       type: string
+    - jsonPath: .status.desiredReplicas
+      name: Advised
+      priority: 1
+      type: integer
     - jsonPath: .status.sizeReason
       name: Reason
       priority: 1
@@ -3939,15 +3943,39 @@ spec:
               revision:
                 description: A hash of the template and the settings that reach the pods.
                 type: string
+              rollout:
+                description: Where the rollout stands.
+                properties:
+                  revision:
+                    description: The revision that it is going to.
+                    type: string
+                  state:
+                    description: Stable, Canary (the revision has yet to prove itself), Rolling or Recreating.
+                    type: string
+                  unassignedTopics:
+                    description: Topics that the members ask for in vain, and for which no further rebalance is forced.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - revision
+                - state
+                type: object
               seats:
                 description: One entry for each pod's identity in the group.
                 items:
                   properties:
+                    canary:
+                      description: It gets the template's revision, although that has yet to prove itself.
+                      type: boolean
                     deadMembers:
                       description: Member ids of the seat's earlier pod that the broker still lists.
                       items:
                         type: string
                       type: array
+                    id:
+                      description: 'Unused: the seat is new, and its pod joins together with other new ones. Free: its earlier holder has exited, and its pod has not been given the id. Unset: its pod may have the id.'
+                      type: string
                     number:
                       description: The end of the seat's instance id. It is never used again once the seat is retired.
                       format: int32
@@ -4005,7 +4033,7 @@ spec:
                 description: The label selector of the pods.
                 type: string
               sizeReason:
-                description: Why it chooses that number.
+                description: Why it chooses desiredReplicas.
                 type: string
               spentForce:
                 description: The force-rollout annotation, once another revision has followed the one that it names.
@@ -4034,6 +4062,11 @@ spec:
                 - members
                 - pods
                 type: object
+              targetReplicas:
+                description: The number of pods that it is going to. Unlike desiredReplicas, this is never mere advice.
+                format: int32
+                minimum: 0.0
+                type: integer
               updatedReplicas:
                 description: Those of them that run the present revision.
                 format: int32

@@ -3,6 +3,7 @@
 
 mod api;
 mod cli;
+mod clock;
 mod controller;
 #[path = "gate/contract.rs"]
 mod gate_contract;

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::{ConsumerGroup, rules};
 
 /// Name, type and path. Those after Age show with `-o wide`.
-const COLUMNS: [(&str, &str, &str); 12] = [
+const COLUMNS: [(&str, &str, &str); 13] = [
     ("Ready", "integer", ".status.readyReplicas"),
-    ("Desired", "integer", ".status.desiredReplicas"),
+    ("Desired", "integer", ".status.targetReplicas"),
     ("Partitions", "integer", ".status.partitions"),
     ("Lag", "integer", ".status.lag"),
     ("State", "string", ".status.state"),
@@ -22,6 +22,7 @@ const COLUMNS: [(&str, &str, &str); 12] = [
     ("Members", "integer", ".status.members"),
     ("Idle", "integer", ".status.idleMembers"),
     ("Assignor", "string", ".status.assignor"),
+    ("Advised", "integer", ".status.desiredReplicas"),
     ("Reason", "string", ".status.sizeReason"),
 ];
 const NARROW_COLUMNS: usize = 7;

@@ -28,9 +28,9 @@ pub use learned::{Asleep, Basis, Learned, NoGain, TooFew};
 pub use policy::{HostPattern, Policy, RoleGrant};
 pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
 pub use scaling::{Mode, Scaling, WorkloadRef};
-pub use seat::{Phase, ReplaceReason, Seat, Successor};
+pub use seat::{IdState, Phase, ReplaceReason, Seat, Successor};
 pub use spec::{Consumer, ConsumerGroup, DisruptionBudget, Framework, Handover, Spec, Strategy, USUAL_SESSION_SECONDS};
-pub use status::{Change, Status};
+pub use status::{Change, RolloutState, RolloutStatus, Status};
 pub use view::{Holder, PartitionView, View};
 
 /// On every pod that the operator owns: the resource's name.
@@ -48,6 +48,8 @@ pub const GO_ANNOTATION: &str = "kafka.evenkeel.dev/go";
 /// A Warm pod's readiness gate, which keeps it out of Services and disruption budgets until go.
 pub const SEATED_CONDITION: &str = "kafka.evenkeel.dev/seated";
 pub const GATE_CONTAINER: &str = "evenkeel-gate";
+/// On the newest ControllerRevision: no seat has had this number or a higher one. Unlike status, it is not rewritten.
+pub const SEATS_BELOW_ANNOTATION: &str = "kafka.evenkeel.dev/seats-below";
 /// On the operator's Lease: while it is there and not `false`, nothing is changed.
 pub const FREEZE_ANNOTATION: &str = "kafka.evenkeel.dev/freeze";
 /// On the resource: a revision to roll out whatever Kafka shows. Naming the revision keeps it from forcing later ones.

@@ -42,16 +42,10 @@ mod tests {
     /// Seats change in passes, so fifty at a time share a moment here.
     fn status(seats: u32) -> Status {
         let identity = Identity::new("a-rather-long-name-for-a-group-of-consumers", "3f9c1");
-        let seat = |number: u32| Seat {
-            number,
-            pod: identity.pod_name(number, 1 + number * number % 7),
-            phase: Phase::Active,
-            since: Timestamp::from_nanosecond(i128::from(number * number % 101) * 1_234_567_891_011).unwrap(),
-            revision: Some("5d41402abc".into()),
-            successor: None,
-            withdrawn: None,
-            replaces: None,
-            dead_members: Vec::new(),
+        let seat = |number: u32| {
+            let since = Timestamp::from_nanosecond(i128::from(number * number % 101) * 1_234_567_891_011).unwrap();
+            let pod = identity.pod_name(number, 1 + number * number % 7);
+            Seat { phase: Phase::Active, revision: Some("5d41402abc".into()), ..Seat::new(number, pod, since) }
         };
         Status { seats: (0..seats).map(seat).collect(), next_seat: Some(seats), ..Status::default() }
     }

@@ -34,6 +34,30 @@ pub struct Seat {
     /// Member ids of the seat's earlier pod that the broker still lists.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dead_members: Vec<String>,
+    /// Unused: the seat is new, and its pod joins together with other new ones. Free: its earlier holder has exited,
+    /// and its pod has not been given the id. Unset: its pod may have the id.
+    #[serde(default, skip_serializing_if = "IdState::is_given")]
+    #[schemars(with = "Option<String>")]
+    pub id: IdState,
+    /// It gets the template's revision, although that has yet to prove itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub canary: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub enum IdState {
+    Unused,
+    Free,
+    /// Also where an earlier release has dropped the field, or a later one knows more.
+    #[default]
+    #[serde(other)]
+    Given,
+}
+
+impl IdState {
+    fn is_given(&self) -> bool {
+        *self == Self::Given
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -74,14 +98,14 @@ pub enum Phase {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReplaceReason {
     Rollout,
+    Drain,
     Deleted,
     Unhealthy,
-    BrokenGate,
     Rebalance,
 }
 
 impl Seat {
-    pub fn pending(number: u32, pod: String, since: Timestamp) -> Self {
+    pub fn new(number: u32, pod: String, since: Timestamp) -> Self {
         Self {
             number,
             pod,
@@ -92,21 +116,13 @@ impl Seat {
             withdrawn: None,
             replaces: None,
             dead_members: Vec::new(),
+            id: IdState::Given,
+            canary: false,
         }
     }
 
     pub fn is_retired(&self) -> bool {
         matches!(self.phase, Phase::Retiring | Phase::Retired | Phase::Lost)
-    }
-
-    /// A pod was asked for and has not been seen to end.
-    pub fn expects_pod(&self) -> bool {
-        matches!(self.phase, Phase::Starting | Phase::Active | Phase::Terminating | Phase::Retiring)
-    }
-
-    /// A pod that was given up for lost may yet turn up.
-    pub fn may_have_pod(&self) -> bool {
-        self.expects_pod() || self.phase == Phase::Lost
     }
 
     /// Its pod is wanted.

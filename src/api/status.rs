@@ -26,7 +26,9 @@ pub struct Status {
     pub updated_replicas: Option<u32>,
     /// The number of pods that the operator chooses or, in Manual mode or with no template, would choose.
     pub desired_replicas: Option<u32>,
-    /// Why it chooses that number.
+    /// The number of pods that it is going to. Unlike desiredReplicas, this is never mere advice.
+    pub target_replicas: Option<u32>,
+    /// Why it chooses desiredReplicas.
     pub size_reason: Option<String>,
     /// The label selector of the pods.
     pub selector: Option<String>,
@@ -34,6 +36,7 @@ pub struct Status {
     pub revision: Option<String>,
     /// The last revision that proved itself. Until the present one does, new and replaced pods are made from it.
     pub good_revision: Option<String>,
+    pub rollout: Option<RolloutStatus>,
     /// The force-rollout annotation, once another revision has followed the one that it names.
     pub spent_force: Option<String>,
     /// The group's state in Kafka.
@@ -76,6 +79,30 @@ pub struct Status {
     pub packed_seats: Option<String>,
     /// The next unused seat number.
     pub next_seat: Option<u32>,
+}
+
+/// Where the rollout stands.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RolloutStatus {
+    /// The revision that it is going to.
+    pub revision: String,
+    /// Stable, Canary (the revision has yet to prove itself), Rolling or Recreating.
+    #[schemars(with = "String")]
+    pub state: RolloutState,
+    /// Topics that the members ask for in vain, and for which no further rebalance is forced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unassigned_topics: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum RolloutState {
+    Stable,
+    Canary,
+    Recreating,
+    /// Also a later release's.
+    #[serde(other)]
+    Rolling,
 }
 
 /// How a status differs from the stored one.

@@ -38,7 +38,8 @@ pub struct View {
 pub struct Holder {
     /// A pod's name, or else a member's client id.
     pub name: String,
-    /// Ready, NotReady, Starting, Waiting, Crashed or Stopping; for a member in none of the pods, Other.
+    /// Ready, NotReady, Starting, Waiting, Crashed or Stopping; for a member in none of the pods, Other, or under a
+    /// workloadRef, Workload.
     pub state: String,
     /// That member's address.
     pub host: Option<String>,

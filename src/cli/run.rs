@@ -15,7 +15,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 
 use crate::{
     api::{HostPattern, Policy, RoleGrant},
-    controller::{Operator, Options},
+    controller::{self, Operator, Options},
     render::GateSettings,
     telemetry::{self, Metrics},
 };
@@ -97,8 +97,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let operator = Operator::new(config.try_into()?, options, metrics.clone());
     operator.check_selector().await?;
     tokio::select! {
-        served = telemetry::serve(listener, metrics, operator.viewers.clone(), operator.readiness()) => served.context("the HTTP server failed")?,
-        () = operator.run(shutdown) => tracing::info!("stopped"),
+        served = telemetry::serve(listener, metrics, operator.health.clone(), operator.viewers.clone(), operator.readiness()) => served.context("the HTTP server failed")?,
+        () = controller::run(operator.clone(), shutdown) => tracing::info!("stopped"),
     }
     Ok(())
 }

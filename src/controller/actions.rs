@@ -1,13 +1,13 @@
 //! Carries out a plan's actions, once its seats are stored.
 
 use futures::{StreamExt, stream};
-use jiff::Timestamp;
 
-use super::{Operator, kubernetes::Namespace, pod_view, source::Sources, ticket};
+use super::{events::failure, kubernetes::Namespace, operator::Operator, pod_view, source::Sources, ticket};
 use crate::{
     api::Spec,
+    clock,
     group::reading::Member,
-    plan::{Action, Life, Memory, Note, Reason, Refusal, Witness, count, some_of},
+    plan::{Action, Memory, Note, Outcome, Reason, Refusal, Witness, count, some_of},
     render::{self, Mould},
 };
 
@@ -21,46 +21,32 @@ pub struct Actor<'a> {
     pub kafka: &'a Sources,
 }
 
-enum Outcome {
-    Done,
-    /// Its grounds no longer hold.
-    Dropped,
-    /// It certainly had no effect.
-    Refused(Refusal, String),
-    Failed(String),
-}
-
 impl Actor<'_> {
     /// Returns the Events that the outcomes call for.
     pub async fn perform(&self, actions: &[Action], memory: &mut Memory) -> Vec<Note> {
-        // A new pod must not find its id still taken, nor its room.
-        let stage_of = |action: &Action| match action {
-            Action::Release { .. } => 0,
-            Action::Go { .. } | Action::Stop { .. } | Action::Remove { .. } => 1,
-            Action::Create { .. } => 2,
-        };
         let mut notes = Vec::new();
         for stage in 0..3 {
-            let stage: Vec<_> = actions.iter().filter(|action| stage_of(action) == stage).collect();
-            let attempts: Vec<_> = stage.iter().map(|action| self.attempt(action)).collect();
+            let stage: Vec<_> = actions.iter().filter(|action| action.stage() == stage).collect();
+            let attempts: Vec<_> =
+                stage.iter().map(|action| self.attempt(action, memory.creation_is_failing())).collect();
             let outcomes: Vec<_> = stream::iter(attempts).buffered(AT_ONCE).collect().await;
             for (action, outcome) in stage.into_iter().zip(outcomes) {
-                notes.extend(self.remember(action, outcome, memory));
+                memory.record(action, &outcome, clock::now());
+                notes.extend(self.report(action, &outcome));
             }
         }
-        memory.acted(Timestamp::now());
         notes
     }
 
-    async fn attempt(&self, action: &Action) -> Outcome {
+    async fn attempt(&self, action: &Action, is_wary: bool) -> Outcome {
         let to_outcome = |error: Option<String>| error.map_or(Outcome::Done, Outcome::Failed);
         let group = match action {
             Action::Release { group, .. } | Action::Remove { group, .. } => group.as_deref(),
             _ => None,
         };
         match (action, self.kafka.watch(group)) {
-            (Action::Create { pod, seat, revision }, _) => self.create(pod, *seat, revision).await,
-            (Action::Go { pod, uid }, _) => {
+            (Action::Create { pod, seat, revision }, _) => self.create(pod, *seat, revision, is_wary).await,
+            (Action::Go { pod, uid, .. }, _) => {
                 let told = self.namespace.say_go(pod, uid).await.inspect(|pod| {
                     ticket::present(pod, self.mould.gate);
                     self.operator.pods.record(pod, false);
@@ -83,7 +69,7 @@ impl Actor<'_> {
         }
     }
 
-    async fn create(&self, name: &str, seat: u32, revision: &str) -> Outcome {
+    async fn create(&self, name: &str, seat: u32, revision: &str, is_wary: bool) -> Outcome {
         let spec = self.fallback.filter(|(good, _)| good == revision).map_or(self.mould.spec, |(_, spec)| spec);
         // A pod of another revision might have no gate, and take the id at once.
         let pod = render::pod(Mould { spec, ..self.mould }, name, seat)
@@ -91,38 +77,36 @@ impl Actor<'_> {
         let Some(pod) = pod else {
             return Outcome::Refused(Refusal::Template, "spec.template has no consumer container".into());
         };
-        match self.namespace.create_pod(&pod, false).await {
-            Ok(pod) => {
-                self.operator.pods.record(&pod, false);
-                Outcome::Done
-            }
-            Err(error) if error.is_refusal() => {
-                let why = if error.is_about_the_object() { Refusal::Template } else { Refusal::NoRoom };
-                Outcome::Refused(why, error.without_name(name))
-            }
-            Err(error) => Outcome::Failed(error.to_string()),
+        let checked = if is_wary { self.namespace.create_pod(&pod, true).await.err() } else { None };
+        let (error, is_certain) = match checked {
+            Some(error) => (error, true),
+            None => match self.namespace.create_pod(&pod, false).await {
+                Ok(pod) => {
+                    self.operator.pods.record(&pod, false);
+                    return Outcome::Done;
+                }
+                Err(error) => (error, false),
+            },
+        };
+        match error {
+            _ if error.is_about_the_object() => Outcome::Refused(Refusal::Template, error.without_name(name)),
+            _ if is_certain || error.is_refusal() => Outcome::Refused(Refusal::NotNow, error.without_name(name)),
+            _ => Outcome::Failed(error.to_string()),
         }
     }
 
     async fn still_down(&self, witnesses: &[Witness]) -> bool {
         for witness in witnesses {
             let pod = self.namespace.pod(&witness.pod).await.ok().flatten().and_then(|pod| pod_view::view(&pod, false));
-            if !pod.is_some_and(|pod| pod.life == Life::Crashed && pod.restarts == witness.restarts) {
+            if !pod.is_some_and(|pod| pod.is_failing() && pod.restarts == witness.restarts) {
                 return false;
             }
         }
         true
     }
 
-    fn remember(&self, action: &Action, outcome: Outcome, memory: &mut Memory) -> Option<Note> {
-        if let (Action::Create { pod, .. }, Outcome::Refused(why, _)) = (action, &outcome) {
-            memory.pod_refused(pod, *why);
-        }
-        let error = match outcome {
-            Outcome::Dropped => return None,
-            Outcome::Done => None,
-            Outcome::Refused(_, error) | Outcome::Failed(error) => Some(error),
-        };
+    fn report(&self, action: &Action, outcome: &Outcome) -> Option<Note> {
+        let error = (*outcome != Outcome::Dropped).then(|| outcome.error())?;
         let (kind, subject) = match action {
             Action::Create { pod, .. } => ("create", pod.clone()),
             Action::Stop { pod, .. } => ("stop", pod.clone()),
@@ -130,11 +114,6 @@ impl Actor<'_> {
             Action::Release { member, .. } => ("release", name_of(member).into()),
             Action::Remove { members, .. } => ("remove", some_of(members.iter().map(name_of))),
         };
-        match action {
-            Action::Create { .. } => memory.creation_ended(error.clone()),
-            Action::Stop { .. } | Action::Go { .. } => {}
-            Action::Release { .. } | Action::Remove { .. } => memory.removal_ended(error.clone(), Timestamp::now()),
-        }
         tracing::info!(action = kind, subject, error, "acted");
         self.operator.metrics.action(kind, error.is_none());
         match (action, error) {
@@ -149,10 +128,6 @@ impl Actor<'_> {
             _ => None,
         }
     }
-}
-
-pub fn failure(message: String) -> Note {
-    Note { reason: Reason::ActionFailed, message }
 }
 
 fn name_of(member: &Member) -> &str {

@@ -1,11 +1,13 @@
 //! Tries a new revision's pod as a dry run, so that no pod is stopped for one that would be refused.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::kubernetes::Namespace;
 use crate::{
     api::Problem,
-    plan::Pod,
+    plan::{Pod, UNCHECKED},
     render::{self, Mould},
 };
 
@@ -36,11 +38,11 @@ impl DryRun {
         let error = namespace.create_pod(&pod, true).await.err();
         // A Cold handover needs no room for a spare pod.
         self.refusal = error.filter(|error| !error.is_over_quota()).map(|error| {
-            let error = error.without_name(&name);
-            Problem::new(
-                "TemplateRefused",
-                format!("The API server does not accept a pod made from spec.template: {error}"),
-            )
+            let (reason, what) = match error.is_lasting() {
+                true => ("TemplateRefused", "The API server does not accept"),
+                false => (UNCHECKED, "waiting for the API server to check"),
+            };
+            Problem::new(reason, format!("{what} a pod made from spec.template: {}", error.without_name(&name)))
         });
         self.tried = Some((revision.into(), Instant::now()));
     }

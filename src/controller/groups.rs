@@ -7,64 +7,28 @@ use std::{
 };
 
 use futures::StreamExt;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::FieldsV1;
-use kube::{
-    Resource, ResourceExt,
-    core::DeserializeGuard,
-    runtime::{WatchStreamExt, watcher},
-};
+use kube::{Resource, ResourceExt, core::DeserializeGuard, runtime::watcher};
 use tokio::{sync::watch, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Operator,
-    kubernetes::{MANAGER, Namespace, version_of},
-    worker,
+    kubernetes::Namespace,
+    latest::{Latest, offer},
+    operator::Operator,
+    watches, worker,
 };
 use crate::{
-    api::{ConsumerGroup, Status},
+    api::ConsumerGroup,
     plan::{Note, Reason},
 };
 
 /// Workers finish the pass that they are in, since a seat left between its record and its pod costs a rebalance.
 const FINISH_PASSES: Duration = Duration::from_secs(8);
 
-/// The newest version of a resource, from the watch or from our own write.
-#[derive(Clone)]
-pub struct Latest {
-    pub group: Arc<ConsumerGroup>,
-    /// Who last set `spec.replicas`, unless we did.
-    pub replicas_manager: Option<String>,
-    pub deleted: bool,
-}
-
-impl Latest {
-    fn new(mut group: ConsumerGroup, deleted: bool) -> Self {
-        let owns_replicas = |fields: &FieldsV1| fields.0.pointer("/f:spec/f:replicas").is_some();
-        let entries = group.metadata.managed_fields.take().into_iter().flatten();
-        let mut managers = entries
-            .filter(|entry| entry.fields_v1.as_ref().is_some_and(owns_replicas))
-            .filter_map(|entry| entry.manager);
-        group.status.iter_mut().for_each(Status::unpack_seats);
-        Self { replicas_manager: managers.find(|manager| manager != MANAGER), group: Arc::new(group), deleted }
-    }
-}
-
-pub fn offer(latest: &watch::Sender<Latest>, group: ConsumerGroup) {
-    latest.send_if_modified(|latest| {
-        let newer = version_of(&group) > version_of(&*latest.group);
-        if newer {
-            *latest = Latest::new(group, latest.deleted);
-        }
-        newer
-    });
-}
-
 /// Returns after `shutdown`. Dropping it stops every worker at once.
 pub async fn supervise(operator: &Arc<Operator>, shutdown: &CancellationToken) {
     let api = operator.watched::<DeserializeGuard<ConsumerGroup>>();
-    let config = watcher::Config { label_selector: operator.options.selector.clone(), ..watcher::Config::default() };
-    let mut events = watcher(api, config).default_backoff().boxed();
+    let mut events = watches::watch(api, operator.options.selector.clone());
     let mut workers = Workers { operator, shutdown, by_uid: HashMap::new(), tasks: JoinSet::new() };
     let mut unlisted = HashSet::new();
     loop {
@@ -79,7 +43,13 @@ pub async fn supervise(operator: &Arc<Operator>, shutdown: &CancellationToken) {
                 }
                 Ok(watcher::Event::InitDone) => unlisted.drain().for_each(|uid| workers.delete(&uid)),
                 Ok(watcher::Event::Delete(group)) => workers.delete(&group.uid().unwrap_or_default()),
-                Err(error) => tracing::warn!(%error, "cannot watch ConsumerGroups; is the CRD installed?"),
+                Err(watcher::Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404 => {
+                    tracing::warn!("there is no ConsumerGroup kind; is the CRD installed?");
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "cannot watch ConsumerGroups");
+                    operator.health.watch_failed("ConsumerGroups");
+                }
             },
         }
     }

@@ -1,6 +1,6 @@
-//! A resource's revisions, kept as ControllerRevisions.
+//! A resource's revisions, kept as ControllerRevisions. The newest also records which seat numbers may have been used.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use k8s_openapi::{api::apps::v1::ControllerRevision, apimachinery::pkg::runtime::RawExtension};
 use kube::{
@@ -8,6 +8,7 @@ use kube::{
     api::{DeleteParams, ListParams, ObjectMeta},
 };
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::kubernetes::{Error, call, write_params};
 use crate::{
@@ -17,7 +18,12 @@ use crate::{
 
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 
-/// The present revision and the good one.
+/// Numbers are reserved this many at a time.
+const BLOCK: u32 = 1000;
+/// The first release kept no record, and no group comes near this.
+const UNRECORDED: u32 = 1_000_000;
+
+/// The present revision and the stable one.
 type Pair = (String, Option<String>);
 
 #[derive(Default)]
@@ -25,13 +31,16 @@ pub struct History {
     /// What the objects were last brought into line with.
     recorded: Option<Pair>,
     failed: Option<(Pair, Instant)>,
-    /// The good revision, while it is not the present one.
+    /// The stable revision, while it is not the present one.
     fallback: Option<(String, Revision)>,
+    /// No seat has had this number or a higher one. `None` until the revisions have been listed.
+    pub first_unused_seat: Option<u32>,
+    reserved: u32,
 }
 
 impl History {
-    pub fn fallback(&self, group: &ConsumerGroup, good: Option<&str>) -> Option<(String, Spec)> {
-        let (name, revision) = self.fallback.clone().filter(|(name, _)| Some(name.as_str()) == good)?;
+    pub fn fallback(&self, group: &ConsumerGroup, stable: Option<&str>) -> Option<(String, Spec)> {
+        let (name, revision) = self.fallback.clone().filter(|(name, _)| Some(name.as_str()) == stable)?;
         let spec = revision.applied_to(group.spec.clone());
         (spec.revision().as_ref() == Some(&name)).then_some((name, spec))
     }
@@ -42,31 +51,80 @@ impl History {
         group: &ConsumerGroup,
         identity: &Identity,
         present: &str,
-        good: Option<&str>,
+        stable: Option<&str>,
     ) -> Result<(), Error> {
-        let wanted = (present.to_owned(), good.map(Into::into));
+        let wanted = (present.to_owned(), stable.map(Into::into));
         if self.recorded.as_ref() == Some(&wanted) {
             return Ok(());
         }
         if self.failed.as_ref().is_some_and(|(tried, at)| *tried == wanted && at.elapsed() < RETRY_AFTER) {
             return Ok(());
         }
-        let stored = list(api, group).await;
-        // With no answer the pass fails, and is tried again before any pod is made without the fallback.
-        if !stored.as_ref().is_err_and(|error| !error.is_refusal()) {
-            self.failed = Some((wanted.clone(), Instant::now()));
-        }
-        let stored = stored?;
-        let last_good = stored.iter().find(|one| name_of(one) == good && good != Some(present));
-        self.fallback = last_good.and_then(|one| Some((name_of(one)?.to_owned(), content(one)?)));
-        record(api, group, identity, present, &stored).await?;
-        let earlier = stored.iter().rev().filter(|one| name_of(one) != Some(present) && name_of(one) != good);
+        let outcome = self.bring_into_line(api, group, identity, present, stable).await;
+        // After a passing error the pass fails, and is tried again before any pod is made without the fallback.
+        self.failed = outcome.as_ref().is_err_and(Error::is_lasting).then(|| (wanted.clone(), Instant::now()));
+        self.recorded = outcome.is_ok().then_some(wanted);
+        outcome
+    }
+
+    async fn bring_into_line(
+        &mut self,
+        api: &Api<ControllerRevision>,
+        group: &ConsumerGroup,
+        identity: &Identity,
+        present: &str,
+        stable: Option<&str>,
+    ) -> Result<(), Error> {
+        let stored = list(api, group).await?;
+        let found = stored.iter().find(|one| name_of(one) == stable && stable != Some(present));
+        self.fallback = found.and_then(|one| Some((name_of(one)?.to_owned(), content(one)?)));
+        let recorded = stored.iter().filter_map(seats_below).max();
+        self.reserved = recorded.unwrap_or(0);
+        let known = group.status.as_ref().and_then(|status| status.next_seat);
+        let first_unused = *self.first_unused_seat.get_or_insert(recorded.or(known).unwrap_or(if stored.is_empty() {
+            0
+        } else {
+            UNRECORDED
+        }));
+        record(api, group, identity, present, &stored, self.reserved.max(first_unused)).await?;
+        let earlier = stored.iter().rev().filter(|one| name_of(one) != Some(present) && name_of(one) != stable);
         for one in earlier.skip(group.spec.rollout.revision_history_limit as usize) {
             call(api.delete(&one.name_any(), &DeleteParams::default())).await?;
         }
-        (self.recorded, self.failed) = (Some(wanted), None);
         Ok(())
     }
+
+    /// Call it before a status with this next number is stored, so that no number comes back if that status is lost.
+    pub async fn reserve(
+        &mut self,
+        api: &Api<ControllerRevision>,
+        group: &ConsumerGroup,
+        next_seat: u32,
+    ) -> Result<(), Error> {
+        if next_seat <= self.reserved || self.recorded.is_none() {
+            return Ok(());
+        }
+        let wanted = next_seat.checked_next_multiple_of(BLOCK).unwrap_or(u32::MAX);
+        match list(api, group).await?.pop() {
+            Some(newest) => {
+                drop(call(api.replace(&newest.name_any(), &write_params(), &with_seats_below(newest, wanted))).await?)
+            }
+            // Someone has deleted them. The next pass makes the present one again.
+            None => self.recorded = None,
+        }
+        self.reserved = wanted;
+        Ok(())
+    }
+}
+
+fn seats_below(stored: &ControllerRevision) -> Option<u32> {
+    stored.annotations().get(api::SEATS_BELOW_ANNOTATION)?.parse().ok()
+}
+
+fn with_seats_below(mut stored: ControllerRevision, number: u32) -> ControllerRevision {
+    let number = seats_below(&stored).unwrap_or(0).max(number);
+    stored.annotations_mut().insert(api::SEATS_BELOW_ANNOTATION.into(), number.to_string());
+    stored
 }
 
 /// Oldest first.
@@ -93,6 +151,7 @@ async fn record(
     identity: &Identity,
     present: &str,
     stored: &[ControllerRevision],
+    reserved: u32,
 ) -> Result<(), Error> {
     if stored.last().and_then(name_of) == Some(present) {
         return Ok(());
@@ -102,9 +161,13 @@ async fn record(
         Some(stored.last().and_then(|last| last.revision).unwrap_or(0).saturating_add(1)),
     );
     if let Some(earlier) = stored.iter().find(|one| name_of(one) == Some(present)) {
-        return call(api.replace(&name, &write_params(), &ControllerRevision { revision, ..earlier.clone() }))
-            .await
-            .map(drop);
+        return call(api.replace(
+            &name,
+            &write_params(),
+            &with_seats_below(ControllerRevision { revision, ..earlier.clone() }, reserved),
+        ))
+        .await
+        .map(drop);
     }
     let cause = group.annotations().get_key_value(api::CHANGE_CAUSE_ANNOTATION);
     let metadata = ObjectMeta {
@@ -117,5 +180,7 @@ async fn record(
         ..ObjectMeta::default()
     };
     let data = RawExtension(json!(Revision::of(&group.spec)));
-    call(api.create(&write_params(), &ControllerRevision { metadata, revision, data })).await.map(drop)
+    call(api.create(&write_params(), &with_seats_below(ControllerRevision { metadata, revision, data }, reserved)))
+        .await
+        .map(drop)
 }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use k8s_openapi::{
     api::{
         autoscaling::v1::{Scale, ScaleSpec},
@@ -13,14 +12,15 @@ use k8s_openapi::{
 };
 use kube::{
     Api, Client, Resource, ResourceExt,
-    api::{DeleteParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions},
+    api::{DeleteParams, ListParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions},
     core::Request,
 };
 use serde_json::{Value, json};
 
 use super::turns::in_turn;
 use crate::{
-    api::{ConsumerGroup, GO_ANNOTATION, SEATED_CONDITION},
+    api::{ConsumerGroup, GO_ANNOTATION, GROUP_LABEL, SEATED_CONDITION},
+    clock,
     plan::Note,
 };
 
@@ -58,9 +58,15 @@ impl Error {
         matches!(self, Self::Answered(status) if matches!(status.code, 400 | 403 | 422)) && !self.is_over_quota()
     }
 
-    /// The call certainly had no effect.
+    /// Asking again would get the same answer.
+    pub fn is_lasting(&self) -> bool {
+        matches!(self, Self::Answered(status) if (400..500).contains(&status.code) && !matches!(status.code, 408 | 409 | 429))
+    }
+
+    /// The call certainly had no effect. Webhooks are called before anything is stored.
     pub fn is_refusal(&self) -> bool {
-        matches!(self, Self::Answered(status) if (400..500).contains(&status.code) && !matches!(status.code, 408 | 409))
+        self.is_lasting()
+            || matches!(self, Self::Answered(status) if status.code == 429 || status.message.contains("failed calling webhook"))
     }
 }
 
@@ -126,6 +132,12 @@ impl Namespace {
         call(self.api().get_opt(name)).await
     }
 
+    pub async fn pods_of(&self, group: &ConsumerGroup) -> Result<Vec<Pod>, Error> {
+        Ok(call(self.api().list(&ListParams::default().labels(&format!("{GROUP_LABEL}={}", group.name_any()))))
+            .await?
+            .items)
+    }
+
     /// Strict, so that a field which this cluster does not know is an error and is not dropped.
     pub async fn create_pod(&self, pod: &Value, dry_run: bool) -> Result<Pod, Error> {
         call(async {
@@ -144,7 +156,7 @@ impl Namespace {
     pub async fn say_go(&self, name: &str, uid: &str) -> Result<Pod, Error> {
         let patch = Patch::Strategic(json!({
             "metadata": {"uid": uid, "annotations": {GO_ANNOTATION: uid}},
-            "status": {"conditions": [{"type": SEATED_CONDITION, "status": "True", "lastTransitionTime": Time(Timestamp::now())}]},
+            "status": {"conditions": [{"type": SEATED_CONDITION, "status": "True", "lastTransitionTime": Time(clock::now())}]},
         }));
         let params = PatchParams { field_manager: Some(MANAGER.into()), ..PatchParams::default() };
         call(self.api().patch_status(name, &params, &patch)).await
@@ -165,7 +177,7 @@ impl Namespace {
         let (name, reason) = (regarding.name.clone().unwrap_or_default(), format!("{:?}", note.reason));
         let event = Event {
             metadata: ObjectMeta { generate_name: Some(format!("{name}-")), ..ObjectMeta::default() },
-            event_time: Some(MicroTime(Timestamp::now())),
+            event_time: Some(MicroTime(clock::now())),
             type_: Some(if note.reason.is_warning() { "Warning" } else { "Normal" }.into()),
             action: Some(reason.clone()),
             reason: Some(reason),

@@ -1,8 +1,7 @@
 //! Leadership. A leader that cannot renew stops acting before anyone else may start.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use jiff::Timestamp;
 use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::MicroTime};
 use kube::{Api, ResourceExt, api::ObjectMeta};
 use tokio::{
@@ -10,8 +9,8 @@ use tokio::{
     time::{Instant, sleep, timeout_at},
 };
 
-use super::kubernetes::{Error, call_at_once as call, write_params};
-use crate::api::FREEZE_ANNOTATION;
+use super::kubernetes::{Error, MANAGER, call_at_once as call, write_params};
+use crate::{api::FREEZE_ANNOTATION, clock, telemetry::Health};
 
 const DURATION: Duration = Duration::from_secs(15);
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
@@ -26,11 +25,18 @@ pub struct Leadership {
     renewed: Instant,
     /// The Lease carries the switch: every replica reads it anyway, before it leads, and no upgrade rewrites it.
     frozen: watch::Sender<bool>,
+    health: Arc<Health>,
 }
 
 impl Leadership {
-    pub fn new(api: Api<Lease>, name: String, identity: String, frozen: watch::Sender<bool>) -> Self {
-        Self { api, name, identity, observed: None, renewed: Instant::now(), frozen }
+    pub fn new(
+        api: Api<Lease>,
+        name: String,
+        identity: String,
+        frozen: watch::Sender<bool>,
+        health: Arc<Health>,
+    ) -> Self {
+        Self { api, name, identity, observed: None, renewed: Instant::now(), frozen, health }
     }
 
     pub async fn acquire(&mut self) {
@@ -79,13 +85,15 @@ impl Leadership {
 
     async fn claim(&mut self) -> Result<bool, Error> {
         let started = Instant::now();
-        let stored = call(self.api.get_opt(&self.name)).await?;
+        let stored = call(self.api.get_opt(&self.name)).await;
+        self.health.api_server_answered(stored.is_ok());
+        let stored = stored?;
         let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
         let mut lease = stored.clone().unwrap_or(Lease { metadata, spec: None });
         let frozen =
             lease.annotations().get(FREEZE_ANNOTATION).is_some_and(|it| !it.trim().eq_ignore_ascii_case("false"));
         self.frozen.send_if_modified(|was| std::mem::replace(was, frozen) != frozen);
-        let (spec, now) = (lease.spec.get_or_insert_default(), MicroTime(Timestamp::now()));
+        let (spec, now) = (lease.spec.get_or_insert_default(), MicroTime(clock::now()));
         if spec.holder_identity.as_ref() != Some(&self.identity) {
             let held = spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty());
             if held && !self.has_expired(&lease.metadata.resource_version) {
@@ -95,12 +103,14 @@ impl Leadership {
             spec.acquire_time = Some(now.clone());
             spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
         }
-        spec.renew_time = Some(now);
+        let sent = spec.renew_time.insert(now).0;
         spec.lease_duration_seconds = DURATION.as_secs().try_into().ok();
-        match stored {
+        let written = match stored {
             Some(_) => call(self.api.replace(&self.name, &write_params(), &lease)).await?,
             None => call(self.api.create(&write_params(), &lease)).await?,
         };
+        let ours = written.managed_fields().iter().find(|fields| fields.manager.as_deref() == Some(MANAGER));
+        ours.and_then(|fields| fields.time.as_ref()).inspect(|time| clock::follow(time.0, sent));
         self.renewed = started;
         Ok(true)
     }

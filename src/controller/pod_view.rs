@@ -1,7 +1,9 @@
 //! What a Pod object says about its consumer process.
 
-use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{ContainerState, ContainerStatus, Pod, PodCondition, PodStatus};
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::core::v1::{
+    ContainerState, ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus,
+};
 use kube::{Resource, ResourceExt};
 
 use crate::{
@@ -11,6 +13,9 @@ use crate::{
 
 /// A container that waits for one of these is on its way.
 const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
+
+/// A kubelet may take this long to pick a pod up, so a smaller lead of its clock cannot be told from that.
+const PICK_UP: SignedDuration = SignedDuration::from_secs(5);
 
 /// The UID of the resource that controls the pod.
 pub fn owner(pod: &Pod) -> Option<&str> {
@@ -28,6 +33,10 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
     let disruption = condition(status, "DisruptionTarget").filter(|target| target.status == "True");
     let shares_address = pod.spec.as_ref().is_some_and(|spec| spec.host_network == Some(true));
     let addresses = status.pod_ips.iter().flatten().filter(|_| !shares_address && !gone);
+    let lead = clock_lead(status).unwrap_or_default();
+    let clock_doubt = if lead.is_positive() && lead <= PICK_UP { lead } else { SignedDuration::ZERO };
+    let corrected = |time: Timestamp| time.checked_sub(lead - clock_doubt).unwrap_or(time);
+    let exit = consumer.and_then(|consumer| terminated(&consumer.state).or(terminated(&consumer.last_state)));
     Some(plan::Pod {
         name: pod.name_any(),
         uid: pod.uid()?,
@@ -36,16 +45,28 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
         has_id: pod.annotations().get(api::HANDOVER_ANNOTATION).is_some_and(|handover| handover != "Surge"),
         assignor: pod.annotations().get(api::ASSIGNOR_ANNOTATION).and_then(|name| name.parse().ok()),
         gate: gate(pod, status),
-        life: life(pod, status, consumer, gone),
+        life: match life(pod, status, consumer, gone) {
+            Life::Running { since } => Life::Running { since: corrected(since) },
+            life => life,
+        },
         deadline: pod.metadata.deletion_timestamp.as_ref().map(|time| time.0),
         gone,
+        evicted: disruption.is_some(),
         disruption: disruption.and_then(|target| target.message.clone()).or_else(|| status.message.clone()),
         ready_since: ready
-            .map(|ready| ready.last_transition_time.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0)),
+            .map(|ready| ready.last_transition_time.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| corrected(time.0))),
         restarts: consumer.and_then(|consumer| consumer.restart_count.try_into().ok()).unwrap_or(0),
-        last_exit: consumer.and_then(|consumer| finished(&consumer.state).or(finished(&consumer.last_state))),
+        last_exit: exit.and_then(|exit| Some(corrected(exit.finished_at.as_ref()?.0))),
+        exit_code: exit.map(|exit| exit.exit_code),
+        clock_doubt,
         addresses: addresses.map(|address| address.ip.clone()).collect(),
     })
+}
+
+/// How far the node's clock is ahead, at most: the API server stamps the binding, and the kubelet its first sight of the pod.
+fn clock_lead(status: &PodStatus) -> Option<SignedDuration> {
+    let bound = condition(status, "PodScheduled")?.last_transition_time.as_ref()?;
+    Some(status.start_time.as_ref()?.0.duration_since(bound.0))
 }
 
 fn gate(pod: &Pod, status: &PodStatus) -> Option<Gate> {
@@ -55,7 +76,7 @@ fn gate(pod: &Pod, status: &PodStatus) -> Option<Gate> {
     let all_run = status.container_statuses.as_ref().is_some_and(|containers| containers.iter().all(is_running));
     Some(match gate {
         _ if pod.annotations().get(api::GO_ANNOTATION) == pod.metadata.uid.as_ref() => Gate::Open,
-        Some(gate) if gate.restart_count > 0 || finished(&gate.state).is_some() => Gate::Broken,
+        Some(gate) if gate.restart_count > 0 || terminated(&gate.state).is_some() => Gate::Broken,
         Some(gate) if gate.ready && all_run => Gate::Waiting,
         _ => Gate::Closed,
     })
@@ -69,8 +90,8 @@ fn condition<'a>(status: &'a PodStatus, kind: &str) -> Option<&'a PodCondition> 
     status.conditions.iter().flatten().find(|condition| condition.type_ == kind)
 }
 
-fn finished(state: &Option<ContainerState>) -> Option<Timestamp> {
-    Some(state.as_ref()?.terminated.as_ref()?.finished_at.as_ref()?.0)
+fn terminated(state: &Option<ContainerState>) -> Option<&ContainerStateTerminated> {
+    state.as_ref()?.terminated.as_ref()
 }
 
 fn life(pod: &Pod, status: &PodStatus, consumer: Option<&ContainerStatus>, gone: bool) -> Life {
@@ -97,17 +118,21 @@ fn life(pod: &Pod, status: &PodStatus, consumer: Option<&ContainerStatus>, gone:
         return Life::Running { since: running.started_at.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0) };
     }
     if consumer.is_some_and(|consumer| {
-        consumer.restart_count > 0 || finished(&consumer.state).or(finished(&consumer.last_state)).is_some()
+        consumer.restart_count > 0 || terminated(&consumer.state).or(terminated(&consumer.last_state)).is_some()
     }) {
         return Life::Crashed;
     }
     let unscheduled = condition(status, "PodScheduled").filter(|scheduled| scheduled.status == "False");
     let waiting = status.init_container_statuses.iter().flatten().chain(consumer);
-    let mut waiting = waiting.filter_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.clone());
-    let obstacle = unscheduled.and_then(|scheduled| scheduled.reason.clone());
-    obstacle
-        .or_else(|| waiting.find(|reason| !STARTING.contains(&reason.as_str())))
-        .map_or(Life::Starting, Life::Blocked)
+    let waiting = waiting.filter_map(|container| container.state.as_ref()?.waiting.as_ref());
+    let obstacles =
+        unscheduled.map(|it| (&it.reason, &it.message)).into_iter().chain(waiting.map(|it| (&it.reason, &it.message)));
+    let mut obstacles = obstacles.filter_map(|(reason, message)| Some((reason.as_ref()?, message)));
+    match obstacles.find(|(reason, _)| !STARTING.contains(&reason.as_str())) {
+        Some((reason, Some(message))) => Life::Blocked(format!("{reason}: {message}")),
+        Some((reason, None)) => Life::Blocked(reason.clone()),
+        None => Life::Starting,
+    }
 }
 
 #[cfg(test)]
@@ -156,11 +181,18 @@ mod tests {
     }
 
     #[test]
+    fn a_node_whose_clock_is_minutes_off_gives_the_same_times() {
+        let bound = json!([{"type": "PodScheduled", "status": "True", "lastTransitionTime": "2026-01-01T00:03:00Z"}]);
+        let status = json!({"conditions": bound, "startTime": TIME, "containerStatuses": container("app", "running")});
+        assert_eq!(life_of(Some("n"), status, false), Life::Running { since: "2026-01-01T00:03:00Z".parse().unwrap() });
+    }
+
+    #[test]
     fn a_pod_that_cannot_start_says_why() {
         let pulling = json!({"phase": "Pending", "containerStatuses": container("app", "waiting")});
         assert_eq!(life_of(Some("n"), pulling, false), Life::Blocked("ImagePullBackOff".into()));
-        let full = json!({"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]});
-        assert_eq!(life_of(None, full, false), Life::Blocked("Unschedulable".into()));
+        let full = json!({"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "no CPU"}]});
+        assert_eq!(life_of(None, full, false), Life::Blocked("Unschedulable: no CPU".into()));
         assert_eq!(life_of(None, json!({}), false), Life::Starting);
     }
 }

@@ -9,10 +9,7 @@ use std::{
 
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Pod;
-use kube::{
-    Api, ResourceExt,
-    runtime::{WatchStreamExt, watcher},
-};
+use kube::{Api, ResourceExt, runtime::watcher};
 use tokio::sync::{Notify, watch};
 
 use super::{kubernetes::version_of, pod_view};
@@ -20,6 +17,7 @@ use crate::{
     api,
     plan::{self, Life},
     sync::lock,
+    telemetry::Health,
 };
 
 const KEEP_DELETED: Duration = Duration::from_secs(300);
@@ -62,6 +60,19 @@ struct Entry {
     pod: plan::Pod,
     version: u64,
     seen: Instant,
+}
+
+impl Owned {
+    /// Pods that a fresh list did not mention were deleted while the watch was down.
+    fn lose_unlisted(&mut self, started: Instant) {
+        for entry in self.pods.values_mut().filter(|entry| entry.seen < started && !entry.pod.gone) {
+            (entry.pod.gone, entry.seen) = (true, Instant::now());
+            if !matches!(entry.pod.life, Life::Exited | Life::Disowned) {
+                entry.pod.life = Life::Lost;
+            }
+            self.changed.notify_one();
+        }
+    }
 }
 
 impl Pods {
@@ -117,17 +128,14 @@ impl Pods {
         cache.owners.insert((tie, uid), owner);
     }
 
-    /// Pods that a fresh list did not mention were deleted while the watch was down.
+    /// Brings one resource's pods up to date with a list of them, whatever the watch has yet to deliver.
+    pub fn catch_up(&self, owner: &Owner, listed: &[Pod], started: Instant) {
+        listed.iter().for_each(|pod| self.record(pod, false));
+        self.cache().by_owner.get_mut(owner).into_iter().for_each(|owned| owned.lose_unlisted(started));
+    }
+
     fn finish_list(&self, started: Instant) {
-        for owned in self.cache().by_owner.values_mut() {
-            for entry in owned.pods.values_mut().filter(|entry| entry.seen < started && !entry.pod.gone) {
-                (entry.pod.gone, entry.seen) = (true, Instant::now());
-                if !matches!(entry.pod.life, Life::Exited | Life::Disowned) {
-                    entry.pod.life = Life::Lost;
-                }
-                owned.changed.notify_one();
-            }
-        }
+        self.cache().by_owner.values_mut().for_each(|owned| owned.lose_unlisted(started));
         self.listed.send_replace(true);
     }
 
@@ -144,8 +152,8 @@ impl Pods {
     }
 
     /// Never returns.
-    pub async fn follow(&self, api: Api<Pod>) {
-        let mut events = watcher(api, watcher::Config::default().labels(api::GROUP_LABEL)).default_backoff().boxed();
+    pub async fn follow(&self, api: Api<Pod>, health: &Health) {
+        let mut events = super::watches::watch(api, Some(api::GROUP_LABEL.into()));
         let mut housekeeping = tokio::time::interval(KEEP_DELETED / 5);
         let mut list_started = Instant::now();
         loop {
@@ -156,7 +164,10 @@ impl Pods {
                     Ok(watcher::Event::InitApply(pod) | watcher::Event::Apply(pod)) => self.record(&pod, false),
                     Ok(watcher::Event::Delete(pod)) => self.record(&pod, true),
                     Ok(watcher::Event::InitDone) => self.finish_list(list_started),
-                    Err(error) => tracing::warn!(%error, "cannot watch pods"),
+                    Err(error) => {
+                        tracing::warn!(%error, "cannot watch pods");
+                        health.watch_failed("pods");
+                    }
                 },
             }
         }

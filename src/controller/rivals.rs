@@ -8,10 +8,7 @@ use std::{
 use futures::StreamExt;
 use jiff::Timestamp;
 use k8s_openapi::api::autoscaling::v1::HorizontalPodAutoscaler;
-use kube::{
-    Api, ResourceExt,
-    runtime::{WatchStreamExt, watcher},
-};
+use kube::{Api, ResourceExt, runtime::watcher};
 use tokio::sync::watch;
 
 use crate::{
@@ -50,7 +47,7 @@ pub struct Rivals {
 impl Rivals {
     /// Never returns.
     pub async fn follow(&self, api: Api<HorizontalPodAutoscaler>) {
-        let mut events = watcher(api, watcher::Config::default()).default_backoff().boxed();
+        let mut events = super::watches::watch(api, None);
         let mut listing = HashMap::new();
         while let Some(event) = events.next().await {
             match event {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use futures::future::{join_all, select_all};
 use kube::ResourceExt;
 
-use super::{Operator, kubernetes::Namespace, secrets::Held};
+use super::{kubernetes::Namespace, operator::Operator, secrets::Held};
 use crate::{
     api::{ConsumerGroup, Problem, Tenant},
     group::{

@@ -1,15 +1,13 @@
 //! One resource's loop: observe, plan, store the seats, act.
 
 use std::{
-    collections::HashMap,
     panic::AssertUnwindSafe,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use futures::{FutureExt, StreamExt, future::join_all};
-use jiff::{SignedDuration, Timestamp};
-use kube::{Resource, ResourceExt};
+use futures::{FutureExt, StreamExt};
+use kube::ResourceExt;
 use tokio::{
     sync::watch,
     time::{sleep, sleep_until},
@@ -18,24 +16,26 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::{
-    Operator,
-    actions::{Actor, failure},
-    allowance::Place,
+    actions::Actor,
     budget::Budget,
     dry_run::DryRun,
-    groups::{Latest, offer},
+    events::{Events, failure, newly_stalled},
     history::History,
     kubernetes::{Error, Namespace},
+    latest::Latest,
+    operator::Operator,
     pods::{Owner, orphanage},
     rivals::Claim,
     source::{Source, Sources},
+    store::Store,
     turns::on_behalf_of,
     workload::Target,
 };
 use crate::{
-    api::{self, Change, ConsumerGroup, Identity, Status},
+    api::{self, ConsumerGroup, Identity, Phase, Status},
+    clock,
     group::reading::Cadence,
-    plan::{self, Fallback, Life, Memory, Note, Observation, Plan, Reason, Rescale, passed},
+    plan::{self, Fallback, Life, Memory, Note, Observation, Rescale},
     render::{self, Mould},
     telemetry::{GroupSeries, Requests},
 };
@@ -46,10 +46,6 @@ const GATHER: Duration = Duration::from_millis(10);
 const MANY_PODS: usize = 500;
 const BUSY_TICK: Duration = Duration::from_secs(1);
 const IDLE_TICK: Duration = Duration::from_secs(10);
-/// Work that has not moved for this long is stuck, and not worth reading the group faster for.
-const HURRY_FOR: SignedDuration = SignedDuration::from_secs(120);
-const LAG_IN_STATUS_EVERY: Duration = Duration::from_secs(15);
-const REPEAT_FAILURE_EVENT: Duration = Duration::from_secs(600);
 
 pub async fn run(operator: Arc<Operator>, latest: watch::Sender<Latest>, shutdown: CancellationToken) {
     let group = latest.borrow().group.clone();
@@ -74,18 +70,15 @@ struct Worker<'a> {
     memory: Memory,
     series: GroupSeries,
     viewers: Requests,
-    /// A deleted resource's status, which has nowhere else to live.
-    last_status: Option<Status>,
-    status_written: Instant,
-    /// In the queue for writing figures to status.
-    place: Place,
+    store: Store,
     known_deleted: bool,
+    has_turn: bool,
     dry_run: DryRun,
     history: History,
     budget: Budget,
     target: Target,
     claim: Claim,
-    published_failures: HashMap<String, Instant>,
+    events: Events,
 }
 
 enum Pace {
@@ -103,21 +96,20 @@ impl<'a> Worker<'a> {
             latest,
             identity: Identity::new(&name, &uid),
             sources: Sources::default(),
-            memory: Memory::new(Timestamp::now()),
+            memory: Memory::new(clock::now()),
             series: operator.metrics.group(&namespace, &name, group.spec.group_id(&name)),
             viewers: operator.viewers.open(&uid),
             namespace: Namespace { client: operator.client.clone(), name: namespace.clone() },
             owner: (namespace, uid),
-            last_status: None,
-            status_written: Instant::now(),
-            place: Place::default(),
+            store: Store::new(),
+            has_turn: false,
             known_deleted: false,
             dry_run: DryRun::default(),
             history: History::default(),
             budget: Budget::default(),
             target: Target::default(),
             claim: operator.rivals.claim(group),
-            published_failures: HashMap::new(),
+            events: Events::default(),
         }
     }
 
@@ -127,7 +119,9 @@ impl<'a> Worker<'a> {
         while !shutdown.is_cancelled() {
             let (latest, started) = (resource.borrow_and_update().clone(), Instant::now());
             // Boxed, so that a worker at rest does not hold the room for a pass.
+            let under_way = self.operator.health.pass();
             let outcome = Box::pin(self.pass(&latest)).await;
+            drop(under_way);
             self.operator.metrics.pass(started.elapsed(), outcome.as_ref().err().is_none_or(Error::is_stale));
             let tick = match outcome {
                 Ok(Pace::Finished) => return,
@@ -140,7 +134,7 @@ impl<'a> Worker<'a> {
                     BUSY_TICK
                 }
             };
-            let due = tokio::time::Instant::now() + self.place.wait().map_or(tick, |wait| wait.min(tick));
+            let due = tokio::time::Instant::now() + self.store.place.wait().map_or(tick, |wait| wait.min(tick));
             while let Some(viewer) = tokio::select! {
                 () = shutdown.cancelled() => None,
                 _ = resource.changed() => None,
@@ -150,7 +144,7 @@ impl<'a> Worker<'a> {
                 viewer = self.viewers.waiting.next() => viewer,
             } {
                 let (pods, Source { reading, problem, .. }) = (self.operator.pods.of(&self.owner), &self.sources.own);
-                viewer.send(self.memory.view(&pods, reading.as_deref(), problem.as_ref(), Timestamp::now())).ok();
+                viewer.send(self.memory.view(&pods, reading.as_deref(), problem.as_ref(), clock::now())).ok();
             }
             sleep(GATHER).await;
         }
@@ -166,7 +160,7 @@ impl<'a> Worker<'a> {
             self.known_deleted = true;
         }
         let deleted = latest.deleted || group.metadata.deletion_timestamp.is_some();
-        let stored = self.last_status.clone().or_else(|| group.status.clone()).unwrap_or_default();
+        let stored = self.store.status(group);
         let revision = group.spec.revision();
         let operator = self.operator;
         self.sources.refresh(group, deleted, operator, &self.namespace).await;
@@ -176,7 +170,12 @@ impl<'a> Worker<'a> {
         if stored.observed_generation != group.metadata.generation {
             self.memory.spec_changed();
         }
-        let good = plan::stable_revision(&stored, &operator.pods.of(&self.owner));
+        // Seats are rebuilt from the pods that run now: by a watch that is behind, an id could be handed on twice.
+        if stored.next_seat.is_none() && revision.is_some() {
+            let started = Instant::now();
+            operator.pods.catch_up(&self.owner, &self.namespace.pods_of(group).await?, started);
+        }
+        let stable = plan::stable_revision(&stored, &operator.pods.of(&self.owner));
         let mut failures = Vec::new();
         if !deleted {
             let members = last_reading.as_ref().map(|reading| reading.members.len());
@@ -184,13 +183,13 @@ impl<'a> Worker<'a> {
         }
         let was_frozen = operator.freeze();
         if !deleted && was_frozen.is_none() {
-            failures = self.keep_objects(group, revision.as_deref(), good.as_deref()).await?;
+            failures = self.keep_objects(group, revision.as_deref(), stable.as_deref()).await?;
         }
         let mould = Mould { group, spec: &group.spec, identity: &self.identity, gate: &operator.options.gate };
         if !deleted {
             self.dry_run.refresh(&self.namespace, mould, revision.as_deref(), &operator.pods.of(&self.owner)).await;
         }
-        let fallback = self.history.fallback(group, good.as_deref());
+        let fallback = self.history.fallback(group, stable.as_deref());
         let (pods, additional_groups) = (self.observe_pods(&stored).await?, self.sources.additional());
         let mut orphans = operator.pods.of(&orphanage(self.namespace.name.clone(), &group.name_any()));
         orphans.retain(|pod| pod.life != Life::Disowned && self.identity.of_predecessor(&pod.name).is_some());
@@ -206,6 +205,8 @@ impl<'a> Worker<'a> {
             force,
             forced: stored.is_forced(force, revision.as_deref()),
             deleted,
+            first_unused_seat: self.history.first_unused_seat.unwrap_or(0),
+            has_turn: std::mem::take(&mut self.has_turn),
             pods: &pods,
             orphans: &orphans,
             reading: self.sources.own.reading.as_deref(),
@@ -217,21 +218,20 @@ impl<'a> Worker<'a> {
             freeze: freeze.as_ref(),
             refusal: self.sources.invalid.as_ref().or(self.dry_run.refusal.as_ref()).or(self.target.problem.as_ref()),
         };
-        let now = Timestamp::now();
+        let now = clock::now();
         let mut decide = || plan::plan(&observation, &mut self.memory, now);
         let plan = if pods.len() > MANY_PODS { tokio::task::block_in_place(decide) } else { decide() };
         let status =
             render::status(&group.name_any(), group.metadata.generation.unwrap_or(0), &observation, &plan, now);
         let status = Status { operator: Some(operator.address()), ..status };
-        self.memory.offer_turn_to_replace(|| operator.replacements.grants_now());
-        let last_change = status.progressed_at.map(|at| plan.seats.iter().map(|seat| seat.since).fold(at, Ord::max));
-        let busy = last_change.is_some_and(|at| !passed(at, HURRY_FOR, now));
+        self.has_turn = plan.wants_turn && operator.replacements.grants_now();
+        let busy = plan.is_busy(&status, now);
         self.sources.set_cadence(if busy && !plan.seats.is_empty() { Cadence::Hurried } else { plan.advice.cadence });
 
         let mut notes = failures;
         if deleted {
             self.series.hide();
-            self.last_status = Some(status);
+            self.store.keep_for_deleted(status);
         } else {
             self.series.show(
                 &status,
@@ -239,19 +239,23 @@ impl<'a> Worker<'a> {
                 plan.advice.arrival_rate,
                 self.memory.rebalances(),
             );
-            let is_due =
-                |patience| self.status_written.elapsed() >= patience && operator.figure_writes.grants(&mut self.place);
-            if patience_with(&stored, &status, &plan).is_none_or(is_due) {
-                if let Err(error) = self.store(group, status, &plan).await {
+            notes.extend(newly_stalled(&stored, &status));
+            if self.store.is_due(&stored, &status, &plan, &operator.figure_writes) {
+                notes.extend(unless_passing(self.history.reserve(&self.namespace.api(), group, plan.next_seat).await)?);
+                let outcome = self.store.write(&self.namespace, self.latest, group, status, plan.set_replicas).await;
+                if !outcome.as_ref().is_err_and(Error::is_stale) {
+                    self.history.first_unused_seat.iter_mut().for_each(|first| *first = plan.next_seat.max(*first));
+                }
+                if let Err(error) = outcome {
                     // That undoes the plan, but not what was seen.
                     self.publish(group, plan.notes.into_iter().filter(|note| note.reason.is_diagnosis()).collect())
                         .await;
                     return Err(error);
                 }
-                self.status_written = Instant::now();
             }
             notes.extend(plan.notes);
         }
+        self.memory.keep(plan.decided, &plan.seats);
         if !plan.actions.is_empty() {
             let actor = Actor {
                 operator,
@@ -278,23 +282,27 @@ impl<'a> Worker<'a> {
         &mut self,
         group: &ConsumerGroup,
         revision: Option<&str>,
-        good: Option<&str>,
+        stable: Option<&str>,
     ) -> Result<Vec<Note>, Error> {
         let mut failures = Vec::new();
         if let Some(revision) = revision {
-            match self.history.refresh(&self.namespace.api(), group, &self.identity, revision, good).await {
-                Err(error) if error.is_refusal() => failures.push(format!("Cannot keep the revision history: {error}")),
-                outcome => outcome?,
-            }
+            failures.extend(unless_passing(
+                self.history.refresh(&self.namespace.api(), group, &self.identity, revision, stable).await,
+            )?);
         }
-        failures.extend(self.budget.refresh(&self.namespace.api(), group, &self.operator.rereads).await.err());
-        Ok(failures.into_iter().map(failure).collect())
+        failures
+            .extend(self.budget.refresh(&self.namespace.api(), group, &self.operator.rereads).await.err().map(failure));
+        Ok(failures)
     }
 
     /// A pod that the cache has never seen may just be new to it, so only the API server can call it missing.
     async fn observe_pods(&self, status: &Status) -> Result<Vec<plan::Pod>, Error> {
         let cached = self.operator.pods.of(&self.owner);
-        let holders = status.seats.iter().filter(|seat| seat.may_have_pod()).map(|seat| &seat.pod);
+        let holders = status
+            .seats
+            .iter()
+            .filter(|seat| !matches!(seat.phase, Phase::Pending | Phase::Retired))
+            .map(|seat| &seat.pod);
         let successors = status.seats.iter().filter_map(|seat| seat.successor.as_ref()).filter(|next| next.requested);
         let expected = holders.chain(successors.map(|successor| &successor.pod));
         for name in
@@ -317,45 +325,15 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Fails if the resource has changed since it was observed, which is what makes the plan's actions safe.
-    async fn store(&self, group: &ConsumerGroup, status: Status, plan: &Plan) -> Result<(), Error> {
-        let mut update = ConsumerGroup { status: Some(status.clone().with_seats_packed()), ..group.clone() };
-        if let Some(replicas) = plan.set_replicas {
-            update.metadata.resource_version = self.namespace.write_replicas(group, replicas).await?;
-        }
-        let mut written = self.namespace.write_status(&update).await?;
-        let is_packed = |group: &ConsumerGroup| group.status.as_ref().is_some_and(|it| it.packed_seats.is_some());
-        // A CRD of an earlier release drops the field.
-        if is_packed(&update) && !is_packed(&written) {
-            written = self.namespace.write_status(&ConsumerGroup { status: Some(status), ..written }).await?;
-        }
-        offer(self.latest, written);
-        Ok(())
-    }
-
-    async fn publish(&mut self, group: &ConsumerGroup, mut notes: Vec<Note>) {
-        self.published_failures.retain(|_, at| at.elapsed() < REPEAT_FAILURE_EVENT);
-        notes.retain(|note| {
-            let repeats = note.reason == Reason::ActionFailed && self.published_failures.contains_key(&note.message);
-            if note.reason == Reason::ActionFailed && !repeats {
-                self.published_failures.insert(note.message.clone(), Instant::now());
-            }
-            !repeats
-        });
-        let identity = &self.operator.options.identity;
-        notes.iter().for_each(|note| tracing::info!(reason = ?note.reason, "{}", note.message));
-        join_all(notes.iter().map(|note| self.namespace.publish(group.object_ref(&()), note, identity))).await;
+    async fn publish(&mut self, group: &ConsumerGroup, notes: Vec<Note>) {
+        self.events.publish(&self.namespace, group, notes, &self.operator.options.identity).await;
     }
 }
 
-/// How long after the last write this one may join the queue. `None` if it cannot wait.
-fn patience_with(stored: &Status, status: &Status, plan: &Plan) -> Option<Duration> {
-    let acts = !plan.actions.is_empty() || plan.set_replicas.is_some() || plan.rescale.is_some();
-    match status.change_from(stored) {
-        _ if acts => None,
-        Change::News => None,
-        Change::Membership => Some(Duration::ZERO),
-        Change::Figures => Some(LAG_IN_STATUS_EVERY),
-        Change::None => Some(Duration::MAX),
+/// A lasting refusal of the revisions becomes an Event, and holds up no pod.
+fn unless_passing(outcome: Result<(), Error>) -> Result<Option<Note>, Error> {
+    match outcome {
+        Err(error) if error.is_lasting() => Ok(Some(failure(format!("Cannot keep the revision history: {error}")))),
+        outcome => outcome.map(|()| None),
     }
 }

@@ -69,6 +69,8 @@ pub struct Member {
     pub id: String,
     pub instance_id: Option<String>,
     pub client_id: String,
+    /// When a reading first came back with it, if whoever reads the group keeps track.
+    pub first_seen: Option<Timestamp>,
     /// An address, without the slash that brokers put before it.
     pub host: String,
     /// KIP-848 only: a static member that has closed, and whose instance id is free to take.
@@ -138,12 +140,15 @@ impl Reading {
         if self.state == State::Stable { idle.count() } else { 0 }
     }
 
-    /// How many of a topic's partitions no member holds.
-    pub fn unowned(&self, topic: &str) -> usize {
+    pub fn unowned_partitions(&self, topic: &str) -> impl Iterator<Item = i32> {
         let owned: BTreeSet<_> =
             self.members.iter().filter_map(|member| member.assignment.get(topic)).flatten().collect();
-        let width = self.topics.get(topic).map_or(0, Vec::len) as i32;
-        (0..width).filter(|partition| !owned.contains(partition)).count()
+        (0..self.topics.get(topic).map_or(0, Vec::len) as i32).filter(move |partition| !owned.contains(partition))
+    }
+
+    /// How many of a topic's partitions no member holds.
+    pub fn unowned(&self, topic: &str) -> usize {
+        self.unowned_partitions(topic).count()
     }
 
     /// Stable is not enough: a cooperative group is also stable between its two rounds, with partitions unowned.

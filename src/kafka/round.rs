@@ -49,7 +49,7 @@ pub async fn read(client: Arc<Client>, groups: Vec<Turn>) {
 }
 
 fn attempt(client: &Client, groups: Vec<Turn>, retries: usize) -> BoxFuture<'_, ()> {
-    let attempt = Attempt { client, started: Timestamp::now(), retries };
+    let attempt = Attempt { client, started: crate::clock::now(), retries };
     async move {
         let by_coordinator = attempt.ask_coordinators(groups).await;
         waves(by_coordinator).for_each_concurrent(None, |wave| attempt.finish(wave)).await;

@@ -26,6 +26,8 @@ pub struct Tracker {
     /// By topic, the partitions that have been seen with a commit.
     committed: HashMap<String, BTreeSet<i32>>,
     tasks: Option<u32>,
+    /// By member id. The planner may skip a reading, and would then take a member for younger than it is.
+    first_seen: HashMap<String, Timestamp>,
 }
 
 impl Tracker {
@@ -153,8 +155,11 @@ impl Tracker {
         for regex in in_use.into_iter().take(MAX_MEMBER_PATTERNS) {
             self.patterns.insert(regex.clone(), compiled.remove(regex).unwrap_or_else(|| regex.parse().ok()));
         }
+        let now = crate::clock::now();
+        let seen = |id: &String| (id.clone(), *self.first_seen.get(id).unwrap_or(&now));
+        self.first_seen = described.iter().map(|(member, _)| seen(&member.id)).collect();
         let resolve = |(member, regex): &(Member, Option<String>)| {
-            let mut member = member.clone();
+            let mut member = Member { first_seen: self.first_seen.get(&member.id).copied(), ..member.clone() };
             if let Some(regex) = regex {
                 let pattern = self.patterns.get(regex).and_then(Option::as_ref);
                 let matching = topics.keys().filter(|topic| pattern.is_some_and(|pattern| pattern.matches(topic)));

@@ -4,36 +4,40 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{
-    diagnosis::Diagnosis,
-    effects::{replicas::Overwritten, workload::Writes},
-    membership::{Commits, Sightings},
-    model::{Calls, Pod, Refusal, Size, Steady},
-    policy::{strays::Turn, unassigned::Unassigned},
-    report,
-    sizing::Sizing,
-};
-use crate::{
-    api::{Cause, Problem, View},
-    group::reading::Reading,
-};
+use super::diagnosis::{Diagnosis, Intent};
+use super::effects::{replicas::Foreign, workload::Writes};
+use super::membership::{Commits, Sightings};
+use super::model::{Action, Calls, Outcome, Pod, Size, Steady};
+use super::{report, sizing::Sizing};
+use crate::api::{Cause, Problem, Seat, View};
+use crate::group::reading::Reading;
 
+/// A plan adds to what has been seen, which stays true whatever becomes of the plan. It changes nothing else here.
 #[derive(Debug, Default)]
 pub struct Memory {
+    pub(super) seen: Seen,
+    pub(super) decided: Decided,
     pub(super) calls: Calls,
-    pub(super) sightings: Sightings,
-    pub(super) commits: Commits,
-    pub(super) overwritten_replicas: Option<Overwritten>,
-    pub(super) unassigned: Unassigned,
-    /// A new seat's pod waits at its gate.
-    pub(super) newcomer_waits: Steady<()>,
-    pub(super) shape: Steady<(Option<u32>, u32)>,
-    pub(super) sizing: Sizing,
-    pub(super) workload_writes: Writes,
-    pub(super) diagnosis: Diagnosis,
-    pub(super) stray_turn: Turn,
-    /// As last advised.
+}
+
+#[derive(Debug, Default)]
+pub struct Seen {
+    pub sightings: Sightings,
+    pub commits: Commits,
+    pub shape: Steady<(Option<u32>, u32)>,
+    /// A topic awaits a rebalance.
+    pub unassigned: Steady<()>,
+    pub sizing: Sizing,
+    pub workload_writes: Writes,
+    pub diagnosis: Diagnosis,
+}
+
+/// The memory that a plan returns, to be kept once its status is stored.
+#[derive(Clone, Debug, Default)]
+pub struct Decided {
     pub(super) size: Option<Size>,
+    pub(super) overwritten_replicas: Option<Foreign>,
+    pub(super) intent: Option<Intent>,
 }
 
 impl Memory {
@@ -41,44 +45,46 @@ impl Memory {
         Self { calls: Calls { leading_since: now, last_action: now, ..Calls::default() }, ..Self::default() }
     }
 
-    pub fn view(&self, pods: &[Pod], reading: Option<&Reading>, problem: Option<&Problem>, now: Timestamp) -> View {
-        report::view(pods, reading, problem, &self.sizing.meter, &self.diagnosis, self.size.as_ref(), now)
+    pub fn keep(&mut self, decided: Decided, seats: &[Seat]) {
+        self.decided = decided;
+        let is_seated = |pod: &String| seats.iter().any(|seat| seat.pod == *pod);
+        self.calls.creations.retain(|pod, _| is_seated(pod));
+        self.calls.cleared_crashes.retain(|pod, _| is_seated(pod));
     }
 
-    pub fn rebalances(&self) -> &BTreeMap<Cause, u64> {
-        &self.diagnosis.counts
+    pub fn record(&mut self, action: &Action, outcome: &Outcome, now: Timestamp) {
+        self.calls.record(action, outcome, now);
+        self.seen.diagnosis.record(action, outcome);
     }
 
-    /// `take` is asked only if a pod outside the group is due to be replaced.
-    pub fn offer_turn_to_replace(&mut self, take: impl FnOnce() -> bool) {
-        if self.stray_turn == Turn::Wanted && take() {
-            self.stray_turn = Turn::Granted;
-        }
-    }
-
-    pub fn acted(&mut self, now: Timestamp) {
-        self.calls.last_action = now;
+    /// If so, the next pod is tried as a dry run first, so that an API server in trouble costs no further seat.
+    pub fn creation_is_failing(&self) -> bool {
+        self.calls.failed_creation.is_some()
     }
 
     pub fn rescaled(&mut self, replicas: u32) {
-        self.workload_writes.wrote(replicas);
+        self.seen.workload_writes.wrote(replicas);
     }
 
     /// The user's word to try again.
     pub fn spec_changed(&mut self) {
-        self.workload_writes = Writes::default();
-        self.diagnosis.forget_measured_advice();
+        self.seen.workload_writes = Writes::default();
+        self.seen.diagnosis.forget_measured_advice();
     }
 
-    pub fn pod_refused(&mut self, name: &str, why: Refusal) {
-        self.calls.refused_pods.insert(name.to_owned(), why);
+    pub fn rebalances(&self) -> &BTreeMap<Cause, u64> {
+        &self.seen.diagnosis.counts
     }
 
-    pub fn creation_ended(&mut self, error: Option<String>) {
-        self.calls.failed_creation = error;
-    }
-
-    pub fn removal_ended(&mut self, error: Option<String>, now: Timestamp) {
-        self.calls.failed_removal = error.map(|error| (now, error));
+    pub fn view(&self, pods: &[Pod], reading: Option<&Reading>, problem: Option<&Problem>, now: Timestamp) -> View {
+        report::view(
+            pods,
+            reading,
+            problem,
+            &self.seen.sizing.meter,
+            &self.seen.diagnosis,
+            self.decided.size.as_ref(),
+            now,
+        )
     }
 }

@@ -20,12 +20,14 @@ mod sizing;
 #[cfg(test)]
 mod tests;
 
+#[cfg(test)]
+pub use self::memory::Decided;
 pub use self::{
     effects::workload::Rescale,
     memory::Memory,
     model::{
-        Action, AdditionalGroup, COMMITS_KEPT, Condition, FROZEN, Fallback, Gate, Life, Note, Observation, Pod, Reason,
-        Refusal, Witness, Workload, count, passed, some_of,
+        Action, AdditionalGroup, COMMITS_KEPT, Condition, FROZEN, Fallback, Gate, Life, Note, Observation, Outcome,
+        Pod, Reason, Refusal, UNCHECKED, Witness, Workload, count, passed, some_of,
     },
     pass::{Plan, plan},
     report::{Report, is_pause},

@@ -2,20 +2,21 @@
 
 use jiff::Timestamp;
 
-use super::{
-    effects::{self, workload::Rescale},
-    membership::{Membership, Shape},
-    memory::Memory,
-    model::{Action, Condition, Note, Observation, Size, Step},
-    policy::{self, canary, departures, recreate, rollout},
-    report::{self, Report},
-    seat::{self, Event, Proposal, Seats},
-    sizing::{self, Advice},
-};
-use crate::api::{Rebalance, Recommendation, Seat};
+use super::diagnosis::Intent;
+use super::effects::{self, workload::Rescale};
+use super::membership::{Commits, Membership, Shape, unassigned};
+use super::memory::{Decided, Memory};
+use super::model::{Action, Calls, Note, Observation, Size, Step, deadlines::HURRY, passed};
+use super::policy::{canary, departures, pods, recreate, repair, resize, rollout};
+use super::report::{self, Report};
+use super::seat::{self, Event, Proposal, Seats};
+use super::sizing::{self, Advice};
+use crate::api::{Rebalance, Recommendation, RolloutStatus, Seat, Status};
 
 pub struct Plan {
     pub advice: Advice,
+    /// The size that the pods are to have.
+    pub target: Option<u32>,
     /// To write through `/scale`, before anything else.
     pub set_replicas: Option<u32>,
     /// To write to `workloadRef`, once the status is stored.
@@ -24,83 +25,116 @@ pub struct Plan {
     pub seats: Vec<Seat>,
     pub next_seat: u32,
     pub stable_revision: Option<String>,
-    /// In order.
+    pub rollout: Option<RolloutStatus>,
     pub actions: Vec<Action>,
+    /// A stray pod is due to be replaced, once all groups' shared limit allows it.
+    pub wants_turn: bool,
     pub notes: Vec<Note>,
     pub report: Report,
     pub rebalances: Vec<Rebalance>,
     pub recommendations: Vec<Recommendation>,
     pub restart_seconds: Option<u32>,
+    pub decided: Decided,
+}
+
+impl Plan {
+    /// Whether something is under way that is worth reading the group faster for.
+    pub fn is_busy(&self, status: &Status, now: Timestamp) -> bool {
+        let last_change = status.progressed_at.map(|at| self.seats.iter().map(|seat| seat.since).fold(at, Ord::max));
+        last_change.is_some_and(|at| !passed(at, HURRY, now))
+    }
 }
 
 pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> Plan {
-    let contested = memory.workload_writes.rival(observation, now);
-    let rival = observation.freeze.or(observation.rival).or(contested.as_ref());
-    let observation = &Observation { rival, ..*observation };
+    let (seen, decided, calls) = (&mut memory.seen, &memory.decided, &memory.calls);
+    let contested = seen.workload_writes.rival(observation, now);
+    let observation =
+        &Observation { rival: observation.freeze.or(observation.rival).or(contested.as_ref()), ..*observation };
+
     let mut seats = seat::restore(observation, now);
-    let members = Membership::take(&seats, &mut memory.sightings, &memory.calls);
-    seats.apply(departures::recall_the_dead(&seats, &members, &memory.calls));
-    let shape = Shape::learn(&seats, &members, &mut memory.shape);
-    seats.apply(memory.diagnosis.observe(&seats, &members, &shape, &mut memory.sizing.meter));
-    let advice = memory.sizing.advise(&seats, &members, &shape, memory.calls.leading_since);
+    let members = Membership::take(&seats, &mut seen.sightings, calls);
+    seen.commits.follow(&seats, &members);
+    let shape = Shape::learn(&seats, &members, &mut seen.shape);
+    seats.apply(unassigned::excused(&seats, &members).map(Proposal::Excuse));
+    let unassigned = unassigned::awaiting_rebalance(&seats, &members);
+    let overdue = seen.unassigned.after(unassigned.unwrap_or_default().1, unassigned.map(drop), now).and(unassigned);
+    let mut notes =
+        Vec::from_iter(seen.diagnosis.observe(&seats, &members, &mut seen.sizing.meter, decided.intent.as_ref()));
+
+    let advice = seen.sizing.advise(&seats, &members, &shape, calls.leading_since);
+    let target = sizing::target(&seats, advice.size.as_ref());
     let rescale = effects::workload::rescale(observation, advice.size.as_ref());
-    let target = sizing::target(&seats, advice.size.as_ref(), memory.calls.leading_since);
-    let (mut set_replicas, mut replicas_owned, mut resized, mut actions) =
-        (None, Condition::Unchanged, None, Vec::new());
+    let (write, replicas_owned) =
+        effects::replicas::settle(&seats, target.as_ref(), decided.overwritten_replicas.as_ref());
+
+    let (mut step, mut wants_turn, mut actions) = (rescale.as_ref().map(|rescale| rescale.step), false, Vec::new());
     if observation.freeze.is_none() {
-        let note;
-        (set_replicas, replicas_owned, note) =
-            effects::replicas::settle(&seats, target.as_ref(), &mut memory.overwritten_replicas);
-        seats.apply(note);
-        resized = move_seats(&mut seats, &members, &shape, target.as_ref(), memory);
-        actions = act(&mut seats, &members, &shape, target.as_ref(), memory);
+        follow_pods(&mut seats, &members, &seen.commits, calls);
+        step = follow_size(&mut seats, &members, target.as_ref()).or(step);
+        let at_size = target.as_ref().is_some_and(|size| size.pods == seats.size());
+        let stray = repair::replace_stray(&seats, &members).filter(|_| at_size);
+        wants_turn = stray.is_some() && !observation.has_turn;
+        seats.apply(stray.filter(|_| observation.has_turn).into_iter().flatten());
+        follow_template(&mut seats, &members, &shape, at_size);
+        seats.apply(overdue.and_then(|(topic, _)| repair::force_rebalance(&seats, topic)).into_iter().flatten());
+        let why;
+        (actions, why) = effects::orphans::stop(&seats, &members, at_size);
+        actions.extend(act(&mut seats, &members, &shape, calls));
+        notes.extend(write.note.into_iter().chain(seats.take_notes()).chain(why));
     }
 
-    let report =
-        report::report(&seats, &members, &shape, target.as_ref(), replicas_owned, &memory.calls, &memory.unassigned);
-    let resize = resized.or(rescale.as_ref().map(|rescale| rescale.step));
-    memory.diagnosis.expect(&seats, &members, &shape, &actions, resize, report.unfinished.is_none());
-    memory.size.clone_from(&advice.size);
-    let (next_seat, stable_revision) = (seats.next_number(), seats.stable().map(Into::into));
-    let (seats, notes) = seats.into_parts();
+    let is_resizing = step.is_some()
+        || seen.sizing.is_about_to_shrink()
+        || target.as_ref().is_some_and(|size| size.pods != seats.size());
+    notes.extend(seen.diagnosis.advise(&seats, &members, &shape, is_resizing));
+    let topic = unassigned.map(|(topic, _)| topic);
+    let report = report::report(&seats, &members, &shape, target.as_ref(), replicas_owned, calls, topic);
+    let finished = report.unfinished.is_none() && !seen.diagnosis.is_pending();
+    let under_way = decided.intent.clone().filter(|intent| !intent.is_over(&seats, &members, &shape, finished));
+    let intent = Intent::begun(&notes, step, &seats).or(under_way);
+    let overwritten_replicas = write.overwrites.or(decided.overwritten_replicas.clone());
+    notes.extend(report::failing_pod(&seats));
+    let workload_size = rescale.as_ref().map(|rescale| rescale.step.to).or(observation.workload.map(|it| it.replicas));
     Plan {
+        decided: Decided { size: advice.size.clone(), overwritten_replicas, intent },
         advice,
-        set_replicas,
+        target: observation.revision.and(target.map(|size| size.pods)).or(workload_size),
+        set_replicas: write.replicas,
         rescale,
+        rollout: report::rollout(&seats, &shape),
         shape,
-        seats,
-        next_seat,
-        stable_revision,
+        next_seat: seats.next_number(),
+        stable_revision: seats.stable().map(Into::into),
+        seats: seats.into_vec(),
         actions,
+        wants_turn,
         notes,
         report,
-        rebalances: memory.diagnosis.history.clone(),
-        recommendations: memory.diagnosis.advice.clone(),
-        restart_seconds: memory.diagnosis.restart_seconds,
+        rebalances: seen.diagnosis.history.clone(),
+        recommendations: seen.diagnosis.advice.clone(),
+        restart_seconds: seen.diagnosis.restart_seconds,
     }
 }
 
-/// Each policy sees what those before it have done.
-fn move_seats(
-    seats: &mut Seats,
-    members: &Membership,
-    shape: &Shape,
-    target: Option<&Size>,
-    memory: &mut Memory,
-) -> Option<Step> {
+// Each policy sees what those before it have done.
+
+fn follow_pods(seats: &mut Seats, members: &Membership, commits: &Commits, calls: &Calls) {
+    seats.apply(canary::activate(seats, members, commits));
+    seats.apply(canary::promote(seats, members, commits));
+    seats.apply(departures::follow(seats, members));
+    seats.apply(pods::follow_successors(seats));
+    seats.apply(pods::follow_holders(seats, members, calls));
+}
+
+fn follow_size(seats: &mut Seats, members: &Membership, target: Option<&Size>) -> Option<Step> {
+    let (step, proposals) = resize::resize(seats, members, target?)?;
+    seats.apply(proposals);
+    Some(step)
+}
+
+fn follow_template(seats: &mut Seats, members: &Membership, shape: &Shape, at_size: bool) {
     let Observation { spec, refusal, .. } = seats.observation;
-    seats.apply(canary::forget_stable(seats));
-    memory.commits.follow_seats(seats, members);
-    seats.apply(canary::activate(seats, members, &memory.commits));
-    seats.apply(canary::promote(seats, members, &memory.commits));
-    seats.apply(policy::pods::follow_successors(seats));
-    memory.calls.refused_pods.retain(|pod, _| seats.iter().any(|seat| seat.pod == *pod));
-    seats.apply(policy::pods::follow_holders(seats, members, &memory.calls));
-    let (step, resize) = target.and_then(|target| policy::resize::resize(seats, members, target)).unzip();
-    seats.apply(resize.into_iter().flatten());
-    let at_size = target.is_some_and(|size| size.pods == seats.size());
     seats.apply(rollout::drop_outdated_replacements(seats));
-    seats.apply(policy::strays::replace(seats, members, &mut memory.stray_turn, at_size));
     if recreate::old_pods_clash(seats, shape) {
         seats.apply(recreate::recreate(seats, members));
     } else if !spec.rollout.paused {
@@ -112,48 +146,18 @@ fn move_seats(
             seats.apply(rollout::next_batch(seats, members));
         }
     }
-    seats.apply(memory.unassigned.force_rebalance(seats, members));
-    step
 }
 
-fn act(
-    seats: &mut Seats,
-    members: &Membership,
-    shape: &Shape,
-    target: Option<&Size>,
-    memory: &mut Memory,
-) -> Vec<Action> {
-    let at_size = target.is_some_and(|size| size.pods == seats.size());
-    let (mut actions, notes) = effects::orphans::replace(seats, members, &memory.calls, at_size);
-    seats.apply(notes);
-    seats.apply(departures::forget_the_departed(seats, members));
-    actions.extend(effects::members::clear(seats, members, &memory.calls));
+/// The seats record what is about to be asked, since nobody may be left to hear the answer.
+fn act(seats: &mut Seats, members: &Membership, shape: &Shape, calls: &Calls) -> Vec<Action> {
     let old_pods_clash = recreate::old_pods_clash(seats, shape);
-    actions.extend(effects::go::say_go(seats, members, &mut memory.newcomer_waits, old_pods_clash));
+    let mut actions = effects::go::say_go(seats, members, old_pods_clash);
     // The garbage collector stops a deleted resource's pods, unless the user chose to keep them.
     if !seats.observation.deleted {
         actions.extend(effects::pods::stop(seats).into_iter().chain(effects::pods::create(seats, old_pods_clash)));
     }
-    let calls = &mut memory.calls;
-    calls.cleared_crashes.retain(|pod, _| seats.observation.pod(pod).is_some());
-    for action in &actions {
-        match action {
-            Action::Create { pod, seat, .. } => {
-                seats.apply([Proposal::Seat(*seat, Event::Requested(pod.clone()))]);
-                calls.without_go.insert(pod.clone());
-            }
-            Action::Go { pod, .. } => drop(calls.without_go.remove(pod)),
-            Action::Remove { witnesses, .. } => {
-                for witness in witnesses {
-                    let now = (witness.restarts, seats.now);
-                    let cleared = calls.cleared_crashes.entry(witness.pod.clone()).or_insert(now);
-                    *cleared = if cleared.0 == witness.restarts { *cleared } else { now };
-                }
-            }
-            Action::Release { .. } | Action::Stop { .. } => {}
-        }
-    }
-    let names = |seat: &Seat, pod: &str| seat.pod == pod || seat.successor.as_ref().is_some_and(|it| it.pod == pod);
-    calls.without_go.retain(|pod| seats.iter().any(|seat| names(seat, pod)));
+    actions.extend(effects::members::clear(seats, members, calls, &actions));
+    let event = |action: &Action| if matches!(action, Action::Go { .. }) { Event::Go } else { Event::Requested };
+    seats.apply(actions.iter().filter_map(|action| Some(Proposal::Seat(action.seat()?, event(action)))));
     actions
 }

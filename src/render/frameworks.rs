@@ -2,7 +2,7 @@
 
 use super::{
     gate,
-    variables::{Seated, java_assignor, millis, spelt},
+    settings::{Seated, java_assignor, millis, spelt},
 };
 use crate::{
     api::{Framework, Handover, Spec},

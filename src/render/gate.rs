@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::ResourceRequirements;
 use ring::hmac;
 use serde_json::{Map, Value, json};
 
-use super::pod::list;
+use super::list::list;
 use crate::{
     api::{GATE_CONTAINER, GO_ANNOTATION, SEATED_CONDITION},
     gate_contract as contract,

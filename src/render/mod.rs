@@ -3,7 +3,9 @@
 mod conditions;
 mod frameworks;
 mod gate;
+mod list;
 mod pod;
+mod settings;
 mod status;
 mod variables;
 

@@ -4,10 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
 use serde_json::{Map, Value, json};
 
-use super::{
-    gate,
-    variables::{Seated, variables},
-};
+use super::{gate, list::list, settings::Seated, variables::variables};
 use crate::api::{self, ConsumerGroup, Handover, Identity, Spec};
 
 /// Without it, the Cluster Autoscaler never drains a node that runs a pod of a controller it does not know.
@@ -65,13 +62,6 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
 /// It does not block the resource's deletion, which would take a right to its finalizers.
 pub fn owner(group: &ConsumerGroup) -> Option<OwnerReference> {
     Some(OwnerReference { block_owner_deletion: None, ..group.controller_owner_ref(&())? })
-}
-
-/// Changes a list that may not be there yet.
-pub fn list(object: &mut Map<String, Value>, field: &str, change: impl FnOnce(&mut Vec<Value>)) {
-    let mut items = object.get(field).and_then(Value::as_array).cloned().unwrap_or_default();
-    change(&mut items);
-    object.insert(field.into(), items.into());
 }
 
 /// Ours go first, so that the container's own can refer to them as `$(NAME)`.

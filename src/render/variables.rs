@@ -1,18 +1,13 @@
 //! The variables that tell a consumer what the resource declares, so that app and operator cannot disagree.
 
-use super::{frameworks, gate};
-use crate::{
-    api::{Consumer, Handover, Spec},
-    gate_contract::{ID_FILE, PROPERTIES_FILE},
-    group::names::{Assignor, KafkaName, Protocol},
+use super::{
+    frameworks, gate,
+    settings::{Seated, java_assignor, millis, spelt},
 };
-
-/// One pod's place in the group.
-pub struct Seated<'a> {
-    pub group_id: &'a str,
-    pub pod: &'a str,
-    pub instance_id: &'a str,
-}
+use crate::{
+    api::{Handover, Spec},
+    gate_contract::{ID_FILE, PROPERTIES_FILE},
+};
 
 pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
     let consumer = &spec.consumer;
@@ -40,19 +35,4 @@ pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
     ];
     let set = all.into_iter().filter_map(|(name, value)| Some((name.into(), value?)));
     set.chain(frameworks::variables(spec, seated)).collect()
-}
-
-pub fn millis(seconds: Option<u32>) -> Option<String> {
-    seconds.map(|seconds| (u64::from(seconds) * 1000).to_string())
-}
-
-pub fn spelt(value: Option<impl KafkaName>) -> Option<String> {
-    value.map(|value| value.kafka_name().into())
-}
-
-/// Under KIP-848 the broker assigns, and Java's client refuses to start with a class.
-pub fn java_assignor(consumer: &Consumer) -> Option<String> {
-    let assignor = consumer.assignor.filter(|assignor| *assignor != Assignor::Uniform)?;
-    (consumer.protocol != Some(Protocol::Consumer))
-        .then(|| format!("org.apache.kafka.clients.consumer.{assignor}Assignor"))
 }

@@ -1,12 +1,14 @@
 //! Metrics, health, and the live view of a group.
 
 mod groups;
+mod health;
 mod metrics;
 mod server;
 mod viewers;
 
 pub use self::{
     groups::GroupSeries,
+    health::Health,
     metrics::Metrics,
     server::serve,
     viewers::{Requests, Viewers},

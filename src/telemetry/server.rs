@@ -10,11 +10,12 @@ use axum::{
 };
 use tokio::{net::TcpListener, sync::watch};
 
-use super::{Metrics, Viewers};
+use super::{Health, Metrics, Viewers};
 
 pub async fn serve(
     listener: TcpListener,
     metrics: Arc<Metrics>,
+    health: Arc<Health>,
     viewers: Viewers,
     ready: watch::Receiver<bool>,
 ) -> std::io::Result<()> {
@@ -29,6 +30,9 @@ pub async fn serve(
             (StatusCode::SERVICE_UNAVAILABLE, "pods not listed yet\n")
         }
     };
+    let liveness = move || async move {
+        health.fault().map_or(Ok("ok\n"), |fault| Err((StatusCode::SERVICE_UNAVAILABLE, fault + "\n")))
+    };
     let view = move |Path(uid): Path<String>| async move {
         let json = viewers.ask(&uid).await.and_then(|view| serde_json::to_string(&view).ok());
         let json = json.ok_or((StatusCode::NOT_FOUND, "this replica does not attend to that group\n"));
@@ -36,7 +40,7 @@ pub async fn serve(
     };
     let routes = Router::new()
         .route("/metrics", get(scrape))
-        .route("/healthz", get("ok\n"))
+        .route("/healthz", get(liveness))
         .route("/readyz", get(readiness))
         .route("/groups/{uid}", get(view));
     axum::serve(listener, routes).await

@@ -180,7 +180,7 @@ fn consumer_member(reader: &mut Reader, version: i16) -> Decoded<(Member, Option
     if version >= 1 {
         let _member_type = reader.take(1)?;
     }
-    Ok((Member { id, instance_id, client_id, host, released, subscription, assignment }, regex))
+    Ok((Member { id, instance_id, client_id, host, released, subscription, assignment, first_seen: None }, regex))
 }
 
 fn consumer_assignment(reader: &mut Reader) -> Decoded<Assignment> {

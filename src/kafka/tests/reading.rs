@@ -26,6 +26,7 @@ fn member(id: &str, partitions: &[i32]) -> Member {
         client_id: "app".into(),
         host: "10.0.0.7".into(),
         released: false,
+        first_seen: None,
         subscription: ["orders".into()].into(),
         assignment: [("orders".into(), partitions.iter().copied().collect())].into(),
     }
@@ -44,7 +45,9 @@ async fn a_classic_group_reads_alike_on_old_and_new_brokers() {
         let reading = next(&mut clusters().watch(fake.endpoint(), query("g", Topics::Subscribed))).await.unwrap();
         assert_eq!((reading.state, reading.protocol), (State::Stable, Some(Protocol::Classic)));
         assert_eq!(reading.assignor.as_deref(), Some("range"));
-        assert_eq!(reading.members, [member("a", &[0, 1]), member("b", &[2])]);
+        let first_seen = reading.members[0].first_seen;
+        assert!(first_seen >= Some(reading.started));
+        assert_eq!(reading.members, [member("a", &[0, 1]), member("b", &[2])].map(|it| Member { first_seen, ..it }));
         let lags: Vec<_> = reading.topics["orders"].iter().map(|partition| (partition.commit, partition.lag)).collect();
         assert_eq!(lags, [(Some(40), Some(60)), (Some(100), Some(0)), (None, Some(10))]);
     }
@@ -68,7 +71,8 @@ async fn a_group_is_followed_when_it_changes_to_kip_848() {
     assert_eq!((reading.protocol, reading.assignment_epoch), (Some(Protocol::Consumer), Some(8)));
     let subscription = ["orders".into(), "orders-eu".into()].into();
     let expected = [Member { released: true, ..member("a", &[0]) }, Member { subscription, ..member("b", &[1]) }];
-    assert_eq!(reading.members, expected);
+    let untimed = reading.members.iter().map(|member| Member { first_seen: None, ..member.clone() });
+    assert_eq!(Vec::from_iter(untimed), expected);
 }
 
 #[tokio::test]

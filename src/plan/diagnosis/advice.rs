@@ -32,6 +32,7 @@ pub struct Known<'a> {
     pub restart_seconds: Option<u32>,
     pub roster: &'a Roster,
     pub dropouts: &'a Dropouts,
+    pub is_resizing: bool,
 }
 
 pub fn advise(known: &Known, seats: &Seats, shape: &Shape, reading: &Reading) -> Vec<Recommendation> {
@@ -52,11 +53,13 @@ pub fn advise(known: &Known, seats: &Seats, shape: &Shape, reading: &Reading) ->
         let range = range(reading, is_classic).filter(|_| assignor == Some(Assignor::Range));
         let eager = assignor.filter(|_| is_classic).and_then(|assignor| eager(assignor, known, seats, reading));
         // Partitions cannot be taken away again, so a count of members that will pass is no ground.
-        let count_lasts = spec.scaling.target_lag_seconds.is_none() && seats.observation.status.takeover.is_none();
+        let count_lasts = spec.scaling.target_lag_seconds.is_none()
+            && seats.observation.status.takeover.is_none()
+            && !known.is_resizing;
         advice
             .extend([range.or(eager), assignor.filter(|_| count_lasts).and_then(|assignor| uneven(assignor, reading))]);
     } else {
-        advice.extend([RANGE, EAGER, PARTITIONS].map(given));
+        advice.extend([given(RANGE), given(EAGER), given(PARTITIONS).filter(|_| !known.is_resizing)]);
     }
     advice.into_iter().flatten().collect()
 }

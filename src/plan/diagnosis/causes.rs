@@ -87,13 +87,14 @@ impl Rebalances {
             (!messages.is_empty()).then(|| (cause, some_of(messages)))
         };
         let own = intent.filter(|intent| {
-            (intent.adds_members && newcomers.iter().any(|entry| entry.may_be_ours))
+            (intent.adds_members && newcomers.iter().any(|entry| entry.may_be_ours && !entry.has_restarted()))
                 || (intent.takes_members && departures.iter().any(|departure| departure.may_be_ours))
         });
         let by_topics = self.changed_topics(seats, reading);
         let second_round = self.first_round.take().filter(|(at, ..)| !passed(*at, SECOND_ROUND, reading.started));
+        let again = if newcomers.iter().all(|entry| entry.has_restarted()) { " after a restart" } else { "" };
         let joined =
-            || (Cause::MemberJoined, format!("{} joined", some_of(newcomers.iter().map(|entry| entry.name()))));
+            || (Cause::MemberJoined, format!("{} joined{again}", some_of(newcomers.iter().map(|entry| entry.name()))));
         let (cause, message) = departed(Cause::DroppedOut)
             .or(by_topics)
             .or_else(|| own.map(|intent| (intent.cause, intent.message.clone())))

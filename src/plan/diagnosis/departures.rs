@@ -10,7 +10,7 @@ use crate::{
         reading::{Member, Reading},
     },
     plan::{
-        model::{deadlines::SHORTEST_SESSION, passed},
+        model::{Pod, deadlines::SHORTEST_SESSION, passed},
         seat::Seats,
     },
 };
@@ -79,7 +79,9 @@ pub fn judge(entry: Entry, seats: &Seats, reading: &Reading) -> Departure {
         member.partitions().map(|(topic, number)| (topic.clone(), number)).chain(entry.unreleased.iter().cloned());
     let abandoned = held.filter(|_| was_busy).collect();
     let message = format!("{} {what}", entry.name());
-    Departure { cause, message, may_be_ours: entry.may_be_ours, succeeded, abandoned }
+    // A crash is none of our doing, whatever we are doing.
+    let crashed = entry.process.as_ref().and_then(|it| seats.observation.pod(&it.pod)).is_some_and(Pod::is_present);
+    Departure { cause, message, may_be_ours: entry.may_be_ours && !crashed, succeeded, abandoned }
 }
 
 fn fits_session_timeout(consumer: &Consumer, silence: i64) -> bool {

@@ -15,8 +15,8 @@ use crate::{
     group::flow::Meter,
     plan::{
         membership::{Membership, Shape},
-        model::{Action, Reason, Step, deadlines::IN_A_ROW, passed},
-        seat::{Proposal, Seats},
+        model::{Action, Note, Outcome, Reason, deadlines::IN_A_ROW, passed},
+        seat::Seats,
     },
 };
 
@@ -35,16 +35,20 @@ pub struct Diagnosis {
     rebalances: Rebalances,
     dropouts: Dropouts,
     restarts: Restarts,
-    intent: Option<Intent>,
 }
 
 impl Diagnosis {
     /// Before the plan changes any seat.
-    pub fn observe(&mut self, seats: &Seats, members: &Membership, shape: &Shape, meter: &mut Meter) -> Vec<Proposal> {
-        let mut notes = Vec::new();
+    pub fn observe(
+        &mut self,
+        seats: &Seats,
+        members: &Membership,
+        meter: &mut Meter,
+        intent: Option<&Intent>,
+    ) -> Option<Note> {
         self.recall(seats.observation.status);
         self.restart_seconds = self.restarts.follow(seats, members).or(self.restart_seconds);
-        let Some(reading) = members.fresh else { return notes };
+        let reading = members.fresh?;
         if self.roster.follow(seats, members, reading) {
             self.rebalances.follow(reading);
             self.dropouts.forget_moved(reading);
@@ -54,56 +58,54 @@ impl Diagnosis {
             self.dropouts.add(&departure, reading, meter);
             self.rebalances.add(departure);
         }
-        if let Some((cause, message)) = self.rebalances.explain(seats, reading, &mut self.roster, self.intent.as_ref())
-        {
-            *self.counts.entry(cause).or_default() += 1;
-            let reason = match cause {
-                Cause::SessionTimeout | Cause::DroppedOut => Reason::MemberLost,
-                _ => Reason::Rebalanced,
-            };
-            notes.push(Proposal::Note(reason, format!("{cause:?}: {message}")));
-            // Or one rollout would push all else out of the history.
-            let same =
-                self.history.pop_if(|last| last.message == message && !passed(last.at, IN_A_ROW, reading.started));
-            let count = same.map(|last| last.count.unwrap_or(1).saturating_add(1));
-            self.history.push(Rebalance { at: reading.started, cause, message, count });
-            self.history.drain(..self.history.len().saturating_sub(HISTORY));
-        }
-        let Self { history, advice, restart_seconds, roster, dropouts, .. } = &*self;
-        let advice = advice::advise(
-            &Known { history, advice, restart_seconds: *restart_seconds, roster, dropouts },
-            seats,
-            shape,
-            reading,
-        );
-        for new in advice.iter().filter(|new| self.advice.iter().all(|given| given.reason != new.reason)) {
-            notes.push(Proposal::Note(Reason::Advice, new.message.clone()));
-        }
-        self.advice = advice;
-        notes
+        let (cause, message) = self.rebalances.explain(seats, reading, &mut self.roster, intent)?;
+        *self.counts.entry(cause).or_default() += 1;
+        let reason = if matches!(cause, Cause::SessionTimeout | Cause::DroppedOut) {
+            Reason::MemberLost
+        } else {
+            Reason::Rebalanced
+        };
+        let note = Note { reason, message: format!("{cause:?}: {message}") };
+        // Or one rollout would push all else out of the history.
+        let same = self.history.pop_if(|last| last.message == message && !passed(last.at, IN_A_ROW, reading.started));
+        let count = same.map(|last| last.count.unwrap_or(1).saturating_add(1));
+        self.history.push(Rebalance { at: reading.started, cause, message, count });
+        self.history.drain(..self.history.len().saturating_sub(HISTORY));
+        Some(note)
     }
 
-    /// After it: what the plan does explains the rebalances to come.
-    pub fn expect(
-        &mut self,
-        seats: &Seats,
-        members: &Membership,
-        shape: &Shape,
-        actions: &[Action],
-        resize: Option<Step>,
-        finished: bool,
-    ) {
-        self.roster.mark_removed(actions);
-        let is_explained = !self.rebalances.is_pending();
-        self.intent.take_if(|intent| intent.is_over(seats, members, shape, finished && is_explained));
-        let replacement = seats.notes().iter().rev().find_map(|note| Intent::to_replace(note, seats));
-        let begun = replacement.or(resize.map(|step| Intent::to_resize(step, seats)));
-        self.intent = begun.or(self.intent.take());
+    /// Returns the advice that is new.
+    pub fn advise(&mut self, seats: &Seats, members: &Membership, shape: &Shape, is_resizing: bool) -> Vec<Note> {
+        let Some(reading) = members.fresh else { return Vec::new() };
+        let Self { history, advice, restart_seconds, roster, dropouts, .. } = &*self;
+        let known = Known { history, advice, restart_seconds: *restart_seconds, roster, dropouts, is_resizing };
+        let advice = advice::advise(&known, seats, shape, reading);
+        let before = std::mem::replace(&mut self.advice, advice);
+        let new = self.advice.iter().filter(|new| before.iter().all(|given| given.reason != new.reason));
+        new.map(|new| Note { reason: Reason::Advice, message: new.message.clone() }).collect()
+    }
+
+    /// Whether a rebalance still awaits its cause.
+    pub fn is_pending(&self) -> bool {
+        self.rebalances.is_pending()
+    }
+
+    pub fn record(&mut self, action: &Action, outcome: &Outcome) {
+        if let (Action::Remove { group: None, members, .. }, Outcome::Done | Outcome::Failed(_)) = (action, outcome) {
+            for member in members {
+                self.roster.present.entry(member.id.clone()).and_modify(|entry| entry.removed_by_us = true);
+            }
+        }
     }
 
     /// It may have been followed, and no backlog may come to show that.
     pub fn forget_measured_advice(&mut self) {
         self.advice.retain(|advice| advice.reason != advice::BATCH);
+    }
+
+    /// A workload's members cannot be traced to its pods, so all are taken to be in it.
+    pub fn is_in_workload(&self) -> bool {
+        self.roster.is_workloads
     }
 
     /// The name of the pod that a member is in.

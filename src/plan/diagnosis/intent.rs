@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Intent {
     pub cause: Cause,
     pub message: String,
@@ -21,7 +21,16 @@ pub struct Intent {
 }
 
 impl Intent {
-    pub fn to_resize(step: Step, seats: &Seats) -> Self {
+    /// What a plan does explains the rebalances to come.
+    pub fn begun(notes: &[Note], resize: Option<Step>, seats: &Seats) -> Option<Self> {
+        notes
+            .iter()
+            .rev()
+            .find_map(|note| Self::to_replace(note, seats))
+            .or(resize.map(|step| Self::to_resize(step, seats)))
+    }
+
+    fn to_resize(step: Step, seats: &Seats) -> Self {
         let subject = seats.observation.spec.workload_ref.as_ref().map_or("the group".into(), ToString::to_string);
         let message = format!("Evenkeel resized {subject} from {step}");
         Self {
@@ -33,7 +42,7 @@ impl Intent {
         }
     }
 
-    pub fn to_replace(note: &Note, seats: &Seats) -> Option<Self> {
+    fn to_replace(note: &Note, seats: &Seats) -> Option<Self> {
         let (cause, message) = match note.reason {
             Reason::RollingPod => (Cause::Rollout, format!("Evenkeel rolls out revision {}", seats.revision())),
             Reason::ReplacingPod | Reason::PodLost => (Cause::PodReplaced, note.message.clone()),

@@ -13,4 +13,4 @@ mod pace;
 mod restarts;
 mod roster;
 
-pub use self::history::Diagnosis;
+pub use self::{history::Diagnosis, intent::Intent};

@@ -9,7 +9,7 @@ use crate::{
     group::reading::{Member, Reading, State},
     plan::{
         membership::Membership,
-        model::{Action, Observation, Pod, deadlines::KUBELET_LAG, passed},
+        model::{Observation, Pod, deadlines::KUBELET_LAG, passed},
         seat::Seats,
     },
 };
@@ -45,6 +45,10 @@ impl Process {
 }
 
 impl Entry {
+    pub fn has_restarted(&self) -> bool {
+        self.process.as_ref().is_some_and(|process| process.restarts > 0)
+    }
+
     pub fn name(&self) -> String {
         match &self.process {
             Some(process) => format!("pod {}", process.pod),
@@ -56,6 +60,7 @@ impl Entry {
 #[derive(Debug, Default)]
 pub struct Roster {
     read: Option<Timestamp>,
+    pub is_workloads: bool,
     /// By member id.
     pub present: BTreeMap<String, Entry>,
     /// With the time of the first reading that lacked each.
@@ -116,7 +121,8 @@ impl Roster {
             }
             self.present.insert(member.id.clone(), entry);
         }
-        if observation.spec.workload_ref.is_some() {
+        self.is_workloads = observation.spec.workload_ref.is_some();
+        if self.is_workloads {
             // Also those that have just gone: a new workloadRef can stop a pod before the next reading.
             self.present.values_mut().chain(earlier.values_mut()).for_each(|entry| entry.may_be_ours = true);
         }
@@ -135,14 +141,5 @@ impl Roster {
 
     pub fn has_unjudged(&self) -> bool {
         !self.gone.is_empty()
-    }
-
-    pub fn mark_removed(&mut self, actions: &[Action]) {
-        for action in actions {
-            let Action::Remove { group: None, members, .. } = action else { continue };
-            for member in members {
-                self.present.entry(member.id.clone()).and_modify(|entry| entry.removed_by_us = true);
-            }
-        }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::members::Membership;
+use super::{death::Death, members::Membership};
 use crate::{
     api::{Phase, Seat},
     group::reading::{Member, Reading},
@@ -37,7 +37,7 @@ struct Track {
 }
 
 impl Commits {
-    pub fn follow_seats(&mut self, seats: &Seats, members: &Membership) {
+    pub fn follow(&mut self, seats: &Seats, members: &Membership) {
         if seats.observation.revision.is_none() {
             return;
         }
@@ -47,19 +47,25 @@ impl Commits {
             seat.phase == Phase::Lost
                 || left_unasked(seat)
                 || members.absences.contains_key(&seat.pod)
-                || (seat.is_in_use() && members.of(seat).iter().any(|own| own.crashed))
+                || (seat.is_in_use()
+                    && members.of(seat).iter().any(|own| own.death.is_some_and(|death| death != Death::Ended)))
         };
         seats.iter().filter(is_down).for_each(|seat| self.withdraw_excuses(&seat.pod));
         let Some(reading) = members.fresh else { return };
-        self.follow(reading);
+        self.follow_reading(reading);
         for seat in seats.iter().filter(|seat| seat.is_in_use() && seats.is_outdated(seat) && !left_unasked(seat)) {
             if seats.stable().is_none() || seats.runs_stable(seat) {
-                members.live(seat).for_each(|own| self.excuse_stuck_partitions(&seat.pod, own.member, seats.now));
+                // A member that cannot be traced is an old pod's only until a new one runs.
+                let is_old = members.untraced.contains(&seat.number)
+                    && !seats.updated().any(|it| members.untraced.contains(&it.number));
+                for own in members.live(seat).chain(members.unexplained.iter().filter(|_| is_old)) {
+                    self.excuse_stuck_partitions(&seat.pod, own.member, seats.now);
+                }
             }
         }
     }
 
-    fn follow(&mut self, reading: &Reading) {
+    fn follow_reading(&mut self, reading: &Reading) {
         let previous = self.last_reading.replace(reading.started);
         if previous == Some(reading.started) {
             return;

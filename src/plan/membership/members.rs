@@ -4,19 +4,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::sighting::{Owner, Sighting, Sightings};
-use crate::{
-    api::Seat,
-    group::reading::{Member, Reading, State},
-    plan::{
-        model::{
-            Calls, Gate, Life, Observation, Pod,
-            deadlines::{KUBELET_LAG, READINESS, RECOVERY},
-            passed,
-        },
-        seat::Seats,
-    },
-};
+use super::death::{self, Death};
+use super::sighting::{Owner, Sighting};
+use crate::api::{Phase, Seat};
+use crate::group::reading::{Member, Reading, State};
+use crate::plan::model::deadlines::{KUBELET_LAG, READINESS, RECOVERY, STEADY_COUNT, passed, seconds};
+use crate::plan::model::{Calls, Gate, Life, Observation, Pod};
+use crate::plan::seat::Seats;
+
+/// What earlier passes saw.
+#[derive(Debug, Default)]
+pub struct Sightings {
+    /// When the latest fresh reading began, and the first since the group could last not be read.
+    last_read: Option<Timestamp>,
+    readable_since: Option<Timestamp>,
+    /// By member id.
+    members: BTreeMap<String, Sighting>,
+    absences: BTreeMap<String, Timestamp>,
+    arrivals: BTreeMap<String, Timestamp>,
+}
 
 pub struct Own<'a> {
     pub member: &'a Member,
@@ -26,18 +32,19 @@ pub struct Own<'a> {
     pub seen: Timestamp,
     /// A static member that may be the seat's earlier pod's, since nobody saw it join.
     pub doubtful: bool,
-    /// Status has listed it as dead. That stays true if status is lost.
-    pub was_listed_dead: bool,
-    /// Its process ended while its pod stayed.
-    pub crashed: bool,
+    pub death: Option<Death>,
     /// Its pod, if that is not the seat's holder: a successor that joined without waiting for the id.
     pub beside: Option<&'a Pod>,
 }
 
 impl Own<'_> {
+    /// Status lists it as an earlier pod's.
+    pub fn is_listed(&self, seat: &Seat) -> bool {
+        seat.dead_members.contains(&self.member.id)
+    }
+
     pub fn is_dead(&self, seat: &Seat) -> bool {
-        let pod_exited = self.beside.is_some_and(|pod| pod.life == Life::Exited);
-        self.crashed || pod_exited || seat.dead_members.contains(&self.member.id)
+        self.death.is_some() || self.is_listed(seat)
     }
 }
 
@@ -55,7 +62,7 @@ pub struct Membership<'a> {
     /// Members known not to be in our pods.
     pub strangers: u32,
     /// Members that match no pod, but may be in one.
-    pub unexplained: u32,
+    pub unexplained: Vec<Own<'a>>,
     /// Seats whose pods run and may own the unexplained members.
     pub untraced: BTreeSet<u32>,
     /// How many of those pods the unexplained members are too few for.
@@ -64,8 +71,8 @@ pub struct Membership<'a> {
     untraced_spare: u32,
     /// By pod name: since when a running pod is known to be outside the group.
     pub absences: BTreeMap<String, Timestamp>,
-    /// By pod name: since when it has been seen waiting at its gate.
-    waiting: BTreeMap<String, Timestamp>,
+    /// By pod name: since when a Warm pod has finished starting. It waits for the id, or has joined without it.
+    arrivals: BTreeMap<String, Timestamp>,
 }
 
 impl<'a> Membership<'a> {
@@ -77,16 +84,35 @@ impl<'a> Membership<'a> {
             additional: additional.clone().map(|group| (group.id, group.fresh_reading(now))).collect(),
             ..Self::default()
         };
-        let mut earlier = std::mem::take(&mut memory.members);
-        let was_reading = std::mem::replace(&mut memory.was_reading, members.fresh.is_some());
+        let started = members.fresh.map(|reading| reading.started);
+        let read_before = std::mem::replace(&mut memory.last_read, started);
+        memory.readable_since = started.and(memory.readable_since.or(started));
+        // A dead member would have been dropped by then.
+        let doubt_ends = |seen: Timestamp| {
+            let span = memory.readable_since.zip(started);
+            span.is_some_and(|(since, read)| passed(since.max(seen), observation.session_timeout(), read))
+        };
+        let mut sightings = BTreeMap::new();
         let groups = [(None, observation.reading)].into_iter().chain(additional.map(|one| (Some(one.id), one.reading)));
-        for (group, reading) in groups {
-            for member in reading.iter().flat_map(|reading| &reading.members) {
-                let sighting = Sighting::of(seats, member, earlier.remove(&member.id), was_reading);
-                members.add(seats, calls, group, member, &sighting);
-                memory.members.insert(member.id.clone(), sighting);
-            }
+        for (group, member) in
+            groups.flat_map(|(group, it)| it.into_iter().flat_map(|it| &it.members).map(move |one| (group, one)))
+        {
+            let known = memory.members.remove_entry(&member.id);
+            // It came after the pod had the id, or in the place of the only process that the seat had before.
+            let was_witnessed = |seat: &Seat| {
+                let follows_known = memory.members.values().any(|earlier| earlier.instance_id == member.instance_id)
+                    && observation.pods.iter().all(|pod| pod.seat != seat.number || pod.restarts == 0);
+                seat.is_new()
+                    || read_before
+                        .is_some_and(|read| read > seat.since || (follows_known && !seats.passed(read, STEADY_COUNT)))
+            };
+            let (id, known) = known.map_or_else(|| (member.id.clone(), None), |(id, known)| (id, Some(known)));
+            let mut sighting = Sighting::of(seats, member, known, was_witnessed);
+            let may_be_stale = !doubt_ends(sighting.at);
+            members.add(seats, calls, group, member, &mut sighting, may_be_stale);
+            sightings.insert(id, sighting);
         }
+        memory.members = sightings;
         if members.fresh.is_some() {
             members.find_unmatched_pods(seats, memory);
         }
@@ -94,39 +120,49 @@ impl<'a> Membership<'a> {
         members.settled = members.read_since().is_some_and(|started| started > calls.last_action)
             && members.fresh.is_some_and(Reading::is_settled)
             && members.additional.iter().all(|(_, reading)| reading.is_some_and(is_quiet));
-        let waiting = observation.pods.iter().filter(|pod| pod.gate == Some(Gate::Waiting)).map(|pod| &pod.name);
-        members.waiting = waiting.map(|pod| (pod.clone(), memory.waiting.get(pod).copied().unwrap_or(now))).collect();
-        memory.waiting.clone_from(&members.waiting);
+        let pods = seats.iter().flat_map(|seat| seats.pods(seat).map(move |pod| (seat, pod)));
+        let arrived = pods.filter(|(seat, pod)| members.has_finished_starting(seats, seat, pod));
+        members.arrivals =
+            arrived.map(|(_, pod)| (pod.name.clone(), *memory.arrivals.get(&pod.name).unwrap_or(&now))).collect();
+        memory.arrivals.clone_from(&members.arrivals);
         memory.absences.clone_from(&members.absences);
         members
     }
 
-    fn add(&mut self, seats: &Seats<'a>, calls: &Calls, group: Option<&'a str>, member: &'a Member, seen: &Sighting) {
+    fn add(
+        &mut self,
+        seats: &Seats<'a>,
+        calls: &Calls,
+        group: Option<&'a str>,
+        member: &'a Member,
+        seen: &mut Sighting,
+        may_be_stale: bool,
+    ) {
         let observation = seats.observation;
-        let pod = observation.pods.iter().chain(observation.orphans).find(|pod| Some(&pod.name) == seen.pod.as_ref());
+        let find =
+            |name: &String| observation.pod(name).or_else(|| observation.orphans.iter().find(|pod| pod.name == *name));
+        let pod = seen.pod.as_ref().and_then(find);
         let removable = matches!(seen.owner, Owner::Named(_) | Owner::Orphan { named: true });
-        let own = Own {
-            member,
-            group,
-            removable,
-            seen: seen.at,
-            doubtful: false,
-            was_listed_dead: seen.dead,
-            crashed: false,
-            beside: pod,
-        };
-        match (seen.owner, seen.seat(seats)) {
+        let death = pod.filter(|pod| pod.life == Life::Exited).map(|_| Death::Ended);
+        let own = Own { member, group, removable, seen: seen.at, doubtful: false, death, beside: pod };
+        let seat =
+            if let Owner::Named(number) | Owner::Addressed(number) = seen.owner { seats.get(number) } else { None };
+        match (seen.owner, seat) {
             (_, Some(seat)) => {
-                let crashed = pod.or(seats.pod(seat)).is_some_and(|pod| seen.has_crashed(pod, calls, seats.now));
+                seen.was_listed |= seat.phase != Phase::Lost && own.is_listed(seat);
+                let death = seen
+                    .was_listed
+                    .then_some(Death::Ended)
+                    .or_else(|| death::judge(seats, calls, seat, pod, member, seen.at));
+                let doubtful = may_be_stale && pod.is_none() && seen.brought_by.as_ref() != Some(&seat.pod);
                 let beside = pod.filter(|pod| pod.name != seat.pod);
-                let doubtful = seen.unwitnessed && pod.is_none();
-                self.by_seat.entry(seat.number).or_default().push(Own { doubtful, crashed, beside, ..own });
+                self.by_seat.entry(seat.number).or_default().push(Own { death, beside, doubtful, ..own });
             }
             (Owner::Orphan { .. }, None) if pod.is_some() => self.orphaned.push(own),
             _ if group.is_some() => {}
             // A retired seat's named members were removed, so this one has joined again: its pod runs on without us.
             (Owner::Stranger | Owner::Named(_) | Owner::Orphan { .. }, None) => self.strangers += 1,
-            (Owner::Unknown, None) => self.unexplained += 1,
+            (Owner::Unknown, None) => self.unexplained.push(own),
             (Owner::Addressed(_), None) => {}
         }
     }
@@ -141,7 +177,7 @@ impl<'a> Membership<'a> {
             // Where the old pods can be traced, a stranger that happens to join must not pass for a new one.
             let may_hide = !any_traced || (seats.is_outdated(seat) && !traceable.contains(&pod.revision));
             // Nor where the seat's last pod could be.
-            if self.unexplained > 0 && may_hide && self.of(seat).is_empty() {
+            if !self.unexplained.is_empty() && may_hide && self.of(seat).is_empty() {
                 self.untraced.insert(seat.number);
             } else if pod.is_present() {
                 self.absences.insert(pod.name.clone(), memory.absences.get(&pod.name).copied().unwrap_or(seats.now));
@@ -150,7 +186,7 @@ impl<'a> Membership<'a> {
         let Observation { spec, status, .. } = seats.observation;
         let later_strangers = status.other_members.unwrap_or(0).saturating_sub(self.strangers);
         let per_pod = [status.members_per_pod, spec.consumer.members_per_pod].into_iter().flatten().min().unwrap_or(1);
-        let joined = self.unexplained.saturating_sub(later_strangers) / per_pod.max(1);
+        let joined = (self.unexplained.len() as u32).saturating_sub(later_strangers) / per_pod.max(1);
         self.untraced_missing = (self.untraced.len() as u32).saturating_sub(joined);
         self.untraced_spare = joined.saturating_sub(self.untraced.len() as u32);
     }
@@ -199,9 +235,12 @@ impl<'a> Membership<'a> {
         self.live(seat).any(|own| own.member.instance_id.as_deref().is_some_and(as_given))
     }
 
-    /// A Warm pod of this seat has finished starting: it waits for the id, or has joined without it.
-    pub fn has_arrived(&self, seats: &Seats, seat: &Seat, pod: &Pod) -> bool {
-        let Some(since) = pod.running_since().filter(|_| pod.is_present()) else { return false };
+    pub fn subscribes(&self, seat: &Seat, topic: &str) -> bool {
+        self.live(seat).any(|own| own.member.subscription.contains(topic))
+    }
+
+    fn has_finished_starting(&self, seats: &Seats, seat: &Seat, pod: &Pod) -> bool {
+        let Some(since) = pod.running_since().filter(|_| pod.is_present() && pod.is_held_back()) else { return false };
         let joined = if pod.name == seat.pod {
             self.has_joined(seat)
         } else {
@@ -217,9 +256,12 @@ impl<'a> Membership<'a> {
         }
     }
 
-    /// At its gate. A pod that joined without its id has nothing to wait for.
+    pub fn has_arrived(&self, pod: &Pod) -> bool {
+        self.arrivals.contains_key(&pod.name)
+    }
+
     pub fn has_waited(&self, pod: &Pod, duration: SignedDuration, now: Timestamp) -> bool {
-        self.waiting.get(&pod.name).is_none_or(|since| passed(*since, duration, now))
+        self.arrivals.get(&pod.name).is_some_and(|since| passed(*since, duration, now))
     }
 
     /// The seat's pod runs, is in the group, and has been Ready for long enough.
@@ -227,7 +269,7 @@ impl<'a> Membership<'a> {
         let now = seats.now;
         let pod = seats.pod(seat).filter(|pod| pod.is_present() && seat.is_in_use());
         let Some((pod, running_since)) = pod.and_then(|pod| Some((pod, pod.running_since()?))) else { return false };
-        let min_ready = SignedDuration::from_secs(seats.observation.spec.rollout.min_ready_seconds.into());
+        let min_ready = seconds(seats.observation.spec.rollout.min_ready_seconds);
         let ready = match pod.ready_since {
             Some(since) => min_ready.is_zero() || passed(since, min_ready, now),
             None => self.may_lack_partitions(seat) && passed(running_since, READINESS + min_ready, now),

@@ -68,28 +68,29 @@ impl Shape {
 /// The members in each of our pods and those outside them, if the group is quiet enough to tell.
 fn count_members(seats: &Seats, members: &Membership) -> Option<(Option<u32>, u32)> {
     let (spec, reading) = (seats.observation.spec, members.fresh?);
+    let unexplained = members.unexplained.len() as u32;
     if spec.workload_ref.is_some() {
         let known = seats.observation.status.members_per_pod.or(spec.consumer.members_per_pod).unwrap_or(1);
         return count_in_workload(seats.observation.workload?, reading, known);
     }
     if seats.is_empty() {
         // An observed group is advised as a whole, as if its members were ours.
-        return Some((None, if spec.template.is_some() { members.strangers + members.unexplained } else { 0 }));
+        return Some((None, if spec.template.is_some() { members.strangers + unexplained } else { 0 }));
     }
     let changing = seats.iter().any(|seat| seat.is_retired() || seats.is_outdated(seat));
     if changing || !matches!(reading.state, State::Stable | State::Empty | State::Dead) {
         return None;
     }
     let pods = members.untraced.len() as u32;
-    Some(match members.unexplained.checked_div(pods) {
+    Some(match unexplained.checked_div(pods) {
         None => {
             let most = seats.iter().map(|seat| members.live(seat).count() as u32).max();
-            (most.filter(|most| *most > 0), members.strangers + members.unexplained)
+            (most.filter(|most| *most > 0), members.strangers + unexplained)
         }
         // Reading extra threads as other people's members would shrink the group, and then grow it again, for ever.
         Some(each) => {
             let each = each.max(spec.consumer.members_per_pod.unwrap_or(1));
-            (Some(each), members.strangers + members.unexplained.saturating_sub(pods * each))
+            (Some(each), members.strangers + unexplained.saturating_sub(pods * each))
         }
     })
 }

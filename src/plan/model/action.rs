@@ -28,6 +28,7 @@ pub enum Action {
     Go {
         pod: String,
         uid: String,
+        seat: u32,
     },
     /// Asked for once only: after a crash, nobody knows whether an earlier pod of this name is running somewhere.
     Create {
@@ -36,6 +37,30 @@ pub enum Action {
         /// The present one, or the fallback.
         revision: String,
     },
+}
+
+impl Action {
+    /// The seat that it gives a pod, or its id.
+    pub fn seat(&self) -> Option<u32> {
+        if let Self::Go { seat, .. } | Self::Create { seat, .. } = self { Some(*seat) } else { None }
+    }
+
+    pub fn witnesses(&self) -> &[Witness] {
+        match self {
+            Self::Release { witness, .. } => witness.as_slice(),
+            Self::Remove { witnesses, .. } => witnesses,
+            _ => &[],
+        }
+    }
+
+    /// A plan's actions go out stage by stage: a new pod must not find its id still taken, nor its room.
+    pub fn stage(&self) -> u8 {
+        match self {
+            Self::Release { .. } => 0,
+            Self::Go { .. } | Self::Stop { .. } | Self::Remove { .. } => 1,
+            Self::Create { .. } => 2,
+        }
+    }
 }
 
 /// The grounds for taking a member for dead: this pod's consumer is down, after so many restarts.
@@ -90,6 +115,8 @@ pub enum Reason {
     RevisionProved,
     ReplacingPod,
     PodLost,
+    PodFailing,
+    Stalled,
     MembersRemoved,
     SeatsRebuilt,
     ActionFailed,
@@ -106,15 +133,10 @@ impl Reason {
     }
 
     pub fn is_warning(self) -> bool {
-        matches!(
+        use Reason::*;
+        !matches!(
             self,
-            Self::ReplicasReset
-                | Self::PodLost
-                | Self::SeatsRebuilt
-                | Self::ActionFailed
-                | Self::InvalidResource
-                | Self::MemberLost
-                | Self::Advice
+            ScaledUp | ScaledDown | RollingPod | RevisionProved | ReplacingPod | MembersRemoved | Rebalanced
         )
     }
 }

@@ -1,11 +1,36 @@
 //! What this leader's own calls did.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::action::Action;
 use super::deadlines::{RETRY_REMOVAL, passed};
 use crate::group::reading::Reading;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    Done,
+    /// Its grounds no longer hold.
+    Dropped,
+    /// It certainly had no effect.
+    Refused(Refusal, String),
+    /// It may have had its effect, or may yet.
+    Failed(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Refusal {
+    /// A quota, a rate limit or a webhook that is down, which is no fault of the template.
+    NotNow,
+    Template,
+}
+
+impl Outcome {
+    pub fn error(&self) -> Option<&str> {
+        if let Self::Refused(_, error) | Self::Failed(error) = self { Some(error) } else { None }
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Calls {
@@ -16,22 +41,33 @@ pub struct Calls {
     pub failed_removal: Option<(Timestamp, String)>,
     /// Why the latest attempt to make a pod failed.
     pub failed_creation: Option<String>,
-    /// Pods that this process asked for and has not given go. The watch may be behind, so it cannot vouch for that.
-    pub without_go: BTreeSet<String>,
-    /// Pods that the API server refused to make, so that they cannot hold an id.
-    pub refused_pods: BTreeMap<String, Refusal>,
-    /// By pod name: its restarts, and the time, when its members were first taken for dead because it was down.
+    /// By pod name: the attempts that did not succeed.
+    pub creations: BTreeMap<String, Outcome>,
+    /// By pod name: its restarts, and the time, when its members were first removed because it was down.
     pub cleared_crashes: BTreeMap<String, (u32, Timestamp)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Refusal {
-    /// A quota or a rate limit, which is no fault of the template.
-    NoRoom,
-    Template,
-}
-
 impl Calls {
+    pub fn record(&mut self, action: &Action, outcome: &Outcome, now: Timestamp) {
+        self.last_action = now;
+        match action {
+            Action::Create { pod, .. } => {
+                self.failed_creation = outcome.error().map(Into::into);
+                self.creations.extend(outcome.error().map(|_| (pod.clone(), outcome.clone())));
+            }
+            Action::Release { .. } | Action::Remove { .. } if *outcome != Outcome::Dropped => {
+                self.failed_removal = outcome.error().map(|error| (now, error.into()));
+            }
+            _ => return,
+        }
+        for witness in
+            action.witnesses().iter().filter(|_| matches!((action, outcome), (Action::Remove { .. }, Outcome::Done)))
+        {
+            let cleared = self.cleared_crashes.entry(witness.pod.clone()).or_insert((witness.restarts, now));
+            *cleared = if cleared.0 == witness.restarts { *cleared } else { (witness.restarts, now) };
+        }
+    }
+
     /// Whether members may be removed on this reading's word.
     pub fn may_remove(&self, reading: &Reading, now: Timestamp) -> bool {
         let backing_off = self.failed_removal.as_ref().is_some_and(|(at, _)| !passed(*at, RETRY_REMOVAL, now));

@@ -3,6 +3,8 @@
 use crate::api::Problem;
 
 pub const FROZEN: &str = "Frozen";
+/// A refusal's reason, when the API server has not said whether it would take the pod.
+pub const UNCHECKED: &str = "TemplateUnchecked";
 pub const COMMITS_KEPT: &str = "CommitsKept";
 
 #[derive(Clone, Debug, PartialEq)]

@@ -16,12 +16,12 @@ pub const fn seconds(seconds: u32) -> SignedDuration {
 pub const STALE_READING: SignedDuration = seconds(30);
 /// A process can join or leave the group this long before its kubelet has reported its start or its exit.
 pub const KUBELET_LAG: SignedDuration = seconds(3);
-/// Kubernetes drops the fraction of a second from an exit's time.
-pub const EXIT_ROUNDING: SignedDuration = seconds(1);
 /// A kubelet that has not reported an exit this long after the grace period is cut off.
 pub const KUBELET_SILENCE: SignedDuration = seconds(30);
 /// A pod's threads join one by one and other members come and go, so a count must last before it is believed.
 pub const STEADY_COUNT: SignedDuration = seconds(10);
+/// Work that has not moved for this long is stuck, and not worth reading the group faster for.
+pub const HURRY: SignedDuration = seconds(120);
 
 // Whether a pod works.
 

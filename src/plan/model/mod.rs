@@ -11,11 +11,11 @@ mod words;
 
 pub use self::{
     action::{Action, Note, Reason, Size, Step, Witness},
-    calls::{Calls, Refusal},
-    condition::{COMMITS_KEPT, Condition, FROZEN},
+    calls::{Calls, Outcome, Refusal},
+    condition::{COMMITS_KEPT, Condition, FROZEN, UNCHECKED},
     deadlines::passed,
     observation::{AdditionalGroup, Fallback, Observation, Workload, fresh},
     pod::{Gate, Life, Pod},
     steady::Steady,
-    words::{count, some_of},
+    words::{capitalised, count, some_of},
 };

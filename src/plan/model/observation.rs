@@ -24,7 +24,11 @@ pub struct Observation<'a> {
     pub force: Option<&'a str>,
     pub forced: bool,
     pub deleted: bool,
-    /// The resource's pods, those that were deleted a short while ago included.
+    /// No seat has had this number or a higher one, by a record that outlasts status.
+    pub first_unused_seat: u32,
+    /// The limit that all groups share allows one stray pod to be replaced: a fault that they share may look the same in each.
+    pub has_turn: bool,
+    /// The resource's pods in the order of their names, those that were deleted a short while ago included.
     pub pods: &'a [Pod],
     /// Pods with no owner that an earlier resource of this name made, as after a restore.
     pub orphans: &'a [Pod],
@@ -76,16 +80,23 @@ pub fn fresh<'a>(reading: Option<&'a Reading>, problem: Option<&Problem>, now: T
 }
 
 impl<'a> Observation<'a> {
+    /// Of a resource with no template, of which nothing has been seen yet.
+    #[cfg(test)]
+    #[rustfmt::skip]
+    pub fn of(identity: &'a Identity, spec: &'a Spec, status: &'a Status) -> Self {
+        Self {
+            identity, spec, status, revision: None, fallback: None, force: None, forced: false, deleted: false,
+            first_unused_seat: 0, has_turn: false, pods: &[], orphans: &[], reading: None, kafka_problem: None,
+            additional_groups: &[], replicas_manager: None, workload: None, rival: None, freeze: None, refusal: None,
+        }
+    }
+
     pub fn fresh_reading(&self, now: Timestamp) -> Option<&'a Reading> {
         fresh(self.reading, self.kafka_problem, now)
     }
 
     pub fn pod(&self, name: &str) -> Option<&'a Pod> {
-        // The controller sorts them, which spares a large group a search through all for each seat.
-        match self.pods.binary_search_by(|pod| pod.name.as_str().cmp(name)) {
-            Ok(index) => self.pods.get(index),
-            Err(_) => self.pods.iter().find(|pod| pod.name == name),
-        }
+        self.pods.get(self.pods.binary_search_by(|pod| pod.name.as_str().cmp(name)).ok()?)
     }
 
     pub fn session_timeout(&self) -> SignedDuration {

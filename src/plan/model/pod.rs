@@ -1,6 +1,6 @@
 //! A pod, as far as it matters to its seat.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
     action::Action,
@@ -8,7 +8,8 @@ use super::{
 };
 use crate::group::names::Assignor;
 
-#[derive(Clone, Debug, PartialEq)]
+/// Its times are by the API server's clock, whatever its node's says.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pod {
     pub name: String,
     pub uid: String,
@@ -25,12 +26,17 @@ pub struct Pod {
     pub deadline: Option<Timestamp>,
     /// The object is no longer there.
     pub gone: bool,
+    /// It was evicted or preempted.
+    pub evicted: bool,
     /// Why Kubernetes ended it, if it says.
     pub disruption: Option<String>,
     pub ready_since: Option<Timestamp>,
     pub restarts: u32,
     /// When its consumer container last ended.
     pub last_exit: Option<Timestamp>,
+    pub exit_code: Option<i32>,
+    /// How far ahead its times may still be.
+    pub clock_doubt: SignedDuration,
     /// Addresses that are this pod's alone.
     pub addresses: Vec<String>,
 }
@@ -48,8 +54,9 @@ pub enum Gate {
 }
 
 /// What is known of a pod's consumer process.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Life {
+    #[default]
     Starting,
     /// It cannot start, for this reason.
     Blocked(String),

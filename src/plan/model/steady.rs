@@ -14,6 +14,10 @@ impl<T> Default for Steady<T> {
 }
 
 impl<T: Copy + PartialEq> Steady<T> {
+    pub fn is_set(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// `value`, once it has been the same in every call for `duration`.
     pub fn after(&mut self, duration: SignedDuration, value: Option<T>, now: Timestamp) -> Option<T> {
         if self.0.map(|(held, _)| held) != value {

@@ -2,7 +2,7 @@
 
 use crate::{
     api::{Phase, Seat},
-    group::reading::{Member, State},
+    group::reading::State,
     plan::{
         membership::{Commits, Membership, Own},
         model::{
@@ -21,57 +21,58 @@ pub enum Shortfall<'a> {
     NoProgress,
 }
 
-/// Who scales to zero and changes the template does not expect the old one back.
-pub fn forget_stable(seats: &Seats) -> Option<Proposal> {
-    (seats.observation.revision.is_none() || (seats.is_empty() && !seats.is_proved())).then_some(Proposal::Stable(None))
-}
-
 pub fn activate(seats: &Seats, members: &Membership, commits: &Commits) -> Vec<Proposal> {
     let starting = seats.counted().filter(|seat| seat.phase == Phase::Starting && seats.observation.revision.is_some());
     let at_work = starting.filter(|seat| is_at_work(seats, members, commits, seat));
-    at_work.map(|seat| Proposal::Seat(seat.number, Event::Works)).collect()
+    at_work.map(|seat| Event::Works.to(seat)).collect()
 }
 
 pub fn promote(seats: &Seats, members: &Membership, commits: &Commits) -> Vec<Proposal> {
+    // Who scales to zero and changes the template does not expect the old one back.
+    if seats.observation.revision.is_none() || (seats.is_empty() && !seats.is_proved()) {
+        return vec![Proposal::Stable(None)];
+    }
+    // The first revision has nothing to be compared with, and is the one to go back to from the moment that it is Ready.
+    let is_first = seats.stable().is_none() && seats.outdated().next().is_none();
     let proves = |seat: &&Seat| {
         // A pod that was idle when it got its seat may have been given work since.
-        let at_work = || seat.since == seats.now || is_at_work(seats, members, commits, seat);
-        let works = || shortfall(seats, members, seat).is_none() && at_work();
+        let works = || shortfall(seats, members, seat).is_none() && is_at_work(seats, members, commits, seat);
         let is_updated = seats.pod(seat).is_some() && !seats.is_outdated(seat);
-        is_updated && carries_rollout(seats, members, seat) && (seats.observation.forced || works())
+        is_updated && is_there(seats, members, seat) && (is_first || seats.observation.forced || works())
     };
     let Some(seat) = seats.counted().filter(|_| !seats.is_proved()).find(proves) else { return Vec::new() };
-    let message = format!("Revision {} works in pod {}", seats.revision(), seat.pod);
-    let note = seats.stable().map(|_| Proposal::Note(Reason::RevisionProved, message));
+    let note = seats.stable().map(|_| format!("Revision {} works in pod {}", seats.revision(), seat.pod));
+    let note = note.map(|message| Proposal::Note(Reason::RevisionProved, message));
     [Proposal::Stable(Some(seats.revision().into()))].into_iter().chain(note).collect()
 }
 
 fn is_at_work(seats: &Seats, members: &Membership, commits: &Commits, seat: &Seat) -> bool {
-    let live = || members.live(seat);
-    // Until the pod that it replaces has left the group, a member may lack the partitions that it is about to get.
-    let lingers = |own: &Own| own.group.is_none() && seat.dead_members.contains(&own.member.id);
-    let has_its_share = members.settled && !members.of(seat).iter().any(lingers) && !seats.iter().any(Seat::is_retired);
-    let assigned = members.fresh.is_some_and(|reading| reading.state == State::Stable)
-        && (members.partitions(seat) > 0 || has_its_share);
-    // Just after the last owner's commit, a busy partition has no lag either.
-    let quiet_since = live().flat_map(|own| [Some(own.seen), commits.last_change(own.member)]).flatten().max();
-    let read_at = members.fresh.map_or(seats.now, |reading| reading.started);
-    // A dead member would have been dropped by then.
-    let is_alive = |own: &Own| !own.doubtful || passed(own.seen, seats.observation.session_timeout(), read_at);
-    let was_quiet = || quiet_since.is_none_or(|since| passed(since, NOTHING_TO_READ, read_at));
-    let waited = || !seats.needs_canary() || (was_quiet() && live().all(is_alive));
-    let is_missing = |topic: &String| members.fresh.is_some_and(|reading| reading.missing_topics.contains_key(topic));
-    let may_have_work = |member: &Member| commits.has_work(member) || member.assignment.keys().any(is_missing);
-    let rests = assigned && !live().any(|own| may_have_work(own.member)) && waited();
+    let Some(reading) = members.fresh.filter(|_| members.is_up(seats, seat)) else { return false };
     // Slow readings may show a commit of the seat's earlier pod.
     let has_committed = |own: &Own| commits.committed_after(own.member).is_some_and(|time| time >= seat.since);
-    members.is_up(seats, seat) && (rests || live().any(has_committed))
+    let rests = |own: &Own| {
+        // Just after the last owner's commit, a busy partition has no lag either.
+        let quiet_since = commits.last_change(own.member).map_or(own.seen, |change| change.max(own.seen));
+        let may_have_work = commits.has_work(own.member)
+            || own.member.assignment.keys().any(|it| reading.missing_topics.contains_key(it));
+        !may_have_work && (!seats.needs_canary() || passed(quiet_since, NOTHING_TO_READ, reading.started))
+    };
+    // Until the pod that it replaces has left the group, a member may lack the partitions that it is about to get.
+    let lingers = members.of(seat).iter().any(|own| own.group.is_none() && own.is_listed(seat));
+    let has_its_share = members.settled && !lingers && !seats.iter().any(Seat::is_retired);
+    if members.untraced.contains(&seat.number) {
+        // Nobody knows which member is the pod's, so the whole group's progress is the evidence.
+        return has_its_share && members.unexplained.iter().all(|own| has_committed(own) || rests(own));
+    }
+    let is_assigned = reading.state == State::Stable && (members.partitions(seat) > 0 || has_its_share);
+    (!seats.needs_canary() || members.live(seat).all(|own| !own.doubtful || has_committed(own)))
+        && (members.live(seat).any(has_committed) || (is_assigned && members.live(seat).all(rests)))
 }
 
 /// The id and the topics are asked of a new pod only if the old ones have them.
 pub fn shortfall<'a>(seats: &Seats, members: &Membership<'a>, seat: &Seat) -> Option<Shortfall<'a>> {
     let old = || seats.outdated().filter(|seat| seat.is_in_use());
-    let reads = |seat: &Seat, topic: &str| members.live(seat).any(|own| own.member.subscription.contains(topic));
+    let reads = |seat, topic| members.subscribes(seat, topic);
     let mut topics =
         members.fresh.into_iter().flat_map(|reading| reading.topics.keys().chain(reading.missing_topics.keys()));
     let traced = members.live(seat).next().is_some();

@@ -4,7 +4,6 @@ pub mod canary;
 pub mod departures;
 pub mod pods;
 pub mod recreate;
+pub mod repair;
 pub mod resize;
 pub mod rollout;
-pub mod strays;
-pub mod unassigned;

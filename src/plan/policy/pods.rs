@@ -1,70 +1,79 @@
 //! Tells each seat what has become of its pods.
 
-use crate::{
-    api::{Phase, ReplaceReason, Seat, Successor},
-    plan::{
-        membership::Membership,
-        model::{Calls, Gate, Life, Pod, Reason, deadlines::KUBELET_SILENCE},
-        policy::canary,
-        seat::{Event, Proposal, Seats},
-    },
-};
+use super::canary;
+use crate::api::{IdState, Phase, ReplaceReason, Seat, Successor};
+use crate::plan::membership::Membership;
+use crate::plan::model::{Calls, Gate, Life, Outcome, Pod, Reason, deadlines::KUBELET_SILENCE};
+use crate::plan::seat::{Event, Proposal, Seats};
 
 pub fn follow_holders(seats: &Seats, members: &Membership, calls: &Calls) -> Vec<Proposal> {
-    let follow = |seat: &Seat| match (seats.pod(seat), calls.refused_pods.get(&seat.pod)) {
-        // A call that timed out may make its pod after that was given up for lost. Then its exit can be awaited after all.
-        (Some(pod), _) if seat.phase == Phase::Lost && pod.is_present() => {
-            vec![Proposal::Seat(seat.number, Event::Found)]
+    let follow = |seat: &Seat| match (seats.pod(seat), calls.creations.get(&seat.pod)) {
+        // A call that timed out may make a pod after its seat was given up. Then its exit can be awaited after all.
+        _ if matches!(seat.phase, Phase::Retired | Phase::Lost) => {
+            let late = seats
+                .observation
+                .pods
+                .iter()
+                .find(|pod| pod.seat == seat.number && pod.is_present() && !pod.is_held_back());
+            Vec::from_iter(late.map(|pod| Event::Found(pod.name.clone()).to(seat)))
         }
-        _ if !seat.expects_pod() => Vec::new(),
+        _ if seat.phase == Phase::Pending => Vec::new(),
         (Some(pod), _) => follow_holder(seats, members, seat, pod),
-        (None, Some(why)) => vec![Proposal::Seat(seat.number, Event::Refused(*why))],
-        (None, None) => lost(seats, seat, "is gone, and its end was not seen"),
+        (None, Some(Outcome::Refused(why, _))) => vec![Event::Refused(*why).to(seat)],
+        (None, Some(_)) => lose(seats, members, seat, "may have been made, though the call failed"),
+        (None, None) => lose(seats, members, seat, "is gone, and its end was not seen"),
     };
     seats.iter().flat_map(follow).collect()
 }
 
 fn follow_holder(seats: &Seats, members: &Membership, seat: &Seat, pod: &Pod) -> Vec<Proposal> {
-    let (to_seat, in_use) = (|event| Proposal::Seat(seat.number, event), seat.is_in_use());
-    let note = |why: &str| Proposal::Note(Reason::ReplacingPod, format!("Replacing pod {}: {why}", pod.name));
-    let cause =
-        pod.disruption.as_deref().unwrap_or(if pod.deadline.is_some() { "it was deleted" } else { "it has ended" });
-    // A holder that leaves unasked is not to be followed by an unproved pod that may never start.
-    let has_arrived = || seats.successor_pod(seat).is_some_and(|pod| members.has_arrived(seats, seat, pod));
-    let withdrawal = in_use && !pod.is_present() && seats.needs_canary() && !has_arrived();
-    let mut proposals = Vec::from_iter(withdrawal.then(|| to_seat(Event::WithdrawSuccessor)));
-    match pod.life {
-        Life::Exited => {
-            let left = members.of(seat).iter().filter(|own| own.beside.is_none()).map(|own| own.member.id.clone());
-            proposals.extend(in_use.then(|| note(cause)).into_iter().chain([to_seat(Event::Exited(left.collect()))]));
+    let (reason, why) = match (pod.evicted, pod.deadline) {
+        (true, _) => (ReplaceReason::Drain, "it was evicted"),
+        (_, Some(_)) => (ReplaceReason::Deleted, "it was deleted"),
+        _ => (ReplaceReason::Unhealthy, "it has ended"),
+    };
+    let replaced = || replace(seat, reason, pod.disruption.as_deref().unwrap_or(why));
+    let proposals = match pod.life {
+        Life::Exited if seat.is_in_use() => {
+            let [note, _] = replaced();
+            vec![note, Event::Exited.to(seat)]
         }
-        Life::Lost => proposals.extend(lost(seats, seat, "was deleted with no word from its kubelet")),
+        Life::Exited => vec![Event::Exited.to(seat)],
+        Life::Lost => lose(seats, members, seat, "was deleted with no word from its kubelet"),
         Life::Disowned => {
             let message = format!("Pod {} was taken from this resource, and is left running", pod.name);
-            proposals.extend([
-                to_seat(Event::Lost),
-                to_seat(Event::Forget),
-                Proposal::Note(Reason::ReplacingPod, message),
-            ]);
+            vec![Event::Lost.to(seat), Event::Forget.to(seat), Proposal::Note(Reason::ReplacingPod, message)]
         }
         _ if pod.deadline.is_some_and(|deadline| seats.passed(deadline, KUBELET_SILENCE)) => {
-            proposals.extend(lost(seats, seat, "has not stopped within its grace period"));
+            lose(seats, members, seat, "has not stopped within its grace period")
         }
-        _ if in_use && pod.deadline.is_some() => {
-            proposals.extend([note(cause), to_seat(Event::Replace(ReplaceReason::Deleted))]);
-        }
-        _ if in_use && pod.gate == Some(Gate::Broken) => {
-            proposals.extend([note("its gate restarted"), to_seat(Event::Replace(ReplaceReason::BrokenGate))]);
-        }
-        _ => {}
-    }
-    proposals
+        _ if !seat.is_in_use() => Vec::new(),
+        _ if pod.deadline.is_some() => replaced().into(),
+        _ if pod.gate == Some(Gate::Broken) => replace(seat, ReplaceReason::Unhealthy, "its gate restarted").into(),
+        _ => Vec::new(),
+    };
+    // A holder that leaves unasked is not to be followed by an unproved pod that may never start.
+    let is_unproved = seats.needs_canary() && seats.successor_pod(seat).is_none_or(|pod| !members.has_arrived(pod));
+    let withdrawal = (seat.is_in_use() && !pod.is_present() && is_unproved).then(|| Event::WithdrawSuccessor.to(seat));
+    withdrawal.into_iter().chain(proposals).collect()
 }
 
-fn lost(seats: &Seats, seat: &Seat, how: &str) -> Vec<Proposal> {
+pub fn replace(seat: &Seat, reason: ReplaceReason, why: &str) -> [Proposal; 2] {
+    [
+        Proposal::Note(Reason::ReplacingPod, format!("Replacing pod {} ({reason:?}): {why}", seat.pod)),
+        Event::Replace(reason).to(seat),
+    ]
+}
+
+/// A pod that never had the id needs no proof of its exit, unless it is in the group all the same.
+fn lose(seats: &Seats, members: &Membership, seat: &Seat, how: &str) -> Vec<Proposal> {
+    let may_work = seats.pod(seat).is_some_and(|pod| !pod.is_held_back()) || members.live(seat).next().is_some();
+    if seat.id != IdState::Given && !may_work {
+        return vec![Event::Exited.to(seat)];
+    }
     let id = seats.observation.identity.instance_id(seat.number);
     let message = format!("Pod {} {how}. It may still run, so seat {id} is retired, not handed on", seat.pod);
-    vec![Proposal::Note(Reason::PodLost, message), Proposal::Seat(seat.number, Event::Lost)]
+    vec![Proposal::Note(Reason::PodLost, message), Event::Lost.to(seat)]
 }
 
 pub fn follow_successors(seats: &Seats) -> Vec<Proposal> {
@@ -77,12 +86,12 @@ pub fn follow_successors(seats: &Seats) -> Vec<Proposal> {
         };
         if let Some(why) = why_needless(seats, seat, successor) {
             let message = format!("Stopping pod {} before it took over: {why}", successor.pod);
-            proposals.push(Proposal::Seat(seat.number, Event::WithdrawSuccessor));
+            proposals.push(Event::WithdrawSuccessor.to(seat));
             proposals.push(Proposal::Note(Reason::RollingPod, message));
         } else if let Some(why) = failure {
             let again = Event::StartSuccessor(successor.revision.clone(), seats.retry_due(successor.since));
             let message = why.map(|why| format!("Replacing waiting pod {}: {why}", successor.pod));
-            proposals.push(Proposal::Seat(seat.number, again));
+            proposals.push(again.to(seat));
             proposals.extend(message.map(|message| Proposal::Note(Reason::ReplacingPod, message)));
         }
     }

@@ -41,7 +41,7 @@ pub fn recreate(seats: &Seats, members: &Membership) -> Vec<Proposal> {
         proposals.push(Proposal::Stable(None));
     }
     let warm = spec.handover() == Handover::Warm;
-    let has_arrived = |seat: &Seat| seats.pod(seat).is_some_and(|pod| members.has_arrived(seats, seat, pod));
+    let has_arrived = |seat: &Seat| seats.pod(seat).is_some_and(|pod| members.has_arrived(pod));
     let is_past_gate =
         |seat: &Seat| seats.pod(seat).is_some_and(|pod| !pod.is_held_back() && pod.running_since().is_some());
     let can_start = |seat: &Seat| has_arrived(seat) || is_past_gate(seat);

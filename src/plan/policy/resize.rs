@@ -36,9 +36,7 @@ pub fn resize(seats: &Seats, members: &Membership, target: &Size) -> Option<(Ste
     let step = Step { from: before, to: target.pods };
     let surplus = counted.into_iter().take(before.saturating_sub(target.pods) as usize);
     let retired = surplus.flat_map(|seat| seats.replacement_of(seat).into_iter().chain([seat]));
-    let proposals = (before..target.pods)
-        .map(|_| Proposal::Open)
-        .chain(retired.map(|seat| Proposal::Seat(seat.number, Event::Retire)));
+    let proposals = (before..target.pods).map(|_| Proposal::Open).chain(retired.map(|seat| Event::Retire.to(seat)));
     Some((step, proposals.chain([Proposal::Note(step.reason(), format!("From {step}: {}", target.reason))]).collect()))
 }
 

@@ -52,15 +52,14 @@ fn warm_batch<'s>(
 ) -> (Vec<Proposal>, Vec<&'s Seat>) {
     let (followed, bare): (Vec<&Seat>, Vec<_>) = queue.iter().partition(|seat| seat.successor.is_some());
     let arrived = followed.iter().filter_map(|seat| Some((*seat, seats.successor_pod(seat)?)));
-    let due: Vec<_> = arrived.filter(|(seat, pod)| members.has_arrived(seats, seat, pod)).take(room).collect();
+    let due: Vec<_> = arrived.filter(|(_, pod)| members.has_arrived(pod)).take(room).collect();
     // A revision that waits for its id can do no harm at a gate, so the next pods start while it proves itself.
-    let waits_for_id = due.iter().any(|(_, pod)| pod.gate == Some(Gate::Waiting))
-        || seats.updated().any(|seat| members.uses_its_id(seats, seat));
+    let waits_for_id = due.iter().any(|(_, pod)| pod.gate == Some(Gate::Waiting));
     let (ahead, on_their_way) = match seats.is_proved() || (waits_for_id && !canary::is_slow(seats)) {
         true => (seats.observation.spec.batch_size(seats.size()) as usize, followed.len() - due.len()),
         false => (batch, followed.len()),
     };
-    let start = |seat: &Seat| Proposal::Seat(seat.number, Event::StartSuccessor(seats.revision().into(), seats.now));
+    let start = |seat: &Seat| Event::StartSuccessor(seats.revision().into(), seats.now).to(seat);
     let started: Vec<_> = bare.into_iter().take(ahead.saturating_sub(on_their_way)).map(start).collect();
     let is_being_made = |seat: &Seat| {
         seat.successor.is_some() && seats.successor_pod(seat).is_none_or(|pod| pod.life == Life::Starting)
@@ -127,8 +126,9 @@ fn hand_over(seats: &Seats, seat: &Seat, why: &str) -> [Proposal; 2] {
     let consuming = seats.pod(seat).is_some_and(|pod| pod.running_since().is_some() && pod.gate != Some(Gate::Waiting));
     let surges = handover == Handover::Surge && consuming;
     let event = if surges { Event::StartReplacement } else { Event::Replace(ReplaceReason::Rollout) };
-    let message = format!("Replacing pod {} with revision {revision} ({handover:?}): {why}", seat.pod);
-    [Proposal::Seat(seat.number, event), Proposal::Note(Reason::RollingPod, message)]
+    let message =
+        format!("Replacing pod {} (Rollout) with revision {revision}, by a {handover:?} handover: {why}", seat.pod);
+    [event.to(seat), Proposal::Note(Reason::RollingPod, message)]
 }
 
 /// The template changed again, or was put back, before these took over.
@@ -139,7 +139,7 @@ pub fn drop_outdated_replacements(seats: &Seats) -> Vec<Proposal> {
     };
     let stop = |seat: &Seat| {
         let message = format!("Stopping pod {} before it took over: the template changed", seat.pod);
-        [Proposal::Seat(seat.number, Event::Retire), Proposal::Note(Reason::RollingPod, message)]
+        [Event::Retire.to(seat), Proposal::Note(Reason::RollingPod, message)]
     };
     seats.iter().filter(is_needless).flat_map(stop).collect()
 }

@@ -1,7 +1,7 @@
 //! What is wrong with the group at present: the grounds for the conditions that give details.
 
 use crate::{
-    api::{Handover, Mode, Problem, Seat, Spec},
+    api::{Handover, Mode, Phase, Problem, Seat, Spec},
     group::{
         names::{Assignor, KafkaName},
         reading::{Reading, State},
@@ -9,7 +9,7 @@ use crate::{
     plan::{
         membership::{Membership, Shape},
         model::{
-            COMMITS_KEPT, Calls, Condition, Gate, Pod, count,
+            COMMITS_KEPT, Calls, Condition, Gate, count,
             deadlines::{SLOW_START, USUAL_START},
             passed, some_of,
         },
@@ -74,6 +74,13 @@ pub fn joined(seats: &Seats, members: &Membership, calls: &Calls) -> Condition {
     let mut started = started.filter_map(|seat| seats.pod(seat)?.running_since());
     let advice = "Check that the app uses EVENKEEL_BOOTSTRAP_SERVERS and EVENKEEL_GROUP_ID, and read its log";
     if !absent.is_empty() {
+        let has_worked = |pod: &String| seats.iter().any(|seat| seat.pod == *pod && seat.phase == Phase::Active);
+        let advice = match absent.iter().all(|(pod, _)| has_worked(pod)) {
+            true => {
+                "It was in the group before, so its listener may have died or exceeded max.poll.interval.ms; read its log"
+            }
+            false => advice,
+        };
         let pods = some_of(absent.into_iter().map(|(pod, _)| pod));
         Condition::wrong("PodOutsideGroup", format!("Running but not in the group: {pods}. {advice}"))
     } else if members.untraced_missing > 0 && started.all(|since| passed(since, USUAL_START, now)) {
@@ -186,12 +193,10 @@ fn id_problem(seats: &Seats, members: &Membership) -> Option<Condition> {
         let message = format!("The pods joined without their ids, so each restart rebalances. {fix}");
         return Some(Condition::wrong("InstanceIdNotUsed", message));
     }
-    let overdue = |seat: &Seat, pod: &Pod| {
-        let long_started = pod.running_since().is_some_and(|since| passed(since, SLOW_START, seats.now));
-        long_started && pod.gate == Some(Gate::Closed) && !members.has_arrived(seats, seat, pod)
-    };
-    let pods = |seat| [seats.pod(seat), seats.successor_pod(seat)].into_iter().flatten().map(move |pod| (seat, pod));
-    let (_, pod) = seats.iter().flat_map(pods).find(|(seat, pod)| overdue(seat, pod))?;
+    let pod = seats.iter().flat_map(|seat| seats.pods(seat)).find(|pod| {
+        let long_started = pod.running_since().is_some_and(|since| seats.passed(since, SLOW_START));
+        long_started && pod.gate == Some(Gate::Closed) && !members.has_arrived(pod)
+    })?;
     let message =
         format!("Pod {} has not read its id; its log may say why. If it has finished starting: {fix}", pod.name);
     Some(Condition::wrong("InstanceIdNotRead", message))

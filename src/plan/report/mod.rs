@@ -5,6 +5,6 @@ mod progress;
 mod view;
 
 pub use self::{
-    progress::{Report, is_pause, report},
+    progress::{Report, failing_pod, is_pause, report, rollout},
     view::view,
 };

@@ -1,20 +1,15 @@
 //! What the user should know about the group, and what the operator is waiting for.
 
 use super::conditions;
-use crate::{
-    api::{Phase, Problem, Seat},
-    group::reading::Reading,
-    plan::{
-        effects::orphans,
-        membership::{Membership, Shape},
-        model::{Calls, Condition, FROZEN, Gate, Life, Pod, Size, count},
-        policy::{
-            canary::{Shortfall, shortfall},
-            unassigned::Unassigned,
-        },
-        seat::Seats,
-    },
+use crate::api::{Phase, Problem, RolloutState, RolloutStatus, Seat};
+use crate::group::reading::Reading;
+use crate::plan::membership::{Membership, Shape};
+use crate::plan::model::{
+    Calls, Condition, FROZEN, Gate, Life, Note, Pod, Reason, Size, UNCHECKED, capitalised, count,
+    deadlines::USUAL_START,
 };
+use crate::plan::policy::canary::{Shortfall, shortfall};
+use crate::plan::{effects::orphans, policy::recreate, seat::Seats};
 
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -50,11 +45,11 @@ pub fn report(
     target: Option<&Size>,
     replicas_owned: Condition,
     calls: &Calls,
-    unassigned: &Unassigned,
+    unassigned: Option<&str>,
 ) -> Report {
     let with_reading = |find: &dyn Fn(&Reading) -> Condition| members.fresh.map_or(Condition::Unknown, find);
     let joined = with_reading(&|_| conditions::joined(seats, members, calls));
-    let failing = seats.iter().any(|seat| trouble(seats, seat).is_some() || seats.is_outdated(seat));
+    let failing = seats.iter().any(|seat| seats.pods(seat).find_map(trouble).is_some() || seats.is_outdated(seat));
     let none_runs = seats.size() > 0 && seats.observation.pods.iter().all(|pod| pod.running_since().is_none());
     Report {
         unfinished: unfinished(seats, members, target, calls, unassigned)
@@ -70,12 +65,36 @@ pub fn report(
     }
 }
 
+pub fn rollout(seats: &Seats, shape: &Shape) -> Option<RolloutStatus> {
+    let state = match seats.outdated().next() {
+        _ if recreate::old_pods_clash(seats, shape) => RolloutState::Recreating,
+        _ if seats.needs_canary() => RolloutState::Canary,
+        Some(_) => RolloutState::Rolling,
+        None => RolloutState::Stable,
+    };
+    Some(RolloutStatus {
+        revision: seats.observation.revision?.into(),
+        state,
+        unassigned_topics: seats.excused().map(Into::into),
+    })
+}
+
+/// A warning of a failure that has lasted. The controller does not repeat it.
+pub fn failing_pod(seats: &Seats) -> Option<Note> {
+    let lasts = |seat: &Seat, pod: &Pod| {
+        let since = seat.successor.as_ref().filter(|next| next.pod == pod.name).map_or(seat.since, |next| next.since);
+        if pod.life == Life::Crashed { pod.restarts > 0 } else { seats.passed(since, USUAL_START) }
+    };
+    let trouble = seats.iter().find_map(|seat| seats.pods(seat).filter(|pod| lasts(seat, pod)).find_map(trouble))?;
+    Some(Note { reason: Reason::PodFailing, message: capitalised(&trouble) })
+}
+
 fn unfinished(
     seats: &Seats,
     members: &Membership,
     target: Option<&Size>,
     calls: &Calls,
-    unassigned: &Unassigned,
+    unassigned: Option<&str>,
 ) -> Option<Problem> {
     let Some(target) = target else {
         return Some(Problem::new("Starting", "Waiting for the first reading of the group"));
@@ -91,6 +110,7 @@ fn unfinished(
     let waiting = match (awaited(seats, members, rolling, calls, unassigned), members.fresh) {
         (Some(what), _) => what,
         _ if !rolling && seats.size() == target.pods => return None,
+        _ if let Some(unchecked) = seats.observation.refusal => unchecked.message.clone(),
         (None, None) => "waiting until the group can be read".into(),
         (None, Some(_)) => "waiting for the group to settle, with an owner for every partition".into(),
     };
@@ -112,7 +132,7 @@ fn awaited(
     members: &Membership,
     rolling: bool,
     calls: &Calls,
-    unassigned: &Unassigned,
+    unassigned: Option<&str>,
 ) -> Option<String> {
     // Pods that were up stay so while Kafka cannot be read: the outage has a condition of its own.
     let presumed_up = |seat: &Seat| members.fresh.is_none() && seat.phase == Phase::Active;
@@ -125,16 +145,13 @@ fn awaited(
     let starting_successor = |seat: &Seat| {
         let (name, pod) = (&seat.successor.as_ref()?.pod, seats.successor_pod(seat));
         let doing = if pod.is_some_and(|pod| pod.running_since().is_some()) { "come to read its id" } else { "start" };
-        (!pod.is_some_and(|pod| members.has_arrived(seats, seat, pod)))
-            .then(|| format!("waiting for pod {name} to {doing}"))
+        (!pod.is_some_and(|pod| members.has_arrived(pod))).then(|| format!("waiting for pod {name} to {doing}"))
     };
-    (seats.iter().find_map(|seat| trouble(seats, seat)))
+    (seats.iter().flat_map(|seat| seats.pods(seat)).find_map(trouble))
         .or_else(|| not_up.next().map(|seat| wait_for(seats, members, seat, calls)))
         .or_else(|| unproven().filter(|_| rolling && members.settled))
         .or_else(|| seats.iter().find_map(starting_successor))
-        .or_else(|| {
-            unassigned.topic(seats, members).map(|topic| format!("topic {topic} has partitions with no owner yet"))
-        })
+        .or_else(|| unassigned.map(|topic| format!("topic {topic} has partitions with no owner yet")))
         .or_else(|| orphans::remaining(seats).next().map(|pod| format!("replacing the orphaned pod {}", pod.name)))
 }
 
@@ -160,16 +177,18 @@ fn obstacle(seats: &Seats, calls: &Calls) -> Option<Problem> {
     };
     let failure = calls.failed_creation.as_ref().filter(|_| seats.iter().any(lacks_pod));
     let not_created = failure.map(|why| Problem::new("PodNotCreated", format!("A pod could not be created: {why}")));
-    seats.observation.refusal.cloned().or(not_created)
+    seats.observation.refusal.filter(|refusal| refusal.reason != UNCHECKED).cloned().or(not_created)
 }
 
-fn trouble(seats: &Seats, seat: &Seat) -> Option<String> {
-    let of = |pod: &Pod| match &pod.life {
-        Life::Blocked(why) => Some(format!("pod {} cannot start ({why})", pod.name)),
-        Life::Crashed => Some(format!("the consumer in pod {} has exited; its log may say why", pod.name)),
+fn trouble(pod: &Pod) -> Option<String> {
+    let code = pod.exit_code.map(|code| format!(" with code {code}")).unwrap_or_default();
+    match &pod.life {
+        Life::Blocked(why) if pod.is_present() => Some(format!("pod {} cannot start ({why})", pod.name)),
+        Life::Crashed if pod.is_present() => {
+            Some(format!("the consumer in pod {} has exited{code}; its log may say why", pod.name))
+        }
         _ => None,
-    };
-    [seats.pod(seat), seats.successor_pod(seat)].into_iter().flatten().filter(|pod| pod.is_present()).find_map(of)
+    }
 }
 
 fn wait_for(seats: &Seats, members: &Membership, seat: &Seat, calls: &Calls) -> String {

@@ -38,7 +38,12 @@ pub fn view(
             Some((_, holder)) => holder,
             None => {
                 let (name, host) = (member.name().into(), Some(member.host.clone()));
-                others.push_mut(Holder { name, host, state: "Other".into(), ..Holder::default() })
+                others.push_mut(Holder {
+                    name,
+                    host,
+                    state: if diagnosis.is_in_workload() { "Workload" } else { "Other" }.into(),
+                    ..Holder::default()
+                })
             }
         };
         holder.members += 1;

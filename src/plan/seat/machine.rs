@@ -12,17 +12,17 @@
 use jiff::Timestamp;
 
 use super::seats::Seats;
-use crate::{
-    api::{Handover, Phase, Phase::*, ReplaceReason, Seat, Successor},
-    plan::model::{Note, Reason, Refusal},
-};
+use crate::api::{Handover, IdState, Phase, Phase::*, ReplaceReason, Seat, Successor};
+use crate::plan::model::{Note, Reason, Refusal};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
-    /// The pod of this name, the seat's own or its successor, is about to be asked for.
-    Requested(String),
+    /// Its pod or, if it has one, its successor is about to be asked for.
+    Requested,
     /// The API server did not make its pod.
     Refused(Refusal),
+    /// Its pod is about to be given the id at its gate.
+    Go,
     /// Its pod has joined, is Ready, and has committed if it had records to read.
     Works,
     /// A Warm pod of this revision is to start beside the holder, from this time on.
@@ -32,14 +32,14 @@ pub enum Event {
     StartReplacement,
     /// The seat that this one replaces has retired.
     Promoted,
-    /// Its pod is to go, and another to take its place.
+    /// Its pod is to go, and another to take its place. Someone else may have told it to stop already.
     Replace(ReplaceReason),
-    /// Its pod has provably exited, and left these members in the group.
-    Exited(Vec<String>),
+    /// Its pod has provably exited, or is gone and never had the id.
+    Exited,
     /// Its pod is gone or cut off, and may still run.
     Lost,
-    /// The pod that was given up for lost is there after all.
-    Found,
+    /// A pod of this name has turned up for a seat that was thought to have none.
+    Found(String),
     /// The group does without it.
     Retire,
     /// These of its members have no process.
@@ -54,113 +54,114 @@ pub enum Proposal {
     Open,
     Seat(u32, Event),
     Stable(Option<String>),
+    /// The topics for which no rebalance is to be forced.
+    Excuse(Vec<String>),
     /// An Event for the user.
     Note(Reason, String),
 }
 
-/// A seat that is opened because of another.
-struct Opening {
-    due: Timestamp,
-    revision: Option<String>,
-    replaces: Option<u32>,
+impl Event {
+    pub fn to(self, seat: &Seat) -> Proposal {
+        Proposal::Seat(seat.number, self)
+    }
 }
 
 /// The one function that changes a seat. It returns the seat as it is to be, and any seat to open beside it.
-fn transition(mut seat: Seat, event: Event, seats: &Seats) -> (Option<Seat>, Option<Opening>) {
-    let (now, template) = (seats.now, seats.revision());
+fn transition(mut seat: Seat, event: Event, seats: &Seats) -> (Option<Seat>, Option<Seat>) {
+    let (now, is_unproved) = (seats.now, seats.needs_canary());
     let has_replacement = seats.replacement_of(&seat).is_some();
+    let updated = || Seat { canary: is_unproved, revision: Some(seats.revision().into()), ..seats.next_seat() };
     // For a seat that retires while the group is to keep its size.
-    let substitute = (!seat.is_retired() && seat.replaces.is_none() && !has_replacement).then(|| Opening {
-        due: next_pod_due(&seat, seats),
-        revision: seat.revision.clone(),
-        replaces: None,
-    });
-    let updated = |replaces| Some(Opening { due: now, revision: Some(template.into()), replaces });
-    let mut opening = None;
+    let substitute = |seat: &Seat| {
+        let is_needed = !seat.is_retired() && seat.replaces.is_none() && !has_replacement;
+        is_needed.then(|| Seat { since: next_pod_due(seat, seats), canary: seat.canary, ..seats.next_seat() })
+    };
+    let mut opened = None;
     match (seat.phase, event) {
-        (Pending, Event::Requested(pod)) if pod == seat.pod => {
-            seat.revision = Some(seats.next_revision(&seat).revision.into());
+        (Pending, Event::Requested) => {
+            let next = seats.next_revision(&seat);
+            seat.revision = Some(next.revision.into());
+            seat.id = match next.handover {
+                Handover::Warm => seat.id,
+                Handover::Cold => IdState::Given,
+                Handover::Surge => IdState::Free,
+            };
             seat.enter(Starting, now);
         }
-        (_, Event::Requested(pod)) => {
-            seat.successor.iter_mut().filter(|it| it.pod == pod).for_each(|it| (it.requested, it.since) = (true, now));
+        (Starting | Active | Terminating, Event::Requested) => {
+            seat.successor.iter_mut().for_each(|successor| (successor.requested, successor.since) = (true, now));
         }
+        (Starting, Event::Go) if seat.id != IdState::Given => (seat.id, seat.since) = (IdState::Given, now),
+        (Starting | Active, Event::Go) => seat.id = IdState::Given,
         (Starting, Event::Works) => seat.enter(Active, now),
 
         (Starting | Active | Terminating, Event::StartSuccessor(revision, due)) => {
-            start_successor(&mut seat, revision, due, seats);
+            start_successor(&mut seat, revision, due, seats)
         }
-        (_, Event::WithdrawSuccessor) => withdraw_successor(&mut seat),
-        (Starting | Active, Event::StartReplacement) => opening = updated(Some(seat.number)),
-        (_, Event::Promoted) => seat.replaces = None,
+        (Starting | Active | Terminating, Event::WithdrawSuccessor) => withdraw_successor(&mut seat),
+        (Starting | Active, Event::StartReplacement) => {
+            opened = Some(Seat { replaces: Some(seat.number), ..updated() })
+        }
+        (Pending | Starting | Active | Terminating, Event::Promoted) => seat.replaces = None,
 
         (Starting | Active, Event::Replace(reason)) => {
-            let has_id = seats.pod(&seat).is_some_and(|pod| pod.has_id);
+            // Only a rollout makes a canary. Any other seat's next pod is of the stable revision until the template is.
+            if reason == ReplaceReason::Rollout {
+                (seat.canary, seat.revision) = (is_unproved, Some(seats.revision().into()));
+            }
+            let (next, has_id) = (seats.next_revision(&seat), seats.pod(&seat).is_some_and(|pod| pod.has_id));
             let keeps_id = match reason {
-                ReplaceReason::Rollout => seats.observation.spec.handover() != Handover::Surge,
+                ReplaceReason::Rollout => next.handover != Handover::Surge,
                 ReplaceReason::Rebalance => false,
-                _ if has_replacement => false,
-                _ => seat.successor.is_some() || (has_id && seats.next_revision(&seat).handover != Handover::Surge),
+                _ => !has_replacement && (seat.successor.is_some() || (has_id && next.handover != Handover::Surge)),
             };
-            if reason == ReplaceReason::BrokenGate {
-                seat.enter(Terminating, now);
-            } else if keeps_id {
-                if reason == ReplaceReason::Rollout {
-                    seat.revision = Some(template.into());
-                }
+            if keeps_id {
                 seat.enter(Terminating, now);
                 withdraw_unproved_successor(&mut seat, seats);
                 // A Warm pod can start while the holder stops.
-                let next = seats.next_revision(&seat);
                 if seat.successor.is_none() && next.handover == Handover::Warm {
                     start_successor(&mut seat, next.revision.into(), now, seats);
                 }
             } else {
-                opening = if reason == ReplaceReason::Rollout { updated(None) } else { substitute };
+                opened = if reason == ReplaceReason::Rollout { Some(updated()) } else { substitute(&seat) };
                 retire(&mut seat, Retiring, now);
             }
         }
 
-        (Retiring, Event::Exited(_) | Event::Refused(_)) => retire(&mut seat, Retired, now),
-        (Starting | Active | Terminating, Event::Exited(_) | Event::Refused(_)) if has_replacement => {
-            retire(&mut seat, Retired, now);
+        (Retiring, Event::Exited | Event::Refused(_)) => retire(&mut seat, Retired, now),
+        (Starting | Active | Terminating, Event::Exited | Event::Refused(_)) if has_replacement => {
+            retire(&mut seat, Retired, now)
         }
-        (Starting | Active | Terminating, Event::Exited(members)) => {
-            hand_on(&mut seat, seats);
-            seat.dead_members = members;
-        }
-        (Starting | Active | Terminating, Event::Refused(why)) => {
+        (Starting | Active | Terminating, Event::Exited | Event::Refused(Refusal::NotNow)) => hand_on(&mut seat, seats),
+        (Starting | Active | Terminating, Event::Refused(Refusal::Template)) => {
             // If that was the stable revision, it can no longer start.
-            if why == Refusal::Template {
-                seat.revision = Some(template.into());
-            }
+            seat.canary = is_unproved;
             hand_on(&mut seat, seats);
         }
 
         (Starting | Active | Terminating | Retiring, Event::Lost) => {
-            opening = substitute;
+            opened = substitute(&seat);
             retire(&mut seat, Lost, now);
             seat.dead_members.clear();
         }
-        (Lost, Event::Found) => {
-            seat.enter(Retiring, now);
-            seat.dead_members.clear();
-        }
+        (Retired | Lost, Event::Found(pod)) => seat = Seat { phase: Retiring, ..Seat::new(seat.number, pod, now) },
         (Pending, Event::Retire) => retire(&mut seat, Retired, now),
-        (Starting | Active | Terminating | Retiring, Event::Retire) => retire(&mut seat, Retiring, now),
+        (Starting | Active | Terminating, Event::Retire) => retire(&mut seat, Retiring, now),
         (_, Event::DeadMembers(members)) => seat.dead_members = members,
         (Retired | Lost, Event::Forget) => return (None, None),
 
         // It came too late: an earlier event has moved the seat on.
-        (Pending | Retired | Lost, Event::Exited(_) | Event::Refused(_) | Event::Lost)
-        | (Pending | Retiring | Retired | Lost, Event::StartSuccessor(..))
-        | (Pending | Terminating | Retiring | Retired | Lost, Event::StartReplacement | Event::Replace(_))
+        (Retiring | Retired | Lost, Event::Requested | Event::Promoted | Event::Retire)
+        | (Pending | Retired | Lost, Event::Exited | Event::Refused(_) | Event::Lost)
+        | (Pending | Retiring | Retired | Lost, Event::StartSuccessor(..) | Event::WithdrawSuccessor)
+        | (
+            Pending | Terminating | Retiring | Retired | Lost,
+            Event::Go | Event::StartReplacement | Event::Replace(_),
+        )
         | (Pending | Active | Terminating | Retiring | Retired | Lost, Event::Works)
-        | (Pending | Starting | Active | Terminating | Retiring | Retired, Event::Found)
-        | (Pending | Starting | Active | Terminating | Retiring, Event::Forget)
-        | (Retired | Lost, Event::Retire) => {}
+        | (Pending | Starting | Active | Terminating | Retiring, Event::Found(_) | Event::Forget) => {}
     }
-    (Some(seat), opening)
+    (Some(seat), opened)
 }
 
 /// The successor becomes the holder. With none there, the next pod is to be made.
@@ -172,6 +173,7 @@ fn hand_on(seat: &mut Seat, seats: &Seats) {
     };
     seat.revision = seat.successor.take().map(|successor| successor.revision).or(seat.revision.take());
     (seat.pod, seat.withdrawn) = (pod, None);
+    seat.id = if seat.id == IdState::Unused { IdState::Unused } else { IdState::Free };
     seat.enter(phase, since);
 }
 
@@ -199,7 +201,7 @@ fn withdraw_unproved_successor(seat: &mut Seat, seats: &Seats) {
 
 fn retire(seat: &mut Seat, phase: Phase, now: Timestamp) {
     seat.enter(phase, now);
-    (seat.successor, seat.replaces) = (None, None);
+    (seat.successor, seat.replaces, seat.canary) = (None, None, false);
 }
 
 impl Seat {
@@ -212,9 +214,10 @@ impl Seats<'_> {
     pub fn apply(&mut self, proposals: impl IntoIterator<Item = Proposal>) {
         for proposal in proposals {
             match proposal {
-                Proposal::Open => self.open(Opening { due: self.now, revision: None, replaces: None }),
+                Proposal::Open => self.open(self.next_seat()),
                 Proposal::Seat(number, event) => self.send(number, event),
                 Proposal::Stable(revision) => self.stable = revision,
+                Proposal::Excuse(topics) => self.excused = Some(topics),
                 Proposal::Note(reason, message) => self.notes.push(Note { reason, message }),
             }
         }
@@ -222,16 +225,16 @@ impl Seats<'_> {
 
     fn send(&mut self, number: u32, event: Event) {
         let Some(at) = self.iter().position(|seat| seat.number == number) else { return };
-        let (next, opening) = transition(self.all[at].clone(), event, self);
+        let (next, opened) = transition(self.all[at].clone(), event, self);
         let replacement = next.as_ref().filter(|seat| seat.is_retired()).and_then(|seat| self.replacement_of(seat));
-        let promotion = replacement.map(|seat| Proposal::Seat(seat.number, Event::Promoted));
+        let promotion = replacement.map(|seat| Event::Promoted.to(seat));
         self.all.splice(at..=at, next);
         self.apply(promotion);
-        opening.into_iter().for_each(|opening| self.open(opening));
+        opened.into_iter().for_each(|seat| self.open(seat));
     }
 
-    fn open(&mut self, Opening { due, revision, replaces }: Opening) {
-        self.all.push(Seat { since: due, revision, replaces, ..self.pending(self.next_number) });
+    fn open(&mut self, seat: Seat) {
+        self.all.push(seat);
         self.next_number = self.next_number.saturating_add(1);
     }
 }

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    api::{Identity, Phase, Seat},
+    api::{IdState, Identity, Phase, Seat},
     plan::model::{Fallback, Note, Observation, Pod, deadlines::RETRY_POD, passed},
 };
 
@@ -13,6 +13,8 @@ pub struct Seats<'a> {
     pub(super) all: Vec<Seat>,
     pub(super) next_number: u32,
     pub(super) stable: Option<String>,
+    /// `None` until the group has been seen stable.
+    pub(super) excused: Option<Vec<String>>,
     pub(super) notes: Vec<Note>,
 }
 
@@ -33,13 +35,18 @@ impl<'a> Seats<'a> {
         self.next_number
     }
 
-    /// The seats, and the Events that their changes call for.
-    pub fn into_parts(self) -> (Vec<Seat>, Vec<Note>) {
-        (self.all, self.notes)
+    pub fn into_vec(self) -> Vec<Seat> {
+        self.all
     }
 
-    pub fn notes(&self) -> &[Note] {
-        &self.notes
+    /// The Events that the policies have asked for.
+    pub fn take_notes(&mut self) -> Vec<Note> {
+        std::mem::take(&mut self.notes)
+    }
+
+    /// Topics that stay unassigned, and for which no rebalance is to be forced.
+    pub fn excused(&self) -> Option<&[String]> {
+        self.excused.as_deref()
     }
 
     pub fn passed(&self, since: Timestamp, duration: SignedDuration) -> bool {
@@ -52,6 +59,11 @@ impl<'a> Seats<'a> {
 
     pub fn successor_pod(&self, seat: &Seat) -> Option<&'a Pod> {
         self.observation.pod(&seat.successor.as_ref()?.pod)
+    }
+
+    /// Its holder and its successor.
+    pub fn pods(&self, seat: &Seat) -> impl Iterator<Item = &'a Pod> + use<'a> {
+        self.pod(seat).into_iter().chain(self.successor_pod(seat))
     }
 
     /// The seats that make up the group's size. A Surge replacement is an extra until its predecessor retires.
@@ -90,10 +102,10 @@ impl<'a> Seats<'a> {
         self.pod(seat).is_some_and(|pod| self.stable() == Some(&pod.revision))
     }
 
-    /// What the seat's next pod is made from: the stable revision, unless the rollout has chosen this seat.
+    /// What the seat's next pod is made from: the stable revision, unless the seat is a canary.
     pub fn next_revision(&self, seat: &Seat) -> Fallback<'a> {
         let present = Fallback { revision: self.revision(), handover: self.observation.spec.handover() };
-        let chosen = self.observation.forced || seat.revision.as_deref() == Some(present.revision);
+        let chosen = self.observation.forced || seat.canary;
         self.observation.fallback.filter(|stable| !chosen && self.stable() == Some(stable.revision)).unwrap_or(present)
     }
 
@@ -124,8 +136,11 @@ impl<'a> Seats<'a> {
         last_try.checked_add(RETRY_POD).map_or(self.now, |due| due.max(self.now))
     }
 
-    pub(super) fn pending(&self, number: u32) -> Seat {
-        Seat::pending(number, self.observation.identity.pod_name(number, 1), self.now)
+    pub(super) fn next_seat(&self) -> Seat {
+        Seat {
+            id: IdState::Unused,
+            ..Seat::new(self.next_number, self.observation.identity.pod_name(self.next_number, 1), self.now)
+        }
     }
 
     /// No name is used twice.

@@ -19,7 +19,7 @@ use crate::{
     plan::{
         membership::{Membership, Shape},
         model::{
-            Condition, Size, Steady, count,
+            Condition, Size, Steady, capitalised, count,
             deadlines::{self, FIRST_READING, SMALLER_SIZE},
             passed,
         },
@@ -58,6 +58,11 @@ pub struct Sizing {
 }
 
 impl Sizing {
+    /// A smaller size is right, though not yet for long enough.
+    pub fn is_about_to_shrink(&self) -> bool {
+        self.smaller.is_set()
+    }
+
     pub fn advise(&mut self, seats: &Seats, members: &Membership, shape: &Shape, started: jiff::Timestamp) -> Advice {
         let (observation, now) = (seats.observation, seats.now);
         let (spec, scaling) = (observation.spec, &observation.spec.scaling);
@@ -228,15 +233,11 @@ impl Sizing {
 const PARTLY_READ: &str = "holding, as only part of the group could be read";
 
 /// The size to run now. `None` leaves the seats as they are.
-pub fn target(seats: &Seats, advice: Option<&Size>, started: jiff::Timestamp) -> Option<Size> {
+pub fn target(seats: &Seats, advice: Option<&Size>) -> Option<Size> {
     let observation = seats.observation;
-    // A group that seems new may have lost its status, and the first reading shows which ids are taken.
-    let is_unread = observation.reading.is_none() && observation.kafka_problem.is_none();
-    let is_early = seats.next_number() == 0 && is_unread && !passed(started, FIRST_READING, seats.now);
     match (observation.spec.scaling.mode, observation.spec.replicas) {
         _ if observation.deleted => Some(Size { pods: 0, reason: "the resource was deleted".into() }),
         _ if observation.revision.is_none() => Some(Size { pods: 0, reason: "the template was removed".into() }),
-        (Mode::Manual, Some(1..)) if is_early => None,
         (Mode::Manual, Some(pods)) => Some(Size { pods, reason: format!("spec.replicas was set to {pods}") }),
         _ => advice.cloned(),
     }
@@ -256,8 +257,4 @@ fn hold(case: &Case, waited: bool) -> Option<Size> {
         }
     };
     Some(Size { pods, reason: reason.into() })
-}
-
-fn capitalised(text: &str) -> String {
-    text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
 }

@@ -7,7 +7,7 @@ use super::{
     require,
 };
 use crate::{
-    api::Phase,
+    api::{IdState, Phase},
     sim::cluster::pod::{Pod, PodId},
 };
 
@@ -39,8 +39,13 @@ pub fn judge(decision: &Decision) -> Judgement {
 fn holder_has_exited(decision: &Decision, successor: PodId) -> bool {
     let (world, seat) = (decision.world, decision.pod(successor).seat);
     // A pod that held the seat counts even with no go, which may have been on its way.
-    let is_stopping =
-        |pod: &Pod| decision.stored.seats.iter().any(|it| it.pod == pod.name && it.phase == Phase::Terminating);
+    let is_stopping = |pod: &Pod| {
+        decision
+            .stored
+            .seats
+            .iter()
+            .any(|it| it.pod == pod.name && it.phase == Phase::Terminating && it.id != IdState::Unused)
+    };
     let has_held = |pod: &Pod| pod.seat == seat && (!pod.is_held_back() || is_stopping(pod));
     let mut holders = world.cluster.pods.iter().enumerate().filter(|(_, pod)| has_held(pod));
     let last = holders.next_back().filter(|(id, _)| *id != successor);

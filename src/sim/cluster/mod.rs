@@ -2,10 +2,6 @@
 
 mod kubelet;
 pub mod pod;
-// The controller keeps this module to itself.
-#[allow(clippy::duplicate_mod, dead_code)]
-#[path = "../../controller/pod_view.rs"]
-mod pod_view;
 pub mod resource;
 pub mod view;
 

@@ -17,6 +17,8 @@ pub struct Resource {
     /// What the spec's template runs.
     pub app: Rc<App>,
     pub status: Rc<Status>,
+    /// What its ControllerRevision records.
+    pub seats_below: u32,
     pub forced: bool,
     pub deleted: bool,
 }

@@ -8,12 +8,10 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time},
 };
 
-use super::{
-    pod::{Container, Object, Pod, PodId, Scheduling},
-    pod_view,
-};
+use super::pod::{Container, Object, Pod, PodId, Scheduling};
 use crate::{
     api,
+    controller::pod_view,
     group::names::KafkaName,
     plan,
     sim::time::{Millis, SECOND, timestamp},

@@ -77,6 +77,7 @@ impl Kafka {
             instance_id: settings.instance.clone(),
             client_id: shown.name.clone(),
             host: shown.host.clone(),
+            first_seen: None,
             released: member.released,
             subscription: topics(settings.subscription).map(|(name, _)| name.into()).collect(),
             assignment: topics(member.assigned).map(assigned).collect(),

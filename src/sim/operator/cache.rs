@@ -47,8 +47,9 @@ impl Cache {
         }
         let (entry, pod) = (Entry { id, object, seen: now }, view(id, &cluster.pods[id], &object));
         let Some(at) = known else {
-            self.entries.push(entry);
-            self.pods.push(pod);
+            let at = self.pods.partition_point(|other| other.name < pod.name);
+            self.entries.insert(at, entry);
+            self.pods.insert(at, pod);
             return true;
         };
         self.entries[at] = entry;

@@ -6,7 +6,7 @@ use super::Event;
 use crate::{
     api::Status,
     group::reading::Member,
-    plan::{Action, Life, Witness},
+    plan::{Action, Outcome, Witness},
     sim::{
         checks::Verdict,
         cluster::{pod::PodId, view::view},
@@ -23,6 +23,7 @@ const LATEST_EFFECT: Millis = 20 * SECOND;
 
 /// The writes are conditional on a version of the resource.
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant)]
 pub enum Call {
     WriteReplicas(u32, u64),
     /// What the checks make of the plan counts only once this is stored, since otherwise nothing comes of the plan.
@@ -30,12 +31,8 @@ pub enum Call {
     Act(Action),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Outcome {
-    Done,
-    /// Its grounds no longer hold.
-    Dropped,
-    Failed,
+pub fn failed() -> Outcome {
+    Outcome::Failed("the call failed".into())
 }
 
 impl World {
@@ -43,7 +40,7 @@ impl World {
         if !self.operator.leading {
             return;
         }
-        if !self.witnesses(&call).iter().all(|witness| self.is_still_down(witness)) {
+        if matches!(&call, Call::Act(action) if !action.witnesses().iter().all(|it| self.is_still_down(it))) {
             return self.receive(call, Outcome::Dropped);
         }
         let (now, operator) = (self.now, &mut self.operator);
@@ -68,25 +65,17 @@ impl World {
         }
     }
 
-    fn witnesses<'a>(&self, call: &'a Call) -> &'a [Witness] {
-        match call {
-            Call::Act(Action::Release { witness, .. }) => witness.as_slice(),
-            Call::Act(Action::Remove { witnesses, .. }) => witnesses,
-            _ => &[],
-        }
-    }
-
     fn is_still_down(&self, witness: &Witness) -> bool {
         let pod =
             self.cluster.find(&witness.pod).map(|id| view(id, &self.cluster.pods[id], &self.cluster.pods[id].object));
-        pod.is_some_and(|pod| pod.life == Life::Crashed && pod.restarts == witness.restarts)
+        pod.is_some_and(|pod| pod.is_failing() && pod.restarts == witness.restarts)
     }
 
     /// `heard` says whether the operator gets the reply.
     pub(super) fn carry_out(&mut self, call: &Call, heard: bool) -> Outcome {
         let outcome = match call {
             Call::WriteReplicas(_, version) | Call::WriteStatus(_, version, _) if *version != self.resource.version => {
-                Outcome::Failed
+                failed()
             }
             Call::WriteReplicas(replicas, _) => {
                 self.check_replicas_write();
@@ -95,6 +84,8 @@ impl World {
             }
             Call::WriteStatus(status, _, verdict) => {
                 self.checks.commit(verdict);
+                self.resource.seats_below =
+                    self.resource.seats_below.max(status.next_seat.unwrap_or(0).next_multiple_of(1000));
                 self.resource.set_status(status.clone());
                 Outcome::Done
             }
@@ -113,7 +104,7 @@ impl World {
     fn act(&mut self, action: &Action, heard: bool) -> Outcome {
         let to_kafka = matches!(action, Action::Release { .. } | Action::Remove { .. });
         if to_kafka && self.now < self.operator.troubles.kafka_is_unreachable {
-            return Outcome::Failed;
+            return failed();
         }
         self.check_effect(action, heard);
         let touched: Option<PodId> = match action {
@@ -130,7 +121,7 @@ impl World {
             Action::Create { pod, seat, revision } => {
                 let app = self.app(revision).clone();
                 let made = self.cluster.create(pod, *seat, self.identity.instance_id(*seat), app);
-                let Some(id) = made else { return Outcome::Failed };
+                let Some(id) = made else { return failed() };
                 // The garbage collector finds its owner gone.
                 if self.resource.deleted {
                     self.cluster.delete(id);

@@ -217,7 +217,7 @@ impl World {
                     self.receive(call, outcome);
                 }
             }
-            Event::TimeOut { term, call } if term == operator.term => self.receive(call, calls::Outcome::Failed),
+            Event::TimeOut { term, call } if term == operator.term => self.receive(call, calls::failed()),
             Event::TimeOut { .. } => {}
         }
     }

@@ -2,15 +2,10 @@
 
 use std::{collections::VecDeque, rc::Rc};
 
-use jiff::SignedDuration;
-
-use super::{
-    GATHER,
-    calls::{Call, Outcome},
-};
+use super::{GATHER, calls::Call};
 use crate::{
-    api::Status,
-    plan::{Action, Fallback, Observation, Plan, passed},
+    api::{Phase, Status},
+    plan::{Decided, Fallback, Observation, Outcome, Plan},
     render,
     sim::{
         cluster::resource::NAME,
@@ -22,7 +17,6 @@ use crate::{
 
 const BUSY_TICK: Millis = SECOND;
 const IDLE_TICK: Millis = 10 * SECOND;
-const HURRY_FOR: SignedDuration = SignedDuration::from_secs(120);
 const LAG_IN_STATUS_EVERY: Millis = 15 * SECOND;
 
 pub struct Pass {
@@ -31,6 +25,8 @@ pub struct Pass {
     awaited: usize,
     pub acts: bool,
     tick: Millis,
+    /// To keep once the status is stored.
+    decided: Option<Decided>,
 }
 
 impl World {
@@ -43,27 +39,31 @@ impl World {
         let verdict = self.judge_plan(&stored, &plan);
 
         let (now, operator) = (self.now, &mut self.operator);
-        let last_change = status.progressed_at.map(|at| plan.seats.iter().map(|seat| seat.since).fold(at, Ord::max));
-        let busy = last_change.is_some_and(|at| !passed(at, HURRY_FOR, timestamp(now)));
+        let busy = plan.is_busy(&status, timestamp(now));
         operator.source.hurry(busy && !plan.seats.is_empty());
         let acts = !plan.actions.is_empty();
-        let mut stages = VecDeque::new();
+        let (mut stages, mut decided) = (VecDeque::new(), Some(plan.decided));
+        let mut keep = || decided.take().into_iter().for_each(|decided| operator.memory.keep(decided, &plan.seats));
         if resource.deleted {
+            keep();
             operator.last_status = Some(Rc::new(status));
             self.checks.commit(&verdict);
         } else if acts || plan.set_replicas.is_some() || is_news(&mut status, &stored, now - operator.status_written) {
             stages.extend(plan.set_replicas.map(|replicas| vec![Call::WriteReplicas(replicas, resource.version)]));
             stages.push_back(vec![Call::WriteStatus(Rc::new(status), resource.version, Rc::new(verdict))]);
             plan.notes.iter().for_each(|note| trace!(now, "operator: plans: {}", note.message));
-        } else if resource.version == self.resource.version {
-            self.checks.commit(&verdict);
+        } else {
+            keep();
+            if resource.version == self.resource.version {
+                self.checks.commit(&verdict);
+            }
         }
         for stage in 0..3 {
-            let calls = plan.actions.iter().filter(|action| stage_of(action) == stage).cloned().map(Call::Act);
+            let calls = plan.actions.iter().filter(|action| action.stage() == stage).cloned().map(Call::Act);
             stages.extend(Some(calls.collect::<Vec<_>>()).filter(|calls| !calls.is_empty()));
         }
         let tick = if busy { BUSY_TICK } else { IDLE_TICK };
-        operator.pass = Some(Pass { stages, awaited: 0, acts, tick });
+        operator.pass = Some(Pass { stages, awaited: 0, acts, tick, decided });
         self.continue_pass();
     }
 
@@ -71,7 +71,14 @@ impl World {
     fn observe_pods(&mut self, stored: &Status) {
         let cache = &mut self.operator.cache;
         cache.forget_old(self.now);
-        let holders = stored.seats.iter().filter(|seat| seat.may_have_pod()).map(|seat| &seat.pod);
+        if stored.next_seat.is_none() {
+            cache.list(&self.cluster, self.now);
+        }
+        let holders = stored
+            .seats
+            .iter()
+            .filter(|seat| !matches!(seat.phase, Phase::Pending | Phase::Retired))
+            .map(|seat| &seat.pod);
         let successors = stored.seats.iter().filter_map(|seat| seat.successor.as_ref()).filter(|next| next.requested);
         for name in holders.chain(successors.map(|next| &next.pod)) {
             if !cache.pods.iter().any(|pod| pod.name == *name)
@@ -89,24 +96,15 @@ impl World {
         let good = self.apps.iter().find(|app| Some(&app.revision) == good.as_ref());
         let fallback = good.filter(|good| good.revision != resource.app.revision);
         let observation = Observation {
-            identity: &self.identity,
-            spec: &resource.spec,
-            status: stored,
             revision: Some(&resource.app.revision),
             fallback: fallback.map(|good| Fallback { revision: &good.revision, handover: good.handover }),
-            force: None,
-            workload: None,
-            rival: None,
-            freeze: None,
             forced: resource.forced,
             deleted: resource.deleted,
+            first_unused_seat: self.resource.seats_below,
             pods: &operator.cache.pods,
-            orphans: &[],
             reading: operator.source.last.as_ref().map(|taken| &taken.reading),
             kafka_problem: operator.source.problem.as_ref(),
-            additional_groups: &[],
-            replicas_manager: None,
-            refusal: None,
+            ..Observation::of(&self.identity, &resource.spec, stored)
         };
         let plan = (operator.planner)(&observation, &mut operator.memory, now);
         let status = render::status(NAME, resource.generation, &observation, &plan, now);
@@ -120,9 +118,6 @@ impl World {
             pass.awaited = stage.len();
             return stage.into_iter().for_each(|call| self.send(call));
         }
-        if pass.acts {
-            operator.memory.acted(timestamp(now));
-        }
         operator.next_pass = Some(now + GATHER + if operator.woken { 0 } else { pass.tick });
         operator.pass = None;
     }
@@ -131,7 +126,6 @@ impl World {
         let (now, operator) = (self.now, &mut self.operator);
         let Some(pass) = &mut operator.pass else { return };
         pass.awaited -= 1;
-        let error = (outcome == Outcome::Failed).then(|| "the call failed".to_owned());
         match call {
             Call::WriteReplicas(..) | Call::WriteStatus(..) if outcome != Outcome::Done => {
                 (pass.stages, pass.acts, pass.tick) = (VecDeque::new(), false, BUSY_TICK);
@@ -141,26 +135,14 @@ impl World {
                     *version = self.resource.version;
                 }
             }
-            Call::WriteStatus(..) => {
+            Call::Act(action) => operator.memory.record(&action, &outcome, timestamp(now)),
+            Call::WriteStatus(status, ..) => {
+                pass.decided.take().into_iter().for_each(|decided| operator.memory.keep(decided, &status.seats));
                 operator.status_written = now;
                 operator.offer(self.resource.clone(), now);
             }
-            _ if outcome == Outcome::Dropped => {}
-            Call::Act(Action::Create { .. }) => operator.memory.creation_ended(error),
-            Call::Act(Action::Release { .. } | Action::Remove { .. }) => {
-                operator.memory.removal_ended(error, timestamp(now));
-            }
-            Call::Act(Action::Stop { .. } | Action::Go { .. }) => {}
         }
         self.continue_pass();
-    }
-}
-
-fn stage_of(action: &Action) -> u8 {
-    match action {
-        Action::Release { .. } => 0,
-        Action::Go { .. } | Action::Stop { .. } | Action::Remove { .. } => 1,
-        Action::Create { .. } => 2,
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
         chance::Chance,
         cluster::resource::Resource,
         kafka::{Kafka, log::Partitions},
-        time::{Millis, SECOND},
+        time::{Millis, SECOND, timestamp},
     },
 };
 
@@ -87,13 +87,15 @@ impl Source {
         if self.next_due() > Some(now) {
             return false;
         }
-        let Some((_, outcome)) = self.under_way.take() else {
+        let Some((_, mut outcome)) = self.under_way.take() else {
             self.begin(kafka, troubles);
             return false;
         };
         self.problem = outcome.is_none().then(|| Problem::new("BrokerUnreachable", "no broker answers"));
-        for serial in outcome.iter().flat_map(|taken| &taken.serials) {
-            self.first_shown.entry(*serial).or_insert(now);
+        if let Some(Taken { serials, reading, .. }) = &mut outcome {
+            for (serial, member) in serials.iter().zip(&mut reading.members) {
+                member.first_seen = Some(timestamp(*self.first_shown.entry(*serial).or_insert(now)));
+            }
         }
         self.last = outcome.or(self.last.take());
         true

@@ -131,29 +131,18 @@ impl Scaler for Operator {
         }
         let now = self.epoch + SignedDuration::from_secs(group.now as i64);
         let (reading, outage) = (self.read(group, now), Problem::new("BrokerUnreachable", "down"));
+        let identity = Identity::new("orders", "abcde");
         let observation = Observation {
-            identity: &Identity::new("orders", "abcde"),
-            spec: &self.spec,
-            status: &self.status,
-            revision: None,
-            fallback: None,
-            force: None,
-            forced: false,
-            deleted: false,
-            pods: &[],
-            orphans: &[],
             reading: Some(&reading).filter(|_| !self.kafka_down),
             kafka_problem: self.kafka_down.then_some(&outage),
-            additional_groups: &[],
-            replicas_manager: None,
             workload: Some(Workload { replicas, pods: replicas }),
             rival: self.rival.as_ref(),
-            freeze: None,
-            refusal: None,
+            ..Observation::of(&identity, &self.spec, &self.status)
         };
         let memory = self.memory.get_or_insert_with(|| Memory::new(now));
         let plan = plan(&observation, memory, now);
         self.status = render::status("orders", 1, &observation, &plan, now);
+        memory.keep(plan.decided, &plan.seats);
         self.cadence = plan.advice.cadence;
         let Some(rescale) = plan.rescale else { return replicas as usize };
         memory.rescaled(rescale.step.to);

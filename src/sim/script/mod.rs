@@ -85,8 +85,16 @@ pub fn setting(chance: &mut Chance) -> (Kafka, Resource) {
     );
     trace!(0, "{:?} replicas of {app:?}", spec.replicas);
     let (spec, status) = (Rc::new(spec), Rc::default());
-    let mut resource =
-        Resource { version: 0, generation: 0, spec, app: app.clone(), status, forced: false, deleted: false };
+    let mut resource = Resource {
+        version: 0,
+        generation: 0,
+        spec,
+        app: app.clone(),
+        status,
+        seats_below: 0,
+        forced: false,
+        deleted: false,
+    };
     resource.deploy(app);
     (Kafka::new(protocol, log), resource)
 }

@@ -1,6 +1,7 @@
 //! The real planner, on seed after seed.
 
 use std::{
+    collections::BTreeMap,
     ops::Range,
     panic::catch_unwind,
     sync::atomic::{AtomicU64, Ordering},
@@ -18,7 +19,8 @@ const RARE: [u64; 25] = [
     3766, 16626, 27207, 33399, 70718, 75946, 80531, 80643, 80787, 83749, 108238, 120234, 142115, 148571, 155721,
     158307, 164897, 177834, 181414, 184358, 224960, 237828, 274616, 349369, 374993,
 ];
-const FAILURES_SHOWN: usize = 50;
+/// Of each kind.
+const FAILURES_SHOWN: usize = 4;
 
 fn failure(seed: u64, fingerprint: &AtomicU64) -> Option<String> {
     match catch_unwind(|| run(seed, plan)) {
@@ -41,7 +43,15 @@ fn all_pass(seeds: Range<u64>) {
         workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
     });
     failures.sort();
-    failures.iter().take(FAILURES_SHOWN).for_each(|(seed, failure)| println!("seed {seed}: {failure}"));
+    let mut kinds = BTreeMap::<String, Vec<_>>::new();
+    for (seed, failure) in &failures {
+        let words = failure.split(' ').filter(|word| word.chars().all(char::is_alphabetic));
+        kinds.entry(words.collect()).or_default().push((seed, failure));
+    }
+    for alike in kinds.values() {
+        let seeds: Vec<_> = alike.iter().take(FAILURES_SHOWN).map(|(seed, _)| seed).collect();
+        println!("{} like seeds {seeds:?}: {}", alike.len(), alike[0].1);
+    }
     if let Some((first, _)) = failures.first() {
         panic!("{} of the seeds {seeds:?} failed. To replay one with a trace: make sim SEEDS={first}", failures.len());
     }

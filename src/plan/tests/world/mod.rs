@@ -16,7 +16,8 @@ use crate::{
         reading::{Member, Reading, State},
     },
     plan::{
-        Action, AdditionalGroup, Fallback, Gate, Life, Memory, Note, Observation, Pod, Reason, Refusal, Workload, plan,
+        Action, AdditionalGroup, Fallback, Gate, Memory, Note, Observation, Outcome, Pod, Reason, Refusal, Workload,
+        plan,
     },
     render,
 };
@@ -68,6 +69,9 @@ pub struct World {
     pub silent: BTreeSet<String>,
     /// Whether the limit across all groups allows a replacement.
     pub has_turns: bool,
+    has_turn: bool,
+    /// The record that outlasts status.
+    first_unused_seat: u32,
     pub rebalances: u32,
     pub actions: Vec<Action>,
     pub notes: Vec<Note>,
@@ -123,6 +127,8 @@ impl World {
             distort: |_| {},
             silent: BTreeSet::new(),
             has_turns: true,
+            has_turn: false,
+            first_unused_seat: 0,
             rebalances: 0,
             actions: Vec::new(),
             notes: Vec::new(),
@@ -225,9 +231,12 @@ impl World {
         let good = self.status.good_revision.as_deref().filter(|good| Some(*good) != revision.as_deref());
         let further = self.read_further_group();
         let further = further.as_ref().map(|it| AdditionalGroup { id: "retries", reading: Some(it), problem: None });
+        self.pods.sort_by(|one, other| one.name.cmp(&other.name));
         let observation = Observation {
             fallback: good.map(|revision| Fallback { revision, handover: self.revisions[revision].handover() }),
             orphans: &[],
+            has_turn: self.has_turn,
+            first_unused_seat: self.first_unused_seat,
             additional_groups: further.as_slice(),
             replicas_manager: self.replicas_manager,
             identity: &self.identity,
@@ -248,13 +257,19 @@ impl World {
         let plan = plan(&observation, &mut self.memory, self.now);
         self.status =
             Status { observed_generation: Some(1), ..render::status("orders", 1, &observation, &plan, self.now) };
-        self.memory.offer_turn_to_replace(|| self.has_turns);
+        (self.has_turn, self.first_unused_seat) = (plan.wants_turn && self.has_turns, plan.next_seat);
+        self.memory.keep(plan.decided, &plan.seats);
         if let Some(replicas) = plan.set_replicas {
             (self.spec["replicas"], self.replicas_manager) = (replicas.into(), None);
         }
         for action in &plan.actions {
-            self.perform(action);
-            self.memory.acted(self.now);
+            let is_refused = matches!(action, Action::Create { .. }) && self.present().len() >= self.quota;
+            if !is_refused {
+                self.perform(action);
+            }
+            let outcome =
+                if is_refused { Outcome::Refused(Refusal::NotNow, "exceeded quota".into()) } else { Outcome::Done };
+            self.memory.record(action, &outcome, self.now);
         }
         self.retired.extend(plan.seats.iter().filter(|seat| seat.is_retired()).map(|seat| seat.number));
         self.actions.extend(plan.actions);
@@ -264,10 +279,6 @@ impl World {
     fn perform(&mut self, action: &Action) {
         match action {
             Action::Stop { pod, .. } => self.delete_pod(pod),
-            Action::Create { pod, .. } if self.present().len() >= self.quota => {
-                self.memory.pod_refused(pod, Refusal::NoRoom);
-                self.memory.creation_ended(Some("exceeded quota".into()));
-            }
             Action::Go { pod, .. } => {
                 let seat = self.pod(pod).seat;
                 self.assert_free(seat);
@@ -289,14 +300,7 @@ impl World {
                     has_id: spec.handover() != Handover::Surge,
                     assignor: spec.consumer.assignor,
                     gate: (spec.handover() == Handover::Warm).then_some(Gate::Closed),
-                    life: Life::Starting,
-                    deadline: None,
-                    gone: false,
-                    disruption: None,
-                    ready_since: None,
-                    restarts: 0,
-                    last_exit: None,
-                    addresses: Vec::new(),
+                    ..Pod::default()
                 });
             }
             Action::Release { member, .. } => {

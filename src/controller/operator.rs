@@ -1,0 +1,115 @@
+//! What all of the operator's tasks share.
+
+use std::{sync::Arc, time::Duration};
+
+use k8s_openapi::NamespaceResourceScope;
+use kube::{Api, Client, Resource, api::ListParams};
+use tokio::sync::watch;
+
+use super::{
+    allowance::{Allowance, Rereads},
+    kubernetes,
+    pods::Pods,
+    rivals::Rivals,
+    secrets::Secrets,
+};
+use crate::{
+    api::{self, ConsumerGroup, Policy, Problem},
+    kafka::Clusters,
+    plan::FROZEN,
+    render::GateSettings,
+    telemetry::{Health, Metrics, Viewers},
+};
+
+const READ_INTERVAL: Duration = Duration::from_secs(5);
+/// For all groups together.
+const FIGURE_WRITES_PER_SECOND: u32 = 10;
+const STRAY_REPLACED_EVERY: Duration = Duration::from_secs(30);
+
+pub struct Options {
+    /// `None` watches all.
+    pub namespace: Option<String>,
+    /// A label selector for the resources. `None` takes all.
+    pub selector: Option<String>,
+    pub lease_name: String,
+    pub identity: String,
+    pub gate: GateSettings,
+    pub policy: Policy,
+}
+
+pub struct Operator {
+    pub(super) client: Client,
+    pub(super) options: Options,
+    pub(super) pods: Pods,
+    pub(super) rivals: Rivals,
+    pub(super) secrets: Secrets,
+    pub(super) clusters: Clusters,
+    /// For writes to status that hold no decision and no condition.
+    pub(super) figure_writes: Allowance,
+    pub(super) rereads: Rereads,
+    /// For pods that run outside their groups.
+    pub(super) replacements: Allowance,
+    pub viewers: Viewers,
+    pub health: Arc<Health>,
+    pub(super) frozen: watch::Sender<bool>,
+    pub(super) metrics: Arc<Metrics>,
+}
+
+impl Operator {
+    pub fn new(client: Client, options: Options, metrics: Arc<Metrics>) -> Arc<Self> {
+        let for_kafka = metrics.clone();
+        let clusters =
+            Clusters::new(READ_INTERVAL, Arc::new(move |api, took, ok| for_kafka.kafka_request(api, took, ok)));
+        Arc::new(Self {
+            client,
+            options,
+            pods: Pods::default(),
+            rivals: Rivals::default(),
+            secrets: Secrets::default(),
+            clusters,
+            figure_writes: Allowance::per_second(FIGURE_WRITES_PER_SECOND),
+            rereads: Rereads::default(),
+            replacements: Allowance::every(STRAY_REPLACED_EVERY),
+            viewers: Viewers::default(),
+            frozen: watch::Sender::new(false),
+            metrics,
+            health: Arc::default(),
+        })
+    }
+
+    /// True once this replica could lead.
+    pub fn readiness(&self) -> watch::Receiver<bool> {
+        self.pods.listed()
+    }
+
+    /// The API server is the judge of a selector's syntax.
+    pub async fn check_selector(&self) -> anyhow::Result<()> {
+        let Some(selector) = &self.options.selector else { return Ok(()) };
+        let listing = ListParams::default().labels(selector).limit(1);
+        match kubernetes::call(self.watched::<ConsumerGroup>().list_metadata(&listing)).await {
+            Err(kubernetes::Error::Answered(status)) if status.code == 400 => {
+                anyhow::bail!("--selector is not a label selector such as shard=a: {}", status.message)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The chart gives the Service and the ServiceAccount the Lease's name.
+    pub(super) fn address(&self) -> String {
+        format!("{}/{}", self.client.default_namespace(), self.options.lease_name)
+    }
+
+    pub(super) fn freeze(&self) -> Option<Problem> {
+        let (lease, switch) = (&self.options.lease_name, api::FREEZE_ANNOTATION);
+        let message =
+            || format!("An admin has frozen all changes, with the annotation {switch} on the operator's Lease {lease}");
+        self.frozen.borrow().then(|| Problem::new(FROZEN, message()))
+    }
+
+    pub(super) fn watched<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
+        match &self.options.namespace {
+            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
+            None => Api::all(self.client.clone()),
+        }
+    }
+}
