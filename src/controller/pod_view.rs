@@ -34,8 +34,10 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
     let shares_address = pod.spec.as_ref().is_some_and(|spec| spec.host_network == Some(true));
     let addresses = status.pod_ips.iter().flatten().filter(|_| !shares_address && !gone);
     let lead = clock_lead(status).unwrap_or_default();
-    let clock_doubt = if lead.is_positive() && lead <= PICK_UP { lead } else { SignedDuration::ZERO };
-    let corrected = |time: Timestamp| time.checked_sub(lead - clock_doubt).unwrap_or(time);
+    let is_skewed = lead.is_negative() || lead > PICK_UP;
+    // Both times have lost their fractions, so a correction by their difference can fall a second short.
+    let clock_doubt = if is_skewed { SignedDuration::from_secs(1) } else { lead };
+    let corrected = |time: Timestamp| time.checked_sub(lead).ok().filter(|_| is_skewed).unwrap_or(time);
     let exit = consumer.and_then(|consumer| terminated(&consumer.state).or(terminated(&consumer.last_state)));
     Some(plan::Pod {
         name: pod.name_any(),

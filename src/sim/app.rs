@@ -5,6 +5,8 @@ use crate::{api::Handover, group::names::Assignor};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Flaw {
+    /// The API server does not accept its pods.
+    Refused,
     MissingImage,
     CrashesOnStart,
     /// It gets as far as reading its id.
@@ -51,7 +53,8 @@ impl App {
     }
 
     pub fn reaches_its_gate(&self) -> bool {
-        let stops_short = matches!(self.flaw, Some(Flaw::MissingImage | Flaw::CrashesOnStart | Flaw::NeverStarts));
+        let stops_short =
+            matches!(self.flaw, Some(Flaw::Refused | Flaw::MissingImage | Flaw::CrashesOnStart | Flaw::NeverStarts));
         self.has_gate() && self.reads_id() && !stops_short
     }
 

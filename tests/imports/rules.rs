@@ -8,8 +8,8 @@ use std::{
 use crate::uses::Uses;
 
 /// The files and folders of `src/plan`. Each may use only those before it.
-const PLAN_LAYERS: [&str; 9] =
-    ["model", "seat", "membership", "sizing", "policy", "effects", "diagnosis", "report", "mod"];
+const PLAN_LAYERS: [&str; 11] =
+    ["model", "seat", "membership", "sizing", "policy", "effects", "diagnosis", "report", "memory", "pass", "mod"];
 const PURE_MODULES: [&str; 2] = ["plan", "group"];
 
 fn line(((user, used), items): (&(PathBuf, PathBuf), &BTreeSet<String>)) -> String {

@@ -51,12 +51,21 @@ impl Commits {
                     && members.of(seat).iter().any(|own| own.death.is_some_and(|death| death != Death::Ended)))
         };
         seats.iter().filter(is_down).for_each(|seat| self.withdraw_excuses(&seat.pod));
+        // An untraced member may be that of any pod that is down, or has been within a session.
+        let is_recent = |exit| !seats.passed(exit, seats.observation.session_timeout());
+        let has_crashed =
+            |seat: &Seat| seat.is_in_use() && seats.pod(seat).and_then(|pod| pod.last_exit).is_some_and(is_recent);
+        let may_hide_dead = seats.iter().any(|seat| is_down(&seat) || has_crashed(seat));
+        let untraced = seats.iter().filter(|seat| may_hide_dead && members.live(seat).next().is_none());
+        untraced.for_each(|seat| self.withdraw_excuses(&seat.pod));
         let Some(reading) = members.fresh else { return };
         self.follow_reading(reading);
         for seat in seats.iter().filter(|seat| seat.is_in_use() && seats.is_outdated(seat) && !left_unasked(seat)) {
             if seats.stable().is_none() || seats.runs_stable(seat) {
                 // A member that cannot be traced is an old pod's only until a new one runs.
                 let is_old = members.untraced.contains(&seat.number)
+                    && !may_hide_dead
+                    && members.untraced_spare == 0
                     && !seats.updated().any(|it| members.untraced.contains(&it.number));
                 for own in members.live(seat).chain(members.unexplained.iter().filter(|_| is_old)) {
                     self.excuse_stuck_partitions(&seat.pod, own.member, seats.now);

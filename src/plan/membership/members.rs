@@ -68,7 +68,7 @@ pub struct Membership<'a> {
     /// How many of those pods the unexplained members are too few for.
     pub untraced_missing: u32,
     /// How many more pods than those the unexplained members would fill.
-    untraced_spare: u32,
+    pub untraced_spare: u32,
     /// By pod name: since when a running pod is known to be outside the group.
     pub absences: BTreeMap<String, Timestamp>,
     /// By pod name: since when a Warm pod has finished starting. It waits for the id, or has joined without it.

@@ -36,7 +36,8 @@ pub fn promote(seats: &Seats, members: &Membership, commits: &Commits) -> Vec<Pr
     let is_first = seats.stable().is_none() && seats.outdated().next().is_none();
     let proves = |seat: &&Seat| {
         // A pod that was idle when it got its seat may have been given work since.
-        let works = || shortfall(seats, members, seat).is_none() && is_at_work(seats, members, commits, seat);
+        let is_still_at_work = || seat.since == seats.now || is_at_work(seats, members, commits, seat);
+        let works = || shortfall(seats, members, seat).is_none() && is_still_at_work();
         let is_updated = seats.pod(seat).is_some() && !seats.is_outdated(seat);
         is_updated && is_there(seats, members, seat) && (is_first || seats.observation.forced || works())
     };

@@ -1,4 +1,4 @@
-//! The fewest pods that hold a lag target. `docs/lag-target.md` tells it in words.
+//! The fewest pods that hold a lag target. `docs/sizing.md` tells it in words.
 //!
 //! It only advises. It learns of a resize by seeing one, so pauses, limits and other people's resizes need no care here.
 

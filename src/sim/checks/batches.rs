@@ -1,11 +1,8 @@
 //! Invariant 4: a batch starts only when the group is settled, by a reading newer than the last action. Once a holder
-//! has exited, go waits for nothing.
+//! has exited, go waits for nothing. A batch is no larger than `batchSize`, and none starts while `paused`.
 
-use super::{
-    Judgement,
-    decision::{Decision, Ground},
-    require,
-};
+use super::decision::{Decision, Ground, counted};
+use super::record::{Judgement, require};
 use crate::{
     api::{IdState, Phase},
     sim::cluster::pod::{Pod, PodId},
@@ -17,8 +14,13 @@ pub fn judge(decision: &Decision) -> Judgement {
     let opened = decision.plan.seats.iter().filter(|seat| decision.is_new(seat)).filter_map(|seat| seat.replaces);
     let surged = opened.filter_map(|old| world.cluster.present().find(|(_, pod)| pod.seat == old));
     let surged = surged.filter(|(id, _)| world.is_at_work(*id) && !world.is_recreating()).map(|(id, _)| id);
+    judge_pause(decision)?;
+    let first = stopped.chain(surged).next();
+    if first.is_some() {
+        judge_size(decision)?;
+    }
     // Allowed: the user may force a rollout.
-    if let Some(id) = stopped.chain(surged).next().filter(|_| !decision.resource.forced) {
+    if let Some(id) = first.filter(|_| !decision.resource.forced) {
         let (name, reading) = (&decision.pod(id).name, world.fresh_reading());
         let is_new = reading.is_some_and(|taken| taken.started > world.checks.last_action);
         require!(is_new, SettledBatches, "{name} is rolled with no reading since the last action");
@@ -32,6 +34,36 @@ pub fn judge(decision: &Decision) -> Judgement {
             require!(answered, SettledBatches, "{name} is left waiting after its holder has exited");
         }
     }
+    Ok(())
+}
+
+fn judge_pause(decision: &Decision) -> Judgement {
+    if decision.resource.spec.rollout.paused {
+        let rolled = decision.stops.iter().any(|(_, ground)| !matches!(ground, Ground::Spare | Ground::Shrink));
+        let surged = decision.plan.seats.iter().any(|seat| seat.replaces.is_some() && decision.is_new(seat));
+        require!(!rolled && !surged, SettledBatches, "a pod is rolled while the rollout is paused");
+    }
+    Ok(())
+}
+
+/// A seat is part of the batch until its next pod has joined. Allowed: a forced rollout does not wait for that.
+fn judge_size(decision: &Decision) -> Judgement {
+    let (world, resource) = (decision.world, decision.resource);
+    let seats = || counted(&decision.plan.seats);
+    let is_unread = |id: PodId| {
+        let seat = decision.pod(id).seat;
+        let mut later = world.cluster.pods[id + 1..].iter().filter(|pod| pod.seat == seat);
+        let is_followed = |pod: &Pod| pod.app.revision != resource.app.revision || !pod.clients.is_empty();
+        !resource.forced && seats().any(|it| it.number == seat) && !later.any(is_followed)
+    };
+    let earlier =
+        world.checks.rolled.iter().filter(|(revision, id)| *revision == resource.app.revision && is_unread(*id));
+    let stopped = decision.stops.iter().filter(|(_, ground)| *ground == Ground::Rollout(None));
+    let is_at_work = |old: &u32| world.cluster.present().any(|(id, pod)| pod.seat == *old && world.is_at_work(id));
+    let opened = decision.plan.seats.iter().filter(|seat| decision.is_new(seat));
+    let batch = earlier.count() + stopped.count() + opened.filter_map(|seat| seat.replaces).filter(is_at_work).count();
+    let most = resource.spec.batch_size(seats().count() as u32) as usize;
+    require!(batch <= most, SettledBatches, "a batch has {batch} seats, and batchSize allows {most}");
     Ok(())
 }
 

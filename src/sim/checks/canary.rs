@@ -1,23 +1,16 @@
 //! Invariant 9: a new template proves itself on one seat. Until then, new and replaced seats get the last good one.
 
-use super::{
-    Judgement,
-    decision::{Decision, Ground},
-    require,
-};
+use super::decision::{Decision, Ground, STARTS_WITHIN};
+use super::record::{Judgement, require};
 use crate::{
     plan::Action,
     sim::{
         app::{App, Flaw},
         cluster::pod::{Pod, PodId},
         kafka::log::Partitions,
-        time::{Millis, SECOND},
         world::World,
     },
 };
-
-/// A pod that is not at work at this age counts as down.
-const STARTS_WITHIN: Millis = 60 * SECOND;
 
 pub fn judge(decision: &Decision) -> Judgement {
     let (world, app) = (decision.world, &decision.resource.app);
@@ -29,16 +22,15 @@ pub fn judge(decision: &Decision) -> Judgement {
         Some(next) if next != good => {
             let mut pods = world.cluster.pods.iter().filter(|pod| pod.app.revision == *next);
             let proved = pods.any(|pod| has_proved(world, pod, world.app(good)));
-            // Allowed: where no member can be traced to a pod, as behind NAT, a stranger passes for the new one.
-            let mut members = world.fresh_reading().into_iter().flat_map(|taken| &taken.reading.members).peekable();
-            let by_count =
-                members.peek().is_some() && members.all(|it| world.identity.seat_named_in(&it.client_id).is_none());
+            // Allowed: behind NAT, a stranger or a dead member makes up the count for a pod that has not joined.
+            let is_ours = |client: usize| world.kafka.clients[client].alive && world.cluster.pod_of(client).is_some();
+            let shown = world.fresh_reading().into_iter().flat_map(|taken| &taken.reading.members);
+            let mut dynamic = shown.filter(|shown| shown.instance_id.is_none());
+            let by_count = world.cluster.nat
+                && dynamic.any(|shown| !world.kafka.members.iter().any(|it| it.id() == shown.id && is_ours(it.client)));
             require!(proved || by_count, CanaryFirst, "{next} is taken for good, and has not proved itself");
         }
-        // Allowed: a revision may have spread by right, before its proof was lost with the status.
-        Some(_) if *good != app.revision && !world.checks.forgotten.contains(&app.revision) => {
-            return judge_canary(decision, good);
-        }
+        Some(_) if *good != app.revision => return judge_canary(decision, good),
         Some(_) => {}
         None => {
             // Allowed: the last good revision is given up when it has no seats, or cannot join the new one.
@@ -76,8 +68,9 @@ fn judge_canary(decision: &Decision, good: &str) -> Judgement {
     let (world, untried) = (decision.world, &decision.resource.app.revision);
     let kept = || world.operator.cache.objects().filter(|(id, heard)| heard.is_present() && !decision.is_stopped(*id));
     let on_trial = || kept().map(|(id, _)| decision.pod(id)).filter(|pod| pod.app.revision == *untried);
-    // Allowed: one more seat for each pod that was down, as that has nothing to lose.
-    let down = world.checks.failed.len() + newly_failed(world).count();
+    // Allowed: one more seat for each pod that was down meanwhile, as that has nothing to lose.
+    let down =
+        world.checks.failed.iter().filter(|(revision, _)| revision == untried).count() + newly_failed(world).count();
     for (id, ground) in &decision.stops {
         if let Ground::Rollout(replacement) = ground {
             let pod = decision.pod(*id);
@@ -118,7 +111,7 @@ pub fn newly_failed(world: &World) -> impl Iterator<Item = PodId> {
         let is_late = || world.now - heard.created > STARTS_WITHIN || !was_good();
         on_trial
             && heard.is_present()
-            && !world.checks.failed.contains(id)
+            && !world.checks.failed.iter().any(|(revision, known)| *revision == resource.app.revision && known == id)
             && is_outdated()
             && (heard.shows_trouble() || (is_late() && !world.is_at_work(*id)))
     });

@@ -1,12 +1,16 @@
 //! Invariant 3: no partition waits for a session timeout on a process known to be dead.
 
-use super::{Judgement, REACTION, Wait, Waits, decision::Decision, require};
+use super::decision::Decision;
+use super::record::{Judgement, REACTION, Wait, Waits, require};
 use crate::{
     api::Handover,
     group::names::Protocol,
     plan::Action,
     sim::{
-        cluster::pod::{Object, Pod},
+        cluster::{
+            GRACE,
+            pod::{Object, Pod},
+        },
         kafka::{Member, log::Partitions},
         time::{Millis, SECOND},
         world::World,
@@ -16,6 +20,7 @@ use crate::{
 /// For a restart, for a pod that leaves with it, or before a failed request is sent again.
 const PATIENCE: Millis = 5 * SECOND;
 const PENDING_FOR: Millis = 30 * SECOND;
+const THREADS_JOIN: Millis = 10 * SECOND;
 const JOINS_WITHIN: Millis = 20 * SECOND;
 
 pub fn check(world: &World, waits: &mut Waits) -> Judgement {
@@ -27,7 +32,7 @@ pub fn check(world: &World, waits: &mut Waits) -> Judgement {
         let awaited = is_static
             && world.operator.cache.objects().any(|(id, heard)| {
                 let next = &world.cluster.pods[id];
-                next.seat == pod.seat && is_about_to_take_over(world, next, heard)
+                next.seat == pod.seat && is_about_to_take_over(world, next, heard, pod)
             });
         let wait = match awaited {
             false if member.assigned != Partitions::NONE => Wait::Removal(member.client),
@@ -79,27 +84,37 @@ fn known_dead<'a>(world: &'a World, member: &Member) -> Option<&'a Pod> {
     let exited = status.consumer.last_exit.is_some_and(|exit| exit >= world.kafka.clients[member.client].ended);
     let pod = &world.cluster.pods[id];
     let shown = world.operator.source.first_shown.get(&member.serial);
-    // Kubernetes drops the fraction of a second from the exit's time.
-    let seen_alive = shown.is_some_and(|shown| shown + SECOND <= world.kafka.clients[member.client].ended);
+    let seen_alive = shown.is_some_and(|shown| shown + pod.clock_error() <= world.kafka.clients[member.client].ended);
     let is_followed = || {
         let later = |other: &Pod| other.seat == pod.seat && !other.is_held_back();
         status.consumer.running_since.is_some() || world.cluster.pods[id + 1..].iter().any(later)
     };
-    (exited && (seen_alive || !is_followed())).then_some(pod)
+    // Allowed: behind NAT, nothing says whose a dynamic member is.
+    let is_traced = !world.cluster.nat || world.kafka.settings_of(member).instance.is_some();
+    (exited && is_traced && (seen_alive || !is_followed())).then_some(pod)
 }
 
-fn is_about_to_take_over(world: &World, pod: &Pod, heard: &Object) -> bool {
+fn is_about_to_take_over(world: &World, pod: &Pod, heard: &Object, dead: &Pod) -> bool {
     let may_have_id = pod.app.handover == Handover::Cold || heard.go.is_some();
     let waited = |since: Millis| world.now - since.max(world.checks.status_lost);
     let is_near = match (heard.status.consumer.running_since, heard.go) {
         _ if heard.shows_trouble() => false,
         // Allowed: until then, a Pending pod is taken to be starting.
         (None, _) => waited(heard.go.unwrap_or(heard.created)) < PENDING_FOR,
-        (Some(_), Some(go)) if heard.status.consumer.restarts == 0 => waited(go) < JOINS_WITHIN,
+        (Some(_), Some(go)) if pod.name != dead.name => waited(go) < JOINS_WITHIN,
         // Allowed: with no gate to wait at, an app that hangs cannot be told from one that starts slowly.
-        (Some(_), _) => true,
+        (Some(_), _) => !is_shown_without_id(world, pod),
     };
-    // Allowed: a holder that is being stopped keeps its partitions for the next, until its exit is proved.
-    let is_stopping = heard.deadline.is_some() && !heard.status.ended && !heard.gone;
+    // Allowed: a holder that is being stopped keeps its partitions for the next, if its pod soon follows its consumer.
+    let told = heard.deadline.filter(|_| !heard.status.ended && !heard.gone).map(|deadline| deadline - GRACE);
+    let exit = heard.status.consumer.last_exit.unwrap_or(0).max(world.operator.unhindered_since());
+    let is_stopping = told.is_some_and(|told| waited(told.max(exit)) < JOINS_WITHIN);
     may_have_id && ((heard.is_present() && is_near) || is_stopping)
+}
+
+/// It has joined, and has had the time to bring all its threads.
+fn is_shown_without_id(world: &World, pod: &Pod) -> bool {
+    let members = pod.clients.iter().filter(|client| !world.cluster.nat && world.kafka.clients[**client].alive);
+    let serials = members.filter_map(|client| Some(world.kafka.members[world.kafka.member_of(*client)?].serial));
+    serials.filter_map(|serial| world.operator.source.first_shown.get(&serial)).any(|at| world.now - at > THREADS_JOIN)
 }

@@ -17,6 +17,8 @@ use crate::{
 
 /// A reading that is older says nothing of the present.
 const STALE_AFTER: Millis = 30 * SECOND;
+/// A pod that is not at work at this age counts as down.
+pub const STARTS_WITHIN: Millis = 60 * SECOND;
 
 pub struct Decision<'a> {
     pub world: &'a World,
@@ -67,7 +69,8 @@ impl<'a> Decision<'a> {
         let opens_seats = counted(&self.plan.seats).any(|seat| self.is_new(seat));
         // A call that timed out made it, after its seat had been given up and forgotten.
         let came_late = before.is_none() && self.stored.next_seat.is_some_and(|next| pod.seat < next);
-        if !self.world.is_at_work(id) || before.is_some_and(is_extra) || came_late {
+        let is_idle = !self.world.is_at_work(id) && (!self.world.is_consuming(id) || self.seems_down(id));
+        if is_idle || before.is_some_and(is_extra) || came_late {
             Ground::Spare
         } else if !keeps_seat && replacement.is_none() && !opens_seats {
             Ground::Shrink
@@ -80,6 +83,18 @@ impl<'a> Decision<'a> {
         } else {
             Ground::None
         }
+    }
+
+    /// Allowed: it is at work, but what has reached the operator says otherwise. No news alone is not enough, unless
+    /// its revision has never worked or it has had the time to start.
+    fn seems_down(&self, id: PodId) -> bool {
+        let revision = &self.pod(id).app.revision;
+        let is_given_up =
+            *revision != self.resource.app.revision && self.plan.stable_revision.as_ref() != Some(revision);
+        self.world.operator.cache.object(id).is_some_and(|heard| {
+            let is_late = self.world.now - heard.created >= STARTS_WITHIN;
+            is_given_up || is_late || heard.shows_trouble() || heard.status.gate.last_exit.is_some()
+        })
     }
 
     fn shows_unassigned_topic(&self) -> bool {
@@ -135,7 +150,13 @@ impl World {
         source.last.as_ref().filter(|taken| source.problem.is_none() && self.now - taken.started < STALE_AFTER)
     }
 
-    /// It holds its seat and is in the group. Allowed: the operator may not have heard yet that it runs or has joined.
+    fn is_consuming(&self, id: PodId) -> bool {
+        let pod = &self.cluster.pods[id];
+        let is_member = |client: &usize| self.kafka.clients[*client].alive && self.kafka.member_of(*client).is_some();
+        pod.object.is_present() && !pod.ending && !pod.is_held_back() && pod.clients.iter().any(is_member)
+    }
+
+    /// It holds its seat and is in the group, and the operator has heard of that.
     pub(super) fn is_at_work(&self, id: PodId) -> bool {
         let pod = &self.cluster.pods[id];
         let is_shown = |member: usize| {

@@ -1,6 +1,8 @@
 //! Invariant 1: an id is handed on only after its holder has exited. Nothing is allowed.
 
-use super::{Judgement, require};
+use super::decision::{Decision, seat};
+use super::record::{Judgement, require};
+use crate::api::Phase;
 use crate::sim::world::World;
 
 pub fn check(world: &World) -> Judgement {
@@ -14,6 +16,16 @@ pub fn check(world: &World) -> Judgement {
             other.unwrap().name,
             pod.name
         );
+    }
+    Ok(())
+}
+
+/// Nor is an id given up that no process has.
+pub fn judge(decision: &Decision) -> Judgement {
+    for lost in decision.plan.seats.iter().filter(|seat| seat.phase == Phase::Lost) {
+        let is_news = seat(&decision.stored.seats, lost.number).is_some_and(|seat| seat.phase != Phase::Lost);
+        let was_refused = is_news && decision.world.checks.refused.contains(&lost.pod);
+        require!(!was_refused, OneHolder, "{} was refused, and its seat is retired", lost.pod);
     }
     Ok(())
 }

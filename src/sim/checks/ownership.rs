@@ -1,8 +1,12 @@
 //! Invariant 7: it removes only its own members, and of the spec it writes only a `replicas` that is its to write.
 //! An [`Action`] has no way to commit an offset, create a topic or add a finalizer.
 
-use super::{Judgement, require};
+use super::record::{Judgement, require};
+use crate::sim::time::{Millis, SECOND};
 use crate::{api::Mode, plan::Action, sim::world::World};
+
+/// A kubelet has this long after the grace period to report the exit.
+const SILENCE: Millis = 30 * SECOND;
 
 pub fn check_action(world: &World, action: &Action) -> Judgement {
     let named = match action {
@@ -13,10 +17,11 @@ pub fn check_action(world: &World, action: &Action) -> Judgement {
     for member in world.kafka.members.iter().filter(|member| named.iter().any(|named| named.id == member.id())) {
         let pod = world.cluster.pod_of(member.client).map(|id| &world.cluster.pods[id]);
         require!(pod.is_some(), OnlyItsOwn, "{} is a stranger, and is removed", member.id());
-        // Allowed: a pod that is given up for lost may live, and so may one whose kubelet has not reported a restart.
+        // Allowed: a pod that is given up for lost may live, and so may one that the API server still shows as down.
         let unknowable = pod.is_some_and(|pod| {
-            let is_lost = pod.object.gone || pod.object.deadline.is_some_and(|deadline| deadline < world.now);
-            is_lost || pod.object.status.consumer.restarts != pod.actual.consumer.restarts
+            let (object, shown) = (pod.object, pod.object.status.consumer);
+            let is_lost = object.gone || object.deadline.is_some_and(|deadline| deadline + SILENCE <= world.now);
+            is_lost || (shown.running_since.is_none() && shown.restarts != pod.actual.consumer.restarts)
         });
         let is_dead = !world.kafka.clients[member.client].alive;
         require!(is_dead || unknowable, OnlyItsOwn, "{} is alive, and is removed", member.id());

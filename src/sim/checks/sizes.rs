@@ -1,15 +1,13 @@
 //! Invariant 5: a resize is one step.
 //! Invariant 6: with missing or stale data it never shrinks, and it still replaces lost pods.
 
-use super::{
-    Judgement, REACTION, Wait, Waits,
-    decision::{Decision, counted, seat},
-    require,
-};
+use super::decision::{Decision, counted, seat};
+use super::record::{Judgement, REACTION, Step, Wait, Waits, require};
 use crate::{
     api::Mode,
     plan::Action,
     sim::{
+        app::Flaw,
         cluster::pod::{Object, PodId},
         time::{Millis, SECOND},
         world::World,
@@ -24,13 +22,6 @@ const SLOW_EXIT: Millis = 5 * SECOND;
 const STUCK_BATCH: Millis = 2 * 60 * SECOND;
 /// The least time between two attempts to make a seat's pod.
 const RETRY: Millis = 10 * SECOND;
-
-/// The pods that one resize made or stopped.
-#[derive(Clone)]
-pub enum Step {
-    Grew(Vec<String>),
-    Shrank(Vec<String>),
-}
 
 pub fn step(decision: &Decision) -> Option<Step> {
     let (before, after) = (&decision.stored.seats, &decision.plan.seats);
@@ -157,6 +148,10 @@ pub fn check(world: &World, waits: &mut Waits) -> Judgement {
     if resource.deleted {
         return Ok(());
     }
+    // Allowed: no pod can be had while the API server refuses it.
+    let has_no_template = || resource.forced || resource.status.good_revision.is_none();
+    let is_refused = resource.app.flaw == Some(Flaw::Refused) && has_no_template();
+    let able = if is_refused { now } else { able.max(world.cluster.obstacle.1) };
     let size = counted(&resource.status.seats).count();
     let asked =
         resource.spec.replicas.filter(|pods| resource.spec.scaling.mode == Mode::Manual && *pods as usize != size);

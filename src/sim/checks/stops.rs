@@ -1,13 +1,11 @@
 //! Invariant 2: with Warm and Surge, a holder is stopped for a rollout only once its successor is there.
 //! Invariant 8: a pod that is at work on the present revision is not restarted, whatever befalls the operator.
 
-use super::{
-    Judgement,
-    decision::{Decision, Ground},
-    require,
-};
+use super::decision::{Decision, Ground};
+use super::record::{Judgement, require};
 use crate::{
     api::Handover,
+    sim::app::Flaw,
     sim::cluster::pod::{Pod, PodId},
 };
 
@@ -16,6 +14,8 @@ pub fn judge(decision: &Decision) -> Judgement {
     for (id, ground) in &decision.stops {
         let holder = decision.pod(*id);
         require!(*ground != Ground::None, NoNeedlessRestart, "{} is stopped for no reason", holder.name);
+        let is_in_vain = app.flaw == Some(Flaw::Refused) && matches!(ground, Ground::Rollout(_) | Ground::Recreate);
+        require!(!is_in_vain, SuccessorFirst, "{} is stopped for a pod that will be refused", holder.name);
         let is_there = |wanted: &dyn Fn(&Pod) -> bool| {
             let mut pods = decision.world.cluster.pods.iter().enumerate();
             pods.any(|(other, pod)| other != *id && wanted(pod) && has_arrived(decision, other))

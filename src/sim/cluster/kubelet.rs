@@ -1,11 +1,7 @@
 //! The scheduler and the kubelets, with the gate and the app that they run.
 
-use std::ops::RangeInclusive;
-
-use super::{
-    Cluster, Node,
-    pod::{Container, PodId, Process, Scheduling},
-};
+use super::pod::{Container, PodId, Process, Scheduling};
+use super::state::{Cluster, Event, GRACE, KUBELET_LAG, Node, address};
 use crate::sim::{
     app::Flaw,
     kafka::{Kafka, Settings},
@@ -13,34 +9,25 @@ use crate::sim::{
     trace::trace,
 };
 
-pub const GRACE: Millis = 30 * SECOND;
 /// What the kubelet allows a pod whose object has gone.
 const LEAST_GRACE: Millis = 2 * SECOND;
-/// The longest that a change takes to get from a pod to its object, or back.
-pub const KUBELET_LAG: Millis = SECOND;
 const LONGEST_BACK_OFF: Millis = 300 * SECOND;
 
-/// Those with a number are void once the consumer has restarted more often than that.
-#[derive(Clone, Copy, Debug)]
-pub enum Event {
-    Schedule,
-    /// The kubelet looks at the pod's object.
-    Sync,
-    Report,
-    StartGate,
-    StartConsumer,
-    StartedUp(u32),
-    Close,
-    Kill,
-    Finish,
-}
-
 impl Cluster {
-    pub(super) fn after(&mut self, delay: RangeInclusive<Millis>, id: PodId, event: Event) {
-        self.agenda.add(self.now + self.chance.within(delay), (id, event));
+    pub fn advance(&mut self, now: Millis, kafka: &mut Kafka) {
+        self.now = now;
+        for (client, error) in std::mem::take(&mut kafka.failed) {
+            if let Some(id) = self.pod_of(client) {
+                trace!(now, "pod {}: {error}", self.pods[id].name);
+                self.kill_consumer(id, kafka);
+            }
+        }
+        while let Some((id, event)) = self.agenda.take_due(now) {
+            self.handle(id, event, kafka);
+        }
     }
 
-    pub(super) fn handle(&mut self, id: PodId, event: Event, kafka: &mut Kafka) {
+    fn handle(&mut self, id: PodId, event: Event, kafka: &mut Kafka) {
         let pod = &mut self.pods[id];
         let node = self.nodes[pod.node];
         let (connected, may_start) = (node == Node::Up, node != Node::Off && !pod.ending);
@@ -87,6 +74,7 @@ impl Cluster {
         }
         if let Some(node) = room.filter(|_| self.now >= self.full_until) {
             (pod.node, pod.object.scheduling) = (node, Scheduling::Bound);
+            (pod.skew, pod.bound) = (self.skews[node], self.now);
             pod.gate_open = pod.object.go.is_some();
             self.publish(id);
             return self.start_containers(id);
@@ -186,8 +174,8 @@ impl Cluster {
             let suffix = if app.threads > 1 { format!("-{thread}") } else { String::new() };
             let client = kafka.connect(Settings {
                 instance: app.is_static().then(|| format!("{}{suffix}", pod.instance)),
-                name: format!("{}{suffix}", pod.name),
-                host: super::address(id),
+                name: if self.nat { format!("consumer-{id}{suffix}") } else { format!("{}{suffix}", pod.name) },
+                host: if self.nat { "203.0.113.1".into() } else { address(id) },
                 assignor: app.assignor,
                 subscription: app.subscription(),
                 works: app.flaw != Some(Flaw::NoProgress),

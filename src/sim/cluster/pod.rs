@@ -2,9 +2,16 @@
 
 use std::{fmt, rc::Rc};
 
-use crate::sim::{app::App, kafka::ClientId, time::Millis};
+use crate::sim::{
+    app::App,
+    kafka::ClientId,
+    time::{Millis, SECOND},
+};
 
-/// Its place in [`super::Cluster::pods`], which serves as its UID.
+/// From a pod's binding until its kubelet has seen it.
+pub const PICK_UP: Millis = 150;
+
+/// Its place in the cluster's list, which serves as its UID.
 pub type PodId = usize;
 
 pub struct Pod {
@@ -14,6 +21,9 @@ pub struct Pod {
     pub instance: String,
     pub app: Rc<App>,
     pub node: usize,
+    /// How far its node's clock is ahead.
+    pub skew: Millis,
+    pub bound: Millis,
     pub object: Object,
     /// What the kubelet would report now.
     pub actual: Report,
@@ -85,6 +95,16 @@ impl Pod {
     pub fn may_use_id(&self) -> bool {
         let can_run = self.process.is_some() || !(self.ending || self.actual.ended);
         can_run && self.app.is_given_id() && !self.is_held_back()
+    }
+
+    /// How far off its times may be to one who reads its object. Kubernetes keeps whole seconds, and the node's
+    /// clock shows only in the difference of two such times.
+    pub fn clock_error(&self) -> Millis {
+        match self.skew {
+            0 if self.bound % SECOND + PICK_UP < SECOND => SECOND,
+            0 => 2 * SECOND,
+            _ => 3 * SECOND + PICK_UP,
+        }
     }
 
     pub fn is_held_back(&self) -> bool {

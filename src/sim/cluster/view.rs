@@ -8,7 +8,8 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time},
 };
 
-use super::pod::{Container, Object, Pod, PodId, Scheduling};
+use super::pod::{Container, Object, PICK_UP, Pod, PodId, Scheduling};
+use super::state::address;
 use crate::{
     api,
     controller::pod_view,
@@ -48,10 +49,14 @@ fn status(id: PodId, pod: &Pod, object: &Object) -> PodStatus {
         reason: Some(reason.into()),
         ..PodCondition::default()
     };
-    let ready = |since| PodCondition { last_transition_time: Some(time(since)), ..condition("Ready", "True", "") };
+    let ready =
+        |since| PodCondition { last_transition_time: Some(time(since + pod.skew)), ..condition("Ready", "True", "") };
+    let bound =
+        || PodCondition { last_transition_time: Some(time(pod.bound)), ..condition("PodScheduled", "True", "") };
     let disruption = if object.collected { "DeletionByPodGC" } else { "EvictionByEvictionAPI" };
     let conditions = [
         report.ready_since.map(ready),
+        (object.scheduling == Scheduling::Bound).then(bound),
         (object.scheduling == Scheduling::Unschedulable).then(|| condition("PodScheduled", "False", "Unschedulable")),
         (object.collected || object.evicted).then(|| condition("DisruptionTarget", "True", disruption)),
     ];
@@ -64,22 +69,23 @@ fn status(id: PodId, pod: &Pod, object: &Object) -> PodStatus {
     PodStatus {
         phase: Some(phase.into()),
         conditions: Some(conditions.into_iter().flatten().collect()),
-        pod_ips: reported.then(|| vec![PodIP { ip: super::address(id) }]),
-        container_statuses: reported.then(|| vec![container(CONSUMER, report.consumer)]),
+        start_time: reported.then(|| time(pod.bound + PICK_UP + pod.skew)),
+        pod_ips: reported.then(|| vec![PodIP { ip: address(id) }]),
+        container_statuses: reported.then(|| vec![container(CONSUMER, report.consumer, pod.skew)]),
         init_container_statuses: (reported && pod.app.has_gate())
-            .then(|| vec![container(api::GATE_CONTAINER, report.gate)]),
+            .then(|| vec![container(api::GATE_CONTAINER, report.gate, pod.skew)]),
         ..PodStatus::default()
     }
 }
 
-fn container(name: &str, container: Container) -> ContainerStatus {
+fn container(name: &str, container: Container, skew: Millis) -> ContainerStatus {
     let terminated = container.last_exit.map(|exit| ContainerState {
-        terminated: Some(ContainerStateTerminated { finished_at: Some(time(exit)), ..Default::default() }),
+        terminated: Some(ContainerStateTerminated { finished_at: Some(time(exit + skew)), ..Default::default() }),
         ..ContainerState::default()
     });
     let (state, last_state) = match (container.running_since, terminated) {
         (Some(since), earlier) => {
-            let running = Some(ContainerStateRunning { started_at: Some(time(since)) });
+            let running = Some(ContainerStateRunning { started_at: Some(time(since + skew)) });
             (ContainerState { running, ..ContainerState::default() }, earlier)
         }
         (None, Some(terminated)) => (terminated, None),
@@ -102,5 +108,5 @@ fn container(name: &str, container: Container) -> ContainerStatus {
 
 /// Kubernetes keeps whole seconds.
 fn time(at: Millis) -> Time {
-    Time(timestamp(at - at % SECOND))
+    Time(timestamp(at - at.rem_euclid(SECOND)))
 }

@@ -1,6 +1,6 @@
 //! The assignors: one that deals each topic out in order, and one that moves as little as it can.
 
-use super::{Kafka, Partitions};
+use super::{group::Kafka, log::Partitions};
 use crate::group::names::Assignor;
 
 impl Kafka {

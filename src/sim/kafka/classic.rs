@@ -1,7 +1,9 @@
 //! The classic protocol: everyone rejoins, and then everyone is told the result.
 
-use super::{ClientId, Kafka, Millis, Partitions, SECOND, SESSION, Stage};
+use super::group::{ClientId, Kafka, SESSION, Stage};
+use super::log::Partitions;
 use crate::group::names::Assignor;
+use crate::sim::time::{Millis, SECOND};
 
 /// Only an empty group waits for further members.
 const INITIAL_DELAY: Millis = 3 * SECOND;

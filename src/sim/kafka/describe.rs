@@ -1,6 +1,7 @@
 //! The group as the brokers show it, and as it really is.
 
-use super::{Kafka, Member, Partitions, Stage};
+use super::group::{Kafka, Member, Stage};
+use super::log::Partitions;
 use crate::{
     group::{
         names::{KafkaName, Protocol},

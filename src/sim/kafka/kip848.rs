@@ -1,9 +1,7 @@
 //! KIP-848: the broker computes a target, and each member moves toward it at its own heartbeats.
 
-use super::{ClientId, Kafka, Millis, Partitions, SECOND, Stage};
-
-/// The least time between two assignments.
-pub const ASSIGNMENT_INTERVAL: Millis = SECOND;
+use super::group::{ClientId, Kafka, Stage};
+use super::log::Partitions;
 
 impl Kafka {
     pub(super) fn join_kip848(&mut self, client: ClientId, namesake: Option<usize>) {

@@ -2,8 +2,8 @@
 
 use std::ops::{BitAnd, BitOr, Sub};
 
-use super::{Millis, SECOND};
 use crate::group::lag::PartitionLag;
+use crate::sim::time::{Millis, SECOND};
 
 pub const TOPICS: [&str; 2] = ["orders", "refunds"];
 const MOST_PARTITIONS: usize = 16;

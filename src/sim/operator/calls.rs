@@ -1,39 +1,18 @@
 //! The operator's calls to the API server and to Kafka: how they travel, and what they do when they arrive.
 
-use std::{fmt, hash::Hash, rc::Rc};
+use std::hash::Hash;
 
-use super::Event;
-use crate::{
-    api::Status,
-    group::reading::Member,
-    plan::{Action, Outcome, Witness},
-    sim::{
-        checks::Verdict,
-        cluster::{pod::PodId, view::view},
-        time::{Millis, SECOND},
-        trace::trace,
-        world::World,
-    },
-};
+use super::call::{Call, failed};
+use super::state::Event;
+use crate::plan::{Action, Outcome, Witness};
+use crate::sim::cluster::{pod::PodId, view::view};
+use crate::sim::time::{Millis, SECOND};
+use crate::sim::{trace::trace, world::World};
 
 /// How long the operator waits for a reply, at most.
 const TIME_OUT: Millis = 5 * SECOND;
 /// A call can take effect this long after it was sent, when nobody waits for it any more.
 const LATEST_EFFECT: Millis = 20 * SECOND;
-
-/// The writes are conditional on a version of the resource.
-#[derive(Clone)]
-#[allow(clippy::large_enum_variant)]
-pub enum Call {
-    WriteReplicas(u32, u64),
-    /// What the checks make of the plan counts only once this is stored, since otherwise nothing comes of the plan.
-    WriteStatus(Rc<Status>, u64, Rc<Verdict>),
-    Act(Action),
-}
-
-pub fn failed() -> Outcome {
-    Outcome::Failed("the call failed".into())
-}
 
 impl World {
     pub(super) fn send(&mut self, call: Call) {
@@ -120,6 +99,11 @@ impl World {
             Action::Go { uid, .. } => uid.parse().ok().inspect(|id| self.cluster.say_go(*id)),
             Action::Create { pod, seat, revision } => {
                 let app = self.app(revision).clone();
+                if let Some(outcome) = self.admission(&app) {
+                    let is_known = heard && matches!(outcome, Outcome::Refused(..));
+                    self.checks.refused.extend(is_known.then(|| pod.clone()));
+                    return outcome;
+                }
                 let made = self.cluster.create(pod, *seat, self.identity.instance_id(*seat), app);
                 let Some(id) = made else { return failed() };
                 // The garbage collector finds its owner gone.
@@ -135,33 +119,5 @@ impl World {
             self.operator.wake(self.now);
         }
         Outcome::Done
-    }
-}
-
-impl fmt::Display for Call {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name =
-            |member: &Member| format!("{} ({})", member.id, member.instance_id.as_ref().unwrap_or(&member.client_id));
-        match self {
-            Self::WriteReplicas(replicas, _) => write!(f, "write replicas {replicas}"),
-            Self::WriteStatus(status, ..) => {
-                write!(f, "write status, good {:?}:", status.good_revision.as_deref().unwrap_or_default())?;
-                for seat in &status.seats {
-                    write!(f, " [{} {:?}", seat.pod, seat.phase)?;
-                    seat.successor.iter().try_for_each(|next| write!(f, ", then {}", next.pod))?;
-                    seat.replaces.iter().try_for_each(|number| write!(f, ", replaces {number}"))?;
-                    seat.dead_members.iter().try_for_each(|id| write!(f, ", dead {id}"))?;
-                    write!(f, "]")?;
-                }
-                Ok(())
-            }
-            Self::Act(Action::Release { member, .. }) => write!(f, "release {}", name(member)),
-            Self::Act(Action::Remove { members, .. }) => {
-                write!(f, "remove {}", members.iter().map(name).collect::<Vec<_>>().join(", "))
-            }
-            Self::Act(Action::Stop { pod, .. }) => write!(f, "stop {pod}"),
-            Self::Act(Action::Go { pod, .. }) => write!(f, "say go to {pod}"),
-            Self::Act(Action::Create { pod, revision, .. }) => write!(f, "create {pod} of {revision}"),
-        }
     }
 }

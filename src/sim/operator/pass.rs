@@ -2,10 +2,13 @@
 
 use std::{collections::VecDeque, rc::Rc};
 
-use super::{GATHER, calls::Call};
+use super::{
+    call::Call,
+    state::{GATHER, Pass},
+};
 use crate::{
     api::{Phase, Status},
-    plan::{Decided, Fallback, Observation, Outcome, Plan},
+    plan::{Fallback, Observation, Outcome, Plan},
     render,
     sim::{
         cluster::resource::NAME,
@@ -19,22 +22,13 @@ const BUSY_TICK: Millis = SECOND;
 const IDLE_TICK: Millis = 10 * SECOND;
 const LAG_IN_STATUS_EVERY: Millis = 15 * SECOND;
 
-pub struct Pass {
-    /// A stage's calls go out together, once those of the one before have ended.
-    stages: VecDeque<Vec<Call>>,
-    awaited: usize,
-    pub acts: bool,
-    tick: Millis,
-    /// To keep once the status is stored.
-    decided: Option<Decided>,
-}
-
 impl World {
     pub(super) fn begin_pass(&mut self) {
         self.operator.woken = false;
         let resource = self.operator.resource.clone();
         let stored = self.operator.last_status.clone().unwrap_or(resource.status.clone());
         self.observe_pods(&stored);
+        self.dry_run();
         let (plan, mut status) = self.plan(&stored);
         let verdict = self.judge_plan(&stored, &plan);
 
@@ -104,6 +98,7 @@ impl World {
             pods: &operator.cache.pods,
             reading: operator.source.last.as_ref().map(|taken| &taken.reading),
             kafka_problem: operator.source.problem.as_ref(),
+            refusal: operator.refusal.as_ref(),
             ..Observation::of(&self.identity, &resource.spec, stored)
         };
         let plan = (operator.planner)(&observation, &mut operator.memory, now);

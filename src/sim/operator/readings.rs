@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Troubles;
+use super::troubles::Troubles;
 use crate::{
     api::Problem,
     group::{lag::PartitionLag, reading::Reading},

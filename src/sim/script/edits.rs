@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::MOST_PODS;
+use super::setting::{MOST_PODS, set_size};
 use crate::{
-    api::{Handover, Mode, Spec, Strategy},
+    api::{Handover, Strategy},
     group::names::Assignor,
     sim::{
         app::{App, Flaw},
@@ -14,7 +14,8 @@ use crate::{
     },
 };
 
-const FLAWS: [Flaw; 9] = [
+const FLAWS: [Flaw; 10] = [
+    Flaw::Refused,
     Flaw::MissingImage,
     Flaw::CrashesOnStart,
     Flaw::CrashesOnJoining,
@@ -36,11 +37,7 @@ impl World {
                 trace!(now, "user: goes back to {}", earlier.revision);
                 self.resource.deploy(earlier);
             }
-            10..=15 => {
-                let pods = chance.within(0..=MOST_PODS) as u32;
-                trace!(now, "user: asks for {pods} pods");
-                self.resource.edit(|spec| set_size(spec, pods));
-            }
+            10..=15 => self.resize(),
             16..=17 => {
                 self.resource.edit(|spec| spec.rollout.paused ^= true);
                 trace!(now, "user: sets paused to {}", self.resource.spec.rollout.paused);
@@ -55,6 +52,16 @@ impl World {
                 self.resource.version += 1;
             }
         }
+    }
+
+    fn resize(&mut self) {
+        let pods = self.script.chance.within(0..=MOST_PODS) as u32;
+        trace!(self.now, "user: asks for {pods} pods");
+        self.resource.edit(|spec| set_size(spec, pods));
+    }
+
+    pub(super) fn roll_or_resize(&mut self) {
+        if self.script.chance.percent(50) { self.deploy((*self.resource.app).clone()) } else { self.resize() }
     }
 
     pub(super) fn deploy_something(&mut self) {
@@ -94,12 +101,5 @@ impl World {
         trace!(self.now, "user: deploys {app:?}");
         self.apps.push(app.clone());
         self.resource.deploy(app);
-    }
-}
-
-pub fn set_size(spec: &mut Spec, pods: u32) {
-    match spec.scaling.mode {
-        Mode::Auto => spec.scaling.max_replicas = Some(pods.max(1)),
-        Mode::Manual => spec.replicas = Some(pods),
     }
 }

@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
+use super::state::Repair;
 use crate::sim::{
-    cluster::{NODES, Node},
-    kafka::{ClientId, Settings, log::Partitions},
+    cluster::{NODES, Node, Obstacle},
+    kafka::{Settings, log::Partitions},
     time::{Millis, SECOND},
     trace::trace,
     world::World,
@@ -32,28 +33,23 @@ enum Fault {
     SlowReadings,
     PartialReadings,
     Stranger,
+    Quota,
+    WebhookDown,
+    WebhookHangs,
+    /// While no operator runs, status is lost and every pod is deleted by force.
+    LoseEverything,
 }
 
 #[rustfmt::skip]
-const FAULTS: [Fault; 24] = {
+const FAULTS: [Fault; 28] = {
     use Fault::*;
     [
         KillConsumer, KillConsumer, KillGate, DeletePod, EvictPod, KubeletEvictsPod, DeletePodByForce, LoseNode,
         LoseNode, NoRoom, KillOperator, KillOperatorMidPass, KillOperatorMidPass, StallPodWatch, BreakPodWatch,
         StallResourceWatch, FailCalls, FailCalls, LoseStatus, KafkaDown, KafkaUnreachable, SlowReadings,
-        PartialReadings, Stranger,
+        PartialReadings, Stranger, Quota, WebhookDown, WebhookHangs, LoseEverything,
     ]
 };
-
-/// The later steps of a fault.
-#[derive(Debug)]
-pub enum Repair {
-    EvictFrom(usize),
-    CollectFrom(usize),
-    NodeUp(usize),
-    KafkaUp,
-    StrangerLeaves(ClientId),
-}
 
 impl World {
     pub(super) fn inject_fault(&mut self) {
@@ -88,9 +84,19 @@ impl World {
             }
             (Fault::StallResourceWatch, _) => prolong(&mut troubles.resource_watch_stalls),
             (Fault::FailCalls, _) => prolong(&mut troubles.calls_fail),
-            (Fault::LoseStatus, _) => {
-                self.checks.status_is_lost(self.resource.status.good_revision.clone(), self.now);
-                self.resource.set_status(Rc::default());
+            (Fault::LoseStatus, _) => self.lose_status(),
+            (Fault::LoseEverything, _) => {
+                self.operator.die(now);
+                self.lose_status();
+                (0..self.cluster.pods.len()).for_each(|id| self.cluster.delete_by_force(id));
+            }
+            (Fault::Quota | Fault::WebhookDown | Fault::WebhookHangs, _) => {
+                prolong(&mut self.cluster.obstacle.1);
+                self.cluster.obstacle.0 = match fault {
+                    Fault::Quota => Obstacle::Quota(chance.within(0..=5) as usize),
+                    Fault::WebhookDown => Obstacle::WebhookDown,
+                    _ => Obstacle::WebhookHangs,
+                };
             }
             (Fault::KafkaDown, _) if !self.kafka.down => {
                 prolong(&mut troubles.kafka_is_unreachable);
@@ -103,6 +109,11 @@ impl World {
             (Fault::Stranger, _) => self.add_stranger(until),
             _ => {}
         }
+    }
+
+    fn lose_status(&mut self) {
+        self.checks.status_is_lost(self.now);
+        self.resource.set_status(Rc::default());
     }
 
     /// Kubernetes takes minutes to give up on a node. Here it takes seconds, so that a run sees it.

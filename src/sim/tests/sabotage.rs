@@ -10,7 +10,7 @@ use crate::{
     sim::{
         checks::Invariant::{self, *},
         operator::Planner,
-        world::run,
+        run::run,
     },
 };
 
@@ -267,4 +267,52 @@ fn having_no_fallback() {
 #[test]
 fn never_rolling() {
     is_caught(Converges, "", |seen, memory, now| with_spec(seen, memory, now, |spec| spec.rollout.paused = true));
+}
+
+#[test]
+fn numbering_the_seats_from_zero_when_all_is_lost() {
+    is_caught(OneHolder, "may still use", |seen, memory, now| {
+        plan(&Observation { first_unused_seat: 0, reading: None, pods: &[], ..*seen }, memory, now)
+    });
+}
+
+#[test]
+fn forgetting_a_refusal() {
+    is_caught(OneHolder, "was refused", |seen, memory, now| {
+        if memory.creation_is_failing() {
+            *memory = Memory::new(now);
+        }
+        plan(seen, memory, now)
+    });
+}
+
+#[test]
+fn making_no_dry_run() {
+    is_caught(SuccessorFirst, "will be refused", |seen, memory, now| {
+        plan(&Observation { refusal: None, ..*seen }, memory, now)
+    });
+}
+
+#[test]
+fn rolling_all_at_once() {
+    is_caught(SettledBatches, "batchSize allows", |seen, memory, now| {
+        with_spec(seen, memory, now, |spec| spec.rollout.batch_size = serde_json::from_str(r#""100%""#).unwrap())
+    });
+}
+
+#[test]
+fn rolling_while_paused() {
+    is_caught(SettledBatches, "is paused", |seen, memory, now| {
+        with_spec(seen, memory, now, |spec| spec.rollout.paused = false)
+    });
+}
+
+#[test]
+fn removing_an_id_that_is_being_handed_on() {
+    is_caught(FewRebalances, "needs 0", |seen, memory, now| {
+        let plan = plan(seen, memory, now);
+        let dead: Vec<_> =
+            plan.seats.iter().filter(|it| !it.is_retired()).flat_map(|it| it.dead_members.clone()).collect();
+        also_removing(seen, plan, |member| dead.contains(&member.id))
+    });
 }

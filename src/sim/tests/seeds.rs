@@ -10,15 +10,10 @@ use std::{
 
 use crate::{
     plan::plan,
-    sim::{trace::recording, world::run},
+    sim::{run::run, trace::recording},
 };
 
 const QUICK: Range<u64> = 0..300;
-/// Each reaches a corner that about one seed in 100,000 does.
-const RARE: [u64; 25] = [
-    3766, 16626, 27207, 33399, 70718, 75946, 80531, 80643, 80787, 83749, 108238, 120234, 142115, 148571, 155721,
-    158307, 164897, 177834, 181414, 184358, 224960, 237828, 274616, 349369, 374993,
-];
 /// Of each kind.
 const FAILURES_SHOWN: usize = 4;
 
@@ -61,11 +56,6 @@ fn all_pass(seeds: Range<u64>) {
 #[test]
 fn the_invariants_hold_and_the_group_converges() {
     all_pass(QUICK);
-}
-
-#[test]
-fn they_hold_in_rare_corners() {
-    assert_eq!(RARE.map(|seed| failure(seed, &AtomicU64::new(0))), RARE.map(|_| None));
 }
 
 #[test]

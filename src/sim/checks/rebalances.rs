@@ -1,0 +1,50 @@
+//! What a roll or a resize costs when nothing disturbs it.
+
+use super::record::{Invariant, Step};
+use crate::api::{Handover, Strategy};
+use crate::group::names::Assignor;
+use crate::sim::time::{Millis, SECOND};
+use crate::sim::{app::App, world::World};
+
+/// Pods that take no longer than this to shut down exit close enough together to be removed in one request.
+const PROMPT_EXIT: Millis = 2 * SECOND;
+
+impl World {
+    pub fn count_rebalances(&mut self) {
+        self.checks.undisturbed = Some((self.kafka.rebalances, self.checks.resizes.len(), self.apps.len()));
+    }
+
+    /// Returns whether any were being counted.
+    pub fn judge_rebalances(&mut self) -> bool {
+        let Some((before, resizes, revisions)) = self.checks.undisturbed else { return false };
+        let (app, spec) = (&self.resource.app, &self.resource.spec);
+        let pods = spec.replicas.unwrap_or(0) as usize;
+        let roll = match (spec.rollout.strategy, app.handover) {
+            _ if self.apps.len() == revisions => 0,
+            (Strategy::Recreate, _) | (_, Handover::Surge) => to_grow(app, pods) + to_shrink(app, pods),
+            _ => 0,
+        };
+        let resizes = self.checks.resizes[resizes..].iter().map(|step| match step {
+            Step::Grew(pods) => to_grow(app, pods.len()),
+            Step::Shrank(pods) => to_shrink(app, pods.len()),
+        });
+        let (most, counted) = (roll + resizes.sum::<usize>(), (self.kafka.rebalances - before) as usize);
+        if counted > most {
+            let what = format!("{counted} for a {:?} change that needs {most} at most", app.handover);
+            self.checks.fail(Invariant::FewRebalances, what);
+        }
+        true
+    }
+}
+
+/// Go reaches the gates within a second, so a rebalance may end between the first pod and the rest. With no gate, each
+/// pod joins when it has started. A cooperative group takes a second round to give partitions up.
+fn to_grow(app: &App, pods: usize) -> usize {
+    let rounds = if app.assignor == Assignor::CooperativeSticky { 2 } else { 1 };
+    rounds * if app.has_gate() { pods.min(2) } else { pods }
+}
+
+/// A dynamic member leaves by itself.
+fn to_shrink(app: &App, pods: usize) -> usize {
+    if app.is_static() && app.shut_down <= PROMPT_EXIT { pods.min(1) } else { pods }
+}

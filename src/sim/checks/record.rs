@@ -1,0 +1,144 @@
+//! What the checks have found, and what they remember of a run.
+
+use std::fmt;
+
+use crate::sim::cluster::pod::PodId;
+use crate::sim::time::{Millis, SECOND};
+
+/// For the operator to notice something and act on it, at its slowest pace: an idle tick, and a little more.
+pub const REACTION: Millis = 12 * SECOND;
+
+/// In the order of `docs/architecture.md`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Invariant {
+    OneHolder = 1,
+    SuccessorFirst,
+    NoWaitOnTheDead,
+    SettledBatches,
+    OneStepResize,
+    UnknownIsNotZero,
+    OnlyItsOwn,
+    NoNeedlessRestart,
+    CanaryFirst,
+    Converges,
+    /// The product's own promise: a roll or a resize that nothing disturbs costs no more than it must.
+    FewRebalances,
+}
+
+#[derive(Clone, Debug)]
+pub struct Violation {
+    pub invariant: Invariant,
+    pub what: String,
+}
+
+pub type Judgement = Result<(), Violation>;
+
+macro_rules! require {
+    ($holds:expr, $invariant:ident, $($what:tt)+) => {
+        if !$holds {
+            let invariant = $crate::sim::checks::record::Invariant::$invariant;
+            return Err($crate::sim::checks::record::Violation { invariant, what: format!($($what)+) });
+        }
+    };
+}
+pub(super) use require;
+
+/// The pods that one resize made or stopped.
+#[derive(Clone)]
+pub enum Step {
+    Grew(Vec<String>),
+    Shrank(Vec<String>),
+}
+
+/// What the checks make of one plan.
+pub struct Verdict {
+    pub(super) judgement: Judgement,
+    pub(super) stopped: Vec<PodId>,
+    pub(super) rolled: Vec<(String, PodId)>,
+    pub(super) resize: Option<Step>,
+    pub(super) failed: Vec<(String, PodId)>,
+}
+
+#[derive(Default)]
+pub struct Checks {
+    pub violation: Option<Violation>,
+    /// A stop is judged once. Later plans only repeat it.
+    pub(super) stopped: Vec<PodId>,
+    /// Holders that were stopped for a revision.
+    pub(super) rolled: Vec<(String, PodId)>,
+    /// Pods that the operator had reason to take for down while a revision awaited its proof.
+    pub(super) failed: Vec<(String, PodId)>,
+    /// Pods of which this leader has heard that they were not made.
+    pub refused: Vec<String>,
+    /// When an undisturbed change began: the rebalances, the resizes and the revisions so far.
+    pub(super) undisturbed: Option<(u32, usize, usize)>,
+    pub(super) resizes: Vec<Step>,
+    pub(super) status_lost: Millis,
+    /// The good revision, and how many pods had been made when it became that.
+    pub(super) good_since: (Option<String>, usize),
+    /// When an action last took effect while the operator waited for it.
+    pub(super) last_action: Millis,
+    pub(super) waits: Waits,
+}
+
+/// Things that are owed, and since when.
+#[derive(Default)]
+pub struct Waits {
+    pub(super) before: Vec<(Wait, Millis)>,
+    pub(super) now: Vec<(Wait, Millis)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wait {
+    Removal(usize),
+    Release(usize),
+    Resize(u32),
+    Go(PodId),
+    Replacement,
+}
+
+impl Waits {
+    /// How long it has been owed in every step, counting from `able` at the earliest.
+    pub(super) fn lasted(&mut self, wait: Wait, now: Millis, able: Millis) -> Millis {
+        let since = self.before.iter().find(|(known, _)| *known == wait).map_or(now, |(_, since)| *since);
+        self.now.push((wait, since));
+        now - since.max(able)
+    }
+}
+
+impl Checks {
+    pub fn commit(&mut self, verdict: &Verdict) {
+        self.record(verdict.judgement.clone());
+        self.stopped.extend(&verdict.stopped);
+        self.rolled.extend_from_slice(&verdict.rolled);
+        self.failed.extend_from_slice(&verdict.failed);
+        self.resizes.extend(verdict.resize.clone());
+    }
+
+    /// Allowed: with status goes the knowledge of which pods belong to one resize, and of how long a seat has waited.
+    pub fn status_is_lost(&mut self, now: Millis) {
+        self.status_lost = now;
+        self.rolled.clear();
+        self.resizes.clear();
+    }
+
+    pub fn fail(&mut self, invariant: Invariant, what: String) {
+        self.record(Err(Violation { invariant, what }));
+    }
+
+    pub(super) fn record(&mut self, judgement: Judgement) {
+        if let Err(violation) = judgement {
+            self.violation.get_or_insert(violation);
+        }
+    }
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.invariant {
+            Invariant::Converges => write!(f, "no convergence: {}", self.what),
+            Invariant::FewRebalances => write!(f, "too many rebalances: {}", self.what),
+            invariant => write!(f, "invariant {} ({invariant:?}): {}", invariant as u8, self.what),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! What can be asked of the API server about a pod.
+
+use std::rc::Rc;
+
+use super::pod::{Object, Pod, PodId, Report, Scheduling};
+use super::state::{Cluster, Event, GRACE, KUBELET_LAG, Obstacle};
+use crate::sim::app::App;
+
+impl Cluster {
+    /// What keeps any pod from being made just now.
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        let counted = || self.pods.iter().filter(|pod| !pod.object.gone && !pod.object.status.ended).count();
+        let (obstacle, until) = self.obstacle;
+        let has_room = || matches!(obstacle, Obstacle::Quota(most) if counted() < most);
+        (self.now < until && !has_room()).then_some(obstacle)
+    }
+
+    /// `None` if the name is taken.
+    pub fn create(&mut self, name: &str, seat: u32, instance: String, app: Rc<App>) -> Option<PodId> {
+        if self.find(name).is_some() {
+            return None;
+        }
+        let id = self.pods.len();
+        self.pods.push(Pod {
+            name: name.into(),
+            seat,
+            instance,
+            app,
+            node: 0,
+            skew: 0,
+            bound: 0,
+            object: Object { created: self.now, ..Object::default() },
+            actual: Report::default(),
+            process: None,
+            clients: Vec::new(),
+            arrived: None,
+            gate_open: false,
+            ending: false,
+            report_due: false,
+        });
+        self.publish(id);
+        self.after(10..=200, id, Event::Schedule);
+        Some(id)
+    }
+
+    pub fn say_go(&mut self, id: PodId) {
+        let object = &mut self.pods[id].object;
+        if !object.gone && object.go.is_none() {
+            object.go = Some(self.now);
+            self.tell_kubelet(id);
+        }
+    }
+
+    /// A pod that has no node, or has ended, goes at once.
+    pub fn delete(&mut self, id: PodId) {
+        let object = &mut self.pods[id].object;
+        if object.scheduling != Scheduling::Bound || object.status.ended {
+            self.delete_by_force(id);
+        } else if !object.gone && object.deadline.is_none() {
+            object.deadline = Some(self.now + GRACE);
+            self.tell_kubelet(id);
+        }
+    }
+
+    pub fn delete_by_force(&mut self, id: PodId) {
+        let pod = &mut self.pods[id];
+        if !pod.object.gone {
+            (pod.object.deadline, pod.object.gone) = (Some(self.now), true);
+            pod.ending |= pod.object.scheduling != Scheduling::Bound;
+            self.tell_kubelet(id);
+        }
+    }
+
+    /// Through the Eviction API.
+    pub fn evict(&mut self, id: PodId) {
+        self.pods[id].object.evicted = true;
+        self.delete(id);
+    }
+
+    fn tell_kubelet(&mut self, id: PodId) {
+        self.publish(id);
+        self.after(20..=KUBELET_LAG, id, Event::Sync);
+    }
+}

@@ -1,0 +1,61 @@
+//! The group through time: commits, sessions that end, and heartbeats.
+
+use super::group::{Client, ClientId, Kafka, Member, Stage};
+use crate::group::names::Protocol;
+use crate::sim::time::{Beat, Millis, SECOND};
+
+const COMMIT_EVERY: Millis = 2 * SECOND;
+
+impl Kafka {
+    pub fn next_due(&self) -> Option<Millis> {
+        let heartbeats = self.clients.iter().filter_map(|client| client.next_heartbeat);
+        let expiries = self.members.iter().filter(|member| member.rejoined.is_none()).filter_map(|it| it.expires);
+        let stage = match self.stage {
+            Stage::Gathering(at) => Some(at).filter(|at| *at > self.now),
+            Stage::Syncing(at) => Some(at),
+            Stage::AtRest => None,
+        };
+        heartbeats.chain(expiries).chain(stage).min().filter(|_| !self.down).map(|due| due.max(self.now))
+    }
+
+    /// Call it at every [`Self::next_due`], and before anything else that is done at `now`.
+    pub fn advance(&mut self, now: Millis) {
+        let before = std::mem::replace(&mut self.now, now);
+        if self.down {
+            return;
+        }
+        for at in 0..self.members.len() {
+            let origin = self.clients[self.members[at].client].heartbeat.origin;
+            let due = Beat { origin, period: COMMIT_EVERY }.last(now);
+            if due > before {
+                self.commit(at, due);
+            }
+        }
+        let has_expired = |member: &Member| member.rejoined.is_none() && member.expires.is_some_and(|at| at <= now);
+        while let Some(at) = self.members.iter().position(has_expired) {
+            self.expel(at);
+        }
+        for client in 0..self.clients.len() {
+            if self.clients[client].next_heartbeat.take_if(|at| *at <= now).is_some() && self.is_heard(client) {
+                self.heartbeat(client);
+            }
+        }
+        if self.protocol == Protocol::Classic {
+            self.continue_rebalance();
+        }
+        self.clients.iter_mut().for_each(|client| client.ever_owned = client.ever_owned | client.owned);
+    }
+
+    fn heartbeat(&mut self, client: ClientId) {
+        let Client { member, settings, .. } = &self.clients[client];
+        let same_instance = |other: &Member| self.settings_of(other).instance == settings.instance;
+        let namesake = self.members.iter().position(same_instance).filter(|_| settings.instance.is_some());
+        match (self.member_of(client), self.protocol) {
+            (None, _) if member.is_some() && namesake.is_some() => self.fail(client, "FENCED_INSTANCE_ID"),
+            (None, Protocol::Classic) => self.join_classic(client, namesake),
+            (None, Protocol::Consumer) => self.join_kip848(client, namesake),
+            (Some(at), Protocol::Classic) => self.rejoin(at),
+            (Some(at), Protocol::Consumer) => self.reconcile(at),
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! The group's members and their clients, and what is the same under both protocols.
+
+use super::log::{Log, Partitions};
+use crate::group::names::{Assignor, Protocol};
+use crate::sim::time::{Beat, Millis, SECOND};
+
+pub const SESSION: Millis = 45 * SECOND;
+/// KIP-848: the least time between two assignments.
+const ASSIGNMENT_INTERVAL: Millis = SECOND;
+
+pub type ClientId = usize;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub instance: Option<String>,
+    pub name: String,
+    pub host: String,
+    pub assignor: Assignor,
+    pub subscription: Partitions,
+    /// Whether it gets through its records.
+    pub works: bool,
+}
+
+pub struct Client {
+    pub settings: Settings,
+    pub alive: bool,
+    /// When it ceased to be alive.
+    pub ended: Millis,
+    pub cut_off: bool,
+    /// What it believes that it may read.
+    pub owned: Partitions,
+    pub ever_owned: Partitions,
+    pub has_joined: bool,
+    pub has_committed: bool,
+    pub(super) member: Option<u32>,
+    pub(super) heartbeat: Beat,
+    pub(super) next_heartbeat: Option<Millis>,
+}
+
+pub struct Member {
+    pub serial: u32,
+    /// The one that was given this member id.
+    pub client: ClientId,
+    /// Whose name and host the broker shows.
+    pub(super) shown_as: ClientId,
+    pub assigned: Partitions,
+    /// KIP-848: it has closed, and its instance id is free.
+    pub released: bool,
+    /// KIP-848: what it should have, and the assignment that it has caught up with.
+    pub(super) target: Partitions,
+    pub(super) epoch: u32,
+    /// Classic: it waits for the rebalance under way, and has reported owning these.
+    pub(super) rejoined: Option<Partitions>,
+    pub(super) expires: Option<Millis>,
+}
+
+impl Member {
+    pub fn id(&self) -> String {
+        format!("member-{}", self.serial)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stage {
+    AtRest,
+    /// The members have changed. No assignment is made before this time.
+    Gathering(Millis),
+    /// Classic: the assignment reaches the members at this time.
+    Syncing(Millis),
+}
+
+pub struct Kafka {
+    pub protocol: Protocol,
+    pub log: Log,
+    pub clients: Vec<Client>,
+    pub members: Vec<Member>,
+    /// Classic generations, or KIP-848 assignments.
+    pub rebalances: u32,
+    /// Clients that have met a fatal error, for their processes to act on.
+    pub failed: Vec<(ClientId, &'static str)>,
+    pub down: bool,
+    pub(super) stage: Stage,
+    pub(super) assigned_at: Millis,
+    pub(super) serial: u32,
+    pub(super) now: Millis,
+}
+
+impl Kafka {
+    pub fn new(protocol: Protocol, log: Log) -> Self {
+        Self {
+            protocol,
+            log,
+            clients: Vec::new(),
+            members: Vec::new(),
+            rebalances: 0,
+            failed: Vec::new(),
+            down: false,
+            stage: Stage::AtRest,
+            assigned_at: -SECOND,
+            serial: 0,
+            now: 0,
+        }
+    }
+
+    pub fn connect(&mut self, settings: Settings) -> ClientId {
+        let period = if self.protocol == Protocol::Classic { 3 * SECOND } else { 5 * SECOND };
+        self.clients.push(Client {
+            settings,
+            alive: true,
+            ended: Millis::MAX,
+            cut_off: false,
+            owned: Partitions::NONE,
+            ever_owned: Partitions::NONE,
+            has_joined: false,
+            has_committed: false,
+            member: None,
+            heartbeat: Beat { origin: self.now, period },
+            next_heartbeat: Some(self.now + 20),
+        });
+        self.clients.len() - 1
+    }
+
+    /// A clean close commits. Only a dynamic member leaves.
+    pub fn close(&mut self, client: ClientId) {
+        if let Some(at) = self.member_of(client).filter(|_| self.is_heard(client)) {
+            self.commit(at, self.now);
+            if self.clients[client].settings.instance.is_none() {
+                self.expel(at);
+            } else {
+                self.members[at].released = self.protocol == Protocol::Consumer;
+            }
+        }
+        self.kill(client);
+    }
+
+    pub fn kill(&mut self, client: ClientId) {
+        self.fall_silent(client);
+        let client = &mut self.clients[client];
+        (client.alive, client.owned, client.ended) = (false, Partitions::NONE, client.ended.min(self.now));
+    }
+
+    pub fn set_cut_off(&mut self, client: ClientId, cut_off: bool) {
+        self.fall_silent(client);
+        self.clients[client].cut_off = cut_off;
+        if let Some(at) = self.member_of(client).filter(|_| self.is_heard(client)) {
+            self.members[at].expires = None;
+        }
+        self.spread_news();
+    }
+
+    /// A coordinator that loads a group starts its sessions afresh.
+    pub fn set_down(&mut self, down: bool) {
+        self.down = down;
+        for member in &mut self.members {
+            let client = &self.clients[member.client];
+            member.expires = (!client.alive || client.cut_off).then_some(self.now + SESSION);
+        }
+        self.spread_news();
+    }
+
+    /// LeaveGroup. A member id that has gone, or has been replaced, is passed over.
+    pub fn remove<'a>(&mut self, ids: impl IntoIterator<Item = &'a str>) {
+        for id in ids {
+            if let Some(at) = self.members.iter().position(|member| member.id() == id) {
+                self.expel(at);
+            }
+        }
+    }
+
+    /// The heartbeat of a KIP-848 member that closes, sent in its name.
+    pub fn release(&mut self, id: &str) {
+        let has_epochs = self.protocol == Protocol::Consumer;
+        if let Some(member) = self.members.iter_mut().find(|member| has_epochs && member.id() == id) {
+            member.released = true;
+            self.spread_news();
+        }
+    }
+
+    pub fn member_of(&self, client: ClientId) -> Option<usize> {
+        self.members.iter().position(|member| Some(member.serial) == self.clients[client].member)
+    }
+
+    pub fn settings_of(&self, member: &Member) -> &Settings {
+        &self.clients[member.client].settings
+    }
+
+    /// Gives the client a new member id: in the place of `namesake`, or as a further member.
+    pub(super) fn admit(&mut self, client: ClientId, namesake: Option<usize>) -> usize {
+        self.serial += 1;
+        let (serial, none) = (self.serial, Partitions::NONE);
+        let joiner = &mut self.clients[client];
+        (joiner.member, joiner.has_joined, joiner.owned) = (Some(serial), true, none);
+        self.spread_news();
+        let (released, rejoined, expires) = (false, None, None);
+        if let Some(at) = namesake {
+            self.members[at] = Member { serial, client, released, rejoined, expires, ..self.members[at] };
+            return at;
+        }
+        let (shown_as, assigned, target, epoch) = (client, none, none, 0);
+        self.members.push(Member { serial, client, shown_as, assigned, released, target, epoch, rejoined, expires });
+        self.begin_rebalance();
+        self.members.len() - 1
+    }
+
+    pub(super) fn expel(&mut self, at: usize) {
+        self.members.remove(at);
+        self.begin_rebalance();
+    }
+
+    pub(super) fn begin_rebalance(&mut self) {
+        self.stage = match (self.stage, self.protocol) {
+            _ if self.members.is_empty() => Stage::AtRest,
+            (Stage::Gathering(until), _) => Stage::Gathering(until),
+            (_, Protocol::Classic) => Stage::Gathering(self.now),
+            (_, Protocol::Consumer) => Stage::Gathering(self.assigned_at + ASSIGNMENT_INTERVAL),
+        };
+        self.spread_news();
+    }
+
+    pub(super) fn fail(&mut self, client: ClientId, error: &'static str) {
+        self.kill(client);
+        self.failed.push((client, error));
+    }
+
+    pub(super) fn commit(&mut self, member: usize, at: Millis) {
+        let Member { client, assigned, released, .. } = self.members[member];
+        let heard = self.is_heard(client);
+        let client = &mut self.clients[client];
+        if heard && !released && client.settings.works {
+            client.has_committed |= self.log.commit(client.owned & assigned, at);
+        }
+    }
+
+    pub(super) fn is_heard(&self, client: ClientId) -> bool {
+        !self.down && self.clients[client].alive && !self.clients[client].cut_off
+    }
+
+    /// The session runs from the last heartbeat.
+    fn fall_silent(&mut self, client: ClientId) {
+        if let Some(at) = self.member_of(client) {
+            self.members[at].expires.get_or_insert(self.clients[client].heartbeat.last(self.now) + SESSION);
+        }
+    }
+
+    pub(super) fn spread_news(&mut self) {
+        for client in self.clients.iter_mut().filter(|client| client.alive) {
+            client.next_heartbeat.get_or_insert(client.heartbeat.next(self.now));
+        }
+    }
+}
