@@ -172,10 +172,16 @@ impl<'a> Membership<'a> {
         let running = with_pods.filter(|(_, pod)| pod.running_since().is_some() && pod.gate != Some(Gate::Waiting));
         let (matched, unmatched): (Vec<_>, Vec<_>) = running.partition(|(seat, _)| self.live(seat).next().is_some());
         let traceable: BTreeSet<_> = matched.iter().map(|(_, pod)| &pod.revision).collect();
-        let any_traced = self.by_seat.values().flatten().any(|own| own.group.is_none());
+        let Observation { spec, status, identity, pods, .. } = seats.observation;
+        // An instance id does not show that a member with none could be traced.
+        let is_traced = |member: &Member| {
+            identity.seat_named_in(&member.client_id).is_some()
+                || pods.iter().any(|pod| pod.addresses.contains(&member.host))
+        };
+        let any_traced = self.by_seat.values().flatten().any(|own| own.group.is_none() && is_traced(own.member));
         for (seat, pod) in unmatched {
             // Where the old pods can be traced, a stranger that happens to join must not pass for a new one.
-            let may_hide = !any_traced || (seats.is_outdated(seat) && !traceable.contains(&pod.revision));
+            let may_hide = (!any_traced || seats.is_outdated(seat)) && !traceable.contains(&pod.revision);
             // Nor where the seat's last pod could be.
             if !self.unexplained.is_empty() && may_hide && self.of(seat).is_empty() {
                 self.untraced.insert(seat.number);
@@ -183,12 +189,17 @@ impl<'a> Membership<'a> {
                 self.absences.insert(pod.name.clone(), memory.absences.get(&pod.name).copied().unwrap_or(seats.now));
             }
         }
-        let Observation { spec, status, .. } = seats.observation;
         let later_strangers = status.other_members.unwrap_or(0).saturating_sub(self.strangers);
         let per_pod = [status.members_per_pod, spec.consumer.members_per_pod].into_iter().flatten().min().unwrap_or(1);
-        let joined = (self.unexplained.len() as u32).saturating_sub(later_strangers) / per_pod.max(1);
+        let pods_of = |strangers| (self.unexplained.len() as u32).saturating_sub(strangers) / per_pod.max(1);
+        // Strangers are not counted during a rollout, and may have left: then a newcomer that lasts is the newest pod's.
+        let newest = self.untraced.iter().filter_map(|number| seats.pod(seats.get(*number)?)?.running_since()).max();
+        let has_lasted =
+            |own: &Own| Some(own.seen) >= newest && seats.passed(own.seen, seats.observation.session_timeout());
+        let may_have_left = seats.outdated().next().is_some() && self.unexplained.iter().any(has_lasted);
+        let joined = pods_of(if may_have_left { 0 } else { later_strangers });
         self.untraced_missing = (self.untraced.len() as u32).saturating_sub(joined);
-        self.untraced_spare = joined.saturating_sub(self.untraced.len() as u32);
+        self.untraced_spare = pods_of(later_strangers).saturating_sub(self.untraced.len() as u32);
     }
 
     /// Each group's fresh reading.

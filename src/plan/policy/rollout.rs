@@ -38,7 +38,7 @@ pub fn next_batch(seats: &Seats, members: &Membership) -> Vec<Proposal> {
     });
     let why = if seats.observation.forced { "the rollout is forced" } else { "the template or its settings changed" };
     let (mut proposals, due) = if warm { warm_batch(seats, members, &queue, room, batch) } else { (Vec::new(), queue) };
-    proposals.extend(due.into_iter().take(room).flat_map(|seat| hand_over(seats, seat, why)));
+    proposals.extend(due.into_iter().take(room).flat_map(|seat| hand_over(seats, members, seat, why)));
     proposals
 }
 
@@ -85,8 +85,10 @@ pub fn roll_down_seats(seats: &Seats, members: &Membership) -> Vec<Proposal> {
     let under_way = seats.updated().next().is_some() || seats.iter().any(|seat| seat.phase == Phase::Terminating);
     let trusted = if seats.needs_canary() { usize::from(!under_way && stopped.is_empty()) } else { absent.len() };
     let down = stopped.into_iter().chain(absent.into_iter().take(trusted));
-    down.flat_map(|seat| hand_over(seats, seat, "its pod is not in the group, so it does not wait for a batch"))
-        .collect()
+    down.flat_map(|seat| {
+        hand_over(seats, members, seat, "its pod is not in the group, so it does not wait for a batch")
+    })
+    .collect()
 }
 
 fn is_failing(seats: &Seats, members: &Membership, seat: &Seat) -> bool {
@@ -121,10 +123,10 @@ fn may_start_batch(seats: &Seats, members: &Membership) -> bool {
     !seats.iter().any(mid_handover) && (seats.observation.forced || quiet())
 }
 
-fn hand_over(seats: &Seats, seat: &Seat, why: &str) -> [Proposal; 2] {
+fn hand_over(seats: &Seats, members: &Membership, seat: &Seat, why: &str) -> [Proposal; 2] {
     let (handover, revision) = (seats.observation.spec.handover(), seats.revision());
     let consuming = seats.pod(seat).is_some_and(|pod| pod.running_since().is_some() && pod.gate != Some(Gate::Waiting));
-    let surges = handover == Handover::Surge && consuming;
+    let surges = handover == Handover::Surge && (consuming || members.has_joined(seat));
     let event = if surges { Event::StartReplacement } else { Event::Replace(ReplaceReason::Rollout) };
     let message =
         format!("Replacing pod {} (Rollout) with revision {revision}, by a {handover:?} handover: {why}", seat.pod);

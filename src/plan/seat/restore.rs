@@ -31,7 +31,9 @@ pub fn restore<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Seats<'a
             });
         }
     }
-    let highest = seats.iter().map(|seat| seat.number).chain(pods.iter().map(|pod| pod.seat)).max();
+    let members = observation.reading.iter().filter(|_| next_number == 0).flat_map(|reading| &reading.members);
+    let in_group = members.filter_map(|member| observation.identity.seat_of_instance(member.instance_id.as_ref()?));
+    let highest = seats.iter().map(|seat| seat.number).chain(pods.iter().map(|pod| pod.seat)).chain(in_group).max();
     if let Some(highest) = highest.filter(|number| *number >= next_number) {
         seats.next_number = highest.saturating_add(SKIPPED_NUMBERS);
     }
@@ -44,6 +46,7 @@ pub fn restore<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Seats<'a
     for seat in &mut seats.all {
         // The first release marked a canary by its revision alone.
         seat.canary = needs_canary
+            && status.next_seat.is_some()
             && if rollout.is_some() { is_same && seat.canary } else { seat.revision.as_deref() == revision };
     }
     // Another revision deserves another try, with the topics that are known to exist.
@@ -62,8 +65,12 @@ fn phase_of(observation: &Observation, pod: &Pod) -> Option<Phase> {
     let is_later =
         |other: &Pod| other.seat == pod.seat && Identity::turn_of(&other.name) > Identity::turn_of(&pod.name);
     let is_last_holder = !pod.is_held_back() && !pods.iter().any(|other| is_later(other) && !other.is_held_back());
+    let names_later_pod = |member: &Member| {
+        let mut turns = (1..=SKIPPED_TURNS).map(|turns| Identity::turn_of(&pod.name).saturating_add(turns));
+        turns.any(|turn| Identity::names_pod(&member.client_id, &identity.pod_name(pod.seat, turn)))
+    };
     let is_in_pod = |member: &Member| match &member.instance_id {
-        Some(id) => is_last_holder && identity.seat_of_instance(id) == Some(pod.seat),
+        Some(id) => is_last_holder && identity.seat_of_instance(id) == Some(pod.seat) && !names_later_pod(member),
         None => Identity::names_pod(&member.client_id, &pod.name),
     };
     match pod.life {

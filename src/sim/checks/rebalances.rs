@@ -41,10 +41,15 @@ impl World {
 /// pod joins when it has started. A cooperative group takes a second round to give partitions up.
 fn to_grow(app: &App, pods: usize) -> usize {
     let rounds = if app.assignor == Assignor::CooperativeSticky { 2 } else { 1 };
-    rounds * if app.has_gate() { pods.min(2) } else { pods }
+    rounds * if app.has_gate() { one_by_one(app, pods).min(2) } else { one_by_one(app, pods) }
 }
 
 /// A dynamic member leaves by itself.
 fn to_shrink(app: &App, pods: usize) -> usize {
-    if app.is_static() && app.shut_down <= PROMPT_EXIT { pods.min(1) } else { pods }
+    if app.is_static() && app.shut_down <= PROMPT_EXIT { pods.min(1) } else { one_by_one(app, pods) }
+}
+
+/// Under KIP-848 the broker assigns anew for each member, where a classic group waits for all of a pod's.
+fn one_by_one(app: &App, pods: usize) -> usize {
+    if app.assignor == Assignor::Uniform { pods * app.threads } else { pods }
 }

@@ -150,8 +150,10 @@ pub fn check(world: &World, waits: &mut Waits) -> Judgement {
     }
     // Allowed: no pod can be had while the API server refuses it.
     let has_no_template = || resource.forced || resource.status.good_revision.is_none();
-    let is_refused = resource.app.flaw == Some(Flaw::Refused) && has_no_template();
-    let able = if is_refused { now } else { able.max(world.cluster.obstacle.1) };
+    if resource.app.flaw == Some(Flaw::Refused) && has_no_template() {
+        return Ok(());
+    }
+    let able = able.max(world.cluster.obstacle.1);
     let size = counted(&resource.status.seats).count();
     let asked =
         resource.spec.replicas.filter(|pods| resource.spec.scaling.mode == Mode::Manual && *pods as usize != size);
