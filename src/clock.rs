@@ -1,6 +1,6 @@
 //! The operator's clock. It is steady, and follows the API server's, so that all replicas and all stored times agree.
 
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 
 use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
@@ -10,10 +10,24 @@ use crate::sync::lock;
 /// The API server gives whole seconds.
 const TOLERANCE: SignedDuration = SignedDuration::from_secs(2);
 
-static ORIGIN: LazyLock<Mutex<(Instant, Timestamp)>> = LazyLock::new(|| Mutex::new((Instant::now(), Timestamp::now())));
+/// A moment, and the time that it was.
+type Origin = Mutex<Option<(Instant, Timestamp)>>;
+
+#[cfg(not(test))]
+fn origin() -> &'static Origin {
+    static ORIGIN: Origin = Mutex::new(None);
+    &ORIGIN
+}
+
+/// Tests run side by side, each in a paused time of its own.
+#[cfg(test)]
+fn origin() -> &'static Origin {
+    thread_local!(static ORIGIN: &'static Origin = Box::leak(Box::default()));
+    ORIGIN.with(|origin| *origin)
+}
 
 pub fn now() -> Timestamp {
-    let (instant, time) = *lock(&ORIGIN);
+    let (instant, time) = *lock(origin()).get_or_insert_with(|| (Instant::now(), Timestamp::now()));
     time.checked_add(instant.elapsed()).unwrap_or(time)
 }
 
@@ -21,7 +35,7 @@ pub fn now() -> Timestamp {
 pub fn follow(time: Timestamp, sent: Timestamp) {
     if disagrees(time, sent, now()) {
         tracing::warn!(ours = %sent, theirs = %time, "this node's clock is off; going by the API server's");
-        *lock(&ORIGIN) = (Instant::now(), time);
+        *lock(origin()) = Some((Instant::now(), time));
     }
 }
 

@@ -1,6 +1,6 @@
 //! The PodDisruptionBudget that a resource asks for.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use k8s_openapi::{
     api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
@@ -10,6 +10,7 @@ use kube::{
     Api, ResourceExt,
     api::{DeleteParams, ObjectMeta},
 };
+use tokio::time::Instant;
 
 use super::{
     allowance::{Places, Rereads},

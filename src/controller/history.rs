@@ -20,7 +20,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(30);
 
 /// Numbers are reserved this many at a time.
 const BLOCK: u32 = 1000;
-/// The first release kept no record, and no group comes near this.
+/// For when the record may not be read, or the first release kept none. No group comes near this.
 const UNRECORDED: u32 = 1_000_000;
 
 /// The present revision and the stable one.
@@ -75,23 +75,33 @@ impl History {
         present: &str,
         stable: Option<&str>,
     ) -> Result<(), Error> {
-        let stored = list(api, group).await?;
+        let stored = self.read(api, group).await?;
         let found = stored.iter().find(|one| name_of(one) == stable && stable != Some(present));
         self.fallback = found.and_then(|one| Some((name_of(one)?.to_owned(), content(one)?)));
-        let recorded = stored.iter().filter_map(seats_below).max();
-        self.reserved = recorded.unwrap_or(0);
-        let known = group.status.as_ref().and_then(|status| status.next_seat);
-        let first_unused = *self.first_unused_seat.get_or_insert(recorded.or(known).unwrap_or(if stored.is_empty() {
-            0
-        } else {
-            UNRECORDED
-        }));
-        record(api, group, identity, present, &stored, self.reserved.max(first_unused)).await?;
+        record(api, group, identity, present, &stored, self.reserved.max(self.first_unused_seat.unwrap_or(0))).await?;
         let earlier = stored.iter().rev().filter(|one| name_of(one) != Some(present) && name_of(one) != stable);
         for one in earlier.skip(group.spec.rollout.revision_history_limit as usize) {
             call(api.delete(&one.name_any(), &DeleteParams::default())).await?;
         }
         Ok(())
+    }
+
+    /// Lists the revisions, and learns from them which numbers may have been used.
+    pub async fn read(
+        &mut self,
+        api: &Api<ControllerRevision>,
+        group: &ConsumerGroup,
+    ) -> Result<Vec<ControllerRevision>, Error> {
+        let listed = list(api, group).await;
+        let (recorded, is_new) = match &listed {
+            Ok(stored) => (stored.iter().filter_map(seats_below).max(), stored.is_empty()),
+            Err(error) if error.is_lasting() => (None, false),
+            Err(_) => return listed,
+        };
+        let known = recorded.max(group.status.as_ref().and_then(|status| status.next_seat));
+        self.first_unused_seat.get_or_insert(known.unwrap_or(if is_new { 0 } else { UNRECORDED }));
+        self.reserved = recorded.unwrap_or(0);
+        listed
     }
 
     /// Call it before a status with this next number is stored, so that no number comes back if that status is lost.

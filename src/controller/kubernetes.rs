@@ -60,13 +60,14 @@ impl Error {
 
     /// Asking again would get the same answer.
     pub fn is_lasting(&self) -> bool {
-        matches!(self, Self::Answered(status) if (400..500).contains(&status.code) && !matches!(status.code, 408 | 409 | 429))
+        matches!(self, Self::Answered(status) if (400..500).contains(&status.code) && !matches!(status.code, 401 | 408 | 409 | 429))
     }
 
-    /// The call certainly had no effect. Webhooks are called before anything is stored.
+    /// The call certainly had no effect. Webhooks and quotas have their say before anything is stored.
     pub fn is_refusal(&self) -> bool {
-        self.is_lasting()
-            || matches!(self, Self::Answered(status) if status.code == 429 || status.message.contains("failed calling webhook"))
+        let Self::Answered(status) = self else { return false };
+        let by_webhook = ["failed calling webhook", "admission webhook"].iter().any(|it| status.message.contains(it));
+        self.is_lasting() || matches!(status.code, 401 | 429) || status.reason == "Conflict" || by_webhook
     }
 }
 

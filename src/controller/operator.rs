@@ -12,6 +12,7 @@ use super::{
     pods::Pods,
     rivals::Rivals,
     secrets::Secrets,
+    watches,
 };
 use crate::{
     api::{self, ConsumerGroup, Policy, Problem},
@@ -107,9 +108,10 @@ impl Operator {
     }
 
     pub(super) fn watched<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
+        let client = watches::with_deadlines(self.client.clone());
         match &self.options.namespace {
-            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
-            None => Api::all(self.client.clone()),
+            Some(namespace) => Api::namespaced(client, namespace),
+            None => Api::all(client),
         }
     }
 }

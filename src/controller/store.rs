@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+use kube::ResourceExt;
 use tokio::{sync::watch, time::Instant};
 
 use super::{
     allowance::{Allowance, Place},
-    kubernetes::{Error, Namespace, version_of},
+    kubernetes::{Error, Namespace, call, version_of},
     latest::{Latest, offer},
 };
 use crate::{
-    api::{Change, ConsumerGroup, Status},
+    api::{Change, ConsumerGroup, Seat, Status},
     plan::Plan,
 };
 
@@ -58,18 +60,26 @@ impl Store {
         group: &ConsumerGroup,
         status: Status,
         replicas: Option<u32>,
+        planned: Timestamp,
     ) -> Result<(), Error> {
         let mut update = ConsumerGroup { status: Some(status.clone().with_seats_packed()), ..group.clone() };
         if let Some(replicas) = replicas {
             update.metadata.resource_version = namespace.write_replicas(group, replicas).await?;
         }
-        let mut written = namespace.write_status(&update).await?;
+        let mut written = match namespace.write_status(&update).await {
+            // If it went through and its pods were not made, they would be taken for lost.
+            Err(error) if !error.is_refusal() && bears(&status, planned) => {
+                read_back(namespace, group, planned).await.ok_or(error)?
+            }
+            outcome => outcome?,
+        };
         let is_packed = |group: &ConsumerGroup| group.status.as_ref().is_some_and(|it| it.packed_seats.is_some());
         // A CRD of an earlier release drops the field.
         if is_packed(&update) && !is_packed(&written) {
             written = namespace.write_status(&ConsumerGroup { status: Some(status.clone()), ..written }).await?;
         }
-        let is_pruned = status.rollout.is_some() && written.status.as_ref().is_none_or(|it| it.rollout.is_none());
+        let has_newer_fields = |status: &Status| status.rollout.is_some() || status.target_replicas.is_some();
+        let is_pruned = has_newer_fields(&status) && !written.status.as_ref().is_some_and(has_newer_fields);
         if is_pruned && self.own_copy.is_none() {
             tracing::warn!("the CRD is of an earlier release, so a new leader will know less; upgrade it");
         }
@@ -78,4 +88,18 @@ impl Store {
         offer(latest, written);
         Ok(())
     }
+}
+
+/// A plan's time is to the nanosecond, so no other plan can have put it there.
+fn bears(status: &Status, planned: Timestamp) -> bool {
+    let changed = |seat: &Seat| seat.since == planned || seat.successor.as_ref().is_some_and(|it| it.since == planned);
+    status.seats.iter().any(changed)
+}
+
+/// The resource, if it holds this plan's status.
+async fn read_back(namespace: &Namespace, group: &ConsumerGroup, planned: Timestamp) -> Option<ConsumerGroup> {
+    let found: ConsumerGroup = call(namespace.api().get(&group.name_any())).await.ok()?;
+    let mut status = found.status.clone()?;
+    status.unpack_seats();
+    bears(&status, planned).then_some(found)
 }

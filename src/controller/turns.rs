@@ -43,13 +43,12 @@ mod tests {
 
     use super::*;
 
-    #[tokio::test]
+    #[tokio::test(start_paused = true)]
     async fn a_namespace_whose_calls_hang_holds_up_only_itself() {
         let hanging = join_all((0..1000).map(|_| in_turn(std::future::pending::<()>()).boxed()));
         let _slow = tokio::spawn(on_behalf_of("slow".into(), hanging));
-        while FOR_ALL.available_permits() > 15 * FOR_EACH_NAMESPACE {
-            tokio::task::yield_now().await;
-        }
+        // Paused time moves on only once that task can do no more.
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
         let gets_through = |namespace: &str| on_behalf_of(namespace.into(), in_turn(async {})).now_or_never().is_some();
         assert_eq!((gets_through("slow"), gets_through("other")), (false, true));
     }

@@ -185,6 +185,11 @@ impl<'a> Worker<'a> {
         if !deleted && was_frozen.is_none() {
             failures = self.keep_objects(group, revision.as_deref(), stable.as_deref()).await?;
         }
+        // Status is written also while frozen, or once the template has been taken out.
+        let may_have_had_pods = revision.is_some() || group.metadata.generation > Some(1);
+        if !deleted && may_have_had_pods && stored.next_seat.or(self.history.first_unused_seat).is_none() {
+            failures.extend(unless_passing(self.history.read(&self.namespace.api(), group).await.map(drop))?);
+        }
         let mould = Mould { group, spec: &group.spec, identity: &self.identity, gate: &operator.options.gate };
         if !deleted {
             self.dry_run.refresh(&self.namespace, mould, revision.as_deref(), &operator.pods.of(&self.owner)).await;
@@ -216,7 +221,7 @@ impl<'a> Worker<'a> {
             workload: self.target.workload(),
             rival: rival.as_ref(),
             freeze: freeze.as_ref(),
-            refusal: self.sources.invalid.as_ref().or(self.dry_run.refusal.as_ref()).or(self.target.problem.as_ref()),
+            refusal: self.sources.invalid.as_ref().or(self.dry_run.refusal.as_ref()).or(self.target.problem()),
         };
         let now = clock::now();
         let mut decide = || plan::plan(&observation, &mut self.memory, now);
@@ -242,7 +247,8 @@ impl<'a> Worker<'a> {
             notes.extend(newly_stalled(&stored, &status));
             if self.store.is_due(&stored, &status, &plan, &operator.figure_writes) {
                 notes.extend(unless_passing(self.history.reserve(&self.namespace.api(), group, plan.next_seat).await)?);
-                let outcome = self.store.write(&self.namespace, self.latest, group, status, plan.set_replicas).await;
+                let outcome =
+                    self.store.write(&self.namespace, self.latest, group, status, plan.set_replicas, now).await;
                 if !outcome.as_ref().is_err_and(Error::is_stale) {
                     self.history.first_unused_seat.iter_mut().for_each(|first| *first = plan.next_seat.max(*first));
                 }
@@ -266,8 +272,9 @@ impl<'a> Worker<'a> {
             };
             notes.extend(actor.perform(&plan.actions, &mut self.memory).await);
         }
-        if let Some(rescale) = plan.rescale {
-            notes.extend(self.rescale(rescale).await);
+        match plan.rescale {
+            Some(rescale) => notes.extend(self.rescale(rescale).await),
+            None => self.target.needs_no_write(),
         }
         self.publish(group, notes).await;
         Ok(match (deleted && plan.seats.is_empty(), busy) {

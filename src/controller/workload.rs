@@ -1,9 +1,10 @@
 //! The `/scale` of the workload that a resource refers to.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use k8s_openapi::api::autoscaling::v1::{Scale, ScaleSpec};
 use kube::{Api, api::DynamicObject, core::GroupVersion, discovery};
+use tokio::time::Instant;
 
 use super::{
     allowance::{Places, Rereads},
@@ -23,7 +24,11 @@ const AFTER_FAILURE: Duration = Duration::from_secs(10);
 pub struct Target {
     found: Option<(WorkloadRef, Api<DynamicObject>)>,
     scale: Option<Scale>,
-    pub problem: Option<Problem>,
+    unreadable: Option<Problem>,
+    not_scaled: Option<Problem>,
+    /// The last read or write failed. One passing error is no stall, but a second in a row is.
+    read_failed: bool,
+    write_failed: bool,
     /// When it was last read, for which reference, and how many members the group had.
     read: Option<(Instant, WorkloadRef, Option<usize>)>,
     written: Option<Instant>,
@@ -38,6 +43,17 @@ impl Target {
         Some(Workload { replicas, pods: count(scale.status.as_ref().map(|status| status.replicas)) })
     }
 
+    pub fn problem(&self) -> Option<&Problem> {
+        self.unreadable.as_ref().or(self.not_scaled.as_ref())
+    }
+
+    /// With no scale, the planner could not have asked for one.
+    pub fn needs_no_write(&mut self) {
+        if self.scale.is_some() {
+            (self.not_scaled, self.write_failed) = (None, false);
+        }
+    }
+
     pub async fn refresh(
         &mut self,
         namespace: &Namespace,
@@ -47,7 +63,7 @@ impl Target {
     ) {
         let Some(wanted) = wanted else { return *self = Self::default() };
         let patience = match () {
-            () if self.scale.is_none() => AFTER_FAILURE,
+            () if self.scale.is_none() || self.read_failed => AFTER_FAILURE,
             () if self.written.is_some_and(|at| at.elapsed() < AT_REST) => CHANGING,
             () => AT_REST,
         };
@@ -60,22 +76,37 @@ impl Target {
         }
         self.read = Some((Instant::now(), wanted.clone(), members));
         let outcome = self.read(namespace, wanted).await;
-        (self.problem, self.scale) = (outcome.as_ref().err().cloned(), outcome.ok());
+        (self.unreadable, self.scale) = (outcome.as_ref().err().cloned(), outcome.ok());
     }
 
     async fn read(&mut self, namespace: &Namespace, wanted: &WorkloadRef) -> Result<Scale, Problem> {
         let api = match self.found.take().filter(|(found, _)| found == wanted) {
             Some((_, api)) => api,
-            None => find_kind(namespace, wanted).await?,
-        };
-        let scale = call(api.get_scale(wanted.name.trim())).await.map_err(|error| match error {
-            Error::Answered(status) if status.code == 404 => {
-                Problem::new("WorkloadMissing", format!("spec.workloadRef: there is no {wanted} in this namespace"))
+            None => {
+                self.scale = None;
+                find_kind(namespace, wanted).await?
             }
-            error => Problem::new("WorkloadUnreadable", format!("Cannot read the /scale of {wanted}: {error}")),
-        });
+        };
+        let outcome = call(api.get_scale(wanted.name.trim())).await;
         self.found = Some((wanted.clone(), api));
-        scale
+        let failed_before = std::mem::replace(&mut self.read_failed, outcome.is_err());
+        match outcome {
+            Ok(scale) => Ok(scale),
+            Err(error)
+                if !error.is_lasting()
+                    && !failed_before
+                    && let Some(last) = self.scale.take() =>
+            {
+                Ok(last)
+            }
+            Err(Error::Answered(status)) if status.code == 404 => Err(Problem::new(
+                "WorkloadMissing",
+                format!("spec.workloadRef: there is no {wanted} in this namespace"),
+            )),
+            Err(error) => {
+                Err(Problem::new("WorkloadUnreadable", format!("Cannot read the /scale of {wanted}: {error}")))
+            }
+        }
     }
 
     /// Returns false if the workload had changed since it was read.
@@ -92,11 +123,16 @@ impl Target {
             Err(error) if error.is_stale() => Ok(false),
             Ok(_) => {
                 self.written = Some(Instant::now());
+                self.needs_no_write();
                 Ok(true)
+            }
+            Err(error) if !error.is_lasting() && !self.write_failed => {
+                self.write_failed = true;
+                Err(error)
             }
             // With no scale, nothing is tried again for a while.
             Err(error) => {
-                self.problem = Some(Problem::new("WorkloadNotScaled", format!("Cannot scale {wanted}: {error}")));
+                self.not_scaled = Some(Problem::new("WorkloadNotScaled", format!("Cannot scale {wanted}: {error}")));
                 (self.read, self.scale) = (read, None);
                 Err(error)
             }
