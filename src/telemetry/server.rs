@@ -19,6 +19,10 @@ pub async fn serve(
     viewers: Viewers,
     ready: watch::Receiver<bool>,
 ) -> std::io::Result<()> {
+    axum::serve(listener, routes(metrics, health, viewers, ready)).await
+}
+
+fn routes(metrics: Arc<Metrics>, health: Arc<Health>, viewers: Viewers, ready: watch::Receiver<bool>) -> Router {
     let scrape = move || async move {
         let text = metrics.text().map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()));
         text.map(|text| ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text))
@@ -38,10 +42,34 @@ pub async fn serve(
         let json = json.ok_or((StatusCode::NOT_FOUND, "this replica does not attend to that group\n"));
         json.map(|json| ([(header::CONTENT_TYPE, "application/json")], json))
     };
-    let routes = Router::new()
+    Router::new()
         .route("/metrics", get(scrape))
         .route("/healthz", get(liveness))
         .route("/readyz", get(readiness))
-        .route("/groups/{uid}", get(view));
-    axum::serve(listener, routes).await
+        .route("/groups/{uid}", get(view))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use axum::{body::Body, http::Request};
+    use tower::ServiceExt;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn the_liveness_probe_follows_health() {
+        let health = Arc::new(Health::default());
+        let routes =
+            routes(Arc::new(Metrics::new().unwrap()), health.clone(), Viewers::default(), watch::channel(true).1);
+        let probe = async || {
+            routes.clone().oneshot(Request::get("/healthz").body(Body::empty()).unwrap()).await.unwrap().status()
+        };
+        health.api_server_answered(true);
+        let _stuck = health.pass();
+        assert_eq!(probe().await, StatusCode::OK);
+        tokio::time::advance(Duration::from_secs(600)).await;
+        assert_eq!(probe().await, StatusCode::SERVICE_UNAVAILABLE);
+    }
 }

@@ -1,0 +1,55 @@
+//! The PodDisruptionBudget.
+
+use serde_json::json;
+
+use super::mock::{ALWAYS, Cluster, FORBIDDEN, Fault, NAME, manual, wait};
+
+const BUDGETS: &str = "poddisruptionbudgets";
+
+fn ask_for(cluster: &Cluster, most: u32) {
+    cluster.edit(json!({"spec": {"disruptionBudget": {"maxUnavailable": most}}}));
+}
+
+fn allows(cluster: &Cluster, most: u32) -> bool {
+    cluster.list(BUDGETS).first().is_some_and(|budget| budget["spec"]["maxUnavailable"] == most)
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_follows_the_spec_through_lost_replies_and_comes_back_if_deleted() {
+    let (cluster, _replica) = Cluster::running(manual("Cold", 1)).await;
+    for (most, call) in [(1, "create poddisruptionbudgets"), (2, "update poddisruptionbudgets")] {
+        cluster.fail(call, Fault::LoseReply, 1);
+        ask_for(&cluster, most);
+        wait(30).await;
+        assert!(allows(&cluster, most) && cluster.calls(call) == 1);
+    }
+    cluster.server().objects.remove(BUDGETS, NAME);
+    cluster.within(320, "it is back", || allows(&cluster, 2)).await;
+    cluster.fail("delete poddisruptionbudgets", Fault::Hang, 1);
+    cluster.edit(json!({"spec": {"disruptionBudget": null}}));
+    cluster.until("it is gone", || cluster.list(BUDGETS).is_empty()).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_is_one_warning_and_holds_up_no_pod() {
+    let cluster = Cluster::with_group(manual("Cold", 1));
+    ask_for(&cluster, 1);
+    cluster.fail("create poddisruptionbudgets", FORBIDDEN, ALWAYS);
+    let _replica = cluster.start("first");
+    wait(45).await;
+    assert_eq!((cluster.pods().len(), cluster.events_of("Warning ActionFailed").len()), (1, 1));
+    cluster.heal();
+    cluster.until("it is made", || allows(&cluster, 1)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn someone_elses_is_neither_changed_nor_deleted() {
+    let (cluster, _replica) = Cluster::running(manual("Cold", 1)).await;
+    let theirs = json!({"metadata": {"name": NAME}, "spec": {"maxUnavailable": 7}});
+    cluster.server().objects.create(BUDGETS, theirs).unwrap();
+    ask_for(&cluster, 1);
+    cluster.until("it is named", || cluster.events().iter().any(|event| event.contains("someone else's"))).await;
+    cluster.edit(json!({"spec": {"disruptionBudget": null}}));
+    wait(30).await;
+    assert!(allows(&cluster, 7));
+}
