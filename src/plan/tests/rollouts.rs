@@ -9,10 +9,6 @@ use crate::{
     plan::{Action, Reason},
 };
 
-fn with(handover: &str) -> serde_json::Value {
-    json!({"rollout": {"handover": handover}})
-}
-
 /// The number of pods made at each step that made any.
 fn batches(world: &mut World) -> Vec<usize> {
     let mut batches = Vec::new();

@@ -8,19 +8,6 @@ use crate::{
     plan::{Action, Gate, Life, Pod, Reason},
 };
 
-const HANDOVERS: [&str; 3] = ["Warm", "Cold", "Surge"];
-
-fn warm() -> Value {
-    json!({"rollout": {"handover": "Warm"}})
-}
-
-fn loaded(partitions: usize, changes: Value) -> World {
-    let mut world = World::new(partitions, changes);
-    world.under_load = true;
-    world.settle();
-    world
-}
-
 fn successor(world: &World) -> Option<String> {
     world.status.seats.iter().find_map(|seat| Some(seat.successor.as_ref()?.pod.clone()))
 }
@@ -63,7 +50,7 @@ fn new_pods_join_together_but_do_not_wait_long_for_a_slow_one() {
 #[test]
 fn a_pod_that_cannot_start_stops_no_holder() {
     for image in [MISSING_IMAGE, CRASHES] {
-        let mut world = loaded(4, warm());
+        let mut world = World::loaded(4, warm());
         world.deploy(image);
         world.run(700);
         assert_eq!((world.running("v1"), world.present().len(), world.rebalances), (4, 5, 0));
@@ -76,7 +63,7 @@ fn a_pod_that_cannot_start_stops_no_holder() {
 
 #[test]
 fn a_successor_that_does_not_join_loses_the_partitions() {
-    let mut world = loaded(4, warm());
+    let mut world = World::loaded(4, warm());
     world.deploy(NEVER_JOINS);
     world.run(40);
     assert_eq!((world.removals(), world.running("v1")), (vec![1], 3));
@@ -85,7 +72,7 @@ fn a_successor_that_does_not_join_loses_the_partitions() {
 #[test]
 fn a_template_that_makes_no_progress_keeps_to_one_seat_whatever_else_happens() {
     for handover in HANDOVERS {
-        let mut world = loaded(4, json!({"rollout": {"handover": handover}}));
+        let mut world = World::loaded(4, json!({"rollout": {"handover": handover}}));
         world.deploy(NEVER_COMMITS);
         world.run(100);
         world.restart_operator();
@@ -111,7 +98,7 @@ fn a_template_that_makes_no_progress_keeps_to_one_seat_whatever_else_happens() {
 #[test]
 fn a_partition_that_the_app_pauses_fails_no_rollout() {
     for handover in HANDOVERS {
-        let mut world = loaded(3, json!({"rollout": {"handover": handover}}));
+        let mut world = World::loaded(3, json!({"rollout": {"handover": handover}}));
         world.paused = [0, 2].into();
         world.run(20);
         world.deploy("v2");
@@ -121,7 +108,7 @@ fn a_partition_that_the_app_pauses_fails_no_rollout() {
 
 #[test]
 fn a_paused_partition_stays_excused_while_the_next_pod_starts_up() {
-    let mut world = loaded(3, cold());
+    let mut world = World::loaded(3, cold());
     world.paused = [0, 1, 2].into();
     world.run(20);
     world.silent.insert("orders-abcde-0-p2".into());
@@ -148,7 +135,7 @@ fn an_app_that_ignores_its_id_still_runs_and_rolls() {
 
 #[test]
 fn a_template_that_stops_using_the_id_keeps_to_one_seat() {
-    let mut world = loaded(3, warm());
+    let mut world = World::loaded(3, warm());
     world.deploy(IGNORES_ID);
     world.run(100);
     assert_eq!((world.running("v1"), world.members.len()), (2, 3));
@@ -213,7 +200,7 @@ fn after_a_scale_to_zero_the_old_template_does_not_come_back() {
 
 #[test]
 fn naming_the_wrong_cluster_costs_one_pod() {
-    let mut world = loaded(4, cold());
+    let mut world = World::loaded(4, cold());
     world.distort = |reading| reading.members.clear();
     world.edit(json!({"kafka": {"bootstrapServers": "staging"}}));
     world.run(700);
@@ -238,7 +225,7 @@ fn a_tool_that_keeps_resetting_replicas_is_named_and_not_fought() {
 
 #[test]
 fn a_pending_pod_does_not_spread_a_template_on_trial() {
-    let mut world = loaded(4, warm());
+    let mut world = World::loaded(4, warm());
     world.deploy(NEVER_COMMITS);
     world.run(60);
     let heir = "orders-abcde-3-p2";
@@ -273,7 +260,7 @@ fn a_paused_surge_stops_no_further_pod() {
 
 #[test]
 fn a_successor_that_was_started_ahead_takes_no_seat_on_trial_and_is_withdrawn() {
-    let mut world = loaded(4, json!({"rollout": {"handover": "Warm", "batchSize": "100%"}}));
+    let mut world = World::loaded(4, json!({"rollout": {"handover": "Warm", "batchSize": "100%"}}));
     world.deploy(NEVER_COMMITS);
     world.run(20);
     assert_eq!(world.present().len(), 7);

@@ -104,7 +104,17 @@ impl World {
         }
     }
 
-    pub(super) fn read(&self) -> Reading {
+    pub(super) fn take_reading(&mut self) {
+        self.readings_under_way.push_back(self.read());
+        while self.readings_under_way.len() > self.reading_delay {
+            self.reading = self.readings_under_way.pop_front();
+            for member in self.reading.iter_mut().flat_map(|reading| &mut reading.members) {
+                member.first_seen = Some(*self.first_seen.entry(member.id.clone()).or_insert(self.now));
+            }
+        }
+    }
+
+    fn read(&self) -> Reading {
         let partition = |number: usize| {
             let commit = self.commits.get(&(number as i32)).copied();
             let lag = if self.under_load { 5 + self.now.as_second() - commit.unwrap_or(0) } else { 0 };

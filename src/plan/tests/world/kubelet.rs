@@ -14,6 +14,17 @@ impl World {
         self.pod(name).deadline.get_or_insert(deadline);
     }
 
+    pub fn evict(&mut self, name: &str) {
+        self.delete_pod(name);
+        self.pod(name).evicted = true;
+    }
+
+    /// Its process ends, and its kubelet says nothing.
+    pub fn power_off(&mut self, name: &str) {
+        self.processes.retain(|process| process.pod != name);
+        self.frozen.insert(name.into());
+    }
+
     /// The object goes, and its process runs on.
     pub fn force_delete(&mut self, name: &str) {
         let pod = self.pod(name);
@@ -27,6 +38,7 @@ impl World {
         let now = self.now;
         if let Some(pod) = self.pods.iter_mut().find(|pod| pod.name == name && pod.running_since().is_some()) {
             (pod.life, pod.last_exit, pod.ready_since) = (Life::Crashed, Some(now), None);
+            pod.exit_code = Some(137);
         }
     }
 
@@ -46,7 +58,9 @@ impl World {
                     );
                 }
                 Life::Starting if image == MISSING_IMAGE => pod.life = Life::Blocked("ErrImagePull".into()),
-                Life::Starting if image == CRASHES => (pod.life, pod.last_exit) = (Life::Crashed, Some(self.now)),
+                Life::Starting if image == CRASHES => {
+                    (pod.life, pod.last_exit, pod.exit_code) = (Life::Crashed, Some(self.now), Some(1))
+                }
                 Life::Starting | Life::Crashed if image != CRASHES => {
                     pod.restarts += u32::from(pod.life == Life::Crashed);
                     pod.life = Life::Running { since: self.now };

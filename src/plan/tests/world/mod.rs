@@ -3,8 +3,9 @@
 
 mod coordinator;
 mod kubelet;
+mod queries;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -17,7 +18,7 @@ use crate::{
     },
     plan::{
         Action, AdditionalGroup, Fallback, Gate, Memory, Note, Observation, Outcome, Pod, Reason, Refusal, Workload,
-        plan,
+        plan, stable_revision,
     },
     render,
 };
@@ -30,6 +31,8 @@ pub const NEEDS_PARTITION: &str = "ready-only-with-a-partition";
 pub const NEVER_COMMITS: &str = "never-commits";
 pub const IGNORES_ID: &str = "ignores-its-id";
 pub const READS_EXTRA_TOPIC: &str = "also-reads-extra";
+
+pub const HANDOVERS: [&str; 3] = ["Warm", "Cold", "Surge"];
 
 pub struct Process {
     pod: String,
@@ -67,14 +70,27 @@ pub struct World {
     pub distort: fn(&mut Reading),
     /// Pods whose process runs, but whose members do not join.
     pub silent: BTreeSet<String>,
+    /// Pods that the operator's watch does not show.
+    pub unwatched: BTreeSet<String>,
+    /// The seconds that a reading takes to come back.
+    pub reading_delay: usize,
+    readings_under_way: VecDeque<Reading>,
+    /// By member id.
+    first_seen: BTreeMap<String, Timestamp>,
+    /// The answer to a call that does not get through.
+    pub fault: fn(&Action) -> Option<Outcome>,
+    /// While it holds, the resource cannot be written, and so no plan is carried out.
+    pub writes_fail: bool,
     /// Whether the limit across all groups allows a replacement.
     pub has_turns: bool,
     has_turn: bool,
     /// The record that outlasts status.
-    first_unused_seat: u32,
+    pub first_unused_seat: u32,
     pub rebalances: u32,
     pub actions: Vec<Action>,
     pub notes: Vec<Note>,
+    /// Of the plans that were not stored.
+    pub unstored_notes: Vec<Note>,
     pub now: Timestamp,
     identity: Identity,
     memory: Memory,
@@ -95,6 +111,14 @@ impl World {
     /// One topic, `orders`, at rest under `changes` to the spec.
     pub fn settled(partitions: usize, changes: Value) -> Self {
         let mut world = Self::new(partitions, changes);
+        world.settle();
+        world
+    }
+
+    /// The same, while records keep arriving.
+    pub fn loaded(partitions: usize, changes: Value) -> Self {
+        let mut world = Self::new(partitions, changes);
+        world.under_load = true;
         world.settle();
         world
     }
@@ -126,12 +150,19 @@ impl World {
             frozen: BTreeSet::new(),
             distort: |_| {},
             silent: BTreeSet::new(),
+            unwatched: BTreeSet::new(),
+            reading_delay: 0,
+            readings_under_way: VecDeque::new(),
+            first_seen: BTreeMap::new(),
+            fault: |_| None,
+            writes_fail: false,
             has_turns: true,
             has_turn: false,
             first_unused_seat: 0,
             rebalances: 0,
             actions: Vec::new(),
             notes: Vec::new(),
+            unstored_notes: Vec::new(),
             now,
             identity: Identity::new("orders", "abcde"),
             memory: Memory::new(now),
@@ -161,6 +192,7 @@ impl World {
 
     pub fn restart_operator(&mut self) {
         (self.memory, self.reading) = (Memory::new(self.now), None);
+        (self.readings_under_way, self.first_seen) = Default::default();
         self.pods.retain(|pod| !pod.gone);
     }
 
@@ -217,21 +249,28 @@ impl World {
         (self.rebalances, self.actions, self.notes) = (0, Vec::new(), Vec::new());
     }
 
-    pub fn step(&mut self) {
+    /// A second in which the group is read, but no plan is made.
+    pub fn step_without_plan(&mut self) {
         self.now += SignedDuration::from_secs(1);
         self.kubelet();
         if !self.kafka_down {
             self.join();
             self.commit();
-            self.reading = Some(self.read());
+            self.take_reading();
         }
+    }
+
+    pub fn step(&mut self) {
+        self.step_without_plan();
         let spec: Spec = serde_json::from_value(self.spec.clone()).unwrap();
         let (revision, outage) = (spec.revision(), Problem::new("BrokerUnreachable", "down"));
         self.revisions.extend(revision.clone().map(|revision| (revision, spec.clone())));
-        let good = self.status.good_revision.as_deref().filter(|good| Some(*good) != revision.as_deref());
         let further = self.read_further_group();
         let further = further.as_ref().map(|it| AdditionalGroup { id: "retries", reading: Some(it), problem: None });
         self.pods.sort_by(|one, other| one.name.cmp(&other.name));
+        let pods: Vec<_> = self.pods.iter().filter(|pod| !self.unwatched.contains(&pod.name)).cloned().collect();
+        let good = stable_revision(&self.status, &pods);
+        let good = good.as_deref().filter(|good| Some(*good) != revision.as_deref());
         let observation = Observation {
             fallback: good.map(|revision| Fallback { revision, handover: self.revisions[revision].handover() }),
             orphans: &[],
@@ -249,12 +288,15 @@ impl World {
             freeze: self.freeze.as_ref(),
             forced: self.forced,
             deleted: self.deleted,
-            pods: &self.pods,
+            pods: &pods,
             reading: self.reading.as_ref(),
             kafka_problem: self.kafka_down.then_some(&outage),
             refusal: self.refusal.as_ref(),
         };
         let plan = plan(&observation, &mut self.memory, self.now);
+        if self.writes_fail {
+            return self.unstored_notes.extend(plan.notes);
+        }
         self.status =
             Status { observed_generation: Some(1), ..render::status("orders", 1, &observation, &plan, self.now) };
         (self.has_turn, self.first_unused_seat) = (plan.wants_turn && self.has_turns, plan.next_seat);
@@ -264,16 +306,26 @@ impl World {
         }
         for action in &plan.actions {
             let is_refused = matches!(action, Action::Create { .. }) && self.present().len() >= self.quota;
-            if !is_refused {
+            let refusal = is_refused.then(|| Outcome::Refused(Refusal::NotNow, "exceeded quota".into()));
+            let outcome = refusal.or((self.fault)(action)).unwrap_or(Outcome::Done);
+            if outcome == Outcome::Done {
                 self.perform(action);
             }
-            let outcome =
-                if is_refused { Outcome::Refused(Refusal::NotNow, "exceeded quota".into()) } else { Outcome::Done };
             self.memory.record(action, &outcome, self.now);
         }
         self.retired.extend(plan.seats.iter().filter(|seat| seat.is_retired()).map(|seat| seat.number));
         self.actions.extend(plan.actions);
         self.notes.extend(plan.notes);
+    }
+
+    /// The latest call to make this pod, which seemed to fail, has its effect after all.
+    pub fn create_late(&mut self, name: &str) {
+        let call = self.actions.iter().rfind(|action| matches!(action, Action::Create { pod, .. } if pod == name));
+        let call = call.unwrap().clone();
+        // The call is from before any seat that has retired since.
+        let retired = std::mem::take(&mut self.retired);
+        self.perform(&call);
+        self.retired = retired;
     }
 
     fn perform(&mut self, action: &Action) {
@@ -332,8 +384,32 @@ impl World {
     }
 }
 
+pub fn pod_name(seat: u32, turn: u32) -> String {
+    format!("orders-abcde-{seat}-p{turn}")
+}
+
+pub fn with(handover: &str) -> Value {
+    json!({"rollout": {"handover": handover}})
+}
+
+pub fn manual(handover: &str, replicas: u32) -> Value {
+    json!({"rollout": {"handover": handover}, "scaling": {"mode": "Manual"}, "replicas": replicas})
+}
+
+pub fn warm() -> Value {
+    with("Warm")
+}
+
 pub fn cold() -> Value {
-    json!({"rollout": {"handover": "Cold"}})
+    with("Cold")
+}
+
+pub fn creates_time_out(action: &Action) -> Option<Outcome> {
+    matches!(action, Action::Create { .. }).then(|| Outcome::Failed("timed out".into()))
+}
+
+pub fn removals_time_out(action: &Action) -> Option<Outcome> {
+    matches!(action, Action::Remove { .. }).then(|| Outcome::Failed("timed out".into()))
 }
 
 /// What a classic broker shows in a rebalance.

@@ -1,0 +1,39 @@
+//! Status is lost together with some of the pods that it could be rebuilt from.
+
+use super::world::*;
+use crate::api::Status;
+
+/// Their processes run on.
+fn lose_status_and_pods(world: &mut World, seats: std::ops::Range<u32>) {
+    seats.for_each(|seat| world.force_delete(&pod_name(seat, 1)));
+    world.status = Status::default();
+    world.restart_operator();
+}
+
+#[test]
+fn no_seat_number_comes_back_though_neither_pods_nor_members_show_it() {
+    for (lost, seats) in [(0..3, [3, 4, 5]), (1..3, [0, 3, 4])] {
+        let mut world = World::settled(3, manual("Cold", 3));
+        lose_status_and_pods(&mut world, lost);
+        world.kafka_down = true;
+        assert_eq!((world.first_unused_seat, world.running("v1")), (3, 3));
+        world.run(30);
+        assert_eq!((world.seat_numbers(), world.present().len()), (seats.into(), 3));
+    }
+}
+
+#[test]
+fn the_member_of_a_pod_that_has_ended_is_removed_though_status_is_lost_in_an_outage() {
+    for end in [World::delete_pod, World::force_delete] {
+        let mut world = World::settled(3, manual("Cold", 3));
+        world.restart_operator();
+        (world.status, world.kafka_down) = (Status::default(), true);
+        end(&mut world, &pod_name(2, 1));
+        world.end_zombies();
+        world.run(20);
+        assert_eq!((world.running("v1"), world.shares(&pod_name(2, 1))), (3, vec![1]));
+        world.kafka_down = false;
+        world.run(5);
+        assert_eq!((world.removals(), world.seat_numbers(), world.members.len()), (vec![1], vec![0, 1, 3], 3));
+    }
+}
