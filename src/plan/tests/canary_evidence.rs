@@ -137,7 +137,13 @@ fn a_partition_that_a_dead_old_pod_left_unread_excuses_no_canary() {
     type Ending = fn(&mut World, &str);
     let endings: [(&str, Ending); 4] = [
         ("it never stops", |_, _| {}),
-        ("it has crashed", World::kill),
+        ("it has crashed", |world, pod| {
+            world.kill(pod);
+            world.run(10);
+            world.edit(cold());
+            world.step();
+            world.frozen.clear();
+        }),
         ("it is deleted by force", World::force_delete),
         ("it is evicted", |world, pod| {
             world.evict(pod);

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::world::*;
 use crate::{
-    api::{Cause, Problem},
+    api::{Cause, Phase, Problem},
     plan::{Action, Outcome, Reason, Refusal, UNCHECKED},
 };
 
@@ -72,6 +72,7 @@ fn a_pod_that_is_made_after_its_seat_was_given_up_is_stopped_and_its_member_remo
         world.create_late(&pod_name(0, 2));
         world.step();
         assert_eq!(world.shares(&pod_name(0, 2)).len(), 1);
+        assert_eq!((world.seat(0).phase, world.noted(Reason::ScaledDown).len()), (Phase::Retiring, 0));
         world.run(20);
         assert_eq!((world.seat_numbers(), world.running("v1"), world.members.len()), (vec![1, 2, 3], 3, 3));
     }
