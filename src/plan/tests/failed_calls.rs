@@ -79,6 +79,20 @@ fn a_pod_that_is_made_after_its_seat_was_given_up_is_stopped_and_its_member_remo
 }
 
 #[test]
+fn a_late_pods_member_is_not_taken_for_its_predecessors_while_the_watch_is_behind() {
+    let mut world = after_a_failed_cold_create();
+    world.run(20);
+    assert_eq!((world.seat_numbers(), world.removals()), (vec![1, 2, 3], vec![1]));
+    world.unwatched.insert(pod_name(0, 2));
+    world.create_late(&pod_name(0, 2));
+    world.run(5);
+    assert_eq!((world.shares(&pod_name(0, 2)).len(), world.removals()), (1, vec![1]));
+    world.unwatched.clear();
+    world.run(20);
+    assert_eq!((world.running("v1"), world.members.len()), (3, 3));
+}
+
+#[test]
 fn a_dry_run_with_no_answer_holds_the_rollout_but_is_no_stall() {
     let mut world = World::settled(4, cold());
     world.deploy("v2");

@@ -23,6 +23,15 @@ fn no_seat_number_comes_back_though_neither_pods_nor_members_show_it() {
 }
 
 #[test]
+fn no_seat_number_that_the_group_shows_comes_back_though_the_record_of_them_is_lost_too() {
+    let mut world = World::settled(3, manual("Cold", 3));
+    lose_status_and_pods(&mut world, 0..3);
+    world.first_unused_seat = 0;
+    world.run(30);
+    assert!(world.present().len() == 3 && world.seat_numbers().iter().all(|number| *number >= 3));
+}
+
+#[test]
 fn the_member_of_a_pod_that_has_ended_is_removed_though_status_is_lost_in_an_outage() {
     for end in [World::delete_pod, World::force_delete] {
         let mut world = World::settled(3, manual("Cold", 3));

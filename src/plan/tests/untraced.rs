@@ -58,3 +58,19 @@ fn a_stranger_does_not_pass_for_a_new_pod_while_a_dead_member_shows_that_pods_ca
     assert_eq!((world.running("v1"), world.members.len()), (0, 2));
     world.assert_condition("PodsJoined", "False PodOutsideGroup", &pod_name(1, 1));
 }
+
+#[test]
+fn a_crashed_untraced_pod_excuses_no_canary() {
+    let mut world = untraced(2);
+    world.frozen.insert(pod_name(1, 1));
+    world.kill(&pod_name(1, 1));
+    world.run(15);
+    world.deploy(NEVER_COMMITS);
+    world.run_until(|world| world.running(NEVER_COMMITS) == 1);
+    assert_eq!(world.members.len(), 3, "the crashed pod's session has yet to end");
+    world.frozen.clear();
+    world.run(25);
+    world.expire_sessions();
+    world.run(100);
+    assert_eq!((world.stable(), world.running("v1"), world.running(NEVER_COMMITS)), (Some("v1"), 1, 1));
+}
