@@ -43,6 +43,13 @@ fn text_of(mut reader: File) -> String {
     text
 }
 
+fn ask(mut stream: TcpStream, path: &str) -> Option<bool> {
+    let mut reply = String::new();
+    stream.write_all(format!("GET {path} HTTP/1.1\r\n\r\n").as_bytes()).ok()?;
+    stream.read_to_string(&mut reply).ok()?;
+    Some(reply.strip_prefix("HTTP/1.0 ")?.starts_with("200"))
+}
+
 impl Gate {
     fn start() -> Self {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
@@ -83,10 +90,11 @@ impl Gate {
 
     /// `None` while the gate does not answer.
     fn get(&self, path: &str) -> Option<bool> {
-        let (mut stream, mut reply) = (TcpStream::connect(("127.0.0.1", self.port)).ok()?, String::new());
-        stream.write_all(format!("GET {path} HTTP/1.1\r\n\r\n").as_bytes()).ok()?;
-        stream.read_to_string(&mut reply).ok()?;
-        Some(reply.strip_prefix("HTTP/1.0 ")?.starts_with("200"))
+        ask(TcpStream::connect(("127.0.0.1", self.port)).ok()?, path)
+    }
+
+    fn connect(&self) -> TcpStream {
+        TcpStream::connect(("127.0.0.1", self.port)).unwrap()
     }
 
     fn await_readiness(&self, ready: bool) {
@@ -211,4 +219,27 @@ fn after_go_it_exits_with_its_hook_and_leaves_the_id() {
     assert_eq!(gate.get(&format!("/stop/{TICKET_HASH}")), Some(true));
     assert!(process.wait().unwrap().success());
     assert_eq!(gate.read("id"), ID);
+}
+
+#[test]
+fn idle_connections_delay_nothing() {
+    let gate = Gate::start();
+    let idle: Vec<_> = (0..40).map(|_| gate.connect()).collect();
+    assert_eq!(gate.readiness(), Some(false));
+    assert_eq!(gate.get(&format!("/go/{TICKET}")), Some(true));
+    // Had the gate waited for any of them, it would have had to give up on it.
+    assert_eq!(idle.into_iter().map(|stream| ask(stream, "/")).collect::<Vec<_>>(), [Some(true); 40]);
+}
+
+#[test]
+fn of_very_many_idle_connections_the_oldest_are_closed() {
+    let gate = Gate::start();
+    let connect = |_| {
+        let stream = gate.connect();
+        assert_eq!(gate.readiness(), Some(false));
+        stream
+    };
+    let idle: Vec<_> = (0..300).map(connect).collect();
+    let answered: Vec<_> = idle.into_iter().map(|stream| ask(stream, "/").is_some()).collect();
+    assert!(answered.is_sorted() && !answered[150] && answered[200], "{answered:?}");
 }

@@ -2,17 +2,24 @@
 //! does, and a service mesh's proxy accepts any TCP connection.
 
 use std::{
+    collections::VecDeque,
     io::{self, Read, Write},
+    iter,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream},
-    time::Duration,
+    os::fd::AsFd,
 };
 
-const SILENT_CLIENT: Duration = Duration::from_millis(200);
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+/// Connections that have not spoken yet. One more closes the oldest, so they bound the memory and never lock a caller out.
+const MOST_SILENT: usize = 128;
 
 pub fn listen(port: u16) -> io::Result<TcpListener> {
     let addresses: [SocketAddr; 2] = [(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()];
-    TcpListener::bind(&addresses[..])
-        .map_err(|error| io::Error::other(format!("cannot listen on port {port}: {error}")))
+    let listener = TcpListener::bind(&addresses[..])
+        .map_err(|error| io::Error::other(format!("cannot listen on port {port}: {error}")))?;
+    listener.set_nonblocking(true)?;
+    Ok(listener)
 }
 
 pub struct Request {
@@ -21,18 +28,36 @@ pub struct Request {
 }
 
 impl Request {
+    fn read(mut stream: TcpStream) -> Option<Self> {
+        stream.set_nonblocking(true).ok()?;
+        let mut head = [0; 4096];
+        let length = stream.read(&mut head).ok()?;
+        let path = String::from_utf8_lossy(&head[..length]).split(' ').nth(1)?.to_owned();
+        Some(Self { path, stream })
+    }
+
     pub fn reply(mut self, ok: bool) {
         let status = if ok { "200 OK" } else { "503 Service Unavailable" };
         let _ = self.stream.write_all(format!("HTTP/1.0 {status}\r\nContent-Length: 0\r\n\r\n").as_bytes());
     }
 }
 
+/// Each connection's request, as soon as it has come.
 pub fn requests(listener: &TcpListener) -> impl Iterator<Item = Request> {
-    listener.incoming().flatten().filter_map(|mut stream| {
-        stream.set_read_timeout(Some(SILENT_CLIENT)).ok()?;
-        let mut head = [0; 4096];
-        let length = stream.read(&mut head).ok()?;
-        let path = String::from_utf8_lossy(&head[..length]).split(' ').nth(1)?.to_owned();
-        Some(Request { path, stream })
-    })
+    let mut silent = VecDeque::<TcpStream>::new();
+    let next_to_speak = move || {
+        let sockets = silent.iter().map(AsFd::as_fd).chain([listener.as_fd()]);
+        let mut polled: Vec<_> = sockets.map(|socket| PollFd::new(socket, PollFlags::POLLIN)).collect();
+        poll(&mut polled, PollTimeout::NONE).ok()?;
+        let ready = polled.iter().position(|socket| socket.any() != Some(false))?;
+        if ready < silent.len() {
+            return silent.remove(ready);
+        }
+        silent.push_back(listener.accept().ok()?.0);
+        if silent.len() > MOST_SILENT {
+            silent.pop_front();
+        }
+        None
+    };
+    iter::repeat_with(next_to_speak).flatten().filter_map(Request::read)
 }
