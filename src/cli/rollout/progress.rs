@@ -1,6 +1,9 @@
 //! `evenkeel rollout status`.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
 
 use anyhow::bail;
 use jiff::SignedDuration;
@@ -8,7 +11,7 @@ use kube::ResourceExt;
 use serde::Serialize;
 
 use crate::{
-    api::ConsumerGroup,
+    api::{ConsumerGroup, Status},
     cli::{
         cluster::{Cluster, reworded},
         output::{Format, ReaderGone, plain, print},
@@ -71,8 +74,19 @@ fn progress(group: &ConsumerGroup, waited: Duration) -> Progress {
             (state, awaited.map_or("Waiting for the first reading of the group", |it| &it.message))
         }
     };
-    let updated_replicas = status.updated_replicas.filter(|_| status.revision == revision).unwrap_or(0);
-    Progress { state, revision, updated_replicas, replicas: status.replicas.unwrap_or(0), message: plain(message) }
+    let updated = status.updated_replicas.filter(|_| status.revision == revision).unwrap_or(0);
+    let (replicas, outdated) = (size(status.clone()), status.replicas.unwrap_or(0).saturating_sub(updated));
+    // A new pod counts once the one that it replaces is being stopped.
+    let updated_replicas = updated.min(replicas.saturating_sub(outdated));
+    Progress { state, revision, updated_replicas, replicas, message: plain(message) }
+}
+
+/// The pods that the group has at rest. In a handover there are more, or fewer.
+fn size(mut status: Status) -> u32 {
+    status.unpack_seats();
+    let seats = || status.seats.iter().filter(|seat| !seat.is_retired());
+    let replaced: HashSet<_> = seats().filter_map(|seat| seat.replaces).collect();
+    seats().filter(|seat| !replaced.contains(&seat.number)).count() as u32
 }
 
 pub async fn follow(
@@ -139,5 +153,33 @@ mod tests {
     fn a_resize_is_not_waited_for() {
         let during = |reason| state(2, &[("Ready", "True", "Running"), ("Reconciling", "True", reason)]);
         assert_eq!([during("WaitingForPods"), during("RollingOut")], [State::Complete, State::Progressing]);
+    }
+
+    /// The figures, where so many pods exist and so many of them have the new template.
+    fn counted(pods: u32, updated: u32, seats: &[(&str, Option<u32>)]) -> (u32, u32) {
+        let seat = |(number, (phase, replaces)): (usize, &(&str, Option<u32>))| json!({"number": number, "pod": "p", "phase": phase, "replaces": replaces, "since": "2026-01-01T00:00:00Z"});
+        let seats: Vec<_> = seats.iter().enumerate().map(seat).collect();
+        let spec = json!({"kafka": {"bootstrapServers": "k"}, "template": {"spec": {}}});
+        let mut group: ConsumerGroup = serde_json::from_value(json!({"metadata": {}, "spec": spec})).unwrap();
+        let status =
+            json!({"revision": group.spec.revision(), "replicas": pods, "updatedReplicas": updated, "seats": seats});
+        group.status = Some(serde_json::from_value::<Status>(status).unwrap().with_seats_packed());
+        let progress = progress(&group, Duration::ZERO);
+        (progress.updated_replicas, progress.replicas)
+    }
+
+    #[test]
+    fn a_pod_and_its_replacement_count_as_one() {
+        let (held, stopping) = (("Held", None), ("Stopping", None));
+        // Warm: two successors wait, and then the first one's holder is stopped.
+        assert_eq!(counted(4, 2, &[held, held]), (0, 2));
+        assert_eq!(counted(3, 2, &[stopping, held]), (1, 2));
+        // Cold: the first pod is being stopped, and its replacement is not made yet.
+        assert_eq!(counted(1, 0, &[stopping, held]), (0, 2));
+        // Surge: a third seat starts, and then the first one retires.
+        assert_eq!(counted(3, 1, &[held, held, ("Starting", Some(0))]), (0, 2));
+        assert_eq!(counted(2, 1, &[("Leaving", None), held, ("Held", Some(0))]), (1, 2));
+        assert_eq!(counted(2, 2, &[held, held]), (2, 2));
+        assert_eq!(counted(210, 60, &[held; 200]), (50, 200));
     }
 }
