@@ -28,7 +28,7 @@ E2E := cargo test --locked --features lab --test e2e
 BENCH_ROLLOUT = python -m bench.rollout $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS)) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit e2e test disasters adoption examples sim fuzz generate demo bench-rollout bench-scaling bench-fleet
+.PHONY: help tools image lint unit e2e test disasters adoption upgrade record-released examples sim fuzz advisories generate demo bench-rollout bench-scaling bench-fleet
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -66,7 +66,7 @@ unit: tools ## Run the tests that need no lab
 e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks some
 	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
 	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION) $(SKIP)) $(FILTER)'
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: --skip upgrade:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION) $(SKIP)) $(FILTER)'
 
 # A release build would compile every dependency a third time.
 test: PROFILE = dev
@@ -81,6 +81,16 @@ adoption: tools image ## Produce each cause of a rebalance, and move a Deploymen
 	$(E2E) --no-run
 	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) $(or $(FILTER),$(ADOPTION))'
 
+upgrade: tools image ## Upgrade from the last release under load, in a new lab
+	$(LAB) build-released
+	$(E2E) --no-run
+	$(LAB) with $(E2E) --offline -- --test-threads 1 upgrade::$(FILTER)
+
+record-released: tools ## Write the lists in tests/released from the last release, in a new lab
+	$(E2E) --no-run
+	RECORD_RELEASED=$$($(LAB) build-released) && export RECORD_RELEASED && \
+	  $(LAB) with bash -c '$(LAB) deploy-released && $(E2E) --offline -- surface::'
+
 examples: tools image ## Build the apps in examples/, and roll each in a new lab
 	$(LAB) build-examples
 	$(E2E) --no-run
@@ -92,6 +102,9 @@ sim: ## Check the invariants on SEEDS, in the simulator
 fuzz: ## Fuzz the decoders for FUZZ_SECONDS
 	command -v cargo-fuzz >/dev/null || cargo install --locked cargo-fuzz
 	cargo fuzz run --sanitizer none --debug-assertions replies -- -max_total_time=$(FUZZ_SECONDS) -rss_limit_mb=512 -timeout=5
+
+advisories: tools ## Look the dependencies up in RustSec's database, which this fetches
+	$(LAB) tool cargo-deny --locked check advisories
 
 generate: tools ## Rewrite the CRD, its copy in the chart, its reference and the plain manifests
 	mkdir -p crds charts/evenkeel/files $(TARGET)

@@ -27,6 +27,13 @@ deploy_operator() {
   local checksum
   [[ -f $OPERATOR_ARCHIVE ]] || die "there is no operator image yet; run: make image"
   import_image "$OPERATOR_ARCHIVE"
+  # The tag never changes, so the checksum is what restarts the pods on a rebuilt image.
+  checksum=$(sha256sum <"$OPERATOR_ARCHIVE")
+  install_chart "$REPOSITORY/charts/evenkeel" --set-string "podAnnotations.image-checksum=${checksum%% *}" "$@"
+}
+
+# install_chart CHART [HELM FLAG...]
+install_chart() {
   inside kubectl apply --filename - >/dev/null <<YAML
 apiVersion: v1
 kind: Namespace
@@ -36,10 +43,7 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
     pod-security.kubernetes.io/warn: restricted
 YAML
-  # The tag never changes, so the checksum is what restarts the pods on a rebuilt image.
-  checksum=$(sha256sum <"$OPERATOR_ARCHIVE")
-  if ! inside helm upgrade --install evenkeel "$REPOSITORY/charts/evenkeel" --namespace evenkeel --wait --timeout 2m \
-    --set-string "podAnnotations.image-checksum=${checksum%% *}" "$@" >/dev/null; then
+  if ! inside helm upgrade --install evenkeel "$@" --namespace evenkeel --wait --timeout 2m >/dev/null; then
     inside kubectl --namespace evenkeel get pods,events >&2
     inside kubectl --namespace evenkeel logs --selector app.kubernetes.io/name=evenkeel --prefix --tail 20 >&2
     die "the operator did not become ready"

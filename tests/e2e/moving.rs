@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::command::{Process, Run, helm, program};
+use crate::harness::command::{Process, Run, helm};
 use crate::harness::operator::{self, Redeployed};
 use crate::harness::resource::processes;
 use crate::harness::topic::Topic;
@@ -149,21 +149,13 @@ fn members_in_another_cluster_keep_their_share_until_they_leave() {
     scene.assert_nothing_lost(&topic);
 }
 
-/// The last commit whose chart had no monitoring, and whose CRD had no diagnosis.
-const EARLIER: &str = "0e24aa6";
-
 #[test]
-fn an_upgrade_from_an_earlier_chart_and_an_uninstall_restart_no_consumer() {
-    let scene = Scene::alone("upgrade");
-    let (archive, directory) = (scene.directory.join("chart.tar"), scene.directory.to_str().unwrap());
-    program("git", &["archive", "--output", archive.to_str().unwrap(), EARLIER, "charts/evenkeel"]).run();
-    program("tar", &["-xf", archive.to_str().unwrap(), "-C", directory]).run();
+fn new_values_and_an_uninstall_restart_no_consumer() {
+    let scene = Scene::alone("uninstall");
     let release = |verb: &str, flags: &[&str]| {
         helm(&[verb, "evenkeel", "--namespace", operator::NAMESPACE, "--wait"]).args(flags).run()
     };
     let _restored = Redeployed;
-    release("upgrade", &[&format!("{directory}/charts/evenkeel"), "--reset-values"]);
-    operator::await_rollout();
     let topic = scene.topic("orders", 2);
     let load = topic.produce_steadily(5);
     scene.run_on(&topic, json!({"rollout": {"handover": "Warm"}}));

@@ -3,8 +3,12 @@
 use anyhow::{Context, bail};
 use comfy_table::{Table, presets};
 use k8s_openapi::api::apps::v1::ControllerRevision;
-use kube::{Api, ResourceExt, api::PostParams};
+use kube::{
+    Api, ResourceExt,
+    api::{Patch, PatchParams},
+};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::{
     api::{self, ConsumerGroup},
@@ -72,12 +76,18 @@ pub async fn undo(
     };
     let chosen =
         chosen.with_context(|| format!("{name} has no such revision; see: evenkeel rollout history {name}"))?;
-    let content = history::content(chosen).context("that revision was stored by a newer release")?;
-    let params = PostParams { field_manager: Some(manager.into()), ..PostParams::default() };
+    // With a field that this build cannot read, the result would be some other revision.
+    let content = history::content(chosen)
+        .filter(|content| {
+            content.clone().applied_to(group.spec.clone()).revision().as_deref() == history::name_of(chosen)
+        })
+        .context("that revision was stored by a newer release; use that release's evenkeel")?;
+    let params = PatchParams { field_manager: Some(manager.into()), ..PatchParams::default() };
     // The operator's writes to status come between our read and our write, so only a change of the spec gives up.
     loop {
-        let update = ConsumerGroup { spec: content.clone().applied_to(group.spec.clone()), ..group.clone() };
-        match groups.replace(&name, &params, &update).await {
+        let spec = merge_patch(&json!(group.spec), json!(content.clone().applied_to(group.spec.clone())));
+        let patch = json!({"metadata": {"resourceVersion": group.resource_version()}, "spec": spec});
+        match groups.patch(&name, &params, &Patch::Merge(patch)).await {
             Err(kube::Error::Api(status)) if status.code == 409 => group = groups.get(&name).await?,
             outcome => break outcome.map(drop).map_err(reworded)?,
         }
@@ -86,4 +96,29 @@ pub async fn undo(
         }
     }
     Ok(format!("{name} rolled back to revision {}", history::name_of(chosen).unwrap_or_default()))
+}
+
+/// It names only what differs, so the fields that this build does not know stay as they are.
+fn merge_patch(from: &Value, to: Value) -> Value {
+    match (from.as_object(), to) {
+        (Some(old), Value::Object(new)) => {
+            let removed: Vec<_> = old.keys().filter(|key| !new.contains_key(*key)).cloned().collect();
+            let changed = new.into_iter().filter(|(key, value)| old.get(key) != Some(value));
+            let changed = changed.map(|(key, value)| (key.clone(), merge_patch(&from[key], value)));
+            changed.chain(removed.into_iter().map(|key| (key, Value::Null))).collect()
+        }
+        (_, to) => to,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_names_only_what_differs() {
+        let from = json!({"same": {"a": 1}, "gone": 1, "deep": {"same": 1, "gone": {"a": 1}, "list": [1, 2]}});
+        let to = json!({"same": {"a": 1}, "new": {"a": 1}, "deep": {"same": 1, "list": [1]}});
+        assert_eq!(merge_patch(&from, to), json!({"gone": null, "new": {"a": 1}, "deep": {"gone": null, "list": [1]}}));
+    }
 }
