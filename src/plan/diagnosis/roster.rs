@@ -2,24 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use super::{
-    departures::{self, Departure},
-    pace::Pace,
-};
+use super::pace::Pace;
 use crate::{
     group::reading::{Member, Reading, State},
     plan::{
-        action::Action,
-        census::Census,
-        ledger::Ledger,
-        observation::{Observation, Pod, passed},
+        membership::Membership,
+        model::{Observation, Pod, deadlines::KUBELET_LAG, passed},
+        seat::Seats,
     },
 };
-
-/// A process can leave the group before its kubelet has reported its exit.
-const KUBELET_LAG: SignedDuration = SignedDuration::from_secs(3);
 
 #[derive(Debug)]
 pub struct Entry {
@@ -52,6 +45,10 @@ impl Process {
 }
 
 impl Entry {
+    pub fn has_restarted(&self) -> bool {
+        self.process.as_ref().is_some_and(|process| process.restarts > 0)
+    }
+
     pub fn name(&self) -> String {
         match &self.process {
             Some(process) => format!("pod {}", process.pod),
@@ -63,6 +60,7 @@ impl Entry {
 #[derive(Debug, Default)]
 pub struct Roster {
     read: Option<Timestamp>,
+    pub is_workloads: bool,
     /// By member id.
     pub present: BTreeMap<String, Entry>,
     /// With the time of the first reading that lacked each.
@@ -73,18 +71,18 @@ pub struct Roster {
 
 impl Roster {
     /// Returns whether the reading is new.
-    pub fn follow(&mut self, ledger: &Ledger, census: &Census, reading: &Reading) -> bool {
-        let observation = ledger.observation;
+    pub fn follow(&mut self, seats: &Seats, members: &Membership, reading: &Reading) -> bool {
+        let observation = seats.observation;
         for process in self.present.values_mut().filter_map(|entry| entry.process.as_mut()) {
             if process.running(observation).is_none() {
-                process.ended.get_or_insert(ledger.now);
+                process.ended.get_or_insert(seats.now);
             }
         }
         let before = self.read.replace(reading.started);
         if before == self.read {
             return false;
         }
-        let pods: HashMap<_, _> = census.pods_of_members(ledger).collect();
+        let pods: HashMap<_, _> = members.pods_of_members(seats).collect();
         let mut earlier = std::mem::take(&mut self.present);
         let by_instance: HashMap<_, _> = earlier
             .values()
@@ -111,7 +109,7 @@ impl Roster {
             if let (None, Some(pod)) = (&entry.process, pods.get(member.id.as_str())) {
                 entry.process = Some(Process { pod: pod.name.clone(), restarts: pod.restarts, ended: None });
             }
-            entry.may_be_ours |= entry.process.is_some() || !census.untraced.is_empty();
+            entry.may_be_ours |= entry.process.is_some() || !members.untraced.is_empty();
             (entry.last_listed, entry.member.released) = (reading.started, member.released);
             if reading.state == State::Stable && entry.member.assignment != member.assignment {
                 entry.unreleased.extend(entry.member.partitions().map(|(topic, number)| (topic.clone(), number)));
@@ -123,7 +121,8 @@ impl Roster {
             }
             self.present.insert(member.id.clone(), entry);
         }
-        if observation.spec.workload_ref.is_some() {
+        self.is_workloads = observation.spec.workload_ref.is_some();
+        if self.is_workloads {
             // Also those that have just gone: a new workloadRef can stop a pod before the next reading.
             self.present.values_mut().chain(earlier.values_mut()).for_each(|entry| entry.may_be_ours = true);
         }
@@ -132,24 +131,15 @@ impl Roster {
         true
     }
 
-    pub fn judge_departures(&mut self, ledger: &Ledger, reading: &Reading) -> Vec<Departure> {
+    pub fn take_departed(&mut self, seats: &Seats) -> Vec<Entry> {
         let is_clear = |(since, entry): &mut (Timestamp, Entry)| {
-            let seems_alive = entry.process.as_ref().and_then(|process| process.running(ledger.observation));
-            !seems_alive.is_some_and(Pod::is_present) || passed(*since, KUBELET_LAG, ledger.now)
+            let seems_alive = entry.process.as_ref().and_then(|process| process.running(seats.observation));
+            !seems_alive.is_some_and(Pod::is_present) || passed(*since, KUBELET_LAG, seats.now)
         };
-        self.gone.extract_if(.., is_clear).map(|(_, entry)| departures::judge(entry, ledger, reading)).collect()
+        self.gone.extract_if(.., is_clear).map(|(_, entry)| entry).collect()
     }
 
     pub fn has_unjudged(&self) -> bool {
         !self.gone.is_empty()
-    }
-
-    pub fn mark_removed(&mut self, actions: &[Action]) {
-        for action in actions {
-            let Action::Remove { group: None, members, .. } = action else { continue };
-            for member in members {
-                self.present.entry(member.id.clone()).and_modify(|entry| entry.removed_by_us = true);
-            }
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! The real planner, on seed after seed.
 
 use std::{
+    collections::BTreeMap,
     ops::Range,
     panic::catch_unwind,
     sync::atomic::{AtomicU64, Ordering},
@@ -18,20 +19,23 @@ const RARE: [u64; 25] = [
     3766, 16626, 27207, 33399, 70718, 75946, 80531, 80643, 80787, 83749, 108238, 120234, 142115, 148571, 155721,
     158307, 164897, 177834, 181414, 184358, 224960, 237828, 274616, 349369, 374993,
 ];
-const FAILURES_SHOWN: usize = 50;
+/// Of each kind.
+const FAILURES_SHOWN: usize = 4;
 
-fn failure(seed: u64) -> Option<String> {
+fn failure(seed: u64, fingerprint: &AtomicU64) -> Option<String> {
     match catch_unwind(|| run(seed, plan)) {
-        Ok(outcome) => outcome.err().map(|violation| violation.to_string()),
+        Ok(outcome) => {
+            outcome.map(|own| fingerprint.fetch_add(own, Ordering::Relaxed)).err().map(|failed| failed.to_string())
+        }
         Err(_) => Some("a panic".into()),
     }
 }
 
 fn all_pass(seeds: Range<u64>) {
-    let next = AtomicU64::new(seeds.start);
+    let (next, fingerprint) = (AtomicU64::new(seeds.start), AtomicU64::new(0));
     let work = || {
         let mine = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|seed| *seed < seeds.end);
-        mine.filter_map(|seed| Some((seed, failure(seed)?))).collect::<Vec<_>>()
+        mine.filter_map(|seed| Some((seed, failure(seed, &fingerprint)?))).collect::<Vec<_>>()
     };
     let mut failures: Vec<_> = thread::scope(|scope| {
         let cores = thread::available_parallelism().map_or(1, usize::from);
@@ -39,11 +43,19 @@ fn all_pass(seeds: Range<u64>) {
         workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
     });
     failures.sort();
-    failures.iter().take(FAILURES_SHOWN).for_each(|(seed, failure)| println!("seed {seed}: {failure}"));
+    let mut kinds = BTreeMap::<String, Vec<_>>::new();
+    for (seed, failure) in &failures {
+        let words = failure.split(' ').filter(|word| word.chars().all(char::is_alphabetic));
+        kinds.entry(words.collect()).or_default().push((seed, failure));
+    }
+    for alike in kinds.values() {
+        let seeds: Vec<_> = alike.iter().take(FAILURES_SHOWN).map(|(seed, _)| seed).collect();
+        println!("{} like seeds {seeds:?}: {}", alike.len(), alike[0].1);
+    }
     if let Some((first, _)) = failures.first() {
         panic!("{} of the seeds {seeds:?} failed. To replay one with a trace: make sim SEEDS={first}", failures.len());
     }
-    println!("the seeds {seeds:?} passed");
+    println!("the seeds {seeds:?} passed, and their actions have the fingerprint {:016x}", fingerprint.into_inner());
 }
 
 #[test]
@@ -53,7 +65,7 @@ fn the_invariants_hold_and_the_group_converges() {
 
 #[test]
 fn they_hold_in_rare_corners() {
-    assert_eq!(RARE.map(failure), RARE.map(|_| None));
+    assert_eq!(RARE.map(|seed| failure(seed, &AtomicU64::new(0))), RARE.map(|_| None));
 }
 
 #[test]
@@ -73,7 +85,7 @@ fn chosen_seeds() {
         assert!(number(start) < number(end), "SEEDS is an empty range");
         return all_pass(number(start)..number(end));
     }
-    let (failure, story) = recording(|| failure(number(&seeds)));
+    let (failure, story) = recording(|| failure(number(&seeds), &AtomicU64::new(0)));
     println!("{story}");
     assert_eq!(failure, None);
 }

@@ -1,0 +1,108 @@
+//! Whether a new pod is doing its work, and whether its revision has thereby proved itself.
+
+use crate::{
+    api::{Phase, Seat},
+    group::reading::State,
+    plan::{
+        membership::{Commits, Membership, Own},
+        model::{
+            Reason,
+            deadlines::{NOTHING_TO_READ, READINESS, SLOW_CANARY},
+            passed,
+        },
+        seat::{Event, Proposal, Seats},
+    },
+};
+
+/// What keeps a pod that has joined from proving its revision.
+pub enum Shortfall<'a> {
+    IgnoresId,
+    LacksTopic(&'a str),
+    NoProgress,
+}
+
+pub fn activate(seats: &Seats, members: &Membership, commits: &Commits) -> Vec<Proposal> {
+    let starting = seats.counted().filter(|seat| seat.phase == Phase::Starting && seats.observation.revision.is_some());
+    let at_work = starting.filter(|seat| is_at_work(seats, members, commits, seat));
+    at_work.map(|seat| Event::Works.to(seat)).collect()
+}
+
+pub fn promote(seats: &Seats, members: &Membership, commits: &Commits) -> Vec<Proposal> {
+    // Who scales to zero and changes the template does not expect the old one back.
+    if seats.observation.revision.is_none() || (seats.is_empty() && !seats.is_proved()) {
+        return vec![Proposal::Stable(None)];
+    }
+    // The first revision has nothing to be compared with, and is the one to go back to from the moment that it is Ready.
+    let is_first = seats.stable().is_none() && seats.outdated().next().is_none();
+    let proves = |seat: &&Seat| {
+        // A pod that was idle when it got its seat may have been given work since.
+        let works = || shortfall(seats, members, seat).is_none() && is_at_work(seats, members, commits, seat);
+        let is_updated = seats.pod(seat).is_some() && !seats.is_outdated(seat);
+        is_updated && is_there(seats, members, seat) && (is_first || seats.observation.forced || works())
+    };
+    let Some(seat) = seats.counted().filter(|_| !seats.is_proved()).find(proves) else { return Vec::new() };
+    let note = seats.stable().map(|_| format!("Revision {} works in pod {}", seats.revision(), seat.pod));
+    let note = note.map(|message| Proposal::Note(Reason::RevisionProved, message));
+    [Proposal::Stable(Some(seats.revision().into()))].into_iter().chain(note).collect()
+}
+
+fn is_at_work(seats: &Seats, members: &Membership, commits: &Commits, seat: &Seat) -> bool {
+    let Some(reading) = members.fresh.filter(|_| members.is_up(seats, seat)) else { return false };
+    // Slow readings may show a commit of the seat's earlier pod.
+    let has_committed = |own: &Own| commits.committed_after(own.member).is_some_and(|time| time >= seat.since);
+    let rests = |own: &Own| {
+        // Just after the last owner's commit, a busy partition has no lag either.
+        let quiet_since = commits.last_change(own.member).map_or(own.seen, |change| change.max(own.seen));
+        let may_have_work = commits.has_work(own.member)
+            || own.member.assignment.keys().any(|it| reading.missing_topics.contains_key(it));
+        !may_have_work && (!seats.needs_canary() || passed(quiet_since, NOTHING_TO_READ, reading.started))
+    };
+    // Until the pod that it replaces has left the group, a member may lack the partitions that it is about to get.
+    let lingers = members.of(seat).iter().any(|own| own.group.is_none() && own.is_listed(seat));
+    let has_its_share = members.settled && !lingers && !seats.iter().any(Seat::is_retired);
+    if members.untraced.contains(&seat.number) {
+        // Nobody knows which member is the pod's, so the whole group's progress is the evidence.
+        return has_its_share && members.unexplained.iter().all(|own| has_committed(own) || rests(own));
+    }
+    let is_assigned = reading.state == State::Stable && (members.partitions(seat) > 0 || has_its_share);
+    (!seats.needs_canary() || members.live(seat).all(|own| !own.doubtful || has_committed(own)))
+        && (members.live(seat).any(has_committed) || (is_assigned && members.live(seat).all(rests)))
+}
+
+/// The id and the topics are asked of a new pod only if the old ones have them.
+pub fn shortfall<'a>(seats: &Seats, members: &Membership<'a>, seat: &Seat) -> Option<Shortfall<'a>> {
+    let old = || seats.outdated().filter(|seat| seat.is_in_use());
+    let reads = |seat, topic| members.subscribes(seat, topic);
+    let mut topics =
+        members.fresh.into_iter().flat_map(|reading| reading.topics.keys().chain(reading.missing_topics.keys()));
+    let traced = members.live(seat).next().is_some();
+    let given_id = seats.pod(seat).is_some_and(|pod| pod.has_id);
+    if given_id && !members.uses_its_id(seats, seat) && old().any(|old| members.uses_its_id(seats, old)) {
+        Some(Shortfall::IgnoresId)
+    } else if let Some(topic) = topics.find(|topic| traced && !reads(seat, topic) && old().any(|old| reads(old, topic)))
+    {
+        Some(Shortfall::LacksTopic(topic))
+    } else {
+        // A rebalance hides the subscriptions.
+        let shown = members.fresh.is_some_and(|reading| reading.state == State::Stable);
+        (seat.phase != Phase::Active || !shown).then_some(Shortfall::NoProgress)
+    }
+}
+
+/// The seat's pod is far enough along for the one that it replaces to stop.
+pub fn is_there(seats: &Seats, members: &Membership, seat: &Seat) -> bool {
+    let ready = || seats.pod(seat).is_some_and(|pod| pod.is_present() && pod.ready_since.is_some());
+    let waited = || seat.phase != Phase::Terminating && seats.passed(seat.since, READINESS);
+    if seats.observation.forced { ready() || waited() } else { members.is_up(seats, seat) }
+}
+
+/// Whether a rollout may build on this seat.
+pub fn carries_rollout(seats: &Seats, members: &Membership, seat: &Seat) -> bool {
+    is_there(seats, members, seat) && (seats.observation.forced || seat.phase == Phase::Active)
+}
+
+/// Too slow for further pods to wait on it.
+pub fn is_slow(seats: &Seats) -> bool {
+    let lasts = |seat: &Seat| seats.passed(seat.since, SLOW_CANARY);
+    !seats.is_proved() && (seats.observation.spec.rollout.min_ready_seconds > 0 || seats.updated().any(lasts))
+}

@@ -1,0 +1,36 @@
+//! Keeps each seat's list of dead members for the next leader, and lets a retired seat go once it has none.
+
+use crate::api::{Phase, Seat};
+use crate::plan::membership::{Death, Membership, Own};
+use crate::plan::model::deadlines::{FORCED_EXIT, LONGEST_SESSION, passed};
+use crate::plan::seat::{Event, Proposal, Seats};
+
+pub fn follow(seats: &Seats, members: &Membership) -> Vec<Proposal> {
+    let follow = |seat: &Seat| {
+        let shown = || members.of(seat).iter().filter(|own| own.removable || !seat.is_retired());
+        let is_read_after =
+            |wait| members.read_since().is_some_and(|read| read > seat.since && passed(seat.since, wait, read));
+        let is_dead = |own: &&Own| match seat.phase {
+            // Its members are listed once. If the process lives and joins again, removing it again would never end.
+            Phase::Lost if seat.dead_members.is_empty() => {
+                members.fresh.is_some_and(|it| passed(seat.since, FORCED_EXIT, it.started))
+            }
+            Phase::Lost => false,
+            _ => own.death == Some(Death::Ended),
+        };
+        let mut dead = seat.dead_members.clone();
+        dead.retain(|id| members.read_since().is_none() || shown().any(|own| own.member.id == *id));
+        let news = shown().filter(|own| own.beside.is_none() && !seat.dead_members.contains(&own.member.id));
+        dead.extend(news.filter(is_dead).map(|own| own.member.id.clone()));
+        let is_over = match seat.phase {
+            Phase::Retired | Phase::Lost if seats.passed(seat.since, LONGEST_SESSION) => true,
+            Phase::Retired => is_read_after(Default::default()) && !shown().any(|own| own.is_dead(seat)),
+            Phase::Lost => is_read_after(FORCED_EXIT) && dead.is_empty(),
+            _ => false,
+        };
+        let event =
+            if is_over { Some(Event::Forget) } else { (dead != seat.dead_members).then_some(Event::DeadMembers(dead)) };
+        event.map(|event| event.to(seat))
+    };
+    seats.iter().filter_map(follow).collect()
+}

@@ -1,0 +1,9 @@
+//! What should happen to the seats. Each policy reads them and proposes events; none changes anything.
+
+pub mod canary;
+pub mod departures;
+pub mod pods;
+pub mod recreate;
+pub mod repair;
+pub mod resize;
+pub mod rollout;

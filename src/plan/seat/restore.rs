@@ -1,0 +1,89 @@
+//! Reads the seats from status, and makes up from the pods what status lacks.
+
+use jiff::Timestamp;
+
+use super::seats::Seats;
+use crate::api::{Identity, Phase, Seat, Status};
+use crate::group::reading::Member;
+use crate::plan::model::{Life, Note, Observation, Pod, Reason, count};
+
+/// For when even the record of used numbers is lost: numbering goes on well past those still in sight.
+const SKIPPED_NUMBERS: u32 = 1000;
+/// Nor is the name of a successor used again, which went with the status.
+const SKIPPED_TURNS: u32 = 100;
+
+pub fn restore<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Seats<'a> {
+    let Observation { status, pods, revision, .. } = *observation;
+    let stable = stable_revision(status, pods);
+    let next_number = status.next_seat.unwrap_or(observation.first_unused_seat);
+    let mut seats =
+        Seats { observation, now, all: status.seats.clone(), next_number, stable, excused: None, notes: Vec::new() };
+    for pod in pods {
+        if let Some(phase) = seats.get(pod.seat).is_none().then(|| phase_of(observation, pod)).flatten() {
+            let withdrawn = Some(
+                observation.identity.pod_name(pod.seat, Identity::turn_of(&pod.name).saturating_add(SKIPPED_TURNS)),
+            );
+            seats.all.push(Seat {
+                phase,
+                revision: Some(pod.revision.clone()),
+                withdrawn,
+                ..Seat::new(pod.seat, pod.name.clone(), now)
+            });
+        }
+    }
+    let highest = seats.iter().map(|seat| seat.number).chain(pods.iter().map(|pod| pod.seat)).max();
+    if let Some(highest) = highest.filter(|number| *number >= next_number) {
+        seats.next_number = highest.saturating_add(SKIPPED_NUMBERS);
+    }
+    if status.next_seat.is_none() && !seats.is_empty() {
+        let message = format!("Rebuilt {} from the pods, as status lacked them", count(seats.all.len(), "seat"));
+        seats.notes.push(Note { reason: Reason::SeatsRebuilt, message });
+    }
+    let (rollout, needs_canary) = (status.rollout.as_ref(), seats.needs_canary());
+    let is_same = rollout.is_some_and(|rollout| Some(&*rollout.revision) == revision);
+    for seat in &mut seats.all {
+        // The first release marked a canary by its revision alone.
+        seat.canary = needs_canary
+            && if rollout.is_some() { is_same && seat.canary } else { seat.revision.as_deref() == revision };
+    }
+    // Another revision deserves another try, with the topics that are known to exist.
+    let exists = |topic: &String| observation.reading.is_some_and(|reading| reading.topics.contains_key(topic));
+    seats.excused = rollout.and_then(|rollout| rollout.unassigned_topics.clone());
+    seats.excused.iter_mut().for_each(|topics| topics.retain(|topic| is_same || !exists(topic)));
+    seats
+}
+
+/// For a pod whose seat status lacks: status was lost, a call that timed out made the pod after its seat was given up,
+/// or the pod was given up for lost and has joined again.
+fn phase_of(observation: &Observation, pod: &Pod) -> Option<Phase> {
+    let Observation { identity, status, pods, reading, .. } = *observation;
+    let status_lost = status.next_seat.is_none();
+    // A pod that has no go may be a successor whose holder still runs, so it never gets a seat.
+    let is_later =
+        |other: &Pod| other.seat == pod.seat && Identity::turn_of(&other.name) > Identity::turn_of(&pod.name);
+    let is_last_holder = !pod.is_held_back() && !pods.iter().any(|other| is_later(other) && !other.is_held_back());
+    let is_in_pod = |member: &Member| match &member.instance_id {
+        Some(id) => is_last_holder && identity.seat_of_instance(id) == Some(pod.seat),
+        None => Identity::names_pod(&member.client_id, &pod.name),
+    };
+    match pod.life {
+        // Nobody knows whether its id was handed on, so it never is again.
+        Life::Exited => reading?.members.iter().any(is_in_pod).then_some(Phase::Retired),
+        _ if !is_last_holder => None,
+        _ if pod.is_present() => Some(if status_lost { Phase::Starting } else { Phase::Retiring }),
+        Life::Lost => status_lost.then_some(Phase::Lost),
+        _ => (status_lost && !pod.gone).then_some(Phase::Retiring),
+    }
+}
+
+/// The last revision that proved itself or, with lost status, the commonest among the Ready pods.
+pub fn stable_revision(status: &Status, pods: &[Pod]) -> Option<String> {
+    let ready = || pods.iter().filter(|pod| pod.is_present() && pod.ready_since.is_some());
+    // Of two as common, the one that has been Ready for longer.
+    let rank =
+        |pod: &&Pod| (ready().filter(|it| it.revision == pod.revision).count(), std::cmp::Reverse(pod.ready_since));
+    match status.next_seat {
+        Some(_) => status.good_revision.clone(),
+        None => ready().max_by_key(rank).map(|pod| pod.revision.clone()),
+    }
+}
