@@ -24,6 +24,9 @@ ADOPTION := diagnosis:: moving:: gitops::
 OLDER_KAFKAS := 2.8.2 3.9.1
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BINARY = $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/evenkeel
+COMPILE = for program in evenkeel evenkeel-gate; do \
+	  cargo rustc --profile $(PROFILE) --locked --bin $$program -- -C target-feature=+crt-static || exit; \
+	done
 E2E := cargo test --locked --features lab --test e2e
 BENCH_ROLLOUT = python -m bench.rollout $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS)) $(if $(PARALLEL),--parallel $(PARALLEL))
@@ -37,9 +40,7 @@ tools: ## Install the lab's programs and the linters
 	$(LAB) install
 
 image: ## Write target/evenkeel-image.tar, tagged localhost/evenkeel:dev
-	for program in evenkeel evenkeel-gate; do \
-	  cargo rustc --profile $(PROFILE) --locked --bin $$program -- -C target-feature=+crt-static; \
-	done
+	$(COMPILE)
 	$(LAB) image $(BINARY)
 
 lint: ## Check the Rust, shell, Python, chart, workflow and licences
@@ -86,10 +87,10 @@ upgrade: tools image ## Upgrade from the last release under load, in a new lab
 	$(E2E) --no-run
 	$(LAB) with $(E2E) --offline -- --test-threads 1 upgrade::$(FILTER)
 
-record-released: tools ## Write the lists in tests/released from the last release, in a new lab
+record-released: tools ## Write tests/released from the last release, in a new lab
 	$(E2E) --no-run
 	RECORD_RELEASED=$$($(LAB) build-released) && export RECORD_RELEASED && \
-	  $(LAB) with bash -c '$(LAB) deploy-released && $(E2E) --offline -- surface::'
+	  $(LAB) with bash -c '$(LAB) deploy-released && $(E2E) --offline -- --include-ignored surface:: upgrade::record'
 
 examples: tools image ## Build the apps in examples/, and roll each in a new lab
 	$(LAB) build-examples
@@ -114,7 +115,11 @@ generate: tools ## Rewrite the CRD, its copy in the chart, its reference and the
 	cargo run --quiet --locked --bin evenkeel -- crd --reference >docs/reference.md
 	$(LAB) tool charts/render-manifests >deploy/evenkeel.yaml
 
-demo: tools image ## Show the operator at work in a new lab
+# A release build would take longer than the demo itself.
+demo: PROFILE = dev
+demo: ## Show the operator at work in a new lab
+	$(LAB) install & ($(COMPILE)) || { wait; exit 1; }; wait $$!
+	$(LAB) image $(BINARY)
 	$(LAB) with bash -c '$(LAB) deploy && lab/demo $(BINARY)'
 
 bench-rollout: tools ## Measure rolls and resizes in a new lab; ROWS, PROTOCOLS, CONTENDERS, RUNS and PARALLEL pick a part

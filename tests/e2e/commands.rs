@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::harness::command::{Process, Run, free_port, lab_variable};
 use crate::harness::objects::items;
 use crate::harness::secured::{self, Port, file};
-use crate::harness::{Scene, ensure, eventually};
+use crate::harness::{Client, Scene, ensure, eventually};
 
 /// The first check that fails, as `name: message`, and the exit code that goes with it.
 fn first_failure(doctor: &mut Command) -> String {
@@ -63,6 +63,21 @@ fn status_is_live_and_rollout_status_gives_a_pipeline_its_answer() {
     assert!(plugin(&["rollout", "status", name, "--timeout=3m"]).try_run().unwrap_err().contains("has stalled"));
     assert_eq!(plugin(&["rollout", "history", name, "-o", "json"]).json()[1]["images"], json!(["localhost/missing:1"]));
     assert!(plugin(&["status", "absent"]).try_run().unwrap_err().contains("there is no ConsumerGroup \"absent\""));
+}
+
+#[test]
+fn status_shows_the_lag_of_a_member_that_also_holds_a_retry_topic() {
+    let scene = Scene::new("retries");
+    let (topic, retries) = (scene.topic("orders", 1), scene.topic("retries", 1));
+    let both = format!("{},{}", topic.name, retries.name);
+    let _member = scene.start_process(Client::Librdkafka, "member", &[("EVENKEEL_TOPICS", &both)]);
+    scene.apply(json!({"topics": [topic.name]}));
+    eventually("its row has figures", || {
+        let page = scene.evenkeel(&["status", &scene.name]).run();
+        let row = page.lines().find(|line| line.starts_with("member ") && line.contains(&retries.name));
+        let is_explained = page.contains(&format!("does not name them: {}", retries.name));
+        ensure(row.is_some_and(|row| !row.contains('?')) && is_explained, &page)
+    });
 }
 
 #[test]

@@ -3,7 +3,11 @@
 mod page;
 mod report;
 
-use std::{collections::HashMap, io::IsTerminal, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    io::IsTerminal,
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
@@ -14,7 +18,10 @@ use super::{
     cluster::{Cluster, Flags, parse_name},
     output::{Format, plain, print},
 };
-use crate::api::{ConsumerGroup, Status, View};
+use crate::{
+    api::{ConsumerGroup, Status, View},
+    group::source::Topics,
+};
 
 const REFRESH: Duration = Duration::from_secs(2);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
@@ -78,8 +85,20 @@ async fn look(cluster: &Cluster, name: &str) -> anyhow::Result<Report> {
         target_lag_seconds: group.spec.scaling.target_lag_seconds,
         conditions: status.conditions,
         not_live,
+        other_topics: other_topics(&group, &view),
         view,
     })
+}
+
+fn other_topics(group: &ConsumerGroup, view: &View) -> BTreeSet<String> {
+    let Ok((_, query)) = group.spec.source(&group.name_any()) else { return BTreeSet::new() };
+    let is_named = |topic: &String| match &query.topics {
+        Topics::Named(names) => names.contains(topic),
+        Topics::Matching(pattern) => pattern.matches(topic),
+        Topics::Subscribed => true,
+    };
+    let held = view.pods.iter().flat_map(|holder| &holder.partitions).map(|partition| &partition.topic);
+    held.filter(|topic| !is_named(topic)).cloned().collect()
 }
 
 fn stored_view(status: &Status) -> View {

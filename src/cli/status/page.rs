@@ -73,7 +73,10 @@ fn pods(report: &Report) -> (String, Vec<String>) {
         Holder { name: "(no owner)".into(), partitions: report.view.unassigned.clone(), ..Holder::default() };
     let holders = report.view.pods.iter().chain(Some(&unassigned).filter(|it| !it.partitions.is_empty()));
     let figures = |holder: &Holder| {
-        let partitions = || holder.partitions.iter();
+        let partitions = || holder.partitions.iter().filter(|it| !report.other_topics.contains(&it.topic));
+        if partitions().next().is_none() && !holder.partitions.is_empty() {
+            return (None, None);
+        }
         let records = partitions().try_fold(0_i64, |sum, it| Some(sum.saturating_add(it.lag?)));
         (records, partitions().try_fold(0, |most, it| Some(i64::from(it.lag_seconds?).max(most))))
     };
@@ -97,7 +100,10 @@ fn pods(report: &Report) -> (String, Vec<String>) {
         "{:width$}  {:8}  {:>9} {:BAR$}  {:>7} {:BAR$}  PARTITIONS",
         "POD", "STATE", "RECORDS", "", "SECONDS", ""
     );
-    (header, rows.iter().map(row).collect())
+    let others = Vec::from_iter(report.other_topics.iter().map(String::as_str)).join(", ");
+    let note =
+        (!others.is_empty()).then(|| plain(&format!("Not counted, as the resource does not name them: {others}")));
+    (header, rows.iter().map(row).chain(note).collect())
 }
 
 fn shown(figure: Option<impl ToString>) -> String {
@@ -170,6 +176,23 @@ mod tests {
             "a      Ready           100 ████████████       15 ██████······  orders:0-2,7",
             "b      Ready            50 ██████······        5 ██··········  orders:3",
             "c [2J  Ready             ? ············        ? ············  orders:4",
+        ] {
+            assert!(page.contains(row), "{page}");
+        }
+    }
+
+    #[test]
+    fn a_topic_that_is_not_measured_hides_no_lag() {
+        let retries = PartitionView { topic: "retries".into(), ..PartitionView::default() };
+        let mut pods = vec![holder("a", &[(0, Some(100), 10)]), holder("b", &[])];
+        pods.iter_mut().for_each(|pod| pod.partitions.push(retries.clone()));
+        let view = View { pods, ..View::default() };
+        let report = Report { other_topics: [retries.topic].into(), view, ..Report::default() };
+        let page = anstream::adapter::strip_str(&render(&report, Timestamp::UNIX_EPOCH)).to_string();
+        for row in [
+            "a    Ready           100 ████████████       10 ████████████  orders:0 retries:0",
+            "b    Ready             ? ············        ? ············  retries:0",
+            "Not counted, as the resource does not name them: retries",
         ] {
             assert!(page.contains(row), "{page}");
         }

@@ -1,5 +1,7 @@
 //! What the command shows, and its JSON.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde::Serialize;
 
@@ -17,6 +19,9 @@ pub struct Report {
     pub conditions: Vec<Condition>,
     /// Why the figures are those of status, and not the operator's own.
     pub not_live: Option<String>,
+    /// Topics that members hold and the resource does not name, such as retry topics. Their lag is not measured.
+    #[serde(skip)]
+    pub other_topics: BTreeSet<String>,
     #[serde(flatten)]
     pub view: View,
 }
