@@ -4,12 +4,21 @@ RELEASED_COMMIT=d6652ab6ff9abe423d0b70e1c5e55f40a925a5e6
 RELEASED=$LAB_HOME/releases/$RELEASED_COMMIT
 
 compile_released() {
+  local compiled=${CARGO_TARGET_DIR:-$REPOSITORY/target}/debug
   git -C "$REPOSITORY" cat-file -e "$RELEASED_COMMIT^{commit}" 2>/dev/null ||
     die "the released commit ${RELEASED_COMMIT::7} is not in this clone; if it is shallow, run: git fetch --unshallow"
   rm -rf "$RELEASED"
   mkdir -p "$RELEASED"
   git -C "$REPOSITORY" archive "$RELEASED_COMMIT" | tar -x -C "$RELEASED"
-  env -u CARGO_TARGET_DIR -u MAKEFLAGS make -C "$RELEASED" image PROFILE=dev
+  unset CARGO_TARGET_DIR MAKEFLAGS
+  # Copies of the compiled dependencies save minutes. Cargo would take this build's own crate for the release's, so that goes.
+  if [[ -d $compiled/deps ]]; then
+    mkdir -p "$RELEASED/target/debug"
+    cp -a "$compiled"/{.fingerprint,build,deps} "$RELEASED/target/debug"
+    cp "$compiled/../CACHEDIR.TAG" "$RELEASED/target"
+    cargo clean --quiet --locked --manifest-path "$RELEASED/Cargo.toml" --package evenkeel
+  fi
+  make -C "$RELEASED" image PROFILE=dev
   mv "$RELEASED/target/debug/evenkeel" "$RELEASED"
   rm -r "$RELEASED/target/debug"
 }

@@ -7,6 +7,8 @@ mod doctor;
 mod inspect;
 mod output;
 mod reference;
+#[cfg(test)]
+mod released_data;
 mod rollout;
 mod run;
 mod status;

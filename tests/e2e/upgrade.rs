@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::harness::command::{Process, Run, kubectl, lab};
+use crate::harness::command::{Process, Run, kubectl, lab, repository};
 use crate::harness::objects::{Pod, items};
 use crate::harness::resource::merged;
 use crate::harness::topic::Topic;
@@ -13,6 +13,7 @@ use crate::harness::{Client, Scene, ensure, eventually, operator};
 
 const RELEASED_IMAGE: &str = "localhost/evenkeel:released";
 const PRESENT_IMAGE: &str = "localhost/evenkeel:dev";
+const EXITS_WHEN_TOLD: [(&str, &str); 1] = [("LAB_STOP_AFTER_FILE", "/journal/$(EVENKEEL_CLIENT_ID).exit")];
 const PARTITIONS: usize = 6;
 /// Longer than a new leader waits before it acts on what it finds.
 const WATCH: Duration = Duration::from_secs(30);
@@ -105,8 +106,11 @@ fn assert_operator_is(image: &str) {
 /// Returns once the leader has made a pass over each group.
 fn upgrade(groups: &[&Group]) {
     // With the release's own values, a template that depends on a new one fails here as it would for a user.
+    let image_id = || operator::leader().0["status"]["containerStatuses"][0]["imageID"].take();
+    let released = image_id();
     lab(&["deploy", "--reuse-values", "--set=image.tag=dev"]).run();
     assert_operator_is(PRESENT_IMAGE);
+    assert_ne!(image_id(), released, "both tags name one image");
     for group in groups {
         let series = format!("evenkeel_group_replicas{{group=\"{}\"", group.scene.name);
         eventually("the new leader attends to the group", || operator::metric(&series) > 0.0);
@@ -119,8 +123,7 @@ fn an_upgrade_from_the_last_release_disturbs_no_group_and_keeps_its_history() {
     lab(&["deploy-released"]).run();
     assert_operator_is(RELEASED_IMAGE);
     let resting = ["Warm", "Cold", "Surge"].map(|handover| Group::start(&first, handover, 2, &[]));
-    let exits_when_told = [("LAB_STOP_AFTER_FILE", "/journal/$(EVENKEEL_CLIENT_ID).exit")];
-    let rolling = ["Warm", "Cold"].map(|handover| Group::start(&first, handover, 3, &exits_when_told));
+    let rolling = ["Warm", "Cold"].map(|handover| Group::start(&first, handover, 3, &EXITS_WHEN_TOLD));
     let groups: Vec<_> = resting.iter().chain(&rolling).collect();
     let first_pods: Vec<_> = groups.iter().map(|group| group.await_working()).collect();
     let rebalances: Vec<_> = groups.iter().map(|group| group.scene.group.rebalances()).collect();
@@ -168,6 +171,31 @@ fn an_upgrade_from_the_last_release_disturbs_no_group_and_keeps_its_history() {
         load.finish();
         scene.assert_nothing_lost(&topic);
     }
+}
+
+#[test]
+#[ignore = "`make record-released` runs it on the release"]
+fn record_what_the_release_stores() {
+    let large = Scene::new("large");
+    assert_operator_is(RELEASED_IMAGE);
+    let rolling = Group::start(&large, "Warm", 3, &EXITS_WHEN_TOLD);
+    rolling.await_working();
+    rolling.roll_half_way();
+    // Enough seats to be packed, for pods that no node takes.
+    let template = json!({"spec": {"nodeSelector": {"no": "such"}}});
+    large.run_on(&large.topic("orders", 101), json!({"template": template, "scaling": {"maxReplicas": 101}}));
+    eventually("its seats are packed", || large.resource()["status"]["packedSeats"].is_string());
+
+    let get = |scene: &Scene, kind| scene.kubectl(&["get", kind, "--output=json"]).json()["items"].take();
+    let stored = json!({
+        "rolling": rolling.scene.resource(),
+        "revisions": get(&rolling.scene, "controllerrevisions"),
+        "pods": get(&rolling.scene, "pods"),
+        "large": large.resource(),
+    });
+    // The journal's directory is part of the revisions' hashes, so it stays as it is.
+    std::fs::write(repository().join("tests/released/stored.yaml"), serde_yaml::to_string(&stored).unwrap()).unwrap();
+    rolling.scene.pods().iter().for_each(|pod| rolling.let_exit(pod));
 }
 
 /// The CRD with two fields that this build does not know, until this is dropped.

@@ -1,4 +1,4 @@
-# For each value of the released chart, a setting that must change what it renders when all monitoring is on.
+# For each value of the released chart, a setting that must change what it renders with all monitoring on and no CRD.
 image: {repository: example.com/evenkeel, tag: "1", pullPolicy: Always}
 imagePullSecrets: [{name: registry}]
 gate: {image: "example.com/gate:1", resources: {limits: {memory: 16Mi}}}
@@ -16,7 +16,7 @@ monitoring:
   dashboard: {enabled: false, labels: {team: a}}
 serviceAccount: {annotations: {team: a}}
 env: [{name: TEAM, value: a}]
-crds: {install: false}
+crds: {install: true}
 log: {level: debug, format: text}
 resources: {requests: {cpu: 30m, memory: 32Mi}, limits: {memory: 1Gi}}
 podAnnotations: {team: a}

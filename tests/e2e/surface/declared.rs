@@ -1,5 +1,7 @@
 //! The resource's schema, the command line and the chart's values.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs::read_to_string;
 
 use regex::Regex;
@@ -9,8 +11,13 @@ use super::list::{Facts, assert_keeps, binary, chart};
 use crate::harness::command::{Run, helm, program, repository};
 use crate::harness::objects::items;
 
-fn captures<'a>(pattern: &str, text: &'a str) -> Vec<&'a str> {
-    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found.get(1).unwrap().as_str()).collect()
+fn captures<'a>(pattern: &'static str, text: &'a str) -> Vec<&'a str> {
+    // An unoptimised build is slow to compile them.
+    thread_local!(static COMPILED: RefCell<HashMap<&'static str, Regex>> = RefCell::default());
+    COMPILED.with_borrow_mut(|compiled| {
+        let regex = compiled.entry(pattern).or_insert_with(|| Regex::new(pattern).unwrap());
+        regex.captures_iter(text).map(|found| found.get(1).unwrap().as_str()).collect()
+    })
 }
 
 fn allowed_values(schema: &Value) -> Vec<&str> {
@@ -54,7 +61,8 @@ fn the_resource_keeps_its_fields() {
 }
 
 fn describe_command(words: &[&str], facts: &mut Facts) {
-    let help = program(binary(), words).arg("-h").run();
+    // Beside long flags, the descriptions go on lines of their own.
+    let help = program(binary(), words).arg("-h").run().replace("\n          ", "  ");
     let command = [&["evenkeel"], words].concat().join(" ");
     facts.insert(format!("{command} is a command"));
     let usage = captures(r"(?m)^Usage: (.*)", &help)[0];
@@ -108,8 +116,9 @@ fn the_chart_keeps_its_values_and_each_takes_effect() {
     };
     let (defaults, changed) =
         (read(chart().join("values.yaml")), read(repository().join("tests/released/values.yaml")));
-    // Every part of the chart is on, so that the values within it show.
+    // All monitoring is on, so that the values within it show. The CRD is off, as it is slow to render.
     let mut base = defaults.clone();
+    base["crds"]["install"] = json!(false);
     base["monitoring"].as_object_mut().unwrap().values_mut().for_each(|part| part["enabled"] = json!(true));
     let usual = render(&base);
     for pointer in each_value(&defaults, "") {
