@@ -24,11 +24,14 @@ ADOPTION := diagnosis:: moving:: gitops::
 OLDER_KAFKAS := 2.8.2 3.9.1
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BINARY = $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/evenkeel
+COMPILE = for program in evenkeel evenkeel-gate; do \
+	  cargo rustc --profile $(PROFILE) --locked --bin $$program -- -C target-feature=+crt-static || exit; \
+	done
 E2E := cargo test --locked --features lab --test e2e
 BENCH_ROLLOUT = python -m bench.rollout $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS)) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit e2e test disasters adoption examples sim fuzz generate demo bench-rollout bench-scaling bench-fleet
+.PHONY: help tools image lint unit e2e test disasters adoption upgrade record-released examples sim fuzz advisories generate demo bench-rollout bench-scaling bench-fleet
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -37,9 +40,7 @@ tools: ## Install the lab's programs and the linters
 	$(LAB) install
 
 image: ## Write target/evenkeel-image.tar, tagged localhost/evenkeel:dev
-	for program in evenkeel evenkeel-gate; do \
-	  cargo rustc --profile $(PROFILE) --locked --bin $$program -- -C target-feature=+crt-static; \
-	done
+	$(COMPILE)
 	$(LAB) image $(BINARY)
 
 lint: ## Check the Rust, shell, Python, chart, workflow and licences
@@ -66,7 +67,7 @@ unit: tools ## Run the tests that need no lab
 e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks some
 	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
 	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION) $(SKIP)) $(FILTER)'
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: --skip upgrade:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION) $(SKIP)) $(FILTER)'
 
 # A release build would compile every dependency a third time.
 test: PROFILE = dev
@@ -81,6 +82,16 @@ adoption: tools image ## Produce each cause of a rebalance, and move a Deploymen
 	$(E2E) --no-run
 	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) $(or $(FILTER),$(ADOPTION))'
 
+upgrade: tools image ## Upgrade from the last release under load, in a new lab
+	$(LAB) build-released
+	$(E2E) --no-run
+	$(LAB) with $(E2E) --offline -- --test-threads 1 upgrade::$(FILTER)
+
+record-released: tools ## Write tests/released from the last release, in a new lab
+	$(E2E) --no-run
+	RECORD_RELEASED=$$($(LAB) build-released) && export RECORD_RELEASED && \
+	  $(LAB) with bash -c '$(LAB) deploy-released && $(E2E) --offline -- --include-ignored surface:: upgrade::record'
+
 examples: tools image ## Build the apps in examples/, and roll each in a new lab
 	$(LAB) build-examples
 	$(E2E) --no-run
@@ -93,6 +104,9 @@ fuzz: ## Fuzz the decoders for FUZZ_SECONDS
 	command -v cargo-fuzz >/dev/null || cargo install --locked cargo-fuzz
 	cargo fuzz run --sanitizer none --debug-assertions replies -- -max_total_time=$(FUZZ_SECONDS) -rss_limit_mb=512 -timeout=5
 
+advisories: tools ## Look the dependencies up in RustSec's database, which this fetches
+	$(LAB) tool cargo-deny --locked check advisories
+
 generate: tools ## Rewrite the CRD, its copy in the chart, its reference and the plain manifests
 	mkdir -p crds charts/evenkeel/files $(TARGET)
 	cargo run --quiet --locked --bin evenkeel -- crd >$(TARGET)/consumergroups.yaml
@@ -101,7 +115,11 @@ generate: tools ## Rewrite the CRD, its copy in the chart, its reference and the
 	cargo run --quiet --locked --bin evenkeel -- crd --reference >docs/reference.md
 	$(LAB) tool charts/render-manifests >deploy/evenkeel.yaml
 
-demo: tools image ## Show the operator at work in a new lab
+# A release build would take longer than the demo itself.
+demo: PROFILE = dev
+demo: ## Show the operator at work in a new lab
+	$(LAB) install & ($(COMPILE)) || { wait; exit 1; }; wait $$!
+	$(LAB) image $(BINARY)
 	$(LAB) with bash -c '$(LAB) deploy && lab/demo $(BINARY)'
 
 bench-rollout: tools ## Measure rolls and resizes in a new lab; ROWS, PROTOCOLS, CONTENDERS, RUNS and PARALLEL pick a part
