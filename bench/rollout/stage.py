@@ -96,7 +96,7 @@ def running(*command: str, variables: dict[str, str] | None = None, quiet: bool 
 def open_empty_stage() -> Iterator[Stage]:
     """With no topic and no witness."""
     if "LAB_BROKER" not in os.environ:
-        sys.exit("this runs inside the lab; see docs/benchmarks.md")
+        sys.exit("this runs inside the lab; see bench/README.md")
     with ExitStack() as stack:
         stage = Stage(stack.enter_context(running("kubectl", "proxy", "--port=0")).split()[-1])
         stage.call("POST", "/api/v1/namespaces", {"metadata": {"name": stage.name}})
