@@ -109,7 +109,7 @@ pub enum RolloutState {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Change {
     None,
-    /// In what changes with every reading.
+    /// In what changes with every snapshot.
     Figures,
     /// In the group's state, its number of members, or their diagnosis.
     Membership,

@@ -1,4 +1,4 @@
-//! `evenkeel inspect`: one reading of one group.
+//! `evenkeel inspect`: one snapshot of one group.
 
 mod report;
 mod table;
@@ -19,7 +19,7 @@ use super::{
 use crate::{
     group::{
         names::{IsolationLevel, OffsetReset},
-        reading::{Reading, State},
+        snapshot::{Snapshot, State},
         source::{Query, TopicPattern, Topics},
     },
     kafka::{Endpoint, read_once},
@@ -60,15 +60,15 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{mistake:#}\n")).exit()
     });
     let endpoint = Endpoint { servers, namespace: None, security: Arc::new(security) };
-    let reading =
+    let snapshot =
         read_once(endpoint, query(&args)).await.with_context(|| format!("cannot read group {:?}", args.group))?;
-    let report = Report::new(&args.group, &reading);
+    let report = Report::new(&args.group, &snapshot);
     let text = match args.output {
         Format::Table => table::render(&report),
         Format::Json => serde_json::to_string_pretty(&report)?,
     };
     print(text)?;
-    if let Some(hint) = hint(&args, &reading) {
+    if let Some(hint) = hint(&args, &snapshot) {
         writeln!(io::stderr(), "hint: {hint}").ok();
     }
     Ok(())
@@ -84,17 +84,17 @@ fn query(args: &Args) -> Query {
     Query { group_id: args.group.clone(), topics, isolation_level, offset_reset }
 }
 
-fn hint(args: &Args, reading: &Reading) -> Option<String> {
-    let mut partitions = reading.topics.values().flatten();
+fn hint(args: &Args, snapshot: &Snapshot) -> Option<String> {
+    let mut partitions = snapshot.topics.values().flatten();
     let skips_records = args.offset_reset == OffsetReset::Latest
         && partitions.any(|partition| partition.commit.is_none() && partition.start < partition.end);
-    if reading.state == State::Dead {
+    if snapshot.state == State::Dead {
         Some(format!("the cluster has no consumer group {:?}; check the id, or start a consumer", args.group))
     } else if skips_records {
         Some("partitions with no commit count as read; pass --offset-reset earliest if the consumers use that".into())
-    } else if let Some(topic) = reading.topics_without_read.first() {
+    } else if let Some(topic) = snapshot.topics_without_read.first() {
         Some(format!("without the Read ACL on {topic}, a transaction's marker counts as a record of lag"))
-    } else if !reading.topics.is_empty() || !reading.missing_topics.is_empty() {
+    } else if !snapshot.topics.is_empty() || !snapshot.missing_topics.is_empty() {
         None
     } else if let Some(pattern) = &args.topic_pattern {
         Some(format!("no topic matches {:?}; a pattern must match the whole name", pattern.as_str()))

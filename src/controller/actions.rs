@@ -6,7 +6,7 @@ use super::{events::failure, kubernetes::Namespace, operator::Operator, pod_view
 use crate::{
     api::Spec,
     clock,
-    group::reading::Member,
+    group::snapshot::Member,
     plan::{Action, Memory, Note, Outcome, Reason, Refusal, Witness, count, some_of},
     render::{self, Mould},
 };

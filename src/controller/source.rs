@@ -9,7 +9,7 @@ use super::{kubernetes::Namespace, operator::Operator, secrets::Held};
 use crate::{
     api::{ConsumerGroup, Problem, Tenant},
     group::{
-        reading::{Cadence, Reading},
+        snapshot::{Cadence, Snapshot},
         source::{Query, Topics},
     },
     kafka::{Clusters, Endpoint, GroupWatch},
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Long enough for a healthy broker, so that a restart of the operator does not blank the status.
-const FIRST_READING: Duration = Duration::from_secs(3);
+const FIRST_SNAPSHOT: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct Sources {
@@ -75,7 +75,7 @@ impl Sources {
 
     pub fn additional(&self) -> Vec<AdditionalGroup<'_>> {
         let all = self.additional.iter();
-        all.map(|(id, one)| AdditionalGroup { id, reading: one.reading.as_deref(), problem: one.problem.as_ref() })
+        all.map(|(id, one)| AdditionalGroup { id, snapshot: one.snapshot.as_deref(), problem: one.problem.as_ref() })
             .collect()
     }
 
@@ -97,15 +97,15 @@ impl Sources {
 #[derive(Default)]
 pub struct Source {
     watching: Option<(Endpoint, Query, GroupWatch)>,
-    /// The last reading that succeeded.
-    pub reading: Option<Arc<Reading>>,
+    /// The last snapshot that succeeded.
+    pub snapshot: Option<Arc<Snapshot>>,
     pub problem: Option<Problem>,
 }
 
 impl Source {
     fn take_latest(&mut self) {
         match self.watching.as_ref().and_then(|(.., watch)| watch.latest()) {
-            Some(Ok(reading)) => (self.reading, self.problem) = (Some(reading), None),
+            Some(Ok(snapshot)) => (self.snapshot, self.problem) = (Some(snapshot), None),
             Some(Err(error)) => self.problem = Some(Problem::new(error.reason(), error.to_string())),
             None => {}
         }
@@ -114,9 +114,9 @@ impl Source {
     async fn follow(&mut self, endpoint: &Endpoint, query: Query, clusters: &Clusters) {
         if self.watching.as_ref().is_none_or(|(at, asked, _)| (at, asked) != (endpoint, &query)) {
             let mut watch = clusters.watch(endpoint.clone(), query.clone());
-            let _ = tokio::time::timeout(FIRST_READING, watch.changed()).await;
-            // The last reading still tells whose members were there, but it answers another question.
-            self.problem = self.reading.as_ref().map(|_| Problem::new("NotReadYet", "Waiting for the first reading"));
+            let _ = tokio::time::timeout(FIRST_SNAPSHOT, watch.changed()).await;
+            // The last snapshot still tells whose members were there, but it answers another question.
+            self.problem = self.snapshot.as_ref().map(|_| Problem::new("NotReadYet", "Waiting for the first reading"));
             self.watching = Some((endpoint.clone(), query, watch));
         }
     }

@@ -34,7 +34,7 @@ use super::{
 use crate::{
     api::{self, ConsumerGroup, Identity, Phase, Status},
     clock,
-    group::reading::Cadence,
+    group::snapshot::Cadence,
     plan::{self, Fallback, Life, Memory, Note, Observation, Rescale},
     render::{self, Mould},
     telemetry::{GroupSeries, Requests},
@@ -143,8 +143,8 @@ impl<'a> Worker<'a> {
                 () = sleep_until(due) => None,
                 viewer = self.viewers.waiting.next() => viewer,
             } {
-                let (pods, Source { reading, problem, .. }) = (self.operator.pods.of(&self.owner), &self.sources.own);
-                viewer.send(self.memory.view(&pods, reading.as_deref(), problem.as_ref(), clock::now())).ok();
+                let (pods, Source { snapshot, problem, .. }) = (self.operator.pods.of(&self.owner), &self.sources.own);
+                viewer.send(self.memory.view(&pods, snapshot.as_deref(), problem.as_ref(), clock::now())).ok();
             }
             sleep(GATHER).await;
         }
@@ -164,8 +164,8 @@ impl<'a> Worker<'a> {
         let revision = group.spec.revision();
         let operator = self.operator;
         self.sources.refresh(group, deleted, operator, &self.namespace).await;
-        let last_reading = self.sources.own.reading.clone();
-        let cluster = last_reading.as_ref().and_then(|reading| reading.cluster_id.as_deref());
+        let last_snapshot = self.sources.own.snapshot.clone();
+        let cluster = last_snapshot.as_ref().and_then(|snapshot| snapshot.cluster_id.as_deref());
         let rival = operator.rivals.of(&mut self.claim, group, cluster, deleted);
         if stored.observed_generation != group.metadata.generation {
             self.memory.spec_changed();
@@ -178,7 +178,7 @@ impl<'a> Worker<'a> {
         let stable = plan::stable_revision(&stored, &operator.pods.of(&self.owner));
         let mut failures = Vec::new();
         if !deleted {
-            let members = last_reading.as_ref().map(|reading| reading.members.len());
+            let members = last_snapshot.as_ref().map(|snapshot| snapshot.members.len());
             self.target.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members, &operator.rereads).await;
         }
         let was_frozen = operator.freeze();
@@ -214,7 +214,7 @@ impl<'a> Worker<'a> {
             has_turn: std::mem::take(&mut self.has_turn),
             pods: &pods,
             orphans: &orphans,
-            reading: self.sources.own.reading.as_deref(),
+            snapshot: self.sources.own.snapshot.as_deref(),
             kafka_problem: self.sources.own.problem.as_ref(),
             additional_groups: &additional_groups,
             replicas_manager: latest.replicas_manager.as_deref(),
@@ -240,7 +240,7 @@ impl<'a> Worker<'a> {
         } else {
             self.series.show(
                 &status,
-                observation.fresh_reading(now),
+                observation.fresh_snapshot(now),
                 plan.advice.arrival_rate,
                 self.memory.rebalances(),
             );

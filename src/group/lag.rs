@@ -72,7 +72,7 @@ mod tests {
     use proptest::{option, prelude::*, sample::select, test_runner::RngSeed};
 
     use super::{IsolationLevel::*, OffsetReset::*, *};
-    use crate::group::{names::KafkaName, reading::total_lag};
+    use crate::group::{names::KafkaName, snapshot::total_lag};
 
     fn log(start: i64, end: i64) -> Log {
         Log { start, stable: end, end }

@@ -4,7 +4,7 @@ pub mod assignor;
 pub mod flow;
 pub mod lag;
 pub mod names;
-pub mod reading;
 pub mod security;
+pub mod snapshot;
 pub mod source;
 pub mod tail;

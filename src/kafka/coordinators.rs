@@ -15,7 +15,7 @@ use super::{
         offsets::{OffsetFetch, Offsets},
     },
 };
-use crate::group::reading::State;
+use crate::group::snapshot::State;
 
 /// By group id.
 pub type Outcomes<T> = HashMap<String, Result<T, Error>>;

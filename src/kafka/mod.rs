@@ -1,7 +1,7 @@
 //! A small Kafka client that reads consumer groups and removes members. It speaks to brokers 2.8 to 4.x.
 //!
 //! From the top: `watch` is the interface, `schedule` decides when a group is read, `round` reads a batch (through
-//! `coordinators`, `layout` and `logs`) and `tracker`, with `tails`, turns the answers into a reading. Under them, `client` picks a
+//! `coordinators`, `layout` and `logs`) and `tracker`, with `tails`, turns the answers into a snapshot. Under them, `client` picks a
 //! `broker`, whose `connection` carries the `messages` once `secure` has opened it.
 
 mod address;

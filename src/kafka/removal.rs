@@ -14,7 +14,7 @@ use super::{
     round::RETRY_PAUSES,
     watched::Watched,
 };
-use crate::group::reading::Member;
+use crate::group::snapshot::Member;
 
 const DONE: [Code; 4] = [Code::NONE, Code::UNKNOWN_MEMBER_ID, Code::FENCED_INSTANCE_ID, Code::GROUP_ID_NOT_FOUND];
 

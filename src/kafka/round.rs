@@ -20,7 +20,7 @@ use super::{
     watched::Turn,
 };
 use crate::{
-    group::reading::{Reading, State},
+    group::snapshot::{Snapshot, State},
     sync::lock,
 };
 
@@ -29,7 +29,7 @@ pub const RETRY_PAUSES: [Duration; 5] = {
     let ms = Duration::from_millis;
     [ms(100), ms(200), ms(400), ms(800), ms(1500)]
 };
-/// A reading with gaps is still of use, so it is held back less than a failure.
+/// A snapshot with gaps is still of use, so it is held back less than a failure.
 const RETRIES_FOR_GAPS: usize = 2;
 /// How long groups wait for slower coordinators, in order to share the next requests with those groups.
 const STRAGGLER_GRACE: Duration = Duration::from_millis(300);
@@ -129,11 +129,11 @@ impl<'a> Attempt<'a> {
         });
         let logs = Logs::request(self.client, interests);
 
-        let readings = FuturesUnordered::new();
+        let snapshots = FuturesUnordered::new();
         for ((group, facts), selection) in groups.into_iter().zip(selections) {
-            readings.push(self.conclude(group, facts, selection, &logs));
+            snapshots.push(self.conclude(group, facts, selection, &logs));
         }
-        readings.filter_map(ready).collect().await
+        snapshots.filter_map(ready).collect().await
     }
 
     async fn conclude(
@@ -148,21 +148,21 @@ impl<'a> Attempt<'a> {
             Err(error) => return self.settle(group, Err(error)),
         };
         let logs = logs.of(&selection, group.query.isolation_level).await;
-        let reading = lock(&group.tracker).reading(&group.query, self.started, &facts, logs, selection.missing);
-        self.settle(group, Ok(Reading { cluster_id: selection.cluster_id, ..reading }))
+        let snapshot = lock(&group.tracker).snapshot(&group.query, self.started, &facts, logs, selection.missing);
+        self.settle(group, Ok(Snapshot { cluster_id: selection.cluster_id, ..snapshot }))
     }
 
     /// Publishes the outcome, or hands the group back for another attempt. Only a new fault is retried, so a lasting
     /// one costs no more requests than health does.
-    fn settle(self, group: Turn, outcome: Result<Reading, Error>) -> Option<Turn> {
+    fn settle(self, group: Turn, outcome: Result<Snapshot, Error>) -> Option<Turn> {
         let retry = match (&outcome, group.latest()) {
             (_, Some(Err(_))) => false,
             (Err(error), _) => self.retries < RETRY_PAUSES.len() && error.is_transient(),
-            (Ok(reading), None) => self.retries < RETRIES_FOR_GAPS && has_gaps(reading),
-            (Ok(reading), Some(Ok(last))) => {
+            (Ok(snapshot), None) => self.retries < RETRIES_FOR_GAPS && has_gaps(snapshot),
+            (Ok(snapshot), Some(Ok(last))) => {
                 // A group that changes its protocol between our two describes is missed by both.
-                let vanished = reading.state == State::Dead && !last.members.is_empty();
-                self.retries < RETRIES_FOR_GAPS && (vanished || has_gaps(reading) && !has_gaps(&last))
+                let vanished = snapshot.state == State::Dead && !last.members.is_empty();
+                self.retries < RETRIES_FOR_GAPS && (vanished || has_gaps(snapshot) && !has_gaps(&last))
             }
         };
         if retry && group.elapsed() < RETRY_PAUSES.iter().sum() {
@@ -173,6 +173,6 @@ impl<'a> Attempt<'a> {
     }
 }
 
-fn has_gaps(reading: &Reading) -> bool {
-    reading.topics.values().flatten().any(|partition| partition.lag.is_none())
+fn has_gaps(snapshot: &Snapshot) -> bool {
+    snapshot.topics.values().flatten().any(|partition| partition.lag.is_none())
 }

@@ -17,13 +17,13 @@ use super::{
     watched::{Turn, Watched},
 };
 use crate::{
-    group::{reading::Cadence, source::Query},
+    group::{snapshot::Cadence, source::Query},
     sync::lock,
 };
 
 const HURRIED_INTERVAL: Duration = Duration::from_millis(500);
 const ALERT_INTERVAL: Duration = Duration::from_secs(2);
-/// Groups that ask for a reading within this time share a round.
+/// Groups that ask for a snapshot within this time share a round.
 const GATHERING: Duration = Duration::from_millis(25);
 
 #[derive(Default)]

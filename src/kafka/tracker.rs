@@ -1,4 +1,4 @@
-//! Turns the brokers' answers about one group into a reading, with the little that is remembered between rounds.
+//! Turns the brokers' answers about one group into a snapshot, with the little that is remembered between rounds.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{coordinators::GroupFacts, layout::Wanted, logs::GroupLogs, tails::Tails};
 use crate::group::{
     lag::PartitionLag,
-    reading::{Member, Reading},
+    snapshot::{Member, Snapshot},
     source::{Query, TopicPattern, Topics},
 };
 
@@ -26,7 +26,7 @@ pub struct Tracker {
     /// By topic, the partitions that have been seen with a commit.
     committed: HashMap<String, BTreeSet<i32>>,
     tasks: Option<u32>,
-    /// By member id. The planner may skip a reading, and would then take a member for younger than it is.
+    /// By member id. The planner may skip a snapshot, and would then take a member for younger than it is.
     first_seen: HashMap<String, Timestamp>,
 }
 
@@ -58,19 +58,19 @@ impl Tracker {
         self.subscribed.clone()
     }
 
-    pub fn reading(
+    pub fn snapshot(
         &mut self,
         query: &Query,
         started: Timestamp,
         facts: &GroupFacts,
         logs: GroupLogs,
         missing_topics: BTreeMap<String, String>,
-    ) -> Reading {
+    ) -> Snapshot {
         self.baselines.retain(|topic, _| logs.contains_key(topic) || missing_topics.contains_key(topic));
         self.tails.keep_only(|topic| logs.contains_key(topic));
         let topics = self.lags(query, started, facts, logs);
         let description = &facts.description;
-        let mut reading = Reading {
+        let mut snapshot = Snapshot {
             cluster_id: None,
             started,
             state: description.state,
@@ -86,24 +86,24 @@ impl Tracker {
             lost_commits: BTreeMap::new(),
         };
         // A task on its way to another member is in nobody's assignment.
-        self.tasks = if reading.is_settled() { description.tasks } else { self.tasks };
-        reading.tasks = self.tasks;
-        reading.lost_commits = self.lost_commits(query, facts, &reading);
-        reading
+        self.tasks = if snapshot.is_settled() { description.tasks } else { self.tasks };
+        snapshot.tasks = self.tasks;
+        snapshot.lost_commits = self.lost_commits(query, facts, &snapshot);
+        snapshot
     }
 
-    fn lost_commits(&mut self, query: &Query, facts: &GroupFacts, reading: &Reading) -> BTreeMap<String, usize> {
+    fn lost_commits(&mut self, query: &Query, facts: &GroupFacts, snapshot: &Snapshot) -> BTreeMap<String, usize> {
         // Where only commits name the topics, a topic goes when they do.
-        let known_by_commits = query.topics == Topics::Subscribed && reading.members.is_empty();
+        let known_by_commits = query.topics == Topics::Subscribed && snapshot.members.is_empty();
         self.committed.retain(|topic, _| {
-            known_by_commits || reading.topics.contains_key(topic) || reading.missing_topics.contains_key(topic)
+            known_by_commits || snapshot.topics.contains_key(topic) || snapshot.missing_topics.contains_key(topic)
         });
-        for (topic, partitions) in &reading.topics {
+        for (topic, partitions) in &snapshot.topics {
             let committed = self.committed.entry(topic.clone()).or_default();
             committed.retain(|number| (*number as usize) < partitions.len());
             committed.extend((0..).zip(partitions).filter(|(_, it)| it.commit.is_some()).map(|(number, _)| number));
         }
-        let lost = self.committed.iter().filter(|(topic, _)| !reading.missing_topics.contains_key(*topic));
+        let lost = self.committed.iter().filter(|(topic, _)| !snapshot.missing_topics.contains_key(*topic));
         let lost = lost.filter_map(|(topic, numbers)| {
             let commit = |number| facts.commits.get(topic).and_then(|commits| commits.get(number));
             let lost = numbers.iter().filter(|number| matches!(commit(*number), None | Some(Ok(None)))).count();

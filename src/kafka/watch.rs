@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     group::{
-        reading::{Cadence, Member, Reading},
+        snapshot::{Cadence, Member, Snapshot},
         source::Query,
     },
     sync::lock,
@@ -39,7 +39,7 @@ struct Cluster {
     _task: AbortOnDropHandle<()>,
 }
 
-/// One reading, on connections of its own.
+/// One snapshot, on connections of its own.
 pub async fn read_once(endpoint: Endpoint, query: Query) -> Outcome {
     let mut watch = Clusters::new(Duration::from_secs(60), Arc::new(|_, _, _| ())).watch(endpoint, query);
     loop {
@@ -93,7 +93,7 @@ pub struct GroupWatch {
 
 impl GroupWatch {
     /// `None` until the first round has ended.
-    pub fn latest(&self) -> Option<Result<Arc<Reading>, Error>> {
+    pub fn latest(&self) -> Option<Result<Arc<Snapshot>, Error>> {
         self.group.latest()
     }
 

@@ -17,13 +17,13 @@ use tokio::{
 use super::{address::Address, error::Error, tracker::Tracker};
 use crate::{
     group::{
-        reading::{Cadence, Reading},
+        snapshot::{Cadence, Snapshot},
         source::Query,
     },
     sync::lock,
 };
 
-pub type Outcome = Result<Arc<Reading>, Error>;
+pub type Outcome = Result<Arc<Snapshot>, Error>;
 
 pub struct Watched {
     pub query: Query,
@@ -31,7 +31,7 @@ pub struct Watched {
     pub outcome: watch::Sender<Option<Outcome>>,
     coordinator: Mutex<Option<Address>>,
     cadence: Mutex<Cadence>,
-    /// Waits for a reading outside the regular rounds.
+    /// Waits for a snapshot outside the regular rounds.
     urgent: AtomicBool,
     being_read: AtomicBool,
     wake: Arc<Notify>,
@@ -84,7 +84,7 @@ impl Watched {
     }
 }
 
-/// The sole right to read a group, so that its readings come in order. Later rounds go ahead without a slow group.
+/// The sole right to read a group, so that its snapshots come in order. Later rounds go ahead without a slow group.
 pub struct Turn {
     group: Arc<Watched>,
     taken: Instant,

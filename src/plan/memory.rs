@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::diagnosis::{Diagnosis, Intent};
-use super::effects::{replicas::Foreign, workload::Writes};
 use super::membership::{Commits, Sightings};
-use super::model::{Action, Calls, Outcome, Pod, Size, Steady};
-use super::{report, sizing::Sizing};
+use super::model::{Action, Calls, Outcome, Pod, Size, Steady, fresh};
+use super::{effects::replicas::Foreign, effects::workload::Writes, report, sizing::Sizing};
 use crate::api::{Cause, Problem, Seat, View};
-use crate::group::reading::Reading;
+use crate::group::snapshot::Snapshot;
 
 /// A plan adds to what has been seen, which stays true whatever becomes of the plan. It changes nothing else here.
 #[derive(Debug, Default)]
@@ -76,15 +75,8 @@ impl Memory {
         &self.seen.diagnosis.counts
     }
 
-    pub fn view(&self, pods: &[Pod], reading: Option<&Reading>, problem: Option<&Problem>, now: Timestamp) -> View {
-        report::view(
-            pods,
-            reading,
-            problem,
-            &self.seen.sizing.meter,
-            &self.seen.diagnosis,
-            self.decided.size.as_ref(),
-            now,
-        )
+    pub fn view(&self, pods: &[Pod], snapshot: Option<&Snapshot>, problem: Option<&Problem>, now: Timestamp) -> View {
+        let Seen { sizing, diagnosis, .. } = &self.seen;
+        report::view(pods, fresh(snapshot, problem, now), problem, &sizing.meter, diagnosis, self.decided.size.as_ref())
     }
 }

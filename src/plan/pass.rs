@@ -6,7 +6,7 @@ use super::diagnosis::Intent;
 use super::effects::{self, workload::Rescale};
 use super::membership::{Commits, Membership, Shape, unassigned};
 use super::memory::{Decided, Memory};
-use super::model::{Action, Calls, Note, Observation, Size, Step, deadlines::HURRY, passed};
+use super::model::{Action, Note, Observation, Size, Step, deadlines::HURRY, passed};
 use super::policy::{canary, departures, pods, recreate, repair, resize, rollout};
 use super::report::{self, Report};
 use super::seat::{self, Event, Proposal, Seats};
@@ -51,8 +51,8 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     let observation =
         &Observation { rival: observation.freeze.or(observation.rival).or(contested.as_ref()), ..*observation };
 
-    let mut seats = seat::restore(observation, now);
-    let members = Membership::take(&seats, &mut seen.sightings, calls);
+    let mut seats = seat::restore(observation, calls, now);
+    let members = Membership::take(&seats, &mut seen.sightings);
     seen.commits.follow(&seats, &members);
     let shape = Shape::learn(&seats, &members, &mut seen.shape);
     seats.apply(unassigned::excused(&seats, &members).map(Proposal::Excuse));
@@ -61,7 +61,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     let mut notes =
         Vec::from_iter(seen.diagnosis.observe(&seats, &members, &mut seen.sizing.meter, decided.intent.as_ref()));
 
-    let advice = seen.sizing.advise(&seats, &members, &shape, calls.leading_since);
+    let advice = seen.sizing.advise(&seats, &members, &shape);
     let target = sizing::target(&seats, advice.size.as_ref());
     let rescale = effects::workload::rescale(observation, advice.size.as_ref());
     let (write, replicas_owned) =
@@ -69,7 +69,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
 
     let (mut step, mut wants_turn, mut actions) = (rescale.as_ref().map(|rescale| rescale.step), false, Vec::new());
     if observation.freeze.is_none() {
-        follow_pods(&mut seats, &members, &seen.commits, calls);
+        follow_pods(&mut seats, &members, &seen.commits);
         step = follow_size(&mut seats, &members, target.as_ref()).or(step);
         let at_size = target.as_ref().is_some_and(|size| size.pods == seats.size());
         let stray = repair::replace_stray(&seats, &members).filter(|_| at_size);
@@ -79,7 +79,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         seats.apply(overdue.and_then(|(topic, _)| repair::force_rebalance(&seats, topic)).into_iter().flatten());
         let why;
         (actions, why) = effects::orphans::stop(&seats, &members, at_size);
-        actions.extend(act(&mut seats, &members, &shape, calls));
+        actions.extend(act(&mut seats, &members, &shape));
         notes.extend(write.note.into_iter().chain(seats.take_notes()).chain(why));
     }
 
@@ -88,7 +88,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         || target.as_ref().is_some_and(|size| size.pods != seats.size());
     notes.extend(seen.diagnosis.advise(&seats, &members, &shape, is_resizing));
     let topic = unassigned.map(|(topic, _)| topic);
-    let report = report::report(&seats, &members, &shape, target.as_ref(), replicas_owned, calls, topic);
+    let report = report::report(&seats, &members, &shape, target.as_ref(), replicas_owned, topic);
     let finished = report.unfinished.is_none() && !seen.diagnosis.is_pending();
     let under_way = decided.intent.clone().filter(|intent| !intent.is_over(&seats, &members, &shape, finished));
     let intent = Intent::begun(&notes, step, &seats).or(under_way);
@@ -118,12 +118,12 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
 
 // Each policy sees what those before it have done.
 
-fn follow_pods(seats: &mut Seats, members: &Membership, commits: &Commits, calls: &Calls) {
+fn follow_pods(seats: &mut Seats, members: &Membership, commits: &Commits) {
     seats.apply(canary::activate(seats, members, commits));
     seats.apply(canary::promote(seats, members, commits));
     seats.apply(departures::follow(seats, members));
     seats.apply(pods::follow_successors(seats));
-    seats.apply(pods::follow_holders(seats, members, calls));
+    seats.apply(pods::follow_holders(seats, members));
 }
 
 fn follow_size(seats: &mut Seats, members: &Membership, target: Option<&Size>) -> Option<Step> {
@@ -149,14 +149,14 @@ fn follow_template(seats: &mut Seats, members: &Membership, shape: &Shape, at_si
 }
 
 /// The seats record what is about to be asked, since nobody may be left to hear the answer.
-fn act(seats: &mut Seats, members: &Membership, shape: &Shape, calls: &Calls) -> Vec<Action> {
+fn act(seats: &mut Seats, members: &Membership, shape: &Shape) -> Vec<Action> {
     let old_pods_clash = recreate::old_pods_clash(seats, shape);
     let mut actions = effects::go::say_go(seats, members, old_pods_clash);
     // The garbage collector stops a deleted resource's pods, unless the user chose to keep them.
     if !seats.observation.deleted {
         actions.extend(effects::pods::stop(seats).into_iter().chain(effects::pods::create(seats, old_pods_clash)));
     }
-    actions.extend(effects::members::clear(seats, members, calls, &actions));
+    actions.extend(effects::members::clear(seats, members, &actions));
     let event = |action: &Action| if matches!(action, Action::Go { .. }) { Event::Go } else { Event::Requested };
     seats.apply(actions.iter().filter_map(|action| Some(Proposal::Seat(action.seat()?, event(action)))));
     actions

@@ -14,7 +14,7 @@ const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 #[derive(Clone, Copy)]
 pub struct Mould<'a> {
     pub group: &'a ConsumerGroup,
-    /// The resource's own, or that of its last good revision.
+    /// The resource's own, or that of its stable revision.
     pub spec: &'a Spec,
     pub identity: &'a Identity,
     pub gate: &'a gate::GateSettings,

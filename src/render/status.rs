@@ -12,7 +12,7 @@ use crate::{
 
 pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Plan, now: Timestamp) -> Status {
     let stored = observation.status;
-    let reading = observation.fresh_reading(now);
+    let snapshot = observation.fresh_snapshot(now);
     let pods = |wanted: &dyn Fn(&Pod) -> bool| {
         let count = observation.pods.iter().filter(|pod| pod.is_present() && wanted(pod)).count() as u32;
         observation.spec.workload_ref.is_none().then_some(count)
@@ -42,12 +42,12 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         good_revision: plan.stable_revision.clone(),
         rollout: plan.rollout.clone(),
         spent_force: observation.force.filter(|_| !observation.forced).map(Into::into),
-        state: reading.map(|reading| reading.state.name().into()),
-        partitions: reading.map(|reading| reading.widths().iter().sum()),
-        lag: reading.and_then(|reading| reading.lag()),
+        state: snapshot.map(|snapshot| snapshot.state.name().into()),
+        partitions: snapshot.map(|snapshot| snapshot.widths().iter().sum()),
+        lag: snapshot.and_then(|snapshot| snapshot.lag()),
         lag_seconds: plan.advice.lag_seconds.map(|seconds| seconds.round() as u32),
-        members: reading.map(|reading| reading.members.len() as u32),
-        idle_members: reading.map(|reading| reading.idle_members() as u32),
+        members: snapshot.map(|snapshot| snapshot.members.len() as u32),
+        idle_members: snapshot.map(|snapshot| snapshot.idle_members() as u32),
         other_members: plan.shape.other_members,
         assignor: plan.shape.assignor.clone(),
         members_per_pod: plan.shape.members_per_pod,

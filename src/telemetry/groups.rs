@@ -10,17 +10,17 @@ use std::{
 
 use crate::{
     api::{Cause, Status},
-    group::reading::{Reading, total_lag},
+    group::snapshot::{Snapshot, total_lag},
     sync::lock,
 };
 
-type Figure = fn(&Status, Option<&Reading>) -> Option<i64>;
+type Figure = fn(&Status, Option<&Snapshot>) -> Option<i64>;
 
 const GAUGES: [(&str, &str, Figure); 10] = [
     ("lag_records", "Records not yet committed.", |status, _| status.lag),
     ("lag_seconds", "The age of the oldest of those records.", |status, _| status.lag_seconds.map(Into::into)),
-    ("blocked_records", "Records behind an open transaction, which are not lag.", |_, reading| {
-        Some(reading?.topics.values().flatten().fold(0, |sum, partition| partition.blocked.saturating_add(sum)))
+    ("blocked_records", "Records behind an open transaction, which are not lag.", |_, snapshot| {
+        Some(snapshot?.topics.values().flatten().fold(0, |sum, partition| partition.blocked.saturating_add(sum)))
     }),
     ("partitions", "Partitions of the group's topics.", |status, _| status.partitions.map(Into::into)),
     ("members", "Members of the group.", |status, _| status.members.map(Into::into)),
@@ -38,7 +38,7 @@ const RATES: [(&str, &str); 2] = [
     ("capacity_records_per_second", "Records that one member can handle, as learned for a lag target."),
 ];
 
-struct Snapshot {
+struct Sample {
     gauges: [Option<i64>; GAUGES.len()],
     rates: [Option<f64>; RATES.len()],
     topic_lags: Vec<(String, i64)>,
@@ -48,13 +48,13 @@ struct Snapshot {
 }
 
 /// By their labels, as text.
-type Snapshots = BTreeMap<Arc<str>, Arc<Snapshot>>;
+type Samples = BTreeMap<Arc<str>, Arc<Sample>>;
 
 #[derive(Clone, Default)]
-pub struct Groups(Arc<Mutex<Snapshots>>);
+pub struct Groups(Arc<Mutex<Samples>>);
 
 impl Groups {
-    fn snapshots(&self) -> MutexGuard<'_, Snapshots> {
+    fn samples(&self) -> MutexGuard<'_, Samples> {
         lock(&self.0)
     }
 
@@ -64,8 +64,8 @@ impl Groups {
     }
 
     pub fn write(&self, out: &mut String) {
-        let snapshots = self.snapshots().clone();
-        let all = || snapshots.iter();
+        let samples = self.samples().clone();
+        let all = || samples.iter();
         for (index, (name, help, _)) in GAUGES.iter().enumerate() {
             family(out, name, help, all().filter_map(|(labels, it)| Some((labels, it.gauges[index]?))));
         }
@@ -122,14 +122,14 @@ impl GroupSeries {
     pub fn show(
         &mut self,
         status: &Status,
-        reading: Option<&Reading>,
+        snapshot: Option<&Snapshot>,
         arrival_rate: Option<f64>,
         rebalances: &BTreeMap<Cause, u64>,
     ) {
-        let topics = reading.iter().flat_map(|reading| &reading.topics);
+        let topics = snapshot.iter().flat_map(|snapshot| &snapshot.topics);
         let known = status.conditions.iter().filter(|condition| condition.status != "Unknown");
-        let snapshot = Snapshot {
-            gauges: GAUGES.map(|(.., figure)| figure(status, reading)),
+        let sample = Sample {
+            gauges: GAUGES.map(|(.., figure)| figure(status, snapshot)),
             rates: [arrival_rate, status.learned.as_ref().and_then(|learned| learned.capacity)],
             topic_lags: topics
                 .filter_map(|(topic, partitions)| Some((topic.clone(), total_lag(partitions)?)))
@@ -138,14 +138,14 @@ impl GroupSeries {
             rebalances: rebalances.clone().into_iter().collect(),
             advice: status.advice.iter().map(|advice| advice.reason.clone()).collect(),
         };
-        self.groups.snapshots().insert(self.labels.clone(), Arc::new(snapshot));
+        self.groups.samples().insert(self.labels.clone(), Arc::new(sample));
         self.shown = true;
     }
 
     pub fn hide(&mut self) {
         // Once only: a new resource of the same name may have taken the labels since.
         if std::mem::take(&mut self.shown) {
-            self.groups.snapshots().remove(&self.labels);
+            self.groups.samples().remove(&self.labels);
         }
     }
 }

@@ -100,8 +100,8 @@ async fn read_locally(cluster: &Cluster, group: &ConsumerGroup) -> View {
         outcome.map_err(|error| Problem::new(error.reason(), error.to_string()))
     };
     let (outcome, now) = (read.await, Timestamp::now());
-    let reading = outcome.as_deref().ok();
-    Memory::new(now).view(&[], reading, outcome.as_ref().err(), reading.map_or(now, |reading| reading.started))
+    let snapshot = outcome.as_deref().ok();
+    Memory::new(now).view(&[], snapshot, outcome.as_ref().err(), snapshot.map_or(now, |snapshot| snapshot.started))
 }
 
 /// The operator has compared the spec with what the broker shows.

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::group::{
     names::{Assignor, Protocol},
-    reading::Reading,
+    snapshot::Snapshot,
 };
 
 #[derive(Serialize)]
@@ -52,30 +52,30 @@ pub struct PartitionRow<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(group: &'a str, reading: &'a Reading) -> Self {
-        let shown = reading.assignor.as_deref();
-        let assignor = shown.and_then(Assignor::shown_as).unwrap_or(Assignor::default_for(reading.protocol));
-        let partitions = partition_rows(reading);
+    pub fn new(group: &'a str, snapshot: &'a Snapshot) -> Self {
+        let shown = snapshot.assignor.as_deref();
+        let assignor = shown.and_then(Assignor::shown_as).unwrap_or(Assignor::default_for(snapshot.protocol));
+        let partitions = partition_rows(snapshot);
         Self {
             group,
-            state: reading.state.name(),
-            protocol: reading.protocol,
+            state: snapshot.state.name(),
+            protocol: snapshot.protocol,
             assignor: shown,
-            lag: reading.lag(),
+            lag: snapshot.lag(),
             blocked: partitions.iter().map(|partition| partition.blocked).fold(0, i64::saturating_add),
-            max_useful_members: (!reading.topics.is_empty()).then(|| reading.ceiling(assignor)),
-            idle_members: reading.idle_members(),
-            members: member_rows(reading),
+            max_useful_members: (!snapshot.topics.is_empty()).then(|| snapshot.ceiling(assignor)),
+            idle_members: snapshot.idle_members(),
+            members: member_rows(snapshot),
             partitions,
-            missing_topics: &reading.missing_topics,
-            topics_without_read: &reading.topics_without_read,
-            tasks: reading.tasks,
+            missing_topics: &snapshot.missing_topics,
+            topics_without_read: &snapshot.topics_without_read,
+            tasks: snapshot.tasks,
         }
     }
 }
 
-fn member_rows(reading: &Reading) -> Vec<MemberRow<'_>> {
-    let rows = reading.members.iter().map(|member| MemberRow {
+fn member_rows(snapshot: &Snapshot) -> Vec<MemberRow<'_>> {
+    let rows = snapshot.members.iter().map(|member| MemberRow {
         member_id: &member.id,
         instance_id: member.instance_id.as_deref(),
         client_id: &member.client_id,
@@ -85,15 +85,15 @@ fn member_rows(reading: &Reading) -> Vec<MemberRow<'_>> {
     rows.collect()
 }
 
-fn partition_rows(reading: &Reading) -> Vec<PartitionRow<'_>> {
+fn partition_rows(snapshot: &Snapshot) -> Vec<PartitionRow<'_>> {
     let mut owners = HashMap::new();
-    for member in &reading.members {
+    for member in &snapshot.members {
         for (topic, numbers) in &member.assignment {
             owners.extend(numbers.iter().map(|number| ((topic, *number), member.id.as_str())));
         }
     }
     let mut rows = Vec::new();
-    for (topic, partitions) in &reading.topics {
+    for (topic, partitions) in &snapshot.topics {
         rows.extend((0..).zip(partitions).map(|(number, partition)| PartitionRow {
             topic,
             partition: number,
@@ -118,11 +118,11 @@ mod tests {
         cli::inspect::table,
         group::{
             lag::PartitionLag,
-            reading::{Member, State},
+            snapshot::{Member, State},
         },
     };
 
-    fn reading() -> Reading {
+    fn snapshot() -> Snapshot {
         let known = PartitionLag {
             start: Some(0),
             end: Some(9),
@@ -139,7 +139,7 @@ mod tests {
             assignment: [("a".into(), [0].into())].into(),
             ..Member::default()
         };
-        Reading {
+        Snapshot {
             cluster_id: None,
             started: jiff::Timestamp::UNIX_EPOCH,
             state: State::Stable,
@@ -150,7 +150,7 @@ mod tests {
             topics: [("a".into(), vec![known]), ("b".into(), vec![PartitionLag::unknown(None, "no leader".into())])]
                 .into(),
             missing_topics: [("c".into(), "gone".into())].into(),
-            ..Reading::default()
+            ..Snapshot::default()
         }
     }
 
@@ -171,20 +171,20 @@ mod tests {
             ],
             "missingTopics": {"c": "gone"}, "topicsWithoutRead": [], "tasks": null,
         });
-        assert_eq!(json!(Report::new("g", &reading())), expected);
+        assert_eq!(json!(Report::new("g", &snapshot())), expected);
     }
 
     #[test]
     fn with_no_assignor_shown_the_ceiling_is_that_of_the_protocols_default() {
-        let ceiling = |reading| Report::new("g", &reading).max_useful_members;
-        assert_eq!(ceiling(Reading { assignor: None, ..reading() }), Some(1));
-        assert_eq!(ceiling(Reading { assignor: None, protocol: Some(Protocol::Consumer), ..reading() }), Some(2));
-        assert_eq!(ceiling(Reading { topics: BTreeMap::new(), ..reading() }), None);
+        let ceiling = |snapshot| Report::new("g", &snapshot).max_useful_members;
+        assert_eq!(ceiling(Snapshot { assignor: None, ..snapshot() }), Some(1));
+        assert_eq!(ceiling(Snapshot { assignor: None, protocol: Some(Protocol::Consumer), ..snapshot() }), Some(2));
+        assert_eq!(ceiling(Snapshot { topics: BTreeMap::new(), ..snapshot() }), None);
     }
 
     #[test]
     fn the_table_escapes_control_characters_and_shows_errors() {
-        let text = table::render(&Report::new("g", &reading()));
+        let text = table::render(&Report::new("g", &snapshot()));
         assert!(text.contains(r"app\u{1b}[2J\n") && !text.contains('\u{1b}'), "{text}");
         assert!(text.contains("no leader") && text.contains("gone"), "{text}");
     }

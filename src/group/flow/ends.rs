@@ -111,7 +111,7 @@ mod tests {
     }
 
     #[test]
-    fn a_record_is_dated_between_two_readings_or_before_the_first() {
+    fn a_record_is_dated_between_two_snapshots_or_before_the_first() {
         let ends = watched(60, |at| vec![1000 + 10 * at, 7, 0]);
         assert_eq!(ends.arrival(0, 1419.0), Some(42.0));
         assert_eq!(ends.arrival(0, 799.0), Some(-20.0));
@@ -126,7 +126,7 @@ mod tests {
     }
 
     #[test]
-    fn a_jump_shows_in_one_reading_and_a_hot_partition_in_two() {
+    fn a_jump_shows_in_one_snapshot_and_a_hot_partition_in_two() {
         let jumped = watched(105, |at| vec![10 * at + 40 * (at - 100).max(0); 3]);
         assert_eq!(jumped.rates().unwrap().iter().map(|rate| rate.round()).collect::<Vec<_>>(), [50.0; 3]);
         let hot = watched(110, |at| vec![10 * at, 10 * at, 10 * at + 90 * (at - 100).max(0)]);

@@ -1,4 +1,4 @@
-//! What a run of readings shows: how fast records arrive, how long they wait, and how fast members handle them.
+//! What a run of snapshots shows: how fast records arrive, how long they wait, and how fast members handle them.
 //!
 //! Commits come seconds or minutes apart, so lag alone is mostly a sawtooth. Between two commits, a member is reckoned
 //! to work at its known capacity; each commit corrects that.
@@ -17,7 +17,7 @@ pub use self::{
     reader::Limit,
     time::{Seconds, seconds},
 };
-use super::reading::{Reading, State};
+use super::snapshot::{Snapshot, State};
 
 const COMMIT_GAPS_KEPT: usize = 32;
 /// Until a commit interval has been seen, a partition must be still for this long to count as stuck.
@@ -51,7 +51,7 @@ pub struct Meter {
     readers: BTreeMap<String, Reader>,
     commit_gaps: VecDeque<Seconds>,
     now: Option<Seconds>,
-    /// The highest speed that the last reading proved a member to have reached.
+    /// The highest speed that the last snapshot proved a member to have reached.
     pub reached: f64,
 }
 
@@ -83,25 +83,25 @@ pub struct Flow<'a> {
 }
 
 impl Meter {
-    /// Returns whether the reading is new. A member handles `capacity` records a second, and is backlogged once they
+    /// Returns whether the snapshot is new. A member handles `capacity` records a second, and is backlogged once they
     /// wait for `behind`.
-    pub fn follow(&mut self, reading: &Reading, capacity: f64, behind: Seconds) -> bool {
-        let now = seconds(reading.started);
+    pub fn follow(&mut self, snapshot: &Snapshot, capacity: f64, behind: Seconds) -> bool {
+        let now = seconds(snapshot.started);
         if self.now.is_some_and(|last| last >= now) {
             return false;
         }
-        if self.is_broken_by(reading) {
-            let widths: Vec<_> = reading.topics.iter().map(|(topic, all)| (topic.clone(), all.len())).collect();
+        if self.is_broken_by(snapshot) {
+            let widths: Vec<_> = snapshot.topics.iter().map(|(topic, all)| (topic.clone(), all.len())).collect();
             let tracks = vec![Track::default(); widths.iter().map(|(_, width)| width).sum()];
             *self = Self { widths, tracks, commit_gaps: std::mem::take(&mut self.commit_gaps), ..Self::default() };
         }
         let before = self.now.replace(now).unwrap_or(now);
-        let moved = self.take_offsets(reading);
-        self.take_assignment(reading);
+        let moved = self.take_offsets(snapshot);
+        self.take_assignment(snapshot);
         self.reached = 0.0;
         let mut readers = std::mem::take(&mut self.readers);
         for reader in readers.values_mut() {
-            if reading.state == State::Stable {
+            if snapshot.state == State::Stable {
                 self.watch_commits(reader, &moved, (before, now), behind);
             }
             self.reckon(reader, &moved, capacity * (now - before));
@@ -113,17 +113,17 @@ impl Meter {
     }
 
     /// Other partitions, or offsets that do not follow on from the last ones.
-    fn is_broken_by(&self, reading: &Reading) -> bool {
-        let widths = reading.topics.iter().map(|(topic, all)| (topic, all.len()));
-        let mut pairs = reading.topics.values().flatten().zip(&self.tracks);
+    fn is_broken_by(&self, snapshot: &Snapshot) -> bool {
+        let widths = snapshot.topics.iter().map(|(topic, all)| (topic, all.len()));
+        let mut pairs = snapshot.topics.values().flatten().zip(&self.tracks);
         !widths.eq(self.widths.iter().map(|(topic, width)| (topic, *width)))
             || pairs.any(|(partition, track)| partition.end.is_some_and(|end| !track.known || end < track.end))
     }
 
     /// Returns which partitions' commits have moved on.
-    fn take_offsets(&mut self, reading: &Reading) -> Vec<bool> {
+    fn take_offsets(&mut self, snapshot: &Snapshot) -> Vec<bool> {
         let mut moved = vec![false; self.tracks.len()];
-        for ((partition, track), moved) in reading.topics.values().flatten().zip(&mut self.tracks).zip(&mut moved) {
+        for ((partition, track), moved) in snapshot.topics.values().flatten().zip(&mut self.tracks).zip(&mut moved) {
             let (Some(end), Some(lag)) = (partition.end, partition.lag) else {
                 track.known = false;
                 continue;
@@ -144,13 +144,13 @@ impl Meter {
                 ..*track
             };
         }
-        self.ends.add(seconds(reading.started), self.tracks.iter().map(|track| track.end).collect());
+        self.ends.add(seconds(snapshot.started), self.tracks.iter().map(|track| track.end).collect());
         moved
     }
 
     /// No speed is measured across a rebalance.
-    fn take_assignment(&mut self, reading: &Reading) {
-        if reading.state != State::Stable && !reading.members.is_empty() {
+    fn take_assignment(&mut self, snapshot: &Snapshot) {
+        if snapshot.state != State::Stable && !snapshot.members.is_empty() {
             self.readers.values_mut().for_each(|reader| *reader = Reader::new(std::mem::take(&mut reader.partitions)));
             return;
         }
@@ -158,7 +158,7 @@ impl Meter {
         let starts = self.widths.iter().scan(0, |next, (_, width)| Some(std::mem::replace(next, *next + width)));
         let places: BTreeMap<_, _> = self.widths.iter().zip(starts).map(|((t, width), at)| (t, (at, *width))).collect();
         let mut kept = vec![false; self.tracks.len()];
-        for member in &reading.members {
+        for member in &snapshot.members {
             let known = member.assignment.iter().filter_map(|(topic, numbers)| Some((places.get(topic)?, numbers)));
             let partitions: Vec<_> = known
                 .flat_map(|(&(start, width), numbers)| {
@@ -242,12 +242,12 @@ impl Meter {
         Some(if age.is_finite() { age } else { now - first_seen })
     }
 
-    /// The oldest reading that is still remembered.
+    /// The oldest snapshot that is still remembered.
     pub fn first_seen(&self) -> Option<Seconds> {
         self.ends.first_seen()
     }
 
-    /// It is never seen to be shorter than the time between two readings.
+    /// It is never seen to be shorter than the time between two snapshots.
     pub fn commit_interval(&self) -> Option<Seconds> {
         let mut gaps = Vec::from(self.commit_gaps.clone());
         gaps.sort_by(f64::total_cmp);
@@ -291,7 +291,7 @@ impl Meter {
         self.ends.total_rate(span)
     }
 
-    /// `None` until the readings span a few seconds.
+    /// `None` until the snapshots span a few seconds.
     pub fn flow(&self) -> Option<Flow<'_>> {
         let (now, rates, stuck) = (self.now?, self.ends.rates()?, self.stuck());
         let work = |(index, (track, rate)): (usize, (&Track, f64))| {

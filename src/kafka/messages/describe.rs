@@ -6,7 +6,7 @@ use super::{Api, GroupRequest, PerGroup, Request, code, skip_throttle_time};
 use crate::{
     group::{
         names::Protocol,
-        reading::{Member, STREAMS_ASSIGNOR, State},
+        snapshot::{Member, STREAMS_ASSIGNOR, State},
     },
     kafka::{
         code::Code,

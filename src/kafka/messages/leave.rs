@@ -4,7 +4,7 @@ use bytes::BufMut;
 
 use super::{Api, Request, code, describe::RELEASED_EPOCH, skip_throttle_time};
 use crate::{
-    group::reading::Member,
+    group::snapshot::Member,
     kafka::{
         code::Code,
         wire::{Decoded, Reader, Writer},

@@ -4,7 +4,7 @@ use kafka_protocol::messages::ApiKey;
 use tokio::time;
 
 use super::{again, clusters, fake::Fake, named, next, until, world::*};
-use crate::group::reading::Cadence;
+use crate::group::snapshot::Cadence;
 use crate::kafka::{code::Code, connection::REQUEST_DEADLINE};
 
 #[tokio::test]
@@ -13,9 +13,9 @@ async fn a_partition_with_no_leader_leaves_the_others_reported() {
     fake.world().topic("orders", &[0, -1]);
     fake.world().group("g").commits.insert("orders".into(), vec![60, 70]);
     let mut watch = clusters().watch(fake.endpoint(), named("g", &["orders"]));
-    let reading = next(&mut watch).await.unwrap();
-    let [led, leaderless] = &reading.topics["orders"][..] else { panic!("{reading:?}") };
-    assert_eq!((led.lag, leaderless.lag, leaderless.commit, reading.lag()), (Some(40), None, Some(70), None));
+    let snapshot = next(&mut watch).await.unwrap();
+    let [led, leaderless] = &snapshot.topics["orders"][..] else { panic!("{snapshot:?}") };
+    assert_eq!((led.lag, leaderless.lag, leaderless.commit, snapshot.lag()), (Some(40), None, Some(70), None));
     assert_eq!(leaderless.error.as_deref(), Some("the partition has no leader"));
 
     fake.world().requests.clear();

@@ -45,9 +45,9 @@ async fn garbage_from_one_member_and_wild_partition_numbers_spoil_nothing_else()
     let members = vec![liar, classic_member("b", "orders", &[-5, 0, i32::MAX])];
     fake.world().group("g").classic = classic_group("Stable", members);
 
-    let reading = next(&mut clusters().watch(fake.endpoint(), query("g", Topics::Subscribed))).await.unwrap();
-    assert_eq!(reading.members.iter().map(|member| member.partition_count()).collect::<Vec<_>>(), [0, 2]);
-    assert_eq!(reading.topics["orders"].iter().map(|partition| partition.lag).collect::<Vec<_>>(), [Some(100), None]);
+    let snapshot = next(&mut clusters().watch(fake.endpoint(), query("g", Topics::Subscribed))).await.unwrap();
+    assert_eq!(snapshot.members.iter().map(|member| member.partition_count()).collect::<Vec<_>>(), [0, 2]);
+    assert_eq!(snapshot.topics["orders"].iter().map(|partition| partition.lag).collect::<Vec<_>>(), [Some(100), None]);
 }
 
 /// One real reply of every kind and version that a session uses.
@@ -61,9 +61,9 @@ async fn recorded_replies() -> Vec<(ApiKey, i16, Vec<u8>)> {
         fake.world().group("a").classic = classic_group("Stable", vec![classic_member("a", "orders", &[0, 1])]);
         fake.world().group("b").modern = modern_group(vec![modern_member("b", "orders", &[0, 1])]);
         let [mut watch, _other] = ["a", "b"].map(|id| clusters.watch(fake.endpoint(), named(id, &["orders"])));
-        let reading = next(&mut watch).await.unwrap();
-        watch.remove_members(&reading.members, "").await.unwrap();
-        assert_eq!(watch.release_member(&reading.members[0]).await.is_err(), old);
+        let snapshot = next(&mut watch).await.unwrap();
+        watch.remove_members(&snapshot.members, "").await.unwrap();
+        assert_eq!(watch.release_member(&snapshot.members[0]).await.is_err(), old);
         replies.append(&mut fake.world().replies);
     }
     replies

@@ -3,9 +3,9 @@
 mod fake;
 mod faults;
 mod garbage;
-mod reading;
 mod removal;
 mod replies;
+mod snapshot;
 mod world;
 
 use std::{sync::Arc, time::Duration};
@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::{Clusters, Error, GroupWatch};
 use crate::group::{
     names::{IsolationLevel, OffsetReset},
-    reading::{Cadence, Reading},
+    snapshot::{Cadence, Snapshot},
     source::{Query, Topics},
 };
 
@@ -39,13 +39,13 @@ fn named(group: &str, topics: &[&str]) -> Query {
     query(group, Topics::Named(topics.iter().map(|topic| topic.to_string()).collect()))
 }
 
-async fn next(watch: &mut GroupWatch) -> Result<Arc<Reading>, Error> {
+async fn next(watch: &mut GroupWatch) -> Result<Arc<Snapshot>, Error> {
     timeout(PATIENCE, watch.changed()).await.expect("no round ended");
     watch.latest().unwrap()
 }
 
 /// Causes one more round.
-async fn again(watch: &mut GroupWatch) -> Result<Arc<Reading>, Error> {
+async fn again(watch: &mut GroupWatch) -> Result<Arc<Snapshot>, Error> {
     watch.set_cadence(Cadence::Hurried);
     watch.set_cadence(Cadence::Regular);
     next(watch).await

@@ -3,18 +3,11 @@
 use jiff::SignedDuration;
 
 use super::{departures::Dropouts, roster::Roster};
-use crate::{
-    api::{Consumer, Handover, Rebalance, Recommendation, USUAL_SESSION_SECONDS},
-    group::{
-        names::{Assignor, KafkaName, Protocol},
-        reading::{Reading, State},
-    },
-    plan::{
-        membership::Shape,
-        model::{count, passed, some_of},
-        seat::Seats,
-    },
-};
+use crate::api::{Consumer, Handover, Rebalance, Recommendation, USUAL_SESSION_SECONDS};
+use crate::group::names::{Assignor, KafkaName, Protocol};
+use crate::group::snapshot::{Snapshot, State};
+use crate::plan::model::{count, passed, some_of};
+use crate::plan::{membership::Shape, seat::Seats};
 
 /// The defaults of Java's client and librdkafka.
 const USUAL_HEARTBEAT_SECONDS: u32 = 3;
@@ -35,9 +28,9 @@ pub struct Known<'a> {
     pub is_resizing: bool,
 }
 
-pub fn advise(known: &Known, seats: &Seats, shape: &Shape, reading: &Reading) -> Vec<Recommendation> {
+pub fn advise(known: &Known, seats: &Seats, shape: &Shape, snapshot: &Snapshot) -> Vec<Recommendation> {
     let spec = seats.observation.spec;
-    let is_classic = reading.protocol.or(spec.consumer.protocol) != Some(Protocol::Consumer);
+    let is_classic = snapshot.protocol.or(spec.consumer.protocol) != Some(Protocol::Consumer);
     let restart = known.restart_seconds.filter(|_| spec.handover() != Handover::Surge);
     let given = |reason: &str| known.advice.iter().find(|given| given.reason == reason).cloned();
     let mut advice = vec![
@@ -49,15 +42,17 @@ pub fn advise(known: &Known, seats: &Seats, shape: &Shape, reading: &Reading) ->
     ];
     let assignor = shape.assignor.as_deref().and_then(Assignor::shown_as);
     let is_changing = seats.observation.status.progressed_at.is_some();
-    if reading.state == State::Stable && !is_changing {
-        let range = range(reading, is_classic).filter(|_| assignor == Some(Assignor::Range));
-        let eager = assignor.filter(|_| is_classic).and_then(|assignor| eager(assignor, known, seats, reading));
+    if snapshot.state == State::Stable && !is_changing {
+        let range = range(snapshot, is_classic).filter(|_| assignor == Some(Assignor::Range));
+        let eager = assignor.filter(|_| is_classic).and_then(|assignor| eager(assignor, known, seats, snapshot));
         // Partitions cannot be taken away again, so a count of members that will pass is no ground.
         let count_lasts = spec.scaling.target_lag_seconds.is_none()
             && seats.observation.status.takeover.is_none()
             && !known.is_resizing;
-        advice
-            .extend([range.or(eager), assignor.filter(|_| count_lasts).and_then(|assignor| uneven(assignor, reading))]);
+        advice.extend([
+            range.or(eager),
+            assignor.filter(|_| count_lasts).and_then(|assignor| uneven(assignor, snapshot)),
+        ]);
     } else {
         advice.extend([given(RANGE), given(EAGER), given(PARTITIONS).filter(|_| !known.is_resizing)]);
     }
@@ -150,8 +145,8 @@ fn another_assignor(reason: &str, is_classic: bool, cost: String) -> Recommendat
     recommend(reason, setting, better.kafka_name(), message)
 }
 
-fn range(reading: &Reading, is_classic: bool) -> Option<Recommendation> {
-    let (widths, members) = (reading.widths(), reading.members.len() as u32);
+fn range(snapshot: &Snapshot, is_classic: bool) -> Option<Recommendation> {
+    let (widths, members) = (snapshot.widths(), snapshot.members.len() as u32);
     let [share, even] = [Assignor::Range, Assignor::Uniform].map(|assignor| assignor.busiest_share(&widths, members));
     let [ceiling, all] = [Assignor::Range, Assignor::Uniform].map(|assignor| assignor.ceiling(&widths));
     let cost = if share > even {
@@ -164,21 +159,21 @@ fn range(reading: &Reading, is_classic: bool) -> Option<Recommendation> {
     Some(another_assignor(RANGE, is_classic, cost))
 }
 
-fn eager(assignor: Assignor, known: &Known, seats: &Seats, reading: &Reading) -> Option<Recommendation> {
+fn eager(assignor: Assignor, known: &Known, seats: &Seats, snapshot: &Snapshot) -> Option<Recommendation> {
     let recent = known.history.iter().filter(|it| !passed(it.at, SignedDuration::from_hours(1), seats.now));
     let recent = recent.fold(0, |sum: u32, it| sum.saturating_add(it.count.unwrap_or(1)));
     let cost = format!(
         "Under {} every partition stops in each rebalance, and there were {OFTEN} or more in the last hour",
         assignor.kafka_name()
     );
-    let costs = assignor != Assignor::CooperativeSticky && recent >= OFTEN && reading.members.len() > 1;
+    let costs = assignor != Assignor::CooperativeSticky && recent >= OFTEN && snapshot.members.len() > 1;
     costs.then(|| another_assignor(EAGER, true, cost))
 }
 
-fn uneven(assignor: Assignor, reading: &Reading) -> Option<Recommendation> {
+fn uneven(assignor: Assignor, snapshot: &Snapshot) -> Option<Recommendation> {
     let (topic, widest) =
-        reading.topics.iter().map(|(topic, all)| (topic, all.len() as u32)).max_by_key(|(_, width)| *width)?;
-    let (all, members) = (reading.widths().iter().sum::<u32>(), reading.members.len() as u32);
+        snapshot.topics.iter().map(|(topic, all)| (topic, all.len() as u32)).max_by_key(|(_, width)| *width)?;
+    let (all, members) = (snapshot.widths().iter().sum::<u32>(), snapshot.members.len() as u32);
     let shared = if assignor == Assignor::Range { widest } else { all };
     let share = shared.div_ceil(members.max(1));
     let even = share.saturating_mul(members);

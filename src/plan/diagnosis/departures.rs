@@ -3,19 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::roster::{Entry, Process};
-use crate::{
-    api::{Cause, Consumer, USUAL_SESSION_SECONDS},
-    group::{
-        flow::Meter,
-        reading::{Member, Reading},
-    },
-    plan::{
-        model::{Pod, deadlines::SHORTEST_SESSION, passed},
-        seat::Seats,
-    },
-};
+use crate::api::{Cause, Consumer, USUAL_SESSION_SECONDS};
+use crate::group::snapshot::{Member, Snapshot};
+use crate::group::{flow::Meter, lag::PartitionLag};
+use crate::plan::model::{Pod, deadlines::SHORTEST_SESSION, passed};
+use crate::plan::seat::Seats;
 
-/// Both ends of a silence are seen up to a reading late, and the session runs from the last heartbeat.
+/// Both ends of a silence are seen up to a snapshot late, and the session runs from the last heartbeat.
 const DOUBT_SECONDS: i64 = 13;
 /// A shorter silence is no more than the time between two commits.
 const LEAST_SILENCE_SECONDS: i64 = 10;
@@ -31,11 +25,11 @@ pub struct Departure {
     abandoned: BTreeSet<(String, i32)>,
 }
 
-pub fn judge(entry: Entry, seats: &Seats, reading: &Reading) -> Departure {
+pub fn judge(entry: Entry, seats: &Seats, snapshot: &Snapshot) -> Departure {
     let (member, consumer) = (&entry.member, &seats.observation.spec.consumer);
     let silence = entry.pace.still_since.map_or(0, |since| entry.last_listed.duration_since(since).as_secs());
     let same_client = |other: &&Member| other.client_id == member.client_id && other.host == member.host;
-    let is_back = reading.members.iter().any(|other| same_client(&other));
+    let is_back = snapshot.members.iter().any(|other| same_client(&other));
     let live = entry.process.as_ref().and_then(|process| process.running(seats.observation));
     let lingered = |process: &Process| process.ended.is_some_and(|at| passed(at, SHORTEST_SESSION, entry.last_listed));
     let timed_out = fits_session_timeout(consumer, silence);
@@ -71,7 +65,7 @@ pub fn judge(entry: Entry, seats: &Seats, reading: &Reading) -> Departure {
         (None, _) => (Cause::MemberLeft, "left".into()),
     };
     let succeeded =
-        reading.members.iter().any(|other| other.instance_id.is_some() && other.instance_id == member.instance_id);
+        snapshot.members.iter().any(|other| other.instance_id.is_some() && other.instance_id == member.instance_id);
     let outlasted_poll =
         cause == Cause::Unknown && interval.is_some_and(|most| (silence - most).abs() <= DOUBT_SECONDS);
     let was_busy = entry.pace.still_since.is_some() && (cause == Cause::DroppedOut || outlasted_poll);
@@ -96,9 +90,9 @@ fn fits_session_timeout(consumer: &Consumer, silence: i64) -> bool {
 pub struct Dropouts(BTreeMap<(String, i32), (Option<i64>, u32)>);
 
 impl Dropouts {
-    pub fn add(&mut self, departure: &Departure, reading: &Reading, meter: &mut Meter) {
+    pub fn add(&mut self, departure: &Departure, snapshot: &Snapshot, meter: &mut Meter) {
         for &(ref topic, number) in &departure.abandoned {
-            if let Some(partition) = reading.partition(topic, number).filter(|it| it.lag > Some(it.marker())) {
+            if let Some(partition) = snapshot.partition(topic, number).filter(|it| it.lag > Some(it.marker())) {
                 let (_, times) = self.0.entry((topic.clone(), number)).or_insert((partition.commit, 0));
                 *times += 1;
                 if departure.cause == Cause::DroppedOut || *times > 1 {
@@ -108,12 +102,9 @@ impl Dropouts {
         }
     }
 
-    pub fn forget_moved(&mut self, reading: &Reading) {
-        self.0.retain(|(topic, number), (commit, _)| {
-            reading
-                .partition(topic, *number)
-                .is_some_and(|it| it.lag.is_none() || (it.commit == *commit && it.lag > Some(0)))
-        });
+    pub fn forget_moved(&mut self, snapshot: &Snapshot) {
+        let stands = |it: &PartitionLag, commit| it.lag.is_none() || (it.commit == commit && it.lag > Some(0));
+        self.0.retain(|(topic, number), (at, _)| snapshot.partition(topic, *number).is_some_and(|it| stands(it, *at)));
     }
 
     /// The partitions that have lost an owner at the same commit more than once.

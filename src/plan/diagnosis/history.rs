@@ -2,23 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    advice::{self, Known},
-    causes::Rebalances,
-    departures::{self, Dropouts},
-    intent::Intent,
-    restarts::Restarts,
-    roster::Roster,
-};
-use crate::{
-    api::{Cause, Rebalance, Recommendation, Status},
-    group::flow::Meter,
-    plan::{
-        membership::{Membership, Shape},
-        model::{Action, Note, Outcome, Reason, deadlines::IN_A_ROW, passed},
-        seat::Seats,
-    },
-};
+use super::advice::{self, Known};
+use super::departures::{self, Dropouts};
+use super::{causes::Rebalances, intent::Intent, restarts::Restarts, roster::Roster};
+use crate::api::{Cause, Rebalance, Recommendation, Status};
+use crate::group::flow::Meter;
+use crate::plan::membership::{Membership, Shape};
+use crate::plan::model::{Action, Note, Outcome, Reason, deadlines::IN_A_ROW, passed};
+use crate::plan::seat::Seats;
 
 const HISTORY: usize = 5;
 
@@ -48,38 +39,35 @@ impl Diagnosis {
     ) -> Option<Note> {
         self.recall(seats.observation.status);
         self.restart_seconds = self.restarts.follow(seats, members).or(self.restart_seconds);
-        let reading = members.fresh?;
-        if self.roster.follow(seats, members, reading) {
-            self.rebalances.follow(reading);
-            self.dropouts.forget_moved(reading);
+        let snapshot = members.fresh?;
+        if self.roster.follow(seats, members, snapshot) {
+            self.rebalances.follow(snapshot);
+            self.dropouts.forget_moved(snapshot);
         }
         for entry in self.roster.take_departed(seats) {
-            let departure = departures::judge(entry, seats, reading);
-            self.dropouts.add(&departure, reading, meter);
+            let departure = departures::judge(entry, seats, snapshot);
+            self.dropouts.add(&departure, snapshot, meter);
             self.rebalances.add(departure);
         }
-        let (cause, message) = self.rebalances.explain(seats, reading, &mut self.roster, intent)?;
+        let (cause, message) = self.rebalances.explain(seats, snapshot, &mut self.roster, intent)?;
         *self.counts.entry(cause).or_default() += 1;
-        let reason = if matches!(cause, Cause::SessionTimeout | Cause::DroppedOut) {
-            Reason::MemberLost
-        } else {
-            Reason::Rebalanced
-        };
+        let is_loss = matches!(cause, Cause::SessionTimeout | Cause::DroppedOut);
+        let reason = if is_loss { Reason::MemberLost } else { Reason::Rebalanced };
         let note = Note { reason, message: format!("{cause:?}: {message}") };
         // Or one rollout would push all else out of the history.
-        let same = self.history.pop_if(|last| last.message == message && !passed(last.at, IN_A_ROW, reading.started));
+        let same = self.history.pop_if(|last| last.message == message && !passed(last.at, IN_A_ROW, snapshot.started));
         let count = same.map(|last| last.count.unwrap_or(1).saturating_add(1));
-        self.history.push(Rebalance { at: reading.started, cause, message, count });
+        self.history.push(Rebalance { at: snapshot.started, cause, message, count });
         self.history.drain(..self.history.len().saturating_sub(HISTORY));
         Some(note)
     }
 
     /// Returns the advice that is new.
     pub fn advise(&mut self, seats: &Seats, members: &Membership, shape: &Shape, is_resizing: bool) -> Vec<Note> {
-        let Some(reading) = members.fresh else { return Vec::new() };
+        let Some(snapshot) = members.fresh else { return Vec::new() };
         let Self { history, advice, restart_seconds, roster, dropouts, .. } = &*self;
         let known = Known { history, advice, restart_seconds: *restart_seconds, roster, dropouts, is_resizing };
-        let advice = advice::advise(&known, seats, shape, reading);
+        let advice = advice::advise(&known, seats, shape, snapshot);
         let before = std::mem::replace(&mut self.advice, advice);
         let new = self.advice.iter().filter(|new| before.iter().all(|given| given.reason != new.reason));
         new.map(|new| Note { reason: Reason::Advice, message: new.message.clone() }).collect()

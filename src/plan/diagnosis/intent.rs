@@ -2,14 +2,10 @@
 
 use jiff::Timestamp;
 
-use crate::{
-    api::Cause,
-    plan::{
-        membership::{Membership, Shape},
-        model::{Note, Reason, Step, deadlines::LONGEST_CHANGE, passed},
-        seat::Seats,
-    },
-};
+use crate::api::Cause;
+use crate::plan::membership::{Membership, Shape};
+use crate::plan::model::{Note, Reason, Step, deadlines::LONGEST_CHANGE, passed};
+use crate::plan::seat::Seats;
 
 #[derive(Clone, Debug)]
 pub struct Intent {
@@ -23,23 +19,15 @@ pub struct Intent {
 impl Intent {
     /// What a plan does explains the rebalances to come.
     pub fn begun(notes: &[Note], resize: Option<Step>, seats: &Seats) -> Option<Self> {
-        notes
-            .iter()
-            .rev()
-            .find_map(|note| Self::to_replace(note, seats))
-            .or(resize.map(|step| Self::to_resize(step, seats)))
+        let replacement = notes.iter().rev().find_map(|note| Self::to_replace(note, seats));
+        replacement.or(resize.map(|step| Self::to_resize(step, seats)))
     }
 
     fn to_resize(step: Step, seats: &Seats) -> Self {
         let subject = seats.observation.spec.workload_ref.as_ref().map_or("the group".into(), ToString::to_string);
         let message = format!("Evenkeel resized {subject} from {step}");
-        Self {
-            cause: Cause::Resize,
-            message,
-            adds_members: step.grows(),
-            takes_members: !step.grows(),
-            since: seats.now,
-        }
+        let (adds_members, takes_members) = (step.grows(), !step.grows());
+        Self { cause: Cause::Resize, message, adds_members, takes_members, since: seats.now }
     }
 
     fn to_replace(note: &Note, seats: &Seats) -> Option<Self> {
@@ -54,7 +42,7 @@ impl Intent {
     /// `finished`: the seats are as they should be, and no rebalance awaits its cause.
     pub fn is_over(&self, seats: &Seats, members: &Membership, shape: &Shape, finished: bool) -> bool {
         let (observation, joined) =
-            (seats.observation, members.fresh.map_or(0, |reading| reading.members.len() as u32));
+            (seats.observation, members.fresh.map_or(0, |snapshot| snapshot.members.len() as u32));
         let workload_has_followed = observation.workload.is_none_or(|workload| {
             let own = workload.replicas.saturating_mul(shape.members_per_pod(observation.spec));
             let wanted = own.saturating_add(shape.other_members.unwrap_or(0));

@@ -2,10 +2,8 @@
 
 use jiff::Timestamp;
 
-use crate::{
-    group::reading::{Member, Reading},
-    plan::model::deadlines::SHORTEST_SPAN,
-};
+use crate::group::snapshot::{Member, Snapshot};
+use crate::plan::model::deadlines::SHORTEST_SPAN;
 
 #[derive(Debug, Default)]
 pub struct Pace {
@@ -37,17 +35,15 @@ pub struct Speed {
 }
 
 impl Pace {
-    pub fn follow(&mut self, member: &Member, reading: &Reading) {
+    pub fn follow(&mut self, member: &Member, snapshot: &Snapshot) {
         let sums = member.partitions().try_fold((0_i64, 0_i64), |(position, waiting), (topic, number)| {
-            let Some(partition) = reading.partition(topic, number) else { return Some((position, waiting)) };
+            let Some(partition) = snapshot.partition(topic, number) else { return Some((position, waiting)) };
             let (lag, first) = (partition.lag?, partition.commit.or(partition.start)?);
-            Some((
-                position.saturating_add(first),
-                waiting.saturating_add(if lag > partition.marker() { lag } else { 0 }),
-            ))
+            let lag = if lag > partition.marker() { lag } else { 0 };
+            Some((position.saturating_add(first), waiting.saturating_add(lag)))
         });
         let Some((position, waiting)) = sums else { return *self = Self::default() };
-        let now = reading.started;
+        let now = snapshot.started;
         if let Some(before) = self.position.replace(position).filter(|before| *before != position) {
             (self.still_since, self.moved) = (None, Some(now));
             self.measure(position.saturating_sub(before), position, waiting, now);

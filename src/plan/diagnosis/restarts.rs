@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::{
-    api::Phase,
-    plan::{membership::Membership, seat::Seats},
-};
+use crate::api::Phase;
+use crate::plan::{membership::Membership, seat::Seats};
 
 /// By seat: since when its id has had no process.
 #[derive(Debug, Default)]

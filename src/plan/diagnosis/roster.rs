@@ -5,16 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::Timestamp;
 
 use super::pace::Pace;
-use crate::{
-    group::reading::{Member, Reading, State},
-    plan::{
-        membership::Membership,
-        model::{Observation, Pod, deadlines::KUBELET_LAG, passed},
-        seat::Seats,
-    },
-};
+use crate::group::snapshot::{Member, Snapshot, State};
+use crate::plan::model::{Observation, Pod, deadlines::KUBELET_LAG, passed};
+use crate::plan::{membership::Membership, seat::Seats};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Entry {
     /// With its assignment as last shown.
     pub member: Member,
@@ -63,22 +58,22 @@ pub struct Roster {
     pub is_workloads: bool,
     /// By member id.
     pub present: BTreeMap<String, Entry>,
-    /// With the time of the first reading that lacked each.
+    /// With the time of the first snapshot that lacked each.
     gone: Vec<(Timestamp, Entry)>,
     /// The ids of those that have come since the last rebalance.
     pub newcomers: Vec<String>,
 }
 
 impl Roster {
-    /// Returns whether the reading is new.
-    pub fn follow(&mut self, seats: &Seats, members: &Membership, reading: &Reading) -> bool {
+    /// Returns whether the snapshot is new.
+    pub fn follow(&mut self, seats: &Seats, members: &Membership, snapshot: &Snapshot) -> bool {
         let observation = seats.observation;
         for process in self.present.values_mut().filter_map(|entry| entry.process.as_mut()) {
             if process.running(observation).is_none() {
                 process.ended.get_or_insert(seats.now);
             }
         }
-        let before = self.read.replace(reading.started);
+        let before = self.read.replace(snapshot.started);
         if before == self.read {
             return false;
         }
@@ -88,34 +83,25 @@ impl Roster {
             .values()
             .filter_map(|entry| Some((entry.member.instance_id.clone()?, entry.member.id.clone())))
             .collect();
-        for member in &reading.members {
+        for member in &snapshot.members {
             let mut entry = earlier.remove(&member.id).unwrap_or_else(|| {
                 // A static member that comes back takes its own place, with no rebalance.
                 let predecessor = member.instance_id.as_ref().and_then(|instance| by_instance.get(instance));
                 if before.is_some() && predecessor.is_none_or(|id| self.newcomers.contains(id)) {
                     self.newcomers.push(member.id.clone());
                 }
-                let (member, last_listed, pace) = (member.clone(), reading.started, Pace::default());
-                Entry {
-                    member,
-                    unreleased: BTreeSet::new(),
-                    process: None,
-                    may_be_ours: false,
-                    removed_by_us: false,
-                    last_listed,
-                    pace,
-                }
+                Entry { member: member.clone(), ..Entry::default() }
             });
             if let (None, Some(pod)) = (&entry.process, pods.get(member.id.as_str())) {
                 entry.process = Some(Process { pod: pod.name.clone(), restarts: pod.restarts, ended: None });
             }
             entry.may_be_ours |= entry.process.is_some() || !members.untraced.is_empty();
-            (entry.last_listed, entry.member.released) = (reading.started, member.released);
-            if reading.state == State::Stable && entry.member.assignment != member.assignment {
+            (entry.last_listed, entry.member.released) = (snapshot.started, member.released);
+            if snapshot.state == State::Stable && entry.member.assignment != member.assignment {
                 entry.unreleased.extend(entry.member.partitions().map(|(topic, number)| (topic.clone(), number)));
                 (entry.member, entry.pace) = (member.clone(), Pace::default());
             }
-            entry.pace.follow(&entry.member, reading);
+            entry.pace.follow(&entry.member, snapshot);
             if entry.pace.moved.is_some() {
                 entry.unreleased.clear();
             }
@@ -123,11 +109,11 @@ impl Roster {
         }
         self.is_workloads = observation.spec.workload_ref.is_some();
         if self.is_workloads {
-            // Also those that have just gone: a new workloadRef can stop a pod before the next reading.
+            // Also those that have just gone: a new workloadRef can stop a pod before the next snapshot.
             self.present.values_mut().chain(earlier.values_mut()).for_each(|entry| entry.may_be_ours = true);
         }
         self.newcomers.retain(|id| self.present.contains_key(id));
-        self.gone.extend(earlier.into_values().map(|entry| (reading.started, entry)));
+        self.gone.extend(earlier.into_values().map(|entry| (snapshot.started, entry)));
         true
     }
 

@@ -1,10 +1,9 @@
 //! Go for the pods that wait at their gates: for a successor once its holder has exited, and for new seats' pods together.
 
 use crate::api::{Handover, IdState, Phase, Seat};
-use crate::plan::membership::Membership;
 use crate::plan::model::deadlines::{KUBELET_REST, LATE_NEWCOMER};
 use crate::plan::model::{Action, Life, Pod};
-use crate::plan::seat::Seats;
+use crate::plan::{membership::Membership, seat::Seats};
 
 pub fn say_go(seats: &Seats, members: &Membership, old_pods_clash: bool) -> Vec<Action> {
     let in_use = seats.iter().filter(|seat| seat.is_in_use()).filter_map(|seat| Some((seat, seats.pod(seat)?)));
@@ -25,10 +24,8 @@ pub fn say_go(seats: &Seats, members: &Membership, old_pods_clash: bool) -> Vec<
     if !more_are_coming || have_waited(LATE_NEWCOMER) > 0 {
         released.extend(arrived);
     }
-    released
-        .iter()
-        .map(|(seat, pod)| Action::Go { pod: pod.name.clone(), uid: pod.uid.clone(), seat: seat.number })
-        .collect()
+    let go = |(seat, pod): (&Seat, &Pod)| Action::Go { pod: pod.name.clone(), uid: pod.uid.clone(), seat: seat.number };
+    released.into_iter().map(go).collect()
 }
 
 /// The seats say that it is not; this guards against a status that someone has put back.

@@ -4,16 +4,16 @@ use crate::api::{Handover, Phase, Seat};
 use crate::group::names::Protocol;
 use crate::plan::membership::{Death, Membership, Own};
 use crate::plan::model::deadlines::{BLOCKED_START, LEFTOVER_IDS, PENDING_START, SLOW_EXIT, SLOW_JOIN};
-use crate::plan::model::{Action, Calls, Life, Witness};
+use crate::plan::model::{Action, Life, Witness};
 use crate::plan::seat::Seats;
 
 /// `to_pods` are the same plan's other actions.
-pub fn clear(seats: &Seats, members: &Membership, calls: &Calls, to_pods: &[Action]) -> Vec<Action> {
+pub fn clear(seats: &Seats, members: &Membership, to_pods: &[Action]) -> Vec<Action> {
     let mut actions = Vec::new();
-    for (group, reading) in members.readings().filter_map(|(group, reading)| Some((group, reading?))) {
+    for (group, snapshot) in members.snapshots().filter_map(|(group, snapshot)| Some((group, snapshot?))) {
         let all = seats.iter().flat_map(|seat| members.of(seat).iter().map(move |own| (seat, own)));
         let dead: Vec<_> = all.filter(|(seat, own)| own.group == group && own.removable && own.is_dead(seat)).collect();
-        let (up_to_date, step_is_over) = (calls.may_remove(reading, seats.now), step_is_over(seats, &dead));
+        let (up_to_date, step_is_over) = (seats.calls.may_remove(snapshot, seats.now), step_is_over(seats, &dead));
         let (mut removed, mut witnesses) = (Vec::new(), Vec::new());
         for (seat, own) in dead {
             let is_static = own.member.instance_id.is_some();
@@ -23,9 +23,11 @@ pub fn clear(seats: &Seats, members: &Membership, calls: &Calls, to_pods: &[Acti
                 Phase::Retiring | Phase::Retired => step_is_over,
                 _ => !(is_static && successor_is_near(seats, members, seat, own)),
             };
-            let blocks_id =
-                is_static && !seat.is_retired() && !own.member.released && reading.protocol == Some(Protocol::Consumer);
-            // A pod about to get the id must not find it taken, so its release does not wait for a newer reading.
+            let blocks_id = is_static
+                && !seat.is_retired()
+                && !own.member.released
+                && snapshot.protocol == Some(Protocol::Consumer);
+            // A pod about to get the id must not find it taken, so its release does not wait for a newer snapshot.
             let imminent = || to_pods.iter().any(|action| action.seat() == Some(seat.number));
             let pod = own.beside.or(seats.pod(seat)).filter(|_| own.death == Some(Death::Down) && !own.is_listed(seat));
             let witness = pod.map(|pod| Witness { pod: pod.name.clone(), restarts: pod.restarts });

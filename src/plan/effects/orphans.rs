@@ -1,9 +1,8 @@
 //! Replaces the pods that an earlier resource of this name left behind, as after a restore. They are not adopted: their
 //! ids may also be in use in the cluster that the backup came from.
 
-use crate::plan::membership::Membership;
 use crate::plan::model::{Action, Life, Note, Pod, Reason};
-use crate::plan::seat::Seats;
+use crate::plan::{membership::Membership, seat::Seats};
 
 pub fn remaining<'a>(seats: &Seats<'a>) -> impl Iterator<Item = &'a Pod> {
     let managed = seats.observation.revision.is_some() && !seats.observation.deleted;

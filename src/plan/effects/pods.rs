@@ -2,13 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::{
-    api::{Handover, Phase, Seat},
-    plan::{
-        model::{Action, Fallback, Life, Pod},
-        seat::Seats,
-    },
-};
+use crate::api::{Handover, Phase, Seat};
+use crate::plan::model::{Action, Fallback, Life, Pod};
+use crate::plan::seat::Seats;
 
 pub fn stop(seats: &Seats) -> Vec<Action> {
     let holders = seats.iter().filter(|seat| seat.is_in_use()).map(|seat| &seat.pod);
@@ -21,11 +17,7 @@ pub fn stop(seats: &Seats) -> Vec<Action> {
 /// While `old_pods_clash`, only a pod with a gate can be made of the template's revision.
 pub fn create(seats: &Seats, old_pods_clash: bool) -> Vec<Action> {
     let due = |seat: &Seat| {
-        let create = |pod: &str, revision: &str| Action::Create {
-            pod: pod.into(),
-            seat: seat.number,
-            revision: revision.into(),
-        };
+        let create = |pod: &str, of: &str| Action::Create { pod: pod.into(), seat: seat.number, revision: of.into() };
         let Fallback { revision, handover } = seats.next_revision(seat);
         let must_wait = old_pods_clash && handover != Handover::Warm && revision == seats.revision();
         let own = (seat.phase == Phase::Pending && seat.since <= seats.now && !must_wait)

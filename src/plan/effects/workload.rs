@@ -2,10 +2,8 @@
 
 use jiff::Timestamp;
 
-use crate::{
-    api::{Mode, Problem},
-    plan::model::{Note, Observation, Size, Step, deadlines::TRUCE, passed},
-};
+use crate::api::{Mode, Problem};
+use crate::plan::model::{Note, Observation, Size, Step, deadlines::TRUCE, passed};
 
 /// One write to the workload's `/scale`, conditional on the version that was observed.
 #[derive(Clone, Debug, PartialEq)]

@@ -5,18 +5,14 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{death::Death, members::Membership};
-use crate::{
-    api::{Phase, Seat},
-    group::reading::{Member, Reading},
-    plan::{
-        model::{deadlines::STUCK_PARTITION, passed},
-        seat::Seats,
-    },
-};
+use crate::api::{Phase, Seat};
+use crate::group::snapshot::{Member, Snapshot};
+use crate::plan::model::{deadlines::STUCK_PARTITION, passed};
+use crate::plan::seat::Seats;
 
 #[derive(Debug, Default)]
 pub struct Commits {
-    last_reading: Option<Timestamp>,
+    last_snapshot: Option<Timestamp>,
     topics: BTreeMap<String, Vec<Track>>,
     /// By member id: a time before its latest commit.
     committers: BTreeMap<String, Timestamp>,
@@ -58,8 +54,8 @@ impl Commits {
         let may_hide_dead = seats.iter().any(|seat| is_down(&seat) || has_crashed(seat));
         let untraced = seats.iter().filter(|seat| may_hide_dead && members.live(seat).next().is_none());
         untraced.for_each(|seat| self.withdraw_excuses(&seat.pod));
-        let Some(reading) = members.fresh else { return };
-        self.follow_reading(reading);
+        let Some(snapshot) = members.fresh else { return };
+        self.follow_snapshot(snapshot);
         for seat in seats.iter().filter(|seat| seat.is_in_use() && seats.is_outdated(seat) && !left_unasked(seat)) {
             if seats.stable().is_none() || seats.runs_stable(seat) {
                 // A member that cannot be traced is an old pod's only until a new one runs.
@@ -74,17 +70,17 @@ impl Commits {
         }
     }
 
-    fn follow_reading(&mut self, reading: &Reading) {
-        let previous = self.last_reading.replace(reading.started);
-        if previous == Some(reading.started) {
+    fn follow_snapshot(&mut self, snapshot: &Snapshot) {
+        let previous = self.last_snapshot.replace(snapshot.started);
+        if previous == Some(snapshot.started) {
             return;
         }
-        self.committers.retain(|id, _| reading.members.iter().any(|member| member.id == *id));
-        self.topics.retain(|topic, _| reading.topics.contains_key(topic));
-        for (topic, partitions) in &reading.topics {
+        self.committers.retain(|id, _| snapshot.members.iter().any(|member| member.id == *id));
+        self.topics.retain(|topic, _| snapshot.topics.contains_key(topic));
+        for (topic, partitions) in &snapshot.topics {
             let tracks = self.topics.entry(topic.clone()).or_default();
             tracks.resize(partitions.len(), Track::default());
-            let assigned = reading.members.iter().filter_map(|member| Some((member, member.assignment.get(topic)?)));
+            let assigned = snapshot.members.iter().filter_map(|member| Some((member, member.assignment.get(topic)?)));
             let owners: BTreeMap<_, _> =
                 assigned.flat_map(|(member, numbers)| numbers.iter().map(move |number| (number, &member.id))).collect();
             for ((number, partition), track) in (0..).zip(partitions).zip(tracks) {
@@ -96,19 +92,16 @@ impl Commits {
                     self.committers.extend(owner.cloned().zip(previous));
                 }
                 if partition.commit != track.commit || lag <= partition.marker() {
-                    let moved = if partition.commit != track.commit && track.commit.is_some() {
-                        Some(reading.started)
-                    } else {
-                        track.moved
-                    };
-                    (track.commit, track.moved) = (partition.commit, moved);
+                    let has_moved = partition.commit != track.commit && track.commit.is_some();
+                    (track.commit, track.moved) =
+                        (partition.commit, has_moved.then_some(snapshot.started).or(track.moved));
                     (track.behind_since, track.excused_by) = (None, None);
                 }
                 if lag > partition.marker() {
-                    track.behind_since.get_or_insert(reading.started);
+                    track.behind_since.get_or_insert(snapshot.started);
                 }
                 if owner != track.owner.as_ref() {
-                    (track.owner, track.owned_since) = (owner.cloned(), Some(reading.started));
+                    (track.owner, track.owned_since) = (owner.cloned(), Some(snapshot.started));
                 }
             }
         }
@@ -140,7 +133,7 @@ impl Commits {
     /// Unknown is not zero.
     pub fn has_work(&self, member: &Member) -> bool {
         let has_tried = |track: &Track| {
-            track.owned_since.zip(self.last_reading).is_some_and(|(since, read)| passed(since, STUCK_PARTITION, read))
+            track.owned_since.zip(self.last_snapshot).is_some_and(|(since, read)| passed(since, STUCK_PARTITION, read))
         };
         let is_excused = |track: &Track| track.excused_by.is_some() && has_tried(track);
         self.tracks(member).any(|track| track.unreadable || (track.behind_since.is_some() && !is_excused(track)))

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use crate::api::{IdState, Phase, Seat};
-use crate::group::reading::Member;
-use crate::plan::model::{Calls, Life, Pod, deadlines::KUBELET_LAG, passed};
+use crate::group::snapshot::Member;
+use crate::plan::model::{Life, Pod, deadlines::KUBELET_LAG, passed};
 use crate::plan::seat::Seats;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,14 +18,7 @@ pub enum Death {
 }
 
 /// `pod` is the one that the member is traced to. Without it, the member is of whichever pod had the seat.
-pub fn judge(
-    seats: &Seats,
-    calls: &Calls,
-    seat: &Seat,
-    pod: Option<&Pod>,
-    member: &Member,
-    seen: Timestamp,
-) -> Option<Death> {
+pub fn judge(seats: &Seats, seat: &Seat, pod: Option<&Pod>, member: &Member, seen: Timestamp) -> Option<Death> {
     let was_before_exit = |pod: &Pod| pod.last_exit.is_some_and(|exit| passed(seen, pod.clock_doubt, exit));
     let id_is_free = || {
         let is_seats_id =
@@ -42,8 +35,11 @@ pub fn judge(
     }
     let host = host?;
     // A member that appears with no restart on record shows that the kubelet is cut off, and the process alive.
-    let came_back =
-        calls.cleared_crashes.get(&host.name).is_some_and(|(restarts, at)| *restarts == host.restarts && seen > *at);
+    let came_back = seats
+        .calls
+        .cleared_crashes
+        .get(&host.name)
+        .is_some_and(|(restarts, at)| *restarts == host.restarts && seen > *at);
     let is_down = host.is_crash_looping(seats.now) || matches!(host.life, Life::Blocked(_));
     let down = (is_down && seats.passed(seen, KUBELET_LAG) && !came_back).then_some(Death::Down);
     was_before_exit(host).then_some(Death::Crashed).or(down)

@@ -7,15 +7,15 @@ use jiff::{SignedDuration, Timestamp};
 use super::death::{self, Death};
 use super::sighting::{Owner, Sighting};
 use crate::api::{Phase, Seat};
-use crate::group::reading::{Member, Reading, State};
+use crate::group::snapshot::{Member, Snapshot};
 use crate::plan::model::deadlines::{KUBELET_LAG, READINESS, RECOVERY, STEADY_COUNT, passed, seconds};
-use crate::plan::model::{Calls, Gate, Life, Observation, Pod};
+use crate::plan::model::{Gate, Life, Observation, Pod};
 use crate::plan::seat::Seats;
 
 /// What earlier passes saw.
 #[derive(Debug, Default)]
 pub struct Sightings {
-    /// When the latest fresh reading began, and the first since the group could last not be read.
+    /// When the latest fresh snapshot began, and the first since the group could last not be read.
     last_read: Option<Timestamp>,
     readable_since: Option<Timestamp>,
     /// By member id.
@@ -51,10 +51,10 @@ impl Own<'_> {
 #[derive(Default)]
 pub struct Membership<'a> {
     /// `None` while Kafka cannot be read; the members below are then the last ones known.
-    pub fresh: Option<&'a Reading>,
+    pub fresh: Option<&'a Snapshot>,
     /// The same for each additional group.
-    pub additional: Vec<(&'a str, Option<&'a Reading>)>,
-    /// Every group is at rest, by a reading newer than the last action.
+    pub additional: Vec<(&'a str, Option<&'a Snapshot>)>,
+    /// Every group is at rest, by a snapshot newer than the last action.
     pub settled: bool,
     by_seat: BTreeMap<u32, Vec<Own<'a>>>,
     /// Members in orphaned pods.
@@ -76,27 +76,26 @@ pub struct Membership<'a> {
 }
 
 impl<'a> Membership<'a> {
-    pub fn take(seats: &Seats<'a>, memory: &mut Sightings, calls: &Calls) -> Self {
+    pub fn take(seats: &Seats<'a>, memory: &mut Sightings) -> Self {
         let (observation, now) = (seats.observation, seats.now);
         let additional = observation.additional_groups.iter();
         let mut members = Self {
-            fresh: observation.fresh_reading(now),
-            additional: additional.clone().map(|group| (group.id, group.fresh_reading(now))).collect(),
+            fresh: observation.fresh_snapshot(now),
+            additional: additional.clone().map(|group| (group.id, group.fresh_snapshot(now))).collect(),
             ..Self::default()
         };
-        let started = members.fresh.map(|reading| reading.started);
+        let started = members.fresh.map(|snapshot| snapshot.started);
         let read_before = std::mem::replace(&mut memory.last_read, started);
         memory.readable_since = started.and(memory.readable_since.or(started));
-        // A dead member would have been dropped by then.
         let doubt_ends = |seen: Timestamp| {
             let span = memory.readable_since.zip(started);
             span.is_some_and(|(since, read)| passed(since.max(seen), observation.session_timeout(), read))
         };
         let mut sightings = BTreeMap::new();
-        let groups = [(None, observation.reading)].into_iter().chain(additional.map(|one| (Some(one.id), one.reading)));
-        for (group, member) in
-            groups.flat_map(|(group, it)| it.into_iter().flat_map(|it| &it.members).map(move |one| (group, one)))
-        {
+        let groups =
+            [(None, observation.snapshot)].into_iter().chain(additional.map(|one| (Some(one.id), one.snapshot)));
+        let listed = groups.filter_map(|(group, it)| Some(it?.members.iter().map(move |member| (group, member))));
+        for (group, member) in listed.flatten() {
             let known = memory.members.remove_entry(&member.id);
             // It came after the pod had the id, or in the place of the only process that the seat had before.
             let was_witnessed = |seat: &Seat| {
@@ -108,18 +107,17 @@ impl<'a> Membership<'a> {
             };
             let (id, known) = known.map_or_else(|| (member.id.clone(), None), |(id, known)| (id, Some(known)));
             let mut sighting = Sighting::of(seats, member, known, was_witnessed);
-            let may_be_stale = !doubt_ends(sighting.at);
-            members.add(seats, calls, group, member, &mut sighting, may_be_stale);
+            sighting.is_confirmed = doubt_ends(sighting.at);
+            members.add(seats, group, member, &mut sighting);
             sightings.insert(id, sighting);
         }
         memory.members = sightings;
         if members.fresh.is_some() {
             members.find_unmatched_pods(seats, memory);
         }
-        let is_quiet = |reading: &Reading| matches!(reading.state, State::Stable | State::Empty | State::Dead);
-        members.settled = members.read_since().is_some_and(|started| started > calls.last_action)
-            && members.fresh.is_some_and(Reading::is_settled)
-            && members.additional.iter().all(|(_, reading)| reading.is_some_and(is_quiet));
+        members.settled = members.read_since().is_some_and(|started| started > seats.calls.last_action)
+            && members.fresh.is_some_and(Snapshot::is_settled)
+            && members.additional.iter().all(|(_, snapshot)| snapshot.is_some_and(|it| it.state.is_at_rest()));
         let pods = seats.iter().flat_map(|seat| seats.pods(seat).map(move |pod| (seat, pod)));
         let arrived = pods.filter(|(seat, pod)| members.has_finished_starting(seats, seat, pod));
         members.arrivals =
@@ -129,15 +127,7 @@ impl<'a> Membership<'a> {
         members
     }
 
-    fn add(
-        &mut self,
-        seats: &Seats<'a>,
-        calls: &Calls,
-        group: Option<&'a str>,
-        member: &'a Member,
-        seen: &mut Sighting,
-        may_be_stale: bool,
-    ) {
+    fn add(&mut self, seats: &Seats<'a>, group: Option<&'a str>, member: &'a Member, seen: &mut Sighting) {
         let observation = seats.observation;
         let find =
             |name: &String| observation.pod(name).or_else(|| observation.orphans.iter().find(|pod| pod.name == *name));
@@ -150,11 +140,9 @@ impl<'a> Membership<'a> {
         match (seen.owner, seat) {
             (_, Some(seat)) => {
                 seen.was_listed |= seat.phase != Phase::Lost && own.is_listed(seat);
-                let death = seen
-                    .was_listed
-                    .then_some(Death::Ended)
-                    .or_else(|| death::judge(seats, calls, seat, pod, member, seen.at));
-                let doubtful = may_be_stale && pod.is_none() && seen.brought_by.as_ref() != Some(&seat.pod);
+                let listed = seen.was_listed.then_some(Death::Ended);
+                let death = listed.or_else(|| death::judge(seats, seat, pod, member, seen.at));
+                let doubtful = !seen.is_confirmed && pod.is_none() && seen.brought_by.as_ref() != Some(&seat.pod);
                 let beside = pod.filter(|pod| pod.name != seat.pod);
                 self.by_seat.entry(seat.number).or_default().push(Own { death, beside, doubtful, ..own });
             }
@@ -202,14 +190,14 @@ impl<'a> Membership<'a> {
         self.untraced_spare = pods_of(later_strangers).saturating_sub(self.untraced.len() as u32);
     }
 
-    /// Each group's fresh reading.
-    pub fn readings(&self) -> impl Iterator<Item = (Option<&'a str>, Option<&'a Reading>)> {
-        [(None, self.fresh)].into_iter().chain(self.additional.iter().map(|(id, reading)| (Some(*id), *reading)))
+    /// Each group's fresh snapshot.
+    pub fn snapshots(&self) -> impl Iterator<Item = (Option<&'a str>, Option<&'a Snapshot>)> {
+        [(None, self.fresh)].into_iter().chain(self.additional.iter().map(|(id, snapshot)| (Some(*id), *snapshot)))
     }
 
-    /// When the oldest of those readings began, if every group has one.
+    /// When the oldest of those snapshots began, if every group has one.
     pub fn read_since(&self) -> Option<Timestamp> {
-        self.readings().map(|(_, reading)| reading.map(|reading| reading.started)).min().flatten()
+        self.snapshots().map(|(_, snapshot)| snapshot.map(|snapshot| snapshot.started)).min().flatten()
     }
 
     /// In all groups, dead or alive.
@@ -290,7 +278,7 @@ impl<'a> Membership<'a> {
 
     fn may_lack_partitions(&self, seat: &Seat) -> bool {
         let untraced = self.untraced.contains(&seat.number);
-        let someone_idles = self.fresh.is_some_and(|reading| reading.idle_members() > 0);
+        let someone_idles = self.fresh.is_some_and(|snapshot| snapshot.idle_members() > 0);
         someone_idles && (untraced || self.partitions(seat) == 0)
     }
 }

@@ -4,17 +4,10 @@
 use std::collections::BTreeSet;
 
 use super::members::Membership;
-use crate::{
-    api::Spec,
-    group::{
-        names::Assignor,
-        reading::{Reading, State},
-    },
-    plan::{
-        model::{Steady, Workload, deadlines::STEADY_COUNT},
-        seat::Seats,
-    },
-};
+use crate::api::{Spec, Status};
+use crate::group::{names::Assignor, snapshot::Snapshot};
+use crate::plan::model::{Steady, Workload, deadlines::STEADY_COUNT};
+use crate::plan::seat::Seats;
 
 /// As last shown by the broker, and kept in status.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,17 +21,14 @@ pub struct Shape {
 impl Shape {
     pub fn learn(seats: &Seats, members: &Membership, steady: &mut Steady<(Option<u32>, u32)>) -> Self {
         let (spec, status) = (seats.observation.spec, seats.observation.status);
-        let mut shape = Self {
-            assignor: status.assignor.clone(),
-            members_per_pod: status.members_per_pod,
-            other_members: status.other_members,
-        };
-        if let Some(reading) = members.fresh {
+        let Status { members_per_pod, other_members, .. } = *status;
+        let mut shape = Self { assignor: status.assignor.clone(), members_per_pod, other_members };
+        if let Some(snapshot) = members.fresh {
             let in_use = !seats.is_empty() || spec.workload_ref.is_some() || status.asleep.is_some();
-            if reading.members.is_empty() && !in_use {
+            if snapshot.members.is_empty() && !in_use {
                 shape = Self::default();
-            } else if !reading.members.is_empty() && reading.assignor.is_some() {
-                shape.assignor.clone_from(&reading.assignor);
+            } else if !snapshot.members.is_empty() && snapshot.assignor.is_some() {
+                shape.assignor.clone_from(&snapshot.assignor);
             }
         }
         let counted = count_members(seats, members);
@@ -67,18 +57,18 @@ impl Shape {
 
 /// The members in each of our pods and those outside them, if the group is quiet enough to tell.
 fn count_members(seats: &Seats, members: &Membership) -> Option<(Option<u32>, u32)> {
-    let (spec, reading) = (seats.observation.spec, members.fresh?);
+    let (spec, snapshot) = (seats.observation.spec, members.fresh?);
     let unexplained = members.unexplained.len() as u32;
     if spec.workload_ref.is_some() {
         let known = seats.observation.status.members_per_pod.or(spec.consumer.members_per_pod).unwrap_or(1);
-        return count_in_workload(seats.observation.workload?, reading, known);
+        return count_in_workload(seats.observation.workload?, snapshot, known);
     }
     if seats.is_empty() {
         // An observed group is advised as a whole, as if its members were ours.
         return Some((None, if spec.template.is_some() { members.strangers + unexplained } else { 0 }));
     }
     let changing = seats.iter().any(|seat| seat.is_retired() || seats.is_outdated(seat));
-    if changing || !matches!(reading.state, State::Stable | State::Empty | State::Dead) {
+    if changing || !snapshot.state.is_at_rest() {
         return None;
     }
     let pods = members.untraced.len() as u32;
@@ -96,38 +86,29 @@ fn count_members(seats: &Seats, members: &Membership) -> Option<(Option<u32>, u3
 }
 
 /// A workload's members cannot be traced to its pods, so they go by counts and addresses.
-fn count_in_workload(workload: Workload, reading: &Reading, known: u32) -> Option<(Option<u32>, u32)> {
-    if workload.pods != workload.replicas || !matches!(reading.state, State::Stable | State::Empty | State::Dead) {
+fn count_in_workload(workload: Workload, snapshot: &Snapshot, known: u32) -> Option<(Option<u32>, u32)> {
+    if workload.pods != workload.replicas || !snapshot.state.is_at_rest() {
         return None;
     }
-    let members = reading.members.len() as u32;
-    let hosts = reading.members.iter().map(|member| &member.host).collect::<BTreeSet<_>>().len() as u32;
+    let members = snapshot.members.len() as u32;
+    let hosts = snapshot.members.iter().map(|member| &member.host).collect::<BTreeSet<_>>().len() as u32;
     // With fewer addresses than pods, some pods have yet to join or are behind NAT, and the quotient is only a floor.
     let each = members.checked_div(hosts.max(workload.replicas)).filter(|_| workload.replicas > 0);
     let each = each.filter(|each| hosts >= workload.replicas || *each > known);
     // A static member outlasts its pod by a session timeout, so it may not be anybody's.
-    let dynamic = reading.members.iter().filter(|member| member.instance_id.is_none()).count() as u32;
+    let dynamic = snapshot.members.iter().filter(|member| member.instance_id.is_none()).count() as u32;
     Some((each, members.saturating_sub(workload.replicas.saturating_mul(each.unwrap_or(known))).min(dynamic)))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::group::reading::Member;
+    use crate::group::snapshot::{Member, State};
 
     fn counted(replicas: u32, hosts: usize, members: usize, known: u32) -> (Option<u32>, u32) {
-        let reading = Reading {
-            started: jiff::Timestamp::UNIX_EPOCH,
-            cluster_id: None,
-            state: State::Stable,
-            protocol: None,
-            assignor: None,
-            assignment_epoch: None,
-            members: (0..members).map(|at| Member { host: (at % hosts).to_string(), ..Member::default() }).collect(),
-            topics: [].into(),
-            ..Reading::default()
-        };
-        count_in_workload(Workload { replicas, pods: replicas }, &reading, known).unwrap()
+        let members = (0..members).map(|at| Member { host: (at % hosts).to_string(), ..Member::default() }).collect();
+        let snapshot = Snapshot { state: State::Stable, members, ..Snapshot::default() };
+        count_in_workload(Workload { replicas, pods: replicas }, &snapshot, known).unwrap()
     }
 
     #[test]

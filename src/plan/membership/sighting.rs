@@ -6,7 +6,7 @@
 use jiff::Timestamp;
 
 use crate::api::{Identity, Seat};
-use crate::group::reading::Member;
+use crate::group::snapshot::Member;
 use crate::plan::model::{Life, Pod};
 use crate::plan::seat::Seats;
 
@@ -37,21 +37,22 @@ pub struct Sighting {
     pub brought_by: Option<String>,
     /// Status has listed it as dead, which stays true if status is lost.
     pub was_listed: bool,
+    /// It has been seen for so long that it would have been dropped if it were dead.
+    pub is_confirmed: bool,
 }
 
 impl Sighting {
     /// `was_witnessed` says of a seat whether its present pod must have brought this member.
     pub fn of(seats: &Seats, member: &Member, earlier: Option<Self>, was_witnessed: impl Fn(&Seat) -> bool) -> Self {
+        let first_seen = member.first_seen.unwrap_or(seats.now);
         let (at, presumed) = match earlier {
             // The member may have joined before its pod's address was reported.
             Some(Self { owner: owner @ (Owner::Stranger | Owner::Unknown), at, .. }) => (at, owner),
             // Or before the watch showed its pod, which need not be the seat's holder.
             Some(Self { pod: None, instance_id: None, at, owner, .. }) => (at, owner),
             Some(sighting) => return sighting,
-            None => (
-                member.first_seen.unwrap_or(seats.now),
-                if seats.is_empty() { Owner::Stranger } else { Owner::Unknown },
-            ),
+            None if seats.is_empty() => (first_seen, Owner::Stranger),
+            None => (first_seen, Owner::Unknown),
         };
         let (owner, pod) = owner_among(seats.observation.identity, seats.observation.pods, member)
             .or_else(|| orphan_of(seats, member))
@@ -59,7 +60,7 @@ impl Sighting {
         let seat = if let Owner::Named(number) = owner { seats.get(number) } else { None };
         let brought_by = seat.filter(|seat| was_witnessed(seat)).map(|seat| seat.pod.clone());
         let (pod, instance_id) = (pod.map(|pod| pod.name.clone()), member.instance_id.clone());
-        Self { owner, pod, instance_id, at, brought_by, was_listed: false }
+        Self { owner, pod, instance_id, at, brought_by, was_listed: false, is_confirmed: false }
     }
 }
 

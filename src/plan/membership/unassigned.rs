@@ -7,18 +7,18 @@ use jiff::SignedDuration;
 use super::members::Membership;
 use crate::api::Seat;
 use crate::group::names::Protocol;
-use crate::group::reading::{Reading, State};
+use crate::group::snapshot::{Snapshot, State};
 use crate::plan::model::deadlines::{ADDED_TOPIC, STRANDED_PARTITION};
 use crate::plan::seat::Seats;
 
 /// A topic that only a rebalance will get assigned, and how long the clients may take to ask for one themselves.
 pub fn awaiting_rebalance<'a>(seats: &Seats, members: &Membership<'a>) -> Option<(&'a str, SignedDuration)> {
     let has_returned = |seat: &Seat| !seat.is_new() || seats.pod(seat).is_some_and(|pod| pod.restarts > 0);
-    let reading = members.fresh.filter(|it| it.protocol == Some(Protocol::Classic) && it.state == State::Stable)?;
+    let snapshot = members.fresh.filter(|it| it.protocol == Some(Protocol::Classic) && it.state == State::Stable)?;
     let excused = seats.excused()?;
     let mut topics = members.live(seats.iter().next()?).flat_map(|own| &own.member.subscription);
     let found = topics.find_map(|topic| {
-        let patience = patience(reading, topic).filter(|_| !excused.contains(topic))?;
+        let patience = patience(snapshot, topic).filter(|_| !excused.contains(topic))?;
         seats.iter().all(|seat| members.subscribes(seat, topic)).then_some((topic.as_str(), patience))
     })?;
     let at_rest = seats.iter().all(Seat::is_in_use)
@@ -26,32 +26,32 @@ pub fn awaiting_rebalance<'a>(seats: &Seats, members: &Membership<'a>) -> Option
     at_rest.then_some(found)
 }
 
-fn patience(reading: &Reading, topic: &str) -> Option<SignedDuration> {
-    if !is_assigned(reading, topic) {
-        return (!reading.missing_topics.contains_key(topic)).then_some(ADDED_TOPIC);
+fn patience(snapshot: &Snapshot, topic: &str) -> Option<SignedDuration> {
+    if !is_assigned(snapshot, topic) {
+        return (!snapshot.missing_topics.contains_key(topic)).then_some(ADDED_TOPIC);
     }
     // A partition that was only just added has no commit, and the clients will notice it by themselves.
-    let has_commit = |number| reading.partition(topic, number).is_some_and(|partition| partition.commit.is_some());
-    reading.unowned_partitions(topic).any(has_commit).then_some(STRANDED_PARTITION)
+    let has_commit = |number| snapshot.partition(topic, number).is_some_and(|partition| partition.commit.is_some());
+    snapshot.unowned_partitions(topic).any(has_commit).then_some(STRANDED_PARTITION)
 }
 
 /// The topics for which a rebalance would be in vain: one has been forced already, or the topic may not exist.
 pub fn excused(seats: &Seats, members: &Membership) -> Option<Vec<String>> {
-    let reading = members.fresh.filter(|reading| reading.state == State::Stable)?;
+    let snapshot = members.fresh.filter(|snapshot| snapshot.state == State::Stable)?;
     let is_changing = seats.excused().is_some() && seats.observation.status.progressed_at.is_some();
     let is_excused = |topic: &&String| match seats.excused().is_some_and(|excused| excused.contains(topic)) {
-        true => !is_assigned(reading, topic) || reading.unowned(topic) > 0,
-        false if reading.topics.contains_key(*topic) || reading.missing_topics.contains_key(*topic) => false,
+        true => !is_assigned(snapshot, topic) || snapshot.unowned(topic) > 0,
+        false if snapshot.topics.contains_key(*topic) || snapshot.missing_topics.contains_key(*topic) => false,
         // Unless a rollout has only just brought it.
         false => {
-            !is_assigned(reading, topic)
+            !is_assigned(snapshot, topic)
                 && (!is_changing || seats.outdated().any(|seat| members.subscribes(seat, topic)))
         }
     };
-    let subscribed: std::collections::BTreeSet<_> = reading.members.iter().flat_map(|it| &it.subscription).collect();
+    let subscribed: std::collections::BTreeSet<_> = snapshot.members.iter().flat_map(|it| &it.subscription).collect();
     Some(subscribed.into_iter().filter(is_excused).cloned().collect())
 }
 
-fn is_assigned(reading: &Reading, topic: &str) -> bool {
-    reading.members.iter().any(|member| member.assignment.contains_key(topic))
+fn is_assigned(snapshot: &Snapshot, topic: &str) -> bool {
+    snapshot.members.iter().any(|member| member.assignment.contains_key(topic))
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::words::count;
-use crate::group::reading::Member;
+use crate::group::snapshot::Member;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -133,10 +133,7 @@ impl Reason {
     }
 
     pub fn is_warning(self) -> bool {
-        use Reason::*;
-        !matches!(
-            self,
-            ScaledUp | ScaledDown | RollingPod | RevisionProved | ReplacingPod | MembersRemoved | Rebalanced
-        )
+        let is_change = matches!(self, Self::ScaledUp | Self::ScaledDown | Self::RollingPod | Self::ReplacingPod);
+        !is_change && !matches!(self, Self::RevisionProved | Self::MembersRemoved | Self::Rebalanced)
     }
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::action::Action;
 use super::deadlines::{RETRY_REMOVAL, passed};
-use crate::group::reading::Reading;
+use crate::group::snapshot::Snapshot;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
@@ -35,7 +35,7 @@ impl Outcome {
 #[derive(Debug, Default)]
 pub struct Calls {
     pub leading_since: Timestamp,
-    /// A reading from before this may not show what the last action did.
+    /// A snapshot from before this may not show what the last action did.
     pub last_action: Timestamp,
     /// When and why the broker last refused to remove or release a member.
     pub failed_removal: Option<(Timestamp, String)>,
@@ -60,17 +60,16 @@ impl Calls {
             }
             _ => return,
         }
-        for witness in
-            action.witnesses().iter().filter(|_| matches!((action, outcome), (Action::Remove { .. }, Outcome::Done)))
-        {
+        let is_removed = matches!((action, outcome), (Action::Remove { .. }, Outcome::Done));
+        for witness in action.witnesses().iter().filter(|_| is_removed) {
             let cleared = self.cleared_crashes.entry(witness.pod.clone()).or_insert((witness.restarts, now));
             *cleared = if cleared.0 == witness.restarts { *cleared } else { (witness.restarts, now) };
         }
     }
 
-    /// Whether members may be removed on this reading's word.
-    pub fn may_remove(&self, reading: &Reading, now: Timestamp) -> bool {
+    /// Whether members may be removed on this snapshot's word.
+    pub fn may_remove(&self, snapshot: &Snapshot, now: Timestamp) -> bool {
         let backing_off = self.failed_removal.as_ref().is_some_and(|(at, _)| !passed(*at, RETRY_REMOVAL, now));
-        reading.started > self.last_action && !backing_off
+        snapshot.started > self.last_action && !backing_off
     }
 }

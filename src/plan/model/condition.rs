@@ -7,7 +7,7 @@ pub const FROZEN: &str = "Frozen";
 pub const UNCHECKED: &str = "TemplateUnchecked";
 pub const COMMITS_KEPT: &str = "CommitsKept";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Condition {
     Fine,
     /// Nothing is wrong, but this is worth knowing.
@@ -15,6 +15,7 @@ pub enum Condition {
     Wrong(Problem),
     /// The group is rebalancing, so the stored condition stands.
     Unchanged,
+    #[default]
     Unknown,
 }
 

@@ -12,8 +12,8 @@ pub const fn seconds(seconds: u32) -> SignedDuration {
 
 // What Kafka and Kubernetes show.
 
-/// Past this age a reading no longer says how the group is now.
-pub const STALE_READING: SignedDuration = seconds(30);
+/// Past this age a snapshot no longer says how the group is now.
+pub const STALE_SNAPSHOT: SignedDuration = seconds(30);
 /// A process can join or leave the group this long before its kubelet has reported its start or its exit.
 pub const KUBELET_LAG: SignedDuration = seconds(3);
 /// A kubelet that has not reported an exit this long after the grace period is cut off.
@@ -81,8 +81,8 @@ pub const LONGEST_SESSION: SignedDuration = SignedDuration::from_hours(1);
 
 // Sizing. The lag target's law counts in shares of the target, and has its own constants.
 
-/// How long a new group waits for its first reading before it starts at its minimum.
-pub const FIRST_READING: SignedDuration = seconds(15);
+/// How long a new group waits for its first snapshot before it starts at its minimum.
+pub const FIRST_SNAPSHOT: SignedDuration = seconds(15);
 /// A broker that has just started may know too few topics, so a smaller size must be right for this long.
 pub const SMALLER_SIZE: SignedDuration = seconds(10);
 /// A group that was taken over keeps its size for long enough for the pods to start and be measured.
@@ -116,5 +116,5 @@ pub const SECOND_ROUND: SignedDuration = seconds(30);
 pub const IN_A_ROW: SignedDuration = SignedDuration::from_mins(10);
 /// A change of ours that takes longer explains no rebalance any more.
 pub const LONGEST_CHANGE: SignedDuration = SignedDuration::from_mins(15);
-/// Readings are 5 s apart, so over less than this a member's speed would be mostly error.
+/// Snapshots are 5 s apart, so over less than this a member's speed would be mostly error.
 pub const SHORTEST_SPAN: SignedDuration = seconds(30);

@@ -9,13 +9,10 @@ mod pod;
 mod steady;
 mod words;
 
-pub use self::{
-    action::{Action, Note, Reason, Size, Step, Witness},
-    calls::{Calls, Outcome, Refusal},
-    condition::{COMMITS_KEPT, Condition, FROZEN, UNCHECKED},
-    deadlines::passed,
-    observation::{AdditionalGroup, Fallback, Observation, Workload, fresh},
-    pod::{Gate, Life, Pod},
-    steady::Steady,
-    words::{capitalised, count, some_of},
-};
+pub use self::action::{Action, Note, Reason, Size, Step, Witness};
+pub use self::calls::{Calls, Outcome, Refusal};
+pub use self::condition::{COMMITS_KEPT, Condition, FROZEN, UNCHECKED};
+pub use self::observation::{AdditionalGroup, Fallback, Observation, Workload, fresh};
+pub use self::pod::{Gate, Life, Pod};
+pub use self::words::{capitalised, count, some_of};
+pub use self::{deadlines::passed, steady::Steady};

@@ -2,14 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{
-    deadlines::{STALE_READING, passed, seconds},
-    pod::Pod,
-};
-use crate::{
-    api::{Handover, Identity, Problem, Spec, Status, USUAL_SESSION_SECONDS},
-    group::reading::Reading,
-};
+use super::deadlines::{STALE_SNAPSHOT, passed, seconds};
+use super::pod::Pod;
+use crate::api::{Handover, Identity, Problem, Spec, Status, USUAL_SESSION_SECONDS};
+use crate::group::snapshot::Snapshot;
 
 pub struct Observation<'a> {
     pub identity: &'a Identity,
@@ -32,8 +28,8 @@ pub struct Observation<'a> {
     pub pods: &'a [Pod],
     /// Pods with no owner that an earlier resource of this name made, as after a restore.
     pub orphans: &'a [Pod],
-    /// The last reading that succeeded, however old.
-    pub reading: Option<&'a Reading>,
+    /// The last snapshot that succeeded, however old.
+    pub snapshot: Option<&'a Snapshot>,
     /// Why the latest attempt to read failed.
     pub kafka_problem: Option<&'a Problem>,
     pub additional_groups: &'a [AdditionalGroup<'a>],
@@ -65,18 +61,18 @@ pub struct Fallback<'a> {
 
 pub struct AdditionalGroup<'a> {
     pub id: &'a str,
-    pub reading: Option<&'a Reading>,
+    pub snapshot: Option<&'a Snapshot>,
     pub problem: Option<&'a Problem>,
 }
 
 impl<'a> AdditionalGroup<'a> {
-    pub fn fresh_reading(&self, now: Timestamp) -> Option<&'a Reading> {
-        fresh(self.reading, self.problem, now)
+    pub fn fresh_snapshot(&self, now: Timestamp) -> Option<&'a Snapshot> {
+        fresh(self.snapshot, self.problem, now)
     }
 }
 
-pub fn fresh<'a>(reading: Option<&'a Reading>, problem: Option<&Problem>, now: Timestamp) -> Option<&'a Reading> {
-    reading.filter(|reading| problem.is_none() && !passed(reading.started, STALE_READING, now))
+pub fn fresh<'a>(snapshot: Option<&'a Snapshot>, problem: Option<&Problem>, now: Timestamp) -> Option<&'a Snapshot> {
+    snapshot.filter(|snapshot| problem.is_none() && !passed(snapshot.started, STALE_SNAPSHOT, now))
 }
 
 impl<'a> Observation<'a> {
@@ -86,13 +82,13 @@ impl<'a> Observation<'a> {
     pub fn of(identity: &'a Identity, spec: &'a Spec, status: &'a Status) -> Self {
         Self {
             identity, spec, status, revision: None, fallback: None, force: None, forced: false, deleted: false,
-            first_unused_seat: 0, has_turn: false, pods: &[], orphans: &[], reading: None, kafka_problem: None,
+            first_unused_seat: 0, has_turn: false, pods: &[], orphans: &[], snapshot: None, kafka_problem: None,
             additional_groups: &[], replicas_manager: None, workload: None, rival: None, freeze: None, refusal: None,
         }
     }
 
-    pub fn fresh_reading(&self, now: Timestamp) -> Option<&'a Reading> {
-        fresh(self.reading, self.kafka_problem, now)
+    pub fn fresh_snapshot(&self, now: Timestamp) -> Option<&'a Snapshot> {
+        fresh(self.snapshot, self.kafka_problem, now)
     }
 
     pub fn pod(&self, name: &str) -> Option<&'a Pod> {

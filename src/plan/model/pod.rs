@@ -2,10 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{
-    action::Action,
-    deadlines::{CRASH_LOOP, passed},
-};
+use super::action::Action;
+use super::deadlines::{CRASH_LOOP, passed};
 use crate::group::names::Assignor;
 
 /// Its times are by the API server's clock, whatever its node's says.

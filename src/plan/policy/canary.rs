@@ -1,18 +1,11 @@
 //! Whether a new pod is doing its work, and whether its revision has thereby proved itself.
 
-use crate::{
-    api::{Phase, Seat},
-    group::reading::State,
-    plan::{
-        membership::{Commits, Membership, Own},
-        model::{
-            Reason,
-            deadlines::{NOTHING_TO_READ, READINESS, SLOW_CANARY},
-            passed,
-        },
-        seat::{Event, Proposal, Seats},
-    },
-};
+use crate::api::{Phase, Seat};
+use crate::group::snapshot::State;
+use crate::plan::membership::{Commits, Membership, Own};
+use crate::plan::model::deadlines::{NOTHING_TO_READ, READINESS, SLOW_CANARY};
+use crate::plan::model::{Reason, passed};
+use crate::plan::seat::{Event, Proposal, Seats};
 
 /// What keeps a pod that has joined from proving its revision.
 pub enum Shortfall<'a> {
@@ -48,15 +41,15 @@ pub fn promote(seats: &Seats, members: &Membership, commits: &Commits) -> Vec<Pr
 }
 
 fn is_at_work(seats: &Seats, members: &Membership, commits: &Commits, seat: &Seat) -> bool {
-    let Some(reading) = members.fresh.filter(|_| members.is_up(seats, seat)) else { return false };
-    // Slow readings may show a commit of the seat's earlier pod.
+    let Some(snapshot) = members.fresh.filter(|_| members.is_up(seats, seat)) else { return false };
+    // Slow snapshots may show a commit of the seat's earlier pod.
     let has_committed = |own: &Own| commits.committed_after(own.member).is_some_and(|time| time >= seat.since);
     let rests = |own: &Own| {
         // Just after the last owner's commit, a busy partition has no lag either.
         let quiet_since = commits.last_change(own.member).map_or(own.seen, |change| change.max(own.seen));
         let may_have_work = commits.has_work(own.member)
-            || own.member.assignment.keys().any(|it| reading.missing_topics.contains_key(it));
-        !may_have_work && (!seats.needs_canary() || passed(quiet_since, NOTHING_TO_READ, reading.started))
+            || own.member.assignment.keys().any(|it| snapshot.missing_topics.contains_key(it));
+        !may_have_work && (!seats.needs_canary() || passed(quiet_since, NOTHING_TO_READ, snapshot.started))
     };
     // Until the pod that it replaces has left the group, a member may lack the partitions that it is about to get.
     let lingers = members.of(seat).iter().any(|own| own.group.is_none() && own.is_listed(seat));
@@ -65,7 +58,7 @@ fn is_at_work(seats: &Seats, members: &Membership, commits: &Commits, seat: &Sea
         // Nobody knows which member is the pod's, so the whole group's progress is the evidence.
         return has_its_share && members.unexplained.iter().all(|own| has_committed(own) || rests(own));
     }
-    let is_assigned = reading.state == State::Stable && (members.partitions(seat) > 0 || has_its_share);
+    let is_assigned = snapshot.state == State::Stable && (members.partitions(seat) > 0 || has_its_share);
     (!seats.needs_canary() || members.live(seat).all(|own| !own.doubtful || has_committed(own)))
         && (members.live(seat).any(has_committed) || (is_assigned && members.live(seat).all(rests)))
 }
@@ -75,7 +68,7 @@ pub fn shortfall<'a>(seats: &Seats, members: &Membership<'a>, seat: &Seat) -> Op
     let old = || seats.outdated().filter(|seat| seat.is_in_use());
     let reads = |seat, topic| members.subscribes(seat, topic);
     let mut topics =
-        members.fresh.into_iter().flat_map(|reading| reading.topics.keys().chain(reading.missing_topics.keys()));
+        members.fresh.into_iter().flat_map(|snapshot| snapshot.topics.keys().chain(snapshot.missing_topics.keys()));
     let traced = members.live(seat).next().is_some();
     let given_id = seats.pod(seat).is_some_and(|pod| pod.has_id);
     if given_id && !members.uses_its_id(seats, seat) && old().any(|old| members.uses_its_id(seats, old)) {
@@ -85,7 +78,7 @@ pub fn shortfall<'a>(seats: &Seats, members: &Membership<'a>, seat: &Seat) -> Op
         Some(Shortfall::LacksTopic(topic))
     } else {
         // A rebalance hides the subscriptions.
-        let shown = members.fresh.is_some_and(|reading| reading.state == State::Stable);
+        let shown = members.fresh.is_some_and(|snapshot| snapshot.state == State::Stable);
         (seat.phase != Phase::Active || !shown).then_some(Shortfall::NoProgress)
     }
 }

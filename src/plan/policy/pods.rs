@@ -3,18 +3,15 @@
 use super::canary;
 use crate::api::{IdState, Phase, ReplaceReason, Seat, Successor};
 use crate::plan::membership::Membership;
-use crate::plan::model::{Calls, Gate, Life, Outcome, Pod, Reason, deadlines::KUBELET_SILENCE};
+use crate::plan::model::{Gate, Life, Outcome, Pod, Reason, deadlines::KUBELET_SILENCE};
 use crate::plan::seat::{Event, Proposal, Seats};
 
-pub fn follow_holders(seats: &Seats, members: &Membership, calls: &Calls) -> Vec<Proposal> {
-    let follow = |seat: &Seat| match (seats.pod(seat), calls.creations.get(&seat.pod)) {
+pub fn follow_holders(seats: &Seats, members: &Membership) -> Vec<Proposal> {
+    let follow = |seat: &Seat| match (seats.pod(seat), seats.calls.creations.get(&seat.pod)) {
         // A call that timed out may make a pod after its seat was given up. Then its exit can be awaited after all.
         _ if matches!(seat.phase, Phase::Retired | Phase::Lost) => {
-            let late = seats
-                .observation
-                .pods
-                .iter()
-                .find(|pod| pod.seat == seat.number && pod.is_present() && !pod.is_held_back());
+            let mut own = seats.observation.pods.iter().filter(|pod| pod.seat == seat.number);
+            let late = own.find(|pod| pod.is_present() && !pod.is_held_back());
             Vec::from_iter(late.map(|pod| Event::Found(pod.name.clone()).to(seat)))
         }
         _ if seat.phase == Phase::Pending => Vec::new(),

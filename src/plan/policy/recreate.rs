@@ -1,14 +1,10 @@
 //! A rollout in which old and new pods cannot share the group, so that all the old ones leave before a new one joins.
 
-use crate::{
-    api::{Handover, Seat, Strategy},
-    group::names::{Assignor, Protocol},
-    plan::{
-        membership::{Membership, Shape},
-        model::{Observation, Pod, Reason, count},
-        seat::{Event, Proposal, Seats},
-    },
-};
+use crate::api::{Handover, Seat, Strategy};
+use crate::group::names::{Assignor, Protocol};
+use crate::plan::membership::{Membership, Shape};
+use crate::plan::model::{Observation, Pod, Reason, count};
+use crate::plan::seat::{Event, Proposal, Seats};
 
 /// Whether such an old pod, or a member of one, is still there.
 pub fn old_pods_clash(seats: &Seats, shape: &Shape) -> bool {
@@ -16,10 +12,10 @@ pub fn old_pods_clash(seats: &Seats, shape: &Shape) -> bool {
 }
 
 fn clashes(observation: &Observation, shape: &Shape, pod: &Pod) -> bool {
-    let Observation { spec, reading, .. } = observation;
+    let Observation { spec, snapshot, .. } = observation;
     // A classic group refuses a member that has no assignor in common with the others.
     let classic =
-        ![spec.consumer.protocol, reading.and_then(|reading| reading.protocol)].contains(&Some(Protocol::Consumer));
+        ![spec.consumer.protocol, snapshot.and_then(|snapshot| snapshot.protocol)].contains(&Some(Protocol::Consumer));
     let shown = shape.assignor.as_deref().and_then(Assignor::shown_as);
     let changes_assignor = classic
         && match spec.consumer.assignor {
@@ -62,11 +58,8 @@ pub fn recreate(seats: &Seats, members: &Membership) -> Vec<Proposal> {
         proposals.extend(old.iter().map(|number| Proposal::Seat(*number, Event::Retire)));
         // Its pods could not join the new ones either.
         proposals.push(Proposal::Stable(None));
-        let why = if spec.rollout.strategy == Strategy::Recreate {
-            "the strategy is Recreate"
-        } else {
-            "the assignor changed"
-        };
+        let is_asked_for = spec.rollout.strategy == Strategy::Recreate;
+        let why = if is_asked_for { "the strategy is Recreate" } else { "the assignor changed" };
         let message = format!("Stopping {} before revision {} joins: {why}", count(old.len(), "pod"), seats.revision());
         proposals.push(Proposal::Note(Reason::RollingPod, message));
     }

@@ -2,14 +2,10 @@
 
 use std::cmp::Reverse;
 
-use crate::{
-    api::{Phase, Seat},
-    plan::{
-        membership::Membership,
-        model::{Observation, Pod, Size, Step, deadlines::STUCK_HANDOVER, passed},
-        seat::{Event, Proposal, Seats},
-    },
-};
+use crate::api::{Phase, Seat};
+use crate::plan::membership::Membership;
+use crate::plan::model::{Observation, Pod, Size, Step, deadlines::STUCK_HANDOVER, passed};
+use crate::plan::seat::{Event, Proposal, Seats};
 
 /// A process whose first join falls into a rebalance loses its partitions, so a resize goes between two batches.
 pub fn resize(seats: &Seats, members: &Membership, target: &Size) -> Option<(Step, Vec<Proposal>)> {
@@ -25,13 +21,8 @@ pub fn resize(seats: &Seats, members: &Membership, target: &Size) -> Option<(Ste
     let mut counted: Vec<&Seat> = seats.counted().collect();
     counted.sort_by_cached_key(|seat| {
         let working = members.has_joined(seat) || members.fresh.is_none() && seat.phase == Phase::Active;
-        (
-            working,
-            seats.pod(seat).is_some_and(Pod::is_present),
-            !seats.is_outdated(seat),
-            members.partitions(seat) > 0,
-            Reverse(seat.number),
-        )
+        let is_present = seats.pod(seat).is_some_and(Pod::is_present);
+        (working, is_present, !seats.is_outdated(seat), members.partitions(seat) > 0, Reverse(seat.number))
     });
     let step = Step { from: before, to: target.pods };
     let surplus = counted.into_iter().take(before.saturating_sub(target.pods) as usize);

@@ -4,17 +4,11 @@
 //! second seat, and retires the first once the new pod is in the group.
 
 use super::canary::{self, carries_rollout, is_there};
-use crate::{
-    api::{Handover, Phase, ReplaceReason, Seat},
-    plan::{
-        membership::Membership,
-        model::{
-            Gate, Life, Reason,
-            deadlines::{BUSY_NODE, KUBELET_REST, LATE_REPLACEMENT, OUTSIDE_THE_GROUP},
-        },
-        seat::{Event, Proposal, Seats},
-    },
-};
+use crate::api::{Handover, Phase, ReplaceReason, Seat};
+use crate::plan::membership::Membership;
+use crate::plan::model::deadlines::{BUSY_NODE, KUBELET_REST, LATE_REPLACEMENT, OUTSIDE_THE_GROUP};
+use crate::plan::model::{Gate, Life, Reason};
+use crate::plan::seat::{Event, Proposal, Seats};
 
 pub fn next_batch(seats: &Seats, members: &Membership) -> Vec<Proposal> {
     if !may_start_batch(seats, members) {
@@ -85,10 +79,8 @@ pub fn roll_down_seats(seats: &Seats, members: &Membership) -> Vec<Proposal> {
     let under_way = seats.updated().next().is_some() || seats.iter().any(|seat| seat.phase == Phase::Terminating);
     let trusted = if seats.needs_canary() { usize::from(!under_way && stopped.is_empty()) } else { absent.len() };
     let down = stopped.into_iter().chain(absent.into_iter().take(trusted));
-    down.flat_map(|seat| {
-        hand_over(seats, members, seat, "its pod is not in the group, so it does not wait for a batch")
-    })
-    .collect()
+    let why = "its pod is not in the group, so it does not wait for a batch";
+    down.flat_map(|seat| hand_over(seats, members, seat, why)).collect()
 }
 
 fn is_failing(seats: &Seats, members: &Membership, seat: &Seat) -> bool {
@@ -151,9 +143,6 @@ pub fn finish_surges(seats: &Seats, members: &Membership) -> Vec<Proposal> {
     let (there, late): (Vec<_>, Vec<_>) = replacements.partition(|seat| is_there(seats, members, seat));
     let is_due = (seats.observation.forced || members.settled)
         && (late.is_empty() || there.iter().any(|seat| seats.passed(seat.since, LATE_REPLACEMENT)));
-    there
-        .iter()
-        .filter_map(|seat| seat.replaces.filter(|_| is_due))
-        .map(|old| Proposal::Seat(old, Event::Retire))
-        .collect()
+    let replaced = there.iter().filter_map(|seat| seat.replaces.filter(|_| is_due));
+    replaced.map(|old| Proposal::Seat(old, Event::Retire)).collect()
 }

@@ -1,51 +1,40 @@
 //! What is wrong with the group at present: the grounds for the conditions that give details.
 
-use crate::{
-    api::{Handover, Mode, Phase, Problem, Seat, Spec},
-    group::{
-        names::{Assignor, KafkaName},
-        reading::{Reading, State},
-    },
-    plan::{
-        membership::{Membership, Shape},
-        model::{
-            COMMITS_KEPT, Calls, Condition, Gate, count,
-            deadlines::{SLOW_START, USUAL_START},
-            passed, some_of,
-        },
-        seat::Seats,
-        sizing,
-    },
-};
+use crate::api::{Handover, Mode, Phase, Problem, Seat, Spec};
+use crate::group::names::{Assignor, KafkaName};
+use crate::group::snapshot::{Snapshot, State};
+use crate::plan::membership::{Membership, Shape};
+use crate::plan::model::deadlines::{SLOW_START, USUAL_START};
+use crate::plan::model::{COMMITS_KEPT, Condition, Gate, count, passed, some_of};
+use crate::plan::{seat::Seats, sizing};
 
 pub fn readable(seats: &Seats, members: &Membership) -> Condition {
     let observation = seats.observation;
-    let reading = match (observation.kafka_problem, members.fresh, observation.reading) {
+    let snapshot = match (observation.kafka_problem, members.fresh, observation.snapshot) {
         (Some(problem), ..) => return Condition::Wrong(problem.clone()),
         (None, None, None) => return Condition::Unknown,
         (None, None, Some(_)) => return Condition::wrong("StaleReading", "The brokers are slow to answer".into()),
-        (None, Some(reading), _) => reading,
+        (None, Some(snapshot), _) => snapshot,
     };
     if let Some((id, problem)) = observation.additional_groups.iter().find_map(|group| Some((group.id, group.problem?)))
     {
         return Condition::wrong(problem.reason, format!("Additional group {id:?}: {}", problem.message));
     }
-    let partitions = reading.topics.iter().flat_map(|(topic, all)| all.iter().enumerate().map(move |one| (topic, one)));
+    let partitions =
+        snapshot.topics.iter().flat_map(|(topic, all)| all.iter().enumerate().map(move |one| (topic, one)));
     let unread = partitions
         .filter_map(|(topic, (number, partition))| Some(format!("{topic}/{number} ({})", partition.error.as_ref()?)));
     let unread: Vec<_> = unread.collect();
-    if !reading.missing_topics.is_empty() {
-        let missing = some_of(reading.missing_topics.iter().map(|(topic, why)| format!("{topic} ({why})")));
+    if !snapshot.missing_topics.is_empty() {
+        let missing = some_of(snapshot.missing_topics.iter().map(|(topic, why)| format!("{topic} ({why})")));
         Condition::wrong("TopicMissing", format!("Cannot read {missing}. Create the topic, or correct spec.topics"))
-    } else if let (Some(pattern), true) = (observation.spec.pattern(), reading.topics.is_empty()) {
-        Condition::wrong(
-            "TopicMissing",
-            format!("spec.topicPattern {pattern:?} matches no topic; it must match whole names"),
-        )
+    } else if let (Some(pattern), true) = (observation.spec.pattern(), snapshot.topics.is_empty()) {
+        let message = format!("spec.topicPattern {pattern:?} matches no topic; it must match whole names");
+        Condition::wrong("TopicMissing", message)
     } else if !unread.is_empty() {
         Condition::wrong("PartitionsUnreadable", format!("Cannot read the offsets of {}", some_of(unread)))
-    } else if !reading.topics_without_read.is_empty() {
-        let topics = some_of(&reading.topics_without_read);
+    } else if !snapshot.topics_without_read.is_empty() {
+        let topics = some_of(&snapshot.topics_without_read);
         let message = format!("Without the Read ACL on {topics}, a transaction's marker counts as a record of lag");
         Condition::FineBut(Problem::new("MarkersCountAsLag", message))
     } else {
@@ -53,21 +42,21 @@ pub fn readable(seats: &Seats, members: &Membership) -> Condition {
     }
 }
 
-pub fn commits_kept(seats: &Seats, reading: &Reading) -> Condition {
-    let lost = reading.lost_commits.iter().map(|(topic, lost)| format!("{} of {topic}", count(*lost, "partition")));
-    if !reading.lost_commits.is_empty() {
+pub fn commits_kept(seats: &Seats, snapshot: &Snapshot) -> Condition {
+    let lost = snapshot.lost_commits.iter().map(|(topic, lost)| format!("{} of {topic}", count(*lost, "partition")));
+    if !snapshot.lost_commits.is_empty() {
         let cause = "They expired (offsets.retention.minutes) or were deleted, or the topic was made anew. \
                      Consumers start there by auto.offset.reset, and so skip or repeat records";
         return Condition::wrong("CommitsVanished", format!("The commits on {} are gone. {cause}", some_of(lost)));
     }
     // A new leader never saw the commits that its predecessor missed.
     let was_wrong = seats.observation.status.condition(COMMITS_KEPT).is_some_and(|was| was.status == "False");
-    let mut partitions = reading.topics.values().flatten();
-    let lacks_commits = reading.lag().is_none() || partitions.any(|it| it.commit.is_none() && it.start < it.end);
+    let mut partitions = snapshot.topics.values().flatten();
+    let lacks_commits = snapshot.lag().is_none() || partitions.any(|it| it.commit.is_none() && it.start < it.end);
     if was_wrong && lacks_commits { Condition::Unchanged } else { Condition::Fine }
 }
 
-pub fn joined(seats: &Seats, members: &Membership, calls: &Calls) -> Condition {
+pub fn joined(seats: &Seats, members: &Membership) -> Condition {
     let now = seats.now;
     let absent: Vec<_> = members.absences.iter().filter(|(_, since)| passed(**since, USUAL_START, now)).collect();
     let started = seats.iter().filter(|seat| members.untraced.contains(&seat.number));
@@ -87,38 +76,32 @@ pub fn joined(seats: &Seats, members: &Membership, calls: &Calls) -> Condition {
         let pods = count(members.untraced_missing, "pod");
         let why = "To have them named, use EVENKEEL_CLIENT_ID as client.id";
         Condition::wrong("MembersMissing", format!("Running but not in the group: {pods}. {advice}. {why}"))
-    } else if !members.absences.is_empty() && !passed(calls.leading_since, USUAL_START, now) {
+    } else if !members.absences.is_empty() && !passed(seats.calls.leading_since, USUAL_START, now) {
         Condition::Unchanged
     } else {
         Condition::Fine
     }
 }
 
-pub fn busy(seats: &Seats, shape: &Shape, reading: &Reading) -> Condition {
+pub fn busy(seats: &Seats, shape: &Shape, snapshot: &Snapshot) -> Condition {
     let spec = seats.observation.spec;
-    if reading.state != State::Stable {
-        return if reading.members.is_empty() { Condition::Unknown } else { Condition::Unchanged };
+    if snapshot.state != State::Stable {
+        return if snapshot.members.is_empty() { Condition::Unknown } else { Condition::Unchanged };
     }
-    if reading.idle_members() == 0 {
+    if snapshot.idle_members() == 0 {
         return Condition::Fine;
     }
-    let idle = format!("No partition for {}", count(reading.idle_members(), "member"));
-    let subscribed = |topic: &&String| reading.members.iter().any(|member| member.subscription.contains(*topic));
-    let unseen: usize = reading
-        .topics
-        .keys()
-        .filter(|topic| subscribed(topic) || spec.pattern().is_some())
-        .map(|topic| reading.unowned(topic))
-        .sum();
-    let assignor = sizing::assignor(spec, shape, reading);
-    let ceiling = reading.ceiling(assignor);
+    let idle = format!("No partition for {}", count(snapshot.idle_members(), "member"));
+    let subscribed = |topic: &&String| snapshot.members.iter().any(|member| member.subscription.contains(*topic));
+    let read = snapshot.topics.keys().filter(|topic| subscribed(topic) || spec.pattern().is_some());
+    let unseen: usize = read.map(|topic| snapshot.unowned(topic)).sum();
+    let assignor = sizing::assignor(spec, shape, snapshot);
+    let ceiling = snapshot.ceiling(assignor);
     if unseen > 0 {
         let cause = "Clients see new partitions when they refresh their metadata, by default every 5 minutes (metadata.max.age.ms)";
-        Condition::wrong(
-            "PartitionsNotYetSeen",
-            format!("{idle}, and no owner for {}. {cause}", count(unseen, "partition")),
-        )
-    } else if reading.members.len() as u32 > ceiling {
+        let message = format!("{idle}, and no owner for {}. {cause}", count(unseen, "partition"));
+        Condition::wrong("PartitionsNotYetSeen", message)
+    } else if snapshot.members.len() as u32 > ceiling {
         let cause = match spec.scaling.mode {
             _ if spec.template.is_none() => "",
             _ if seats.iter().any(|seat| seat.replaces.is_some() || seat.is_retired()) => " while pods are replaced",
@@ -126,7 +109,7 @@ pub fn busy(seats: &Seats, shape: &Shape, reading: &Reading) -> Condition {
             Mode::Auto if spec.scaling.min_replicas >= seats.size() => ". Lower minReplicas, or add partitions",
             Mode::Auto => "",
         };
-        let name = if reading.tasks.is_some() { "Kafka Streams" } else { assignor.kafka_name() };
+        let name = if snapshot.tasks.is_some() { "Kafka Streams" } else { assignor.kafka_name() };
         let limit = format!("{name} can keep {} busy", count(ceiling, "member"));
         Condition::wrong("TooManyMembers", format!("{idle}: on these partitions {limit}{cause}"))
     } else {
@@ -135,35 +118,29 @@ pub fn busy(seats: &Seats, shape: &Shape, reading: &Reading) -> Condition {
     }
 }
 
-pub fn settings(seats: &Seats, members: &Membership, shape: &Shape, reading: &Reading) -> Condition {
+pub fn settings(seats: &Seats, members: &Membership, shape: &Shape, snapshot: &Snapshot) -> Condition {
     let spec = seats.observation.spec;
     if let Some(problem) = id_problem(seats, members) {
         return problem;
     }
-    if reading.members.is_empty() {
+    if snapshot.members.is_empty() {
         return Condition::Unknown;
     }
-    if reading.state != State::Stable || seats.outdated().next().is_some() {
+    if snapshot.state != State::Stable || seats.outdated().next().is_some() {
         return Condition::Unchanged;
     }
     let mut unread = spec.topic_names();
-    unread.retain(|topic| !reading.members.iter().any(|member| member.subscription.contains(topic)));
+    unread.retain(|topic| !snapshot.members.iter().any(|member| member.subscription.contains(topic)));
     let consumer = &spec.consumer;
     let differences = [
-        differs("protocol", consumer.protocol, reading.protocol),
+        differs("protocol", consumer.protocol, snapshot.protocol),
         differs("assignor", consumer.assignor, shape.assignor.as_deref().and_then(Assignor::shown_as)),
         differs("membersPerPod", consumer.members_per_pod, shape.members_per_pod),
         (!unread.is_empty()).then(|| format!("spec.topics has {}, to which no member subscribes", some_of(&unread))),
     ];
     let differences: Vec<_> = differences.into_iter().flatten().collect();
-    if differences.is_empty() {
-        Condition::Fine
-    } else {
-        Condition::wrong(
-            "SettingsDiffer",
-            format!("{}. Have the app read the EVENKEEL_ variables, or correct the spec", differences.join("; ")),
-        )
-    }
+    let message = format!("{}. Have the app read the EVENKEEL_ variables, or correct the spec", differences.join("; "));
+    if differences.is_empty() { Condition::Fine } else { Condition::wrong("SettingsDiffer", message) }
 }
 
 fn differs<T: PartialEq + std::fmt::Display>(field: &str, declared: Option<T>, shown: Option<T>) -> Option<String> {

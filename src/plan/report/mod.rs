@@ -4,7 +4,5 @@ mod conditions;
 mod progress;
 mod view;
 
-pub use self::{
-    progress::{Report, failing_pod, is_pause, report, rollout},
-    view::view,
-};
+pub use self::progress::{Report, failing_pod, is_pause, report, rollout};
+pub use self::view::view;

@@ -2,14 +2,11 @@
 
 use super::conditions;
 use crate::api::{Phase, Problem, RolloutState, RolloutStatus, Seat};
-use crate::group::reading::Reading;
+use crate::group::snapshot::Snapshot;
 use crate::plan::membership::{Membership, Shape};
-use crate::plan::model::{
-    Calls, Condition, FROZEN, Gate, Life, Note, Pod, Reason, Size, UNCHECKED, capitalised, count,
-    deadlines::USUAL_START,
-};
+use crate::plan::model::{Condition, FROZEN, Gate, Life, Note, Pod, Reason, Size, UNCHECKED, capitalised, count};
 use crate::plan::policy::canary::{Shortfall, shortfall};
-use crate::plan::{effects::orphans, policy::recreate, seat::Seats};
+use crate::plan::{effects::orphans, model::deadlines::USUAL_START, policy::recreate, seat::Seats};
 
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -44,23 +41,22 @@ pub fn report(
     shape: &Shape,
     target: Option<&Size>,
     replicas_owned: Condition,
-    calls: &Calls,
     unassigned: Option<&str>,
 ) -> Report {
-    let with_reading = |find: &dyn Fn(&Reading) -> Condition| members.fresh.map_or(Condition::Unknown, find);
-    let joined = with_reading(&|_| conditions::joined(seats, members, calls));
+    let with_snapshot = |find: &dyn Fn(&Snapshot) -> Condition| members.fresh.map_or(Condition::Unknown, find);
+    let joined = with_snapshot(&|_| conditions::joined(seats, members));
     let failing = seats.iter().any(|seat| seats.pods(seat).find_map(trouble).is_some() || seats.is_outdated(seat));
     let none_runs = seats.size() > 0 && seats.observation.pods.iter().all(|pod| pod.running_since().is_none());
     Report {
-        unfinished: unfinished(seats, members, target, calls, unassigned)
+        unfinished: unfinished(seats, members, target, unassigned)
             .map(|it| seats.observation.freeze.cloned().unwrap_or(it)),
         routine: !failing && !none_runs && joined == Condition::Fine,
-        obstacle: obstacle(seats, calls),
+        obstacle: obstacle(seats),
         readable: conditions::readable(seats, members),
-        commits_kept: members.fresh.map_or(Condition::Unchanged, |reading| conditions::commits_kept(seats, reading)),
+        commits_kept: members.fresh.map_or(Condition::Unchanged, |snapshot| conditions::commits_kept(seats, snapshot)),
         joined,
-        busy: with_reading(&|reading| conditions::busy(seats, shape, reading)),
-        settings: with_reading(&|reading| conditions::settings(seats, members, shape, reading)),
+        busy: with_snapshot(&|snapshot| conditions::busy(seats, shape, snapshot)),
+        settings: with_snapshot(&|snapshot| conditions::settings(seats, members, shape, snapshot)),
         replicas_owned,
     }
 }
@@ -72,11 +68,8 @@ pub fn rollout(seats: &Seats, shape: &Shape) -> Option<RolloutStatus> {
         Some(_) => RolloutState::Rolling,
         None => RolloutState::Stable,
     };
-    Some(RolloutStatus {
-        revision: seats.observation.revision?.into(),
-        state,
-        unassigned_topics: seats.excused().map(Into::into),
-    })
+    let unassigned_topics = seats.excused().map(Into::into);
+    Some(RolloutStatus { revision: seats.observation.revision?.into(), state, unassigned_topics })
 }
 
 /// A warning of a failure that has lasted. The controller does not repeat it.
@@ -89,13 +82,7 @@ pub fn failing_pod(seats: &Seats) -> Option<Note> {
     Some(Note { reason: Reason::PodFailing, message: capitalised(&trouble) })
 }
 
-fn unfinished(
-    seats: &Seats,
-    members: &Membership,
-    target: Option<&Size>,
-    calls: &Calls,
-    unassigned: Option<&str>,
-) -> Option<Problem> {
+fn unfinished(seats: &Seats, members: &Membership, target: Option<&Size>, unassigned: Option<&str>) -> Option<Problem> {
     let Some(target) = target else {
         return Some(Problem::new("Starting", "Waiting for the first reading of the group"));
     };
@@ -107,7 +94,7 @@ fn unfinished(
             format!("The rollout of revision {revision} is paused with {to_go} to go; spec.rollout.paused is true");
         return Some(Problem::new(PAUSED, message));
     }
-    let waiting = match (awaited(seats, members, rolling, calls, unassigned), members.fresh) {
+    let waiting = match (awaited(seats, members, rolling, unassigned), members.fresh) {
         (Some(what), _) => what,
         _ if !rolling && seats.size() == target.pods => return None,
         _ if let Some(unchecked) = seats.observation.refusal => unchecked.message.clone(),
@@ -127,13 +114,7 @@ fn unfinished(
 const PAUSED: &str = "RolloutPaused";
 
 /// The first thing that is not yet as it should be.
-fn awaited(
-    seats: &Seats,
-    members: &Membership,
-    rolling: bool,
-    calls: &Calls,
-    unassigned: Option<&str>,
-) -> Option<String> {
+fn awaited(seats: &Seats, members: &Membership, rolling: bool, unassigned: Option<&str>) -> Option<String> {
     // Pods that were up stay so while Kafka cannot be read: the outage has a condition of its own.
     let presumed_up = |seat: &Seat| members.fresh.is_none() && seat.phase == Phase::Active;
     let mut not_up = seats.iter().filter(|seat| !members.is_up(seats, seat) && !presumed_up(seat));
@@ -148,7 +129,7 @@ fn awaited(
         (!pod.is_some_and(|pod| members.has_arrived(pod))).then(|| format!("waiting for pod {name} to {doing}"))
     };
     (seats.iter().flat_map(|seat| seats.pods(seat)).find_map(trouble))
-        .or_else(|| not_up.next().map(|seat| wait_for(seats, members, seat, calls)))
+        .or_else(|| not_up.next().map(|seat| wait_for(seats, members, seat)))
         .or_else(|| unproven().filter(|_| rolling && members.settled))
         .or_else(|| seats.iter().find_map(starting_successor))
         .or_else(|| unassigned.map(|topic| format!("topic {topic} has partitions with no owner yet")))
@@ -170,12 +151,12 @@ fn lacking(seats: &Seats, seat: &Seat, shortfall: Shortfall) -> String {
     }
 }
 
-fn obstacle(seats: &Seats, calls: &Calls) -> Option<Problem> {
+fn obstacle(seats: &Seats) -> Option<Problem> {
     let lacks_pod = |seat: &Seat| {
         (!seat.is_retired() && seats.pod(seat).is_none())
             || (seat.successor.is_some() && seats.successor_pod(seat).is_none())
     };
-    let failure = calls.failed_creation.as_ref().filter(|_| seats.iter().any(lacks_pod));
+    let failure = seats.calls.failed_creation.as_ref().filter(|_| seats.iter().any(lacks_pod));
     let not_created = failure.map(|why| Problem::new("PodNotCreated", format!("A pod could not be created: {why}")));
     seats.observation.refusal.filter(|refusal| refusal.reason != UNCHECKED).cloned().or(not_created)
 }
@@ -191,12 +172,12 @@ fn trouble(pod: &Pod) -> Option<String> {
     }
 }
 
-fn wait_for(seats: &Seats, members: &Membership, seat: &Seat, calls: &Calls) -> String {
+fn wait_for(seats: &Seats, members: &Membership, seat: &Seat) -> String {
     let (name, pod) = (&seat.pod, seats.pod(seat));
     let gate = pod.and_then(|pod| pod.gate);
     match seat.phase {
         Phase::Terminating | Phase::Retiring => format!("waiting for pod {name} to exit"),
-        Phase::Retired | Phase::Lost => match &calls.failed_removal {
+        Phase::Retired | Phase::Lost => match &seats.calls.failed_removal {
             Some((_, error)) => format!("the members of pod {name} could not be removed: {error}"),
             None => format!("removing the members of pod {name}"),
         },

@@ -2,48 +2,37 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use jiff::Timestamp;
+use crate::api::{Holder, PartitionView, Problem, View};
+use crate::group::{flow::Meter, snapshot::Snapshot};
+use crate::plan::diagnosis::Diagnosis;
+use crate::plan::model::{Gate, Life, Pod, Size};
 
-use crate::{
-    api::{Holder, PartitionView, Problem, View},
-    group::{flow::Meter, reading::Reading},
-    plan::{
-        diagnosis::Diagnosis,
-        model::{Gate, Life, Pod, Size, fresh},
-    },
-};
-
+/// `snapshot` is a fresh one.
 pub fn view(
     pods: &[Pod],
-    reading: Option<&Reading>,
+    snapshot: Option<&Snapshot>,
     problem: Option<&Problem>,
     meter: &Meter,
     diagnosis: &Diagnosis,
     size: Option<&Size>,
-    now: Timestamp,
 ) -> View {
-    let reading = fresh(reading, problem, now);
     let partition = |(topic, partition): (&String, i32)| PartitionView {
         topic: topic.clone(),
         partition,
-        lag: reading.and_then(|reading| reading.partition(topic, partition)?.lag),
+        lag: snapshot.and_then(|snapshot| snapshot.partition(topic, partition)?.lag),
         lag_seconds: meter.lag_seconds_of(topic, partition).map(|seconds| seconds.round() as u32),
     };
     let holder = |pod: &Pod| Holder { name: pod.name.clone(), state: state(pod).into(), ..Holder::default() };
     let ours = pods.iter().filter(|pod| !pod.gone && pod.life != Life::Disowned);
     let mut ours: BTreeMap<_, _> = ours.map(|pod| (pod.name.as_str(), (pod.seat, holder(pod)))).collect();
     let (mut others, mut assigned) = (Vec::new(), HashSet::new());
-    for member in reading.iter().flat_map(|reading| &reading.members) {
+    for member in snapshot.iter().flat_map(|snapshot| &snapshot.members) {
         let holder = match diagnosis.pod_of(&member.id).and_then(|pod| ours.get_mut(pod)) {
             Some((_, holder)) => holder,
             None => {
                 let (name, host) = (member.name().into(), Some(member.host.clone()));
-                others.push_mut(Holder {
-                    name,
-                    host,
-                    state: if diagnosis.is_in_workload() { "Workload" } else { "Other" }.into(),
-                    ..Holder::default()
-                })
+                let state = if diagnosis.is_in_workload() { "Workload" } else { "Other" }.into();
+                others.push_mut(Holder { name, host, state, ..Holder::default() })
             }
         };
         holder.members += 1;
@@ -53,12 +42,12 @@ pub fn view(
     let mut ours: Vec<_> = ours.into_values().collect();
     ours.sort_by_key(|(seat, _)| *seat);
     others.sort_by(|one, other| (&one.name, &one.host).cmp(&(&other.name, &other.host)));
-    let topics = reading.iter().flat_map(|reading| &reading.topics);
+    let topics = snapshot.iter().flat_map(|snapshot| &snapshot.topics);
     let all = topics.flat_map(|(topic, all)| (0..all.len() as i32).map(move |number| (topic, number)));
-    let lag = reading.and_then(Reading::lag);
+    let lag = snapshot.and_then(Snapshot::lag);
     View {
-        read_at: reading.map(|reading| reading.started),
-        state: reading.map(|reading| reading.state.name().into()),
+        read_at: snapshot.map(|snapshot| snapshot.started),
+        state: snapshot.map(|snapshot| snapshot.state.name().into()),
         lag,
         lag_seconds: lag.and(meter.lag_seconds()).map(|seconds| seconds.round() as u32),
         desired_replicas: size.map(|size| size.pods),
@@ -69,9 +58,9 @@ pub fn view(
         advice: diagnosis.advice.clone(),
         error: problem.map(|problem| problem.message.clone()),
         error_reason: problem.map(|problem| problem.reason.into()),
-        missing_topics: reading.map(|reading| reading.missing_topics.clone()).unwrap_or_default(),
-        topics_without_read: reading.iter().flat_map(|reading| reading.topics_without_read.clone()).collect(),
-        may_remove_members: reading.and_then(|reading| reading.may_remove_members),
+        missing_topics: snapshot.map(|snapshot| snapshot.missing_topics.clone()).unwrap_or_default(),
+        topics_without_read: snapshot.iter().flat_map(|snapshot| snapshot.topics_without_read.clone()).collect(),
+        may_remove_members: snapshot.and_then(|snapshot| snapshot.may_remove_members),
     }
 }
 

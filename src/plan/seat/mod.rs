@@ -4,8 +4,6 @@ mod machine;
 mod restore;
 mod seats;
 
-pub use self::{
-    machine::{Event, Proposal},
-    restore::{restore, stable_revision},
-    seats::Seats,
-};
+pub use self::machine::{Event, Proposal};
+pub use self::restore::{restore, stable_revision};
+pub use self::seats::Seats;

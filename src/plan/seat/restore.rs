@@ -4,35 +4,28 @@ use jiff::Timestamp;
 
 use super::seats::Seats;
 use crate::api::{Identity, Phase, Seat, Status};
-use crate::group::reading::Member;
-use crate::plan::model::{Life, Note, Observation, Pod, Reason, count};
+use crate::group::snapshot::Member;
+use crate::plan::model::{Calls, Life, Note, Observation, Pod, Reason, count};
 
 /// For when even the record of used numbers is lost: numbering goes on well past those still in sight.
 const SKIPPED_NUMBERS: u32 = 1000;
 /// Nor is the name of a successor used again, which went with the status.
 const SKIPPED_TURNS: u32 = 100;
 
-pub fn restore<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Seats<'a> {
-    let Observation { status, pods, revision, .. } = *observation;
-    let stable = stable_revision(status, pods);
+pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Timestamp) -> Seats<'a> {
+    let Observation { identity, status, pods, revision, .. } = *observation;
+    let (all, stable) = (status.seats.clone(), stable_revision(status, pods));
     let next_number = status.next_seat.unwrap_or(observation.first_unused_seat);
-    let mut seats =
-        Seats { observation, now, all: status.seats.clone(), next_number, stable, excused: None, notes: Vec::new() };
+    let mut seats = Seats { observation, calls, now, all, next_number, stable, excused: None, notes: Vec::new() };
     for pod in pods {
         if let Some(phase) = seats.get(pod.seat).is_none().then(|| phase_of(observation, pod)).flatten() {
-            let withdrawn = Some(
-                observation.identity.pod_name(pod.seat, Identity::turn_of(&pod.name).saturating_add(SKIPPED_TURNS)),
-            );
-            seats.all.push(Seat {
-                phase,
-                revision: Some(pod.revision.clone()),
-                withdrawn,
-                ..Seat::new(pod.seat, pod.name.clone(), now)
-            });
+            let turn = Identity::turn_of(&pod.name).saturating_add(SKIPPED_TURNS);
+            let (revision, withdrawn) = (Some(pod.revision.clone()), Some(identity.pod_name(pod.seat, turn)));
+            seats.all.push(Seat { phase, revision, withdrawn, ..Seat::new(pod.seat, pod.name.clone(), now) });
         }
     }
-    let members = observation.reading.iter().filter(|_| next_number == 0).flat_map(|reading| &reading.members);
-    let in_group = members.filter_map(|member| observation.identity.seat_of_instance(member.instance_id.as_ref()?));
+    let members = observation.snapshot.iter().filter(|_| next_number == 0).flat_map(|snapshot| &snapshot.members);
+    let in_group = members.filter_map(|member| identity.seat_of_instance(member.instance_id.as_ref()?));
     let highest = seats.iter().map(|seat| seat.number).chain(pods.iter().map(|pod| pod.seat)).chain(in_group).max();
     if let Some(highest) = highest.filter(|number| *number >= next_number) {
         seats.next_number = highest.saturating_add(SKIPPED_NUMBERS);
@@ -50,7 +43,7 @@ pub fn restore<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Seats<'a
             && if rollout.is_some() { is_same && seat.canary } else { seat.revision.as_deref() == revision };
     }
     // Another revision deserves another try, with the topics that are known to exist.
-    let exists = |topic: &String| observation.reading.is_some_and(|reading| reading.topics.contains_key(topic));
+    let exists = |topic: &String| observation.snapshot.is_some_and(|snapshot| snapshot.topics.contains_key(topic));
     seats.excused = rollout.and_then(|rollout| rollout.unassigned_topics.clone());
     seats.excused.iter_mut().for_each(|topics| topics.retain(|topic| is_same || !exists(topic)));
     seats
@@ -59,7 +52,7 @@ pub fn restore<'a>(observation: &'a Observation<'a>, now: Timestamp) -> Seats<'a
 /// For a pod whose seat status lacks: status was lost, a call that timed out made the pod after its seat was given up,
 /// or the pod was given up for lost and has joined again.
 fn phase_of(observation: &Observation, pod: &Pod) -> Option<Phase> {
-    let Observation { identity, status, pods, reading, .. } = *observation;
+    let Observation { identity, status, pods, snapshot, .. } = *observation;
     let status_lost = status.next_seat.is_none();
     // A pod that has no go may be a successor whose holder still runs, so it never gets a seat.
     let is_later =
@@ -75,7 +68,7 @@ fn phase_of(observation: &Observation, pod: &Pod) -> Option<Phase> {
     };
     match pod.life {
         // Nobody knows whether its id was handed on, so it never is again.
-        Life::Exited => reading?.members.iter().any(is_in_pod).then_some(Phase::Retired),
+        Life::Exited => snapshot?.members.iter().any(is_in_pod).then_some(Phase::Retired),
         _ if !is_last_holder => None,
         _ if pod.is_present() => Some(if status_lost { Phase::Starting } else { Phase::Retiring }),
         Life::Lost => status_lost.then_some(Phase::Lost),

@@ -2,13 +2,12 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{
-    api::{IdState, Identity, Phase, Seat},
-    plan::model::{Fallback, Note, Observation, Pod, deadlines::RETRY_POD, passed},
-};
+use crate::api::{IdState, Identity, Phase, Seat};
+use crate::plan::model::{Calls, Fallback, Note, Observation, Pod, deadlines::RETRY_POD, passed};
 
 pub struct Seats<'a> {
     pub observation: &'a Observation<'a>,
+    pub calls: &'a Calls,
     pub now: Timestamp,
     pub(super) all: Vec<Seat>,
     pub(super) next_number: u32,
@@ -137,10 +136,8 @@ impl<'a> Seats<'a> {
     }
 
     pub(super) fn next_seat(&self) -> Seat {
-        Seat {
-            id: IdState::Unused,
-            ..Seat::new(self.next_number, self.observation.identity.pod_name(self.next_number, 1), self.now)
-        }
+        let pod = self.observation.identity.pod_name(self.next_number, 1);
+        Seat { id: IdState::Unused, ..Seat::new(self.next_number, pod, self.now) }
     }
 
     /// No name is used twice.

@@ -2,10 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{
-    api::{Problem, Scaling},
-    plan::model::{Size, Steady, count, passed},
-};
+use crate::api::{Problem, Scaling};
+use crate::plan::model::{Size, Steady, count, passed};
 
 const USUAL_PERIOD: u32 = 60;
 const USUAL_FALLBACK_AFTER: u32 = 60;
@@ -44,10 +42,8 @@ impl Bounds {
         let after = scaling.fallback.and_then(|fallback| fallback.after_seconds).unwrap_or(USUAL_FALLBACK_AFTER);
         self.unreadable.after(SignedDuration::from_secs(after.into()), (!readable).then_some(()), now)?;
         let pods = scaling.fallback?.replicas;
-        Some(Size {
-            pods,
-            reason: format!("the group has not been readable for {after} s, and fallback.replicas is {pods}"),
-        })
+        let reason = format!("the group has not been readable for {after} s, and fallback.replicas is {pods}");
+        Some(Size { pods, reason })
     }
 
     /// As much of the way from `present` to `wanted` as may be gone now.

@@ -2,11 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{
-    api::{Basis, Learned, NoGain},
-    group::flow::{Flow, Seconds},
-    plan::model::deadlines::{FIRST_RETRY, FIRST_TRIAL, LONGEST_RETRY_WAIT, LONGEST_TRIAL_WAIT},
-};
+use crate::api::{Basis, Learned, NoGain};
+use crate::group::flow::{Flow, Seconds};
+use crate::plan::model::deadlines::{FIRST_RETRY, FIRST_TRIAL, LONGEST_RETRY_WAIT, LONGEST_TRIAL_WAIT};
 
 /// A new measurement this close to the old one is averaged in, and one further off replaces it.
 const SAME: f64 = 0.15;
@@ -46,17 +44,11 @@ impl Learned {
     pub(super) fn doubt(&mut self) {
         let basis = self.basis.map(|basis| if basis == Basis::AtLeast { basis } else { Basis::Inherited });
         let Self { capacity, startup_seconds, rebalance_seconds, .. } = *self;
-        *self = Self {
-            capacity,
-            basis,
-            revision: self.revision.take(),
-            startup_seconds,
-            rebalance_seconds,
-            ..Self::default()
-        };
+        let revision = self.revision.take();
+        *self = Self { capacity, basis, revision, startup_seconds, rebalance_seconds, ..Self::default() };
     }
 
-    /// `read_at` is the time of the reading behind `flow`, in which some member `reached` so many records a second.
+    /// `read_at` is the time of the snapshot behind `flow`, in which some member `reached` so many records a second.
     pub(super) fn follow_flow(&mut self, flow: &Flow, reached: f64, read_at: Seconds, now: Timestamp) {
         let is_news = flow.members.iter().any(|member| member.limit.is_some_and(|limit| limit.at == read_at));
         match limit(flow) {

@@ -2,18 +2,16 @@
 
 use std::borrow::Cow;
 
-use crate::{
-    api::{Mode, Spec},
-    group::reading::{Reading, STREAMS_ASSIGNOR, State},
-    plan::{membership::Shape, model::Size, seat::Seats},
-};
+use crate::api::{Mode, Spec};
+use crate::group::snapshot::{STREAMS_ASSIGNOR, Snapshot, State};
+use crate::plan::{membership::Shape, model::Size, seat::Seats};
 
 pub struct Case<'a> {
     pub seats: &'a Seats<'a>,
     pub spec: &'a Spec,
     pub shape: &'a Shape,
     /// Without the excluded topics.
-    pub reading: Option<&'a Reading>,
+    pub snapshot: Option<&'a Snapshot>,
     /// `None` for a group that has yet to get a size.
     pub present: Option<u32>,
     pub floor: Size,
@@ -21,42 +19,42 @@ pub struct Case<'a> {
 
 impl Case<'_> {
     pub fn is_complete(&self) -> bool {
-        self.reading.is_some_and(|reading| is_complete(self.spec, self.shape, reading))
+        self.snapshot.is_some_and(|snapshot| is_complete(self.spec, self.shape, snapshot))
     }
 }
 
 /// Partial data may grow a group, never shrink it.
-fn is_complete(spec: &Spec, shape: &Shape, reading: &Reading) -> bool {
+fn is_complete(spec: &Spec, shape: &Shape, snapshot: &Snapshot) -> bool {
     let assignor_known = shape.assignor.is_some() || spec.consumer.assignor.is_some();
-    let lacks_tasks = shape.assignor.as_deref() == Some(STREAMS_ASSIGNOR) && reading.tasks.is_none();
-    reading.lag().is_some() && !lacks_tasks && (assignor_known || reading.members.is_empty())
+    let lacks_tasks = shape.assignor.as_deref() == Some(STREAMS_ASSIGNOR) && snapshot.tasks.is_none();
+    snapshot.lag().is_some() && !lacks_tasks && (assignor_known || snapshot.members.is_empty())
 }
 
 /// The size that stands: what was last asked for or, of a group that is only observed, what runs.
-pub fn present(seats: &Seats, shape: &Shape, reading: Option<&Reading>) -> Option<u32> {
+pub fn present(seats: &Seats, shape: &Shape, snapshot: Option<&Snapshot>) -> Option<u32> {
     let observation = seats.observation;
     let (spec, status) = (observation.spec, observation.status);
     match spec.scaling.mode {
         _ if spec.workload_ref.is_some() => observation.workload.map(|workload| workload.replicas),
-        _ if spec.template.is_none() => Some((reading?.members.len() as u32).div_ceil(shape.members_per_pod(spec))),
+        _ if spec.template.is_none() => Some((snapshot?.members.len() as u32).div_ceil(shape.members_per_pod(spec))),
         Mode::Manual => (!seats.is_empty()).then(|| seats.size()),
         Mode::Auto => {
             let stored = status.desired_replicas.or(Some(seats.size())).filter(|_| !seats.is_empty());
             let stored = stored.or(status.desired_replicas.filter(|pods| *pods == 0));
             // Our own `replicas` is written before status, and outlives it. But a write through `/scale` may not be ours.
-            let in_doubt = stored.is_none() || !reading.is_some_and(|reading| is_complete(spec, shape, reading));
+            let in_doubt = stored.is_none() || !snapshot.is_some_and(|snapshot| is_complete(spec, shape, snapshot));
             stored.max(spec.replicas.filter(|pods| in_doubt && observation.replicas_manager.is_none() && *pods > 0))
         }
     }
 }
 
-pub fn without_excluded<'a>(spec: &Spec, reading: &'a Reading) -> Cow<'a, Reading> {
-    let mut reading = Cow::Borrowed(reading);
-    if reading.topics.keys().chain(reading.missing_topics.keys()).any(|topic| spec.scaling.excludes(topic)) {
-        reading.to_mut().topics.retain(|topic, _| !spec.scaling.excludes(topic));
-        reading.to_mut().missing_topics.retain(|topic, _| !spec.scaling.excludes(topic));
+pub fn without_excluded<'a>(spec: &Spec, snapshot: &'a Snapshot) -> Cow<'a, Snapshot> {
+    let mut snapshot = Cow::Borrowed(snapshot);
+    if snapshot.topics.keys().chain(snapshot.missing_topics.keys()).any(|topic| spec.scaling.excludes(topic)) {
+        snapshot.to_mut().topics.retain(|topic, _| !spec.scaling.excludes(topic));
+        snapshot.to_mut().missing_topics.retain(|topic, _| !spec.scaling.excludes(topic));
     }
-    reading
+    snapshot
 }
 
 pub fn is_sized(spec: &Spec) -> bool {
@@ -73,7 +71,7 @@ pub fn declares_topics(spec: &Spec) -> bool {
 }
 
 /// An empty group's commits may name topics that it gave up long ago, so they are good for a first size only.
-pub fn shows_topics(case: &Case, reading: &Reading) -> bool {
+pub fn shows_topics(case: &Case, snapshot: &Snapshot) -> bool {
     let first_size = case.present.unwrap_or(0) == 0 || !is_sized(case.spec);
-    !reading.topics.is_empty() && (declares_topics(case.spec) || reading.state == State::Stable || first_size)
+    !snapshot.topics.is_empty() && (declares_topics(case.spec) || snapshot.state == State::Stable || first_size)
 }

@@ -1,16 +1,10 @@
 //! The pod counts that a group's partitions and assignor can use.
 
-use crate::{
-    api::Spec,
-    group::{
-        names::{Assignor, KafkaName},
-        reading::Reading,
-    },
-    plan::{
-        membership::Shape,
-        model::{Size, count},
-    },
-};
+use crate::api::Spec;
+use crate::group::names::{Assignor, KafkaName};
+use crate::group::snapshot::Snapshot;
+use crate::plan::membership::Shape;
+use crate::plan::model::{Size, count};
 
 /// The resource's limit on `replicas`.
 const MOST_PODS: u32 = 10_000;
@@ -29,19 +23,19 @@ pub struct Counts {
     pub useful: Vec<u32>,
 }
 
-pub fn assignor(spec: &Spec, shape: &Shape, reading: &Reading) -> Assignor {
-    let shown = reading.protocol.filter(|_| !reading.members.is_empty());
+pub fn assignor(spec: &Spec, shape: &Shape, snapshot: &Snapshot) -> Assignor {
+    let shown = snapshot.protocol.filter(|_| !snapshot.members.is_empty());
     shape.known_assignor(spec).unwrap_or(Assignor::default_for(shown.or(spec.consumer.protocol)))
 }
 
 impl Counts {
-    pub fn new(spec: &Spec, shape: &Shape, reading: &Reading) -> Self {
-        let (assignor, widths) = (assignor(spec, shape, reading), reading.widths());
+    pub fn new(spec: &Spec, shape: &Shape, snapshot: &Snapshot) -> Self {
+        let (assignor, widths) = (assignor(spec, shape, snapshot), snapshot.widths());
         let (members_per_pod, others) = (shape.members_per_pod(spec), shape.other_members.unwrap_or(0));
-        let busy = (reading.ceiling(assignor).saturating_sub(others) / members_per_pod).max(u32::from(others == 0));
+        let busy = (snapshot.ceiling(assignor).saturating_sub(others) / members_per_pod).max(u32::from(others == 0));
         let allowed = busy.min(spec.scaling.max_replicas.unwrap_or(MOST_PODS));
         let assumed = shape.known_assignor(spec).is_none();
-        let (tasks, useful) = (reading.tasks, Vec::new());
+        let (tasks, useful) = (snapshot.tasks, Vec::new());
         let mut counts = Self { assignor, assumed, widths, tasks, members_per_pod, others, busy, allowed, useful };
         let mut useful: Vec<_> = (1..=allowed).collect();
         useful.dedup_by_key(|pods| counts.share(*pods));

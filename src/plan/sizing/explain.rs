@@ -1,14 +1,9 @@
 //! The lag target's law, in words.
 
-use super::{
-    capacity::rounded,
-    demand::Demand,
-    law::{self, Law, Situation, Why},
-};
-use crate::{
-    api::{Basis, Problem},
-    plan::model::{Condition, count, some_of},
-};
+use super::law::{self, Law, Situation, Why};
+use super::{capacity::rounded, demand::Demand};
+use crate::api::{Basis, Problem};
+use crate::plan::model::{Condition, count, some_of};
 
 /// One sentence with the numbers behind a size.
 pub fn reason(law: &Law, at: &Situation, pods: u32, why: Why) -> String {
@@ -44,7 +39,7 @@ pub fn reason(law: &Law, at: &Situation, pods: u32, why: Why) -> String {
     format!("{rate} records a second arrive and a member {handles} {capacity}; {consequence}")
 }
 
-/// Whether records are read in time, and if not, why. The messages hold no figure that changes with each reading.
+/// Whether records are read in time, and if not, why. The messages hold no figure that changes with each snapshot.
 pub fn on_target(law: &Law, at: &Situation, why: Why) -> Condition {
     let names = |partitions: Vec<usize>| some_of(partitions.into_iter().map(|index| at.meter.name(index)));
     let stuck = at.meter.stuck();
@@ -65,10 +60,8 @@ pub fn on_target(law: &Law, at: &Situation, why: Why) -> Condition {
     let hot = Demand::ahead(at.flow, at.counts, capacity, at.target, 0.0, 0.0).hot;
     let (reason, cause) = if why == Why::NoGain {
         let pods = count(law.learned.no_gain.map_or(at.present, |no_gain| no_gain.pods), "pod");
-        (
-            "NoGainFromPods",
-            format!(", and more than {pods} handled no more. Look for what they share, such as a database"),
-        )
+        let cause = format!(", and more than {pods} handled no more. Look for what they share, such as a database");
+        ("NoGainFromPods", cause)
     } else if !hot.is_empty() && 2 * hot.len() < at.flow.partitions.len() {
         ("PartitionSkew", format!(" on {}, which no single member can keep up with. Spread the keys", names(hot)))
     } else if at.present < at.counts.most() {
@@ -82,7 +75,7 @@ pub fn on_target(law: &Law, at: &Situation, why: Why) -> Condition {
 }
 
 pub fn target_too_fine(at: &Situation) -> Option<Problem> {
-    // Readings are 5 s apart, so an interval may seem that much longer.
+    // Snapshots are 5 s apart, so an interval may seem that much longer.
     at.meter.commit_interval().filter(|interval| *interval > at.target + 5.0).map(|_| {
         let message = format!(
             "The members commit less often than every {} s, so their commits cannot show that \

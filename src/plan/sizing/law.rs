@@ -6,16 +6,12 @@ use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
-use super::{
-    capacity::{self, rounded},
-    counts::Counts,
-    demand::{Demand, UTILISATION},
-};
-use crate::{
-    api::{Basis, Learned, TooFew},
-    group::flow::{Flow, MemberFlow, Meter, Seconds, seconds},
-    plan::model::deadlines::RISKY_TRIAL,
-};
+use super::capacity::{self, rounded};
+use super::counts::Counts;
+use super::demand::{Demand, UTILISATION};
+use crate::api::{Basis, Learned, TooFew};
+use crate::group::flow::{Flow, MemberFlow, Meter, Seconds, seconds};
+use crate::plan::model::deadlines::RISKY_TRIAL;
 
 // Waits, as shares of the target.
 /// From here on a member counts as backlogged.
@@ -34,7 +30,7 @@ const REGRET: Seconds = 120.0;
 const VINDICATION: Seconds = 600.0;
 const FALLING: Seconds = 15.0;
 const MOST_REGRETS: u32 = 4;
-const READING_GAP: Seconds = 5.0;
+const SNAPSHOT_GAP: Seconds = 5.0;
 const USUAL_STARTUP: u32 = 30;
 const USUAL_REBALANCE: u32 = 5;
 const LONGEST_REBALANCE: Seconds = 20.0;
@@ -289,14 +285,14 @@ impl Law {
             let waiting = Demand::ahead(at.flow, at.counts, capacity, at.target, 0.0, 0.0);
             return Some((waiting.pods(f64::INFINITY, AFTER_GROWING * at.target), Why::Backlog));
         }
-        let commits = at.meter.commit_interval().unwrap_or(READING_GAP);
+        let commits = at.meter.commit_interval().unwrap_or(SNAPSHOT_GAP);
         let aftermath = self.resize.as_ref().filter(|resize| !resize.caught_up).and_then(|resize| resize.done);
         let is_threatened = |member: &&MemberFlow| {
             let (wait, drift) = (wait(member, capacity), member.work.rate / capacity - 1.0);
             match aftermath {
                 // A short burst may need no more pods at all.
                 _ if wait < behind(at.target) => false,
-                _ if drift > 0.0 => wait + drift * (startup + READING_GAP + CONFIRM) + rebalance > THREAT * at.target,
+                _ if drift > 0.0 => wait + drift * (startup + SNAPSHOT_GAP + CONFIRM) + rebalance > THREAT * at.target,
                 Some(done) if now - done < 3.0 * commits && member.limit.is_none() => false,
                 Some(_) => member.work.backlog / capacity + drift * DRAIN_PATIENCE > at.target,
                 None => member.work.backlog / capacity + drift * startup > THREAT * at.target,
@@ -384,7 +380,7 @@ impl Law {
             None => at.meter.first_seen()?,
         };
         let utilisation = arrivals.utilisation(pods);
-        let unnoticed = at.meter.commit_interval().unwrap_or(READING_GAP) + READING_GAP + self.startup();
+        let unnoticed = at.meter.commit_interval().unwrap_or(SNAPSHOT_GAP) + SNAPSHOT_GAP + self.startup();
         let risky = (utilisation - 1.0) * unnoticed + 2.0 * self.rebalance() > THREAT * at.target;
         let mut due = self.learned.next_trial;
         if risky && self.learned.basis != Some(Basis::AtLeast) {

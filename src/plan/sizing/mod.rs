@@ -12,7 +12,5 @@ mod sleep;
 mod takeover;
 mod turnover;
 
-pub use self::{
-    counts::assignor,
-    size::{Advice, Sizing, target},
-};
+pub use self::counts::assignor;
+pub use self::size::{Advice, Sizing, target};

@@ -1,35 +1,22 @@
 //! Puts the parts of sizing together.
 
-use super::{
-    bounds::{self, Bounds},
-    case::{Case, declares_topics, is_rolling, is_sized, present, shows_topics, without_excluded},
-    counts::Counts,
-    explain,
-    law::{self, Law, Situation},
-    sleep::{self, Activity, Rest},
-    takeover,
-    turnover::Turnover,
-};
-use crate::{
-    api::{Asleep, Learned, Mode, Problem, Takeover},
-    group::{
-        flow::{Meter, Seconds, seconds},
-        reading::Cadence,
-    },
-    plan::{
-        membership::{Membership, Shape},
-        model::{
-            Condition, Size, Steady, capitalised, count,
-            deadlines::{self, FIRST_READING, SMALLER_SIZE},
-            passed,
-        },
-        seat::Seats,
-    },
-};
+use super::bounds::{self, Bounds};
+use super::case::{Case, declares_topics, is_rolling, is_sized, present, shows_topics, without_excluded};
+use super::law::{self, Law, Situation};
+use super::sleep::{self, Activity, Rest};
+use super::{counts::Counts, explain, takeover, turnover::Turnover};
+use crate::api::{Asleep, Learned, Mode, Problem, Takeover};
+use crate::group::flow::{Meter, Seconds, seconds};
+use crate::group::snapshot::Cadence;
+use crate::plan::membership::{Membership, Shape};
+use crate::plan::model::deadlines::{self, FIRST_SNAPSHOT, SMALLER_SIZE};
+use crate::plan::model::{Condition, Size, Steady, capitalised, count, passed};
+use crate::plan::seat::Seats;
 
 const NO_PARTITIONS: &str = "no partitions are known yet";
 
 /// What sizing chooses, whether or not it is asked to apply it.
+#[derive(Default)]
 pub struct Advice {
     pub size: Option<Size>,
     pub learned: Option<Learned>,
@@ -63,13 +50,13 @@ impl Sizing {
         self.smaller.is_set()
     }
 
-    pub fn advise(&mut self, seats: &Seats, members: &Membership, shape: &Shape, started: jiff::Timestamp) -> Advice {
+    pub fn advise(&mut self, seats: &Seats, members: &Membership, shape: &Shape) -> Advice {
         let (observation, now) = (seats.observation, seats.now);
         let (spec, scaling) = (observation.spec, &observation.spec.scaling);
-        let reading = members.fresh.map(|reading| without_excluded(spec, reading));
+        let snapshot = members.fresh.map(|snapshot| without_excluded(spec, snapshot));
         let (floor, bad_schedule) = bounds::floor(scaling, now);
-        let present = present(seats, shape, reading.as_deref());
-        let mut case = Case { seats, spec, shape, reading: reading.as_deref(), present, floor };
+        let present = present(seats, shape, snapshot.as_deref());
+        let mut case = Case { seats, spec, shape, snapshot: snapshot.as_deref(), present, floor };
         // Without a target, a group that takes nothing over is at its full size anyway.
         let takeover = takeover::follow(&case);
         let takeover = takeover.filter(|_| scaling.take_over == Some(true) || scaling.target_lag_seconds.is_some());
@@ -79,11 +66,12 @@ impl Sizing {
         }
         let mut advice = Advice { takeover, ..self.measure(&case) };
 
-        let mut size = self.by_readings(&case, &mut advice).or_else(|| {
-            let waited = case.reading.is_some() || passed(started, FIRST_READING, now);
+        let mut size = self.by_snapshots(&case, &mut advice).or_else(|| {
+            let waited = case.snapshot.is_some() || passed(seats.calls.leading_since, FIRST_SNAPSHOT, now);
             hold(&case, waited)
         });
-        let fallback = self.bounds.fallback(scaling, case.reading.is_some_and(|reading| reading.lag().is_some()), now);
+        let fallback =
+            self.bounds.fallback(scaling, case.snapshot.is_some_and(|snapshot| snapshot.lag().is_some()), now);
         advice.hindrance = fallback.as_ref().map(|size| Problem::new("Fallback", capitalised(&size.reason)));
         for least in [Some(case.floor.clone()), fallback].into_iter().flatten() {
             size = size.map(|size| if least.pods > size.pods { least } else { size });
@@ -111,42 +99,37 @@ impl Sizing {
         let (observation, target) = (case.seats.observation, case.spec.scaling.target_lag_seconds);
         let stored = || Law::new(observation.status.learned.clone().unwrap_or_default());
         self.law = target.map(|_| self.law.take().unwrap_or_else(stored));
-        if let Some(reading) = case.reading {
+        if let Some(snapshot) = case.snapshot {
             let capacity = self.law.as_ref().and_then(Law::capacity).unwrap_or(0.0);
-            let is_new = self.meter.follow(reading, capacity, law::behind(target.unwrap_or(u32::MAX).into()));
+            let is_new = self.meter.follow(snapshot, capacity, law::behind(target.unwrap_or(u32::MAX).into()));
             if let Some(law) = &mut self.law {
                 // Until a rollout is over, the members are a mix.
                 if !is_rolling(case.seats) {
                     law.learned.follow_revision(observation.revision);
                 }
-                if observation.workload.is_some_and(|workload| self.turnover.is_complete(workload, reading)) {
+                if observation.workload.is_some_and(|workload| self.turnover.is_complete(workload, snapshot)) {
                     law.learned.doubt();
                 }
                 if let Some(flow) = is_new.then(|| self.meter.flow()).flatten() {
-                    law.learned.follow_flow(&flow, self.meter.reached, seconds(reading.started), case.seats.now);
+                    law.learned.follow_flow(&flow, self.meter.reached, seconds(snapshot.started), case.seats.now);
                 }
             }
         }
-        let complete = case.reading.is_some_and(|reading| reading.lag().is_some());
+        let complete = case.snapshot.is_some_and(|snapshot| snapshot.lag().is_some());
         Advice {
-            size: None,
-            learned: None,
             asleep: observation.status.asleep,
-            takeover: None,
             lag_seconds: self.meter.lag_seconds().filter(|_| complete),
             arrival_rate: self.meter.total_rate(30.0).filter(|_| complete),
-            cadence: Cadence::Regular,
-            on_target: Condition::Unknown,
-            hindrance: None,
-            warning: None,
+            ..Advice::default()
         }
     }
 
-    /// `None` if the readings give no grounds for a size.
-    fn by_readings(&mut self, case: &Case, advice: &mut Advice) -> Option<Size> {
-        let (spec, now) = (case.spec, case.seats.now);
-        let usable = case.reading.filter(|reading| case.shape.other_members.is_some() && shows_topics(case, reading));
-        let counts = usable.map(|reading| Counts::new(spec, case.shape, reading));
+    /// `None` if the snapshots give no grounds for a size.
+    fn by_snapshots(&mut self, case: &Case, advice: &mut Advice) -> Option<Size> {
+        let spec = case.spec;
+        let usable =
+            case.snapshot.filter(|snapshot| case.shape.other_members.is_some() && shows_topics(case, snapshot));
+        let counts = usable.map(|snapshot| Counts::new(spec, case.shape, snapshot));
         let full = self.full_size(case, counts.as_ref());
         let mut size = match (&counts, &full, spec.scaling.target_lag_seconds) {
             (Some(counts), Some(full), Some(target)) => {
@@ -156,9 +139,9 @@ impl Sizing {
             _ => full,
         };
         if case.floor.pods == 0 {
-            let (reading, has_pods) = (case.reading?, case.present.is_some_and(|pods| pods > 0));
-            advice.warning = sleep::would_skip_records(spec, reading).or(advice.warning.take());
-            match self.activity.follow(spec, advice.asleep, reading, has_pods, now) {
+            let (snapshot, has_pods) = (case.snapshot?, case.present.is_some_and(|pods| pods > 0));
+            advice.warning = sleep::would_skip_records(spec, snapshot).or(advice.warning.take());
+            match self.activity.follow(case, advice.asleep, snapshot, has_pods) {
                 Rest::Asleep(asleep, reason) => (advice.asleep, size) = (Some(asleep), Some(Size { pods: 0, reason })),
                 Rest::Unknown => size = None,
                 // With no topics declared, only a member can tell us what they are.
@@ -192,7 +175,7 @@ impl Sizing {
     }
 
     fn by_load(&mut self, case: &Case, counts: &Counts, target: Seconds, advice: &mut Advice) -> Option<Size> {
-        let (law, reading, scaling) = (self.law.as_mut()?, case.reading?, &case.spec.scaling);
+        let (law, snapshot, scaling) = (self.law.as_mut()?, case.snapshot?, &case.spec.scaling);
         let (present, least) = (case.present.unwrap_or(0), case.floor.pods.max(1));
         let Some(flow) = self.meter.flow() else {
             advice.on_target = Condition::Unchanged;
@@ -207,8 +190,8 @@ impl Sizing {
             scale_down_delay: scaling.scale_down.and_then(|down| down.delay_seconds).map(Into::into),
             present,
             least,
-            members: reading.members.len() as u32,
-            settled: reading.is_settled() || (present == 0 && reading.members.is_empty()),
+            members: snapshot.members.len() as u32,
+            settled: snapshot.is_settled() || (present == 0 && snapshot.members.is_empty()),
             may_try: followed && !is_rolling(case.seats) && bounds::pause(scaling).is_none(),
             now: case.seats.now,
         };
@@ -243,15 +226,15 @@ pub fn target(seats: &Seats, advice: Option<&Size>) -> Option<Size> {
     }
 }
 
-/// The size for a group whose readings say nothing.
+/// The size for a group whose snapshots say nothing.
 fn hold(case: &Case, waited: bool) -> Option<Size> {
     let Some(pods) = case.present.filter(|_| is_sized(case.spec)) else {
         let pods = u32::from(!declares_topics(case.spec));
         return (waited && case.spec.template.is_some()).then(|| Size { pods, reason: NO_PARTITIONS.into() });
     };
-    let reason = match case.reading {
+    let reason = match case.snapshot {
         None => "holding, as the group cannot be read",
-        Some(reading) if reading.topics.is_empty() => NO_PARTITIONS,
+        Some(snapshot) if snapshot.topics.is_empty() => NO_PARTITIONS,
         Some(_) => {
             case.seats.observation.status.size_reason.as_deref().unwrap_or("holding until the group has settled")
         }

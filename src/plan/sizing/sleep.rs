@@ -2,12 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::case::declares_topics;
-use crate::{
-    api::{Asleep, Problem, Spec},
-    group::{lag::PartitionLag, names::OffsetReset, reading::Reading},
-    plan::model::{count, deadlines::LONGEST_SLEEP, passed},
-};
+use super::case::{Case, declares_topics};
+use crate::api::{Asleep, Problem, Spec};
+use crate::group::{lag::PartitionLag, names::OffsetReset, snapshot::Snapshot};
+use crate::plan::model::{count, deadlines::LONGEST_SLEEP, passed};
 
 /// When the group last had work, and the sum of its end offsets then.
 #[derive(Debug, Default)]
@@ -21,22 +19,16 @@ pub enum Rest {
 }
 
 impl Activity {
-    pub fn follow(
-        &mut self,
-        spec: &Spec,
-        stored: Option<Asleep>,
-        reading: &Reading,
-        has_pods: bool,
-        now: Timestamp,
-    ) -> Rest {
+    pub fn follow(&mut self, case: &Case, stored: Option<Asleep>, snapshot: &Snapshot, has_pods: bool) -> Rest {
+        let (spec, now) = (case.spec, case.seats.now);
         let sleep = spec.scaling.sleep.unwrap_or_default();
         let threshold = i64::from(sleep.threshold_records);
-        let partitions = || reading.topics.values().flatten();
+        let partitions = || snapshot.topics.values().flatten();
         // With no commit, a Latest consumer never reads what is already there.
         let waiting = partitions().filter(|partition| partition.commit.is_some() || !starts_at_the_end(spec));
         let lag = waiting.clone().filter_map(|partition| partition.lag).fold(0, i64::saturating_add);
         let ends = partitions().filter_map(|partition| partition.end).fold(0, i64::saturating_add);
-        let complete = reading.lag().is_some();
+        let complete = snapshot.lag().is_some();
         let stored = stored.filter(|_| !has_pods);
         // A lag of 1 that running pods leave for the whole quiet time is a transaction's marker, unless it was seen not to be.
         let markers = waiting.filter(|partition| partition.lag == Some(1) && !partition.has_record);
@@ -48,7 +40,8 @@ impl Activity {
         // Only commits can tell the topics of a group with no members.
         let has_commits =
             |partitions: &Vec<PartitionLag>| partitions.iter().any(|partition| partition.commit.is_some());
-        let blind = !declares_topics(spec) && (reading.topics.is_empty() || !reading.topics.values().all(has_commits));
+        let blind =
+            !declares_topics(spec) && (snapshot.topics.is_empty() || !snapshot.topics.values().all(has_commits));
         let commits_age = stored.is_some_and(|asleep| passed(asleep.since, LONGEST_SLEEP, now));
         if unread > threshold || arrived || blind || commits_age || (has_pods && (self.0.is_none() || !complete)) {
             self.0 = Some((now, ends));
@@ -71,8 +64,8 @@ fn starts_at_the_end(spec: &Spec) -> bool {
     spec.consumer.offset_reset.unwrap_or_default() == OffsetReset::Latest
 }
 
-pub fn would_skip_records(spec: &Spec, reading: &Reading) -> Option<Problem> {
-    let uncommitted = reading.topics.values().flatten().filter(|p| p.lag.is_some() && p.commit.is_none()).count();
+pub fn would_skip_records(spec: &Spec, snapshot: &Snapshot) -> Option<Problem> {
+    let uncommitted = snapshot.topics.values().flatten().filter(|p| p.lag.is_some() && p.commit.is_none()).count();
     (uncommitted > 0 && starts_at_the_end(spec)).then(|| {
         let message = format!(
             "The group has no commit on {}. A consumer that starts at the latest offset skips what arrives there while \

@@ -1,10 +1,8 @@
 //! A group that already has members starts at their number, so that moving it here costs it no capacity.
 
 use super::{case::Case, counts::Counts};
-use crate::{
-    api::{Mode, Takeover},
-    plan::model::deadlines::TAKEOVER,
-};
+use crate::api::{Mode, Takeover};
+use crate::plan::model::deadlines::TAKEOVER;
 
 pub fn follow(case: &Case) -> Option<Takeover> {
     let (spec, now) = (case.spec, case.seats.now);
@@ -13,7 +11,8 @@ pub fn follow(case: &Case) -> Option<Takeover> {
     }
     let (others, they_leave) = (case.shape.other_members?, spec.scaling.take_over == Some(true));
     let status = case.seats.observation.status;
-    let counts = case.reading.filter(|reading| !reading.topics.is_empty()).map(|it| Counts::new(spec, case.shape, it));
+    let counts =
+        case.snapshot.filter(|snapshot| !snapshot.topics.is_empty()).map(|it| Counts::new(spec, case.shape, it));
     let mut takeover = status.takeover.or_else(|| {
         // A group that could not be read at first has started at its minimum.
         let is_first_count = case.present.is_none() || status.other_members.is_none();

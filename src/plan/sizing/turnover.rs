@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::{group::reading::Reading, plan::model::Workload};
+use crate::group::snapshot::Snapshot;
+use crate::plan::model::Workload;
 
 #[derive(Debug, Default)]
 pub struct Turnover {
@@ -12,14 +13,14 @@ pub struct Turnover {
 
 impl Turnover {
     /// True once for each time that they have all been replaced, with no resize between.
-    pub fn is_complete(&mut self, workload: Workload, reading: &Reading) -> bool {
+    pub fn is_complete(&mut self, workload: Workload, snapshot: &Snapshot) -> bool {
         if workload.replicas != self.replicas {
             *self = Self { replicas: workload.replicas, members: BTreeSet::new() };
         }
-        if !reading.is_settled() || reading.members.iter().any(|member| self.members.contains(&member.id)) {
+        if !snapshot.is_settled() || snapshot.members.iter().any(|member| self.members.contains(&member.id)) {
             return false;
         }
-        let members = reading.members.iter().map(|member| member.id.clone()).collect();
+        let members = snapshot.members.iter().map(|member| member.id.clone()).collect();
         !std::mem::replace(&mut self.members, members).is_empty()
     }
 }

@@ -62,18 +62,18 @@ fn a_member_that_no_leader_saw_join_vouches_once_it_commits() {
 }
 
 #[test]
-fn a_commit_of_the_seats_earlier_pod_does_not_vouch_when_a_slow_reading_shows_it() {
+fn a_commit_of_the_seats_earlier_pod_does_not_vouch_when_a_slow_snapshot_shows_it() {
     let mut world = World::loaded(2, cold());
     world.frozen.insert(pod_name(0, 1));
     world.silent.insert(pod_name(0, 2));
     world.deploy("v2");
     world.step();
     world.restart_operator();
-    world.reading_delay = 10;
+    world.snapshot_delay = 10;
     world.run(4);
     world.frozen.clear();
     world.run_until(|world| world.running("v2") == 1);
-    assert!(world.reading.is_none(), "the old pod's last commits are still to be seen");
+    assert!(world.snapshot.is_none(), "the old pod's last commits are still to be seen");
     world.run(30);
     assert_eq!((world.shares(&pod_name(0, 1)), world.stable()), (vec![1], Some("v1")));
     world.silent.clear();

@@ -3,7 +3,7 @@ use serde_json::json;
 use super::world::*;
 use crate::{
     api::Cause::{self, *},
-    group::reading::Reading,
+    group::snapshot::Snapshot,
     plan::{Reason, Workload},
 };
 
@@ -39,7 +39,7 @@ fn the_operators_own_changes_are_put_down_to_it() {
 }
 
 #[test]
-fn a_workload_that_shrinks_before_its_first_reading_is_put_down_to_the_operator() {
+fn a_workload_that_shrinks_before_its_first_snapshot_is_put_down_to_the_operator() {
     let mut world = World::new(3, json!({"template": null}));
     (0..3).for_each(|_| world.add_stranger());
     world.run(20);
@@ -120,7 +120,7 @@ fn a_record_that_outlasts_the_poll_interval_is_named_until_it_is_passed() {
     for _ in 0..2 {
         assert_eq!(advice(&world), [""; 0]);
         world.run(10);
-        let owns = |member: &&crate::group::reading::Member| member.partitions().any(|(_, number)| number == 1);
+        let owns = |member: &&crate::group::snapshot::Member| member.partitions().any(|(_, number)| number == 1);
         let owner = world.members.iter().find(owns).unwrap().client_id.clone();
         world.drop_members(&owner);
         world.run(5);
@@ -135,15 +135,15 @@ fn a_record_that_outlasts_the_poll_interval_is_named_until_it_is_passed() {
 
 #[test]
 fn a_batch_that_nearly_fills_the_poll_interval_gets_a_smaller_value() {
-    fn batches_of_500_in(seconds: i64, reading: &mut Reading) {
-        let partition = &mut reading.topics.get_mut("orders").unwrap()[0];
-        (partition.commit, partition.lag) = (Some(reading.started.as_second() / seconds * 500), Some(100_000));
+    fn batches_of_500_in(seconds: i64, snapshot: &mut Snapshot) {
+        let partition = &mut snapshot.topics.get_mut("orders").unwrap()[0];
+        (partition.commit, partition.lag) = (Some(snapshot.started.as_second() / seconds * 500), Some(100_000));
     }
-    let slow: fn(&mut Reading) = |reading| batches_of_500_in(275, reading);
+    let slow: fn(&mut Snapshot) = |snapshot| batches_of_500_in(275, snapshot);
     for (distort, consumer, expected) in [
         (slow, json!({"maxPollRecords": 500, "maxPollIntervalSeconds": 300}), &["max.poll.records=270"][..]),
         (slow, json!({}), &["max.poll.records=270"]),
-        (|reading| batches_of_500_in(100, reading), json!({"maxPollRecords": 500}), &[]),
+        (|snapshot| batches_of_500_in(100, snapshot), json!({"maxPollRecords": 500}), &[]),
     ] {
         let mut world = World::settled(1, json!({"consumer": consumer}));
         world.distort = distort;

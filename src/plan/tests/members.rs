@@ -51,7 +51,7 @@ fn behind_nat_a_roll_goes_by_counts_and_threads_are_not_taken_for_strangers() {
 fn a_cold_group_that_joins_without_its_ids_is_told() {
     let mut world = World::settled(2, cold());
     assert!(world.condition("SettingsMatch").starts_with("True"));
-    world.distort = |reading| reading.members.iter_mut().for_each(|member| member.instance_id = None);
+    world.distort = |snapshot| snapshot.members.iter_mut().for_each(|member| member.instance_id = None);
     world.run(1);
     assert!(world.condition("SettingsMatch").starts_with("False InstanceIdNotUsed"));
 }
@@ -62,7 +62,7 @@ fn a_member_known_only_by_its_address_is_never_removed() {
     world.behind_nat = true;
     world.run(1);
     world.pods[0].addresses = vec!["10.0.0.7".into()];
-    world.distort = |reading| reading.members.iter_mut().for_each(|member| member.host = "10.0.0.7".into());
+    world.distort = |snapshot| snapshot.members.iter_mut().for_each(|member| member.host = "10.0.0.7".into());
     world.settle();
     world.frozen.insert("orders-abcde-0-p1".into());
     world.kill("orders-abcde-0-p1");

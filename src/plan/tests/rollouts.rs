@@ -97,7 +97,7 @@ fn a_batch_waits_for_a_settled_group_unless_it_is_forced() {
     let unsettled: [fn(&mut World); 3] = [
         |world| world.kafka_down = true,
         |world| world.distort = rebalancing,
-        |world| world.distort = |reading| reading.members[0].assignment.clear(),
+        |world| world.distort = |snapshot| snapshot.members[0].assignment.clear(),
     ];
     for (unsettle, handover) in unsettled.iter().flat_map(|fault| [(fault, "Cold"), (fault, "Surge")]) {
         let mut world = World::settled(4, with(handover));
@@ -191,7 +191,7 @@ fn a_member_that_no_operator_saw_join_does_not_prove_a_template() {
     world.deploy(NEVER_JOINS);
     world.run(1);
     world.restart_operator();
-    (world.kafka_down, world.reading) = (true, None);
+    (world.kafka_down, world.snapshot) = (true, None);
     world.run_until(|world| world.running(NEVER_JOINS) == 1);
     world.kafka_down = false;
     world.run(40);

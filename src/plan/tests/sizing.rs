@@ -56,8 +56,8 @@ fn the_minimum_is_kept_above_the_ceiling_and_the_idle_are_reported() {
 #[test]
 fn partitions_that_the_clients_have_not_seen_explain_the_idle_pods() {
     let mut world = World::settled(2, json!({}));
-    world.distort = |reading| {
-        let partitions = reading.topics.get_mut("orders").unwrap();
+    world.distort = |snapshot| {
+        let partitions = snapshot.topics.get_mut("orders").unwrap();
         partitions.resize(4, partitions[0].clone());
     };
     world.run(300);
@@ -78,9 +78,9 @@ fn growing_by_itself_keeps_ready() {
 fn missing_or_stale_data_never_shrinks() {
     let faults: [fn(&mut World); 4] = [
         |world| world.kafka_down = true,
-        |world| world.distort = |reading| reading.started = jiff::Timestamp::UNIX_EPOCH,
-        |world| world.distort = |reading| reading.topics.get_mut("orders").unwrap()[0].lag = None,
-        |world| world.distort = |reading| drop(reading.missing_topics.insert("refunds".into(), "unknown".into())),
+        |world| world.distort = |snapshot| snapshot.started = jiff::Timestamp::UNIX_EPOCH,
+        |world| world.distort = |snapshot| snapshot.topics.get_mut("orders").unwrap()[0].lag = None,
+        |world| world.distort = |snapshot| drop(snapshot.missing_topics.insert("refunds".into(), "unknown".into())),
     ];
     for fault in faults {
         let mut world = World::settled(6, json!({}));
@@ -157,7 +157,7 @@ fn with_no_template_it_only_advises() {
 fn kafka_streams_is_sized_by_its_tasks_and_does_not_shrink_while_they_are_unknown() {
     let mut world = World::new(8, cold());
     world.assignor = "stream";
-    world.distort = |reading| reading.tasks = Some(4);
+    world.distort = |snapshot| snapshot.tasks = Some(4);
     world.settle();
     assert_eq!(world.present().len(), 4);
     world.topics.insert("orders".into(), 2);
@@ -169,8 +169,8 @@ fn kafka_streams_is_sized_by_its_tasks_and_does_not_shrink_while_they_are_unknow
 #[test]
 fn one_record_that_was_seen_keeps_a_group_awake_where_a_possible_marker_does_not() {
     let mut world = World::settled(1, json!({"scaling": {"minReplicas": 0, "sleep": {"afterSeconds": 5}}}));
-    world.distort = |reading| {
-        reading
+    world.distort = |snapshot| {
+        snapshot
             .topics
             .values_mut()
             .flatten()
@@ -179,7 +179,7 @@ fn one_record_that_was_seen_keeps_a_group_awake_where_a_possible_marker_does_not
     world.run(60);
     assert_eq!(world.present().len(), 1);
     world.distort =
-        |reading| reading.topics.values_mut().flatten().for_each(|it| (it.commit, it.lag) = (Some(1), Some(1)));
+        |snapshot| snapshot.topics.values_mut().flatten().for_each(|it| (it.commit, it.lag) = (Some(1), Some(1)));
     world.run(60);
     assert_eq!(world.present().len(), 0);
 }

@@ -31,7 +31,7 @@ fn with_a_lag_target_a_group_starts_at_its_size_as_far_as_no_member_idles() {
 }
 
 #[test]
-fn a_takeover_outlasts_a_late_first_reading_and_a_member_that_is_briefly_away() {
+fn a_takeover_outlasts_a_late_first_snapshot_and_a_member_that_is_briefly_away() {
     let mut world = World::new(4, json!({"scaling": {"takeOver": true}}));
     (0..4).for_each(|_| world.add_stranger());
     world.kafka_down = true;
@@ -59,9 +59,9 @@ fn threads_are_not_taken_for_pods_for_long() {
 fn the_reasons_name_the_takeover_and_the_members_elsewhere() {
     let mut world = beside(3, 6, json!({"takeOver": true, "targetLagSeconds": 30}));
     assert_eq!(world.noted(Reason::ScaledUp), ["From 0 to 3 pods: the group had 3 members when it was taken over"]);
-    world.distort = |reading| {
-        for partition in reading.topics.values_mut().flatten() {
-            let commit = Some(10 * reading.started.as_second());
+    world.distort = |snapshot| {
+        for partition in snapshot.topics.values_mut().flatten() {
+            let commit = Some(10 * snapshot.started.as_second());
             (partition.commit, partition.end) = (commit, commit);
         }
     };

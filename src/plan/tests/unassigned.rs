@@ -1,15 +1,15 @@
 //! The one pod that is replaced to get partitions assigned, and that a new leader does not replace another.
 
 use super::world::*;
-use crate::{api::Status, group::reading::Reading, plan::Reason};
+use crate::{api::Status, group::snapshot::Snapshot, plan::Reason};
 
-fn partition_0_has_no_owner(reading: &mut Reading) {
-    let shares = reading.members.iter_mut().filter_map(|member| member.assignment.get_mut("orders"));
+fn partition_0_has_no_owner(snapshot: &mut Snapshot) {
+    let shares = snapshot.members.iter_mut().filter_map(|member| member.assignment.get_mut("orders"));
     shares.for_each(|share| _ = share.remove(&0));
 }
 
-fn all_ask_for_a_topic_that_does_not_exist(reading: &mut Reading) {
-    reading.members.iter_mut().for_each(|member| _ = member.subscription.insert("ghost".into()));
+fn all_ask_for_a_topic_that_does_not_exist(snapshot: &mut Snapshot) {
+    snapshot.members.iter_mut().for_each(|member| _ = member.subscription.insert("ghost".into()));
 }
 
 /// A member gave a partition up just before its container restarted, and the broker did not rebalance for its return.

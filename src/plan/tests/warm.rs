@@ -90,7 +90,7 @@ fn a_template_that_makes_no_progress_keeps_to_one_seat_whatever_else_happens() {
         world.deploy("v2");
         world.run_until(|world| world.running("v2") > 0);
         world.run(3);
-        assert_eq!(world.running(NEVER_COMMITS), 0, "{handover}: the next trial did not take the failed seat");
+        assert_eq!(world.running(NEVER_COMMITS), 0, "{handover}: the next canary did not take the failed seat");
         world.run_until(|world| world.is_done() && world.running("v2") == 6);
     }
 }
@@ -201,7 +201,7 @@ fn after_a_scale_to_zero_the_old_template_does_not_come_back() {
 #[test]
 fn naming_the_wrong_cluster_costs_one_pod() {
     let mut world = World::loaded(4, cold());
-    world.distort = |reading| reading.members.clear();
+    world.distort = |snapshot| snapshot.members.clear();
     world.edit(json!({"kafka": {"bootstrapServers": "staging"}}));
     world.run(700);
     assert_eq!(world.noted(Reason::RollingPod).len(), 1);
@@ -224,7 +224,7 @@ fn a_tool_that_keeps_resetting_replicas_is_named_and_not_fought() {
 }
 
 #[test]
-fn a_pending_pod_does_not_spread_a_template_on_trial() {
+fn a_pending_pod_does_not_spread_a_template_canaries() {
     let mut world = World::loaded(4, warm());
     world.deploy(NEVER_COMMITS);
     world.run(60);
@@ -242,7 +242,7 @@ fn a_pending_pod_does_not_spread_a_template_on_trial() {
 #[test]
 fn an_unreadable_partition_proves_no_template() {
     let mut world = World::settled(4, warm());
-    world.distort = |reading| reading.topics.get_mut("orders").unwrap()[0].lag = None;
+    world.distort = |snapshot| snapshot.topics.get_mut("orders").unwrap()[0].lag = None;
     world.deploy(NEVER_COMMITS);
     world.run(200);
     assert_eq!(world.running(NEVER_COMMITS), 1);
@@ -259,7 +259,7 @@ fn a_paused_surge_stops_no_further_pod() {
 }
 
 #[test]
-fn a_successor_that_was_started_ahead_takes_no_seat_on_trial_and_is_withdrawn() {
+fn a_successor_that_was_started_ahead_takes_no_seat_unproved_and_is_withdrawn() {
     let mut world = World::loaded(4, json!({"rollout": {"handover": "Warm", "batchSize": "100%"}}));
     world.deploy(NEVER_COMMITS);
     world.run(20);

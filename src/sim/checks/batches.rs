@@ -1,4 +1,4 @@
-//! Invariant 4: a batch starts only when the group is settled, by a reading newer than the last action. Once a holder
+//! Invariant 4: a batch starts only when the group is settled, by a snapshot newer than the last action. Once a holder
 //! has exited, go waits for nothing. A batch is no larger than `batchSize`, and none starts while `paused`.
 
 use super::decision::{Decision, Ground, counted};
@@ -21,10 +21,10 @@ pub fn judge(decision: &Decision) -> Judgement {
     }
     // Allowed: the user may force a rollout.
     if let Some(id) = first.filter(|_| !decision.resource.forced) {
-        let (name, reading) = (&decision.pod(id).name, world.fresh_reading());
-        let is_new = reading.is_some_and(|taken| taken.started > world.checks.last_action);
-        require!(is_new, SettledBatches, "{name} is rolled with no reading since the last action");
-        require!(reading.is_some_and(|taken| taken.was_settled), SettledBatches, "{name} is rolled in a rebalance");
+        let (name, snapshot) = (&decision.pod(id).name, world.fresh_snapshot());
+        let is_new = snapshot.is_some_and(|taken| taken.started > world.checks.last_action);
+        require!(is_new, SettledBatches, "{name} is rolled with no snapshot since the last action");
+        require!(snapshot.is_some_and(|taken| taken.was_settled), SettledBatches, "{name} is rolled in a rebalance");
     }
     for (id, heard) in world.operator.cache.objects() {
         let waits = heard.is_present() && heard.go.is_none() && heard.status.gate.ready;

@@ -1,4 +1,4 @@
-//! Invariant 9: a new template proves itself on one seat. Until then, new and replaced seats get the last good one.
+//! Invariant 9: a new template proves itself on one seat. Until then, new and replaced seats get the last stable one.
 
 use super::decision::{Decision, Ground, STARTS_WITHIN};
 use super::record::{Judgement, require};
@@ -14,38 +14,38 @@ use crate::{
 
 pub fn judge(decision: &Decision) -> Judgement {
     let (world, app) = (decision.world, &decision.resource.app);
-    // Allowed: the user may force a rollout. With lost status, nothing says which revision was the good one.
-    let Some(good) = decision.stored.good_revision.as_ref().filter(|_| !decision.resource.forced) else {
+    // Allowed: the user may force a rollout. With lost status, nothing says which revision was the stable one.
+    let Some(stable) = decision.stored.good_revision.as_ref().filter(|_| !decision.resource.forced) else {
         return Ok(());
     };
     match &decision.plan.stable_revision {
-        Some(next) if next != good => {
+        Some(next) if next != stable => {
             let mut pods = world.cluster.pods.iter().filter(|pod| pod.app.revision == *next);
-            let proved = pods.any(|pod| has_proved(world, pod, world.app(good)));
+            let proved = pods.any(|pod| has_proved(world, pod, world.app(stable)));
             // Allowed: behind NAT, a stranger or a dead member makes up the count for a pod that has not joined.
             let is_ours = |client: usize| world.kafka.clients[client].alive && world.cluster.pod_of(client).is_some();
-            let shown = world.fresh_reading().into_iter().flat_map(|taken| &taken.reading.members);
+            let shown = world.fresh_snapshot().into_iter().flat_map(|taken| &taken.snapshot.members);
             let mut dynamic = shown.filter(|shown| shown.instance_id.is_none());
             let by_count = world.cluster.nat
                 && dynamic.any(|shown| !world.kafka.members.iter().any(|it| it.id() == shown.id && is_ours(it.client)));
-            require!(proved || by_count, CanaryFirst, "{next} is taken for good, and has not proved itself");
+            require!(proved || by_count, CanaryFirst, "{next} is taken for stable, and has not proved itself");
         }
-        Some(_) if *good != app.revision => return judge_canary(decision, good),
+        Some(_) if *stable != app.revision => return judge_canary(decision, stable),
         Some(_) => {}
         None => {
-            // Allowed: the last good revision is given up when it has no seats, or cannot join the new one.
+            // Allowed: the stable revision is given up when it has no seats, or cannot join the new one.
             let given_up = decision.stored.seats.is_empty() || world.is_recreating();
-            require!(given_up, CanaryFirst, "the last good revision is forgotten");
+            require!(given_up, CanaryFirst, "the stable revision is forgotten");
         }
     }
     Ok(())
 }
 
 /// Allowed: the id and a topic are asked of it only if an old pod that is at work shows them. It need not commit if it
-/// has nothing to read, or if the last good revision did not either.
-fn has_proved(world: &World, pod: &Pod, good: &App) -> bool {
+/// has nothing to read, or if the stable revision did not either.
+fn has_proved(world: &World, pod: &Pod, stable: &App) -> bool {
     let clients = || pod.clients.iter().map(|client| &world.kafka.clients[*client]);
-    let is_idle = world.kafka.log.records_per_second == 0 || good.flaw == Some(Flaw::NoProgress);
+    let is_idle = world.kafka.log.records_per_second == 0 || stable.flaw == Some(Flaw::NoProgress);
     // Allowed: a commit that comes as its partitions are taken away cannot be told from the next owner's.
     let has_none_left = |client: &usize| {
         world.kafka.member_of(*client).is_some_and(|member| world.kafka.members[member].assigned == Partitions::NONE)
@@ -64,10 +64,10 @@ fn has_proved(world: &World, pod: &Pod, good: &App) -> bool {
         && (is_idle || had_no_partition || clients().any(|client| client.has_committed))
 }
 
-fn judge_canary(decision: &Decision, good: &str) -> Judgement {
+fn judge_canary(decision: &Decision, stable: &str) -> Judgement {
     let (world, untried) = (decision.world, &decision.resource.app.revision);
     let kept = || world.operator.cache.objects().filter(|(id, heard)| heard.is_present() && !decision.is_stopped(*id));
-    let on_trial = || kept().map(|(id, _)| decision.pod(id)).filter(|pod| pod.app.revision == *untried);
+    let canaries = || kept().map(|(id, _)| decision.pod(id)).filter(|pod| pod.app.revision == *untried);
     // Allowed: one more seat for each pod that was down meanwhile, as that has nothing to lose.
     let down =
         world.checks.failed.iter().filter(|(revision, _)| revision == untried).count() + newly_failed(world).count();
@@ -76,9 +76,9 @@ fn judge_canary(decision: &Decision, good: &str) -> Judgement {
             let pod = decision.pod(*id);
             let elsewhere = |other: &&Pod| other.seat != replacement.unwrap_or(pod.seat);
             let other =
-                on_trial().filter(elsewhere).filter(|other| !other.is_held_back()).nth(replacement.map_or(0, |_| down));
-            let spreads = pod.app.revision == good && other.is_some();
-            require!(!spreads, CanaryFirst, "{} is rolled while {} is on trial", pod.name, other.unwrap().name);
+                canaries().filter(elsewhere).filter(|other| !other.is_held_back()).nth(replacement.map_or(0, |_| down));
+            let spreads = pod.app.revision == stable && other.is_some();
+            require!(!spreads, CanaryFirst, "{} is rolled while {} is the canary", pod.name, other.unwrap().name);
         }
     }
     // Allowed: successors may start meanwhile, if the revision is one that waits at its gate.
@@ -92,9 +92,9 @@ fn judge_canary(decision: &Decision, good: &str) -> Judgement {
     if made.clone().next().is_none() || world.is_recreating() {
         return Ok(());
     }
-    let mut seats: Vec<u32> = on_trial().filter(|pod| !may_wait(&pod.name)).map(|pod| pod.seat).chain(made).collect();
+    let mut seats: Vec<u32> = canaries().filter(|pod| !may_wait(&pod.name)).map(|pod| pod.seat).chain(made).collect();
     // Allowed: an undo finds seats that never left the revision.
-    let earlier = &world.cluster.pods[..world.checks.good_since.1];
+    let earlier = &world.cluster.pods[..world.checks.stable_since.1];
     seats.retain(|seat| !earlier.iter().any(|pod| pod.seat == *seat && pod.app.revision == *untried));
     seats.sort_unstable();
     seats.dedup();
@@ -104,12 +104,12 @@ fn judge_canary(decision: &Decision, good: &str) -> Judgement {
 
 pub fn newly_failed(world: &World) -> impl Iterator<Item = PodId> {
     let resource = &world.operator.resource;
-    let on_trial = resource.status.good_revision.as_ref() != Some(&resource.app.revision);
+    let is_unproved = resource.status.good_revision.as_ref() != Some(&resource.app.revision);
     let down = world.operator.cache.objects().filter(move |(id, heard)| {
         let is_outdated = || world.cluster.pods[*id].app.revision != resource.app.revision;
-        let was_good = || resource.status.good_revision.as_ref() == Some(&world.cluster.pods[*id].app.revision);
-        let is_late = || world.now - heard.created > STARTS_WITHIN || !was_good();
-        on_trial
+        let was_stable = || resource.status.good_revision.as_ref() == Some(&world.cluster.pods[*id].app.revision);
+        let is_late = || world.now - heard.created > STARTS_WITHIN || !was_stable();
+        is_unproved
             && heard.is_present()
             && !world.checks.failed.iter().any(|(revision, known)| *revision == resource.app.revision && known == id)
             && is_outdated()

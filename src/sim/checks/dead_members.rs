@@ -48,7 +48,7 @@ pub fn check(world: &World, waits: &mut Waits) -> Judgement {
 /// Under KIP-848, a pod that is given the id of a killed member cannot join until that is released.
 pub fn judge(decision: &Decision) -> Judgement {
     let world = decision.world;
-    let Some(taken) = world.fresh_reading().filter(|_| world.kafka.protocol == Protocol::Consumer) else {
+    let Some(taken) = world.fresh_snapshot().filter(|_| world.kafka.protocol == Protocol::Consumer) else {
         return Ok(());
     };
     for action in &decision.plan.actions {
@@ -66,9 +66,10 @@ pub fn judge(decision: &Decision) -> Judgement {
                 Action::Remove { members, .. } => members.iter().any(|member| member.id == id),
                 _ => false,
             };
-            // Allowed: a member that no reading has shown yet.
-            let blocks = taken.reading.members.iter().any(|it| it.id == id && it.instance_id.is_some() && !it.released)
-                && known_dead(world, member).is_some_and(|pod| Some(pod.seat) == seat);
+            // Allowed: a member that no snapshot has shown yet.
+            let blocks =
+                taken.snapshot.members.iter().any(|it| it.id == id && it.instance_id.is_some() && !it.released)
+                    && known_dead(world, member).is_some_and(|pod| Some(pod.seat) == seat);
             let freed = decision.plan.actions.iter().any(is_freed);
             require!(!blocks || freed, NoWaitOnTheDead, "the id of {id} is handed on, and not released");
         }

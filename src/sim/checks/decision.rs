@@ -9,13 +9,13 @@ use crate::{
             pod::{Pod, PodId, Process},
             resource::Resource,
         },
-        operator::readings::Taken,
+        operator::snapshots::Taken,
         time::{Millis, SECOND},
         world::World,
     },
 };
 
-/// A reading that is older says nothing of the present.
+/// A snapshot that is older says nothing of the present.
 const STALE_AFTER: Millis = 30 * SECOND;
 /// A pod that is not at work at this age counts as down.
 pub const STARTS_WITHIN: Millis = 60 * SECOND;
@@ -98,10 +98,10 @@ impl<'a> Decision<'a> {
     }
 
     fn shows_unassigned_topic(&self) -> bool {
-        self.world.fresh_reading().is_some_and(|Taken { reading, .. }| {
-            let is_assigned = |topic: &str| reading.members.iter().any(|member| member.assignment.contains_key(topic));
-            let is_whole = |topic: &String| is_assigned(topic) && reading.unowned(topic) == 0;
-            !reading.members.iter().flat_map(|member| &member.subscription).all(is_whole)
+        self.world.fresh_snapshot().is_some_and(|Taken { snapshot, .. }| {
+            let is_assigned = |topic: &str| snapshot.members.iter().any(|member| member.assignment.contains_key(topic));
+            let is_whole = |topic: &String| is_assigned(topic) && snapshot.unowned(topic) == 0;
+            !snapshot.members.iter().flat_map(|member| &member.subscription).all(is_whole)
         })
     }
 
@@ -145,7 +145,7 @@ pub fn counted(seats: &[Seat]) -> impl Iterator<Item = &Seat> {
 }
 
 impl World {
-    pub(super) fn fresh_reading(&self) -> Option<&Taken> {
+    pub(super) fn fresh_snapshot(&self) -> Option<&Taken> {
         let source = &self.operator.source;
         source.last.as_ref().filter(|taken| source.problem.is_none() && self.now - taken.started < STALE_AFTER)
     }
@@ -161,7 +161,7 @@ impl World {
         let pod = &self.cluster.pods[id];
         let is_shown = |member: usize| {
             let id = self.kafka.members[member].id();
-            self.fresh_reading().is_none_or(|taken| taken.reading.members.iter().any(|shown| shown.id == id))
+            self.fresh_snapshot().is_none_or(|taken| taken.snapshot.members.iter().any(|shown| shown.id == id))
         };
         let is_member =
             |client: &usize| self.kafka.clients[*client].alive && self.kafka.member_of(*client).is_some_and(is_shown);

@@ -34,8 +34,8 @@ impl World {
     }
 
     pub fn check_state(&mut self) {
-        if self.checks.good_since.0 != self.resource.status.good_revision {
-            self.checks.good_since = (self.resource.status.good_revision.clone(), self.cluster.pods.len());
+        if self.checks.stable_since.0 != self.resource.status.good_revision {
+            self.checks.stable_since = (self.resource.status.good_revision.clone(), self.cluster.pods.len());
             self.checks.failed.clear();
         }
         let mut waits = std::mem::take(&mut self.checks.waits);

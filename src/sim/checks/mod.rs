@@ -2,7 +2,7 @@
 //!
 //! A plan is judged when it is made, an action when it takes effect, and the world after every step. No check asks the
 //! planner what it thinks. Where the operator cannot know the truth, a check looks at what has reached it: the pod
-//! objects that its watch delivered, and the readings that it took. Each such allowance is marked "Allowed".
+//! objects that its watch delivered, and the snapshots that it took. Each such allowance is marked "Allowed".
 
 mod batches;
 mod canary;

@@ -74,8 +74,8 @@ pub struct Checks {
     pub(super) undisturbed: Option<(u32, usize, usize)>,
     pub(super) resizes: Vec<Step>,
     pub(super) status_lost: Millis,
-    /// The good revision, and how many pods had been made when it became that.
-    pub(super) good_since: (Option<String>, usize),
+    /// The stable revision, and how many pods had been made when it became that.
+    pub(super) stable_since: (Option<String>, usize),
     /// When an action last took effect while the operator waited for it.
     pub(super) last_action: Millis,
     pub(super) waits: Waits,

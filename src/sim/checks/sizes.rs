@@ -38,8 +38,8 @@ pub fn judge(decision: &Decision) -> Judgement {
     let (world, spec) = (decision.world, &decision.resource.spec);
     if let Some(fewer) = decision.plan.set_replicas.filter(|pods| Some(*pods) < spec.replicas) {
         // Allowed: the choice is judged. The pods may follow it later, when the group cannot be read.
-        let is_known = world.fresh_reading().is_some_and(|taken| taken.is_whole);
-        require!(is_known, UnknownIsNotZero, "it shrinks to {fewer} with no whole and fresh reading");
+        let is_known = world.fresh_snapshot().is_some_and(|taken| taken.is_whole);
+        require!(is_known, UnknownIsNotZero, "it shrinks to {fewer} with no whole and fresh snapshot");
     }
     if let Some(step) = step(decision).filter(|_| !decision.resource.deleted) {
         judge_step(decision, &step)?;
@@ -109,7 +109,9 @@ fn judge_removal(decision: &Decision, removed: &[&str]) -> Judgement {
     let shown = |id: PodId| {
         let members = decision.pod(id).clients.iter().filter_map(|client| world.kafka.member_of(*client));
         let ids = members.map(|member| world.kafka.members[member].id());
-        ids.filter(|id| world.fresh_reading().is_some_and(|it| it.reading.members.iter().any(|shown| shown.id == *id)))
+        ids.filter(|id| {
+            world.fresh_snapshot().is_some_and(|it| it.snapshot.members.iter().any(|shown| shown.id == *id))
+        })
     };
     for step in &world.checks.resizes {
         let Step::Shrank(pods) = step else { continue };

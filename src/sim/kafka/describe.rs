@@ -5,7 +5,7 @@ use super::log::Partitions;
 use crate::{
     group::{
         names::{KafkaName, Protocol},
-        reading::{self, Reading, State},
+        snapshot::{self, Snapshot, State},
     },
     sim::{time::timestamp, trace},
 };
@@ -51,12 +51,12 @@ impl Kafka {
         });
     }
 
-    pub fn read(&self, wanted: Partitions) -> Reading {
+    pub fn read(&self, wanted: Partitions) -> Snapshot {
         let state = self.state();
         let in_full = self.protocol == Protocol::Consumer || state == State::Stable;
         let topics = self.log.topics().filter(|(_, partitions)| partitions.overlaps(wanted));
         let assignor = self.members.first().filter(|_| in_full).map(|member| self.settings_of(member).assignor);
-        Reading {
+        Snapshot {
             cluster_id: None,
             started: timestamp(self.now),
             state,
@@ -65,15 +65,15 @@ impl Kafka {
             assignment_epoch: (self.protocol == Protocol::Consumer).then_some(self.rebalances as i32),
             members: self.members.iter().map(|member| self.describe(member, in_full)).collect(),
             topics: topics.map(|(name, partitions)| (name.into(), self.log.lags(partitions, self.now))).collect(),
-            ..Reading::default()
+            ..Snapshot::default()
         }
     }
 
-    fn describe(&self, member: &Member, in_full: bool) -> reading::Member {
+    fn describe(&self, member: &Member, in_full: bool) -> snapshot::Member {
         let (settings, shown) = (self.settings_of(member), &self.clients[member.shown_as].settings);
         let topics = |set: Partitions| self.log.topics().filter(move |(_, topic)| in_full && topic.overlaps(set));
         let assigned = |(name, topic): (&str, Partitions)| (name.into(), (topic & member.assigned).numbers().collect());
-        reading::Member {
+        snapshot::Member {
             id: member.id(),
             instance_id: settings.instance.clone(),
             client_id: shown.name.clone(),

@@ -3,7 +3,7 @@
 use std::{fmt, rc::Rc};
 
 use crate::plan::{Action, Outcome};
-use crate::{api::Status, group::reading::Member, sim::checks::Verdict};
+use crate::{api::Status, group::snapshot::Member, sim::checks::Verdict};
 
 /// The writes are conditional on a version of the resource.
 #[derive(Clone)]

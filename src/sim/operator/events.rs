@@ -6,7 +6,7 @@ use crate::sim::time::{Millis, SECOND, timestamp};
 use crate::sim::{trace::trace, world::World};
 
 /// How long a new leader waits for it.
-const FIRST_READING: Millis = 3 * SECOND;
+const FIRST_SNAPSHOT: Millis = 3 * SECOND;
 
 impl World {
     pub fn advance_operator(&mut self) {
@@ -49,7 +49,7 @@ impl World {
                 operator.memory = Memory::new(timestamp(now));
                 operator.troubles.upset = operator.troubles.upset.max(now);
                 (operator.leading, operator.next_pass, operator.status_written) =
-                    (true, Some(now + FIRST_READING), now);
+                    (true, Some(now + FIRST_SNAPSHOT), now);
             }
             Event::Arrive { term, call, reply } => {
                 let outcome = self.carry_out(&call, reply && term == self.operator.term);

@@ -6,7 +6,7 @@ mod call;
 mod calls;
 mod events;
 mod pass;
-pub mod readings;
+pub mod snapshots;
 mod state;
 mod troubles;
 

@@ -96,7 +96,7 @@ impl World {
             deleted: resource.deleted,
             first_unused_seat: self.resource.seats_below,
             pods: &operator.cache.pods,
-            reading: operator.source.last.as_ref().map(|taken| &taken.reading),
+            snapshot: operator.source.last.as_ref().map(|taken| &taken.snapshot),
             kafka_problem: operator.source.problem.as_ref(),
             refusal: operator.refusal.as_ref(),
             ..Observation::of(&self.identity, &resource.spec, stored)

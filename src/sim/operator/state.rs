@@ -4,7 +4,7 @@ use std::{collections::VecDeque, ops::RangeInclusive, rc::Rc};
 
 use jiff::Timestamp;
 
-use super::{cache::Cache, call::Call, readings::Source, troubles::Troubles};
+use super::{cache::Cache, call::Call, snapshots::Source, troubles::Troubles};
 use crate::api::{Problem, Status};
 use crate::plan::{Decided, Memory, Observation, Plan};
 use crate::sim::cluster::pod::{Object, PodId};
@@ -102,8 +102,8 @@ impl Operator {
     }
 
     pub fn next_due(&self) -> Option<Millis> {
-        let reading = self.source.next_due().filter(|_| self.leading);
-        [self.agenda.next_due(), self.next_pass, reading].into_iter().flatten().min()
+        let snapshot = self.source.next_due().filter(|_| self.leading);
+        [self.agenda.next_due(), self.next_pass, snapshot].into_iter().flatten().min()
     }
 
     /// Since when it has led, with nothing between it and the API server. It may lie ahead.
@@ -116,7 +116,7 @@ impl Operator {
 
     /// Since when its requests to Kafka have been answered promptly.
     pub fn kafka_reachable_since(&self) -> Millis {
-        self.source.upset.max(self.troubles.kafka_is_unreachable).max(self.troubles.readings_are_slow)
+        self.source.upset.max(self.troubles.kafka_is_unreachable).max(self.troubles.snapshots_are_slow)
     }
 
     pub fn die(&mut self, now: Millis) {

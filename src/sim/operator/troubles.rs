@@ -11,8 +11,8 @@ pub struct Troubles {
     pub resource_watch_stalls: Millis,
     pub calls_fail: Millis,
     pub kafka_is_unreachable: Millis,
-    pub readings_are_slow: Millis,
-    pub readings_are_partial: Millis,
+    pub snapshots_are_slow: Millis,
+    pub snapshots_are_partial: Millis,
     /// It dies once so many more calls of passes that act have been sent.
     pub dies_after_calls: Option<u32>,
     /// When it last took the lead, or a call that it had given up on took effect.

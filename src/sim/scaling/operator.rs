@@ -1,4 +1,4 @@
-//! The real planner, sizing the simulated group through `workloadRef`. It sees readings and nothing else.
+//! The real planner, sizing the simulated group through `workloadRef`. It sees snapshots and nothing else.
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ use crate::{
     group::{
         lag::{Log, PartitionLag},
         names::{IsolationLevel, Protocol},
-        reading::{Cadence, Member, Reading, State},
+        snapshot::{Cadence, Member, Snapshot, State},
     },
     plan::{Memory, Observation, Workload, plan},
     render,
@@ -74,7 +74,7 @@ impl Operator {
         self.status.condition(kind).map_or_else(String::new, |c| format!("{} {}: {}", c.status, c.reason, c.message))
     }
 
-    fn read(&self, group: &Group, now: Timestamp) -> Reading {
+    fn read(&self, group: &Group, now: Timestamp) -> Snapshot {
         let flavour = group.work.app.flavour;
         let joined = group.pods.iter().filter(|pod| pod.joined);
         let state = match flavour {
@@ -103,7 +103,7 @@ impl Operator {
             Flavour::Cooperative => (Protocol::Classic, "cooperative-sticky"),
             Flavour::Kip848 => (Protocol::Consumer, "uniform"),
         };
-        Reading {
+        Snapshot {
             started: now,
             cluster_id: None,
             state,
@@ -112,7 +112,7 @@ impl Operator {
             assignment_epoch: None,
             members: members.collect(),
             topics: [(TOPIC.into(), group.ends().iter().zip(&group.commits).map(partition).collect())].into(),
-            ..Reading::default()
+            ..Snapshot::default()
         }
     }
 }
@@ -130,10 +130,10 @@ impl Scaler for Operator {
             return replicas as usize;
         }
         let now = self.epoch + SignedDuration::from_secs(group.now as i64);
-        let (reading, outage) = (self.read(group, now), Problem::new("BrokerUnreachable", "down"));
+        let (snapshot, outage) = (self.read(group, now), Problem::new("BrokerUnreachable", "down"));
         let identity = Identity::new("orders", "abcde");
         let observation = Observation {
-            reading: Some(&reading).filter(|_| !self.kafka_down),
+            snapshot: Some(&snapshot).filter(|_| !self.kafka_down),
             kafka_problem: self.kafka_down.then_some(&outage),
             workload: Some(Workload { replicas, pods: replicas }),
             rival: self.rival.as_ref(),

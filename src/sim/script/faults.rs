@@ -30,8 +30,8 @@ enum Fault {
     LoseStatus,
     KafkaDown,
     KafkaUnreachable,
-    SlowReadings,
-    PartialReadings,
+    SlowSnapshots,
+    PartialSnapshots,
     Stranger,
     Quota,
     WebhookDown,
@@ -46,8 +46,8 @@ const FAULTS: [Fault; 28] = {
     [
         KillConsumer, KillConsumer, KillGate, DeletePod, EvictPod, KubeletEvictsPod, DeletePodByForce, LoseNode,
         LoseNode, NoRoom, KillOperator, KillOperatorMidPass, KillOperatorMidPass, StallPodWatch, BreakPodWatch,
-        StallResourceWatch, FailCalls, FailCalls, LoseStatus, KafkaDown, KafkaUnreachable, SlowReadings,
-        PartialReadings, Stranger, Quota, WebhookDown, WebhookHangs, LoseEverything,
+        StallResourceWatch, FailCalls, FailCalls, LoseStatus, KafkaDown, KafkaUnreachable, SlowSnapshots,
+        PartialSnapshots, Stranger, Quota, WebhookDown, WebhookHangs, LoseEverything,
     ]
 };
 
@@ -104,8 +104,8 @@ impl World {
                 self.later(until, Repair::KafkaUp);
             }
             (Fault::KafkaUnreachable, _) => prolong(&mut troubles.kafka_is_unreachable),
-            (Fault::SlowReadings, _) => prolong(&mut troubles.readings_are_slow),
-            (Fault::PartialReadings, _) => prolong(&mut troubles.readings_are_partial),
+            (Fault::SlowSnapshots, _) => prolong(&mut troubles.snapshots_are_slow),
+            (Fault::PartialSnapshots, _) => prolong(&mut troubles.snapshots_are_partial),
             (Fault::Stranger, _) => self.add_stranger(until),
             _ => {}
         }

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     api::{Mode, Spec, Status},
-    group::reading::{Member, Reading, State},
+    group::snapshot::{Member, Snapshot, State},
     plan::{Action, Gate, Life, Memory, Observation, Plan, Pod, plan},
     sim::{
         checks::Invariant::{self, *},
@@ -29,10 +29,10 @@ fn with_pods(seen: &Observation, memory: &mut Memory, now: Timestamp, doctor: im
     plan(&Observation { pods: &pods, ..*seen }, memory, now)
 }
 
-fn with_reading(seen: &Observation, memory: &mut Memory, now: Timestamp, doctor: impl Fn(&mut Reading)) -> Plan {
-    let mut reading = seen.reading.cloned();
-    reading.iter_mut().for_each(doctor);
-    plan(&Observation { reading: reading.as_ref(), ..*seen }, memory, now)
+fn with_snapshot(seen: &Observation, memory: &mut Memory, now: Timestamp, doctor: impl Fn(&mut Snapshot)) -> Plan {
+    let mut snapshot = seen.snapshot.cloned();
+    snapshot.iter_mut().for_each(doctor);
+    plan(&Observation { snapshot: snapshot.as_ref(), ..*seen }, memory, now)
 }
 
 fn with_spec(seen: &Observation, memory: &mut Memory, now: Timestamp, doctor: impl Fn(&mut Spec)) -> Plan {
@@ -52,7 +52,7 @@ fn with_one(plan: Plan, is_of_kind: impl Fn(&Action) -> bool) -> Plan {
 }
 
 fn also_removing(seen: &Observation, mut plan: Plan, chosen: impl Fn(&Member) -> bool) -> Plan {
-    let members = seen.reading.iter().flat_map(|reading| &reading.members).filter(|member| chosen(member));
+    let members = seen.snapshot.iter().flat_map(|snapshot| &snapshot.members).filter(|member| chosen(member));
     let removal = |member: &Member| Action::Remove { group: None, members: vec![member.clone()], witnesses: vec![] };
     plan.actions.extend(members.map(removal));
     plan
@@ -95,24 +95,24 @@ fn releasing_nobody() {
 }
 
 #[test]
-fn taking_any_reading_for_new() {
-    is_caught(SettledBatches, "no reading since", |seen, memory, now| {
+fn taking_any_snapshot_for_new() {
+    is_caught(SettledBatches, "no snapshot since", |seen, memory, now| {
         let later = now + SignedDuration::from_secs(1);
-        with_reading(&Observation { kafka_problem: None, ..*seen }, memory, now, |reading| reading.started = later)
+        with_snapshot(&Observation { kafka_problem: None, ..*seen }, memory, now, |snapshot| snapshot.started = later)
     });
 }
 
 #[test]
 fn taking_any_group_for_stable() {
     is_caught(SettledBatches, "in a rebalance", |seen, memory, now| {
-        with_reading(seen, memory, now, |reading| reading.state = State::Stable)
+        with_snapshot(seen, memory, now, |snapshot| snapshot.state = State::Stable)
     });
 }
 
 #[test]
 fn saying_go_only_to_a_stable_group() {
     is_caught(SettledBatches, "left waiting", |seen, memory, now| {
-        let unsettled = seen.reading.is_some_and(|reading| reading.state == State::Reconciling);
+        let unsettled = seen.snapshot.is_some_and(|snapshot| snapshot.state == State::Reconciling);
         without(plan(seen, memory, now), |action| unsettled && matches!(action, Action::Go { .. }))
     });
 }
@@ -272,7 +272,7 @@ fn never_rolling() {
 #[test]
 fn numbering_the_seats_from_zero_when_all_is_lost() {
     is_caught(OneHolder, "may still use", |seen, memory, now| {
-        plan(&Observation { first_unused_seat: 0, reading: None, pods: &[], ..*seen }, memory, now)
+        plan(&Observation { first_unused_seat: 0, snapshot: None, pods: &[], ..*seen }, memory, now)
     });
 }
 

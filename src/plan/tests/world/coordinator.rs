@@ -1,10 +1,10 @@
-//! The world's group, and the readings of it.
+//! The world's group, and the snapshots of it.
 
 use super::{NEVER_COMMITS, NEVER_JOINS, Process, READS_EXTRA_TOPIC, World};
 use crate::group::{
     lag::PartitionLag,
     names::Protocol,
-    reading::{Member, Reading, State},
+    snapshot::{Member, Snapshot, State},
 };
 
 impl World {
@@ -20,13 +20,13 @@ impl World {
         self.further_members.push(Member { id: format!("further-{seat}"), instance_id, ..Member::default() });
     }
 
-    pub(super) fn read_further_group(&self) -> Option<Reading> {
+    pub(super) fn read_further_group(&self) -> Option<Snapshot> {
         let members = self.further_members.clone();
-        (!members.is_empty()).then(|| Reading {
+        (!members.is_empty()).then(|| Snapshot {
             started: self.now,
             state: State::Stable,
             members,
-            ..Reading::default()
+            ..Snapshot::default()
         })
     }
 
@@ -104,23 +104,23 @@ impl World {
         }
     }
 
-    pub(super) fn take_reading(&mut self) {
-        self.readings_under_way.push_back(self.read());
-        while self.readings_under_way.len() > self.reading_delay {
-            self.reading = self.readings_under_way.pop_front();
-            for member in self.reading.iter_mut().flat_map(|reading| &mut reading.members) {
+    pub(super) fn take_snapshot(&mut self) {
+        self.snapshots_under_way.push_back(self.read());
+        while self.snapshots_under_way.len() > self.snapshot_delay {
+            self.snapshot = self.snapshots_under_way.pop_front();
+            for member in self.snapshot.iter_mut().flat_map(|snapshot| &mut snapshot.members) {
                 member.first_seen = Some(*self.first_seen.entry(member.id.clone()).or_insert(self.now));
             }
         }
     }
 
-    fn read(&self) -> Reading {
+    fn read(&self) -> Snapshot {
         let partition = |number: usize| {
             let commit = self.commits.get(&(number as i32)).copied();
             let lag = if self.under_load { 5 + self.now.as_second() - commit.unwrap_or(0) } else { 0 };
             PartitionLag { commit, start: Some(0), lag: Some(lag), ..PartitionLag::default() }
         };
-        let mut reading = Reading {
+        let mut snapshot = Snapshot {
             cluster_id: None,
             started: self.now,
             state: if self.members.is_empty() { State::Empty } else { State::Stable },
@@ -133,9 +133,9 @@ impl World {
                 .iter()
                 .map(|(topic, width)| (topic.clone(), (0..*width).map(partition).collect()))
                 .collect(),
-            ..Reading::default()
+            ..Snapshot::default()
         };
-        (self.distort)(&mut reading);
-        reading
+        (self.distort)(&mut snapshot);
+        snapshot
     }
 }

@@ -14,7 +14,7 @@ use crate::{
     api::{Handover, Identity, Problem, Spec, Status},
     group::{
         names::Protocol,
-        reading::{Member, Reading, State},
+        snapshot::{Member, Snapshot, State},
     },
     plan::{
         Action, AdditionalGroup, Fallback, Gate, Memory, Note, Observation, Outcome, Pod, Reason, Refusal, Workload,
@@ -66,15 +66,15 @@ pub struct World {
     pub paused: BTreeSet<i32>,
     /// Pods whose kubelet does nothing.
     pub frozen: BTreeSet<String>,
-    /// Changes the next readings.
-    pub distort: fn(&mut Reading),
+    /// Changes the next snapshots.
+    pub distort: fn(&mut Snapshot),
     /// Pods whose process runs, but whose members do not join.
     pub silent: BTreeSet<String>,
     /// Pods that the operator's watch does not show.
     pub unwatched: BTreeSet<String>,
-    /// The seconds that a reading takes to come back.
-    pub reading_delay: usize,
-    readings_under_way: VecDeque<Reading>,
+    /// The seconds that a snapshot takes to come back.
+    pub snapshot_delay: usize,
+    snapshots_under_way: VecDeque<Snapshot>,
     /// By member id.
     first_seen: BTreeMap<String, Timestamp>,
     /// The answer to a call that does not get through.
@@ -94,7 +94,7 @@ pub struct World {
     pub now: Timestamp,
     identity: Identity,
     memory: Memory,
-    pub reading: Option<Reading>,
+    pub snapshot: Option<Snapshot>,
     images: BTreeMap<String, String>,
     revisions: BTreeMap<String, Spec>,
     commits: BTreeMap<i32, i64>,
@@ -151,8 +151,8 @@ impl World {
             distort: |_| {},
             silent: BTreeSet::new(),
             unwatched: BTreeSet::new(),
-            reading_delay: 0,
-            readings_under_way: VecDeque::new(),
+            snapshot_delay: 0,
+            snapshots_under_way: VecDeque::new(),
             first_seen: BTreeMap::new(),
             fault: |_| None,
             writes_fail: false,
@@ -166,7 +166,7 @@ impl World {
             now,
             identity: Identity::new("orders", "abcde"),
             memory: Memory::new(now),
-            reading: None,
+            snapshot: None,
             images: BTreeMap::new(),
             revisions: BTreeMap::new(),
             commits: BTreeMap::new(),
@@ -191,8 +191,8 @@ impl World {
     }
 
     pub fn restart_operator(&mut self) {
-        (self.memory, self.reading) = (Memory::new(self.now), None);
-        (self.readings_under_way, self.first_seen) = Default::default();
+        (self.memory, self.snapshot) = (Memory::new(self.now), None);
+        (self.snapshots_under_way, self.first_seen) = Default::default();
         self.pods.retain(|pod| !pod.gone);
     }
 
@@ -256,7 +256,7 @@ impl World {
         if !self.kafka_down {
             self.join();
             self.commit();
-            self.take_reading();
+            self.take_snapshot();
         }
     }
 
@@ -266,7 +266,7 @@ impl World {
         let (revision, outage) = (spec.revision(), Problem::new("BrokerUnreachable", "down"));
         self.revisions.extend(revision.clone().map(|revision| (revision, spec.clone())));
         let further = self.read_further_group();
-        let further = further.as_ref().map(|it| AdditionalGroup { id: "retries", reading: Some(it), problem: None });
+        let further = further.as_ref().map(|it| AdditionalGroup { id: "retries", snapshot: Some(it), problem: None });
         self.pods.sort_by(|one, other| one.name.cmp(&other.name));
         let pods: Vec<_> = self.pods.iter().filter(|pod| !self.unwatched.contains(&pod.name)).cloned().collect();
         let good = stable_revision(&self.status, &pods);
@@ -289,7 +289,7 @@ impl World {
             forced: self.forced,
             deleted: self.deleted,
             pods: &pods,
-            reading: self.reading.as_ref(),
+            snapshot: self.snapshot.as_ref(),
             kafka_problem: self.kafka_down.then_some(&outage),
             refusal: self.refusal.as_ref(),
         };
@@ -413,9 +413,9 @@ pub fn removals_time_out(action: &Action) -> Option<Outcome> {
 }
 
 /// What a classic broker shows in a rebalance.
-pub fn rebalancing(reading: &mut Reading) {
-    (reading.state, reading.assignor) = (State::PreparingRebalance, None);
-    for member in &mut reading.members {
+pub fn rebalancing(snapshot: &mut Snapshot) {
+    (snapshot.state, snapshot.assignor) = (State::PreparingRebalance, None);
+    for member in &mut snapshot.members {
         (member.assignment, member.subscription) = Default::default();
     }
 }

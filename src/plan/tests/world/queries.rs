@@ -45,7 +45,7 @@ impl World {
     }
 
     pub fn view(&self) -> View {
-        self.memory.view(&self.pods, self.reading.as_ref(), None, self.now)
+        self.memory.view(&self.pods, self.snapshot.as_ref(), None, self.now)
     }
 
     pub fn wants_dry_runs(&self) -> bool {

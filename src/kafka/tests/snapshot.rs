@@ -1,4 +1,4 @@
-//! What a reading holds, and how many requests it takes.
+//! What a snapshot holds, and how many requests it takes.
 
 use std::{
     collections::BTreeSet,
@@ -9,11 +9,11 @@ use std::{
 use kafka_protocol::messages::ApiKey::{self, *};
 
 use super::{again, clusters, fake::Fake, named, next, query, until, world::*};
-use crate::group::reading::Cadence;
+use crate::group::snapshot::Cadence;
 use crate::{
     group::{
         names::{IsolationLevel, OffsetReset, Protocol},
-        reading::{Member, State},
+        snapshot::{Member, State},
         source::{Query, Topics},
     },
     kafka::Clusters,
@@ -42,13 +42,14 @@ async fn a_classic_group_reads_alike_on_old_and_new_brokers() {
         let members = vec![classic_member("b", "orders", &[2]), classic_member("a", "orders", &[0, 1])];
         fake.world().group("g").classic = classic_group("Stable", members);
 
-        let reading = next(&mut clusters().watch(fake.endpoint(), query("g", Topics::Subscribed))).await.unwrap();
-        assert_eq!((reading.state, reading.protocol), (State::Stable, Some(Protocol::Classic)));
-        assert_eq!(reading.assignor.as_deref(), Some("range"));
-        let first_seen = reading.members[0].first_seen;
-        assert!(first_seen >= Some(reading.started));
-        assert_eq!(reading.members, [member("a", &[0, 1]), member("b", &[2])].map(|it| Member { first_seen, ..it }));
-        let lags: Vec<_> = reading.topics["orders"].iter().map(|partition| (partition.commit, partition.lag)).collect();
+        let snapshot = next(&mut clusters().watch(fake.endpoint(), query("g", Topics::Subscribed))).await.unwrap();
+        assert_eq!((snapshot.state, snapshot.protocol), (State::Stable, Some(Protocol::Classic)));
+        assert_eq!(snapshot.assignor.as_deref(), Some("range"));
+        let first_seen = snapshot.members[0].first_seen;
+        assert!(first_seen >= Some(snapshot.started));
+        assert_eq!(snapshot.members, [member("a", &[0, 1]), member("b", &[2])].map(|it| Member { first_seen, ..it }));
+        let lags: Vec<_> =
+            snapshot.topics["orders"].iter().map(|partition| (partition.commit, partition.lag)).collect();
         assert_eq!(lags, [(Some(40), Some(60)), (Some(100), Some(0)), (None, Some(10))]);
     }
 }
@@ -67,11 +68,11 @@ async fn a_group_is_followed_when_it_changes_to_kip_848() {
     fake.world().group("g").classic = None;
     fake.world().group("g").modern =
         modern_group(vec![by_regex, modern_member("a", "orders", &[0]).with_member_epoch(-2)]);
-    let reading = again(&mut watch).await.unwrap();
-    assert_eq!((reading.protocol, reading.assignment_epoch), (Some(Protocol::Consumer), Some(8)));
+    let snapshot = again(&mut watch).await.unwrap();
+    assert_eq!((snapshot.protocol, snapshot.assignment_epoch), (Some(Protocol::Consumer), Some(8)));
     let subscription = ["orders".into(), "orders-eu".into()].into();
     let expected = [Member { released: true, ..member("a", &[0]) }, Member { subscription, ..member("b", &[1]) }];
-    let untimed = reading.members.iter().map(|member| Member { first_seen: None, ..member.clone() });
+    let untimed = snapshot.members.iter().map(|member| Member { first_seen: None, ..member.clone() });
     assert_eq!(Vec::from_iter(untimed), expected);
 }
 
@@ -87,14 +88,14 @@ async fn topics_outlast_a_rebalance_and_then_come_from_the_commits() {
     assert_eq!(Vec::from_iter(next(&mut watch).await.unwrap().topics.keys()), ["orders"]);
 
     fake.world().group("g").classic = classic_group("PreparingRebalance", members);
-    let reading = again(&mut watch).await.unwrap();
-    assert_eq!(Vec::from_iter(reading.topics.keys()), ["orders"]);
-    assert_eq!((reading.members[0].partition_count(), reading.members[0].subscription.len()), (0, 0));
-    assert_eq!((reading.idle_members(), &reading.assignor), (0, &None));
+    let snapshot = again(&mut watch).await.unwrap();
+    assert_eq!(Vec::from_iter(snapshot.topics.keys()), ["orders"]);
+    assert_eq!((snapshot.members[0].partition_count(), snapshot.members[0].subscription.len()), (0, 0));
+    assert_eq!((snapshot.idle_members(), &snapshot.assignor), (0, &None));
 
     fake.world().group("g").classic = None;
-    let reading = again(&mut watch).await.unwrap();
-    assert_eq!((reading.state, reading.protocol, reading.lag()), (State::Dead, None, Some(30)));
+    let snapshot = again(&mut watch).await.unwrap();
+    assert_eq!((snapshot.state, snapshot.protocol, snapshot.lag()), (State::Dead, None, Some(30)));
 }
 
 #[tokio::test]
@@ -103,8 +104,8 @@ async fn commits_are_read_before_end_offsets() {
     fake.world().topic("orders", &[0]);
     fake.world().group("g").commits.insert("orders".into(), vec![100]);
     fake.world().traffic = 30;
-    let reading = next(&mut clusters().watch(fake.endpoint(), named("g", &["orders"]))).await.unwrap();
-    let partition = &reading.topics["orders"][0];
+    let snapshot = next(&mut clusters().watch(fake.endpoint(), named("g", &["orders"]))).await.unwrap();
+    let partition = &snapshot.topics["orders"][0];
     assert!(partition.commit.unwrap() > 100 && partition.commit < partition.end, "{partition:?}");
 }
 
@@ -117,8 +118,8 @@ async fn groups_on_one_topic_each_get_their_own_isolation_and_reset_policy() {
     let mut committed = watch(Query { isolation_level: IsolationLevel::ReadCommitted, ..plain.clone() });
     let mut latest = watch(Query { offset_reset: OffsetReset::Latest, ..plain.clone() });
     assert_eq!(next(&mut watch(plain)).await.unwrap().lag(), Some(100));
-    let reading = next(&mut committed).await.unwrap();
-    assert_eq!((reading.lag(), reading.topics["orders"][0].blocked), (Some(75), 25));
+    let snapshot = next(&mut committed).await.unwrap();
+    assert_eq!((snapshot.lag(), snapshot.topics["orders"][0].blocked), (Some(75), 25));
     assert_eq!(next(&mut latest).await.unwrap().lag(), Some(0));
 
     fake.world().topic("orders", &[0])[0].end = 103;
@@ -131,18 +132,18 @@ async fn all_topics_are_listed_only_for_a_pattern() {
     for topic in ["pay-eu", "orders", "__internal-eu"] {
         fake.world().topic(topic, &[0]);
     }
-    let reading = next(&mut clusters.watch(fake.endpoint(), query("g", Topics::Subscribed))).await.unwrap();
-    assert_eq!((reading.lag(), fake.world().count(Metadata)), (None, 0));
+    let snapshot = next(&mut clusters.watch(fake.endpoint(), query("g", Topics::Subscribed))).await.unwrap();
+    assert_eq!((snapshot.lag(), fake.world().count(Metadata)), (None, 0));
     next(&mut clusters.watch(fake.endpoint(), named("g", &["orders"]))).await.unwrap();
     assert_eq!(fake.world().listings_of_all_topics, 0);
 
     let mut by_name = clusters.watch(fake.endpoint(), named("h", &["orders", "gone-eu", "not a name"]));
     let mut by_pattern = clusters.watch(fake.endpoint(), query("g", Topics::Matching(".*-eu".parse().unwrap())));
-    let reading = next(&mut by_pattern).await.unwrap();
-    assert_eq!((Vec::from_iter(reading.topics.keys()), reading.lag()), (vec![&"pay-eu".into()], Some(100)));
-    let reading = next(&mut by_name).await.unwrap();
-    assert_eq!(Vec::from_iter(reading.topics.keys()), ["orders"]);
-    assert_eq!(Vec::from_iter(reading.missing_topics.keys()), ["gone-eu", "not a name"]);
+    let snapshot = next(&mut by_pattern).await.unwrap();
+    assert_eq!((Vec::from_iter(snapshot.topics.keys()), snapshot.lag()), (vec![&"pay-eu".into()], Some(100)));
+    let snapshot = next(&mut by_name).await.unwrap();
+    assert_eq!(Vec::from_iter(snapshot.topics.keys()), ["orders"]);
+    assert_eq!(Vec::from_iter(snapshot.missing_topics.keys()), ["gone-eu", "not a name"]);
 }
 
 #[tokio::test]

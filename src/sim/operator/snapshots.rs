@@ -1,11 +1,11 @@
-//! The operator's readings of the group, each with the truth about it that the checks need.
+//! The operator's snapshots of the group, each with the truth about it that the checks need.
 
 use std::collections::BTreeMap;
 
 use super::troubles::Troubles;
 use crate::{
     api::Problem,
-    group::{lag::PartitionLag, reading::Reading},
+    group::{lag::PartitionLag, snapshot::Snapshot},
     sim::{
         chance::Chance,
         cluster::resource::Resource,
@@ -18,7 +18,7 @@ const INTERVAL: Millis = 5 * SECOND;
 const HURRIED_INTERVAL: Millis = 500;
 
 pub struct Taken {
-    pub reading: Reading,
+    pub snapshot: Snapshot,
     pub started: Millis,
     pub was_settled: bool,
     pub is_whole: bool,
@@ -31,7 +31,7 @@ pub struct Source {
     pub problem: Option<Problem>,
     /// When this leader first saw each member, by its serial.
     pub first_shown: BTreeMap<u32, Millis>,
-    /// When a reading last failed or came late.
+    /// When a snapshot last failed or came late.
     pub upset: Millis,
     /// When it ends, and with what.
     under_way: Option<(Millis, Option<Taken>)>,
@@ -77,7 +77,7 @@ impl Source {
         Some(self.under_way.as_ref().map_or(start.max(self.now), |(ends, _)| *ends))
     }
 
-    /// Returns whether a reading has ended.
+    /// Returns whether a snapshot has ended.
     pub fn advance(&mut self, now: Millis, kafka: &Kafka, resource: &Resource, troubles: &Troubles) -> bool {
         self.now = now;
         if std::mem::replace(&mut self.topics, resource.app.topics) != resource.app.topics {
@@ -92,8 +92,8 @@ impl Source {
             return false;
         };
         self.problem = outcome.is_none().then(|| Problem::new("BrokerUnreachable", "no broker answers"));
-        if let Some(Taken { serials, reading, .. }) = &mut outcome {
-            for (serial, member) in serials.iter().zip(&mut reading.members) {
+        if let Some(Taken { serials, snapshot, .. }) = &mut outcome {
+            for (serial, member) in serials.iter().zip(&mut snapshot.members) {
                 member.first_seen = Some(timestamp(*self.first_shown.entry(*serial).or_insert(now)));
             }
         }
@@ -104,7 +104,7 @@ impl Source {
     fn begin(&mut self, kafka: &Kafka, troubles: &Troubles) {
         let now = self.now;
         let fails = now < troubles.kafka_is_unreachable;
-        let longest = match (fails, now < troubles.readings_are_slow) {
+        let longest = match (fails, now < troubles.snapshots_are_slow) {
             (true, _) => Some(10 * SECOND),
             (_, true) => Some(self.chance.pick(&[3 * SECOND, 40 * SECOND])),
             _ => None,
@@ -114,25 +114,27 @@ impl Source {
             self.upset = ends;
         }
         let taken = (!fails).then(|| {
-            let mut reading = kafka.read(Partitions::of_topics(self.topics));
-            let is_whole = now >= troubles.readings_are_partial;
+            let mut snapshot = kafka.read(Partitions::of_topics(self.topics));
+            let is_whole = now >= troubles.snapshots_are_partial;
             if !is_whole {
-                lose_part(&mut reading);
+                lose_part(&mut snapshot);
             }
-            // Allowed: a topic that the reading lacks cannot show its unowned partitions.
-            let shown = Partitions::of_topics(reading.topics.len().min(self.topics));
+            // Allowed: a topic that the snapshot lacks cannot show its unowned partitions.
+            let shown = Partitions::of_topics(snapshot.topics.len().min(self.topics));
             let serials = kafka.members.iter().map(|member| member.serial).collect();
-            Taken { reading, serials, started: now, was_settled: kafka.is_settled(shown), is_whole }
+            Taken { snapshot, serials, started: now, was_settled: kafka.is_settled(shown), is_whole }
         });
         (self.started, self.under_way) = (now, Some((ends, taken)));
     }
 }
 
 /// As from a broker that has just started: it does not know a topic, or has no leader for a partition.
-fn lose_part(reading: &mut Reading) {
-    if reading.topics.len() > 1 {
-        reading.missing_topics.extend(reading.topics.pop_last().map(|(topic, _)| (topic, "it does not exist".into())));
-    } else if let Some(partition) = reading.topics.values_mut().flatten().next() {
+fn lose_part(snapshot: &mut Snapshot) {
+    if snapshot.topics.len() > 1 {
+        snapshot
+            .missing_topics
+            .extend(snapshot.topics.pop_last().map(|(topic, _)| (topic, "it does not exist".into())));
+    } else if let Some(partition) = snapshot.topics.values_mut().flatten().next() {
         *partition = PartitionLag::unknown(partition.commit, "no leader".into());
     }
 }

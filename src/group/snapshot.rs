@@ -13,8 +13,8 @@ use super::{
 pub const STREAMS_ASSIGNOR: &str = "stream";
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reading {
-    /// Taken before the first request was sent, so that all of the reading is at least this new.
+pub struct Snapshot {
+    /// Taken before the first request was sent, so that all of the snapshot is at least this new.
     pub started: Timestamp,
     pub cluster_id: Option<String>,
     pub state: State,
@@ -53,9 +53,16 @@ pub enum State {
     Unknown,
 }
 
+impl State {
+    pub fn is_at_rest(self) -> bool {
+        matches!(self, Self::Stable | Self::Empty | Self::Dead)
+    }
+}
+
 /// How often a group is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cadence {
+    #[default]
     Regular,
     /// Often enough to wake it promptly.
     Alert,
@@ -69,7 +76,7 @@ pub struct Member {
     pub id: String,
     pub instance_id: Option<String>,
     pub client_id: String,
-    /// When a reading first came back with it, if whoever reads the group keeps track.
+    /// When a snapshot first came back with it, if whoever reads the group keeps track.
     pub first_seen: Option<Timestamp>,
     /// An address, without the slash that brokers put before it.
     pub host: String,
@@ -111,7 +118,7 @@ impl State {
     }
 }
 
-impl Reading {
+impl Snapshot {
     /// Each topic's partition count.
     pub fn widths(&self) -> Vec<u32> {
         self.topics.values().map(|partitions| partitions.len() as u32).collect()
