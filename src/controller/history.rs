@@ -13,15 +13,20 @@ use tokio::time::Instant;
 use super::kubernetes::{Error, call, write_params};
 use crate::{
     api::{self, ConsumerGroup, Identity, Revision, Spec},
-    render,
+    clock, render,
 };
 
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 
 /// Numbers are reserved this many at a time.
 const BLOCK: u32 = 1000;
-/// For when the record may not be read, or the first release kept none. No group comes near this.
-const UNRECORDED: u32 = 1_000_000;
+/// The first day of 2026.
+const UNRECORDED_SINCE: i64 = 1_767_225_600;
+
+/// For when the record may not be read, or the first release kept none. Time passes faster than a group uses numbers.
+fn unrecorded() -> u32 {
+    (clock::now().as_second() - UNRECORDED_SINCE).clamp(1_000_000, (u32::MAX / 2).into()) as u32
+}
 
 /// The present revision and the stable one.
 type Pair = (String, Option<String>);
@@ -99,7 +104,7 @@ impl History {
             Err(_) => return listed,
         };
         let known = recorded.max(group.status.as_ref().and_then(|status| status.next_seat));
-        self.first_unused_seat.get_or_insert(known.unwrap_or(if is_new { 0 } else { UNRECORDED }));
+        self.first_unused_seat.get_or_insert(known.unwrap_or(if is_new { 0 } else { unrecorded() }));
         self.reserved = recorded.unwrap_or(0);
         listed
     }

@@ -65,6 +65,19 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
     })
 }
 
+/// A node's clock may have been set since the pod started. Whatever it says, nothing happened after it was first seen.
+pub fn no_later_than_seen(mut pod: plan::Pod, earlier: Option<&plan::Pod>, now: Timestamp) -> plan::Pod {
+    let exits = |pod: &plan::Pod| pod.restarts.saturating_add(pod.running_since().is_none().into());
+    let (same_exit, same_run) =
+        (earlier.filter(|it| exits(it) == exits(&pod)), earlier.filter(|it| it.restarts == pod.restarts));
+    pod.last_exit = pod.last_exit.min(same_exit.and_then(|it| it.last_exit).or(Some(now)));
+    pod.ready_since = pod.ready_since.min(same_run.and_then(|it| it.ready_since).or(Some(now)));
+    if let Life::Running { since } = &mut pod.life {
+        *since = same_run.and_then(plan::Pod::running_since).unwrap_or(now).min(*since);
+    }
+    pod
+}
+
 /// How far the node's clock is ahead, at most: the API server stamps the binding, and the kubelet its first sight of the pod.
 fn clock_lead(status: &PodStatus) -> Option<SignedDuration> {
     let bound = condition(status, "PodScheduled")?.last_transition_time.as_ref()?;
@@ -187,6 +200,19 @@ mod tests {
         let bound = json!([{"type": "PodScheduled", "status": "True", "lastTransitionTime": "2026-01-01T00:03:00Z"}]);
         let status = json!({"conditions": bound, "startTime": TIME, "containerStatuses": container("app", "running")});
         assert_eq!(life_of(Some("n"), status, false), Life::Running { since: "2026-01-01T00:03:00Z".parse().unwrap() });
+    }
+
+    #[test]
+    fn a_clock_that_is_set_forward_puts_no_exit_after_the_next_process_has_joined() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let running = |restarts, since, exit: Option<i64>| {
+            let life = Life::Running { since: at(since) };
+            plan::Pod { life, restarts, last_exit: exit.map(at), ready_since: Some(at(since)), ..Default::default() }
+        };
+        let first = no_later_than_seen(running(1, 281, Some(280)), Some(&running(0, 0, None)), at(101));
+        assert_eq!(first, running(1, 101, Some(101)));
+        assert_eq!(no_later_than_seen(running(1, 281, Some(280)), Some(&first), at(400)), first);
+        assert_eq!(no_later_than_seen(running(2, 391, Some(390)), Some(&first), at(400)), running(2, 391, Some(390)));
     }
 
     #[test]

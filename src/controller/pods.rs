@@ -14,7 +14,7 @@ use tokio::sync::{Notify, watch};
 
 use super::{kubernetes::version_of, pod_view};
 use crate::{
-    api,
+    api, clock,
     plan::{self, Life},
     sync::lock,
     telemetry::Health,
@@ -116,7 +116,7 @@ impl Pods {
             (Some(known), _) if known.version > version || (known.pod.gone && known.version == version) => {
                 known.pod.clone()
             }
-            (_, Some(view)) => view,
+            (_, Some(view)) => pod_view::no_later_than_seen(view, known.map(|known| &known.pod), clock::now()),
             (Some(known), None) => plan::Pod { life: Life::Disowned, gone, ..known.pod.clone() },
             (None, None) => return,
         };

@@ -28,8 +28,9 @@ pub fn list<T: KafkaName>() -> String {
 }
 
 fn parse<T: KafkaName>(given: &str) -> Result<T, UnknownName> {
-    let letters: String = given.chars().filter(|c| !matches!(c, '-' | '_') && !c.is_whitespace()).collect();
-    let found = T::ALL.iter().find(|value| value.name().eq_ignore_ascii_case(&letters));
+    let letters = || given.chars().filter(|c| !matches!(c, '-' | '_') && !c.is_whitespace());
+    let lower = |letter: char| letter.to_ascii_lowercase();
+    let found = T::ALL.iter().find(|value| value.name().chars().map(lower).eq(letters().map(lower)));
     found.copied().ok_or_else(|| UnknownName { given: given.to_owned(), expected: list::<T>() })
 }
 

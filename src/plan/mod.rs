@@ -1,4 +1,4 @@
-//! What to do next, as a pure function of an observation, a memory and the time.
+//! What to do next, as a function of an observation, a memory and the time. It does no I/O.
 //!
 //! ```text
 //! model ─> seat ─> membership ─> sizing ─> policy ─> effects ─> diagnosis ─> report

@@ -4,13 +4,13 @@ large:
   metadata:
     annotations:
       kubectl.kubernetes.io/last-applied-configuration: |
-        {"apiVersion":"kafka.evenkeel.dev/v1alpha1","kind":"ConsumerGroup","metadata":{"annotations":{},"name":"large-1161c9","namespace":"large-1161c9"},"spec":{"consumer":{"assignor":"CooperativeSticky"},"kafka":{"bootstrapServers":"10.88.0.1:9092"},"scaling":{"maxReplicas":101},"template":{"spec":{"containers":[{"env":[{"name":"LAB_JOURNAL","value":"/journal"}],"image":"localhost/lab-librdkafka:dev","imagePullPolicy":"Never","name":"app","volumeMounts":[{"mountPath":"/journal","name":"journal"}]}],"nodeSelector":{"no":"such"},"volumes":[{"hostPath":{"path":"/var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/large-1161c9","type":"Directory"},"name":"journal"}]}},"topics":["large-1161c9-orders"]}}
-    creationTimestamp: 2026-12-29T11:31:56Z
+        {"apiVersion":"kafka.evenkeel.dev/v1alpha1","kind":"ConsumerGroup","metadata":{"annotations":{},"name":"large-2b02f3","namespace":"large-2b02f3"},"spec":{"consumer":{"assignor":"CooperativeSticky"},"kafka":{"bootstrapServers":"10.88.0.1:9092"},"scaling":{"maxReplicas":101},"template":{"spec":{"containers":[{"env":[{"name":"LAB_JOURNAL","value":"/journal"}],"image":"localhost/lab-librdkafka:dev","imagePullPolicy":"Never","name":"app","volumeMounts":[{"mountPath":"/journal","name":"journal"}]}],"nodeSelector":{"no":"such"},"volumes":[{"hostPath":{"path":"/var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/large-2b02f3","type":"Directory"},"name":"journal"}]}},"topics":["large-2b02f3-orders"]}}
+    creationTimestamp: 2026-12-29T11:36:58Z
     generation: 2
-    name: large-1161c9
-    namespace: large-1161c9
-    resourceVersion: '831'
-    uid: 6bb47a0b-df84-4c63-90ed-9a49ce53fa24
+    name: large-2b02f3
+    namespace: large-2b02f3
+    resourceVersion: '870'
+    uid: 33603788-f6bd-4fbf-a0ad-8603ac505f86
   spec:
     consumer:
       assignor: CooperativeSticky
@@ -44,68 +44,68 @@ large:
           no: such
         volumes:
         - hostPath:
-            path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/large-1161c9
+            path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/large-2b02f3
             type: Directory
           name: journal
     topics:
-    - large-1161c9-orders
+    - large-2b02f3-orders
   status:
     conditions:
-    - lastTransitionTime: 2026-12-29T11:31:57Z
-      message: 'Going to 101 pods: pod large-1161c9-6bb47-0-p1 cannot start (Unschedulable)'
+    - lastTransitionTime: 2026-12-29T11:36:59Z
+      message: 'Going to 101 pods: pod large-2b02f3-33603-0-p1 cannot start (Unschedulable)'
       observedGeneration: 2
       reason: WaitingForPods
       status: 'False'
       type: Ready
-    - lastTransitionTime: 2026-12-29T11:31:57Z
-      message: 'Going to 101 pods: pod large-1161c9-6bb47-0-p1 cannot start (Unschedulable)'
+    - lastTransitionTime: 2026-12-29T11:36:59Z
+      message: 'Going to 101 pods: pod large-2b02f3-33603-0-p1 cannot start (Unschedulable)'
       observedGeneration: 2
       reason: WaitingForPods
       status: 'True'
       type: Reconciling
-    - lastTransitionTime: 2026-12-29T11:31:57Z
+    - lastTransitionTime: 2026-12-29T11:36:59Z
       message: ''
       observedGeneration: 2
       reason: AsExpected
       status: 'False'
       type: Stalled
-    - lastTransitionTime: 2026-12-29T11:31:57Z
+    - lastTransitionTime: 2026-12-29T11:37:00Z
       message: ''
       observedGeneration: 2
       reason: AsExpected
       status: 'True'
       type: KafkaReadable
-    - lastTransitionTime: 2026-12-29T11:31:57Z
+    - lastTransitionTime: 2026-12-29T11:36:59Z
       message: ''
       observedGeneration: 2
       reason: AsExpected
       status: 'True'
       type: CommitsKept
-    - lastTransitionTime: 2026-12-29T11:31:57Z
+    - lastTransitionTime: 2026-12-29T11:36:59Z
       message: ''
       observedGeneration: 2
       reason: NotKnownYet
       status: Unknown
       type: MembersBusy
-    - lastTransitionTime: 2026-12-29T11:31:57Z
+    - lastTransitionTime: 2026-12-29T11:36:59Z
       message: ''
       observedGeneration: 2
       reason: NotKnownYet
       status: Unknown
       type: SettingsMatch
-    - lastTransitionTime: 2026-12-29T11:31:57Z
+    - lastTransitionTime: 2026-12-29T11:36:59Z
       message: ''
       observedGeneration: 2
       reason: AsExpected
       status: 'True'
       type: PodsJoined
-    - lastTransitionTime: 2026-12-29T11:31:57Z
+    - lastTransitionTime: 2026-12-29T11:36:59Z
       message: ''
       observedGeneration: 2
       reason: AsExpected
       status: 'True'
       type: ReplicasOwned
-    - lastTransitionTime: 2026-12-29T11:31:57Z
+    - lastTransitionTime: 2026-12-29T11:36:59Z
       message: ''
       observedGeneration: 2
       reason: AsExpected
@@ -119,13 +119,13 @@ large:
     observedGeneration: 2
     operator: evenkeel/evenkeel
     otherMembers: 0
-    packedSeats: eJy92rtuU0EUQNF/uXWMfGbOvPwbUBGlSIIJlsCJnECD+Hecim537PbeKXa1NI9zG/u4uf29nX/+eDhetsP+Znt5/rIdtu/3l6fjLqLH49r1h4ccu/3uJbbr/2/3r8frio9v95e30/np+un1dH58/1T2pe+i7Mr6FHGocWjjQ9lnjZ49P18XXo6/Tq+n5/P72vo4v0bkyO3Pzb+AgIAwAgoEFCOgQkA1AhIC0ghoENCMgA4B3QgYEDCMgAkB0whYELAUiIjCcCxEDBUNgzgMxcMgEEMRMYjEUEwMQjEUFYNYDMXFIBhDkTGIxlBsDMIxFB0L6VgUHQvpWJy9Im4WFR0L6VgUHQvpWBQdC+lYFB0L6VgUHQvpWBQdC+lYFB0L6VgUHSvpWBUdK+lYFR0r6VidszQephUdK+lYFR0r6VgVHSvpWBUdK+lYFR0r6VgVHSvpWBUdk3RMRcckHVPRMUnHVHRM0jGdu0a8bFR0TNIxFR2TdExFxyQdU9ExScdUdEzSMRUdG+nYFB0b6dgUHRvp2BQdG+nYFB0b6dictxh8jFF0bKRjU3RspGNTdGykY1N0bKRjU3TspGNXdOykY1d07KRjV3TspGNXdOykY1d07KRjd96q8bFa0bGTjl3RsZOOXdGxk45d0XGQjkPRcZCOQ9FxkI5D0XGQjkPRcZCOQ9FxkI5D0XGQjsOZ5cFhHkXHQToORcdBOg5Fx0k6TkXHSTpORcdJOk5Fx0k6TkXHSTpORcdJOk5Fx0k6TkXHSTpOZ9YRhx0VHSfpOBUdF+m4FB0X6bgUHRfpuBQdF+m4FB0X6bgUHRfpuBQdF+m4FB0X6bgUHRfpuJxZcBwGl6bBeRz8//l4d/cXH98REg==
+    packedSeats: eJy92rtyE0EQRuF32VhLbXfP9EzrNSDC5UCyhVEVyC7JkFC8OyIiOxl/ujvBib6aSz/YZruHX8vlx/fj6brst93y9vq87Jdvh+vLafXj5l9ijcgt1m19s+X+/+vhdrqv+Ph+uL6fLy/3T7fz5envJ988V/PV65PZPnLf64PlZj6y5uf7wuvp5/l2fr3c16b3WTGOT8/L792/AIMAUwQ4BLgiICAgFAENApoioENAVwQkBKQiYEDAUARMCJiKgIKAkkBEFJrGQsRQoqERhybx0AhEk4hoRKJJTDRC0SQqGrFoEheNYDSJjEY0msRGIxxNoqOTji7R0UlH1+wVcbMo0dFJR5fo6KSjS3R00tElOjrp6BIdnXR0iY5OOrpERycdXaJjkI4h0TFIx5DoGKRjaM7SeJiW6BikY0h0DNIxJDoG6RgSHYN0DImOQTqGRMcgHUOiYyMdm0THRjo2iY6NdGwSHRvp2DR3jXjZKNGxkY5NomMjHZtEx0Y6NomOjXRsEh0b6dgkOnbSsUt07KRjl+jYSccu0bGTjl2iYycdu+YtBh9jJDp20rFLdOykY5fo2EnHLtGxk45domOSjinRMUnHlOiYpGNKdEzSMSU6JumYEh2TdEzNWzU+Vkt0TNIxJTom6ZgSHZN0TImOg3QcEh0H6TgkOg7ScUh0HKTjkOg4SMch0XGQjkOi4yAdh2aWB4d5JDoO0nFIdByk45DoOEnHKdFxko5TouMkHadEx0k6TomOk3ScEh0n6TglOk7ScUp0nKTj1Mw64rCjRMdJOk6JjkU6lkTHIh1LomORjiXRsUjHkuhYpGNJdCzSsSQ6FulYEh2LdCyJjkU6lmYWHIfBRdPgPA7+/3x8fPwD9XEW/Q==
     partitions: 101
-    progressedAt: 2026-12-29T11:31:57.204316464Z
+    progressedAt: 2026-12-29T11:36:59.160127698Z
     readyReplicas: 0
     replicas: 101
-    revision: 23c8f11474
-    selector: kafka.evenkeel.dev/group=large-1161c9
+    revision: 6258937bcd
+    selector: kafka.evenkeel.dev/group=large-2b02f3
     sizeReason: 101 partitions can keep 101 members busy under cooperative-sticky
     state: Dead
     updatedReplicas: 101
@@ -137,39 +137,39 @@ pods:
       cluster-autoscaler.kubernetes.io/safe-to-evict: 'true'
       kafka.evenkeel.dev/assignor: CooperativeSticky
       kafka.evenkeel.dev/container: app
-      kafka.evenkeel.dev/go: 806ac173-8d8d-4adf-a1aa-004d3258dcd6
+      kafka.evenkeel.dev/go: e51728b1-2f81-4ccb-a872-c8d0db9e90ba
       kafka.evenkeel.dev/handover: Warm
-    creationTimestamp: 2026-12-29T11:31:45Z
+    creationTimestamp: 2026-12-29T11:36:46Z
     generation: 1
     labels:
-      kafka.evenkeel.dev/group: upgrade-warm-e4442e
-      kafka.evenkeel.dev/revision: 2c38df3194
+      kafka.evenkeel.dev/group: upgrade-warm-07f9f4
+      kafka.evenkeel.dev/revision: b972ce255d
       kafka.evenkeel.dev/seat: '0'
-    name: upgrade-warm-e4442e-50adb-0-p2
-    namespace: upgrade-warm-e4442e
+    name: upgrade-warm-07f9f4-c35d8-0-p2
+    namespace: upgrade-warm-07f9f4
     ownerReferences:
     - apiVersion: kafka.evenkeel.dev/v1alpha1
       controller: true
       kind: ConsumerGroup
-      name: upgrade-warm-e4442e
-      uid: 50adbc58-61ea-4697-9ef8-0d3298d37d94
-    resourceVersion: '622'
-    uid: 806ac173-8d8d-4adf-a1aa-004d3258dcd6
+      name: upgrade-warm-07f9f4
+      uid: c35d8681-322a-48f8-9940-3b4d6ae970cc
+    resourceVersion: '653'
+    uid: e51728b1-2f81-4ccb-a872-c8d0db9e90ba
   spec:
     containers:
     - env:
       - name: EVENKEEL_BOOTSTRAP_SERVERS
         value: 10.88.0.1:9092
       - name: EVENKEEL_GROUP_ID
-        value: upgrade-warm-e4442e
+        value: upgrade-warm-07f9f4
       - name: EVENKEEL_CLIENT_ID
-        value: upgrade-warm-e4442e-50adb-0-p2
+        value: upgrade-warm-07f9f4-c35d8-0-p2
       - name: EVENKEEL_INSTANCE_ID_FILE
         value: /var/run/evenkeel/id
       - name: EVENKEEL_INSTANCE_PROPERTIES_FILE
         value: /var/run/evenkeel/id.properties
       - name: EVENKEEL_TOPICS
-        value: upgrade-warm-e4442e-orders
+        value: upgrade-warm-07f9f4-orders
       - name: EVENKEEL_ASSIGNOR
         value: cooperative-sticky
       - name: EVENKEEL_ASSIGNOR_CLASS
@@ -189,7 +189,7 @@ pods:
         name: evenkeel-id
         readOnly: true
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-zpvdz
+        name: kube-api-access-fjz22
         readOnly: true
     dnsPolicy: ClusterFirst
     enableServiceLinks: true
@@ -207,11 +207,11 @@ pods:
             apiVersion: v1
             fieldPath: metadata.uid
       - name: GATE_INSTANCE_ID
-        value: upgrade-warm-e4442e-50adb-0
+        value: upgrade-warm-07f9f4-c35d8-0
       - name: GATE_PORT
         value: '19742'
       - name: GATE_TICKET_HASH
-        value: 894364ec8736dc196fc9607503cfb8c59d6d4a70cd1cda87e75e28d55ff19b54
+        value: 9619bcb2dec2c8db05eefd81988d544923ae313ef1a2cc8d2517e4fc5b5f84b9
       image: localhost/evenkeel:released
       imagePullPolicy: IfNotPresent
       lifecycle:
@@ -222,7 +222,7 @@ pods:
             - await-pipes
         preStop:
           httpGet:
-            path: /stop/894364ec8736dc196fc9607503cfb8c59d6d4a70cd1cda87e75e28d55ff19b54
+            path: /stop/9619bcb2dec2c8db05eefd81988d544923ae313ef1a2cc8d2517e4fc5b5f84b9
             port: 19742
             scheme: HTTP
       name: evenkeel-gate
@@ -260,7 +260,7 @@ pods:
         name: evenkeel-go
         readOnly: true
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-zpvdz
+        name: kube-api-access-fjz22
         readOnly: true
     nodeName: lab
     preemptionPolicy: PreemptLowerPriority
@@ -284,7 +284,7 @@ pods:
       tolerationSeconds: 300
     volumes:
     - hostPath:
-        path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-e4442e
+        path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-07f9f4
         type: Directory
       name: journal
     - emptyDir:
@@ -299,7 +299,7 @@ pods:
             fieldPath: metadata.annotations['kafka.evenkeel.dev/go']
           path: go
       name: evenkeel-go
-    - name: kube-api-access-zpvdz
+    - name: kube-api-access-fjz22
       projected:
         defaultMode: 420
         sources:
@@ -320,36 +320,36 @@ pods:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:51Z
+      lastTransitionTime: 2026-12-29T11:36:52Z
       status: 'True'
       type: kafka.evenkeel.dev/seated
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:46Z
+      lastTransitionTime: 2026-12-29T11:36:48Z
       observedGeneration: 1
       status: 'True'
       type: PodReadyToStartContainers
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:46Z
+      lastTransitionTime: 2026-12-29T11:36:48Z
       observedGeneration: 1
       status: 'True'
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:51Z
+      lastTransitionTime: 2026-12-29T11:36:52Z
       observedGeneration: 1
       status: 'True'
       type: Ready
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:47Z
+      lastTransitionTime: 2026-12-29T11:36:49Z
       observedGeneration: 1
       status: 'True'
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:45Z
+      lastTransitionTime: 2026-12-29T11:36:46Z
       observedGeneration: 1
       status: 'True'
       type: PodScheduled
     containerStatuses:
-    - containerID: containerd://bd4fe3b17e624632c7868962f775b2d48da29b53c3882561534c0348717b7728
+    - containerID: containerd://2dedb1afc2414ce112f019856e237b3c513f525f7e54806c719543690ea05482
       image: localhost/lab-librdkafka:dev
       imageID: sha256:4f2d5cf708e10c168cb4e32ed5a1548264e0f469225ffa64784cb1e11cb4c5eb
       lastState: {}
@@ -360,7 +360,7 @@ pods:
       started: true
       state:
         running:
-          startedAt: 2026-12-29T11:31:46Z
+          startedAt: 2026-12-29T11:36:48Z
       volumeMounts:
       - mountPath: /journal
         name: journal
@@ -369,7 +369,7 @@ pods:
         readOnly: true
         recursiveReadOnly: Disabled
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-zpvdz
+        name: kube-api-access-fjz22
         readOnly: true
         recursiveReadOnly: Disabled
     hostIP: 10.88.0.1
@@ -379,7 +379,7 @@ pods:
     - allocatedResources:
         cpu: 1m
         memory: 4Mi
-      containerID: containerd://aeb3bb9c44cf33d0a7f95d6893a7bb6bd31386d71d24b801788e994abdbf4b19
+      containerID: containerd://9cb17b1d4320cbf3924114510994a224e687585768df7ac01094414d87276ae5
       image: localhost/evenkeel:dev
       imageID: sha256:8e55a26d4f9045fbb56b4a3cdaf34557bbe0110d859bdeb2e60cc47c328661ae
       lastState: {}
@@ -395,7 +395,7 @@ pods:
       started: true
       state:
         running:
-          startedAt: 2026-12-29T11:31:45Z
+          startedAt: 2026-12-29T11:36:47Z
       volumeMounts:
       - mountPath: /var/run/evenkeel
         name: evenkeel-id
@@ -404,7 +404,7 @@ pods:
         readOnly: true
         recursiveReadOnly: Disabled
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-zpvdz
+        name: kube-api-access-fjz22
         readOnly: true
         recursiveReadOnly: Disabled
     observedGeneration: 1
@@ -413,7 +413,7 @@ pods:
     podIPs:
     - ip: 10.88.0.8
     qosClass: Burstable
-    startTime: 2026-12-29T11:31:45Z
+    startTime: 2026-12-29T11:36:46Z
 - apiVersion: v1
   kind: Pod
   metadata:
@@ -421,41 +421,41 @@ pods:
       cluster-autoscaler.kubernetes.io/safe-to-evict: 'true'
       kafka.evenkeel.dev/assignor: CooperativeSticky
       kafka.evenkeel.dev/container: app
-      kafka.evenkeel.dev/go: 7bfc462e-712e-407e-9045-93777c00bda6
+      kafka.evenkeel.dev/go: db6db392-9611-4e7e-8b34-71937a95bccf
       kafka.evenkeel.dev/handover: Warm
-    creationTimestamp: 2026-12-29T11:31:27Z
+    creationTimestamp: 2026-12-29T11:36:22Z
     deletionGracePeriodSeconds: 600
-    deletionTimestamp: 2026-12-29T11:41:54Z
+    deletionTimestamp: 2026-12-29T11:46:56Z
     generation: 2
     labels:
-      kafka.evenkeel.dev/group: upgrade-warm-e4442e
-      kafka.evenkeel.dev/revision: 4a20122c65
+      kafka.evenkeel.dev/group: upgrade-warm-07f9f4
+      kafka.evenkeel.dev/revision: 06ed391443
       kafka.evenkeel.dev/seat: '1'
-    name: upgrade-warm-e4442e-50adb-1-p1
-    namespace: upgrade-warm-e4442e
+    name: upgrade-warm-07f9f4-c35d8-1-p1
+    namespace: upgrade-warm-07f9f4
     ownerReferences:
     - apiVersion: kafka.evenkeel.dev/v1alpha1
       controller: true
       kind: ConsumerGroup
-      name: upgrade-warm-e4442e
-      uid: 50adbc58-61ea-4697-9ef8-0d3298d37d94
-    resourceVersion: '657'
-    uid: 7bfc462e-712e-407e-9045-93777c00bda6
+      name: upgrade-warm-07f9f4
+      uid: c35d8681-322a-48f8-9940-3b4d6ae970cc
+    resourceVersion: '685'
+    uid: db6db392-9611-4e7e-8b34-71937a95bccf
   spec:
     containers:
     - env:
       - name: EVENKEEL_BOOTSTRAP_SERVERS
         value: 10.88.0.1:9092
       - name: EVENKEEL_GROUP_ID
-        value: upgrade-warm-e4442e
+        value: upgrade-warm-07f9f4
       - name: EVENKEEL_CLIENT_ID
-        value: upgrade-warm-e4442e-50adb-1-p1
+        value: upgrade-warm-07f9f4-c35d8-1-p1
       - name: EVENKEEL_INSTANCE_ID_FILE
         value: /var/run/evenkeel/id
       - name: EVENKEEL_INSTANCE_PROPERTIES_FILE
         value: /var/run/evenkeel/id.properties
       - name: EVENKEEL_TOPICS
-        value: upgrade-warm-e4442e-orders
+        value: upgrade-warm-07f9f4-orders
       - name: EVENKEEL_ASSIGNOR
         value: cooperative-sticky
       - name: EVENKEEL_ASSIGNOR_CLASS
@@ -477,7 +477,7 @@ pods:
         name: evenkeel-id
         readOnly: true
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-58h5t
+        name: kube-api-access-x9mlm
         readOnly: true
     dnsPolicy: ClusterFirst
     enableServiceLinks: true
@@ -495,11 +495,11 @@ pods:
             apiVersion: v1
             fieldPath: metadata.uid
       - name: GATE_INSTANCE_ID
-        value: upgrade-warm-e4442e-50adb-1
+        value: upgrade-warm-07f9f4-c35d8-1
       - name: GATE_PORT
         value: '19742'
       - name: GATE_TICKET_HASH
-        value: edeba73bcb3f0af19c14edf4e99cda69cfda65b72bdaf96ff0da43de617593a8
+        value: 9d45f304889e55cd92a3a0c37843fd85955eb55ba5acb45e2a8670c6d6725d29
       image: localhost/evenkeel:released
       imagePullPolicy: IfNotPresent
       lifecycle:
@@ -510,7 +510,7 @@ pods:
             - await-pipes
         preStop:
           httpGet:
-            path: /stop/edeba73bcb3f0af19c14edf4e99cda69cfda65b72bdaf96ff0da43de617593a8
+            path: /stop/9d45f304889e55cd92a3a0c37843fd85955eb55ba5acb45e2a8670c6d6725d29
             port: 19742
             scheme: HTTP
       name: evenkeel-gate
@@ -548,7 +548,7 @@ pods:
         name: evenkeel-go
         readOnly: true
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-58h5t
+        name: kube-api-access-x9mlm
         readOnly: true
     nodeName: lab
     preemptionPolicy: PreemptLowerPriority
@@ -572,7 +572,7 @@ pods:
       tolerationSeconds: 300
     volumes:
     - hostPath:
-        path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-e4442e
+        path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-07f9f4
         type: Directory
       name: journal
     - emptyDir:
@@ -587,7 +587,7 @@ pods:
             fieldPath: metadata.annotations['kafka.evenkeel.dev/go']
           path: go
       name: evenkeel-go
-    - name: kube-api-access-58h5t
+    - name: kube-api-access-x9mlm
       projected:
         defaultMode: 420
         sources:
@@ -608,40 +608,40 @@ pods:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:33Z
+      lastTransitionTime: 2026-12-29T11:36:29Z
       status: 'True'
       type: kafka.evenkeel.dev/seated
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:29Z
+      lastTransitionTime: 2026-12-29T11:36:24Z
       observedGeneration: 2
       status: 'True'
       type: PodReadyToStartContainers
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:29Z
+      lastTransitionTime: 2026-12-29T11:36:24Z
       observedGeneration: 2
       status: 'True'
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:55Z
+      lastTransitionTime: 2026-12-29T11:36:56Z
       message: 'containers with unready status: [evenkeel-gate]'
       observedGeneration: 2
       reason: ContainersNotReady
       status: 'False'
       type: Ready
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:55Z
+      lastTransitionTime: 2026-12-29T11:36:56Z
       message: 'containers with unready status: [evenkeel-gate]'
       observedGeneration: 2
       reason: ContainersNotReady
       status: 'False'
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:27Z
+      lastTransitionTime: 2026-12-29T11:36:22Z
       observedGeneration: 2
       status: 'True'
       type: PodScheduled
     containerStatuses:
-    - containerID: containerd://eac42cbb2693a3600f8361e004224ac803c6f3a062f328e6d9af8c68c3ea5d30
+    - containerID: containerd://0225fe0d9fec34d6dfdce6c14cde2a5b494b0c1490fa2ac3e71085cc588a1b50
       image: localhost/lab-librdkafka:dev
       imageID: sha256:4f2d5cf708e10c168cb4e32ed5a1548264e0f469225ffa64784cb1e11cb4c5eb
       lastState: {}
@@ -652,7 +652,7 @@ pods:
       started: true
       state:
         running:
-          startedAt: 2026-12-29T11:31:29Z
+          startedAt: 2026-12-29T11:36:25Z
       volumeMounts:
       - mountPath: /journal
         name: journal
@@ -661,7 +661,7 @@ pods:
         readOnly: true
         recursiveReadOnly: Disabled
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-58h5t
+        name: kube-api-access-x9mlm
         readOnly: true
         recursiveReadOnly: Disabled
     hostIP: 10.88.0.1
@@ -671,7 +671,7 @@ pods:
     - allocatedResources:
         cpu: 1m
         memory: 4Mi
-      containerID: containerd://ece22dce67df4b7fe2746a45d0ead980e3d18e8146272d967fedd299b1bc244e
+      containerID: containerd://a57a5b5829fc03faf0212fa83c23aa6e1371dca0545f9ac47763d30e82af01f1
       image: localhost/evenkeel:dev
       imageID: sha256:8e55a26d4f9045fbb56b4a3cdaf34557bbe0110d859bdeb2e60cc47c328661ae
       lastState: {}
@@ -687,7 +687,7 @@ pods:
       started: true
       state:
         running:
-          startedAt: 2026-12-29T11:31:28Z
+          startedAt: 2026-12-29T11:36:24Z
       volumeMounts:
       - mountPath: /var/run/evenkeel
         name: evenkeel-id
@@ -696,7 +696,7 @@ pods:
         readOnly: true
         recursiveReadOnly: Disabled
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-58h5t
+        name: kube-api-access-x9mlm
         readOnly: true
         recursiveReadOnly: Disabled
     observedGeneration: 2
@@ -705,7 +705,7 @@ pods:
     podIPs:
     - ip: 10.88.0.6
     qosClass: Burstable
-    startTime: 2026-12-29T11:31:27Z
+    startTime: 2026-12-29T11:36:22Z
 - apiVersion: v1
   kind: Pod
   metadata:
@@ -714,37 +714,37 @@ pods:
       kafka.evenkeel.dev/assignor: CooperativeSticky
       kafka.evenkeel.dev/container: app
       kafka.evenkeel.dev/handover: Warm
-    creationTimestamp: 2026-12-29T11:31:47Z
+    creationTimestamp: 2026-12-29T11:36:49Z
     generation: 1
     labels:
-      kafka.evenkeel.dev/group: upgrade-warm-e4442e
-      kafka.evenkeel.dev/revision: 2c38df3194
+      kafka.evenkeel.dev/group: upgrade-warm-07f9f4
+      kafka.evenkeel.dev/revision: b972ce255d
       kafka.evenkeel.dev/seat: '1'
-    name: upgrade-warm-e4442e-50adb-1-p2
-    namespace: upgrade-warm-e4442e
+    name: upgrade-warm-07f9f4-c35d8-1-p2
+    namespace: upgrade-warm-07f9f4
     ownerReferences:
     - apiVersion: kafka.evenkeel.dev/v1alpha1
       controller: true
       kind: ConsumerGroup
-      name: upgrade-warm-e4442e
-      uid: 50adbc58-61ea-4697-9ef8-0d3298d37d94
-    resourceVersion: '608'
-    uid: 6352ee77-b6bd-416a-83e1-8ed7d8a2651d
+      name: upgrade-warm-07f9f4
+      uid: c35d8681-322a-48f8-9940-3b4d6ae970cc
+    resourceVersion: '636'
+    uid: f8a8c2d4-b383-44a6-a20c-e5c89def7d91
   spec:
     containers:
     - env:
       - name: EVENKEEL_BOOTSTRAP_SERVERS
         value: 10.88.0.1:9092
       - name: EVENKEEL_GROUP_ID
-        value: upgrade-warm-e4442e
+        value: upgrade-warm-07f9f4
       - name: EVENKEEL_CLIENT_ID
-        value: upgrade-warm-e4442e-50adb-1-p2
+        value: upgrade-warm-07f9f4-c35d8-1-p2
       - name: EVENKEEL_INSTANCE_ID_FILE
         value: /var/run/evenkeel/id
       - name: EVENKEEL_INSTANCE_PROPERTIES_FILE
         value: /var/run/evenkeel/id.properties
       - name: EVENKEEL_TOPICS
-        value: upgrade-warm-e4442e-orders
+        value: upgrade-warm-07f9f4-orders
       - name: EVENKEEL_ASSIGNOR
         value: cooperative-sticky
       - name: EVENKEEL_ASSIGNOR_CLASS
@@ -764,7 +764,7 @@ pods:
         name: evenkeel-id
         readOnly: true
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-cmmmr
+        name: kube-api-access-gkm59
         readOnly: true
     dnsPolicy: ClusterFirst
     enableServiceLinks: true
@@ -782,11 +782,11 @@ pods:
             apiVersion: v1
             fieldPath: metadata.uid
       - name: GATE_INSTANCE_ID
-        value: upgrade-warm-e4442e-50adb-1
+        value: upgrade-warm-07f9f4-c35d8-1
       - name: GATE_PORT
         value: '19742'
       - name: GATE_TICKET_HASH
-        value: aba8aecc871606fcc7b2b93283e2a06d89d2306695e9947d39ee06489b83e843
+        value: 7f207dbf164db67e3194591e9b166f401a94555351e7a8d44e673b6f29c858a3
       image: localhost/evenkeel:released
       imagePullPolicy: IfNotPresent
       lifecycle:
@@ -797,7 +797,7 @@ pods:
             - await-pipes
         preStop:
           httpGet:
-            path: /stop/aba8aecc871606fcc7b2b93283e2a06d89d2306695e9947d39ee06489b83e843
+            path: /stop/7f207dbf164db67e3194591e9b166f401a94555351e7a8d44e673b6f29c858a3
             port: 19742
             scheme: HTTP
       name: evenkeel-gate
@@ -835,7 +835,7 @@ pods:
         name: evenkeel-go
         readOnly: true
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-cmmmr
+        name: kube-api-access-gkm59
         readOnly: true
     nodeName: lab
     preemptionPolicy: PreemptLowerPriority
@@ -859,7 +859,7 @@ pods:
       tolerationSeconds: 300
     volumes:
     - hostPath:
-        path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-e4442e
+        path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-07f9f4
         type: Directory
       name: journal
     - emptyDir:
@@ -874,7 +874,7 @@ pods:
             fieldPath: metadata.annotations['kafka.evenkeel.dev/go']
           path: go
       name: evenkeel-go
-    - name: kube-api-access-cmmmr
+    - name: kube-api-access-gkm59
       projected:
         defaultMode: 420
         sources:
@@ -895,34 +895,34 @@ pods:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:48Z
+      lastTransitionTime: 2026-12-29T11:36:50Z
       observedGeneration: 1
       status: 'True'
       type: PodReadyToStartContainers
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:48Z
+      lastTransitionTime: 2026-12-29T11:36:50Z
       observedGeneration: 1
       status: 'True'
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:47Z
+      lastTransitionTime: 2026-12-29T11:36:49Z
       message: corresponding condition of pod readiness gate "kafka.evenkeel.dev/seated" does not exist.
       observedGeneration: 1
       reason: ReadinessGatesNotReady
       status: 'False'
       type: Ready
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:49Z
+      lastTransitionTime: 2026-12-29T11:36:51Z
       observedGeneration: 1
       status: 'True'
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:47Z
+      lastTransitionTime: 2026-12-29T11:36:49Z
       observedGeneration: 1
       status: 'True'
       type: PodScheduled
     containerStatuses:
-    - containerID: containerd://e9a1f2fc5a4011c916885706fe094b0ab56a207c7253cbda4a017fea82ee8132
+    - containerID: containerd://5a634afe0628e28467b51641480e7634b8a0b063ab280796b5dfefd90a0cedba
       image: localhost/lab-librdkafka:dev
       imageID: sha256:4f2d5cf708e10c168cb4e32ed5a1548264e0f469225ffa64784cb1e11cb4c5eb
       lastState: {}
@@ -933,7 +933,7 @@ pods:
       started: true
       state:
         running:
-          startedAt: 2026-12-29T11:31:48Z
+          startedAt: 2026-12-29T11:36:50Z
       volumeMounts:
       - mountPath: /journal
         name: journal
@@ -942,7 +942,7 @@ pods:
         readOnly: true
         recursiveReadOnly: Disabled
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-cmmmr
+        name: kube-api-access-gkm59
         readOnly: true
         recursiveReadOnly: Disabled
     hostIP: 10.88.0.1
@@ -952,7 +952,7 @@ pods:
     - allocatedResources:
         cpu: 1m
         memory: 4Mi
-      containerID: containerd://b84743823f9d2163d544eb737fb4ee434d80644f9eef72618eedeab3258bbed2
+      containerID: containerd://88ecde562f371ca43dc8ac93b1e0389e2cfb856904785061741cd73a7209887f
       image: localhost/evenkeel:dev
       imageID: sha256:8e55a26d4f9045fbb56b4a3cdaf34557bbe0110d859bdeb2e60cc47c328661ae
       lastState: {}
@@ -968,7 +968,7 @@ pods:
       started: true
       state:
         running:
-          startedAt: 2026-12-29T11:31:48Z
+          startedAt: 2026-12-29T11:36:49Z
       volumeMounts:
       - mountPath: /var/run/evenkeel
         name: evenkeel-id
@@ -977,7 +977,7 @@ pods:
         readOnly: true
         recursiveReadOnly: Disabled
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-cmmmr
+        name: kube-api-access-gkm59
         readOnly: true
         recursiveReadOnly: Disabled
     observedGeneration: 1
@@ -986,7 +986,7 @@ pods:
     podIPs:
     - ip: 10.88.0.9
     qosClass: Burstable
-    startTime: 2026-12-29T11:31:47Z
+    startTime: 2026-12-29T11:36:49Z
 - apiVersion: v1
   kind: Pod
   metadata:
@@ -994,39 +994,39 @@ pods:
       cluster-autoscaler.kubernetes.io/safe-to-evict: 'true'
       kafka.evenkeel.dev/assignor: CooperativeSticky
       kafka.evenkeel.dev/container: app
-      kafka.evenkeel.dev/go: 321c59f1-2d5f-4d76-8942-6baf514a93e0
+      kafka.evenkeel.dev/go: c5628557-c52f-43b0-bf6f-03aade884681
       kafka.evenkeel.dev/handover: Warm
-    creationTimestamp: 2026-12-29T11:31:27Z
+    creationTimestamp: 2026-12-29T11:36:22Z
     generation: 1
     labels:
-      kafka.evenkeel.dev/group: upgrade-warm-e4442e
-      kafka.evenkeel.dev/revision: 4a20122c65
+      kafka.evenkeel.dev/group: upgrade-warm-07f9f4
+      kafka.evenkeel.dev/revision: 06ed391443
       kafka.evenkeel.dev/seat: '2'
-    name: upgrade-warm-e4442e-50adb-2-p1
-    namespace: upgrade-warm-e4442e
+    name: upgrade-warm-07f9f4-c35d8-2-p1
+    namespace: upgrade-warm-07f9f4
     ownerReferences:
     - apiVersion: kafka.evenkeel.dev/v1alpha1
       controller: true
       kind: ConsumerGroup
-      name: upgrade-warm-e4442e
-      uid: 50adbc58-61ea-4697-9ef8-0d3298d37d94
-    resourceVersion: '528'
-    uid: 321c59f1-2d5f-4d76-8942-6baf514a93e0
+      name: upgrade-warm-07f9f4
+      uid: c35d8681-322a-48f8-9940-3b4d6ae970cc
+    resourceVersion: '558'
+    uid: c5628557-c52f-43b0-bf6f-03aade884681
   spec:
     containers:
     - env:
       - name: EVENKEEL_BOOTSTRAP_SERVERS
         value: 10.88.0.1:9092
       - name: EVENKEEL_GROUP_ID
-        value: upgrade-warm-e4442e
+        value: upgrade-warm-07f9f4
       - name: EVENKEEL_CLIENT_ID
-        value: upgrade-warm-e4442e-50adb-2-p1
+        value: upgrade-warm-07f9f4-c35d8-2-p1
       - name: EVENKEEL_INSTANCE_ID_FILE
         value: /var/run/evenkeel/id
       - name: EVENKEEL_INSTANCE_PROPERTIES_FILE
         value: /var/run/evenkeel/id.properties
       - name: EVENKEEL_TOPICS
-        value: upgrade-warm-e4442e-orders
+        value: upgrade-warm-07f9f4-orders
       - name: EVENKEEL_ASSIGNOR
         value: cooperative-sticky
       - name: EVENKEEL_ASSIGNOR_CLASS
@@ -1048,7 +1048,7 @@ pods:
         name: evenkeel-id
         readOnly: true
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-42624
+        name: kube-api-access-bfpb8
         readOnly: true
     dnsPolicy: ClusterFirst
     enableServiceLinks: true
@@ -1066,11 +1066,11 @@ pods:
             apiVersion: v1
             fieldPath: metadata.uid
       - name: GATE_INSTANCE_ID
-        value: upgrade-warm-e4442e-50adb-2
+        value: upgrade-warm-07f9f4-c35d8-2
       - name: GATE_PORT
         value: '19742'
       - name: GATE_TICKET_HASH
-        value: a7b9a447c3e1d421508444ba40a850051d8318abd26cae9d04723fac4c623776
+        value: 13a38863ed663cc7ff8b90f8085bdbed90981c81b7127b94b47f6c4f5a201da2
       image: localhost/evenkeel:released
       imagePullPolicy: IfNotPresent
       lifecycle:
@@ -1081,7 +1081,7 @@ pods:
             - await-pipes
         preStop:
           httpGet:
-            path: /stop/a7b9a447c3e1d421508444ba40a850051d8318abd26cae9d04723fac4c623776
+            path: /stop/13a38863ed663cc7ff8b90f8085bdbed90981c81b7127b94b47f6c4f5a201da2
             port: 19742
             scheme: HTTP
       name: evenkeel-gate
@@ -1119,7 +1119,7 @@ pods:
         name: evenkeel-go
         readOnly: true
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-42624
+        name: kube-api-access-bfpb8
         readOnly: true
     nodeName: lab
     preemptionPolicy: PreemptLowerPriority
@@ -1143,7 +1143,7 @@ pods:
       tolerationSeconds: 300
     volumes:
     - hostPath:
-        path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-e4442e
+        path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-07f9f4
         type: Directory
       name: journal
     - emptyDir:
@@ -1158,7 +1158,7 @@ pods:
             fieldPath: metadata.annotations['kafka.evenkeel.dev/go']
           path: go
       name: evenkeel-go
-    - name: kube-api-access-42624
+    - name: kube-api-access-bfpb8
       projected:
         defaultMode: 420
         sources:
@@ -1179,36 +1179,36 @@ pods:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:33Z
+      lastTransitionTime: 2026-12-29T11:36:29Z
       status: 'True'
       type: kafka.evenkeel.dev/seated
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:29Z
+      lastTransitionTime: 2026-12-29T11:36:24Z
       observedGeneration: 1
       status: 'True'
       type: PodReadyToStartContainers
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:29Z
+      lastTransitionTime: 2026-12-29T11:36:24Z
       observedGeneration: 1
       status: 'True'
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:33Z
+      lastTransitionTime: 2026-12-29T11:36:29Z
       observedGeneration: 1
       status: 'True'
       type: Ready
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:30Z
+      lastTransitionTime: 2026-12-29T11:36:26Z
       observedGeneration: 1
       status: 'True'
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:27Z
+      lastTransitionTime: 2026-12-29T11:36:22Z
       observedGeneration: 1
       status: 'True'
       type: PodScheduled
     containerStatuses:
-    - containerID: containerd://e85991f759bed2ccc0f078cf24548d1668e3b16da7415ec354d73af24551ce5a
+    - containerID: containerd://68ae53705d3812bdedbbfd01f82e5bb53dafa86d3fddeaa4486fd130cedd5147
       image: localhost/lab-librdkafka:dev
       imageID: sha256:4f2d5cf708e10c168cb4e32ed5a1548264e0f469225ffa64784cb1e11cb4c5eb
       lastState: {}
@@ -1219,7 +1219,7 @@ pods:
       started: true
       state:
         running:
-          startedAt: 2026-12-29T11:31:29Z
+          startedAt: 2026-12-29T11:36:25Z
       volumeMounts:
       - mountPath: /journal
         name: journal
@@ -1228,7 +1228,7 @@ pods:
         readOnly: true
         recursiveReadOnly: Disabled
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-42624
+        name: kube-api-access-bfpb8
         readOnly: true
         recursiveReadOnly: Disabled
     hostIP: 10.88.0.1
@@ -1238,7 +1238,7 @@ pods:
     - allocatedResources:
         cpu: 1m
         memory: 4Mi
-      containerID: containerd://c99b6d91c15d616d5a49bcf9e77b67d9f5ec1318aff5941a53a860562f52464e
+      containerID: containerd://73edfa2f78c5799e90e354f3296ae08826621b917e23df4d87f546903fb02db1
       image: localhost/evenkeel:dev
       imageID: sha256:8e55a26d4f9045fbb56b4a3cdaf34557bbe0110d859bdeb2e60cc47c328661ae
       lastState: {}
@@ -1254,7 +1254,7 @@ pods:
       started: true
       state:
         running:
-          startedAt: 2026-12-29T11:31:28Z
+          startedAt: 2026-12-29T11:36:23Z
       volumeMounts:
       - mountPath: /var/run/evenkeel
         name: evenkeel-id
@@ -1263,7 +1263,7 @@ pods:
         readOnly: true
         recursiveReadOnly: Disabled
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-42624
+        name: kube-api-access-bfpb8
         readOnly: true
         recursiveReadOnly: Disabled
     observedGeneration: 1
@@ -1272,7 +1272,7 @@ pods:
     podIPs:
     - ip: 10.88.0.7
     qosClass: Burstable
-    startTime: 2026-12-29T11:31:27Z
+    startTime: 2026-12-29T11:36:22Z
 - apiVersion: v1
   kind: Pod
   metadata:
@@ -1281,37 +1281,37 @@ pods:
       kafka.evenkeel.dev/assignor: CooperativeSticky
       kafka.evenkeel.dev/container: app
       kafka.evenkeel.dev/handover: Warm
-    creationTimestamp: 2026-12-29T11:31:52Z
+    creationTimestamp: 2026-12-29T11:36:54Z
     generation: 1
     labels:
-      kafka.evenkeel.dev/group: upgrade-warm-e4442e
-      kafka.evenkeel.dev/revision: 2c38df3194
+      kafka.evenkeel.dev/group: upgrade-warm-07f9f4
+      kafka.evenkeel.dev/revision: b972ce255d
       kafka.evenkeel.dev/seat: '2'
-    name: upgrade-warm-e4442e-50adb-2-p2
-    namespace: upgrade-warm-e4442e
+    name: upgrade-warm-07f9f4-c35d8-2-p2
+    namespace: upgrade-warm-07f9f4
     ownerReferences:
     - apiVersion: kafka.evenkeel.dev/v1alpha1
       controller: true
       kind: ConsumerGroup
-      name: upgrade-warm-e4442e
-      uid: 50adbc58-61ea-4697-9ef8-0d3298d37d94
-    resourceVersion: '647'
-    uid: ad838e1b-d38c-42fb-a225-f45e74dbf5a1
+      name: upgrade-warm-07f9f4
+      uid: c35d8681-322a-48f8-9940-3b4d6ae970cc
+    resourceVersion: '687'
+    uid: 41b511ab-ca31-4c1e-8abf-0cb9f4c84b11
   spec:
     containers:
     - env:
       - name: EVENKEEL_BOOTSTRAP_SERVERS
         value: 10.88.0.1:9092
       - name: EVENKEEL_GROUP_ID
-        value: upgrade-warm-e4442e
+        value: upgrade-warm-07f9f4
       - name: EVENKEEL_CLIENT_ID
-        value: upgrade-warm-e4442e-50adb-2-p2
+        value: upgrade-warm-07f9f4-c35d8-2-p2
       - name: EVENKEEL_INSTANCE_ID_FILE
         value: /var/run/evenkeel/id
       - name: EVENKEEL_INSTANCE_PROPERTIES_FILE
         value: /var/run/evenkeel/id.properties
       - name: EVENKEEL_TOPICS
-        value: upgrade-warm-e4442e-orders
+        value: upgrade-warm-07f9f4-orders
       - name: EVENKEEL_ASSIGNOR
         value: cooperative-sticky
       - name: EVENKEEL_ASSIGNOR_CLASS
@@ -1331,7 +1331,7 @@ pods:
         name: evenkeel-id
         readOnly: true
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-lxgt2
+        name: kube-api-access-5tmvk
         readOnly: true
     dnsPolicy: ClusterFirst
     enableServiceLinks: true
@@ -1349,11 +1349,11 @@ pods:
             apiVersion: v1
             fieldPath: metadata.uid
       - name: GATE_INSTANCE_ID
-        value: upgrade-warm-e4442e-50adb-2
+        value: upgrade-warm-07f9f4-c35d8-2
       - name: GATE_PORT
         value: '19742'
       - name: GATE_TICKET_HASH
-        value: b7d38f526fa1ae682e58f0147edd3c02af82d91acf4ccdcd2126613e811f2a3b
+        value: acd65c6c9e4d3a9ab30e0d210f48481f2909a34e88a2663a957b2b9b43e7308f
       image: localhost/evenkeel:released
       imagePullPolicy: IfNotPresent
       lifecycle:
@@ -1364,7 +1364,7 @@ pods:
             - await-pipes
         preStop:
           httpGet:
-            path: /stop/b7d38f526fa1ae682e58f0147edd3c02af82d91acf4ccdcd2126613e811f2a3b
+            path: /stop/acd65c6c9e4d3a9ab30e0d210f48481f2909a34e88a2663a957b2b9b43e7308f
             port: 19742
             scheme: HTTP
       name: evenkeel-gate
@@ -1402,7 +1402,7 @@ pods:
         name: evenkeel-go
         readOnly: true
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-lxgt2
+        name: kube-api-access-5tmvk
         readOnly: true
     nodeName: lab
     preemptionPolicy: PreemptLowerPriority
@@ -1426,7 +1426,7 @@ pods:
       tolerationSeconds: 300
     volumes:
     - hostPath:
-        path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-e4442e
+        path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-07f9f4
         type: Directory
       name: journal
     - emptyDir:
@@ -1441,7 +1441,7 @@ pods:
             fieldPath: metadata.annotations['kafka.evenkeel.dev/go']
           path: go
       name: evenkeel-go
-    - name: kube-api-access-lxgt2
+    - name: kube-api-access-5tmvk
       projected:
         defaultMode: 420
         sources:
@@ -1462,34 +1462,34 @@ pods:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:53Z
+      lastTransitionTime: 2026-12-29T11:36:56Z
       observedGeneration: 1
       status: 'True'
       type: PodReadyToStartContainers
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:53Z
+      lastTransitionTime: 2026-12-29T11:36:56Z
       observedGeneration: 1
       status: 'True'
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:52Z
+      lastTransitionTime: 2026-12-29T11:36:54Z
       message: corresponding condition of pod readiness gate "kafka.evenkeel.dev/seated" does not exist.
       observedGeneration: 1
       reason: ReadinessGatesNotReady
       status: 'False'
       type: Ready
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:54Z
+      lastTransitionTime: 2026-12-29T11:36:57Z
       observedGeneration: 1
       status: 'True'
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: 2026-12-29T11:31:52Z
+      lastTransitionTime: 2026-12-29T11:36:54Z
       observedGeneration: 1
       status: 'True'
       type: PodScheduled
     containerStatuses:
-    - containerID: containerd://e7fe9b4b207ef2ade7a2a22efb2a11cd11ee620ab5459afd5a2a52bf602a736e
+    - containerID: containerd://ab6852a02ad1bf97469cdd291d2d8c22f224c66675e58fa1c62d5839c06ee68d
       image: localhost/lab-librdkafka:dev
       imageID: sha256:4f2d5cf708e10c168cb4e32ed5a1548264e0f469225ffa64784cb1e11cb4c5eb
       lastState: {}
@@ -1500,7 +1500,7 @@ pods:
       started: true
       state:
         running:
-          startedAt: 2026-12-29T11:31:53Z
+          startedAt: 2026-12-29T11:36:56Z
       volumeMounts:
       - mountPath: /journal
         name: journal
@@ -1509,7 +1509,7 @@ pods:
         readOnly: true
         recursiveReadOnly: Disabled
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-lxgt2
+        name: kube-api-access-5tmvk
         readOnly: true
         recursiveReadOnly: Disabled
     hostIP: 10.88.0.1
@@ -1519,7 +1519,7 @@ pods:
     - allocatedResources:
         cpu: 1m
         memory: 4Mi
-      containerID: containerd://6b692d4569cf17ca20f3592b9317f2162d909b39e985c06de0fc7dc9b7fdb102
+      containerID: containerd://f52d45401a002b974bd318f27f59fc18584796ba2d84ac1f9ed365a81db90a9c
       image: localhost/evenkeel:dev
       imageID: sha256:8e55a26d4f9045fbb56b4a3cdaf34557bbe0110d859bdeb2e60cc47c328661ae
       lastState: {}
@@ -1535,7 +1535,7 @@ pods:
       started: true
       state:
         running:
-          startedAt: 2026-12-29T11:31:53Z
+          startedAt: 2026-12-29T11:36:55Z
       volumeMounts:
       - mountPath: /var/run/evenkeel
         name: evenkeel-id
@@ -1544,7 +1544,7 @@ pods:
         readOnly: true
         recursiveReadOnly: Disabled
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-lxgt2
+        name: kube-api-access-5tmvk
         readOnly: true
         recursiveReadOnly: Disabled
     observedGeneration: 1
@@ -1553,52 +1553,8 @@ pods:
     podIPs:
     - ip: 10.88.0.10
     qosClass: Burstable
-    startTime: 2026-12-29T11:31:52Z
+    startTime: 2026-12-29T11:36:54Z
 revisions:
-- apiVersion: apps/v1
-  data:
-    bootstrapServers: 10.88.0.1:9092
-    consumer:
-      assignor: CooperativeSticky
-    handover: Warm
-    template:
-      spec:
-        containers:
-        - env:
-          - name: LAB_JOURNAL
-            value: /journal
-          image: localhost/lab-librdkafka:dev
-          imagePullPolicy: Never
-          name: app
-          volumeMounts:
-          - mountPath: /journal
-            name: journal
-        terminationGracePeriodSeconds: 600
-        volumes:
-        - hostPath:
-            path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-e4442e
-            type: Directory
-          name: journal
-    topicPattern: null
-    topics:
-    - upgrade-warm-e4442e-orders
-  kind: ControllerRevision
-  metadata:
-    creationTimestamp: 2026-12-29T11:31:45Z
-    labels:
-      kafka.evenkeel.dev/group: upgrade-warm-e4442e
-      kafka.evenkeel.dev/revision: 2c38df3194
-    name: upgrade-warm-e4442e-50adb-2c38df3194
-    namespace: upgrade-warm-e4442e
-    ownerReferences:
-    - apiVersion: kafka.evenkeel.dev/v1alpha1
-      controller: true
-      kind: ConsumerGroup
-      name: upgrade-warm-e4442e
-      uid: 50adbc58-61ea-4697-9ef8-0d3298d37d94
-    resourceVersion: '570'
-    uid: 42d496cf-2357-4339-91e6-65fba3b3cfd8
-  revision: 2
 - apiVersion: apps/v1
   data:
     bootstrapServers: 10.88.0.1:9092
@@ -1622,42 +1578,86 @@ revisions:
         terminationGracePeriodSeconds: 600
         volumes:
         - hostPath:
-            path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-e4442e
+            path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-07f9f4
             type: Directory
           name: journal
     topicPattern: null
     topics:
-    - upgrade-warm-e4442e-orders
+    - upgrade-warm-07f9f4-orders
   kind: ControllerRevision
   metadata:
-    creationTimestamp: 2026-12-29T11:31:27Z
+    creationTimestamp: 2026-12-29T11:36:22Z
     labels:
-      kafka.evenkeel.dev/group: upgrade-warm-e4442e
-      kafka.evenkeel.dev/revision: 4a20122c65
-    name: upgrade-warm-e4442e-50adb-4a20122c65
-    namespace: upgrade-warm-e4442e
+      kafka.evenkeel.dev/group: upgrade-warm-07f9f4
+      kafka.evenkeel.dev/revision: 06ed391443
+    name: upgrade-warm-07f9f4-c35d8-06ed391443
+    namespace: upgrade-warm-07f9f4
     ownerReferences:
     - apiVersion: kafka.evenkeel.dev/v1alpha1
       controller: true
       kind: ConsumerGroup
-      name: upgrade-warm-e4442e
-      uid: 50adbc58-61ea-4697-9ef8-0d3298d37d94
-    resourceVersion: '439'
-    uid: 9bb78f17-be41-4544-98c1-64d5e5de9a12
+      name: upgrade-warm-07f9f4
+      uid: c35d8681-322a-48f8-9940-3b4d6ae970cc
+    resourceVersion: '463'
+    uid: 2fcfea5e-53a6-4880-a3be-9c5646012c59
   revision: 1
+- apiVersion: apps/v1
+  data:
+    bootstrapServers: 10.88.0.1:9092
+    consumer:
+      assignor: CooperativeSticky
+    handover: Warm
+    template:
+      spec:
+        containers:
+        - env:
+          - name: LAB_JOURNAL
+            value: /journal
+          image: localhost/lab-librdkafka:dev
+          imagePullPolicy: Never
+          name: app
+          volumeMounts:
+          - mountPath: /journal
+            name: journal
+        terminationGracePeriodSeconds: 600
+        volumes:
+        - hostPath:
+            path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-07f9f4
+            type: Directory
+          name: journal
+    topicPattern: null
+    topics:
+    - upgrade-warm-07f9f4-orders
+  kind: ControllerRevision
+  metadata:
+    creationTimestamp: 2026-12-29T11:36:46Z
+    labels:
+      kafka.evenkeel.dev/group: upgrade-warm-07f9f4
+      kafka.evenkeel.dev/revision: b972ce255d
+    name: upgrade-warm-07f9f4-c35d8-b972ce255d
+    namespace: upgrade-warm-07f9f4
+    ownerReferences:
+    - apiVersion: kafka.evenkeel.dev/v1alpha1
+      controller: true
+      kind: ConsumerGroup
+      name: upgrade-warm-07f9f4
+      uid: c35d8681-322a-48f8-9940-3b4d6ae970cc
+    resourceVersion: '601'
+    uid: 2a1bd7d5-0fb4-459a-bbb7-c8fc930b505f
+  revision: 2
 rolling:
   apiVersion: kafka.evenkeel.dev/v1alpha1
   kind: ConsumerGroup
   metadata:
     annotations:
       kubectl.kubernetes.io/last-applied-configuration: |
-        {"apiVersion":"kafka.evenkeel.dev/v1alpha1","kind":"ConsumerGroup","metadata":{"annotations":{},"name":"upgrade-warm-e4442e","namespace":"upgrade-warm-e4442e"},"spec":{"consumer":{"assignor":"CooperativeSticky"},"kafka":{"bootstrapServers":"10.88.0.1:9092"},"rollout":{"batchSize":1,"handover":"Warm"},"scaling":{"maxReplicas":3},"template":{"spec":{"containers":[{"env":[{"name":"LAB_JOURNAL","value":"/journal"},{"name":"LAB_STOP_AFTER_FILE","value":"/journal/$(EVENKEEL_CLIENT_ID).exit"}],"image":"localhost/lab-librdkafka:dev","imagePullPolicy":"Never","name":"app","volumeMounts":[{"mountPath":"/journal","name":"journal"}]}],"terminationGracePeriodSeconds":600,"volumes":[{"hostPath":{"path":"/var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-e4442e","type":"Directory"},"name":"journal"}]}},"topics":["upgrade-warm-e4442e-orders"]}}
-    creationTimestamp: 2026-12-29T11:31:27Z
+        {"apiVersion":"kafka.evenkeel.dev/v1alpha1","kind":"ConsumerGroup","metadata":{"annotations":{},"name":"upgrade-warm-07f9f4","namespace":"upgrade-warm-07f9f4"},"spec":{"consumer":{"assignor":"CooperativeSticky"},"kafka":{"bootstrapServers":"10.88.0.1:9092"},"rollout":{"batchSize":1,"handover":"Warm"},"scaling":{"maxReplicas":3},"template":{"spec":{"containers":[{"env":[{"name":"LAB_JOURNAL","value":"/journal"},{"name":"LAB_STOP_AFTER_FILE","value":"/journal/$(EVENKEEL_CLIENT_ID).exit"}],"image":"localhost/lab-librdkafka:dev","imagePullPolicy":"Never","name":"app","volumeMounts":[{"mountPath":"/journal","name":"journal"}]}],"terminationGracePeriodSeconds":600,"volumes":[{"hostPath":{"path":"/var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-07f9f4","type":"Directory"},"name":"journal"}]}},"topics":["upgrade-warm-07f9f4-orders"]}}
+    creationTimestamp: 2026-12-29T11:36:22Z
     generation: 3
-    name: upgrade-warm-e4442e
-    namespace: upgrade-warm-e4442e
-    resourceVersion: '654'
-    uid: 50adbc58-61ea-4697-9ef8-0d3298d37d94
+    name: upgrade-warm-07f9f4
+    namespace: upgrade-warm-07f9f4
+    resourceVersion: '682'
+    uid: c35d8681-322a-48f8-9940-3b4d6ae970cc
   spec:
     consumer:
       assignor: CooperativeSticky
@@ -1691,76 +1691,76 @@ rolling:
         terminationGracePeriodSeconds: 600
         volumes:
         - hostPath:
-            path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-e4442e
+            path: /var/tmp/evenkeel-lab/state/evenkeel-lab/scenes/upgrade-warm-07f9f4
             type: Directory
           name: journal
     topics:
-    - upgrade-warm-e4442e-orders
+    - upgrade-warm-07f9f4-orders
   status:
     assignor: cooperative-sticky
     conditions:
-    - lastTransitionTime: 2026-12-29T11:31:45Z
-      message: 'Rolling out revision 2c38df3194, 2 pods to go: waiting for pod upgrade-warm-e4442e-50adb-1-p1 to exit'
+    - lastTransitionTime: 2026-12-29T11:36:46Z
+      message: 'Rolling out revision b972ce255d, 2 pods to go: waiting for pod upgrade-warm-07f9f4-c35d8-1-p1 to exit'
       observedGeneration: 3
       reason: RollingOut
       status: 'False'
       type: Ready
-    - lastTransitionTime: 2026-12-29T11:31:45Z
-      message: 'Rolling out revision 2c38df3194, 2 pods to go: waiting for pod upgrade-warm-e4442e-50adb-1-p1 to exit'
+    - lastTransitionTime: 2026-12-29T11:36:46Z
+      message: 'Rolling out revision b972ce255d, 2 pods to go: waiting for pod upgrade-warm-07f9f4-c35d8-1-p1 to exit'
       observedGeneration: 3
       reason: RollingOut
       status: 'True'
       type: Reconciling
-    - lastTransitionTime: 2026-12-29T11:31:27Z
+    - lastTransitionTime: 2026-12-29T11:36:22Z
       message: ''
       observedGeneration: 3
       reason: AsExpected
       status: 'False'
       type: Stalled
-    - lastTransitionTime: 2026-12-29T11:31:27Z
+    - lastTransitionTime: 2026-12-29T11:36:22Z
       message: ''
       observedGeneration: 3
       reason: AsExpected
       status: 'True'
       type: KafkaReadable
-    - lastTransitionTime: 2026-12-29T11:31:27Z
+    - lastTransitionTime: 2026-12-29T11:36:22Z
       message: ''
       observedGeneration: 3
       reason: AsExpected
       status: 'True'
       type: CommitsKept
-    - lastTransitionTime: 2026-12-29T11:31:44Z
+    - lastTransitionTime: 2026-12-29T11:36:40Z
       message: ''
       observedGeneration: 3
       reason: AsExpected
       status: 'True'
       type: MembersBusy
-    - lastTransitionTime: 2026-12-29T11:31:44Z
+    - lastTransitionTime: 2026-12-29T11:36:40Z
       message: ''
       observedGeneration: 3
       reason: AsExpected
       status: 'True'
       type: SettingsMatch
-    - lastTransitionTime: 2026-12-29T11:31:27Z
+    - lastTransitionTime: 2026-12-29T11:36:22Z
       message: ''
       observedGeneration: 3
       reason: AsExpected
       status: 'True'
       type: PodsJoined
-    - lastTransitionTime: 2026-12-29T11:31:27Z
+    - lastTransitionTime: 2026-12-29T11:36:22Z
       message: ''
       observedGeneration: 3
       reason: AsExpected
       status: 'True'
       type: ReplicasOwned
-    - lastTransitionTime: 2026-12-29T11:31:27Z
+    - lastTransitionTime: 2026-12-29T11:36:22Z
       message: ''
       observedGeneration: 3
       reason: AsExpected
       status: 'True'
       type: AbleToScale
     desiredReplicas: 3
-    goodRevision: 2c38df3194
+    goodRevision: b972ce255d
     idleMembers: 0
     lag: 6
     lagSeconds: 0
@@ -1770,42 +1770,42 @@ rolling:
     operator: evenkeel/evenkeel
     otherMembers: 0
     partitions: 6
-    progressedAt: 2026-12-29T11:31:52.617376432Z
+    progressedAt: 2026-12-29T11:36:54.106390888Z
     readyReplicas: 2
     rebalances:
-    - at: 2026-12-29T11:31:44.095536724Z
+    - at: 2026-12-29T11:36:40.570064514Z
       cause: Resize
       message: Evenkeel resized the group from 0 to 3 pods
     replicas: 4
     restartSeconds: 0
-    revision: 2c38df3194
+    revision: b972ce255d
     seats:
     - number: 0
       phase: Held
-      pod: upgrade-warm-e4442e-50adb-0-p2
-      revision: 2c38df3194
-      since: 2026-12-29T11:31:52.617376432Z
+      pod: upgrade-warm-07f9f4-c35d8-0-p2
+      revision: b972ce255d
+      since: 2026-12-29T11:36:54.106390888Z
     - number: 1
       phase: Stopping
-      pod: upgrade-warm-e4442e-50adb-1-p1
-      revision: 2c38df3194
-      since: 2026-12-29T11:31:54.930266745Z
+      pod: upgrade-warm-07f9f4-c35d8-1-p1
+      revision: b972ce255d
+      since: 2026-12-29T11:36:56.218007368Z
       successor:
-        pod: upgrade-warm-e4442e-50adb-1-p2
+        pod: upgrade-warm-07f9f4-c35d8-1-p2
         requested: true
-        revision: 2c38df3194
-        since: 2026-12-29T11:31:47.828676699Z
+        revision: b972ce255d
+        since: 2026-12-29T11:36:49.1545213Z
     - number: 2
       phase: Held
-      pod: upgrade-warm-e4442e-50adb-2-p1
-      revision: 4a20122c65
-      since: 2026-12-29T11:31:44.115294545Z
+      pod: upgrade-warm-07f9f4-c35d8-2-p1
+      revision: 06ed391443
+      since: 2026-12-29T11:36:45.598613597Z
       successor:
-        pod: upgrade-warm-e4442e-50adb-2-p2
+        pod: upgrade-warm-07f9f4-c35d8-2-p2
         requested: true
-        revision: 2c38df3194
-        since: 2026-12-29T11:31:52.617376432Z
-    selector: kafka.evenkeel.dev/group=upgrade-warm-e4442e
+        revision: b972ce255d
+        since: 2026-12-29T11:36:54.106390888Z
+    selector: kafka.evenkeel.dev/group=upgrade-warm-07f9f4
     sizeReason: 6 partitions can keep 6 members busy under cooperative-sticky; maxReplicas is 3
     state: Stable
     updatedReplicas: 3

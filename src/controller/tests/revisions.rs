@@ -100,9 +100,13 @@ async fn nor_when_the_revisions_may_not_be_read() {
     drop(replica);
     let highest = lose_status_and_pods(&cluster);
     cluster.fail(LIST, FORBIDDEN, ALWAYS);
-    let _replica = cluster.start("second");
+    let replica = cluster.start("second");
     comes_back_above(&cluster, highest).await;
     assert_eq!(cluster.events_of("Warning ActionFailed: Cannot keep the revision history").len(), 1);
+    drop(replica);
+    let highest = lose_status_and_pods(&cluster);
+    let _replica = cluster.start("third");
+    comes_back_above(&cluster, highest).await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,12 +1,10 @@
 //! Settings that cost this group something. Each piece names the setting and a value.
 
-use jiff::SignedDuration;
-
 use super::{departures::Dropouts, roster::Roster};
 use crate::api::{Consumer, Handover, Rebalance, Recommendation, USUAL_SESSION_SECONDS};
 use crate::group::names::{Assignor, KafkaName, Protocol};
 use crate::group::snapshot::{Snapshot, State};
-use crate::plan::model::{count, passed, some_of};
+use crate::plan::model::{count, deadlines::LATELY, passed, some_of};
 use crate::plan::{membership::Shape, seat::Seats};
 
 /// The defaults of Java's client and librdkafka.
@@ -160,7 +158,7 @@ fn range(snapshot: &Snapshot, is_classic: bool) -> Option<Recommendation> {
 }
 
 fn eager(assignor: Assignor, known: &Known, seats: &Seats, snapshot: &Snapshot) -> Option<Recommendation> {
-    let recent = known.history.iter().filter(|it| !passed(it.at, SignedDuration::from_hours(1), seats.now));
+    let recent = known.history.iter().filter(|it| !passed(it.at, LATELY, seats.now));
     let recent = recent.fold(0, |sum: u32, it| sum.saturating_add(it.count.unwrap_or(1)));
     let cost = format!(
         "Under {} every partition stops in each rebalance, and there were {OFTEN} or more in the last hour",

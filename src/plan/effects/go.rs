@@ -2,20 +2,21 @@
 
 use crate::api::{Handover, IdState, Phase, Seat};
 use crate::plan::model::deadlines::{KUBELET_REST, LATE_NEWCOMER};
-use crate::plan::model::{Action, Life, Pod};
+use crate::plan::model::{Action, Pod};
 use crate::plan::{membership::Membership, seat::Seats};
 
 pub fn say_go(seats: &Seats, members: &Membership, old_pods_clash: bool) -> Vec<Action> {
     let in_use = seats.iter().filter(|seat| seat.is_in_use()).filter_map(|seat| Some((seat, seats.pod(seat)?)));
     let held_back = in_use.filter(|(seat, pod)| {
         let must_wait = old_pods_clash && !seats.is_outdated(seat) && seat.dead_members.is_empty();
-        pod.is_present() && pod.is_held_back() && !must_wait && !id_is_taken(seats, pod)
+        pod.is_present() && pod.is_held_back() && !must_wait
     });
-    let (newcomers, mut released): (Vec<_>, Vec<_>) = held_back.partition(|(seat, _)| seat.id == IdState::Unused);
+    // The first release stored no `id`.
+    let is_newcomer = |seat: &Seat| seat.id == IdState::Unused || seat.is_new();
+    let (newcomers, mut released): (Vec<_>, Vec<_>) = held_back.partition(|(seat, _)| is_newcomer(seat));
     let (arrived, late): (Vec<_>, Vec<_>) = newcomers.into_iter().partition(|(_, pod)| members.has_arrived(pod));
     let about_to_be_made = |seat: &Seat| {
-        (seat.id, seat.phase) == (IdState::Unused, Phase::Pending)
-            && seats.next_revision(seat).handover == Handover::Warm
+        is_newcomer(seat) && seat.phase == Phase::Pending && seats.next_revision(seat).handover == Handover::Warm
     };
     let have_waited = |duration| arrived.iter().filter(|(_, pod)| members.has_waited(pod, duration, seats.now)).count();
     let more_are_coming = seats.iter().any(about_to_be_made)
@@ -26,10 +27,4 @@ pub fn say_go(seats: &Seats, members: &Membership, old_pods_clash: bool) -> Vec<
     }
     let go = |(seat, pod): (&Seat, &Pod)| Action::Go { pod: pod.name.clone(), uid: pod.uid.clone(), seat: seat.number };
     released.into_iter().map(go).collect()
-}
-
-/// The seats say that it is not; this guards against a status that someone has put back.
-fn id_is_taken(seats: &Seats, pod: &Pod) -> bool {
-    let mut others = seats.observation.pods.iter().filter(|other| other.seat == pod.seat && other.name != pod.name);
-    others.any(|other| other.has_id && !other.is_held_back() && other.life != Life::Exited)
 }

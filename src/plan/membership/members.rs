@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::death::{self, Death};
 use super::sighting::{Owner, Sighting};
-use crate::api::{Phase, Seat};
+use crate::api::{Identity, Phase, Seat};
 use crate::group::snapshot::{Member, Snapshot};
 use crate::plan::model::deadlines::{KUBELET_LAG, READINESS, RECOVERY, STEADY_COUNT, passed, seconds};
 use crate::plan::model::{Gate, Life, Observation, Pod};
@@ -137,7 +137,10 @@ impl<'a> Membership<'a> {
         let own = Own { member, group, removable, seen: seen.at, doubtful: false, death, beside: pod };
         let seat =
             if let Owner::Named(number) | Owner::Addressed(number) = seen.owner { seats.get(number) } else { None };
-        match (seen.owner, seat) {
+        // A call that timed out may have made a pod that the watch has yet to show.
+        let is_in_sight = |seat: &&Seat| Identity::names_pod(&member.client_id, &seat.pod) || own.is_listed(seat);
+        match (seen.owner, seat.filter(|seat| member.instance_id.is_some() || seen.pod.is_some() || is_in_sight(seat)))
+        {
             (_, Some(seat)) => {
                 seen.was_listed |= seat.phase != Phase::Lost && own.is_listed(seat);
                 let listed = seen.was_listed.then_some(Death::Ended);
@@ -240,14 +243,12 @@ impl<'a> Membership<'a> {
 
     fn has_finished_starting(&self, seats: &Seats, seat: &Seat, pod: &Pod) -> bool {
         let Some(since) = pod.running_since().filter(|_| pod.is_present() && pod.is_held_back()) else { return false };
-        let joined = if pod.name == seat.pod {
-            self.has_joined(seat)
-        } else {
-            let in_pod = |own: &Own| own.group.is_none() && own.beside.is_some_and(|beside| beside.name == pod.name);
-            let untraced = self.untraced.contains(&seat.number) && seats.pod(seat).is_some_and(|pod| pod.has_id);
-            self.of(seat).iter().any(|own| in_pod(own) && !own.is_dead(seat))
-                || (untraced && self.untraced_spare > 0 && passed(since, READINESS, seats.now))
-        };
+        let beside = Some(&pod.name).filter(|name| **name != seat.pod);
+        let in_pod = |own: &Own| own.group.is_none() && own.beside.map(|pod| &pod.name) == beside && !own.is_dead(seat);
+        let has_spare = self.untraced_spare > 0 && seats.pod(seat).is_some_and(|pod| pod.has_id);
+        let by_count =
+            self.untraced.contains(&seat.number) && if beside.is_some() { has_spare } else { self.has_joined(seat) };
+        let joined = self.of(seat).iter().any(in_pod) || (by_count && passed(since, READINESS, seats.now));
         match pod.gate {
             Some(Gate::Waiting) => pod.restarts == 0 || passed(since, KUBELET_LAG, seats.now),
             Some(Gate::Closed) => joined,

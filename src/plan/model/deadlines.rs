@@ -114,6 +114,8 @@ pub const RECONCILING: SignedDuration = seconds(30);
 pub const SECOND_ROUND: SignedDuration = seconds(30);
 /// Rebalances with the same cause this close together make one entry in the history.
 pub const IN_A_ROW: SignedDuration = SignedDuration::from_mins(10);
+/// Advice on the assignor counts the rebalances of this time.
+pub const LATELY: SignedDuration = SignedDuration::from_hours(1);
 /// A change of ours that takes longer explains no rebalance any more.
 pub const LONGEST_CHANGE: SignedDuration = SignedDuration::from_mins(15);
 /// Snapshots are 5 s apart, so over less than this a member's speed would be mostly error.

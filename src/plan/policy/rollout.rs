@@ -85,8 +85,9 @@ pub fn roll_down_seats(seats: &Seats, members: &Membership) -> Vec<Proposal> {
 
 fn is_failing(seats: &Seats, members: &Membership, seat: &Seat) -> bool {
     let Some(pod) = seats.pod(seat) else { return false };
-    let never_counted =
-        seat.phase == Phase::Starting && members.untraced.contains(&seat.number) && !members.has_joined(seat);
+    // Counts cannot tell which pod is missing, so only one that has never worked, nor has its revision, is taken to be.
+    let is_suspect = seat.phase == Phase::Starting && !seats.runs_stable(seat);
+    let never_counted = is_suspect && members.untraced.contains(&seat.number) && !members.has_joined(seat);
     let absent_since = members.absences.get(&seat.pod).copied().or(pod.running_since().filter(|_| never_counted));
     pod.is_failing() || absent_since.is_some_and(|since| seats.passed(since, OUTSIDE_THE_GROUP))
 }
@@ -117,8 +118,8 @@ fn may_start_batch(seats: &Seats, members: &Membership) -> bool {
 
 fn hand_over(seats: &Seats, members: &Membership, seat: &Seat, why: &str) -> [Proposal; 2] {
     let (handover, revision) = (seats.observation.spec.handover(), seats.revision());
-    let consuming = seats.pod(seat).is_some_and(|pod| pod.running_since().is_some() && pod.gate != Some(Gate::Waiting));
-    let surges = handover == Handover::Surge && (consuming || members.has_joined(seat));
+    let runs = seats.pod(seat).is_some_and(|pod| pod.running_since().is_some() && pod.gate != Some(Gate::Waiting));
+    let surges = handover == Handover::Surge && (members.has_joined(seat) || (runs && seats.runs_stable(seat)));
     let event = if surges { Event::StartReplacement } else { Event::Replace(ReplaceReason::Rollout) };
     let message =
         format!("Replacing pod {} (Rollout) with revision {revision}, by a {handover:?} handover: {why}", seat.pod);

@@ -6,6 +6,8 @@
 //!                          └─────> Lost                       the same, with no proof that the pod has exited
 //! ```
 //!
+//! `restore` makes the seats that these events start from. It also ends a canary's turn when the template changes.
+//!
 //! An id is handed on only with proof that its holder has exited. Without proof the seat is retired and a new one
 //! opened, which costs a rebalance but cannot put two processes on one id.
 
@@ -109,6 +111,7 @@ fn transition(mut seat: Seat, event: Event, seats: &Seats) -> (Option<Seat>, Opt
             if reason == ReplaceReason::Rollout {
                 (seat.canary, seat.revision) = (is_unproved, Some(seats.revision().into()));
             }
+            // The handover is that of the next pod's revision. A Surge pod has no id to hand on.
             let (next, has_id) = (seats.next_revision(&seat), seats.pod(&seat).is_some_and(|pod| pod.has_id));
             let keeps_id = match reason {
                 ReplaceReason::Rollout => next.handover != Handover::Surge,

@@ -18,13 +18,19 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
     let next_number = status.next_seat.unwrap_or(observation.first_unused_seat);
     let mut seats = Seats { observation, calls, now, all, next_number, stable, excused: None, notes: Vec::new() };
     for pod in pods {
-        if let Some(phase) = seats.get(pod.seat).is_none().then(|| phase_of(observation, pod)).flatten() {
-            let turn = Identity::turn_of(&pod.name).saturating_add(SKIPPED_TURNS);
-            let (revision, withdrawn) = (Some(pod.revision.clone()), Some(identity.pod_name(pod.seat, turn)));
+        let turn = Identity::turn_of(&pod.name);
+        // Someone has put an earlier status back.
+        let is_behind = |seat: &Seat| !seat.is_retired() && !pod.is_held_back() && Identity::turn_of(&seat.pod) < turn;
+        let known = seats.get(pod.seat);
+        let status_lost = status.next_seat.is_none() || known.is_some();
+        if let Some(phase) = known.is_none_or(is_behind).then(|| phase_of(observation, pod, status_lost)).flatten() {
+            let withdrawn = Some(identity.pod_name(pod.seat, turn.saturating_add(SKIPPED_TURNS)));
+            let revision = Some(pod.revision.clone());
+            seats.all.retain(|seat| seat.number != pod.seat);
             seats.all.push(Seat { phase, revision, withdrawn, ..Seat::new(pod.seat, pod.name.clone(), now) });
         }
     }
-    let members = observation.snapshot.iter().filter(|_| next_number == 0).flat_map(|snapshot| &snapshot.members);
+    let members = observation.snapshot.iter().filter(|_| status.seats.is_empty()).flat_map(|it| &it.members);
     let in_group = members.filter_map(|member| identity.seat_of_instance(member.instance_id.as_ref()?));
     let highest = seats.iter().map(|seat| seat.number).chain(pods.iter().map(|pod| pod.seat)).chain(in_group).max();
     if let Some(highest) = highest.filter(|number| *number >= next_number) {
@@ -51,9 +57,8 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
 
 /// For a pod whose seat status lacks: status was lost, a call that timed out made the pod after its seat was given up,
 /// or the pod was given up for lost and has joined again.
-fn phase_of(observation: &Observation, pod: &Pod) -> Option<Phase> {
-    let Observation { identity, status, pods, snapshot, .. } = *observation;
-    let status_lost = status.next_seat.is_none();
+fn phase_of(observation: &Observation, pod: &Pod, status_lost: bool) -> Option<Phase> {
+    let Observation { identity, pods, snapshot, .. } = *observation;
     // A pod that has no go may be a successor whose holder still runs, so it never gets a seat.
     let is_later =
         |other: &Pod| other.seat == pod.seat && Identity::turn_of(&other.name) > Identity::turn_of(&pod.name);

@@ -1,9 +1,9 @@
 //! The user's limits on a size: floors, pauses, steps, and a fallback.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use crate::api::{Problem, Scaling};
-use crate::plan::model::{Size, Steady, count, passed};
+use crate::plan::model::{Size, Steady, count, deadlines::seconds, passed};
 
 const USUAL_PERIOD: u32 = 60;
 const USUAL_FALLBACK_AFTER: u32 = 60;
@@ -40,7 +40,7 @@ impl Bounds {
     /// The fallback, once it is due.
     pub fn fallback(&mut self, scaling: &Scaling, readable: bool, now: Timestamp) -> Option<Size> {
         let after = scaling.fallback.and_then(|fallback| fallback.after_seconds).unwrap_or(USUAL_FALLBACK_AFTER);
-        self.unreadable.after(SignedDuration::from_secs(after.into()), (!readable).then_some(()), now)?;
+        self.unreadable.after(seconds(after), (!readable).then_some(()), now)?;
         let pods = scaling.fallback?.replicas;
         let reason = format!("the group has not been readable for {after} s, and fallback.replicas is {pods}");
         Some(Size { pods, reason })
@@ -59,7 +59,7 @@ impl Bounds {
             (present, "scaling is paused".into())
         } else if steps.paused == Some(true) {
             (present, format!("{name} is paused"))
-        } else if changed.is_some_and(|at| !passed(at, SignedDuration::from_secs(period.into()), now)) {
+        } else if changed.is_some_and(|at| !passed(at, seconds(period), now)) {
             (present, format!("{name} allows one step in {period} s"))
         } else {
             let step = steps.max_step.unwrap_or(u32::MAX);

@@ -1,11 +1,11 @@
 //! When a group with no minimum goes to zero pods, and when it wakes.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::case::{Case, declares_topics};
 use crate::api::{Asleep, Problem, Spec};
 use crate::group::{lag::PartitionLag, names::OffsetReset, snapshot::Snapshot};
-use crate::plan::model::{count, deadlines::LONGEST_SLEEP, passed};
+use crate::plan::model::{count, deadlines::LONGEST_SLEEP, deadlines::seconds, passed};
 
 /// When the group last had work, and the sum of its end offsets then.
 #[derive(Debug, Default)]
@@ -46,7 +46,7 @@ impl Activity {
         if unread > threshold || arrived || blind || commits_age || (has_pods && (self.0.is_none() || !complete)) {
             self.0 = Some((now, ends));
         }
-        if self.0.is_some_and(|(at, _)| !passed(at, SignedDuration::from_secs(sleep.after_seconds.into()), now)) {
+        if self.0.is_some_and(|(at, _)| !passed(at, seconds(sleep.after_seconds), now)) {
             return Rest::Awake;
         }
         if !complete {

@@ -4,7 +4,7 @@ use super::world::*;
 use crate::{
     api::IdState,
     group::names::Protocol,
-    plan::{Action, Gate, Outcome, Reason},
+    plan::{Action, Gate, Life, Outcome, Reason},
 };
 
 fn go_times_out(action: &Action) -> Option<Outcome> {
@@ -112,4 +112,20 @@ fn new_pods_join_together_though_one_had_to_be_made_again() {
     world.frozen.clear();
     world.run_until(World::is_done);
     assert_eq!((world.members.len(), world.rebalances), (4, 1));
+}
+
+#[test]
+fn new_pods_that_the_first_release_made_join_together() {
+    let mut world = World::settled(4, manual("Warm", 1));
+    world.edit(manual("Warm", 3));
+    world.run_until(|world| world.present().len() == 3);
+    world.status.seats.iter_mut().for_each(|seat| seat.id = IdState::Given);
+    world.restart_operator();
+    let late = pod_name(2, 1);
+    for _ in 0..10 {
+        world.pod(&late).life = Life::Starting;
+        world.step();
+    }
+    assert_eq!(world.gate(&pod_name(1, 1)), Some(Gate::Waiting));
+    world.settle();
 }

@@ -46,3 +46,17 @@ fn the_member_of_a_pod_that_has_ended_is_removed_though_status_is_lost_in_an_out
         assert_eq!((world.removals(), world.seat_numbers(), world.members.len()), (vec![1], vec![0, 1, 3], 3));
     }
 }
+
+#[test]
+fn an_earlier_status_that_is_put_back_restarts_no_pod_and_hands_no_id_on() {
+    for handover in ["Cold", "Warm"] {
+        let mut world = World::settled(2, manual(handover, 2));
+        let earlier = world.status.clone();
+        world.delete_pod(&pod_name(0, 1));
+        world.run(30);
+        world.actions.clear();
+        world.status = earlier;
+        world.run(60);
+        assert_eq!((&world.seat(0).pod, &world.actions[..]), (&pod_name(0, 2), &[][..]), "{handover}");
+    }
+}

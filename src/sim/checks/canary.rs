@@ -22,13 +22,11 @@ pub fn judge(decision: &Decision) -> Judgement {
         Some(next) if next != stable => {
             let mut pods = world.cluster.pods.iter().filter(|pod| pod.app.revision == *next);
             let proved = pods.any(|pod| has_proved(world, pod, world.app(stable)));
-            // Allowed: behind NAT, a stranger or a dead member makes up the count for a pod that has not joined.
-            let is_ours = |client: usize| world.kafka.clients[client].alive && world.cluster.pod_of(client).is_some();
-            let shown = world.fresh_snapshot().into_iter().flat_map(|taken| &taken.snapshot.members);
-            let mut dynamic = shown.filter(|shown| shown.instance_id.is_none());
-            let by_count = world.cluster.nat
-                && dynamic.any(|shown| !world.kafka.members.iter().any(|it| it.id() == shown.id && is_ours(it.client)));
-            require!(proved || by_count, CanaryFirst, "{next} is taken for stable, and has not proved itself");
+            require!(
+                proved || world.count_misleads(),
+                CanaryFirst,
+                "{next} is taken for stable, and has not proved itself"
+            );
         }
         Some(_) if *stable != app.revision => return judge_canary(decision, stable),
         Some(_) => {}
@@ -58,9 +56,11 @@ fn has_proved(world: &World, pod: &Pod, stable: &App) -> bool {
     let old = || world.cluster.present().filter(is_old).map(|(_, old)| &old.app);
     let uses_id = pod.app.is_static() || !pod.app.is_given_id() || !old().any(|old| old.is_static());
     let missed = Partitions::of_topics(pod.app.topics) - pod.app.subscription();
+    // Allowed: behind NAT, nothing says whose a dynamic member's topics are.
+    let is_shown = |old: &App| !world.cluster.nat || (old.is_static() && pod.app.is_static());
     clients().any(|client| client.has_joined)
         && uses_id
-        && !old().any(|old| missed.overlaps(old.subscription()))
+        && !old().any(|old| missed.overlaps(old.subscription()) && is_shown(old))
         && (is_idle || had_no_partition || clients().any(|client| client.has_committed))
 }
 

@@ -2,11 +2,12 @@
 
 use crate::{
     api::{Phase, Seat, Status, Strategy},
-    group::names::Protocol,
+    group::{names::Protocol, snapshot::Member},
     plan::{Action, Plan},
     sim::{
+        app::Flaw,
         cluster::{
-            pod::{Pod, PodId, Process},
+            pod::{Object, Pod, PodId, Process},
             resource::Resource,
         },
         operator::snapshots::Taken,
@@ -70,7 +71,12 @@ impl<'a> Decision<'a> {
         // A call that timed out made it, after its seat had been given up and forgotten.
         let came_late = before.is_none() && self.stored.next_seat.is_some_and(|next| pod.seat < next);
         let is_idle = !self.world.is_at_work(id) && (!self.world.is_consuming(id) || self.seems_down(id));
-        if is_idle || before.is_some_and(is_extra) || came_late {
+        // Allowed: where the count falls short, a pod that was never seen to work, nor its revision, takes the blame.
+        let is_suspect = self.world.is_untraced(pod)
+            && self.is_given_up(id)
+            && before.is_none_or(|seat| seat.phase == Phase::Starting)
+            && self.world.now - pod.object.created >= STARTS_WITHIN;
+        if is_idle || is_suspect || before.is_some_and(is_extra) || came_late {
             Ground::Spare
         } else if !keeps_seat && replacement.is_none() && !opens_seats {
             Ground::Shrink
@@ -88,13 +94,15 @@ impl<'a> Decision<'a> {
     /// Allowed: it is at work, but what has reached the operator says otherwise. No news alone is not enough, unless
     /// its revision has never worked or it has had the time to start.
     fn seems_down(&self, id: PodId) -> bool {
-        let revision = &self.pod(id).app.revision;
-        let is_given_up =
-            *revision != self.resource.app.revision && self.plan.stable_revision.as_ref() != Some(revision);
         self.world.operator.cache.object(id).is_some_and(|heard| {
             let is_late = self.world.now - heard.created >= STARTS_WITHIN;
-            is_given_up || is_late || heard.shows_trouble() || heard.status.gate.last_exit.is_some()
+            self.is_given_up(id) || is_late || heard.shows_trouble() || heard.status.gate.last_exit.is_some()
         })
+    }
+
+    fn is_given_up(&self, id: PodId) -> bool {
+        let revision = &self.pod(id).app.revision;
+        *revision != self.resource.app.revision && self.plan.stable_revision.as_ref() != Some(revision)
     }
 
     fn shows_unassigned_topic(&self) -> bool {
@@ -148,6 +156,38 @@ impl World {
     pub(super) fn fresh_snapshot(&self) -> Option<&Taken> {
         let source = &self.operator.source;
         source.last.as_ref().filter(|taken| source.problem.is_none() && self.now - taken.started < STALE_AFTER)
+    }
+
+    /// Allowed: where no member names a pod, the operator must go by counts. A member that is in none of the pods that
+    /// it sees running then makes up for a pod that has not joined.
+    pub(super) fn count_misleads(&self) -> bool {
+        let is_seen_running = |id: PodId| {
+            let runs = |heard: &Object| heard.status.consumer.running_since.is_some() && !heard.gone;
+            let holds_seat = self.resource.status.seats.iter().any(|seat| seat.pod == self.cluster.pods[id].name);
+            holds_seat && self.operator.cache.object(id).is_some_and(runs)
+        };
+        let is_ours = |client: usize| {
+            self.kafka.clients[client].alive && self.cluster.pod_of(client).is_some_and(is_seen_running)
+        };
+        let is_extra = |shown: &Member| !self.kafka.members.iter().any(|it| it.id() == shown.id && is_ours(it.client));
+        let shown = || self.fresh_snapshot().into_iter().flat_map(|taken| &taken.snapshot.members);
+        let has_seat =
+            |shown: &Member| shown.instance_id.as_ref().is_some_and(|id| self.identity.seat_of_instance(id).is_some());
+        (self.cluster.nat || shown().all(is_extra)) && shown().any(|shown| is_extra(shown) && !has_seat(shown))
+    }
+
+    /// Behind NAT, a dynamic member does not show whose it is.
+    pub(super) fn is_untraced(&self, pod: &Pod) -> bool {
+        self.cluster.nat && !pod.app.is_static()
+    }
+
+    /// An old pod runs and does no work, and the operator cannot tell it from the others.
+    pub fn hides_broken_pod(&self) -> bool {
+        let has_no_member = |pod: &Pod| pod.clients.iter().all(|client| self.kafka.member_of(*client).is_none());
+        let is_broken =
+            |pod: &Pod| has_no_member(pod) || (self.is_untraced(pod) && pod.app.flaw == Some(Flaw::NoProgress));
+        let is_old = |pod: &Pod| pod.process.is_some() && pod.app.revision != self.resource.app.revision;
+        self.cluster.nat && self.cluster.present().any(|(_, pod)| is_old(pod) && is_broken(pod))
     }
 
     fn is_consuming(&self, id: PodId) -> bool {

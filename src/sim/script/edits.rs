@@ -46,12 +46,14 @@ impl World {
                 trace!(now, "user: sets the strategy to Recreate");
                 self.resource.edit(|spec| spec.rollout.strategy = Strategy::Recreate);
             }
-            _ => {
-                trace!(now, "user: forces the rollout");
-                self.resource.forced = true;
-                self.resource.version += 1;
-            }
+            _ => self.force(),
         }
+    }
+
+    pub(super) fn force(&mut self) {
+        trace!(self.now, "user: forces the rollout");
+        self.resource.forced = true;
+        self.resource.version += 1;
     }
 
     fn resize(&mut self) {

@@ -21,6 +21,11 @@ impl World {
                 Stage::Storm(now + self.pause())
             }
             Stage::Storm(at) if at <= now => self.disturb(),
+            // Allowed: where nothing says which pod is broken, the operator stops none on a guess. It reports a stall.
+            Stage::Calm { deadline, .. } if now > deadline && self.asks_for_force() => {
+                self.force();
+                Stage::Calm { deadline: now + CONVERGES_WITHIN, converged: None }
+            }
             Stage::Starting(deadline) | Stage::Calm { deadline, .. } if now > deadline => {
                 let what = self.unfinished().unwrap_or("the group does not stay at rest");
                 self.checks.fail(Invariant::Converges, what.into());
@@ -35,6 +40,11 @@ impl World {
             }
             stage => stage,
         };
+    }
+
+    fn asks_for_force(&self) -> bool {
+        let is_stalled = self.resource.status.condition("Stalled").is_some_and(|stalled| stalled.status == "True");
+        is_stalled && self.hides_broken_pod() && !self.resource.forced
     }
 
     fn disturb(&mut self) -> Stage {

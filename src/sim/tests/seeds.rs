@@ -15,7 +15,7 @@ use crate::{
 
 const QUICK: Range<u64> = 0..300;
 /// Of each kind.
-const FAILURES_SHOWN: usize = 4;
+const FAILURES_SHOWN: usize = 8;
 
 fn failure(seed: u64, fingerprint: &AtomicU64) -> Option<String> {
     match catch_unwind(|| run(seed, plan)) {

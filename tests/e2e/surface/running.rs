@@ -36,6 +36,7 @@ fn pods_keep_their_variables_labels_and_annotations() {
     let kip_848 = json!({"topicPattern": topic.name, "consumer": {"protocol": "Consumer", "assignor": "Uniform"}});
     // No node takes these pods, so they cost next to nothing.
     let template = json!({"spec": {"nodeSelector": {"no": "such"}, "containers": [{"name": "app", "image": "none"}]}});
+    let one_member = json!({"consumer": {"membersPerPod": 1}});
     let mut groups = Vec::new();
     for (framework, handover, protocol, settings) in [
         (None, "Warm", "classic", &classic),
@@ -53,7 +54,7 @@ fn pods_keep_their_variables_labels_and_annotations() {
         });
         groups.push(json!({
             "apiVersion": "kafka.evenkeel.dev/v1alpha1", "kind": "ConsumerGroup", "metadata": {"name": name},
-            "spec": merged(settings.clone(), spec),
+            "spec": merged(merged(settings.clone(), spec), if framework == Some("Quarkus") { one_member.clone() } else { json!({}) }),
         }));
     }
     let list = json!({"apiVersion": "v1", "kind": "List", "items": groups});
