@@ -3,15 +3,19 @@
 use serde_json::json;
 
 use super::mock::{Cluster, manual, wait};
-use crate::controller::pod_view::view;
+use crate::{controller::pod_view::view, plan::Pod};
 
 #[tokio::test(start_paused = true)]
-async fn a_clock_that_is_minutes_off_changes_nothing_in_a_pods_view() {
+async fn a_clock_that_is_minutes_off_is_corrected_to_within_a_second() {
     let (cluster, replica) = Cluster::running(manual("Cold", 1)).await;
     drop(replica);
     let name = &cluster.pods()[0];
     let views = |ahead| {
-        let seen = || view(&serde_json::from_value(cluster.pod(name)).unwrap(), false).unwrap();
+        let seen = || {
+            let pod = view(&serde_json::from_value(cluster.pod(name)).unwrap(), false).unwrap();
+            assert_eq!(pod.clock_doubt.as_secs(), i64::from(ahead != 0));
+            Pod { clock_doubt: Default::default(), ..pod }
+        };
         cluster.run_pod(name, ahead);
         let running = seen();
         cluster.crash_pod(name, 1, ahead);

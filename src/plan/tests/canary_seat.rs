@@ -104,21 +104,30 @@ fn a_seat_is_no_canary_just_because_it_ran_that_revision_before() {
 }
 
 #[test]
-fn the_canary_is_found_again_in_the_first_releases_status_and_after_lost_status() {
-    let losses: [fn(&mut Status); 2] = [
-        |status| {
-            status.rollout = None;
-            status.seats.iter_mut().for_each(|seat| seat.canary = false);
-        },
-        |status| *status = Status::default(),
-    ];
-    for (lose, handover) in losses.iter().flat_map(|lose| HANDOVERS.map(|handover| (lose, handover))) {
+fn the_canary_is_found_again_in_the_first_releases_status() {
+    for handover in HANDOVERS {
         let mut world = on_canary(handover);
-        lose(&mut world.status);
+        world.status.rollout = None;
+        world.status.seats.iter_mut().for_each(|seat| seat.canary = false);
         world.restart_operator();
         world.actions.clear();
         world.run(100);
         assert_one_canary(&world, handover);
         assert_eq!((world.stable(), &world.actions[..]), (Some("v1"), &[][..]), "{handover}");
+    }
+}
+
+#[test]
+fn with_lost_status_the_unproved_revision_keeps_its_one_pod() {
+    for handover in HANDOVERS {
+        let mut world = on_canary(handover);
+        world.status = Status::default();
+        world.restart_operator();
+        world.actions.clear();
+        world.run(100);
+        assert_eq!((world.stable(), &world.actions[..]), (Some("v1"), &[][..]), "{handover}");
+        world.present().iter().for_each(|pod| world.delete_pod(pod));
+        world.run(100);
+        assert_one_canary(&world, handover);
     }
 }

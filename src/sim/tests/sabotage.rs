@@ -239,7 +239,7 @@ fn taking_an_earlier_operators_pods_for_outdated() {
 
 #[test]
 fn taking_a_ready_pod_for_proof() {
-    is_caught(CanaryFirst, "taken for good", |seen, memory, now| {
+    is_caught(CanaryFirst, "taken for stable", |seen, memory, now| {
         let mut plan = plan(seen, memory, now);
         if let Some(pod) = seen.pods.iter().find(|pod| pod.ready_since.is_some() && !seen.is_outdated(pod)) {
             plan.stable_revision = Some(pod.revision.clone());
