@@ -21,10 +21,11 @@ mod sizing;
 mod tests;
 
 #[cfg(test)]
+pub use self::memory::Decided;
 pub use self::model::{
     Action, AdditionalGroup, COMMITS_KEPT, Condition, FROZEN, Fallback, Gate, Life, Note, Observation, Outcome, Pod,
     Reason, Refusal, UNCHECKED, Witness, Workload, count, passed, some_of,
 };
 pub use self::pass::{Plan, plan};
 pub use self::report::{Report, is_pause};
-pub use self::{effects::workload::Rescale, memory::Decided, memory::Memory, seat::stable_revision};
+pub use self::{effects::workload::Rescale, memory::Memory, seat::stable_revision};
