@@ -32,6 +32,16 @@ struct Track {
     moved: Option<Timestamp>,
 }
 
+impl Track {
+    /// Its present owner has had records to read for long enough, and has committed none.
+    fn is_stuck(&self, at: Option<Timestamp>) -> bool {
+        self.behind_since
+            .zip(self.owned_since)
+            .zip(at)
+            .is_some_and(|((a, b), at)| passed(a.max(b), STUCK_PARTITION, at))
+    }
+}
+
 impl Commits {
     pub fn follow(&mut self, seats: &Seats, members: &Membership) {
         if seats.observation.revision.is_none() {
@@ -111,10 +121,8 @@ impl Commits {
     fn excuse_stuck_partitions(&mut self, pod: &str, member: &Member, now: Timestamp) {
         for (topic, numbers) in &member.assignment {
             let tracks = (0..).zip(self.topics.get_mut(topic).into_iter().flatten());
-            for (_, track) in tracks.filter(|(number, _)| numbers.contains(number)) {
-                if track.behind_since.is_some_and(|since| passed(since, STUCK_PARTITION, now)) {
-                    track.excused_by = Some(pod.into());
-                }
+            for (_, track) in tracks.filter(|(number, track)| numbers.contains(number) && track.is_stuck(Some(now))) {
+                track.excused_by = Some(pod.into());
             }
         }
     }
@@ -132,10 +140,7 @@ impl Commits {
 
     /// Unknown is not zero.
     pub fn has_work(&self, member: &Member) -> bool {
-        let has_tried = |track: &Track| {
-            track.owned_since.zip(self.last_snapshot).is_some_and(|(since, read)| passed(since, STUCK_PARTITION, read))
-        };
-        let is_excused = |track: &Track| track.excused_by.is_some() && has_tried(track);
+        let is_excused = |track: &Track| track.excused_by.is_some() && track.is_stuck(self.last_snapshot);
         self.tracks(member).any(|track| track.unreadable || (track.behind_since.is_some() && !is_excused(track)))
     }
 

@@ -59,22 +59,22 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
 /// or the pod was given up for lost and has joined again.
 fn phase_of(observation: &Observation, pod: &Pod, status_lost: bool) -> Option<Phase> {
     let Observation { identity, pods, snapshot, .. } = *observation;
-    // A pod that has no go may be a successor whose holder still runs, so it never gets a seat.
     let is_later =
         |other: &Pod| other.seat == pod.seat && Identity::turn_of(&other.name) > Identity::turn_of(&pod.name);
-    let is_last_holder = !pod.is_held_back() && !pods.iter().any(|other| is_later(other) && !other.is_held_back());
     let names_later_pod = |member: &Member| {
         let mut turns = (1..=SKIPPED_TURNS).map(|turns| Identity::turn_of(&pod.name).saturating_add(turns));
         turns.any(|turn| Identity::names_pod(&member.client_id, &identity.pod_name(pod.seat, turn)))
     };
     let is_in_pod = |member: &Member| match &member.instance_id {
-        Some(id) => is_last_holder && identity.seat_of_instance(id) == Some(pod.seat) && !names_later_pod(member),
+        Some(id) => !pod.is_held_back() && identity.seat_of_instance(id) == Some(pod.seat) && !names_later_pod(member),
         None => Identity::names_pod(&member.client_id, &pod.name),
     };
     match pod.life {
+        _ if pods.iter().any(|other| is_later(other) && !other.is_held_back()) => None,
         // Nobody knows whether its id was handed on, so it never is again.
         Life::Exited => snapshot?.members.iter().any(is_in_pod).then_some(Phase::Retired),
-        _ if !is_last_holder => None,
+        // It may be a successor whose holder still runs.
+        _ if pod.is_held_back() => None,
         _ if pod.is_present() => Some(if status_lost { Phase::Starting } else { Phase::Retiring }),
         Life::Lost => status_lost.then_some(Phase::Lost),
         _ => (status_lost && !pod.gone).then_some(Phase::Retiring),

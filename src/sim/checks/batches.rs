@@ -4,7 +4,7 @@
 use super::decision::{Decision, Ground, counted};
 use super::record::{Judgement, require};
 use crate::{
-    api::{IdState, Phase},
+    api::{IdState, Identity, Phase},
     sim::cluster::pod::{Pod, PodId},
 };
 
@@ -79,7 +79,7 @@ fn holder_has_exited(decision: &Decision, successor: PodId) -> bool {
             .any(|it| it.pod == pod.name && it.phase == Phase::Terminating && it.id != IdState::Unused)
     };
     let has_held = |pod: &Pod| pod.seat == seat && (!pod.is_held_back() || is_stopping(pod));
-    let mut holders = world.cluster.pods.iter().enumerate().filter(|(_, pod)| has_held(pod));
-    let last = holders.next_back().filter(|(id, _)| *id != successor);
+    let holders = world.cluster.pods.iter().enumerate().filter(|(_, pod)| has_held(pod));
+    let last = holders.max_by_key(|(_, pod)| Identity::turn_of(&pod.name)).filter(|(id, _)| *id != successor);
     last.and_then(|(id, _)| world.operator.cache.object(id)).is_some_and(|heard| heard.status.ended)
 }

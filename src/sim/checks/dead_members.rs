@@ -3,7 +3,7 @@
 use super::decision::Decision;
 use super::record::{Judgement, REACTION, Wait, Waits, require};
 use crate::{
-    api::Handover,
+    api::{Handover, IdState},
     group::names::Protocol,
     plan::Action,
     sim::{
@@ -87,7 +87,10 @@ fn known_dead<'a>(world: &'a World, member: &Member) -> Option<&'a Pod> {
     let shown = world.operator.source.first_shown.get(&member.serial);
     let seen_alive = shown.is_some_and(|shown| shown + pod.clock_error() <= world.kafka.clients[member.client].ended);
     let is_followed = || {
-        let later = |other: &Pod| other.seat == pod.seat && !other.is_held_back();
+        // Go is stored before it is said, and the watch may not show whether it was.
+        let has_go =
+            |name: &str| world.resource.status.seats.iter().any(|it| it.pod == name && it.id == IdState::Given);
+        let later = |other: &Pod| other.seat == pod.seat && (!other.is_held_back() || has_go(&other.name));
         status.consumer.running_since.is_some() || world.cluster.pods[id + 1..].iter().any(later)
     };
     // Allowed: behind NAT, nothing says whose a dynamic member is.

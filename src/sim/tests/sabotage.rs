@@ -272,7 +272,8 @@ fn never_rolling() {
 #[test]
 fn numbering_the_seats_from_zero_when_all_is_lost() {
     is_caught(OneHolder, "may still use", |seen, memory, now| {
-        plan(&Observation { first_unused_seat: 0, snapshot: None, pods: &[], ..*seen }, memory, now)
+        let blind = Observation { first_unused_seat: 0, snapshot: None, pods: &[], ..*seen };
+        plan(if seen.status.next_seat.is_none() { &blind } else { seen }, memory, now)
     });
 }
 
