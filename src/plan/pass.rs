@@ -136,7 +136,7 @@ fn follow_template(seats: &mut Seats, members: &Membership, shape: &Shape, at_si
     let Observation { spec, refusal, .. } = seats.observation;
     seats.apply(rollout::drop_outdated_replacements(seats));
     if recreate::old_pods_clash(seats, shape) {
-        seats.apply(recreate::recreate(seats, members));
+        seats.apply(recreate::recreate(seats, members, shape));
     } else if !spec.rollout.paused {
         seats.apply(rollout::finish_surges(seats, members));
         if refusal.is_none() {

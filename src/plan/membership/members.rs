@@ -184,13 +184,17 @@ impl<'a> Membership<'a> {
         let per_pod = [status.members_per_pod, spec.consumer.members_per_pod].into_iter().flatten().min().unwrap_or(1);
         let pods_of = |strangers| (self.unexplained.len() as u32).saturating_sub(strangers) / per_pod.max(1);
         // Strangers are not counted during a rollout, and may have left: then a newcomer that lasts is the newest pod's.
-        let newest = self.untraced.iter().filter_map(|number| seats.pod(seats.get(*number)?)?.running_since()).max();
+        let newest = self.latest_untraced_start(seats);
         let has_lasted =
             |own: &Own| Some(own.seen) >= newest && seats.passed(own.seen, seats.observation.session_timeout());
         let may_have_left = seats.outdated().next().is_some() && self.unexplained.iter().any(has_lasted);
         let joined = pods_of(if may_have_left { 0 } else { later_strangers });
         self.untraced_missing = (self.untraced.len() as u32).saturating_sub(joined);
         self.untraced_spare = pods_of(later_strangers).saturating_sub(self.untraced.len() as u32);
+    }
+
+    pub fn latest_untraced_start(&self, seats: &Seats) -> Option<Timestamp> {
+        self.untraced.iter().filter_map(|number| seats.pod(seats.get(*number)?)?.running_since()).max()
     }
 
     /// Each group's fresh snapshot.

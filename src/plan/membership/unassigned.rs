@@ -16,10 +16,13 @@ pub fn awaiting_rebalance<'a>(seats: &Seats, members: &Membership<'a>) -> Option
     let has_returned = |seat: &Seat| !seat.is_new() || seats.pod(seat).is_some_and(|pod| pod.restarts > 0);
     let snapshot = members.fresh.filter(|it| it.protocol == Some(Protocol::Classic) && it.state == State::Stable)?;
     let excused = seats.excused()?;
-    let mut topics = members.live(seats.iter().next()?).flat_map(|own| &own.member.subscription);
+    let mut topics = members
+        .live(seats.iter().find(|seat| members.live(seat).next().is_some())?)
+        .flat_map(|own| &own.member.subscription);
     let found = topics.find_map(|topic| {
         let patience = patience(snapshot, topic).filter(|_| !excused.contains(topic))?;
-        seats.iter().all(|seat| members.subscribes(seat, topic)).then_some((topic.as_str(), patience))
+        let may_hide = |seat: &Seat| members.untraced.contains(&seat.number) && is_assigned(snapshot, topic);
+        seats.iter().all(|seat| members.subscribes(seat, topic) || may_hide(seat)).then_some((topic.as_str(), patience))
     })?;
     let at_rest = seats.iter().all(Seat::is_in_use)
         && seats.iter().any(|seat| has_returned(seat) && members.uses_its_id(seats, seat));

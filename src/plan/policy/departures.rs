@@ -24,7 +24,8 @@ pub fn follow(seats: &Seats, members: &Membership) -> Vec<Proposal> {
         dead.extend(news.filter(is_dead).map(|own| own.member.id.clone()));
         let is_over = match seat.phase {
             Phase::Retired | Phase::Lost if seats.passed(seat.since, LONGEST_SESSION) => true,
-            Phase::Retired => is_read_after(Default::default()) && !shown().any(|own| own.is_dead(seat)),
+            _ if shown().any(|own| own.is_dead(seat)) => false,
+            Phase::Retired => is_read_after(Default::default()),
             Phase::Lost => is_read_after(FORCED_EXIT) && dead.is_empty(),
             _ => false,
         };

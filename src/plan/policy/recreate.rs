@@ -26,7 +26,7 @@ fn clashes(observation: &Observation, shape: &Shape, pod: &Pod) -> bool {
     observation.is_outdated(pod) && (spec.rollout.strategy == Strategy::Recreate || changes_assignor)
 }
 
-pub fn recreate(seats: &Seats, members: &Membership) -> Vec<Proposal> {
+pub fn recreate(seats: &Seats, members: &Membership, shape: &Shape) -> Vec<Proposal> {
     let Observation { spec, refusal, forced, .. } = seats.observation;
     if refusal.is_some() || spec.rollout.paused || (members.fresh.is_none() && !forced) {
         return Vec::new();
@@ -47,9 +47,10 @@ pub fn recreate(seats: &Seats, members: &Membership) -> Vec<Proposal> {
         0 => 1,
         _ => 0,
     };
-    let all_wait =
-        seats.to_roll().next().is_none() && seats.iter().filter(|seat| seat.replaces.is_some()).all(can_start);
-    let followed = || seats.to_roll().take(opened).map(|seat| seat.number);
+    let to_go =
+        || seats.to_roll().filter(|seat| seats.pod(seat).is_none_or(|it| clashes(seats.observation, shape, it)));
+    let all_wait = to_go().next().is_none() && seats.iter().filter(|seat| seat.replaces.is_some()).all(can_start);
+    let followed = || to_go().take(opened).map(|seat| seat.number);
     proposals.extend(followed().flat_map(|number| {
         [Event::WithdrawSuccessor, Event::StartReplacement].map(|event| Proposal::Seat(number, event))
     }));

@@ -88,15 +88,20 @@ fn is_failing(seats: &Seats, members: &Membership, seat: &Seat) -> bool {
     // Counts cannot tell which pod is missing, so only one that has never worked, nor has its revision, is taken to be.
     let is_suspect = seat.phase == Phase::Starting && !seats.runs_stable(seat);
     let never_counted = is_suspect && members.untraced.contains(&seat.number) && !members.has_joined(seat);
-    let absent_since = members.absences.get(&seat.pod).copied().or(pod.running_since().filter(|_| never_counted));
+    let absent_since = members
+        .absences
+        .get(&seat.pod)
+        .copied()
+        .or_else(|| members.latest_untraced_start(seats).filter(|_| never_counted));
     pod.is_failing() || absent_since.is_some_and(|since| seats.passed(since, OUTSIDE_THE_GROUP))
 }
 
 fn is_down(seats: &Seats, members: &Membership, seat: &Seat) -> bool {
     seats.pod(seat).is_some_and(|pod| match pod.life {
-        Life::Starting if seats.runs_stable(seat) => seats.passed(seat.since, OUTSIDE_THE_GROUP),
         // The kubelet reports a start a moment after the process has joined.
-        Life::Starting => seat.phase == Phase::Starting && !members.has_joined(seat),
+        Life::Starting if members.has_joined(seat) => false,
+        Life::Starting if seats.runs_stable(seat) => seats.passed(seat.since, OUTSIDE_THE_GROUP),
+        Life::Starting => seat.phase == Phase::Starting,
         Life::Crashed => pod.is_crash_looping(seats.now),
         _ => is_failing(seats, members, seat),
     })

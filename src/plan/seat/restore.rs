@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::seats::Seats;
 use crate::api::{Identity, Phase, Seat, Status};
 use crate::group::snapshot::Member;
-use crate::plan::model::{Calls, Life, Note, Observation, Pod, Reason, count};
+use crate::plan::model::{Calls, Life, Note, Observation, Pod, Reason, count, deadlines::KUBELET_SILENCE, passed};
 
 /// For when even the record of used numbers is lost: numbering goes on well past those still in sight.
 const SKIPPED_NUMBERS: u32 = 1000;
@@ -59,25 +59,26 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
 /// or the pod was given up for lost and has joined again.
 fn phase_of(observation: &Observation, pod: &Pod, status_lost: bool) -> Option<Phase> {
     let Observation { identity, pods, snapshot, .. } = *observation;
-    let is_later =
-        |other: &Pod| other.seat == pod.seat && Identity::turn_of(&other.name) > Identity::turn_of(&pod.name);
-    let names_later_pod = |member: &Member| {
-        let mut turns = (1..=SKIPPED_TURNS).map(|turns| Identity::turn_of(&pod.name).saturating_add(turns));
-        turns.any(|turn| Identity::names_pod(&member.client_id, &identity.pod_name(pod.seat, turn)))
+    let turn = |pod: &Pod| Identity::turn_of(&pod.name);
+    // A pod that has no go may be a successor whose holder still runs, so it never gets a seat.
+    let later = || pods.iter().filter(|it| it.seat == pod.seat && turn(it) > turn(pod) && !it.is_held_back());
+    let is_last_holder = !pod.is_held_back() && later().next().is_none();
+    // A static member that came after the exit may be in a pod that the watch has yet to show, unless this one was lost.
+    let was_lost = pod.deadline.zip(pod.last_exit).is_some_and(|(due, exit)| passed(due, KUBELET_SILENCE, exit));
+    let is_early = |member: &Member| member.first_seen <= pod.last_exit;
+    let is_left_behind = |it: &Member| match &it.instance_id {
+        Some(id) => is_last_holder && identity.seat_of_instance(id) == Some(pod.seat) && (was_lost || is_early(it)),
+        None => Identity::names_pod(&it.client_id, &pod.name) && (pod.life == Life::Exited || is_early(it)),
     };
-    let is_in_pod = |member: &Member| match &member.instance_id {
-        Some(id) => !pod.is_held_back() && identity.seat_of_instance(id) == Some(pod.seat) && !names_later_pod(member),
-        None => Identity::names_pod(&member.client_id, &pod.name),
-    };
+    let is_rebuilt = status_lost && is_last_holder;
     match pod.life {
-        _ if pods.iter().any(|other| is_later(other) && !other.is_held_back()) => None,
+        _ if pod.is_present() => is_last_holder.then_some(if status_lost { Phase::Starting } else { Phase::Retiring }),
         // Nobody knows whether its id was handed on, so it never is again.
-        Life::Exited => snapshot?.members.iter().any(is_in_pod).then_some(Phase::Retired),
-        // It may be a successor whose holder still runs.
-        _ if pod.is_held_back() => None,
-        _ if pod.is_present() => Some(if status_lost { Phase::Starting } else { Phase::Retiring }),
-        Life::Lost => status_lost.then_some(Phase::Lost),
-        _ => (status_lost && !pod.gone).then_some(Phase::Retiring),
+        Life::Exited if is_rebuilt => Some(Phase::Retired),
+        Life::Lost if is_rebuilt => Some(Phase::Lost),
+        _ if later().any(Pod::is_present) => None,
+        Life::Exited | Life::Lost => snapshot?.members.iter().any(is_left_behind).then_some(Phase::Retired),
+        _ => (is_rebuilt && !pod.gone).then_some(Phase::Retiring),
     }
 }
 

@@ -4,7 +4,7 @@
 use super::decision::{Decision, Ground, counted};
 use super::record::{Judgement, require};
 use crate::{
-    api::{IdState, Identity, Phase},
+    api::{IdState, Identity, Phase, Seat},
     sim::cluster::pod::{Pod, PodId},
 };
 
@@ -54,7 +54,9 @@ fn judge_size(decision: &Decision) -> Judgement {
         let seat = decision.pod(id).seat;
         let mut later = world.cluster.pods[id + 1..].iter().filter(|pod| pod.seat == seat);
         let is_followed = |pod: &Pod| pod.app.revision != resource.app.revision || !pod.clients.is_empty();
-        !resource.forced && seats().any(|it| it.number == seat) && !later.any(is_followed)
+        // Allowed: behind NAT, a stranger may have passed for the next pod.
+        let is_open = |it: &Seat| it.number == seat && !(world.cluster.nat && it.phase == Phase::Active);
+        !resource.forced && seats().any(is_open) && !later.any(is_followed)
     };
     let earlier =
         world.checks.rolled.iter().filter(|(revision, id)| *revision == resource.app.revision && is_unread(*id));

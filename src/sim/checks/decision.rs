@@ -162,7 +162,8 @@ impl World {
     /// it sees running then makes up for a pod that has not joined.
     pub(super) fn count_misleads(&self) -> bool {
         let is_seen_running = |id: PodId| {
-            let runs = |heard: &Object| heard.status.consumer.running_since.is_some() && !heard.gone;
+            let runs =
+                |heard: &Object| heard.status.consumer.running_since.is_some() && !heard.gone && !heard.collected;
             let holds_seat = self.resource.status.seats.iter().any(|seat| seat.pod == self.cluster.pods[id].name);
             holds_seat && self.operator.cache.object(id).is_some_and(runs)
         };

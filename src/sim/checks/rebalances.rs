@@ -3,6 +3,7 @@
 use super::record::{Invariant, Step};
 use crate::api::{Handover, Strategy};
 use crate::group::names::Assignor;
+use crate::sim::kafka::{Member, log::Partitions};
 use crate::sim::time::{Millis, SECOND};
 use crate::sim::{app::App, world::World};
 
@@ -11,10 +12,12 @@ const PROMPT_EXIT: Millis = 2 * SECOND;
 
 impl World {
     pub fn count_rebalances(&mut self) {
-        // A cooperative group that earlier faults left lopsided takes one more round to even out.
+        // Static members change their topics with no rebalance. A cooperative group then owes a round to even out.
         let shares = || self.kafka.members.iter().map(|member| member.assigned.count());
-        let is_lopsided = shares().max() > shares().min().map(|least| least + 1);
-        let owed = u32::from(is_lopsided && self.resource.app.assignor == Assignor::CooperativeSticky);
+        let is_dropped = |it: &Member| it.assigned - self.kafka.settings_of(it).subscription != Partitions::NONE;
+        let is_uneven =
+            shares().max() > shares().min().map(|least| least + 1) || self.kafka.members.iter().any(is_dropped);
+        let owed = u32::from(is_uneven && self.resource.app.assignor == Assignor::CooperativeSticky);
         self.checks.undisturbed = Some((self.kafka.rebalances + owed, self.checks.resizes.len(), self.apps.len()));
     }
 

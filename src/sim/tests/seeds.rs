@@ -58,6 +58,14 @@ fn the_invariants_hold_and_the_group_converges() {
     all_pass(QUICK);
 }
 
+/// Each once found a fault of its own. They tell other stories once the script changes.
+#[test]
+fn the_seeds_that_found_rare_faults_pass() {
+    for seed in [70325, 76712, 136894, 153680, 156309, 169221, 175272, 179889, 250372, 267714, 276247, 308513] {
+        assert_eq!(failure(seed, &AtomicU64::new(0)), None, "{seed}");
+    }
+}
+
 #[test]
 fn a_seed_replays_exactly() {
     let story = |seed| recording(|| run(seed, plan)).1;

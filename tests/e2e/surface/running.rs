@@ -155,6 +155,8 @@ fn a_working_group_keeps_its_metrics_and_its_json() {
         ] {
             describe_output(&scene, command, flags, &mut facts);
         }
+        // It has a value only while the operator cannot be asked.
+        facts.remove("status: $.notLive is string");
         keeps("output", &facts)
     });
 }
