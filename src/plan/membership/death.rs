@@ -25,7 +25,7 @@ pub fn judge(seats: &Seats, seat: &Seat, pod: Option<&Pod>, member: &Member, see
             member.instance_id.as_ref().is_some_and(|id| seats.observation.identity.seat_of_instance(id).is_some());
         let mut earlier = seats.observation.pods.iter().filter(|pod| pod.seat == seat.number && pod.name != seat.pod);
         (is_seats_id && (seat.id != IdState::Given || matches!(seat.phase, Phase::Pending | Phase::Retired)))
-            || earlier.any(|pod| !pod.is_held_back() && was_before_exit(pod))
+            || earlier.any(|pod| (pod.has_id || !is_seats_id) && !pod.is_held_back() && was_before_exit(pod))
     };
     let host = pod.or(seats.pod(seat));
     if host.is_some_and(|pod| pod.life == Life::Exited)
