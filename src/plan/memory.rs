@@ -62,7 +62,7 @@ impl Memory {
     }
 
     pub fn rescaled(&mut self, replicas: u32) {
-        self.seen.workload_writes.wrote(replicas);
+        self.seen.workload_writes.standing = Some(replicas);
     }
 
     /// The user's word to try again.

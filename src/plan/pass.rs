@@ -83,9 +83,8 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         notes.extend(write.note.into_iter().chain(seats.take_notes()).chain(why));
     }
 
-    let is_resizing = step.is_some()
-        || seen.sizing.is_about_to_shrink()
-        || target.as_ref().is_some_and(|size| size.pods != seats.size());
+    let is_resizing =
+        step.is_some() || seen.sizing.smaller.is_set() || target.as_ref().is_some_and(|size| size.pods != seats.size());
     notes.extend(seen.diagnosis.advise(&seats, &members, &shape, is_resizing));
     let topic = unassigned.map(|(topic, _)| topic);
     let report = report::report(&seats, &members, &shape, target.as_ref(), replicas_owned, topic);

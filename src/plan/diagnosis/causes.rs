@@ -25,7 +25,7 @@ pub struct Rebalances {
     /// Of the last snapshot: its epoch, and a hash of who owned what if it was stable.
     last: Option<(Option<i32>, Option<u64>)>,
     /// Since when one has awaited its cause.
-    pending: Option<Timestamp>,
+    pub pending: Option<Timestamp>,
     widths: Option<Widths>,
     departures: Vec<Departure>,
     /// A rebalance that left partitions with no owner.
@@ -55,10 +55,6 @@ impl Rebalances {
         }
     }
 
-    pub fn is_pending(&self) -> bool {
-        self.pending.is_some()
-    }
-
     pub fn explain(
         &mut self,
         seats: &Seats,
@@ -70,7 +66,7 @@ impl Rebalances {
         if snapshot.members.is_empty() && self.pending.is_none() {
             self.departures.retain(|departure| departure.cause == Cause::DroppedOut);
         }
-        let is_over = matches!(snapshot.state, State::Stable | State::Empty) && !roster.has_unjudged();
+        let is_over = matches!(snapshot.state, State::Stable | State::Empty) && roster.gone.is_empty();
         self.pending.take_if(|since| is_over || passed(*since, RECONCILING, snapshot.started))?;
         let (departures, newcomers) = (std::mem::take(&mut self.departures), std::mem::take(&mut roster.newcomers));
         let newcomers: Vec<_> = newcomers.iter().filter_map(|id| roster.present.get(id)).collect();

@@ -75,7 +75,7 @@ impl Diagnosis {
 
     /// Whether a rebalance still awaits its cause.
     pub fn is_pending(&self) -> bool {
-        self.rebalances.is_pending()
+        self.rebalances.pending.is_some()
     }
 
     pub fn record(&mut self, action: &Action, outcome: &Outcome) {

@@ -19,24 +19,18 @@ pub struct Intent {
 impl Intent {
     /// What a plan does explains the rebalances to come.
     pub fn begun(notes: &[Note], resize: Option<Step>, seats: &Seats) -> Option<Self> {
-        let replacement = notes.iter().rev().find_map(|note| Self::to_replace(note, seats));
-        replacement.or(resize.map(|step| Self::to_resize(step, seats)))
-    }
-
-    fn to_resize(step: Step, seats: &Seats) -> Self {
+        let replacement = notes.iter().rev().find_map(|note| match note.reason {
+            Reason::RollingPod => Some((Cause::Rollout, format!("Evenkeel rolls out revision {}", seats.revision()))),
+            Reason::ReplacingPod | Reason::PodLost => Some((Cause::PodReplaced, note.message.clone())),
+            _ => None,
+        });
+        if let Some((cause, message)) = replacement {
+            return Some(Self { cause, message, adds_members: true, takes_members: true, since: seats.now });
+        }
+        let step = resize?;
         let subject = seats.observation.spec.workload_ref.as_ref().map_or("the group".into(), ToString::to_string);
-        let message = format!("Evenkeel resized {subject} from {step}");
-        let (adds_members, takes_members) = (step.grows(), !step.grows());
-        Self { cause: Cause::Resize, message, adds_members, takes_members, since: seats.now }
-    }
-
-    fn to_replace(note: &Note, seats: &Seats) -> Option<Self> {
-        let (cause, message) = match note.reason {
-            Reason::RollingPod => (Cause::Rollout, format!("Evenkeel rolls out revision {}", seats.revision())),
-            Reason::ReplacingPod | Reason::PodLost => (Cause::PodReplaced, note.message.clone()),
-            _ => return None,
-        };
-        Some(Self { cause, message, adds_members: true, takes_members: true, since: seats.now })
+        let (message, grows) = (format!("Evenkeel resized {subject} from {step}"), step.grows());
+        Some(Self { cause: Cause::Resize, message, adds_members: grows, takes_members: !grows, since: seats.now })
     }
 
     /// `finished`: the seats are as they should be, and no rebalance awaits its cause.

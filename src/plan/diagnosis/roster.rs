@@ -58,8 +58,8 @@ pub struct Roster {
     pub is_workloads: bool,
     /// By member id.
     pub present: BTreeMap<String, Entry>,
-    /// With the time of the first snapshot that lacked each.
-    gone: Vec<(Timestamp, Entry)>,
+    /// Those yet to be judged, with the time of the first snapshot that lacked each.
+    pub gone: Vec<(Timestamp, Entry)>,
     /// The ids of those that have come since the last rebalance.
     pub newcomers: Vec<String>,
 }
@@ -123,9 +123,5 @@ impl Roster {
             !seems_alive.is_some_and(Pod::is_present) || passed(*since, KUBELET_LAG, seats.now)
         };
         self.gone.extract_if(.., is_clear).map(|(_, entry)| entry).collect()
-    }
-
-    pub fn has_unjudged(&self) -> bool {
-        !self.gone.is_empty()
     }
 }

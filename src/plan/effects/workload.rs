@@ -16,16 +16,12 @@ pub struct Rescale {
 #[derive(Debug, Default)]
 pub struct Writes {
     /// What we wrote, while it stands.
-    standing: Option<u32>,
+    pub standing: Option<u32>,
     undone: Option<Timestamp>,
     truce: Option<(Timestamp, Problem)>,
 }
 
 impl Writes {
-    pub fn wrote(&mut self, replicas: u32) {
-        self.standing = Some(replicas);
-    }
-
     pub fn rival(&mut self, observation: &Observation, now: Timestamp) -> Option<Problem> {
         let (name, workload) = (observation.spec.workload_ref.as_ref()?, observation.workload?);
         if self.standing.take_if(|written| *written != workload.replicas).is_some()

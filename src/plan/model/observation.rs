@@ -76,17 +76,6 @@ pub fn fresh<'a>(snapshot: Option<&'a Snapshot>, problem: Option<&Problem>, now:
 }
 
 impl<'a> Observation<'a> {
-    /// Of a resource with no template, of which nothing has been seen yet.
-    #[cfg(test)]
-    #[rustfmt::skip]
-    pub fn of(identity: &'a Identity, spec: &'a Spec, status: &'a Status) -> Self {
-        Self {
-            identity, spec, status, revision: None, fallback: None, force: None, forced: false, deleted: false,
-            first_unused_seat: 0, has_turn: false, pods: &[], orphans: &[], snapshot: None, kafka_problem: None,
-            additional_groups: &[], replicas_manager: None, workload: None, rival: None, freeze: None, refusal: None,
-        }
-    }
-
     pub fn fresh_snapshot(&self, now: Timestamp) -> Option<&'a Snapshot> {
         fresh(self.snapshot, self.kafka_problem, now)
     }

@@ -4,14 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::deadlines::passed;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Steady<T>(Option<(T, Timestamp)>);
-
-impl<T> Default for Steady<T> {
-    fn default() -> Self {
-        Self(None)
-    }
-}
 
 impl<T: Copy + PartialEq> Steady<T> {
     pub fn is_set(&self) -> bool {

@@ -40,16 +40,12 @@ pub struct Sizing {
     law: Option<Law>,
     activity: Activity,
     bounds: Bounds,
-    smaller: Steady<u32>,
+    /// A smaller size that is right, though perhaps not yet for long enough.
+    pub smaller: Steady<u32>,
     turnover: Turnover,
 }
 
 impl Sizing {
-    /// A smaller size is right, though not yet for long enough.
-    pub fn is_about_to_shrink(&self) -> bool {
-        self.smaller.is_set()
-    }
-
     pub fn advise(&mut self, seats: &Seats, members: &Membership, shape: &Shape) -> Advice {
         let (observation, now) = (seats.observation, seats.now);
         let (spec, scaling) = (observation.spec, &observation.spec.scaling);

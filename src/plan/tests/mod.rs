@@ -12,6 +12,7 @@ mod gates;
 mod lost_status;
 mod members;
 mod messages;
+mod observation;
 mod recreate;
 mod rollouts;
 mod seats;

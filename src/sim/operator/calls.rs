@@ -99,6 +99,8 @@ impl World {
             Action::Go { uid, .. } => uid.parse().ok().inspect(|id| self.cluster.say_go(*id)),
             Action::Create { pod, seat, revision } => {
                 let app = self.app(revision).clone();
+                // With status lost twice, a name is asked for again.
+                self.checks.refused.retain(|name| name != pod);
                 if let Some(outcome) = self.admission(&app) {
                     let is_known = heard && matches!(outcome, Outcome::Refused(..));
                     self.checks.refused.extend(is_known.then(|| pod.clone()));
