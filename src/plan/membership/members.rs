@@ -171,10 +171,9 @@ impl<'a> Membership<'a> {
         };
         let any_traced = self.by_seat.values().flatten().any(|own| own.group.is_none() && is_traced(own.member));
         for (seat, pod) in unmatched {
-            // Where the old pods can be traced, a stranger that happens to join must not pass for a new one.
-            let may_hide = (!any_traced || seats.is_outdated(seat)) && !traceable.contains(&pod.revision);
-            // Nor where the seat's last pod could be.
-            if !self.unexplained.is_empty() && may_hide && self.of(seat).is_empty() {
+            // Where the old pods or the seat's last one can be traced, a stranger must not pass for a new pod.
+            let may_hide = seats.is_outdated(seat) || (!any_traced && self.of(seat).is_empty());
+            if !self.unexplained.is_empty() && may_hide && !traceable.contains(&pod.revision) {
                 self.untraced.insert(seat.number);
             } else if pod.is_present() {
                 self.absences.insert(pod.name.clone(), memory.absences.get(&pod.name).copied().unwrap_or(seats.now));

@@ -35,8 +35,11 @@ impl World {
 
     pub fn check_state(&mut self) {
         if self.checks.stable_since.0 != self.resource.status.good_revision {
+            // The plan that rebuilds lost status may already have replaced pods that were down.
+            if self.checks.stable_since.0.is_some() {
+                self.checks.failed.clear();
+            }
             self.checks.stable_since = (self.resource.status.good_revision.clone(), self.cluster.pods.len());
-            self.checks.failed.clear();
         }
         let mut waits = std::mem::take(&mut self.checks.waits);
         std::mem::swap(&mut waits.before, &mut waits.now);
