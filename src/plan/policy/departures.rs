@@ -2,6 +2,7 @@
 
 use crate::api::{Phase, Seat};
 use crate::plan::membership::{Death, Membership, Own};
+use crate::plan::model::Life;
 use crate::plan::model::deadlines::{FORCED_EXIT, LONGEST_SESSION, passed};
 use crate::plan::seat::{Event, Proposal, Seats};
 
@@ -20,7 +21,8 @@ pub fn follow(seats: &Seats, members: &Membership) -> Vec<Proposal> {
         };
         let mut dead = seat.dead_members.clone();
         dead.retain(|id| members.read_since().is_none() || shown().any(|own| own.member.id == *id));
-        let news = shown().filter(|own| own.beside.is_none() && !seat.dead_members.contains(&own.member.id));
+        let shares_fate = |own: &Own| own.beside.is_none_or(|pod| pod.life == Life::Lost && seat.phase == Phase::Lost);
+        let news = shown().filter(|own| shares_fate(own) && !seat.dead_members.contains(&own.member.id));
         dead.extend(news.filter(is_dead).map(|own| own.member.id.clone()));
         let is_over = match seat.phase {
             Phase::Retired | Phase::Lost if seats.passed(seat.since, LONGEST_SESSION) => true,
