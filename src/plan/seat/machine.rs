@@ -104,7 +104,10 @@ fn transition(mut seat: Seat, event: Event, seats: &Seats) -> (Option<Seat>, Opt
         (Starting | Active, Event::StartReplacement) => {
             opened = Some(Seat { replaces: Some(seat.number), ..updated() })
         }
-        (Pending | Starting | Active | Terminating, Event::Promoted) => seat.replaces = None,
+        (Pending | Starting | Active | Terminating, Event::Promoted) => {
+            // A Recreate opens replacements for all seats, and one canary is enough.
+            (seat.replaces, seat.canary) = (None, seat.canary && !seats.counted().any(|other| other.canary));
+        }
 
         (Starting | Active, Event::Replace(reason)) => {
             // Only a rollout makes a canary. Any other seat's next pod is of the stable revision until the template is.
