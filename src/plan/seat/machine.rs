@@ -141,7 +141,7 @@ fn transition(mut seat: Seat, event: Event, seats: &Seats) -> (Option<Seat>, Opt
         (Starting | Active | Terminating, Event::Exited | Event::Refused(Refusal::NotNow)) => hand_on(&mut seat, seats),
         (Starting | Active | Terminating, Event::Refused(Refusal::Template)) => {
             // If that was the stable revision, it can no longer start.
-            seat.canary = is_unproved;
+            seat.canary |= is_unproved && seat.revision.as_deref() == seats.stable();
             hand_on(&mut seat, seats);
         }
 
@@ -184,8 +184,8 @@ fn hand_on(seat: &mut Seat, seats: &Seats) {
 }
 
 fn next_pod_due(seat: &Seat, seats: &Seats) -> Timestamp {
-    let failed = seat.phase == Starting && seats.pod(seat).is_none_or(|pod| pod.deadline.is_none());
-    if failed { seats.retry_due(seat.since) } else { seats.now }
+    let failed = seats.pod(seat).is_none_or(|pod| pod.deadline.is_none() && pod.running_since().is_none());
+    if failed && seat.phase == Starting { seats.retry_due(seat.since) } else { seats.now }
 }
 
 fn start_successor(seat: &mut Seat, revision: String, due: Timestamp, seats: &Seats) {
