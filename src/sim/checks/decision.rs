@@ -80,10 +80,10 @@ impl<'a> Decision<'a> {
             Ground::Spare
         } else if !keeps_seat && replacement.is_none() && !opens_seats {
             Ground::Shrink
-        } else if self.world.clashes(pod) {
-            Ground::Recreate
         } else if !keeps_seat && replacement.is_none() && self.shows_unassigned_topic() {
             Ground::UnassignedTopic
+        } else if self.world.clashes(pod) {
+            Ground::Recreate
         } else if pod.app.revision != self.resource.app.revision {
             Ground::Rollout(replacement.map(|seat| seat.number))
         } else {
