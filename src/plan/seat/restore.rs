@@ -48,10 +48,9 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
             && status.next_seat.is_some()
             && if rollout.is_some() { is_same && seat.canary } else { seat.revision.as_deref() == revision };
     }
-    // Another revision deserves another try, with the topics that are known to exist.
-    let exists = |topic: &String| observation.snapshot.is_some_and(|snapshot| snapshot.topics.contains_key(topic));
+    // Another revision deserves another try.
     seats.excused = rollout.and_then(|rollout| rollout.unassigned_topics.clone());
-    seats.excused.iter_mut().for_each(|topics| topics.retain(|topic| is_same || !exists(topic)));
+    seats.excused.iter_mut().for_each(|topics| topics.retain(|_| is_same));
     seats
 }
 

@@ -95,7 +95,8 @@ impl<'a> Decision<'a> {
     /// its revision has never worked or it has had the time to start.
     fn seems_down(&self, id: PodId) -> bool {
         self.world.operator.cache.object(id).is_some_and(|heard| {
-            let is_late = self.world.now - heard.created >= STARTS_WITHIN;
+            // The operator counts from its request, which comes a moment before the pod.
+            let is_late = self.world.now - heard.created + SECOND >= STARTS_WITHIN;
             self.is_given_up(id) || is_late || heard.shows_trouble() || heard.status.gate.last_exit.is_some()
         })
     }

@@ -63,7 +63,7 @@ fn the_invariants_hold_and_the_group_converges() {
 fn the_seeds_that_found_rare_faults_pass() {
     for seed in [
         70325, 76712, 136894, 153680, 156309, 169221, 175272, 179889, 250372, 267714, 276247, 308513, 364057, 562945,
-        604155, 686491, 693679, 710694,
+        604155, 686491, 693679, 710694, 785858,
     ] {
         assert_eq!(failure(seed, &AtomicU64::new(0)), None, "{seed}");
     }

@@ -52,6 +52,7 @@ impl World {
             let image = self.images[&pod.name].as_str();
             match pod.life {
                 _ if pod.deadline.is_some() => {
+                    pod.last_exit = pod.running_since().map(|_| self.now).or(pod.last_exit);
                     (pod.life, pod.gone) = (Life::Exited, true);
                     closed.extend(
                         self.processes.extract_if(.., |process| process.pod == pod.name).flat_map(|p| p.members),
