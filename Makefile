@@ -71,7 +71,8 @@ e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks som
 
 # A release build would compile every dependency a third time.
 test: PROFILE = dev
-test: SKIP = coordinator:: _java_ sizing::arithmetic faults::an_upgrade
+test: SKIP = coordinator:: kinds:: lab:: _java_ sizing::arithmetic faults::an_upgrade faults::with_the_broker_down \
+	revisions::a_restart rollouts::one_pod_whose warm::java_roll warm_faults::a_successor_is_killed
 test: lint unit e2e ## Run the linters and the tests, except the long suites below
 
 disasters: tools image ## Break three brokers, the network and the operator, and change the release, in a new lab
