@@ -88,11 +88,8 @@ fn is_failing(seats: &Seats, members: &Membership, seat: &Seat) -> bool {
     // Counts cannot tell which pod is missing, so only one that has never worked, nor has its revision, is taken to be.
     let is_suspect = seat.phase == Phase::Starting && !seats.runs_stable(seat);
     let never_counted = is_suspect && members.untraced.contains(&seat.number) && !members.has_joined(seat);
-    let absent_since = members
-        .absences
-        .get(&seat.pod)
-        .copied()
-        .or_else(|| members.latest_untraced_start(seats).filter(|_| never_counted));
+    let uncounted_since = if never_counted { members.latest_untraced_start(seats) } else { None };
+    let absent_since = members.absences.get(&seat.pod).copied().or(uncounted_since);
     pod.is_failing() || absent_since.is_some_and(|since| seats.passed(since, OUTSIDE_THE_GROUP))
 }
 
