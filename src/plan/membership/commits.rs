@@ -56,7 +56,8 @@ impl Commits {
                 || (seat.is_in_use()
                     && members.of(seat).iter().any(|own| own.death.is_some_and(|death| death != Death::Ended)))
         };
-        seats.iter().filter(is_down).for_each(|seat| self.withdraw_excuses(&seat.pod));
+        // Nor may a pod excuse itself, once the template is put back to its revision.
+        seats.iter().filter(is_down).chain(seats.updated()).for_each(|seat| self.withdraw_excuses(&seat.pod));
         // An untraced member may be that of any pod that is down, or has been within a session.
         let is_recent = |exit| !seats.passed(exit, seats.observation.session_timeout());
         let has_crashed =

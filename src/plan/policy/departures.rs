@@ -1,13 +1,18 @@
-//! Keeps each seat's list of dead members for the next leader, and lets a retired seat go once it has none.
+//! Keeps each seat's list of dead members for the next leader, and lets a retired seat go once nothing is left of it.
 
 use crate::api::{Phase, Seat};
 use crate::plan::membership::{Death, Membership, Own};
-use crate::plan::model::Life;
 use crate::plan::model::deadlines::{FORCED_EXIT, LONGEST_SESSION, passed};
+use crate::plan::model::{Life, Pod};
 use crate::plan::seat::{Event, Proposal, Seats};
 
 pub fn follow(seats: &Seats, members: &Membership) -> Vec<Proposal> {
     let follow = |seat: &Seat| {
+        // A call that timed out may make a pod after its seat was given up. Then its exit can be awaited after all.
+        let is_late = |pod: &&Pod| pod.seat == seat.number && pod.is_present() && !pod.is_held_back();
+        if let (Phase::Retired | Phase::Lost, Some(pod)) = (seat.phase, seats.observation.pods.iter().find(is_late)) {
+            return Some(Event::Found(pod.name.clone()).to(seat));
+        }
         let shown = || members.of(seat).iter().filter(|own| own.removable || !seat.is_retired());
         let is_read_after =
             |wait| members.read_since().is_some_and(|read| read > seat.since && passed(seat.since, wait, read));

@@ -8,13 +8,7 @@ use crate::plan::seat::{Event, Proposal, Seats};
 
 pub fn follow_holders(seats: &Seats, members: &Membership) -> Vec<Proposal> {
     let follow = |seat: &Seat| match (seats.pod(seat), seats.calls.creations.get(&seat.pod)) {
-        // A call that timed out may make a pod after its seat was given up. Then its exit can be awaited after all.
-        _ if matches!(seat.phase, Phase::Retired | Phase::Lost) => {
-            let mut own = seats.observation.pods.iter().filter(|pod| pod.seat == seat.number);
-            let late = own.find(|pod| pod.is_present() && !pod.is_held_back());
-            Vec::from_iter(late.map(|pod| Event::Found(pod.name.clone()).to(seat)))
-        }
-        _ if seat.phase == Phase::Pending => Vec::new(),
+        _ if matches!(seat.phase, Phase::Pending | Phase::Retired | Phase::Lost) => Vec::new(),
         (Some(pod), _) => follow_holder(seats, members, seat, pod),
         (None, Some(Outcome::Refused(why, _))) => vec![Event::Refused(*why).to(seat)],
         (None, Some(_)) => lose(seats, members, seat, "may have been made, though the call failed"),

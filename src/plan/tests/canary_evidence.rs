@@ -169,3 +169,16 @@ fn a_partition_that_a_dead_old_pod_left_unread_excuses_no_canary() {
         world.assert_condition("Reconciling", "True RollingOut", "has not yet been seen to commit");
     }
 }
+
+#[test]
+fn a_revision_that_is_put_back_is_not_excused_by_what_it_left_unread_itself() {
+    let mut world = World::new(3, cold());
+    world.under_load = true;
+    world.deploy(NEVER_COMMITS);
+    world.run(30);
+    world.deploy("v2");
+    world.run_until(|world| world.stable() == Some("v2"));
+    world.deploy(NEVER_COMMITS);
+    world.run(60);
+    assert_eq!(world.stable(), Some("v2"));
+}

@@ -65,10 +65,11 @@ fn a_cold_create_that_fails_costs_one_seat_since_its_pod_may_run_with_the_id() {
 
 #[test]
 fn a_pod_that_is_made_after_its_seat_was_given_up_is_stopped_and_its_member_removed() {
-    for (seconds, seat_is_listed) in [(2, true), (30, false)] {
+    // Before its seat is forgotten, in that very pass, and after.
+    for seconds in 1..15 {
         let mut world = after_a_failed_cold_create();
         world.run(seconds);
-        assert_eq!(world.seat_numbers().contains(&0), seat_is_listed);
+        assert!(![1, 14].contains(&seconds) || world.seat_numbers().contains(&0) == (seconds == 1));
         world.create_late(&pod_name(0, 2));
         world.step();
         assert_eq!(world.shares(&pod_name(0, 2)).len(), 1);

@@ -1,7 +1,7 @@
 //! One plan, beside the world in which it was made.
 
 use crate::{
-    api::{Phase, Seat, Status, Strategy},
+    api::{Identity, Phase, Seat, Status, Strategy},
     group::{names::Protocol, snapshot::Member},
     plan::{Action, Plan},
     sim::{
@@ -68,8 +68,11 @@ impl<'a> Decision<'a> {
         let replacement = self.stored.seats.iter().find(|seat| seat.replaces == Some(pod.seat) && stays(seat.number));
         let keeps_seat = after.is_some_and(|seat| seat.phase == Phase::Terminating || seat.is_in_use());
         let opens_seats = counted(&self.plan.seats).any(|seat| self.is_new(seat));
-        // A call that timed out made it, after its seat had been given up and forgotten.
-        let came_late = before.is_none() && self.stored.next_seat.is_some_and(|next| pod.seat < next);
+        // A call that timed out made it, after its seat had gone on to another pod, or been given up and forgotten.
+        let is_later = |it: &Pod| it.seat == pod.seat && Identity::turn_of(&it.name) > Identity::turn_of(&pod.name);
+        let came_late = before.is_none()
+            && (self.stored.next_seat.is_some_and(|next| pod.seat < next)
+                || self.world.cluster.pods[..id].iter().any(is_later));
         let is_idle = !self.world.is_at_work(id) && (!self.world.is_consuming(id) || self.seems_down(id));
         // Allowed: where the count falls short, a pod that was never seen to work, nor its revision, takes the blame.
         let is_suspect = self.world.is_untraced(pod)
