@@ -27,6 +27,8 @@ mod watch;
 mod watched;
 mod wire;
 
-pub use address::Endpoint;
+pub use address::{Address, Endpoint};
 pub use error::Error;
+pub use race::first_success;
+pub use secure::{Dialer, Stream, explain_tls};
 pub use watch::{Clusters, GroupWatch, read_once};

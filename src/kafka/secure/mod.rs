@@ -29,7 +29,7 @@ use super::{
     connection::Connection,
     error::Error,
 };
-use crate::group::security::{Hidden, Sasl, Security};
+use crate::group::security::{Aws, Hidden, Sasl, Security};
 
 /// A token server that has failed is not asked again for this long.
 const FAILURE_HOLD: Duration = Duration::from_secs(5);
@@ -49,14 +49,19 @@ impl Dialer {
         Self { namespace, security, connector: OnceCell::new(), token: Mutex::default() }
     }
 
-    pub async fn open(&self, address: &Address) -> Result<Connection, Error> {
-        let connector = match &self.security.tls {
-            Some(settings) => Some(self.connector.get_or_init(|| tls::connector(settings.clone())).await.clone()?),
-            None => None,
-        };
+    pub async fn connector(&self) -> Result<Option<TlsConnector>, Error> {
+        let Some(settings) = &self.security.tls else { return Ok(None) };
+        self.connector.get_or_init(|| tls::connector(settings.clone())).await.clone().map(Some)
+    }
+
+    /// With TLS, if that is on, and before any request.
+    pub async fn socket(&self, address: &Address) -> Result<Stream, Error> {
         let peer = format!("broker {address}");
-        let stream = socket::open(&peer, address, self.namespace.as_deref(), connector.as_ref()).await?;
-        let connection = Connection::greet(address, stream, self.security.protocol()).await?;
+        socket::open(&peer, address, self.namespace.as_deref(), self.connector().await?.as_ref()).await
+    }
+
+    pub(super) async fn open(&self, address: &Address) -> Result<Connection, Error> {
+        let connection = Connection::greet(address, self.socket(address).await?, self.security.protocol()).await?;
         let Some(settings) = &self.security.sasl else { return Ok(connection) };
         let conversation = match settings {
             Sasl::Plain(login) => sasl::Conversation::plain(login),
@@ -67,16 +72,24 @@ impl Dialer {
                 let token = self.token(oauth::token(oauth, self.namespace.as_deref())).await?;
                 sasl::Conversation::bearer(&token, &oauth.extensions)
             }
-            Sasl::Aws(aws) => sasl::Conversation::bearer(&self.token(aws::token(aws)).await?, &Default::default()),
+            Sasl::Aws(aws) => sasl::Conversation::bearer(&self.aws_token(aws).await?, &Default::default()),
         };
         let outcome = conversation.hold(connection, address).await;
         if outcome.as_ref().is_err_and(|error| !error.is_transient()) {
-            // The token may have been revoked.
-            if let Some((_, renew)) = self.token.lock().await.as_mut() {
-                *renew = (*renew).min(Instant::now() + FAILURE_HOLD);
-            }
+            self.doubt_token().await;
         }
         outcome
+    }
+
+    pub async fn aws_token(&self, aws: &Aws) -> Result<Hidden, Error> {
+        self.token(aws::token(aws)).await
+    }
+
+    /// After a refusal, as the token may have been revoked.
+    pub async fn doubt_token(&self) {
+        if let Some((_, renew)) = self.token.lock().await.as_mut() {
+            *renew = (*renew).min(Instant::now() + FAILURE_HOLD);
+        }
     }
 
     async fn token(&self, fetch: impl Future<Output = Result<Token, Error>>) -> Result<Hidden, Error> {
