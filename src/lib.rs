@@ -9,6 +9,7 @@ mod gate_contract;
 mod group;
 mod kafka;
 mod plan;
+mod relay;
 mod render;
 #[cfg(test)]
 mod sim;

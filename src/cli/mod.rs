@@ -16,6 +16,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use self::{cluster::Flags, output::print};
+use crate::relay;
 
 /// Runs Kafka consumers on Kubernetes: sized to their partitions, rolled without rebalances.
 #[derive(Parser)]
@@ -54,23 +55,30 @@ enum Command {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
+    /// The sidecar that the operator adds to pods. Its settings are variables.
+    #[command(hide = true, name = relay::contract::COMMAND)]
+    Relay {
+        #[arg(value_parser = [relay::contract::AWAIT_PORTS])]
+        hook: Option<String>,
+    },
 }
 
 /// Runs the command named on the command line.
-#[tokio::main]
-pub async fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     let Cli { command, cluster } = Cli::parse();
     let outcome = match command {
-        Command::Status(args) => status::run(args, cluster).await,
-        Command::Rollout(args) => rollout::run(args, cluster).await,
-        Command::Doctor(args) => doctor::run(args, cluster).await,
-        Command::Convert(args) => convert::run(args, cluster).await,
-        Command::Inspect(args) => inspect::run(*args).await,
+        Command::Status(args) => on_all_cores(status::run(args, cluster)),
+        Command::Rollout(args) => on_all_cores(rollout::run(args, cluster)),
+        Command::Doctor(args) => on_all_cores(doctor::run(args, cluster)),
+        Command::Convert(args) => on_all_cores(convert::run(args, cluster)),
+        Command::Inspect(args) => on_all_cores(inspect::run(*args)),
         Command::Run(_) if cluster != Flags::default() => Err(anyhow::anyhow!("write the operator's flags after run")),
-        Command::Run(args) => run::run(*args).await,
+        Command::Run(args) => on_all_cores(run::run(*args)),
         Command::Crd { reference: true } => print(reference::page(&crate::api::crd())),
         Command::Crd { reference: false } => print_crd(),
         Command::Completion { shell } => print_completions(shell),
+        Command::Relay { hook: None } => relay::run(),
+        Command::Relay { hook: Some(_) } => relay::await_ports(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -81,6 +89,11 @@ pub async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+#[tokio::main]
+async fn on_all_cores(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    command.await
 }
 
 fn print_crd() -> anyhow::Result<()> {

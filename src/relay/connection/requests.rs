@@ -1,0 +1,93 @@
+//! From the app to the broker.
+
+use std::cell::Cell;
+
+use anyhow::anyhow;
+use tokio::net::tcp::ReadHalf;
+
+use super::{
+    context::Context,
+    frames::{Break, Frames},
+    groups,
+    uplink::{Awaited, Uplink},
+};
+use crate::relay::{
+    protocol::{
+        api::{self, Api, Header},
+        request::{self, Request},
+        wire::Edit,
+    },
+    seat::{Call, ConnectionId, Time},
+};
+
+/// Far above what a broker takes, and below what TLS or HTTP would read as.
+const LONGEST_REQUEST: u32 = 256 << 20;
+
+/// Returns when the app has hung up between two requests.
+pub async fn pass_up<'a>(
+    context: &'a Context,
+    connection: ConnectionId,
+    app: ReadHalf<'_>,
+    mut uplink: Uplink<'a>,
+    login_ends: &Cell<Option<Time>>,
+) -> Result<(), Break> {
+    let (mut frames, mut bare_messages) = (Frames::new(app, &context.memory), 0_u8);
+    while frames.arrival().await.is_ok() {
+        check_length(frames.begin().await?)?;
+        let request = match bare_messages.checked_sub(1) {
+            Some(left) => {
+                bare_messages = left;
+                None
+            }
+            None => Some(frames.parse(|frame| request::read(frame, &context.settings.groups)).await?),
+        };
+        let awaited = match request {
+            None => Some(Awaited::Bare),
+            Some(Request::Other { correlation_id }) => Some(Awaited::Other { correlation_id }),
+            Some(Request::Known(header)) => Some(Awaited::Known(header)),
+            Some(Request::Unanswered) => None,
+            Some(Request::Login { .. }) if context.upstream.logs_in() => {
+                return Err(
+                    anyhow!("it starts a SASL login, but the relay logs in for it; have it use PLAINTEXT").into()
+                );
+            }
+            Some(Request::Login { header, bare_messages: following }) => {
+                bare_messages = following;
+                Some(Awaited::Known(header))
+            }
+            Some(Request::TooNew(Header { api: Api::ApiVersions, correlation_id, .. })) => {
+                frames.skip().await?;
+                uplink.answer(api::ask_for_older_versions(correlation_id)).await?;
+                continue;
+            }
+            Some(Request::TooNew(Header { api, version, .. })) => {
+                let newest = api.newest();
+                return Err(anyhow!("it sends {api:?} {version}, past the {newest} on offer; have it ask for ApiVersions, or set an older Kafka version in it").into());
+            }
+            Some(Request::Group(request)) => {
+                let (arrived, login_ends) = (context.seat.now(), login_ends.get());
+                let call = Call { request, connection, arrived, login_ends, join_version: None, members: None };
+                groups::see_through(context, call, &mut frames, &mut uplink).await?;
+                continue;
+            }
+        };
+        uplink.stay_logged_in().await?;
+        if let Some(awaited) = awaited {
+            uplink.expect(awaited).await?;
+        }
+        frames.pass(Edit::default(), &mut uplink).await?;
+    }
+    Ok(())
+}
+
+fn check_length(length: u32) -> anyhow::Result<()> {
+    match length.to_be_bytes() {
+        _ if length <= LONGEST_REQUEST => Ok(()),
+        [0x16, 0x03, ..] => {
+            Err(anyhow!("it speaks TLS, which ends in the relay; have it use PLAINTEXT or SASL_PLAINTEXT"))
+        }
+        _ => {
+            Err(anyhow!("it does not speak Kafka's protocol, or sends a request of over {} MiB", LONGEST_REQUEST >> 20))
+        }
+    }
+}

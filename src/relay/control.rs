@@ -1,0 +1,72 @@
+//! The port on which the kubelet and the operator call. `contract` lists its paths.
+
+use std::{cell::Cell, convert::Infallible, rc::Rc, time::Duration};
+
+use http_body_util::Full;
+use hyper::{Request, Response, StatusCode, body::Bytes, header, server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::TcpStream;
+
+use super::{
+    connection::Context,
+    contract::{self, Status},
+    seat::Seat,
+};
+
+const SILENT_CLIENT: Duration = Duration::from_secs(5);
+/// The least that hyper allows.
+const LONGEST_REQUEST: usize = 8192;
+
+/// One request for each connection.
+pub async fn serve(context: Rc<Context>, stream: TcpStream) {
+    let (context, owed) = (&*context, &Cell::new(None));
+    let service = service_fn(|request: Request<_>| async move {
+        // The relay does not exit before the answer has been written.
+        owed.set(Some(context.unfinished.token()));
+        let (status, kind, body) = answer(context, request.uri().path()).await;
+        let mut response = Response::new(Full::<Bytes>::from(body));
+        *response.status_mut() = status;
+        response.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static(kind));
+        Ok::<_, Infallible>(response)
+    });
+    let mut server = http1::Builder::new();
+    server.keep_alive(false).max_buf_size(LONGEST_REQUEST).timer(TokioTimer::new()).header_read_timeout(SILENT_CLIENT);
+    // Anything in the cluster may call, and what it sends is not worth a line in the log.
+    let _ = server.serve_connection(TokioIo::new(stream), service).await;
+}
+
+async fn answer(context: &Context, path: &str) -> (StatusCode, &'static str, String) {
+    let Context { settings, seat, log, .. } = context;
+    let text = |status, body: &str| (status, "text/plain", body.to_owned());
+    let has_hash = |prefix| path.strip_prefix(prefix) == Some(&settings.ticket_hash);
+    let readiness = || match seat.look().is_ready(seat.now()) {
+        true => text(StatusCode::OK, ""),
+        false => text(StatusCode::SERVICE_UNAVAILABLE, "no consumer of the group waits at the relay\n"),
+    };
+    match path {
+        contract::READY_PATH => readiness(),
+        contract::STATUS_PATH => (StatusCode::OK, "application/json", serde_json::json!(status(context)).to_string()),
+        _ if path.strip_prefix(contract::GO_PATH).is_some_and(|it| contract::hash(it) == settings.ticket_hash) => {
+            seat.go("ticket");
+            readiness()
+        }
+        _ if has_hash(contract::STOP_PATH) => {
+            seat.turn(Seat::stop);
+            log.note("the pod is stopping".into());
+            text(StatusCode::OK, "")
+        }
+        _ if has_hash(contract::CLOSED_PATH) => match seat.prove_closed().await {
+            true => {
+                log.note("closed: no more group requests pass".into());
+                text(StatusCode::OK, &settings.pod_uid)
+            }
+            false => text(StatusCode::INTERNAL_SERVER_ERROR, "the relay cannot save that it has closed; see its log\n"),
+        },
+        _ => text(StatusCode::NOT_FOUND, ""),
+    }
+}
+
+fn status(Context { seat, log, connections, .. }: &Context) -> Status {
+    let (version, connections) = (env!("CARGO_PKG_VERSION").into(), connections.len());
+    Status { version, connections, last_error: log.last_fault(), ..seat.look().status(seat.now()) }
+}

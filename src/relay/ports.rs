@@ -1,0 +1,111 @@
+//! One loopback port for each broker. The app keeps them for minutes, so a restarted relay listens on the same ones.
+
+use std::{cell::RefCell, io, rc::Rc};
+
+use anyhow::Context;
+use serde::{Deserialize, Serialize};
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    sync::mpsc,
+};
+
+use super::{contract, log::Log, settings::Settings, store::Store};
+use crate::kafka::Address;
+
+/// Past this, the broker that has gone unnamed for longest gives up its port.
+const MOST_BROKERS: usize = 1000;
+const BACKLOG: u32 = 1024;
+/// Left to itself, the kernel would queue megabytes for each connection that the app is slow to read, at the relay's expense.
+const SEND_BUFFER: u32 = 256 << 10;
+
+#[derive(Deserialize, Serialize)]
+struct Broker {
+    node: i32,
+    host: String,
+    port: u16,
+    local_port: u16,
+    /// The number of its latest mention.
+    #[serde(skip)]
+    named: u64,
+}
+
+pub struct Ports {
+    table: RefCell<Table>,
+    bootstrap_port: u16,
+    control_port: u16,
+    /// Hands each new port to whoever accepts connections.
+    opened: mpsc::UnboundedSender<(u16, TcpListener)>,
+    log: Rc<Log>,
+}
+
+struct Table {
+    brokers: Vec<Broker>,
+    mentions: u64,
+    store: Store,
+}
+
+fn listen(port: u16) -> io::Result<TcpListener> {
+    let socket = TcpSocket::new_v4()?;
+    socket.set_reuseaddr(true)?;
+    socket.set_send_buffer_size(SEND_BUFFER)?;
+    socket.bind((contract::HOST.parse::<std::net::IpAddr>().map_err(io::Error::other)?, port).into())?;
+    socket.listen(BACKLOG)
+}
+
+impl Ports {
+    pub fn open(
+        settings: &Settings,
+        opened: mpsc::UnboundedSender<(u16, TcpListener)>,
+        log: Rc<Log>,
+    ) -> anyhow::Result<Self> {
+        let (store, earlier) = Store::open::<Vec<Broker>>(settings, "brokers")?;
+        let reopen = |port| {
+            let listener = listen(port).with_context(|| format!("cannot listen on {}:{port}", contract::HOST))?;
+            opened.send((port, listener)).context("nothing accepts connections")
+        };
+        reopen(settings.port).with_context(|| format!("choose another {}", contract::PORT_VARIABLE))?;
+        let mut brokers = earlier.unwrap_or_default();
+        // A broker whose port has been taken meanwhile gets another when it is next named.
+        brokers.retain(|broker| reopen(broker.local_port).map_err(|error| log.fault(format!("{error:#}"))).is_ok());
+        let table = Table { brokers, mentions: 0, store }.into();
+        Ok(Self { table, bootstrap_port: settings.port, control_port: settings.control_port, opened, log })
+    }
+
+    /// `None` for the bootstrap port.
+    pub fn broker_at(&self, local_port: u16) -> Option<Address> {
+        let table = self.table.borrow();
+        table.brokers.iter().find(|broker| broker.local_port == local_port).map(|it| Address::new(&it.host, it.port))
+    }
+
+    /// Takes note of where a broker now is, and returns its port here.
+    pub fn local_port(&self, node: i32, address: &Address) -> anyhow::Result<u16> {
+        let Table { brokers, mentions, store } = &mut *self.table.borrow_mut();
+        *mentions += 1;
+        let known = brokers.iter_mut().find(|broker| broker.node == node);
+        if let Some(broker) = known.filter(|broker| broker.host == address.host() && broker.port == address.port) {
+            broker.named = *mentions;
+            return Ok(broker.local_port);
+        }
+        let oldest = (0..brokers.len()).min_by_key(|at| brokers[*at].named).filter(|_| brokers.len() >= MOST_BROKERS);
+        let local_port = match brokers.iter().position(|broker| broker.node == node).or(oldest) {
+            Some(at) => brokers.swap_remove(at).local_port,
+            None => self.open_next(brokers)?,
+        };
+        brokers.push(Broker { node, host: address.host().into(), port: address.port, local_port, named: *mentions });
+        store.save(brokers).unwrap_or_else(|error| self.log.fault(format!("{error:#}")));
+        self.log.note(format!("broker {node} at {address} is on port {local_port}"));
+        Ok(local_port)
+    }
+
+    fn open_next(&self, brokers: &[Broker]) -> anyhow::Result<u16> {
+        let last = brokers.iter().map(|broker| broker.local_port).max().unwrap_or(self.bootstrap_port);
+        let mut tries =
+            (last..=u16::MAX).skip(1).filter(|port| *port != self.control_port).map(|port| (port, listen(port)));
+        let found =
+            tries.find(|(_, bound)| !bound.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AddrInUse));
+        let (port, bound) =
+            found.with_context(|| format!("no port is left for a broker; lower {}", contract::PORT_VARIABLE))?;
+        self.opened.send((port, bound.context("cannot listen on a port for a broker")?))?;
+        Ok(port)
+    }
+}

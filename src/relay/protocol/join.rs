@@ -1,0 +1,114 @@
+//! JoinGroup, between any two versions.
+//!
+//! The broker is asked in its newest, whatever the client speaks: only from version 9 is a static leader that returns
+//! told that it leads, and one that is not told never notices added partitions.
+
+use super::{
+    api::{Api, Header},
+    wire::{Decoded, Edit, Reader, Writer},
+};
+
+/// The oldest version that has an instance id.
+pub const STATIC_SINCE: i16 = 5;
+
+pub struct Join<'a> {
+    pub session_timeout_ms: i32,
+    pub rebalance_timeout_ms: i32,
+    pub member_id: &'a str,
+    pub instance_id: Option<&'a str>,
+    pub protocol_type: &'a str,
+    /// The name and the metadata of the assignor that the client prefers.
+    pub preferred: (&'a [u8], &'a [u8]),
+    /// Stands at the list of them all.
+    protocols: Reader<'a>,
+    reason: Option<&'a [u8]>,
+}
+
+impl<'a> Join<'a> {
+    /// `reader` stands after the group's id.
+    pub fn read(reader: &mut Reader<'a>, version: i16) -> Decoded<Self> {
+        let session_timeout_ms = reader.i32()?;
+        let rebalance_timeout_ms = if version >= 1 { reader.i32()? } else { session_timeout_ms };
+        let member_id = reader.text()?;
+        let instance_id = if version >= STATIC_SINCE { reader.nullable_text()? } else { None };
+        let (protocol_type, protocols, mut preferred) = (reader.text()?, reader.clone(), None);
+        reader.structs(|reader| {
+            preferred.get_or_insert((reader.string()?, reader.bytes()?));
+            Ok(())
+        })?;
+        let reason = if version >= 8 { reader.nullable_string()? } else { None };
+        reader.tags()?;
+        let preferred = preferred.unwrap_or_default();
+        Ok(Self {
+            session_timeout_ms,
+            rebalance_timeout_ms,
+            member_id,
+            instance_id,
+            protocol_type,
+            preferred,
+            protocols,
+            reason,
+        })
+    }
+
+    pub fn write(mut self, out: &mut Writer, version: i16) -> Decoded<()> {
+        out.i32(self.session_timeout_ms).when(version >= 1, |out| out.i32(self.rebalance_timeout_ms));
+        out.string(self.member_id);
+        out.when(version >= STATIC_SINCE, |out| out.nullable_string(self.instance_id.map(str::as_bytes)));
+        out.string(self.protocol_type).count(self.protocols.clone().count()?);
+        self.protocols.structs(|reader| {
+            out.string(reader.string()?).bytes(reader.bytes()?).tags();
+            Ok(())
+        })?;
+        out.when(version >= 8, |out| out.nullable_string(self.reason)).tags();
+        Ok(())
+    }
+}
+
+/// A reply, up to its list of members.
+#[derive(Default)]
+pub struct Joined<'a> {
+    pub throttle_ms: i32,
+    pub code: i16,
+    pub generation: i32,
+    pub protocol_type: Option<&'a [u8]>,
+    pub protocol_name: &'a [u8],
+    pub leader: &'a [u8],
+    pub member_id: &'a str,
+}
+
+impl Joined<'_> {
+    /// A client that is too old to be told to skip the assignment makes one, which the broker ignores.
+    pub fn write(&self, header: Header) -> Writer {
+        let (mut out, version) = (header.reply(), header.version);
+        out.when(version >= 2, |out| out.i32(self.throttle_ms)).i16(self.code).i32(self.generation);
+        out.when(version >= 7, |out| out.nullable_string(self.protocol_type)).string(self.protocol_name);
+        out.string(self.leader).when(version >= 9, |out| out.raw(&[false.into()])).string(self.member_id);
+        out
+    }
+}
+
+/// Reads a reply of the version that was `sent`, for a client that `asked` in the same or an older one.
+pub fn translate_reply(frame: &[u8], sent: i16, asked: Header) -> Decoded<(Joined<'_>, Edit)> {
+    let mut reader = Reader::reply(frame, Api::JoinGroup.is_flexible(sent))?;
+    let throttle_ms = if sent >= 2 { reader.i32()? } else { 0 };
+    let (code, generation) = (reader.i16()?, reader.i32()?);
+    let protocol_type = if sent >= 7 { reader.nullable_string()? } else { None };
+    let (protocol_name, leader) = (reader.string()?, reader.string()?);
+    reader.skip((sent >= 9).into())?;
+    let joined =
+        Joined { throttle_ms, code, generation, protocol_type, protocol_name, leader, member_id: reader.text()? };
+    if sent == asked.version {
+        return Ok((joined, Edit::default()));
+    }
+    let mut out = joined.write(asked);
+    out.count(reader.clone().count()?);
+    reader.structs(|reader| {
+        let (member_id, instance_id, metadata) = (reader.string()?, reader.nullable_string()?, reader.bytes()?);
+        out.string(member_id).when(asked.version >= STATIC_SINCE, |out| out.nullable_string(instance_id));
+        out.bytes(metadata).tags();
+        Ok(())
+    })?;
+    reader.tags()?;
+    Ok((joined, Edit { head: out.tags().finish(), replaces: reader.position() }))
+}

@@ -1,0 +1,16 @@
+//! As much of Kafka's protocol as the relay reads or changes, as functions of bytes.
+//!
+//! A frame comes without its length, and perhaps only its first part: a parser says `Truncated` until it has
+//! what it needs, and the rest is streamed past it.
+
+pub mod addresses;
+pub mod answer;
+pub mod api;
+pub mod group;
+pub mod hints;
+pub mod join;
+pub mod question;
+pub mod reply;
+pub mod request;
+pub mod subscription;
+pub mod wire;

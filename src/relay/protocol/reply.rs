@@ -1,0 +1,79 @@
+//! What the relay learns from a broker's reply to a group request or a login, and how the app is to see it.
+
+use std::time::Duration;
+
+use super::{
+    api::{Api, Header, code},
+    group::{LEAVING_EPOCH, RELEASED_EPOCH},
+    join,
+    wire::{Decoded, Edit, Reader},
+};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Outcome {
+    /// Of a join, a sync or a heartbeat.
+    pub code: i16,
+    /// Empty unless the reply names it.
+    pub member_id: String,
+}
+
+/// What was done to a request on its way.
+#[derive(Clone, Copy, Debug)]
+pub struct Sent {
+    pub asked: Header,
+    pub version: i16,
+    pub has_seat_id: bool,
+    /// A leave for good was sent as a release.
+    pub was_released: bool,
+}
+
+pub fn read_group_reply(frame: &[u8], sent: Sent) -> Decoded<(Outcome, Edit)> {
+    let Sent { asked, version, .. } = sent;
+    let mut reader = Reader::reply(frame, asked.api.is_flexible(version))?;
+    match asked.api {
+        Api::JoinGroup => {
+            let (joined, edit) = join::translate_reply(frame, version, asked)?;
+            Ok((Outcome { code: joined.code, member_id: joined.member_id.into() }, edit))
+        }
+        Api::SyncGroup | Api::Heartbeat => {
+            let ((), throttle) = reader.located(|reader| reader.skip(if version >= 1 { 4 } else { 0 }))?;
+            let edit = Edit::splice(frame, (asked.version == 0).then_some((throttle, Vec::new())));
+            Ok((Outcome { code: reader.i16()?, ..Outcome::default() }, edit))
+        }
+        Api::ConsumerGroupHeartbeat | Api::ShareGroupHeartbeat | Api::StreamsGroupHeartbeat => {
+            let (_throttle, (code, code_field), _) = (reader.i32()?, reader.located(Reader::i16)?, reader.string()?);
+            let (member_id, (epoch, epoch_field)) = (reader.text()?.into(), reader.located(Reader::i32)?);
+            let change = match code {
+                // That error is fatal to a client, and this one has it try again until the id is free.
+                code::UNRELEASED_INSTANCE_ID if sent.has_seat_id => {
+                    Some((code_field, code::COORDINATOR_LOAD_IN_PROGRESS.to_be_bytes().into()))
+                }
+                _ if sent.was_released && epoch == RELEASED_EPOCH => {
+                    Some((epoch_field, LEAVING_EPOCH.to_be_bytes().into()))
+                }
+                _ => None,
+            };
+            Ok((Outcome { code, member_id }, Edit::splice(frame, change)))
+        }
+        _ => Ok(Default::default()),
+    }
+}
+
+/// A reply to SaslAuthenticate.
+pub struct Authenticated {
+    /// Why not, in the broker's words.
+    pub refusal: Option<String>,
+    pub has_challenge: bool,
+    pub session: Option<Duration>,
+}
+
+pub fn read_authenticated(frame: &[u8], version: i16) -> Decoded<Authenticated> {
+    let mut reader = Reader::reply(frame, Api::SaslAuthenticate.is_flexible(version))?;
+    let (code, words, challenge) = (reader.i16()?, reader.string()?, reader.bytes()?);
+    let millis = if version >= 1 { i64::from_be_bytes(reader.fixed()?) } else { 0 };
+    Ok(Authenticated {
+        refusal: (code != code::NONE).then(|| String::from_utf8_lossy(words).chars().take(300).collect()),
+        has_challenge: !challenge.is_empty(),
+        session: (millis > 0).then(|| Duration::from_millis(millis as u64)),
+    })
+}

@@ -1,0 +1,214 @@
+//! The pod's consumers that have been let into a group, and which of the seat's ids each has.
+//!
+//! A first join does not say who sends it: a new consumer, one that has forgotten its member id, or a restarted app.
+//! So it takes the place of a consumer with the same subscription that is not known to be at work, if there is one.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::timing::Time;
+use crate::relay::protocol::{
+    api::code,
+    group::{GroupRequest, Kind},
+    question::SeatMember,
+    reply::Outcome,
+    subscription::Subscription,
+};
+
+/// Further ones pass as they are.
+const MOST_CONSUMERS: usize = 256;
+
+pub type ConnectionId = u64;
+/// Never used twice, so that a late reply cannot be taken for a newer consumer's.
+pub type Key = u64;
+
+#[derive(Debug, Default, Deserialize, Serialize)]
+pub struct Consumers {
+    all: BTreeMap<Key, Consumer>,
+    last_key: Key,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub enum Standing {
+    Static { instance_id: String },
+    Dynamic { reason: String },
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Consumer {
+    pub group: String,
+    pub client_id: String,
+    pub own_instance_id: Option<String>,
+    pub standing: Standing,
+    pub subscription: Subscription,
+    pub session: Duration,
+    /// Empty until it is known.
+    member_id: String,
+    /// In a pod that is stopping. In mid-life it is forgotten instead.
+    pub has_left: bool,
+    /// The open ones that it has used since its last setback.
+    #[serde(skip)]
+    connections: Vec<ConnectionId>,
+    /// By then it has made another request, or the broker has dropped it.
+    #[serde(skip)]
+    due: Time,
+    /// It has sent no heartbeat since the relay restarted.
+    #[serde(skip)]
+    pub was_cut_off: bool,
+}
+
+pub fn is_of_seat(seat: &str, instance_id: &str) -> bool {
+    instance_id.strip_prefix(seat).is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('-'))
+}
+
+impl Consumer {
+    pub fn new(request: &GroupRequest, subscription: Subscription, standing: Standing, member_id: &str) -> Self {
+        Self {
+            group: request.group.clone(),
+            client_id: request.client_id.clone(),
+            own_instance_id: request.own_instance_id.clone(),
+            standing,
+            subscription,
+            session: Duration::ZERO,
+            member_id: member_id.into(),
+            has_left: false,
+            connections: Vec::new(),
+            due: Time::ZERO,
+            was_cut_off: false,
+        }
+    }
+
+    pub fn instance_id(&self) -> Option<&str> {
+        match &self.standing {
+            Standing::Static { instance_id } => Some(instance_id),
+            Standing::Dynamic { .. } => None,
+        }
+    }
+
+    /// `waiting` is how long the broker may take over the request.
+    pub fn hear(&mut self, connection: ConnectionId, waiting: Duration, now: Time) {
+        self.due = now + waiting + self.session;
+        if !self.connections.contains(&connection) {
+            self.connections.push(connection);
+        }
+    }
+
+    /// Its next join may come on another connection, and with no member id.
+    pub fn detach(&mut self) {
+        self.connections.clear();
+    }
+
+    pub fn learn(&mut self, Outcome { code, member_id }: Outcome) {
+        match code {
+            code::NONE | code::MEMBER_ID_REQUIRED if !member_id.is_empty() => {
+                (self.member_id, self.was_cut_off) = (member_id, false);
+            }
+            code::NONE | code::REBALANCE_IN_PROGRESS => {}
+            _ => self.detach(),
+        }
+    }
+
+    pub fn is_gone(&self, now: Time) -> bool {
+        !self.has_left && self.connections.is_empty() && now >= self.due
+    }
+
+    fn is_at_work(&self, now: Time) -> bool {
+        !self.connections.is_empty() && now < self.due
+    }
+}
+
+impl Consumers {
+    pub fn restore(&mut self) {
+        for consumer in self.all.values_mut() {
+            (consumer.due, consumer.was_cut_off) = (consumer.session, true);
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Consumer> {
+        self.all.values()
+    }
+
+    pub fn get(&mut self, key: Key) -> Option<&mut Consumer> {
+        self.all.get_mut(&key)
+    }
+
+    pub fn remove(&mut self, key: Key) -> Option<Consumer> {
+        self.all.remove(&key)
+    }
+
+    pub fn have_all_left(&self) -> bool {
+        self.iter().all(|consumer| consumer.has_left)
+    }
+
+    pub fn disconnect(&mut self, connection: ConnectionId) {
+        self.all.values_mut().for_each(|consumer| consumer.connections.retain(|open| *open != connection));
+    }
+
+    fn of_group<'a>(&'a self, group: &'a str) -> impl Iterator<Item = (Key, &'a Consumer)> {
+        self.all.iter().filter(move |(_, consumer)| consumer.group == group).map(|(key, consumer)| (*key, consumer))
+    }
+
+    /// Whose request it is, and whether that consumer has left. A leave may name a member by the app's own id alone.
+    pub fn sender(&self, request: &GroupRequest) -> Option<(Key, bool)> {
+        let is_sender = |consumer: &Consumer| match request.member_id.as_str() {
+            "" => {
+                request.kind == Kind::Leave
+                    && request.own_instance_id.is_some()
+                    && consumer.own_instance_id == request.own_instance_id
+            }
+            member_id => consumer.member_id == member_id,
+        };
+        self.of_group(&request.group).find(|(_, it)| is_sender(it)).map(|(key, it)| (key, it.has_left))
+    }
+
+    /// The consumer whose place a first join takes. A classic consumer has its connection to itself, since a join
+    /// blocks it, so a first join on `own_connection` is that very consumer's.
+    pub fn vacancy(
+        &self,
+        request: &GroupRequest,
+        fits: impl Fn(&Consumer) -> bool,
+        own_connection: Option<ConnectionId>,
+        now: Time,
+    ) -> Option<Key> {
+        let is_same = |it: &Consumer| own_connection.is_some_and(|connection| it.connections.contains(&connection));
+        let vacant = self.of_group(&request.group).filter(|(_, it)| fits(it) && !it.has_left);
+        let vacant = vacant.filter(|(_, it)| is_same(it) || !it.is_at_work(now));
+        let unlikeness = |it: &Consumer| {
+            (!is_same(it), it.own_instance_id != request.own_instance_id, it.client_id != request.client_id)
+        };
+        vacant.min_by_key(|(_, it)| unlikeness(it)).map(|(key, _)| key)
+    }
+
+    /// The id for a consumer that takes no other's place here.
+    ///
+    /// The group's own list comes first, as it holds what the predecessor read in the end: a pattern's topics change
+    /// after the id was made from them, and ids from before the relay follow another rule.
+    pub fn choose_id(
+        &self,
+        seat: &str,
+        request: &GroupRequest,
+        wanted: Subscription,
+        members: &[SeatMember],
+        now: Time,
+    ) -> String {
+        let holder = |id: &str| self.of_group(&request.group).map(|(_, it)| it).find(|it| it.instance_id() == Some(id));
+        let alike = members.iter().filter(|member| member.subscription == Some(wanted)).map(|it| &it.instance_id);
+        let inherited = alike.filter(|id| holder(id).is_none_or(|it| !it.has_left && !it.is_at_work(now))).min();
+        let own = request.own_instance_id.iter().filter(|id| is_of_seat(seat, id)).cloned();
+        let mut made = own.chain((0..).map(|order| format!("{seat}-{wanted}-{order}")));
+        inherited.cloned().or_else(|| made.find(|id| holder(id).is_none())).unwrap_or_default()
+    }
+
+    /// It replaces any that had its id. `None` if there are too many.
+    pub fn admit(&mut self, new: Consumer, now: Time) -> Option<Key> {
+        let has_its_id =
+            |it: &Consumer| it.group == new.group && it.instance_id().is_some() && it.standing == new.standing;
+        self.all.retain(|_, it| !has_its_id(it) && !it.is_gone(now));
+        (self.all.len() < MOST_CONSUMERS).then(|| {
+            self.last_key += 1;
+            self.all.insert(self.last_key, new);
+            self.last_key
+        })
+    }
+}

@@ -1,0 +1,22 @@
+//! The relay's decisions, with no socket and no clock: when a group request waits, is answered or passes, under which
+//! id, and when the pod has provably closed.
+//!
+//! ```text
+//! waiting ── go ──> serving ── stop ──> stopping ── all have left, or SIGTERM ──> closed
+//! joins are held    ids are added       leaves are kept back                     nothing passes
+//! ```
+
+mod consumers;
+mod decide;
+mod state;
+mod status;
+#[cfg(test)]
+mod tests;
+mod timing;
+
+pub use self::{
+    consumers::ConnectionId,
+    decide::{Call, Step},
+    state::{Flight, Proof, Record, Seat},
+    timing::Time,
+};

@@ -1,0 +1,131 @@
+//! Where the pod stands, and the events from outside that move it on.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    consumers::{self, ConnectionId, Consumers, Key},
+    timing::{self, Time},
+};
+use crate::relay::protocol::reply::Outcome;
+
+/// What outlasts a restart of the relay. It is saved before anything is sent that rests on it.
+#[derive(Debug, Default, Deserialize, Serialize)]
+pub struct Record {
+    pub(super) go: bool,
+    pub(super) stopping: bool,
+    pub(super) closed: bool,
+    pub(super) consumers: Consumers,
+}
+
+pub struct Seat {
+    own_group: String,
+    pub(super) id: Option<String>,
+    pub(super) record: Record,
+    pub(super) held: BTreeMap<ConnectionId, Held>,
+    /// Group requests that a broker has yet to answer.
+    pub(super) flights: usize,
+    /// Until then a broker may act on a request whose connection broke.
+    doubt_until: Time,
+    /// SIGTERM has come. Unlike a stop, that says nothing of the pod, so a restarted relay carries on.
+    pub(super) ending: bool,
+}
+
+/// A consumer whose join waits, or has been put off and will come again.
+pub(super) struct Held {
+    pub(super) group: String,
+    pub(super) client_id: String,
+    pub(super) until: Time,
+    pub(super) is_connected: bool,
+}
+
+/// A request on its way to a broker. It must be handed to [`Seat::land`].
+#[derive(Debug, PartialEq)]
+#[must_use]
+pub struct Flight {
+    pub(super) consumer: Option<Key>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Proof {
+    Given,
+    /// Ask again after a change, or at this time.
+    NotYet(Time),
+}
+
+impl Seat {
+    /// Its time starts at zero.
+    pub fn new(own_group: &str, id: Option<&str>, earlier: Option<Record>) -> Self {
+        let doubt_until = if earlier.is_some() { timing::DOUBT } else { Time::ZERO };
+        let mut record = earlier.unwrap_or_default();
+        record.consumers.restore();
+        let (own_group, id) = (own_group.into(), id.map(Into::into));
+        Self { own_group, id, record, held: BTreeMap::new(), flights: 0, doubt_until, ending: false }
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    pub fn awaits_go(&self) -> bool {
+        !self.record.go && !self.record.stopping
+    }
+
+    /// Returns whether this was the go. A pod that is stopping takes none: its app may still join, and fence the holder.
+    pub fn go(&mut self) -> bool {
+        let awaited = self.awaits_go();
+        self.record.go |= awaited;
+        awaited
+    }
+
+    pub fn stop(&mut self) {
+        self.record.stopping = true;
+    }
+
+    pub fn end(&mut self) {
+        self.ending = true;
+    }
+
+    pub fn is_ready(&self, now: Time) -> bool {
+        let waits = |held: &Held| held.group == self.own_group && now < held.until;
+        self.record.go || (self.awaits_go() && self.held.values().any(waits))
+    }
+
+    pub fn owns(&self, instance_id: &str) -> bool {
+        self.id.as_deref().is_some_and(|seat| consumers::is_of_seat(seat, instance_id))
+    }
+
+    /// Closes the pod for good, if the time has come. Nothing closes it unless someone asks.
+    pub fn prove_closed(&mut self, now: Time) -> Proof {
+        let has_left = self.record.stopping && self.id.is_some() && self.record.consumers.have_all_left();
+        if !self.record.closed {
+            if !(has_left || self.ending) || self.flights > 0 {
+                return Proof::NotYet(Time::MAX);
+            }
+            if now < self.doubt_until {
+                return Proof::NotYet(self.doubt_until);
+            }
+        }
+        (self.record.stopping, self.record.closed) = (true, true);
+        Proof::Given
+    }
+
+    /// The broker has answered or, with no outcome, never will.
+    pub fn land(&mut self, flight: Flight, outcome: Option<Outcome>, now: Time) {
+        self.flights -= 1;
+        match (outcome, flight.consumer.and_then(|key| self.record.consumers.get(key))) {
+            (None, _) => self.doubt_until = now + timing::DOUBT,
+            (Some(outcome), Some(consumer)) => consumer.learn(outcome),
+            (Some(_), None) => {}
+        }
+    }
+
+    pub fn disconnect(&mut self, connection: ConnectionId, now: Time) {
+        self.record.consumers.disconnect(connection);
+        if let Some(held) = self.held.get_mut(&connection) {
+            (held.until, held.is_connected) = (held.until.min(now + timing::RECONNECTING), false);
+        }
+        self.held.retain(|_, held| now < held.until);
+    }
+}

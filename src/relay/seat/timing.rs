@@ -1,0 +1,32 @@
+//! Every period in the relay's decisions.
+
+use std::time::Duration;
+
+use crate::relay::protocol::group::Classic;
+
+/// Since the relay started.
+pub type Time = Duration;
+
+/// A join waits unanswered for at most this long, so that it passes the instant that go comes. Clients give up on any
+/// request after 30 s.
+const LONGEST_HOLD: Duration = Duration::from_secs(20);
+/// In a pod that is stopping, a waiting join would delay the app's exit, and an instant answer would have it spin.
+pub const SHORTEST_HOLD: Duration = Duration::from_secs(1);
+/// A leave waits this long for the `preStop` hook, which may trail the app's signal. Clients wait 5 s for its answer.
+pub const LEAVE_GRACE: Duration = Duration::from_secs(3);
+/// A request whose answer was lost counts as in flight for this much longer.
+pub const DOUBT: Duration = Duration::from_secs(2);
+/// A held consumer counts as waiting for this long with no connection, as some clients open one for each join.
+pub const RECONNECTING: Duration = Duration::from_millis(500);
+/// Kafka's default, for the protocols in which only the broker knows it.
+const BROKERS_SESSION: Duration = Duration::from_secs(45);
+
+/// A client that names short timeouts may have as little patience with a reply.
+pub fn hold(classic: Option<Classic>) -> Duration {
+    let patience = classic.map_or(LONGEST_HOLD, |it| it.session_timeout.min(it.rebalance_timeout) * 4 / 5);
+    patience.clamp(SHORTEST_HOLD, LONGEST_HOLD)
+}
+
+pub fn session(classic: Option<Classic>) -> Duration {
+    classic.map_or(BROKERS_SESSION, |it| it.session_timeout)
+}
