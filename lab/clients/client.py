@@ -171,6 +171,22 @@ class Cluster:
         for deletion in self.admin.delete_records([TopicPartition(topic, partition, before)]).values():
             deletion.result()
 
+    def values(self, topic: str) -> None:
+        """Print the values of a topic's committed records, as a JSON list."""
+        consumer = Consumer(self.settings | {"group.id": str(uuid.uuid4()), "enable.partition.eof": True})
+        unfinished, values = set(self.existing_partitions(topic)), []
+        consumer.assign([TopicPartition(topic, partition, 0) for partition in unfinished])
+        while unfinished:
+            message = consumer.poll(TIMEOUT_SECONDS)
+            if message is None:
+                sys.exit(f"{topic} was not read to its end")
+            if (error := message.error()) is None:
+                values.append((message.value() or b"").decode())
+            elif error.code() == KafkaError._PARTITION_EOF:
+                unfinished.discard(message.partition())
+        consumer.close()
+        print(json.dumps(values))
+
     def end_offsets(self, topic: str) -> None:
         """Print each partition's high watermark, as a JSON list."""
         latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
@@ -219,6 +235,7 @@ COMMANDS: list[Callable[..., None]] = [
     Cluster.coordinator,
     Cluster.leaders,
     Cluster.delete_records,
+    Cluster.values,
     Cluster.end_offsets,
 ]
 

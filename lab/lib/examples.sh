@@ -16,11 +16,11 @@ link_example_jre() {
   "$EXAMPLE_JRE/bin/java" "${JVM_FLAGS[@]}" -Xshare:dump >/dev/null # Each app's class archive builds on this one.
 }
 
-# package_with_maven EXAMPLE: builds a copy, to keep the clone clean, and leaves the result in $PACKAGED.
+# package_with_maven FOLDER: builds a copy, to keep the clone clean, and leaves the result in $PACKAGED.
 package_with_maven() {
   local copy=$BUILDER_STORE/source
   mkdir "$copy"
-  cp -r "$REPOSITORY/examples/$1"/{pom.xml,src} "$copy"
+  cp -rL "$REPOSITORY/$1"/{pom.xml,src} "$copy"
   MAVEN_OPTS="${MAVEN_OPTS:-} ${JVM_FLAGS[*]}" mvn --quiet --batch-mode --file "$copy/pom.xml" package >&2
   PACKAGED=$copy/target
 }
@@ -60,36 +60,41 @@ add_java() {
 }
 
 fill_example_spring_boot() {
-  package_with_maven spring-boot
+  package_with_maven examples/spring-boot
   java "${JVM_FLAGS[@]}" -Djarmode=tools -jar "$PACKAGED/orders.jar" extract --destination "$1/app" >/dev/null
   add_java "$1" orders.jar
 }
 
 fill_example_quarkus() {
-  package_with_maven quarkus
+  package_with_maven examples/quarkus
   cp -r "$PACKAGED"/quarkus-app/* "$1/app"
   add_java "$1" quarkus-run.jar
 }
 
 fill_example_java() {
-  package_with_maven java
+  package_with_maven examples/java
   cp -r "$PACKAGED"/{orders.jar,lib} "$1/app"
   add_java "$1" orders.jar
 }
 
-# The lab's Python image, with the example's program and packages in place of its own.
-fill_example_python() {
-  local source=$REPOSITORY/examples/python packages=$1/app/lib/python$PYTHON_VERSION/site-packages
+# add_python ROOT FOLDER PROGRAM: the lab's Python image, with that program and its packages in place of its own.
+add_python() {
+  local source=$2 packages=$1/app/lib/python$PYTHON_VERSION/site-packages
   fill_lab_librdkafka "$1"
   rm -rf "$1"/app/{consumer.py,__pycache__} "$packages"
   python -m pip install --quiet --root-user-action ignore --target "$packages" --requirement "$source/requirements.txt"
-  install -m 644 "$source/orders.py" "$1/app"
+  install -m 644 "$source/$3" "$1/app"
+}
+
+fill_example_python() {
+  add_python "$1" "$REPOSITORY/examples/python" orders.py
   ENTRYPOINT='["/app/bin/python", "orders.py"]'
 }
 
+compile_go() { env -u GOROOT CGO_ENABLED=0 GOTOOLCHAIN=local "$LAB_HOME/go/bin/go" build -C "$1" -buildvcs=false -o "$2" .; }
+
 fill_example_go() {
-  env -u GOROOT CGO_ENABLED=0 GOTOOLCHAIN=local \
-    "$LAB_HOME/go/bin/go" build -C "$REPOSITORY/examples/go" -buildvcs=false -o "$1/app/orders" .
+  compile_go "$REPOSITORY/examples/go" "$1/app/orders"
   ENTRYPOINT='["/app/orders"]'
 }
 
@@ -99,11 +104,15 @@ example_inputs() (
     sort | xargs -d '\n' cat "$LAB_SOURCE"/lib/{settings,images,examples}.sh | sha256sum
 )
 
+install_go() { cached go "$GO_PACKAGE" fetch_go; }
+
+install_example_jre() { cached example-jre "$EXAMPLE_JRE_MODULES $(jlink --version) ${JVM_FLAGS[*]}" link_example_jre; }
+
 build_examples() {
   local example
   install_everything
-  cached go "$GO_PACKAGE" fetch_go
-  cached example-jre "$EXAMPLE_JRE_MODULES $(jlink --version) ${JVM_FLAGS[*]}" link_example_jre
+  install_go
+  install_example_jre
   for example in "${EXAMPLES[@]}"; do
     cached "example-$example" "$(example_inputs "$example")" with_builder build_lab_image "example-$example"
   done

@@ -15,6 +15,7 @@ pub mod protocols;
 pub mod resource;
 pub mod scene;
 pub mod secured;
+pub mod stock;
 pub mod topic;
 pub mod wait;
 

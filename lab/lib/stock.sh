@@ -1,0 +1,83 @@
+# The apps in lab/stock, which know nothing of Evenkeel, as images and as plain processes.
+
+NODE_PACKAGE=nodejs=22.22.3
+# From the image's /app.
+declare -A STOCK_COMMAND=(
+  [java]='jre/bin/java @java.options -jar app.jar'
+  [spring-boot]='jre/bin/java @java.options -jar app.jar'
+  [python]='bin/python app.py'
+  [kafkajs]='bin/node app.js'
+  [go]=./app
+)
+
+fetch_node() {
+  rm -rf "$LAB_HOME/node"
+  micromamba create --yes --quiet --prefix "$LAB_HOME/node" --override-channels --channel conda-forge "$NODE_PACKAGE"
+}
+
+stock_entrypoint() { ENTRYPOINT="[\"/app/${STOCK_COMMAND[$1]// /\", \"}\"]"; }
+
+add_stock_java() {
+  KAFKA_BROKERS=127.0.0.1:9092 KAFKA_GROUP=training KAFKA_TOPIC=one KAFKA_SECOND_TOPIC=two add_java "$1" app.jar
+}
+
+fill_stock_java() {
+  package_with_maven lab/stock/java
+  cp -r "$PACKAGED"/{app.jar,lib} "$1/app"
+  add_stock_java "$1"
+}
+
+fill_stock_spring_boot() {
+  package_with_maven lab/stock/spring-boot
+  java "${JVM_FLAGS[@]}" -Djarmode=tools -jar "$PACKAGED/app.jar" extract --destination "$1/app" >/dev/null
+  add_stock_java "$1"
+}
+
+fill_stock_python() {
+  add_python "$1" "$LAB_SOURCE/stock/python" app.py
+  stock_entrypoint python
+}
+
+fill_stock_kafkajs() {
+  install -m 644 "$LAB_SOURCE"/stock/kafkajs/{app.js,package.json} "$1/app"
+  PATH=$LAB_HOME/node/bin:$PATH npm install --silent --no-audit --no-package-lock --ignore-scripts --prefix "$1/app"
+  install -D "$LAB_HOME/node/bin/node" "$1/app/bin/node"
+  TOOLS=$LAB_HOME/node add_libraries "$1" "$LAB_HOME/node/bin/node"
+  stock_entrypoint kafkajs
+}
+
+fill_stock_go() {
+  compile_go "$LAB_SOURCE/stock/go" "$1/app/app"
+  stock_entrypoint go
+}
+
+require_stock_app() { [[ -v STOCK_COMMAND[$1] ]] || die "$1 is none of the stock apps: ${!STOCK_COMMAND[*]}"; }
+
+stock_inputs() {
+  find -L "$LAB_SOURCE/stock/$1" -type f | sort | xargs -d '\n' cat "$LAB_SOURCE"/lib/{settings,images,examples,stock}.sh | sha256sum
+}
+
+# build_stock [APP...]
+build_stock() {
+  local app
+  (($#)) || set -- "${!STOCK_COMMAND[@]}"
+  install_everything
+  for app; do
+    require_stock_app "$app"
+    case $app in
+      go) install_go ;;
+      kafkajs) cached node "$NODE_PACKAGE" fetch_node ;;
+      java | spring-boot) install_example_jre ;;
+    esac
+    cached "stock-$app" "$(stock_inputs "$app")" with_builder build_lab_image "stock-$app"
+  done
+}
+
+# become_stock_app APP [ARGUMENT]
+become_stock_app() {
+  local words
+  require_stock_app "$1"
+  [[ -f $LAB_HOME/stamps/stock-$1 ]] || die "$1 is not built; outside the lab, run: lab/lab build-stock $1"
+  read -ra words <<<"${STOCK_COMMAND[$1]}"
+  become env --chdir="$LAB_HOME/images/stock-$1/app" "${words[@]}" "${@:2}"
+}

@@ -1,0 +1,34 @@
+//! The apps of `lab/stock`, which know nothing of Evenkeel. docs/lab.md lists their variables.
+
+/// It runs as `lab/lab stock <image> <argument>`, or in a pod as `localhost/stock-<image>:dev` with that argument.
+#[derive(Clone, Copy, Debug)]
+pub struct Stock {
+    pub image: &'static str,
+    pub argument: Option<&'static str>,
+    /// For `KAFKA_SETTINGS`.
+    pub settings: &'static str,
+    pub members: usize,
+    /// If not, it is handed over at its exit.
+    pub leaves_on_close: bool,
+}
+
+const fn stock(image: &'static str, argument: &'static str, settings: &'static str) -> Stock {
+    let argument = if argument.is_empty() { None } else { Some(argument) };
+    Stock { image, argument, settings, members: 1, leaves_on_close: true }
+}
+
+pub const JAVA: Stock = stock("java", "consumer", "");
+pub const JAVA_KIP_848: Stock = stock("java", "consumer", "group.protocol=consumer");
+pub const TRANSACTIONS: Stock = stock("java", "transactions", "");
+pub const STREAMS: Stock =
+    Stock { members: 2, leaves_on_close: false, ..stock("java", "streams", "num.stream.threads=2") };
+pub const SPRING_BOOT: Stock = Stock { members: 4, ..stock("spring-boot", "", "") };
+pub const LIBRDKAFKA: Stock = stock("python", "librdkafka", "");
+pub const LIBRDKAFKA_COOPERATIVE: Stock =
+    stock("python", "librdkafka", "partition.assignment.strategy=cooperative-sticky");
+pub const LIBRDKAFKA_KIP_848: Stock = stock("python", "librdkafka", "group.protocol=consumer");
+pub const AIOKAFKA: Stock = stock("python", "aiokafka", "");
+pub const KAFKAJS: Stock = stock("kafkajs", "", "");
+pub const SARAMA: Stock = stock("go", "sarama", "");
+pub const FRANZ_GO: Stock = stock("go", "franz-go", "");
+pub const KAFKA_GO: Stock = stock("go", "kafka-go", "");
