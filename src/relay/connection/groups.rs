@@ -11,6 +11,7 @@ use super::{
 use crate::relay::{
     protocol::{
         answer::answer,
+        api::code,
         group::{GroupRequest, Kind},
         question,
         reply::Sent,
@@ -48,12 +49,17 @@ pub async fn see_through<'a>(
                 call.members =
                     Some(question::read_members(&reply, is_classic, |id| seat.look().owns(id)).unwrap_or_default());
             }
-            // A client need not wait for the answer to its leave.
+            Step::Acknowledge => {
+                uplink.answer(answer(request, code::NONE)?).await?;
+                call.is_acknowledged = true;
+            }
+            // A leave outlives its app.
             Step::Wait(latest) if is_leave => seat.next_turn(latest).await,
             Step::Wait(latest) => tokio::select! {
                 () = seat.next_turn(latest) => {}
                 () = frames.hang_up() => return frames.skip().await,
             },
+            Step::Answer(_) if call.is_acknowledged => return frames.skip().await,
             Step::Answer(code) => {
                 uplink.answer(answer(request, code)?).await?;
                 return frames.skip().await;
@@ -65,10 +71,12 @@ pub async fn see_through<'a>(
                     drop(uplink.tell(&question::release(&request.group, member_id, instance_id)).await?);
                 }
                 let (head, version) = request.rewritten(&rewrite)?;
-                let was_released = rewrite.release && request.own_instance_id.is_none();
-                let sent =
-                    Sent { asked: request.header, version, has_seat_id: rewrite.instance_id.is_some(), was_released };
-                uplink.expect(Awaited::Group(sent, flight)).await?;
+                let sent = Sent { asked: request.header, version, has_seat_id: rewrite.instance_id.is_some() };
+                let awaited = match call.is_acknowledged {
+                    true => Awaited::Acknowledged { correlation_id: request.header.correlation_id, flight },
+                    false => Awaited::Group(sent, flight),
+                };
+                uplink.expect(awaited).await?;
                 return frames.pass(Edit { head, replaces: request.length() }, uplink).await;
             }
         }

@@ -95,6 +95,11 @@ impl Replies<'_> {
                 flight.land(outcome);
                 edit
             }
+            Awaited::Acknowledged { correlation_id, flight } => {
+                self.begin(correlation_id).await?;
+                flight.land(Default::default());
+                return self.frames.skip().await;
+            }
             Awaited::Own(asker) => {
                 let length = self.begin(question::CORRELATION_ID).await?;
                 let whole =

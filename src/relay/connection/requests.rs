@@ -65,8 +65,7 @@ pub async fn pass_up<'a>(
                 return Err(anyhow!("it sends {api:?} {version}, past the {newest} on offer; have it ask for ApiVersions, or set an older Kafka version in it").into());
             }
             Some(Request::Group(request)) => {
-                let (arrived, login_ends) = (context.seat.now(), login_ends.get());
-                let call = Call { request, connection, arrived, login_ends, join_version: None, members: None };
+                let call = Call::new(request, connection, context.seat.now(), login_ends.get());
                 groups::see_through(context, call, &mut frames, &mut uplink).await?;
                 continue;
             }

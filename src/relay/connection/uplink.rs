@@ -36,6 +36,11 @@ pub enum Awaited<'a> {
     /// A message of an old login, which has no header.
     Bare,
     Group(Sent, InFlight<'a>),
+    /// To a leave that the app has had its answer to.
+    Acknowledged {
+        correlation_id: i32,
+        flight: InFlight<'a>,
+    },
     /// To the relay's own request. It is empty if it is too large.
     Own(oneshot::Sender<Vec<u8>>),
     /// The relay's answer, which must wait its turn. The sender is dropped once it is written.

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use super::{
     api::{Api, Header, code},
-    group::{LEAVING_EPOCH, RELEASED_EPOCH},
     join,
     wire::{Decoded, Edit, Reader},
 };
@@ -23,8 +22,6 @@ pub struct Sent {
     pub asked: Header,
     pub version: i16,
     pub has_seat_id: bool,
-    /// A leave for good was sent as a release.
-    pub was_released: bool,
 }
 
 pub fn read_group_reply(frame: &[u8], sent: Sent) -> Decoded<(Outcome, Edit)> {
@@ -42,18 +39,10 @@ pub fn read_group_reply(frame: &[u8], sent: Sent) -> Decoded<(Outcome, Edit)> {
         }
         Api::ConsumerGroupHeartbeat | Api::ShareGroupHeartbeat | Api::StreamsGroupHeartbeat => {
             let (_throttle, (code, code_field), _) = (reader.i32()?, reader.located(Reader::i16)?, reader.string()?);
-            let (member_id, (epoch, epoch_field)) = (reader.text()?.into(), reader.located(Reader::i32)?);
-            let change = match code {
-                // That error is fatal to a client, and this one has it try again until the id is free.
-                code::UNRELEASED_INSTANCE_ID if sent.has_seat_id => {
-                    Some((code_field, code::COORDINATOR_LOAD_IN_PROGRESS.to_be_bytes().into()))
-                }
-                _ if sent.was_released && epoch == RELEASED_EPOCH => {
-                    Some((epoch_field, LEAVING_EPOCH.to_be_bytes().into()))
-                }
-                _ => None,
-            };
-            Ok((Outcome { code, member_id }, Edit::splice(frame, change)))
+            // That error is fatal to a client, and this one has it try again until the id is free.
+            let is_early = code == code::UNRELEASED_INSTANCE_ID && sent.has_seat_id;
+            let change = is_early.then(|| (code_field, code::COORDINATOR_LOAD_IN_PROGRESS.to_be_bytes().into()));
+            Ok((Outcome { code, member_id: reader.text()?.into() }, Edit::splice(frame, change)))
         }
         _ => Ok(Default::default()),
     }

@@ -27,6 +27,8 @@ pub struct Call {
     pub login_ends: Option<Time>,
     pub join_version: Option<i16>,
     pub members: Option<Vec<SeatMember>>,
+    /// The app has had its reply, and gets no other.
+    pub is_acknowledged: bool,
 }
 
 /// After any but the last two, decide again.
@@ -36,6 +38,8 @@ pub enum Step {
     AskVersion,
     /// Fill in [`Call::members`].
     AskMembers { is_classic: bool },
+    /// Tell the app that it has left, and set [`Call::is_acknowledged`].
+    Acknowledge,
     /// Until this time, or go, stop or SIGTERM.
     Wait(Time),
     /// With this error code.
@@ -49,6 +53,10 @@ pub enum Step {
 }
 
 impl Call {
+    pub fn new(request: GroupRequest, connection: ConnectionId, arrived: Time, login_ends: Option<Time>) -> Self {
+        Self { request, connection, arrived, login_ends, join_version: None, members: None, is_acknowledged: false }
+    }
+
     fn is_from_held(&self) -> bool {
         [HELD_MEMBER, UNASSIGNED_MEMBER].contains(&self.request.member_id.as_str())
     }
@@ -162,21 +170,26 @@ impl Seat {
         consumers.admit(Consumer::new(&call.request, joining.subscription, standing, member_id), now)
     }
 
+    /// Whether a leave is for good shows only later: the pod may be about to stop, or the consumer to come back.
     fn leave(&mut self, call: &Call, sender: Option<Key>, now: Time) -> Step {
-        let (is_classic, deadline) = (call.request.header.api == Api::LeaveGroup, call.deadline(timing::LEAVE_GRACE));
+        let is_classic = call.request.header.api == Api::LeaveGroup;
         match sender.and_then(|key| self.record.consumers.get(key)).filter(|it| it.instance_id().is_some()) {
+            Some(_) if !call.is_acknowledged => return Step::Acknowledge,
             Some(consumer) if self.record.stopping => {
                 consumer.has_left = true;
                 let release = Rewrite { release: true, ..Rewrite::default() };
                 return if is_classic { Step::Answer(code::NONE) } else { self.forward(call, sender, release, now) };
             }
-            Some(consumer) if now < deadline => {
-                consumer.detach();
-                return Step::Wait(deadline);
+            Some(consumer) => {
+                let deadline = call.deadline(if consumer.was_cut_off { timing::RECOVERY } else { timing::LEAVE_GRACE });
+                if now < deadline {
+                    consumer.detach();
+                    return Step::Wait(deadline);
+                }
             }
-            // Its join was held, so no broker knows it.
-            None if !is_classic && !self.record.go => return Step::Answer(code::NONE),
-            _ => {}
+            // Another has taken its place; or its join was held, so that no broker knows it.
+            None if call.is_acknowledged || (!is_classic && !self.record.go) => return Step::Answer(code::NONE),
+            None => {}
         }
         let step = self.forward(call, sender, Rewrite::default(), now);
         sender.and_then(|key| self.record.consumers.remove(key));

@@ -12,8 +12,10 @@ pub type Time = Duration;
 const LONGEST_HOLD: Duration = Duration::from_secs(20);
 /// In a pod that is stopping, a waiting join would delay the app's exit, and an instant answer would have it spin.
 pub const SHORTEST_HOLD: Duration = Duration::from_secs(1);
-/// A leave waits this long for the `preStop` hook, which may trail the app's signal. Clients wait 5 s for its answer.
+/// A leave waits this long for the `preStop` hook, which may trail the app's signal.
 pub const LEAVE_GRACE: Duration = Duration::from_secs(3);
+/// And this long just after the relay has restarted, since some clients recover by leaving, resting and joining anew.
+pub const RECOVERY: Duration = Duration::from_secs(15);
 /// A request whose answer was lost counts as in flight for this much longer.
 pub const DOUBT: Duration = Duration::from_secs(2);
 /// A held consumer counts as waiting for this long with no connection, as some clients open one for each join.
