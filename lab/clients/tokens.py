@@ -136,6 +136,7 @@ class Handler(BaseHTTPRequestHandler):
         status, text = self.answer()
         self.send_response(status)
         self.send_header("Content-Length", str(len(text)))
+        self.send_header("Content-Type", "application/json" if text.startswith("{") else "text/xml")
         self.end_headers()
         self.wfile.write(text.encode())
 

@@ -121,7 +121,8 @@ fn a_killed_app_gets_its_partitions_back_and_so_does_its_successor() {
         holder.relay.terminate();
         assert_eq!(closed.answer().unwrap().0, 200);
         successor.relay.go();
-        trial.assert_no_rebalance_since(before, &[successor, other]);
+        let pods = [successor, other];
+        trial.assert_no_rebalance_since(before, &pods);
         producer.finish();
         trial.assert_nothing_lost(&trial.topic);
     }

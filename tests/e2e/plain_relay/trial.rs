@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, SystemTime};
 
@@ -127,23 +128,22 @@ impl Trial {
         self.await_held(successor);
         assert!(self.partitions_read(successor, 0).is_empty());
         let (closed, app, ids) = (holder.relay.poll_closed(), holder.app.take(), instance_ids(&holder));
-        let (signalled, went) = thread::scope(|scope| {
-            let signalled = now();
-            let exit = scope.spawn(|| {
+        let (signalled, (hooked, hook)) = (now(), mpsc::channel());
+        let went = thread::scope(|scope| {
+            let (relay, hooked) = (&holder.relay, hooked);
+            // As the kubelet does, once the app has exited and the hook has returned.
+            scope.spawn(move || {
                 app.map(Process::stop);
-                holder.relay.terminate();
+                hook.recv().map(|()| relay.terminate())
             });
             thread::sleep(late);
-            // An app that does not leave may be gone by now, and its relay with it.
-            if self.app.leaves_on_close || late.is_zero() {
-                holder.relay.stop();
-            }
+            relay.stop();
+            hooked.send(()).unwrap();
             assert_eq!(closed.answer(), Some((200, UID.into())));
             successor.relay.go();
-            let went = now();
-            exit.join().unwrap();
-            (signalled, went)
+            now()
         });
+        assert_eq!(holder.relay.log().contains("has closed"), self.app.leaves_on_close);
         holder.relay.await_exit();
         self.await_reading(successor, went);
         eventually("it has the same ids", || ensure(instance_ids(successor) == ids, successor.relay.status()));

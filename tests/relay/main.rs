@@ -1,0 +1,12 @@
+//! The relay as a process, between this test as the app and this test as the broker. Another implementation of Kafka's
+//! protocol writes and reads every message. `make relay` has the real clients and brokers.
+
+#![allow(clippy::unwrap_used)]
+
+mod faults;
+mod handover;
+mod messages;
+mod passing;
+mod peers;
+mod process;
+mod versions;
