@@ -1,0 +1,1 @@
+"""What the relay costs in the data path: `make bench-relay`."""

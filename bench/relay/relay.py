@@ -1,0 +1,56 @@
+"""The relay as a plain process, and what the kernel says that it uses."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+PORT = 19092
+SECURED = Path(os.environ.get("LAB_STATE", ""), "secured")
+CA = SECURED / "ca.crt"
+HOST = os.environ.get("LAB_NODE_IP", "")
+
+
+def broker(tls: bool) -> str:
+    """The lab's secured broker serves the same topics on both."""
+    return f"{HOST}:{9102 if tls else 9100}"
+
+
+@dataclass
+class Relay:
+    pid: int
+    address = f"127.0.0.1:{PORT}"
+
+    def cpu_seconds(self) -> float:
+        return sum(map(int, Path(f"/proc/{self.pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+
+    def peak_mib(self) -> float:
+        return int(Path(f"/proc/{self.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+    def queued_mib(self) -> float:
+        """In its sockets. That is the kernel's memory, but counts toward a container's limit."""
+        rows = subprocess.run(["ss", "-tnpH"], capture_output=True, text=True, check=True).stdout.splitlines()
+        return sum(sum(map(int, row.split()[1:3])) for row in rows if f"pid={self.pid}," in row) / 2**20
+
+
+@contextmanager
+def relay(binary: Path, servers: str, group: str, tls: bool) -> Iterator[Relay]:
+    with tempfile.TemporaryDirectory() as folder:
+        variables = {
+            "RELAY_POD_UID": "bench",
+            "RELAY_INSTANCE_ID": "bench-1",
+            "RELAY_GROUP_ID": group,
+            "RELAY_TICKET_HASH": "none",
+            "RELAY_CONTROL_PORT": str(PORT - 1),
+            "RELAY_STATE_FOLDER": folder,
+            "RELAY_BOOTSTRAP_SERVERS": servers,
+        } | ({"RELAY_TLS": "true", "RELAY_TLS_CA_FILE": str(CA)} if tls else {})
+        with subprocess.Popen([binary, "relay"], env=variables, stdout=subprocess.DEVNULL) as process:
+            try:
+                subprocess.run([binary, "relay", "await-ports"], env=variables, check=True)
+                yield Relay(process.pid)
+            finally:
+                process.kill()
