@@ -28,7 +28,7 @@ E2E := cargo test --locked --features lab --test e2e
 BENCH_ROLLOUT = python -m bench.rollout $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS)) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit e2e test disasters adoption examples sim fuzz generate demo bench-rollout bench-scaling bench-fleet
+.PHONY: help tools image lint unit e2e test disasters adoption examples relay sim fuzz generate demo bench-rollout bench-scaling bench-fleet bench-relay
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -66,7 +66,7 @@ unit: tools ## Run the tests that need no lab
 e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks some
 	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
 	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION) $(SKIP)) $(FILTER)'
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: --skip plain_relay:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION) $(SKIP)) $(FILTER)'
 
 # A release build would compile every dependency a third time.
 test: PROFILE = dev
@@ -86,12 +86,20 @@ examples: tools image ## Build the apps in examples/, and roll each in a new lab
 	$(E2E) --no-run
 	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads 2 examples::$(FILTER)'
 
+relay: tools ## Build the apps in lab/stock, and run each through the relay as a plain process, in a new lab
+	$(LAB) build-stock
+	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
+	$(E2E) --no-run
+	$(LAB) with $(E2E) --offline -- --test-threads 3 plain_relay::$(FILTER)
+
 sim: ## Check the invariants on SEEDS, in the simulator
 	SEEDS=$(SEEDS) cargo test --locked --profile sim --lib -- --ignored --nocapture chosen_seeds
 
-fuzz: ## Fuzz the decoders for FUZZ_SECONDS
+fuzz: ## Fuzz the operator's decoders, and then the relay's, for FUZZ_SECONDS each
 	command -v cargo-fuzz >/dev/null || cargo install --locked cargo-fuzz
-	cargo fuzz run --sanitizer none --debug-assertions replies -- -max_total_time=$(FUZZ_SECONDS) -rss_limit_mb=512 -timeout=5
+	for target in replies relay; do \
+	  cargo fuzz run --sanitizer none --debug-assertions $$target -- -max_total_time=$(FUZZ_SECONDS) -rss_limit_mb=512 -timeout=5; \
+	done
 
 generate: tools ## Rewrite the CRD, its copy in the chart, its reference and the plain manifests
 	mkdir -p crds charts/evenkeel/files $(TARGET)
@@ -123,3 +131,7 @@ endif
 bench-fleet: tools ## Measure the operator with FLEETS groups, and with one of 5,000 partitions, in a new lab
 	$(MAKE) image PROFILE=release
 	$(LAB) with bash -c '$(LAB) deploy --set replicaCount=1,resources.limits.memory=2Gi && exec python -m bench.fleet $(FLEETS)'
+
+bench-relay: tools ## Measure the relay's data path beside a direct connection, in a new lab
+	$(MAKE) image PROFILE=release
+	$(LAB) with python -m bench.relay $(TARGET)/release/evenkeel

@@ -18,7 +18,9 @@ GAP_SECONDS = 0.002
 
 
 def create_topic(name: str, partitions: int) -> None:
-    subprocess.run([LAB, "client", "--bootstrap-servers", broker(False), "create-topic", name, str(partitions)], check=True)
+    subprocess.run(
+        [LAB, "client", "--bootstrap-servers", broker(False), "create-topic", name, str(partitions)], check=True
+    )
 
 
 def write_backlog(records: int) -> None:
@@ -34,7 +36,12 @@ def write_backlog(records: int) -> None:
 
 def consumer(servers: str, group: str, tls: bool) -> Consumer:
     # By default it rests for a second whenever its queue is full, which would hide any other cost.
-    settings = {"bootstrap.servers": servers, "group.id": group, "auto.offset.reset": "earliest", "fetch.queue.backoff.ms": "5"}
+    settings = {
+        "bootstrap.servers": servers,
+        "group.id": group,
+        "auto.offset.reset": "earliest",
+        "fetch.queue.backoff.ms": "5",
+    }
     return Consumer(settings | ({"security.protocol": "SSL", "ssl.ca.location": str(CA)} if tls else {}))
 
 
@@ -54,7 +61,13 @@ def read_with_librdkafka(servers: str, group: str, tls: bool, records: int) -> f
 def read_with_java(servers: str, group: str, tls: bool, records: int) -> float:
     settings = SECURED / "bench.properties"
     settings.write_text(f"security.protocol=SSL\nssl.truststore.type=PEM\nssl.truststore.location={CA}" if tls else "")
-    flags = {"bootstrap-server": servers, "group": group, "topic": TOPIC, "num-records": records, "command-config": settings}
+    flags = {
+        "bootstrap-server": servers,
+        "group": group,
+        "topic": TOPIC,
+        "num-records": records,
+        "command-config": settings,
+    }
     command = [str(LAB), "kafka-consumer-perf-test", *(f"--{name}={value}" for name, value in flags.items())]
     names, values = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-2:]
     result = dict(zip(names.split(", "), values.split(", "), strict=True))
@@ -64,7 +77,10 @@ def read_with_java(servers: str, group: str, tls: bool, records: int) -> float:
 
 
 # Each returns MiB a second, without the time that it takes to join.
-READERS: dict[str, Callable[[str, str, bool, int], float]] = {"librdkafka": read_with_librdkafka, "Java": read_with_java}
+READERS: dict[str, Callable[[str, str, bool, int], float]] = {
+    "librdkafka": read_with_librdkafka,
+    "Java": read_with_java,
+}
 
 
 def delays(ways: list[tuple[str, bool]], records: int) -> list[list[float]]:

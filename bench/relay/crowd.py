@@ -1,4 +1,4 @@
-"""Thirty brokers that each answer a fetch with 50 MiB. They and their client are fakes: no real thirty fit the machine."""
+"""Thirty brokers that each answer a fetch with 50 MiB. They are fakes, as is their client."""
 
 import socket
 import ssl
@@ -37,7 +37,10 @@ def serve(stream: socket.socket, ports: list[int], tls: ssl.SSLContext | None) -
     with suppress(OSError), tls.wrap_socket(stream, server_side=True) if tls else stream as client:
         while True:
             if receive(client, len(request(FETCH))) == request(METADATA):
-                entries = (struct.pack(f">ih{len(HOST)}si", node, len(HOST), HOST.encode(), port) for node, port in enumerate(ports))
+                entries = (
+                    struct.pack(f">ih{len(HOST)}si", node, len(HOST), HOST.encode(), port)
+                    for node, port in enumerate(ports)
+                )
                 reply = struct.pack(">ii", 1, len(ports)) + b"".join(entries) + bytes(4)
                 client.sendall(struct.pack(">i", len(reply)) + reply)
             else:

@@ -1,4 +1,8 @@
 # The apps in lab/stock, which know nothing of Evenkeel, as images and as plain processes.
+#
+# Each reads KAFKA_TOPIC in KAFKA_GROUP from KAFKA_BROKERS, and appends a line for each record to $JOURNAL/$HOSTNAME.jsonl.
+# Spring Boot also reads KAFKA_SECOND_TOPIC, and the transactions write to it. The apps on Java's client and on
+# librdkafka take further settings from KAFKA_SETTINGS, one name=value on a line.
 
 NODE_PACKAGE=nodejs=22.22.3
 # From the image's /app.

@@ -1,11 +1,12 @@
 //! The port on which the kubelet and the operator call. `contract` lists its paths.
 
-use std::{cell::Cell, convert::Infallible, rc::Rc, time::Duration};
+use std::{cell::OnceCell, convert::Infallible, pin::pin, rc::Rc, time::Duration};
 
 use http_body_util::Full;
 use hyper::{Request, Response, StatusCode, body::Bytes, header, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpStream;
+use tokio_util::sync::CancellationToken;
 
 use super::{
     connection::Context,
@@ -17,12 +18,12 @@ const SILENT_CLIENT: Duration = Duration::from_secs(5);
 /// The least that hyper allows.
 const LONGEST_REQUEST: usize = 8192;
 
-/// One request for each connection.
-pub async fn serve(context: Rc<Context>, stream: TcpStream) {
-    let (context, owed) = (&*context, &Cell::new(None));
+/// One request for each connection. If that has not come when the connection is `crowded_out`, it is closed.
+pub async fn serve(context: Rc<Context>, stream: TcpStream, crowded_out: CancellationToken) {
+    let (context, owed) = (&*context, &OnceCell::new());
     let service = service_fn(|request: Request<_>| async move {
         // The relay does not exit before the answer has been written.
-        owed.set(Some(context.unfinished.token()));
+        owed.get_or_init(|| context.unfinished.token());
         let (status, kind, body) = answer(context, request.uri().path()).await;
         let mut response = Response::new(Full::<Bytes>::from(body));
         *response.status_mut() = status;
@@ -32,7 +33,10 @@ pub async fn serve(context: Rc<Context>, stream: TcpStream) {
     let mut server = http1::Builder::new();
     server.keep_alive(false).max_buf_size(LONGEST_REQUEST).timer(TokioTimer::new()).header_read_timeout(SILENT_CLIENT);
     // Anything in the cluster may call, and what it sends is not worth a line in the log.
-    let _ = server.serve_connection(TokioIo::new(stream), service).await;
+    let mut connection = pin!(server.serve_connection(TokioIo::new(stream), service));
+    if crowded_out.run_until_cancelled(&mut connection).await.is_none() && owed.get().is_some() {
+        let _ = connection.await;
+    }
 }
 
 async fn answer(context: &Context, path: &str) -> (StatusCode, &'static str, String) {

@@ -9,7 +9,7 @@ use tokio::{
     sync::mpsc,
 };
 
-use super::{contract, log::Log, settings::Settings, store::Store};
+use super::{contract, log::Log, protocol::addresses::Advertised, settings::Settings, store::Store};
 use crate::kafka::Address;
 
 /// Past this, the broker that has gone unnamed for longest gives up its port.
@@ -77,9 +77,22 @@ impl Ports {
         table.brokers.iter().find(|broker| broker.local_port == local_port).map(|it| Address::new(&it.host, it.port))
     }
 
-    /// Takes note of where a broker now is, and returns its port here.
-    pub fn local_port(&self, node: i32, address: &Address) -> anyhow::Result<u16> {
-        let Table { brokers, mentions, store } = &mut *self.table.borrow_mut();
+    /// Takes note of where the brokers now are, and returns each with its port here.
+    pub fn localise(&self, named: Vec<Advertised>) -> anyhow::Result<Vec<(Advertised, u16)>> {
+        let (table, mut local) = (&mut *self.table.borrow_mut(), Vec::new());
+        for broker in named {
+            // An error comes with no address, and no client can go around the relay by nonsense.
+            if let Some(address) = Address::advertised(&broker.host, broker.port) {
+                let port = self.local_port(table, broker.node, &address)?;
+                local.push((broker, port));
+            }
+        }
+        table.store.save(&table.brokers).unwrap_or_else(|error| self.log.fault(format!("{error:#}")));
+        Ok(local)
+    }
+
+    fn local_port(&self, table: &mut Table, node: i32, address: &Address) -> anyhow::Result<u16> {
+        let Table { brokers, mentions, .. } = table;
         *mentions += 1;
         let known = brokers.iter_mut().find(|broker| broker.node == node);
         if let Some(broker) = known.filter(|broker| broker.host == address.host() && broker.port == address.port) {
@@ -92,7 +105,6 @@ impl Ports {
             None => self.open_next(brokers)?,
         };
         brokers.push(Broker { node, host: address.host().into(), port: address.port, local_port, named: *mentions });
-        store.save(brokers).unwrap_or_else(|error| self.log.fault(format!("{error:#}")));
         self.log.note(format!("broker {node} at {address} is on port {local_port}"));
         Ok(local_port)
     }

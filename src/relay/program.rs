@@ -2,6 +2,7 @@
 
 use std::{
     cell::Cell,
+    collections::VecDeque,
     env, fs,
     net::{self, Ipv4Addr, Ipv6Addr, SocketAddr},
     rc::Rc,
@@ -16,10 +17,10 @@ use tokio::{
     runtime,
     signal::unix::{SignalKind, signal},
     sync::mpsc,
-    task::{LocalSet, spawn_local},
+    task::{LocalSet, spawn_local, yield_now},
     time::{sleep, timeout},
 };
-use tokio_util::task::TaskTracker;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
@@ -41,6 +42,7 @@ const LONGEST_START: Duration = Duration::from_secs(60);
 const LONGEST_EXIT: Duration = Duration::from_secs(3);
 /// Of the app, and as many again on the control port.
 const MOST_CONNECTIONS: usize = 1024;
+const MOST_SILENT_CALLERS: usize = 128;
 const DNS_THREADS: usize = 4;
 
 fn variables() -> Variables<impl Fn(&str) -> Option<String>> {
@@ -137,12 +139,19 @@ async fn serve_apps(context: Rc<Context>, mut listeners: mpsc::UnboundedReceiver
 }
 
 async fn serve_callers(context: Rc<Context>, listener: TcpListener) {
-    let callers = TaskTracker::new();
+    let (callers, mut newest) = (TaskTracker::new(), VecDeque::new());
     loop {
         let stream = accept(&listener, &context.log).await;
         if callers.len() < MOST_CONNECTIONS {
-            callers.spawn_local(control::serve(context.clone(), stream));
+            let crowded_out = CancellationToken::new();
+            newest.push_back(crowded_out.clone());
+            callers.spawn_local(control::serve(context.clone(), stream, crowded_out));
         }
+        if newest.len() > MOST_SILENT_CALLERS {
+            newest.pop_front().inspect(|oldest| oldest.cancel());
+        }
+        // A caller that is heard before the next is let in cannot be crowded out by a burst.
+        yield_now().await;
     }
 }
 

@@ -20,7 +20,7 @@ fn a_join_waits_for_the_annotation_or_the_ticket() {
     for by_ticket in [false, true] {
         let mut pod = Pod::waiting(&[]);
         let _idle: Vec<_> =
-            (0..100).map(|_| TcpStream::connect(("127.0.0.1", pod.relay.control_port)).unwrap()).collect();
+            (0..300).map(|_| TcpStream::connect(("127.0.0.1", pod.relay.control_port)).unwrap()).collect();
         fs::write(pod.relay.folder.join("annotation"), "the-uid-of-the-original").unwrap();
         for path in [format!("/go/{TICKET_HASH}"), format!("/stop/{TICKET}"), "/closed/".into()] {
             assert_eq!(pod.relay.get(&path).0, 404);
@@ -68,6 +68,7 @@ fn the_proof_waits_for_every_consumer_and_commit_and_outlasts_a_restart() {
     let (seen, _) = second.exchange(&at_epoch("n", 0).with_group_id(audit.clone()), 1, &epoch_reply("n", 1));
     assert_eq!(seen.request.instance_id, Some(text(ID)));
     let closed = pod.relay.poll_closed();
+    (0..200).for_each(|_| assert!(pod.relay.is_ready()));
 
     // The leave is ahead of the hook.
     first.send(&leave("m", 1), 1);

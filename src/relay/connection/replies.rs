@@ -15,7 +15,7 @@ use super::{
     uplink::Awaited,
 };
 use crate::{
-    kafka::{Address, Stream},
+    kafka::Stream,
     relay::{
         contract,
         protocol::{
@@ -133,14 +133,8 @@ impl Replies<'_> {
         match header.api {
             Api::ApiVersions => self.frames.parse(|frame| api::cap_versions(frame, header.version)).await,
             Api::Metadata | Api::FindCoordinator | Api::DescribeCluster => {
-                let mut local = Vec::new();
-                for broker in self.frames.parse(|frame| addresses::read(frame, header)).await? {
-                    // An error comes with no address, and no client can go around the relay by nonsense.
-                    if let Some(address) = Address::advertised(&broker.host, broker.port) {
-                        let port = self.context.ports.local_port(broker.node, &address)?;
-                        local.push((broker, port));
-                    }
-                }
+                let named = self.frames.parse(|frame| addresses::read(frame, header)).await?;
+                let local = self.context.ports.localise(named)?;
                 Ok(addresses::replace(self.frames.head(), header, contract::HOST, &local))
             }
             Api::SaslAuthenticate => {

@@ -1,4 +1,4 @@
-//! The apps of `lab/stock`, which know nothing of Evenkeel. docs/lab.md lists their variables.
+//! The apps of `lab/stock`, which know nothing of Evenkeel. lab/lib/stock.sh lists their variables.
 
 /// It runs as `lab/lab stock <image> <argument>`, or in a pod as `localhost/stock-<image>:dev` with that argument.
 #[derive(Clone, Copy, Debug)]

@@ -94,7 +94,8 @@ fn leaders_and_coordinators_move_and_a_broker_is_added() {
         trial.assert_nothing_lost(&trial.topic);
         assert_eq!(trial.journal().repeats(), 0);
     }
-    assert!(direct_connections(port, "") > 0, "the brokers' own connections do not show");
-    assert_eq!(PORTS.into_iter().chain([port]).map(|port| direct_connections(port, marker.0)).sum::<usize>(), 0);
+    let direct = |text| PORTS.into_iter().chain([port]).map(|port| direct_connections(port, text)).sum::<usize>();
+    assert!(direct("") > 0, "the brokers' own connections do not show");
+    assert_eq!(direct(marker.0), 0, "a client went around the relay");
     writer.finish();
 }
