@@ -5,10 +5,11 @@
 
 #[path = "../src/gate/contract.rs"]
 mod gate_contract;
+#[path = "../src/relay_contract.rs"]
+mod relay_contract;
 
 #[path = "../src/relay"]
 mod relay {
-    pub mod contract;
     pub mod protocol;
     pub mod seat;
 }

@@ -11,6 +11,7 @@ mod group;
 mod kafka;
 mod plan;
 mod relay;
+mod relay_contract;
 mod render;
 #[cfg(test)]
 mod sim;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::rules;
 use crate::group::names::Mechanism;
 
-/// How the operator reaches the brokers. tls and sasl are for the operator alone, and do not reach the pods.
+/// How the operator reaches the brokers. Its login and its client certificate never reach the pods.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::kafka()))]
@@ -23,40 +23,47 @@ pub struct Kafka {
 }
 
 /// Turns TLS on. With nothing in it, as in tls: {}, the public root CAs are trusted.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Tls {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub ca_secret_ref: Option<CaRef>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub client_certificate_secret_ref: Option<CertificateRef>,
     /// False accepts a certificate for any host name, if a trusted CA has signed it. The default is true.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub verify_hostname: Option<bool>,
 }
 
 /// The CAs to trust in place of the public roots, as PEM in a Secret of this namespace.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CaRef {
     #[schemars(length(max = 253), extend("x-kubernetes-validations" = rules::secret_name()))]
     pub name: String,
     /// The default is ca.crt.
     #[schemars(length(min = 1, max = 253))]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
 }
 
 /// A certificate and its key for mutual TLS, as PEM in a Secret of this namespace.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CertificateRef {
     #[schemars(length(max = 253), extend("x-kubernetes-validations" = rules::secret_name()))]
     pub name: String,
     /// The default is tls.crt, or else user.crt.
     #[schemars(length(min = 1, max = 253))]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub certificate_key: Option<String>,
     /// The default is tls.key, or else user.key.
     #[schemars(length(min = 1, max = 253))]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub private_key_key: Option<String>,
     /// For an encrypted key. The default is password.
     #[schemars(length(min = 1, max = 253))]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub password_key: Option<String>,
 }
 
@@ -77,16 +84,18 @@ pub struct Sasl {
 }
 
 /// A Secret of this namespace with a user name and password, an OAuth client's id and secret, or AWS keys.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LoginRef {
     #[schemars(length(max = 253), extend("x-kubernetes-validations" = rules::secret_name()))]
     pub name: String,
     /// The default is username, or else the one in sasl.jaas.config; for OAuth clientId; for AWS, AWS_ACCESS_KEY_ID.
     #[schemars(length(min = 1, max = 253))]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub username_key: Option<String>,
     /// The default is password; for OAuth clientSecret; for AWS, AWS_SECRET_ACCESS_KEY.
     #[schemars(length(min = 1, max = 253))]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub password_key: Option<String>,
 }
 
@@ -106,14 +115,16 @@ pub struct OAuth {
 }
 
 /// For AwsMskIam.
-#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Aws {
     /// The default is the region in the brokers' host names.
     #[schemars(length(max = 63))]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub region: Option<String>,
-    /// A role to assume, with the keys in secretRef. With no secretRef the operator's own identity assumes it, if an
-    /// admin has allowed the role for this namespace.
+    /// A role to assume, with the keys in secretRef. With no secretRef a relay assumes it as its pod, and the
+    /// operator as itself, if an admin has allowed the role for this namespace.
     #[schemars(length(min = 20, max = 2048))]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub role_arn: Option<String>,
 }

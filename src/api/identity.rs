@@ -46,7 +46,7 @@ impl Identity {
         text.split_once(pod).is_some_and(|(_, rest)| !rest.starts_with(|next: char| next.is_ascii_digit()))
     }
 
-    /// The seat of one of our instance ids. Frameworks append `-<digits>` to it.
+    /// The seat of one of our instance ids. The relay and frameworks append to it, after `-` or `_`.
     pub fn seat_of_instance(&self, instance_id: &str) -> Option<u32> {
         leading_number(instance_id.strip_prefix(&self.id_prefix)?)
     }
@@ -58,7 +58,7 @@ impl Identity {
 }
 
 fn leading_number(text: &str) -> Option<u32> {
-    text.split('-').next()?.parse().ok()
+    text.split(['-', '_']).next()?.parse().ok()
 }
 
 #[cfg(test)]
@@ -71,6 +71,7 @@ mod tests {
         assert_eq!(identity.instance_id(12), "orders-3f2a1-12");
         assert_eq!(identity.seat_of_instance("orders-3f2a1-12"), Some(12));
         assert_eq!(identity.seat_of_instance("orders-3f2a1-1-2"), Some(1));
+        assert_eq!(identity.seat_of_instance("orders-3f2a1-1_0"), Some(1), "as Karafka spells it");
         for stranger in ["orders-12", "orders-99999-12", "orders-3f2a1-12x", "x-orders-3f2a1-12"] {
             assert_eq!(identity.seat_of_instance(stranger), None, "{stranger}");
         }

@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{Handover, Spec};
+use super::{Consumer, Handover, Relay, Spec};
 use crate::group::{
     names::SecurityProtocol,
     source::{BootstrapServers, Query, Topics},
@@ -35,11 +35,21 @@ impl Spec {
     }
 
     pub fn handover(&self) -> Handover {
-        self.rollout.handover.unwrap_or(if self.consumer.framework.is_some() {
+        self.rollout.handover.unwrap_or(if self.consumer.framework.is_some() || self.consumer.relay.is_some() {
             Handover::Warm
         } else {
             Handover::Surge
         })
+    }
+
+    /// With what it takes from `kafka` filled in.
+    pub fn relay(&self) -> Option<Relay> {
+        Some(self.consumer.relay.clone()?.completed(&self.kafka))
+    }
+
+    /// The app reads its id from the gate's files.
+    pub fn has_gate(&self) -> bool {
+        self.handover() == Handover::Warm && self.consumer.relay.is_none()
     }
 
     /// Sorted, without repeats, and without the resource's own group.
@@ -74,6 +84,10 @@ impl Spec {
         let servers = self.kafka.bootstrap_servers.parse::<BootstrapServers>();
         let servers = servers.and_then(|servers| servers.agree_with(protocol).map(|()| servers));
         let servers = servers.map_err(|error| Problem::invalid("spec.kafka.bootstrapServers", error))?;
+        if let Some(relay) = &self.consumer.relay {
+            let own = relay.bootstrap_servers.as_deref().map(str::parse::<BootstrapServers>).transpose();
+            own.map_err(|error| Problem::invalid("spec.consumer.relay.bootstrapServers", error))?;
+        }
         let topics = match (self.pattern(), self.topic_names()) {
             (Some(pattern), _) => {
                 Topics::Matching(pattern.parse().map_err(|error| Problem::invalid("spec.topicPattern", error))?)
@@ -110,9 +124,12 @@ impl Spec {
             "bootstrapServers": self.bootstrap_servers(),
             "topics": self.topic_names(),
             "topicPattern": self.pattern(),
-            "consumer": self.consumer,
+            "consumer": Consumer { relay: self.relay(), ..self.consumer.clone() },
             "handover": self.handover(),
         });
+        if self.consumer.relay.is_some() {
+            input["additionalGroups"] = self.additional_group_ids("").into();
+        }
         input.sort_all_objects();
         Some(Sha256::digest(input.to_string()).iter().take(5).map(|byte| format!("{byte:02x}")).collect())
     }

@@ -9,6 +9,7 @@ mod inputs;
 mod learned;
 mod packing;
 mod policy;
+mod relay;
 mod revision;
 mod rules;
 mod scaling;
@@ -19,6 +20,7 @@ mod status;
 mod template;
 mod view;
 
+pub use connection::Tls;
 pub use crd::crd;
 pub use credentials::{SecretData, Tenant};
 pub use diagnosis::{Cause, Rebalance, Recommendation, Takeover};
@@ -26,6 +28,7 @@ pub use identity::Identity;
 pub use inputs::Problem;
 pub use learned::{Asleep, Basis, Learned, NoGain, TooFew};
 pub use policy::{HostPattern, Policy, RoleGrant};
+pub use relay::{Relay, RelaySasl};
 pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
 pub use scaling::{Mode, Scaling, WorkloadRef};
 pub use seat::{IdState, Phase, ReplaceReason, Seat, Successor};
@@ -48,6 +51,7 @@ pub const GO_ANNOTATION: &str = "kafka.evenkeel.dev/go";
 /// A Warm pod's readiness gate, which keeps it out of Services and disruption budgets until go.
 pub const SEATED_CONDITION: &str = "kafka.evenkeel.dev/seated";
 pub const GATE_CONTAINER: &str = "evenkeel-gate";
+pub const RELAY_CONTAINER: &str = "evenkeel-relay";
 /// On the newest ControllerRevision: no seat has had this number or a higher one. Unlike status, it is not rewritten.
 pub const SEATS_BELOW_ANNOTATION: &str = "kafka.evenkeel.dev/seats-below";
 /// On the operator's Lease: while it is there and not `false`, nothing is changed.

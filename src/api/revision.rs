@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Consumer, Handover, Spec, template::PodTemplate};
+use super::{Consumer, Handover, Relay, Spec, template::PodTemplate};
 
 /// On the resource, and copied to each revision, as for a Deployment.
 pub const CHANGE_CAUSE_ANNOTATION: &str = "kubernetes.io/change-cause";
@@ -16,6 +16,17 @@ pub struct Revision {
     consumer: Consumer,
     handover: Option<Handover>,
     template: Option<PodTemplate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    relayed: Option<Relayed>,
+}
+
+/// What reaches the pods only through a relay.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Relayed {
+    /// With what it took from `kafka`.
+    relay: Relay,
+    additional_groups: Option<Vec<String>>,
 }
 
 impl Revision {
@@ -27,6 +38,7 @@ impl Revision {
             consumer: spec.consumer.clone(),
             handover: spec.rollout.handover,
             template: spec.template.clone(),
+            relayed: spec.relay().map(|relay| Relayed { relay, additional_groups: spec.additional_groups.clone() }),
         }
     }
 
@@ -37,6 +49,13 @@ impl Revision {
         spec.consumer = self.consumer;
         spec.rollout.handover = self.handover;
         spec.template = self.template;
+        if let Some(Relayed { relay, additional_groups }) = self.relayed {
+            spec.additional_groups = additional_groups;
+            // The operator's own settings stay, so where they have changed the relay gets the earlier ones spelt out.
+            if spec.relay().as_ref() != Some(&relay) {
+                spec.consumer.relay = Some(relay);
+            }
+        }
         spec
     }
 }

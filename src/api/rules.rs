@@ -73,10 +73,11 @@ pub fn spec() -> Value {
             ".consumer.membersPerPod",
             &format!(
                 "!has(self.consumer) || !has(self.consumer.framework) || self.consumer.framework != 'Quarkus' \
-                 || !has(self.consumer.membersPerPod) || self.consumer.membersPerPod == 1 || {}",
+                 || !has(self.consumer.membersPerPod) || self.consumer.membersPerPod == 1 \
+                 || has(self.consumer.relay) || {}",
                 handover_is("Surge")
             ),
-            "Quarkus gives all of a pod's consumers one id, so they fence each other: set rollout.handover to Surge",
+            "Quarkus gives all of a pod's consumers one id, so they fence each other: add consumer.relay, or set rollout.handover to Surge",
         ),
         rule(
             ".template.spec.hostNetwork",
@@ -84,6 +85,17 @@ pub fn spec() -> Value {
                  || (has(self.rollout) && has(self.rollout.handover) ? self.rollout.handover != 'Warm' \
                  : !has(self.consumer) || !has(self.consumer.framework))",
             "the gates of Warm pods on one node would need the same port: set rollout.handover to Cold or Surge",
+        ),
+        rule(
+            ".consumer.relay",
+            "!has(self.consumer) || !has(self.consumer.relay) || has(self.template)",
+            "is a sidecar of the operator's own pods: add a template, or remove it",
+        ),
+        rule(
+            ".consumer.relay",
+            "!has(self.consumer) || !has(self.consumer.relay) || !has(self.template) \
+             || !has(self.template.spec.hostNetwork) || !self.template.spec.hostNetwork",
+            "the relays on one node would need the same ports: remove it, or hostNetwork",
         ),
     ])
 }
@@ -124,6 +136,38 @@ pub fn sasl() -> Value {
         rule(".oauth", &format!("has(self.oauth) == {oauth}"), "set it for mechanism OAuthBearer, and for no other"),
         rule(".aws", &format!("!has(self.aws) || {aws}"), "is for mechanism AwsMskIam: remove it, or change that"),
     ])
+}
+
+pub fn relay() -> Value {
+    let scheme = |pattern: &str| format!("self.bootstrapServers.matches('(?i){pattern}://')");
+    let is_iam = format!("(has(self.sasl) && {} == 'awsmskiam')", folded("self.sasl.mechanism"));
+    json!([
+        rule(
+            ".bootstrapServers",
+            &format!("!has(self.bootstrapServers) || (has(self.tls) ? !{} : !{})", scheme("plaintext"), scheme("ssl")),
+            "its scheme and relay.tls contradict each other: change one",
+        ),
+        rule(
+            ".tls",
+            &format!("has(self.tls) || !has(self.bootstrapServers) || !{is_iam}"),
+            "AwsMskIam needs TLS: add tls: {}"
+        ),
+    ])
+}
+
+pub fn relay_sasl() -> Value {
+    let only_for_iam = |field: &str| {
+        let holds = format!("!has(self.{field}) || {} == 'awsmskiam'", folded("self.mechanism"));
+        let message = "is for mechanism AwsMskIam. Under any other the app logs in by itself: remove it";
+        rule(&format!(".{field}"), &holds, message)
+    };
+    json!([only_for_iam("secretRef"), only_for_iam("aws")])
+}
+
+/// As a container's. A Deployment takes `cpu: 0.5`, which int-or-string would refuse.
+pub fn resources(_: &mut schemars::SchemaGenerator) -> Schema {
+    let quantities = json!({"type": "object", "additionalProperties": {"x-kubernetes-preserve-unknown-fields": true}});
+    schemars::json_schema!({"type": "object", "properties": {"requests": quantities, "limits": quantities}})
 }
 
 pub fn secret_name() -> Value {

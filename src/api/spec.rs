@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     connection::Kafka,
+    relay::Relay,
     rules,
     scaling::{Scaling, WorkloadRef},
     status::Status,
@@ -47,7 +48,7 @@ pub struct Spec {
     #[schemars(length(min = 1, max = 1024))]
     pub topic_pattern: Option<String>,
     /// Further groups that the pods join with the same instance id, such as those of Spring's retry topics. They get
-    /// the same handover and removal of ids, and have no say in the size.
+    /// the same handover and removal of ids, and have no say in the size. With a relay, changing them rolls the pods.
     #[schemars(length(max = 32), inner(length(min = 1, max = 255)))]
     pub additional_groups: Option<Vec<String>>,
     #[serde(default)]
@@ -78,6 +79,8 @@ pub struct Consumer {
     /// code, and the default handover is Warm.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub framework: Option<Framework>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relay: Option<Relay>,
     /// Classic, or Consumer for KIP-848.
     #[schemars(with = "Option<String>", transform = rules::kafka_name::<Protocol>)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -127,10 +130,10 @@ pub enum Framework {
 #[serde(rename_all = "camelCase", default)]
 #[schemars(extend("x-kubernetes-validations" = rules::rollout()))]
 pub struct Rollout {
-    /// Warm: the new pod starts, waits at its read of EVENKEEL_INSTANCE_ID_FILE, and takes over that id when the old one
-    /// has exited. Cold: the old pod exits, then the new one is made with its EVENKEEL_INSTANCE_ID. Neither costs a
-    /// rebalance if the app uses the id as group.instance.id. Surge suits any app: the new pod joins, then the old one
-    /// stops. The default is Warm if consumer.framework is set, and otherwise Surge.
+    /// Warm: the new pod starts, waits, and takes over the old one's instance id when that is free. Cold: the old pod
+    /// exits, then the new one is made with that id. Neither costs a rebalance with consumer.relay, or if the app takes
+    /// its group.instance.id from EVENKEEL_INSTANCE_ID_FILE (Warm) or EVENKEEL_INSTANCE_ID (Cold). Surge: the new pod
+    /// joins, then the old one stops. The default is Warm with consumer.relay or consumer.framework, and otherwise Surge.
     // No default in the schema, so that the default may depend on other fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handover: Option<Handover>,

@@ -57,6 +57,9 @@ pub struct Status {
     pub assignor: Option<String>,
     /// The members in each pod, as the broker last showed them.
     pub members_per_pod: Option<u32>,
+    /// The most of those that read any one topic, where a pod has listeners for different topics.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub members_per_topic: Option<u32>,
     pub learned: Option<Learned>,
     pub asleep: Option<Asleep>,
     pub takeover: Option<Takeover>,

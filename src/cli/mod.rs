@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use self::{cluster::Flags, output::print};
-use crate::relay;
+use crate::{relay, relay_contract};
 
 /// Runs Kafka consumers on Kubernetes: sized to their partitions, rolled without rebalances.
 #[derive(Parser)]
@@ -58,9 +58,9 @@ enum Command {
         shell: clap_complete::Shell,
     },
     /// The sidecar that the operator adds to pods. Its settings are variables.
-    #[command(hide = true, name = relay::contract::COMMAND)]
+    #[command(hide = true, name = relay_contract::COMMAND)]
     Relay {
-        #[arg(value_parser = [relay::contract::AWAIT_PORTS])]
+        #[arg(value_parser = [relay_contract::AWAIT_PORTS])]
         hook: Option<String>,
     },
 }

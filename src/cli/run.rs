@@ -16,7 +16,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 use crate::{
     api::{HostPattern, Policy, RoleGrant},
     controller::{self, Operator, Options},
-    render::GateSettings,
+    render::SidecarSettings,
     telemetry::{self, Metrics},
 };
 
@@ -34,7 +34,7 @@ pub struct Args {
     /// This replica's name in the Lease. The default is made up at each start.
     #[arg(long, env = "POD_NAME")]
     identity: Option<String>,
-    /// The image that Warm pods take their gate from: the operator's own.
+    /// The image that pods take their gate or relay from: the operator's own.
     #[arg(long, default_value = "localhost/evenkeel:dev")]
     gate_image: String,
     /// The gate's requests and limits, as JSON. By default they are tiny, and follow the consumer's in kind.
@@ -89,11 +89,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let metrics = Arc::new(Metrics::new()?);
     let ticket_key = hmac::Key::generate(hmac::HMAC_SHA256, &SystemRandom::new()).ok();
     let ticket_key = ticket_key.context("the system gives no random numbers")?;
-    let gate = GateSettings { image: args.gate_image, resources: args.gate_resources, ticket_key };
+    let sidecars = SidecarSettings { image: args.gate_image, gate_resources: args.gate_resources, ticket_key };
     let policy =
         Policy { brokers: args.allow_broker, token_servers: args.allow_token_server, aws_roles: args.allow_aws_role };
     let selector = args.selector.filter(|selector| !selector.trim().is_empty());
-    let options = Options { namespace: args.namespace, selector, lease_name: args.lease_name, identity, gate, policy };
+    let options =
+        Options { namespace: args.namespace, selector, lease_name: args.lease_name, identity, sidecars, policy };
     let operator = Operator::new(config.try_into()?, options, metrics.clone());
     operator.check_selector().await?;
     tokio::select! {

@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, stream};
 
-use super::{events::failure, kubernetes::Namespace, operator::Operator, pod_view, source::Sources, ticket};
+use super::{events::failure, kubernetes::Namespace, operator::Operator, pod_view, sidecar, source::Sources};
 use crate::{
     api::Spec,
     clock,
@@ -48,7 +48,7 @@ impl Actor<'_> {
             (Action::Create { pod, seat, revision }, _) => self.create(pod, *seat, revision, is_wary).await,
             (Action::Go { pod, uid, .. }, _) => {
                 let told = self.namespace.say_go(pod, uid).await.inspect(|pod| {
-                    ticket::present(pod, self.mould.gate);
+                    sidecar::present_ticket(pod, self.mould.sidecars);
                     self.operator.pods.record(pod, false);
                 });
                 to_outcome(told.err().filter(|error| !error.is_stale()).map(|error| error.to_string()))

@@ -16,13 +16,14 @@ mod lease;
 mod operator;
 pub mod pod_view;
 mod pods;
+mod relays;
 mod rivals;
 mod secrets;
+mod sidecar;
 mod source;
 mod store;
 #[cfg(test)]
 mod tests;
-mod ticket;
 mod turns;
 mod watches;
 mod worker;

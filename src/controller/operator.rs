@@ -18,7 +18,7 @@ use crate::{
     api::{self, ConsumerGroup, Policy, Problem},
     kafka::Clusters,
     plan::FROZEN,
-    render::GateSettings,
+    render::SidecarSettings,
     telemetry::{Health, Metrics, Viewers},
 };
 
@@ -34,7 +34,7 @@ pub struct Options {
     pub selector: Option<String>,
     pub lease_name: String,
     pub identity: String,
-    pub gate: GateSettings,
+    pub sidecars: SidecarSettings,
     pub policy: Policy,
 }
 

@@ -39,6 +39,7 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
     let clock_doubt = if is_skewed { SignedDuration::from_secs(1) } else { lead };
     let corrected = |time: Timestamp| time.checked_sub(lead).ok().filter(|_| is_skewed).unwrap_or(time);
     let exit = consumer.and_then(|consumer| terminated(&consumer.state).or(terminated(&consumer.last_state)));
+    let mut sidecars = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten());
     Some(plan::Pod {
         name: pod.name_any(),
         uid: pod.uid()?,
@@ -47,6 +48,7 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
         has_id: pod.annotations().get(api::HANDOVER_ANNOTATION).is_some_and(|handover| handover != "Surge"),
         assignor: pod.annotations().get(api::ASSIGNOR_ANNOTATION).and_then(|name| name.parse().ok()),
         gate: gate(pod, status),
+        relay: sidecars.any(|container| container.name == api::RELAY_CONTAINER).then(plan::Relay::default),
         life: match life(pod, status, consumer, gone) {
             Life::Running { since } => Life::Running { since: corrected(since) },
             life => life,
@@ -86,15 +88,19 @@ fn clock_lead(status: &PodStatus) -> Option<SignedDuration> {
 
 fn gate(pod: &Pod, status: &PodStatus) -> Option<Gate> {
     pod.annotations().get(api::HANDOVER_ANNOTATION).filter(|handover| *handover == "Warm")?;
-    let gate = status.init_container_statuses.iter().flatten().find(|container| container.name == api::GATE_CONTAINER);
+    let (gate, relay) = (sidecar(status, api::GATE_CONTAINER), sidecar(status, api::RELAY_CONTAINER));
     // While a postStart hook runs, the kubelet would not pass go on.
     let all_run = status.container_statuses.as_ref().is_some_and(|containers| containers.iter().all(is_running));
-    Some(match gate {
+    Some(match (gate, relay) {
         _ if pod.annotations().get(api::GO_ANNOTATION) == pod.metadata.uid.as_ref() => Gate::Open,
-        Some(gate) if gate.restart_count > 0 || terminated(&gate.state).is_some() => Gate::Broken,
-        Some(gate) if gate.ready && all_run => Gate::Waiting,
+        (Some(gate), _) if gate.restart_count > 0 || terminated(&gate.state).is_some() => Gate::Broken,
+        (Some(sidecar), _) | (_, Some(sidecar)) if sidecar.ready && all_run => Gate::Waiting,
         _ => Gate::Closed,
     })
+}
+
+fn sidecar<'a>(status: &'a PodStatus, name: &str) -> Option<&'a ContainerStatus> {
+    status.init_container_statuses.iter().flatten().find(|container| container.name == name)
 }
 
 fn is_running(container: &ContainerStatus) -> bool {
@@ -136,6 +142,11 @@ fn life(pod: &Pod, status: &PodStatus, consumer: Option<&ContainerStatus>, gone:
         consumer.restart_count > 0 || terminated(&consumer.state).or(terminated(&consumer.last_state)).is_some()
     }) {
         return Life::Crashed;
+    }
+    let relay = sidecar(status, api::RELAY_CONTAINER).filter(|relay| !is_running(relay));
+    let exit = relay.and_then(|relay| terminated(&relay.state).or(terminated(&relay.last_state)));
+    if let Some(last_words) = exit.and_then(|exit| exit.message.as_ref()?.trim().lines().next_back()) {
+        return Life::Blocked(format!("its relay has exited with {last_words}"));
     }
     let unscheduled = condition(status, "PodScheduled").filter(|scheduled| scheduled.status == "False");
     let waiting = status.init_container_statuses.iter().flatten().chain(consumer);

@@ -12,7 +12,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, ResourceExt, runtime::watcher};
 use tokio::sync::{Notify, watch};
 
-use super::{kubernetes::version_of, pod_view};
+use super::{kubernetes::version_of, pod_view, sidecar::Sidecar};
 use crate::{
     api, clock,
     plan::{self, Life},
@@ -58,6 +58,8 @@ struct Owned {
 
 struct Entry {
     pod: plan::Pod,
+    /// Of a pod with a relay.
+    sidecar: Option<Box<Sidecar>>,
     version: u64,
     seen: Instant,
 }
@@ -112,7 +114,9 @@ impl Pods {
         let view = pod_view::view(pod, gone).filter(|_| claimed.as_ref() == Some(&owner));
         let owned = cache.by_owner.entry(owner.clone()).or_default();
         let known = owned.pods.get(&uid);
-        let pod = match (known, view) {
+        let sidecar = view.as_ref().and_then(|view| view.relay.as_ref()).and_then(|_| Sidecar::of(pod)).map(Box::new);
+        let sidecar = sidecar.or_else(|| known?.sidecar.clone());
+        let mut pod = match (known, view) {
             (Some(known), _) if known.version > version || (known.pod.gone && known.version == version) => {
                 known.pod.clone()
             }
@@ -120,12 +124,32 @@ impl Pods {
             (Some(known), None) => plan::Pod { life: Life::Disowned, gone, ..known.pod.clone() },
             (None, None) => return,
         };
+        pod.relay = known.and_then(|known| known.pod.relay.clone()).or(pod.relay);
         if known.is_none_or(|known| known.pod != pod) {
             owned.changed.notify_one();
         }
         let version = known.map_or(version, |known| known.version.max(version));
-        owned.pods.insert(uid.clone(), Entry { pod, version, seen });
+        owned.pods.insert(uid.clone(), Entry { pod, sidecar, version, seen });
         cache.owners.insert((tie, uid), owner);
+    }
+
+    /// `None` once the pod is gone, as its address may be another's.
+    pub fn sidecar(&self, owner: &Owner, uid: &str) -> Option<Sidecar> {
+        let cache = self.cache();
+        let entry = cache.by_owner.get(owner)?.pods.get(uid).filter(|entry| !entry.pod.gone)?;
+        entry.sidecar.as_deref().cloned()
+    }
+
+    /// Takes in what a pod's relay has said.
+    pub fn hear(&self, owner: &Owner, uid: &str, change: impl FnOnce(&mut plan::Relay)) {
+        let mut cache = self.cache();
+        let Some(Owned { pods, changed }) = cache.by_owner.get_mut(owner) else { return };
+        let Some(relay) = pods.get_mut(uid).and_then(|entry| entry.pod.relay.as_mut()) else { return };
+        let before = relay.clone();
+        change(relay);
+        if *relay != before {
+            changed.notify_one();
+        }
     }
 
     /// Brings one resource's pods up to date with a list of them, whatever the watch has yet to deliver.

@@ -25,6 +25,7 @@ use super::{
     latest::Latest,
     operator::Operator,
     pods::{Owner, orphanage},
+    relays::Relays,
     rivals::Claim,
     source::{Source, Sources},
     store::Store,
@@ -61,7 +62,7 @@ pub async fn run(operator: Arc<Operator>, latest: watch::Sender<Latest>, shutdow
 }
 
 struct Worker<'a> {
-    operator: &'a Operator,
+    operator: &'a Arc<Operator>,
     latest: &'a watch::Sender<Latest>,
     namespace: Namespace,
     owner: Owner,
@@ -79,6 +80,7 @@ struct Worker<'a> {
     target: Target,
     claim: Claim,
     events: Events,
+    relays: Relays,
 }
 
 enum Pace {
@@ -88,7 +90,7 @@ enum Pace {
 }
 
 impl<'a> Worker<'a> {
-    fn new(operator: &'a Operator, latest: &'a watch::Sender<Latest>, group: &ConsumerGroup) -> Self {
+    fn new(operator: &'a Arc<Operator>, latest: &'a watch::Sender<Latest>, group: &ConsumerGroup) -> Self {
         let (namespace, name, uid) =
             (group.namespace().unwrap_or_default(), group.name_any(), group.uid().unwrap_or_default());
         Self {
@@ -110,6 +112,7 @@ impl<'a> Worker<'a> {
             target: Target::default(),
             claim: operator.rivals.claim(group),
             events: Events::default(),
+            relays: Relays::default(),
         }
     }
 
@@ -190,14 +193,17 @@ impl<'a> Worker<'a> {
         if !deleted && may_have_had_pods && stored.next_seat.or(self.history.first_unused_seat).is_none() {
             failures.extend(unless_passing(self.history.read(&self.namespace.api(), group).await.map(drop))?);
         }
-        let mould = Mould { group, spec: &group.spec, identity: &self.identity, gate: &operator.options.gate };
+        let mould = Mould { group, spec: &group.spec, identity: &self.identity, sidecars: &operator.options.sidecars };
         if !deleted {
             self.dry_run.refresh(&self.namespace, mould, revision.as_deref(), &operator.pods.of(&self.owner)).await;
         }
         let fallback = self.history.fallback(group, stable.as_deref());
         let (pods, additional_groups) = (self.observe_pods(&stored).await?, self.sources.additional());
+        self.relays.await_closing(operator, &self.owner, &pods);
+        self.relays.ask(operator, &self.owner, &pods);
         let mut orphans = operator.pods.of(&orphanage(self.namespace.name.clone(), &group.name_any()));
         orphans.retain(|pod| pod.life != Life::Disowned && self.identity.of_predecessor(&pod.name).is_some());
+        let earlier_topics = fallback.as_ref().map(|(_, spec)| spec.topic_names()).unwrap_or_default();
         let force = group.annotations().get(api::FORCE_ANNOTATION).map(String::as_str);
         // Again, since the calls above may have waited long.
         let freeze = was_frozen.or_else(|| operator.freeze());
@@ -207,6 +213,7 @@ impl<'a> Worker<'a> {
             status: &stored,
             revision: revision.as_deref(),
             fallback: fallback.as_ref().map(|(revision, spec)| Fallback { revision, handover: spec.handover() }),
+            earlier_topics: &earlier_topics,
             force,
             forced: stored.is_forced(force, revision.as_deref()),
             deleted,
@@ -271,6 +278,7 @@ impl<'a> Worker<'a> {
                 kafka: &self.sources,
             };
             notes.extend(actor.perform(&plan.actions, &mut self.memory).await);
+            self.relays.await_closing(operator, &self.owner, &operator.pods.of(&self.owner));
         }
         match plan.rescale {
             Some(rescale) => notes.extend(self.rescale(rescale).await),

@@ -82,6 +82,9 @@ pub struct Member {
     pub host: String,
     /// KIP-848 only: a static member that has closed, and whose instance id is free to take.
     pub released: bool,
+    /// Classic only: it writes its subscription in a format from before Kafka 3.4, as do the clients that have no
+    /// cooperative assignor.
+    pub may_lack_cooperative: bool,
     /// Empty while a classic group rebalances.
     pub subscription: BTreeSet<String>,
     /// Empty while a classic group rebalances, since what brokers show then is stale.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::diagnosis::{Diagnosis, Intent};
-use super::membership::{Commits, Sightings};
+use super::membership::{Commits, Count, Sightings};
 use super::model::{Action, Calls, Outcome, Pod, Size, Steady, fresh};
 use super::{effects::replicas::Foreign, effects::workload::Writes, report, sizing::Sizing};
 use crate::api::{Cause, Problem, Seat, View};
@@ -23,7 +23,7 @@ pub struct Memory {
 pub struct Seen {
     pub sightings: Sightings,
     pub commits: Commits,
-    pub shape: Steady<(Option<u32>, u32)>,
+    pub shape: Steady<Count>,
     /// A topic awaits a rebalance.
     pub unassigned: Steady<()>,
     pub sizing: Sizing,

@@ -8,11 +8,8 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpStream;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    connection::Context,
-    contract::{self, Status},
-    seat::Seat,
-};
+use super::{connection::Context, seat::Seat};
+use crate::relay_contract::{self as contract, Status};
 
 const SILENT_CLIENT: Duration = Duration::from_secs(5);
 /// The least that hyper allows.

@@ -2,10 +2,9 @@
 //!
 //! `protocol` reads and rewrites bytes, and `seat` decides; neither has a socket or a clock. `connection` carries one
 //! of the app's connections to a broker, `ports` gives each broker a local port, and `control` answers the kubelet and
-//! the operator, as `contract` lays down. It all runs on one thread.
+//! the operator, as `relay_contract` lays down. It all runs on one thread.
 
 mod connection;
-pub mod contract;
 mod control;
 mod log;
 mod ports;

@@ -9,8 +9,9 @@ use tokio::{
     sync::mpsc,
 };
 
-use super::{contract, log::Log, protocol::addresses::Advertised, settings::Settings, store::Store};
+use super::{log::Log, protocol::addresses::Advertised, settings::Settings, store::Store};
 use crate::kafka::Address;
+use crate::relay_contract as contract;
 
 /// Past this, the broker that has gone unnamed for longest gives up its port.
 const MOST_BROKERS: usize = 1000;

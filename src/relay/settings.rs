@@ -4,12 +4,12 @@ use std::{fmt::Display, path::PathBuf, str::FromStr};
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use super::contract::*;
 use crate::group::{
     names::Mechanism,
     security::{Aws, AwsRole, Region},
     source::BootstrapServers,
 };
+use crate::relay_contract::*;
 
 /// With a suffix, it is still within Kafka's 249.
 const LONGEST_ID: usize = 230;

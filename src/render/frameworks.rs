@@ -2,10 +2,10 @@
 
 use super::{
     gate,
-    settings::{Seated, java_assignor, millis, spelt},
+    settings::{Seated, java_assignor, millis, plain_id, security_protocol, servers, spelt},
 };
 use crate::{
-    api::{Framework, Handover, Spec},
+    api::{Framework, Spec},
     gate_contract::PROPERTIES_FILE,
     group::names::{Assignor, Protocol},
 };
@@ -13,40 +13,46 @@ use crate::{
 const FILE_PROVIDER: &str = "org.apache.kafka.common.config.provider.FileConfigProvider";
 
 pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
-    // Both frameworks expand `${…}` in any value.
-    let (servers, group_id) = (Some(spec.bootstrap_servers()), Some(seated.group_id.replace("${", "\\${")));
-    let (prefix, own) = match spec.consumer.framework {
-        None => return Vec::new(),
-        Some(Framework::SpringBoot) => (
+    let Some(framework) = spec.consumer.framework else { return Vec::new() };
+    let (servers, group_id) = (Some(servers(spec)), Some(literal(framework, seated.group_id)));
+    let (protocol, threads) = (security_protocol(spec), spec.consumer.members_per_pod.map(|count| count.to_string()));
+    let (prefix, own) = match framework {
+        Framework::SpringBoot => (
             "SPRING_KAFKA_CONSUMER_PROPERTIES_",
             vec![
-                ("SPRING_KAFKA_BOOTSTRAP_SERVERS", servers),
-                ("SPRING_KAFKA_CONSUMER_GROUP_ID", group_id),
+                ("SPRING_KAFKA_BOOTSTRAP_SERVERS", servers.clone()),
+                ("SPRING_KAFKA_CONSUMER_GROUP_ID", group_id.clone()),
                 ("SPRING_KAFKA_CONSUMER_CLIENT_ID", Some(seated.pod.into())),
-                ("SPRING_KAFKA_LISTENER_CONCURRENCY", spec.consumer.members_per_pod.map(|count| count.to_string())),
+                ("SPRING_KAFKA_LISTENER_CONCURRENCY", threads.clone()),
+                ("SPRING_CLOUD_STREAM_DEFAULT_GROUP", group_id),
+                ("SPRING_CLOUD_STREAM_DEFAULT_CONSUMER_CONCURRENCY", threads),
+                // Apps set these in either place.
+                ("SPRING_KAFKA_CONSUMER_BOOTSTRAP_SERVERS", servers.filter(|_| spec.consumer.relay.is_some())),
+                ("SPRING_KAFKA_SECURITY_PROTOCOL", protocol.clone()),
+                ("SPRING_KAFKA_PROPERTIES_SECURITY_PROTOCOL", protocol),
             ],
         ),
-        Some(Framework::Quarkus) => {
-            ("KAFKA_", vec![("KAFKA_BOOTSTRAP_SERVERS", servers), ("KAFKA_GROUP_ID", group_id)])
-        }
+        Framework::Quarkus => ("KAFKA_", vec![("KAFKA_BOOTSTRAP_SERVERS", servers), ("KAFKA_GROUP_ID", group_id)]),
     };
     let own = own.into_iter().map(|(name, value)| (name.to_owned(), value));
-    let client = client_settings(spec, seated).map(|(name, value)| (format!("{prefix}{name}"), value));
+    let client = client_settings(spec, framework, seated).map(|(name, value)| (format!("{prefix}{name}"), value));
     own.chain(client).filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
-fn client_settings(spec: &Spec, seated: &Seated) -> [(&'static str, Option<String>); 12] {
-    let consumer = &spec.consumer;
-    let warm = spec.handover() == Handover::Warm;
-    let instance_id = match spec.handover() {
-        // The backslash gets this past the framework to Kafka's client, which reads the file when it is built.
-        Handover::Warm => Some(format!("\\${{file:{}:id}}", gate::path_of(PROPERTIES_FILE))),
-        Handover::Cold => Some(seated.instance_id.into()),
-        Handover::Surge => None,
-    };
+/// Both frameworks expand `${…}` in any value. Spring Boot has known the backslash only since 3.4.
+fn literal(framework: Framework, text: &str) -> String {
+    text.replace("${", if framework == Framework::SpringBoot { "${evenkeel.dollar:$}{" } else { "\\${" })
+}
+
+fn client_settings(spec: &Spec, framework: Framework, seated: &Seated) -> [(&'static str, Option<String>); 13] {
+    let (consumer, warm) = (&spec.consumer, spec.has_gate());
+    // Kafka's client reads the file when it is built.
+    let from_file = || literal(framework, &format!("${{file:{}:id}}", gate::path_of(PROPERTIES_FILE)));
+    let instance_id = warm.then(from_file).or(plain_id(spec, seated));
     // Uniform exists only under KIP-848.
     let protocol = consumer.protocol.or((consumer.assignor == Some(Assignor::Uniform)).then_some(Protocol::Consumer));
     [
+        ("SECURITY_PROTOCOL", security_protocol(spec)),
         ("GROUP_INSTANCE_ID", instance_id),
         ("CONFIG_PROVIDERS", warm.then(|| "file".into())),
         ("CONFIG_PROVIDERS_FILE_CLASS", warm.then(|| FILE_PROVIDER.into())),

@@ -5,12 +5,14 @@ mod frameworks;
 mod gate;
 mod list;
 mod pod;
+mod relay;
 mod settings;
+mod sidecar;
 mod status;
 mod variables;
 
 pub use self::{
-    gate::GateSettings,
     pod::{Mould, owner, pod},
+    sidecar::SidecarSettings,
     status::status,
 };

@@ -4,8 +4,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
 use serde_json::{Map, Value, json};
 
-use super::{gate, list::list, settings::Seated, variables::variables};
+use super::sidecar::{self, SidecarSettings};
+use super::{gate, list::list, relay, settings::Seated, variables::variables};
 use crate::api::{self, ConsumerGroup, Handover, Identity, Spec};
+use crate::gate_contract;
 
 /// Without it, the Cluster Autoscaler never drains a node that runs a pod of a controller it does not know.
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
@@ -17,12 +19,12 @@ pub struct Mould<'a> {
     /// The resource's own, or that of its stable revision.
     pub spec: &'a Spec,
     pub identity: &'a Identity,
-    pub gate: &'a gate::GateSettings,
+    pub sidecars: &'a SidecarSettings,
 }
 
 /// `None` with no template.
 pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
-    let Mould { group, spec, identity, gate: settings } = mould;
+    let Mould { group, spec, identity, sidecars } = mould;
     let (group_name, instance_id) = (group.name_any(), identity.instance_id(seat));
     let template = &spec.template.as_ref()?.0;
     let mut pod_spec = template.get("spec")?.as_object()?.clone();
@@ -31,15 +33,22 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
     let container = pod_spec.get_mut("containers")?.as_array_mut()?.iter_mut().find(is_consumer)?;
     let as_given = container.clone();
     let container = container.as_object_mut()?;
-    inject(
-        container,
-        variables(spec, &Seated { group_id: spec.group_id(&group_name), pod: name, instance_id: &instance_id }),
-    );
+    let seated = Seated {
+        group_id: spec.group_id(&group_name),
+        pod: name,
+        instance_id: &instance_id,
+        additional_groups: &spec.additional_group_ids(&group_name),
+        ticket_hash: &gate_contract::hash(&sidecars.ticket(&group.uid().unwrap_or_default(), name)),
+    };
+    inject(container, variables(spec, &seated));
     if spec.handover() == Handover::Warm {
-        gate::prepare_consumer(container, spec.rollout.progress_deadline_seconds);
-        let ticket = settings.ticket(&group.uid().unwrap_or_default(), name);
-        gate::add_gate(&mut pod_spec, &as_given, settings, &instance_id, &ticket);
+        sidecar::allow_for_wait(container, spec.rollout.progress_deadline_seconds);
     }
+    if spec.has_gate() {
+        gate::share_folder(container);
+        gate::add(&mut pod_spec, &as_given, sidecars, &seated);
+    }
+    relay::add(&mut pod_spec, &as_given, sidecars, spec, &seated);
 
     let from_template = |field: &str| template["metadata"][field].as_object().cloned().unwrap_or_default();
     let mut labels = from_template("labels");
@@ -68,8 +77,7 @@ pub fn owner(group: &ConsumerGroup) -> Option<OwnerReference> {
 fn inject(container: &mut Map<String, Value>, mut ours: Vec<(String, String)>) {
     list(container, "env", |env| {
         ours.retain(|(name, _)| !env.iter().any(|variable| variable["name"] == *name));
-        // The kubelet would expand `$(…)` and `$$` in a group id or a pattern.
-        env.splice(..0, ours.into_iter().map(|(name, value)| json!({"name": name, "value": value.replace('$', "$$")})));
+        env.splice(..0, ours.iter().map(|(name, value)| sidecar::variable(name, value)));
     });
 }
 
@@ -92,8 +100,8 @@ mod tests {
         let (group, identity): (ConsumerGroup, _) =
             (serde_json::from_value(group).unwrap(), Identity::new("orders", "3f2a1c00"));
         let ticket_key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, b"test");
-        let gate = gate::GateSettings { image: "gate".into(), resources: None, ticket_key };
-        pod(Mould { group: &group, spec: &group.spec, identity: &identity, gate: &gate }, "the-pod", 4).unwrap()
+        let sidecars = SidecarSettings { image: "gate".into(), gate_resources: None, ticket_key };
+        pod(Mould { group: &group, spec: &group.spec, identity: &identity, sidecars: &sidecars }, "the-pod", 4).unwrap()
     }
 
     fn env(pod: &Value, container: usize) -> Vec<String> {
@@ -138,7 +146,7 @@ mod tests {
         };
         let spring = settings(json!({"framework": "SpringBoot", "assignor": "Range", "sessionTimeoutSeconds": 60}));
         assert!(spring.contains(
-            r"SPRING_KAFKA_CONSUMER_PROPERTIES_GROUP_INSTANCE_ID=\\$${file:/var/run/evenkeel/id.properties:id}"
+            r"SPRING_KAFKA_CONSUMER_PROPERTIES_GROUP_INSTANCE_ID=$${evenkeel.dollar:$$}{file:/var/run/evenkeel/id.properties:id}"
         ));
         assert!(
             spring.contains("_SESSION_TIMEOUT_MS=60000")
@@ -165,6 +173,23 @@ mod tests {
         let gate = &pod["spec"]["initContainers"][0];
         assert_eq!(gate["readinessProbe"]["httpGet"]["port"], 19743);
         assert_eq!(gate["resources"]["requests"], gate["resources"]["limits"]);
+    }
+
+    #[test]
+    fn an_app_with_a_relay_is_told_of_that_alone_and_never_of_its_id() {
+        let relay = json!({"port": 19743, "tls": {}, "sasl": {"mechanism": "SCRAM-SHA-512"}});
+        for handover in ["Warm", "Cold", "Surge"] {
+            let consumer = json!({"container": "app", "framework": "SpringBoot", "relay": relay});
+            let pod = rendered(json!({"consumer": consumer, "rollout": {"handover": handover}}));
+            let app = env(&pod, 1).join(" ");
+            assert!(app.contains("SPRING_KAFKA_BOOTSTRAP_SERVERS=127.0.0.1:19743"), "{app}");
+            assert!(app.contains("SPRING_KAFKA_SECURITY_PROTOCOL=SASL_PLAINTEXT"), "{app}");
+            assert!(!app.contains("INSTANCE") && !app.contains("a:9092"), "{app}");
+            let [sidecar] = &pod["spec"]["initContainers"].as_array().unwrap()[..] else { panic!("{pod}") };
+            assert_eq!(sidecar["readinessProbe"]["httpGet"]["port"], 19744);
+            let has = |name: &str| sidecar["env"].to_string().contains(name);
+            assert_eq!((has("RELAY_INSTANCE_ID"), has("RELAY_GO_FILE")), (handover != "Surge", handover == "Warm"));
+        }
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! A consumer's settings, as clients spell them.
 
 use crate::{
-    api::Consumer,
+    api::{Consumer, Handover, Spec},
     group::names::{Assignor, KafkaName, Protocol},
 };
 
@@ -10,6 +10,23 @@ pub struct Seated<'a> {
     pub group_id: &'a str,
     pub pod: &'a str,
     pub instance_id: &'a str,
+    pub additional_groups: &'a [String],
+    pub ticket_hash: &'a str,
+}
+
+/// Where the app is to connect.
+pub fn servers(spec: &Spec) -> String {
+    spec.consumer.relay.as_ref().map_or_else(|| spec.bootstrap_servers(), |relay| relay.address())
+}
+
+/// Known only with a relay. The app's own way to the brokers may be another than the operator's.
+pub fn security_protocol(spec: &Spec) -> Option<String> {
+    spelt(spec.relay().map(|relay| relay.app_protocol()))
+}
+
+/// The id, if the app gets it outright. An app with a relay never does, since it might use it around the relay.
+pub fn plain_id(spec: &Spec, seated: &Seated) -> Option<String> {
+    (spec.handover() == Handover::Cold && spec.consumer.relay.is_none()).then(|| seated.instance_id.into())
 }
 
 pub fn millis(seconds: Option<u32>) -> Option<String> {

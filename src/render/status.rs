@@ -51,6 +51,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         other_members: plan.shape.other_members,
         assignor: plan.shape.assignor.clone(),
         members_per_pod: plan.shape.members_per_pod,
+        members_per_topic: plan.shape.members_per_topic,
         learned: plan.advice.learned.clone(),
         asleep: plan.advice.asleep,
         takeover: plan.advice.takeover,

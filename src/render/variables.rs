@@ -2,22 +2,23 @@
 
 use super::{
     frameworks, gate,
-    settings::{Seated, java_assignor, millis, spelt},
+    settings::{Seated, java_assignor, millis, plain_id, security_protocol, servers, spelt},
 };
 use crate::{
-    api::{Handover, Spec},
+    api::Spec,
     gate_contract::{ID_FILE, PROPERTIES_FILE},
 };
 
 pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
     let consumer = &spec.consumer;
     let topics = spec.topic_names();
-    let file = |name| (spec.handover() == Handover::Warm).then(|| gate::path_of(name));
+    let file = |name| spec.has_gate().then(|| gate::path_of(name));
     let all = [
-        ("EVENKEEL_BOOTSTRAP_SERVERS", Some(spec.bootstrap_servers())),
+        ("EVENKEEL_BOOTSTRAP_SERVERS", Some(servers(spec))),
+        ("EVENKEEL_SECURITY_PROTOCOL", security_protocol(spec)),
         ("EVENKEEL_GROUP_ID", Some(seated.group_id.into())),
         ("EVENKEEL_CLIENT_ID", Some(seated.pod.into())),
-        ("EVENKEEL_INSTANCE_ID", (spec.handover() == Handover::Cold).then(|| seated.instance_id.into())),
+        ("EVENKEEL_INSTANCE_ID", plain_id(spec, seated)),
         ("EVENKEEL_INSTANCE_ID_FILE", file(ID_FILE)),
         ("EVENKEEL_INSTANCE_PROPERTIES_FILE", file(PROPERTIES_FILE)),
         ("EVENKEEL_TOPICS", (!topics.is_empty()).then(|| topics.join(","))),

@@ -16,9 +16,9 @@ pub enum Flaw {
     /// It reads its id, and hangs.
     NeverJoins,
     NoProgress,
-    /// It joins at once as a dynamic member.
+    /// It joins at once as a dynamic member, going around any relay.
     NeverReadsId,
-    /// It reads its id, and joins as a dynamic member.
+    /// It waits for go, and joins as a dynamic member.
     DropsId,
     /// It leaves out the last of the group's topics.
     MissesTopic,
@@ -29,6 +29,7 @@ pub enum Flaw {
 pub struct App {
     pub revision: String,
     pub handover: Handover,
+    pub relay: bool,
     pub flaw: Option<Flaw>,
     pub assignor: Assignor,
     /// How many of the topics the spec declares.
@@ -42,6 +43,15 @@ pub struct App {
 impl App {
     pub fn has_gate(&self) -> bool {
         self.handover == Handover::Warm
+    }
+
+    /// The relay stands in the gate's place.
+    pub fn has_sidecar(&self) -> bool {
+        self.has_gate() || self.relay
+    }
+
+    pub fn uses_relay(&self) -> bool {
+        self.relay && self.flaw != Some(Flaw::NeverReadsId)
     }
 
     pub fn is_given_id(&self) -> bool {

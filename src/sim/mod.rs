@@ -12,4 +12,5 @@ mod script;
 mod tests;
 mod time;
 mod trace;
+mod variant;
 mod world;

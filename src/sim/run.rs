@@ -6,18 +6,23 @@ use super::checks::{Checks, Violation};
 use super::cluster::{Cluster, resource::NAME};
 use super::operator::{Operator, Planner};
 use super::script::{self, Script};
-use super::{chance::Chance, trace::trace, world::World};
+use super::{chance::Chance, trace::trace, variant::Variant, world::World};
 use crate::api::Identity;
 
 /// Plays one seed to its end, and returns its fingerprint; or to the first check that fails.
 pub fn run(seed: u64, planner: Planner) -> Result<u64, Violation> {
+    run_as(Variant::of(seed), seed, planner)
+}
+
+pub fn run_as(variant: Variant, seed: u64, planner: Planner) -> Result<u64, Violation> {
     let mut chance = Chance::new(seed);
-    let (kafka, resource) = script::setting(&mut chance);
+    let (kafka, resource) = script::setting(&mut chance, variant);
     let mut world = World {
         now: 0,
+        variant,
         identity: Identity::new(NAME, "f00d5"),
         kafka,
-        cluster: Cluster::new(chance.fork()),
+        cluster: Cluster::new(chance.fork(), variant),
         apps: vec![resource.app.clone()],
         operator: Operator::new(planner, resource.clone(), chance.fork()),
         resource,
@@ -25,7 +30,7 @@ pub fn run(seed: u64, planner: Planner) -> Result<u64, Violation> {
         checks: Checks::default(),
         fingerprint: DefaultHasher::new(),
     };
-    trace!(0, "NAT: {}, clocks ahead by {:?} ms", world.cluster.nat, world.cluster.skews);
+    trace!(0, "{variant:?}, NAT: {}, clocks ahead by {:?} ms", world.cluster.nat, world.cluster.skews);
     while !world.script.has_ended() {
         world.step();
         if let Some(violation) = world.checks.violation.take() {

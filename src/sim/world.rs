@@ -3,11 +3,14 @@
 use std::{hash::DefaultHasher, rc::Rc};
 
 use super::cluster::{Cluster, resource::Resource};
-use super::{app::App, checks::Checks, kafka::Kafka, operator::Operator, script::Script, time::Millis};
+use super::{
+    app::App, checks::Checks, kafka::Kafka, operator::Operator, script::Script, time::Millis, variant::Variant,
+};
 use crate::api::Identity;
 
 pub struct World {
     pub now: Millis,
+    pub variant: Variant,
     pub identity: Identity,
     pub kafka: Kafka,
     pub cluster: Cluster,

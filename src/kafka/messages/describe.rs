@@ -78,7 +78,7 @@ fn classic_member(reader: &mut Reader, stable: bool, tasks: &mut Option<Tasks>) 
     let (subscription, assignment) = (reader.bytes()?, reader.bytes()?);
     if stable {
         // Members write these and the broker passes them on unchecked, so one may be garbage.
-        member.subscription = reader.blob(subscription, subscribed_topics)?.unwrap_or_default();
+        (member.may_lack_cooperative, member.subscription) = reader.blob(subscription, subscribed)?.unwrap_or_default();
         let assigned = reader.blob(assignment, |blob| Ok((assigned_partitions(blob)?, blob.bytes())))?;
         let (partitions, user_data) = assigned.unwrap_or((Assignment::new(), Ok(&[])));
         member.assignment = partitions;
@@ -93,9 +93,8 @@ fn classic_member(reader: &mut Reader, stable: bool, tasks: &mut Option<Tasks>) 
 }
 
 /// Every version of both blobs begins alike; later ones only add fields at the end.
-fn subscribed_topics(blob: &mut Reader) -> Decoded<BTreeSet<String>> {
-    let _version = blob.i16()?;
-    blob.array(Reader::string)
+fn subscribed(blob: &mut Reader) -> Decoded<(bool, BTreeSet<String>)> {
+    Ok((blob.i16()? < 2, blob.array(Reader::string)?))
 }
 
 fn assigned_partitions(blob: &mut Reader) -> Decoded<Assignment> {
@@ -180,7 +179,7 @@ fn consumer_member(reader: &mut Reader, version: i16) -> Decoded<(Member, Option
     if version >= 1 {
         let _member_type = reader.take(1)?;
     }
-    Ok((Member { id, instance_id, client_id, host, released, subscription, assignment, first_seen: None }, regex))
+    Ok((Member { id, instance_id, client_id, host, released, subscription, assignment, ..Member::default() }, regex))
 }
 
 fn consumer_assignment(reader: &mut Reader) -> Decoded<Assignment> {

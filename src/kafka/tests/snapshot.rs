@@ -21,6 +21,7 @@ use crate::{
 
 fn member(id: &str, partitions: &[i32]) -> Member {
     Member {
+        may_lack_cooperative: true,
         id: id.into(),
         instance_id: Some(format!("seat-{id}")),
         client_id: "app".into(),

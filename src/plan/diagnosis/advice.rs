@@ -47,9 +47,12 @@ pub fn advise(known: &Known, seats: &Seats, shape: &Shape, snapshot: &Snapshot) 
         let count_lasts = spec.scaling.target_lag_seconds.is_none()
             && seats.observation.status.takeover.is_none()
             && !known.is_resizing;
+        let can_change =
+            spec.consumer.framework.is_some() || !snapshot.members.iter().any(|it| it.may_lack_cooperative);
+        let reads_alike = shape.members_per_topic.is_none();
         advice.extend([
-            range.or(eager),
-            assignor.filter(|_| count_lasts).and_then(|assignor| uneven(assignor, snapshot)),
+            range.filter(|_| reads_alike).or(eager).filter(|_| can_change),
+            assignor.filter(|_| count_lasts && reads_alike).and_then(|assignor| uneven(assignor, snapshot)),
         ]);
     } else {
         advice.extend([given(RANGE), given(EAGER), given(PARTITIONS).filter(|_| !known.is_resizing)]);

@@ -9,7 +9,7 @@ use crate::plan::seat::Seats;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Death {
-    /// Its pod is over for good.
+    /// Its pod is over for good, or its relay has closed.
     Ended,
     /// It was in the group before its pod's consumer last exited.
     Crashed,
@@ -20,15 +20,17 @@ pub enum Death {
 /// `pod` is the one that the member is traced to. Without it, the member is of whichever pod had the seat.
 pub fn judge(seats: &Seats, seat: &Seat, pod: Option<&Pod>, member: &Member, seen: Timestamp) -> Option<Death> {
     let was_before_exit = |pod: &Pod| pod.last_exit.is_some_and(|exit| passed(seen, pod.clock_doubt, exit));
+    let has_seats_id = pod.is_none()
+        && member.instance_id.as_ref().is_some_and(|id| seats.observation.identity.seat_of_instance(id).is_some());
     let id_is_free = || {
-        let is_seats_id =
-            member.instance_id.as_ref().is_some_and(|id| seats.observation.identity.seat_of_instance(id).is_some());
         let mut earlier = seats.observation.pods.iter().filter(|pod| pod.seat == seat.number && pod.name != seat.pod);
-        (is_seats_id && (seat.id != IdState::Given || matches!(seat.phase, Phase::Pending | Phase::Retired)))
-            || earlier.any(|pod| (pod.has_id || !is_seats_id) && !pod.is_held_back() && was_before_exit(pod))
+        // A relay gives the id up before its pod exits, so by then the next pod may have joined.
+        let kept_it = |pod: &Pod| (pod.knows_id() || !has_seats_id) && !pod.is_held_back() && was_before_exit(pod);
+        (has_seats_id && (seat.id != IdState::Given || matches!(seat.phase, Phase::Pending | Phase::Retired)))
+            || earlier.any(kept_it)
     };
     let host = pod.or(seats.pod(seat));
-    if host.is_some_and(|pod| pod.life == Life::Exited)
+    if host.is_some_and(|pod| pod.life == Life::Exited || (has_seats_id && pod.has_closed()))
         || (pod.is_none() && member.instance_id.is_some() && id_is_free())
     {
         return Some(Death::Ended);

@@ -8,4 +8,4 @@ mod sighting;
 pub mod unassigned;
 
 pub use self::members::{Membership, Own, Sightings};
-pub use self::{commits::Commits, death::Death, shape::Shape};
+pub use self::{commits::Commits, death::Death, shape::Count, shape::Shape};

@@ -14,15 +14,20 @@ use crate::plan::seat::Seats;
 pub struct Shape {
     pub assignor: Option<String>,
     pub members_per_pod: Option<u32>,
+    /// The most of those that read any one topic, if that is not all of them.
+    pub members_per_topic: Option<u32>,
     /// `None` until the members have been counted once.
     pub other_members: Option<u32>,
 }
 
+/// The members in each pod, those of them on one topic, and the members elsewhere.
+pub type Count = (Option<u32>, Option<u32>, u32);
+
 impl Shape {
-    pub fn learn(seats: &Seats, members: &Membership, steady: &mut Steady<(Option<u32>, u32)>) -> Self {
+    pub fn learn(seats: &Seats, members: &Membership, steady: &mut Steady<Count>) -> Self {
         let (spec, status) = (seats.observation.spec, seats.observation.status);
-        let Status { members_per_pod, other_members, .. } = *status;
-        let mut shape = Self { assignor: status.assignor.clone(), members_per_pod, other_members };
+        let Status { members_per_pod, members_per_topic, other_members, .. } = *status;
+        let mut shape = Self { assignor: status.assignor.clone(), members_per_pod, members_per_topic, other_members };
         if let Some(snapshot) = members.fresh {
             let in_use = !seats.is_empty() || spec.workload_ref.is_some() || status.asleep.is_some();
             if snapshot.members.is_empty() && !in_use {
@@ -31,15 +36,19 @@ impl Shape {
                 shape.assignor.clone_from(&snapshot.assignor);
             }
         }
-        let counted = count_members(seats, members);
+        let counted =
+            count_members(seats, members).map(|(each, others)| (each, count_on_one_topic(seats, members), others));
         // A dead member that we cannot trace passes for another's until its session ends.
         let traced = members.untraced.is_empty() && spec.workload_ref.is_none();
         let patience = if traced { STEADY_COUNT } else { STEADY_COUNT + seats.observation.session_timeout() };
         let lasting = steady.after(patience, counted, seats.now);
         let has_pods = !seats.is_empty() || seats.observation.workload.is_some();
         let nothing_to_disturb = !has_pods || shape.other_members.is_none();
-        if let Some((members_per_pod, others)) = if nothing_to_disturb { counted } else { lasting } {
+        if let Some((members_per_pod, on_one_topic, others)) = if nothing_to_disturb { counted } else { lasting } {
             shape.members_per_pod = members_per_pod.or(shape.members_per_pod);
+            if members_per_pod.is_some() {
+                shape.members_per_topic = on_one_topic.filter(|count| Some(*count) < members_per_pod);
+            }
             shape.other_members = Some(others);
         }
         shape
@@ -53,6 +62,22 @@ impl Shape {
     pub fn members_per_pod(&self, spec: &Spec) -> u32 {
         self.members_per_pod.or(spec.consumer.members_per_pod).unwrap_or(1).max(1)
     }
+
+    /// The most members that are of use. Where a pod's listeners read different topics, the widest topic decides.
+    pub fn ceiling(&self, spec: &Spec, snapshot: &Snapshot, assignor: Assignor) -> u32 {
+        match self.members_per_topic {
+            Some(each) => (snapshot.ceiling(Assignor::Range) / each.max(1)).saturating_mul(self.members_per_pod(spec)),
+            None => snapshot.ceiling(assignor),
+        }
+    }
+}
+
+fn count_on_one_topic(seats: &Seats, members: &Membership) -> Option<u32> {
+    let readers = |seat, topic| members.live(seat).filter(|own| own.member.subscription.contains(topic)).count() as u32;
+    let counts = seats.iter().flat_map(|seat| {
+        members.live(seat).flat_map(|own| &own.member.subscription).map(move |topic| readers(seat, topic))
+    });
+    counts.max()
 }
 
 /// The members in each of our pods and those outside them, if the group is quiet enough to tell.

@@ -7,14 +7,14 @@ use jiff::Timestamp;
 
 use crate::api::{Identity, Seat};
 use crate::group::snapshot::Member;
-use crate::plan::model::{Life, Pod};
+use crate::plan::model::{Life, Pod, deadlines::KUBELET_LAG};
 use crate::plan::seat::Seats;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Owner {
-    /// By an id that names the seat or its pod.
+    /// By an id that names the seat or its pod, or by the address that its pod had when it joined.
     Named(u32),
-    /// By address alone. Another cluster may use the same one, so this is no ground for removal.
+    /// By an address that it had before our pod did. Another cluster may use the same one, so it is never removed.
     Addressed(u32),
     /// In a pod that an earlier resource of this name left behind. `named` is as above.
     Orphan {
@@ -44,7 +44,7 @@ pub struct Sighting {
 impl Sighting {
     /// `was_witnessed` says of a seat whether its present pod must have brought this member.
     pub fn of(seats: &Seats, member: &Member, earlier: Option<Self>, was_witnessed: impl Fn(&Seat) -> bool) -> Self {
-        let first_seen = member.first_seen.unwrap_or(seats.now);
+        let (first_seen, is_new) = (member.first_seen.unwrap_or(seats.now), earlier.is_none());
         let (at, presumed) = match earlier {
             // The member may have joined before its pod's address was reported.
             Some(Self { owner: owner @ (Owner::Stranger | Owner::Unknown), at, .. }) => (at, owner),
@@ -57,6 +57,10 @@ impl Sighting {
         let (owner, pod) = owner_among(seats.observation.identity, seats.observation.pods, member)
             .or_else(|| orphan_of(seats, member))
             .unwrap_or((presumed, None));
+        let owner = match owner {
+            Owner::Addressed(seat) if is_new || !seats.passed(at, KUBELET_LAG) => Owner::Named(seat),
+            owner => owner,
+        };
         let seat = if let Owner::Named(number) = owner { seats.get(number) } else { None };
         let brought_by = seat.filter(|seat| was_witnessed(seat)).map(|seat| seat.pod.clone());
         let (pod, instance_id) = (pod.map(|pod| pod.name.clone()), member.instance_id.clone());

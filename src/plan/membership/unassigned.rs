@@ -1,6 +1,6 @@
-//! A classic broker does not rebalance for a static member that returns, whatever that member asks for. Two things then
-//! stay unassigned until something else causes a rebalance: a topic that a rollout adds, and the partitions that a
-//! cooperative member gave up just before it ended.
+//! A classic broker does not rebalance for a static member that returns, whatever that member asks for. Three things then
+//! stay unassigned until something else causes a rebalance: a topic that a rollout adds, the partitions that a
+//! cooperative member gave up just before it ended, and added ones that a returned leader does not look for.
 
 use jiff::SignedDuration;
 
@@ -8,7 +8,7 @@ use super::members::Membership;
 use crate::api::Seat;
 use crate::group::names::Protocol;
 use crate::group::snapshot::{Snapshot, State};
-use crate::plan::model::deadlines::{ADDED_TOPIC, STRANDED_PARTITION};
+use crate::plan::model::deadlines::{ADDED_PARTITION, ADDED_TOPIC, STRANDED_PARTITION};
 use crate::plan::seat::Seats;
 
 /// A topic that only a rebalance will get assigned, and how long the clients may take to ask for one themselves.
@@ -33,9 +33,8 @@ fn patience(snapshot: &Snapshot, topic: &str) -> Option<SignedDuration> {
     if !is_assigned(snapshot, topic) {
         return (!snapshot.missing_topics.contains_key(topic)).then_some(ADDED_TOPIC);
     }
-    // A partition that was only just added has no commit, and the clients will notice it by themselves.
     let has_commit = |number| snapshot.partition(topic, number).is_some_and(|partition| partition.commit.is_some());
-    snapshot.unowned_partitions(topic).any(has_commit).then_some(STRANDED_PARTITION)
+    snapshot.unowned_partitions(topic).map(|it| if has_commit(it) { STRANDED_PARTITION } else { ADDED_PARTITION }).min()
 }
 
 /// The topics for which a rebalance would be in vain: one has been forced already, or the topic may not exist.

@@ -59,6 +59,8 @@ pub const STUCK_HANDOVER: SignedDuration = seconds(60);
 pub const ADDED_TOPIC: SignedDuration = seconds(5);
 /// So are partitions with no owner. A cooperative group has those between its two rounds, while a member finishes its work.
 pub const STRANDED_PARTITION: SignedDuration = seconds(60);
+/// And added partitions. Clients look for those every 5 minutes, but some never do once they have returned as static members.
+pub const ADDED_PARTITION: SignedDuration = SignedDuration::from_mins(6);
 
 // Removing dead members.
 

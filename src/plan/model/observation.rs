@@ -16,6 +16,8 @@ pub struct Observation<'a> {
     pub revision: Option<&'a str>,
     /// The stable revision, if it is not the present one and pods can be made from it.
     pub fallback: Option<Fallback<'a>>,
+    /// The topics that it declared.
+    pub earlier_topics: &'a [String],
     /// The force-rollout annotation, and whether it holds.
     pub force: Option<&'a str>,
     pub forced: bool,

@@ -17,8 +17,9 @@ pub struct Pod {
     pub has_id: bool,
     /// What it was told to use.
     pub assignor: Option<Assignor>,
-    /// Only a Warm pod has one.
+    /// Only a Warm pod has one. A relay is its own pod's gate, and the app's first join is its read.
     pub gate: Option<Gate>,
+    pub relay: Option<Relay>,
     pub life: Life,
     /// Once it is being deleted: when its grace period ends.
     pub deadline: Option<Timestamp>,
@@ -49,6 +50,28 @@ pub enum Gate {
     Broken,
     /// The pod has been told to go.
     Open,
+}
+
+/// What a pod's relay has told this operator.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Relay {
+    /// Proof that no request under the seat's id is on its way from this pod, or ever will be. Its app may still run.
+    pub closed: bool,
+    pub report: Option<RelayReport>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RelayReport {
+    pub has_consumers: bool,
+    pub why_dynamic: Option<&'static str>,
+    /// The latest, if it is recent.
+    pub fault: Option<String>,
+}
+
+impl RelayReport {
+    pub fn is_fine(&self) -> bool {
+        self.has_consumers && self.why_dynamic.is_none()
+    }
 }
 
 /// What is known of a pod's consumer process.
@@ -82,6 +105,19 @@ impl Pod {
 
     pub fn is_crash_looping(&self, now: Timestamp) -> bool {
         self.life == Life::Crashed && self.last_exit.is_some_and(|exit| passed(exit, CRASH_LOOP, now))
+    }
+
+    pub fn has_closed(&self) -> bool {
+        self.relay.as_ref().is_some_and(|relay| relay.closed)
+    }
+
+    pub fn relay_report(&self) -> Option<&RelayReport> {
+        self.relay.as_ref()?.report.as_ref()
+    }
+
+    /// Its app was given the id, and so may give it to two consumers.
+    pub fn knows_id(&self) -> bool {
+        self.has_id && self.relay.is_none()
     }
 
     pub fn stop(&self) -> Action {

@@ -4,13 +4,15 @@ use crate::api::{Phase, Seat};
 use crate::group::snapshot::State;
 use crate::plan::membership::{Commits, Membership, Own};
 use crate::plan::model::deadlines::{NOTHING_TO_READ, READINESS, SLOW_CANARY};
-use crate::plan::model::{Reason, passed};
+use crate::plan::model::{Observation, Reason, passed};
 use crate::plan::seat::{Event, Proposal, Seats};
 
 /// What keeps a pod that has joined from proving its revision.
 pub enum Shortfall<'a> {
     IgnoresId,
     LacksTopic(&'a str),
+    /// It lacks this topic, likely because one of its consumers has fenced another.
+    SharesId(&'a str),
     NoProgress,
 }
 
@@ -73,6 +75,8 @@ pub fn shortfall<'a>(seats: &Seats, members: &Membership<'a>, seat: &Seat) -> Op
     let given_id = seats.pod(seat).is_some_and(|pod| pod.has_id);
     if given_id && !members.uses_its_id(seats, seat) && old().any(|old| members.uses_its_id(seats, old)) {
         Some(Shortfall::IgnoresId)
+    } else if let Some(topic) = fenced_topic(seats, members, seat).filter(|_| traced) {
+        Some(Shortfall::SharesId(topic))
     } else if let Some(topic) = topics.find(|topic| traced && !reads(seat, topic) && old().any(|old| reads(old, topic)))
     {
         Some(Shortfall::LacksTopic(topic))
@@ -81,6 +85,23 @@ pub fn shortfall<'a>(seats: &Seats, members: &Membership<'a>, seat: &Seat) -> Op
         let shown = members.fresh.is_some_and(|snapshot| snapshot.state == State::Stable);
         (seat.phase != Phase::Active || !shown).then_some(Shortfall::NoProgress)
     }
+}
+
+/// The broker shows one member for two consumers with one id. So a pod that is given its id must read the topics that its
+/// revision adds, and those of an old pod that had more members and no such id.
+fn fenced_topic<'a>(seats: &Seats, members: &Membership<'a>, seat: &Seat) -> Option<&'a str> {
+    let snapshot = members.fresh.filter(|snapshot| snapshot.state == State::Stable)?;
+    seats.pod(seat).filter(|pod| pod.knows_id() && members.uses_its_id(seats, seat))?;
+    let Observation { spec, earlier_topics, .. } = seats.observation;
+    let is_added = |topic: &&String| {
+        !earlier_topics.is_empty() && !earlier_topics.contains(topic) && spec.topic_names().contains(topic)
+    };
+    let had_more = |old: &&Seat| {
+        seats.pod(old).is_some_and(|pod| !pod.knows_id()) && members.live(old).count() > members.live(seat).count()
+    };
+    let of_old = seats.outdated().filter(had_more).flat_map(|old| members.live(old)).map(|own| own.member);
+    let mut due = snapshot.topics.keys().filter(is_added).chain(of_old.flat_map(|member| &member.subscription));
+    due.find(|topic| !members.subscribes(seat, topic)).map(String::as_str)
 }
 
 /// The seat's pod is far enough along for the one that it replaces to stop.

@@ -1,11 +1,12 @@
 //! What is wrong with the group at present: the grounds for the conditions that give details.
 
+use super::relay::POINT_AT_RELAY;
 use crate::api::{Handover, Mode, Phase, Problem, Seat, Spec};
 use crate::group::names::{Assignor, KafkaName};
 use crate::group::snapshot::{Snapshot, State};
 use crate::plan::membership::{Membership, Shape};
 use crate::plan::model::deadlines::{SLOW_START, USUAL_START};
-use crate::plan::model::{COMMITS_KEPT, Condition, Gate, count, passed, some_of};
+use crate::plan::model::{COMMITS_KEPT, Condition, Gate, Pod, count, passed, some_of};
 use crate::plan::{seat::Seats, sizing};
 
 pub fn readable(seats: &Seats, members: &Membership) -> Condition {
@@ -83,7 +84,7 @@ pub fn joined(seats: &Seats, members: &Membership) -> Condition {
     }
 }
 
-pub fn busy(seats: &Seats, shape: &Shape, snapshot: &Snapshot) -> Condition {
+pub fn busy(seats: &Seats, members: &Membership, shape: &Shape, snapshot: &Snapshot) -> Condition {
     let spec = seats.observation.spec;
     if snapshot.state != State::Stable {
         return if snapshot.members.is_empty() { Condition::Unknown } else { Condition::Unchanged };
@@ -92,11 +93,16 @@ pub fn busy(seats: &Seats, shape: &Shape, snapshot: &Snapshot) -> Condition {
         return Condition::Fine;
     }
     let idle = format!("No partition for {}", count(snapshot.idle_members(), "member"));
+    if shape.members_per_topic.is_some() && seats.counted().all(|seat| members.partitions(seat) > 0) {
+        let message =
+            format!("{idle}, as some listeners' topics have fewer partitions than there are pods. Every pod has work");
+        return Condition::FineBut(Problem::new("ListenersIdle", message));
+    }
     let subscribed = |topic: &&String| snapshot.members.iter().any(|member| member.subscription.contains(*topic));
     let read = snapshot.topics.keys().filter(|topic| subscribed(topic) || spec.pattern().is_some());
     let unseen: usize = read.map(|topic| snapshot.unowned(topic)).sum();
     let assignor = sizing::assignor(spec, shape, snapshot);
-    let ceiling = snapshot.ceiling(assignor);
+    let ceiling = shape.ceiling(spec, snapshot, assignor);
     if unseen > 0 {
         let cause = "Clients see new partitions when they refresh their metadata, by default every 5 minutes (metadata.max.age.ms)";
         let message = format!("{idle}, and no owner for {}. {cause}", count(unseen, "partition"));
@@ -131,12 +137,15 @@ pub fn settings(seats: &Seats, members: &Membership, shape: &Shape, snapshot: &S
     }
     let mut unread = spec.topic_names();
     unread.retain(|topic| !snapshot.members.iter().any(|member| member.subscription.contains(topic)));
+    let may_share = seats.iter().filter_map(|seat| seats.pod(seat)).any(Pod::knows_id);
+    let cause = if may_share { format!(" ({})", shared_id("a pod's id")) } else { String::new() };
     let consumer = &spec.consumer;
     let differences = [
         differs("protocol", consumer.protocol, snapshot.protocol),
         differs("assignor", consumer.assignor, shape.assignor.as_deref().and_then(Assignor::shown_as)),
         differs("membersPerPod", consumer.members_per_pod, shape.members_per_pod),
-        (!unread.is_empty()).then(|| format!("spec.topics has {}, to which no member subscribes", some_of(&unread))),
+        (!unread.is_empty())
+            .then(|| format!("spec.topics has {}, to which no member subscribes{cause}", some_of(&unread))),
     ];
     let differences: Vec<_> = differences.into_iter().flatten().collect();
     let message = format!("{}. Have the app read the EVENKEEL_ variables, or correct the spec", differences.join("; "));
@@ -148,22 +157,27 @@ fn differs<T: PartialEq + std::fmt::Display>(field: &str, declared: Option<T>, s
     Some(format!("spec.consumer.{field} is {declared}, but the broker shows {shown}"))
 }
 
+pub fn shared_id(id: &str) -> String {
+    format!("Two listeners that share {id} fence each other; with consumer.relay each gets its own")
+}
+
 /// What to change in an app that does not use its id.
 pub fn id_advice(spec: &Spec) -> &'static str {
     match (spec.consumer.framework, spec.handover()) {
-        (Some(_), _) => "Let the framework build the consumer from its own properties, or use the Surge handover",
+        _ if spec.consumer.relay.is_some() => POINT_AT_RELAY,
+        (Some(_), _) => "Let the framework build the consumer from its own properties, or add consumer.relay",
         (None, Handover::Warm) => {
             "Have the app read group.instance.id from the file named by EVENKEEL_INSTANCE_ID_FILE, \
-             or set consumer.framework, or use the Surge handover"
+             or set consumer.framework, or add consumer.relay"
         }
-        (None, _) => "Set group.instance.id to EVENKEEL_INSTANCE_ID in the app, or use the Surge handover",
+        (None, _) => "Set group.instance.id to EVENKEEL_INSTANCE_ID in the app, or add consumer.relay",
     }
 }
 
 fn id_problem(seats: &Seats, members: &Membership) -> Option<Condition> {
     let fix = id_advice(seats.observation.spec);
     let ignores_id = |seat: &Seat| {
-        let given = seats.pod(seat).is_some_and(|pod| pod.has_id) && !seats.is_outdated(seat);
+        let given = seats.pod(seat).is_some_and(Pod::knows_id) && !seats.is_outdated(seat);
         given && members.has_joined(seat) && !members.uses_its_id(seats, seat)
     };
     if seats.counted().any(ignores_id) {
@@ -172,7 +186,7 @@ fn id_problem(seats: &Seats, members: &Membership) -> Option<Condition> {
     }
     let pod = seats.iter().flat_map(|seat| seats.pods(seat)).find(|pod| {
         let long_started = pod.running_since().is_some_and(|since| seats.passed(since, SLOW_START));
-        long_started && pod.gate == Some(Gate::Closed) && !members.has_arrived(pod)
+        long_started && pod.relay.is_none() && pod.gate == Some(Gate::Closed) && !members.has_arrived(pod)
     })?;
     let message =
         format!("Pod {} has not read its id; its log may say why. If it has finished starting: {fix}", pod.name);

@@ -2,6 +2,7 @@
 
 mod conditions;
 mod progress;
+mod relay;
 mod view;
 
 pub use self::progress::{Report, failing_pod, is_pause, report, rollout};

@@ -1,6 +1,6 @@
 //! What the user should know about the group, and what the operator is waiting for.
 
-use super::conditions;
+use super::{conditions, relay};
 use crate::api::{Phase, Problem, RolloutState, RolloutStatus, Seat};
 use crate::group::snapshot::Snapshot;
 use crate::plan::membership::{Membership, Shape};
@@ -55,8 +55,11 @@ pub fn report(
         readable: conditions::readable(seats, members),
         commits_kept: members.fresh.map_or(Condition::Unchanged, |snapshot| conditions::commits_kept(seats, snapshot)),
         joined,
-        busy: with_snapshot(&|snapshot| conditions::busy(seats, shape, snapshot)),
-        settings: with_snapshot(&|snapshot| conditions::settings(seats, members, shape, snapshot)),
+        busy: with_snapshot(&|snapshot| conditions::busy(seats, members, shape, snapshot)),
+        settings: relay::problem(seats, members).map_or_else(
+            || with_snapshot(&|snapshot| conditions::settings(seats, members, shape, snapshot)),
+            Condition::Wrong,
+        ),
         replicas_owned,
     }
 }
@@ -125,7 +128,7 @@ fn awaited(seats: &Seats, members: &Membership, rolling: bool, unassigned: Optio
     };
     let starting_successor = |seat: &Seat| {
         let (name, pod) = (&seat.successor.as_ref()?.pod, seats.successor_pod(seat));
-        let doing = if pod.is_some_and(|pod| pod.running_since().is_some()) { "come to read its id" } else { "start" };
+        let doing = if pod.is_some_and(|pod| pod.running_since().is_some()) { arrival(seats) } else { "start" };
         (!pod.is_some_and(|pod| members.has_arrived(pod))).then(|| format!("waiting for pod {name} to {doing}"))
     };
     (seats.iter().flat_map(|seat| seats.pods(seat)).find_map(trouble))
@@ -136,17 +139,27 @@ fn awaited(seats: &Seats, members: &Membership, rolling: bool, unassigned: Optio
         .or_else(|| orphans::remaining(seats).next().map(|pod| format!("replacing the orphaned pod {}", pod.name)))
 }
 
+fn arrival(seats: &Seats) -> &'static str {
+    if seats.observation.spec.consumer.relay.is_some() { "ask its relay to join" } else { "come to read its id" }
+}
+
 fn lacking(seats: &Seats, seat: &Seat, shortfall: Shortfall) -> String {
     let pod = &seat.pod;
+    let shared_id =
+        || conditions::shared_id(&format!("the id {}", seats.observation.identity.instance_id(seat.number)));
     match shortfall {
         Shortfall::IgnoresId => {
             format!("pod {pod} joined without its id. {}", conditions::id_advice(seats.observation.spec))
         }
         Shortfall::LacksTopic(topic) => {
-            format!(
-                "pod {pod} does not subscribe to {topic}. If that is meant, list the group's topics in spec.topics without it"
-            )
+            let fix = "If that is meant, list the group's topics in spec.topics without it";
+            let cause = seats.pod(seat).filter(|pod| pod.knows_id()).map(|_| format!(". {}", shared_id()));
+            format!("pod {pod} does not subscribe to {topic}. {fix}{}", cause.unwrap_or_default())
         }
+        Shortfall::SharesId(topic) => format!(
+            "pod {pod} does not read {topic}. {}. If the topic is dropped on purpose, take it out of spec.topics or force the rollout",
+            shared_id()
+        ),
         Shortfall::NoProgress => format!("pod {pod} has joined, but has not yet been seen to commit"),
     }
 }
@@ -183,7 +196,7 @@ fn wait_for(seats: &Seats, members: &Membership, seat: &Seat) -> String {
         },
         _ if pod.is_none_or(|pod| pod.running_since().is_none()) => format!("waiting for pod {name} to start"),
         _ if gate == Some(Gate::Waiting) => format!("pod {name} waits to join together with the other new pods"),
-        _ if gate == Some(Gate::Closed) => format!("waiting for pod {name} to come to read its id"),
+        _ if gate == Some(Gate::Closed) => format!("waiting for pod {name} to {}", arrival(seats)),
         _ if members.fresh.is_none() => "waiting until the group can be read".into(),
         _ if !members.has_joined(seat) && members.untraced.contains(&seat.number) => {
             format!("waiting for {} to join the group", count(members.untraced_missing, "pod"))

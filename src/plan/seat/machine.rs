@@ -8,8 +8,8 @@
 //!
 //! `restore` makes the seats that these events start from. It also ends a canary's turn when the template changes.
 //!
-//! An id is handed on only with proof that its holder has exited. Without proof the seat is retired and a new one
-//! opened, which costs a rebalance but cannot put two processes on one id.
+//! An id is handed on only with proof that its holder is done with it. Without proof the seat is retired and a new
+//! one opened, which costs a rebalance but cannot put two processes on one id.
 
 use jiff::Timestamp;
 
@@ -36,7 +36,7 @@ pub enum Event {
     Promoted,
     /// Its pod is to go, and another to take its place. Someone else may have told it to stop already.
     Replace(ReplaceReason),
-    /// Its pod has provably exited, or is gone and never had the id.
+    /// Its pod has provably exited, has been closed by its relay, or is gone and never had the id.
     Exited,
     /// Its pod is gone or cut off, and may still run.
     Lost,

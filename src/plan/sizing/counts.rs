@@ -14,6 +14,10 @@ pub struct Counts {
     assumed: bool,
     widths: Vec<u32>,
     tasks: Option<u32>,
+    /// Each pod has listeners for different topics.
+    has_listeners: bool,
+    /// The most members that are of use.
+    ceiling: u32,
     pub members_per_pod: u32,
     pub others: u32,
     /// The most pods that leave no member idle, and the same within `maxReplicas`.
@@ -32,11 +36,24 @@ impl Counts {
     pub fn new(spec: &Spec, shape: &Shape, snapshot: &Snapshot) -> Self {
         let (assignor, widths) = (assignor(spec, shape, snapshot), snapshot.widths());
         let (members_per_pod, others) = (shape.members_per_pod(spec), shape.other_members.unwrap_or(0));
-        let busy = (snapshot.ceiling(assignor).saturating_sub(others) / members_per_pod).max(u32::from(others == 0));
+        let (ceiling, has_listeners) = (shape.ceiling(spec, snapshot, assignor), shape.members_per_topic.is_some());
+        let busy = (ceiling.saturating_sub(others) / members_per_pod).max(u32::from(others == 0));
         let allowed = busy.min(spec.scaling.max_replicas.unwrap_or(MOST_PODS));
         let assumed = shape.known_assignor(spec).is_none();
         let (tasks, useful) = (snapshot.tasks, Vec::new());
-        let mut counts = Self { assignor, assumed, widths, tasks, members_per_pod, others, busy, allowed, useful };
+        let mut counts = Self {
+            assignor,
+            assumed,
+            widths,
+            tasks,
+            has_listeners,
+            ceiling,
+            members_per_pod,
+            others,
+            busy,
+            allowed,
+            useful,
+        };
         let mut useful: Vec<_> = (1..=allowed).collect();
         useful.dedup_by_key(|pods| counts.share(*pods));
         counts.useful = useful;
@@ -50,6 +67,9 @@ impl Counts {
     /// The partitions on the busiest member.
     pub fn share(&self, pods: u32) -> u32 {
         let members = self.members(pods);
+        if self.has_listeners {
+            return self.ceiling.div_ceil(members.max(1));
+        }
         let Some(tasks) = self.tasks else { return self.assignor.busiest_share(&self.widths, members) };
         // A task of a join reads several partitions.
         let partitions = self.widths.iter().sum::<u32>().max(tasks);
@@ -62,7 +82,7 @@ impl Counts {
 
     /// The most pods that leave no member idle once the others have gone.
     pub fn most_alone(&self) -> u32 {
-        (self.tasks.unwrap_or_else(|| self.assignor.ceiling(&self.widths)) / self.members_per_pod).max(1)
+        (self.ceiling / self.members_per_pod).max(1)
     }
 
     pub fn is_capped_by_user(&self) -> bool {
@@ -86,9 +106,12 @@ impl Counts {
         let guess = if self.assumed { " (assumed)" } else { "" };
         let mut reason = match self.tasks {
             Some(tasks) => format!("Kafka Streams has {}, one for each thread", count(tasks, "task")),
+            None if self.has_listeners => {
+                format!("the widest of the listeners' topics can keep {} busy", count(self.most_alone(), "pod"))
+            }
             None => format!("{partitions} can keep {members} busy under {}{guess}", self.assignor.kafka_name()),
         };
-        if each > 1 {
+        if each > 1 && !self.has_listeners {
             reason += &format!(", at {each} a pod");
         }
         if others > 0 {

@@ -14,10 +14,10 @@ use super::{
     frames::{Break, Frames, Sink, framed},
     uplink::Awaited,
 };
+use crate::relay_contract as contract;
 use crate::{
     kafka::Stream,
     relay::{
-        contract,
         protocol::{
             addresses,
             api::{self, Api, Header},

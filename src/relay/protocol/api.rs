@@ -7,6 +7,7 @@ use super::wire::{Decoded, Edit, Fault, Reader, Writer};
 macro_rules! apis {
     ($($name:ident = $key:literal, up to $newest:literal, flexible from $flexible:literal;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(clippy::enum_variant_names, reason = "they are Kafka's")]
         pub enum Api { $($name = $key),+ }
 
         impl Api {

@@ -59,7 +59,7 @@ pub struct Consumer {
 }
 
 pub fn is_of_seat(seat: &str, instance_id: &str) -> bool {
-    instance_id.strip_prefix(seat).is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('-'))
+    instance_id.strip_prefix(seat).is_some_and(|suffix| suffix.is_empty() || suffix.starts_with(['-', '_']))
 }
 
 impl Consumer {

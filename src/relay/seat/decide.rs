@@ -7,16 +7,14 @@ use super::{
     state::{Flight, Held, Seat},
     timing::{self, Time},
 };
-use crate::relay::{
-    contract,
-    protocol::{
-        answer::{HELD_MEMBER, UNASSIGNED_MEMBER},
-        api::{Api, code},
-        group::{GroupRequest, Joining, Kind, Rewrite},
-        join::STATIC_SINCE,
-        question::SeatMember,
-    },
+use crate::relay::protocol::{
+    answer::{HELD_MEMBER, UNASSIGNED_MEMBER},
+    api::{Api, code},
+    group::{GroupRequest, Joining, Kind, Rewrite},
+    join::STATIC_SINCE,
+    question::SeatMember,
 };
+use crate::relay_contract as contract;
 
 /// A request, and what has been found out for it so far.
 pub struct Call {

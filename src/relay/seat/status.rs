@@ -5,7 +5,7 @@ use super::{
     state::{Record, Seat},
     timing::Time,
 };
-use crate::relay::contract::{self, ConsumerStatus, Status};
+use crate::relay_contract::{self as contract, ConsumerStatus, Status};
 
 impl Seat {
     pub fn status(&self, now: Time) -> Status {

@@ -1,4 +1,4 @@
-//! Invariant 1: an id is handed on only after its holder has exited. Nothing is allowed.
+//! Invariant 1: an id is handed on only after its holder has exited, or its relay has closed. Nothing is allowed.
 
 use super::decision::{Decision, seat};
 use super::record::{Judgement, require};

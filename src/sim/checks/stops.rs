@@ -44,7 +44,8 @@ fn has_arrived(decision: &Decision, id: PodId) -> bool {
     let (world, pod) = (decision.world, decision.pod(id));
     let Some(heard) = world.operator.cache.object(id) else { return false };
     let has_joined = pod.clients.iter().any(|client| world.kafka.clients[*client].has_joined);
-    let waits = heard.go.is_none() && heard.status.gate.ready && heard.status.gate.last_exit.is_none();
+    let waits =
+        heard.go.is_none() && heard.status.gate.ready && (pod.app.relay || heard.status.gate.last_exit.is_none());
     let runs = heard.is_present() && heard.status.consumer.running_since.is_some();
     runs && !decision.is_stopped(id) && (waits || has_joined || world.count_misleads())
 }

@@ -35,6 +35,7 @@ impl Cluster {
             clients: Vec::new(),
             arrived: None,
             gate_open: false,
+            relay_closed: false,
             ending: false,
             report_due: false,
         });

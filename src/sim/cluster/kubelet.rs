@@ -46,6 +46,9 @@ impl Cluster {
                 if pod.actual.consumer == Container::default() {
                     self.after(100..=1200, id, Event::StartConsumer);
                 }
+                if self.pods[id].app.relay {
+                    self.reconnect(id, kafka);
+                }
                 self.answer_reader(id, kafka);
             }
             Event::StartConsumer if may_start && pod.process.is_none() => self.start_consumer(id),
@@ -54,7 +57,13 @@ impl Cluster {
             }
             Event::Close => {
                 pod.clients.iter().for_each(|client| kafka.close(*client));
-                self.kill_consumer(id, kafka);
+                if pod.app.relay && pod.process.is_some() {
+                    pod.process = Some(Process::Closed);
+                    let takes = pod.app.shut_down;
+                    self.after(0..=takes, id, Event::Kill);
+                } else {
+                    self.kill_consumer(id, kafka);
+                }
             }
             Event::Kill => self.kill_consumer(id, kafka),
             Event::Finish if node != Node::Off => {
@@ -75,7 +84,7 @@ impl Cluster {
         if let Some(node) = room.filter(|_| self.now >= self.full_until) {
             (pod.node, pod.object.scheduling) = (node, Scheduling::Bound);
             (pod.skew, pod.bound) = (self.skews[node], self.now);
-            pod.gate_open = pod.object.go.is_some();
+            pod.gate_open = !pod.is_held_back();
             self.publish(id);
             return self.start_containers(id);
         }
@@ -87,7 +96,7 @@ impl Cluster {
 
     pub(super) fn start_containers(&mut self, id: PodId) {
         let pod = &self.pods[id];
-        let (has_gate, has_run) = (pod.app.has_gate(), pod.actual.consumer != Container::default());
+        let (has_gate, has_run) = (pod.app.has_sidecar(), pod.actual.consumer != Container::default());
         if has_gate {
             self.after(300..=1500, id, Event::StartGate);
         }
@@ -145,7 +154,7 @@ impl Cluster {
             _ if pod.process != Some(Process::Starting) => {}
             Some(Flaw::CrashesOnStart) => self.kill_consumer(id, kafka),
             Some(Flaw::NeverStarts) => pod.process = Some(Process::Hung),
-            _ if pod.app.has_gate() && pod.app.reads_id() => {
+            _ if (pod.app.has_gate() && pod.app.reads_id()) || pod.app.uses_relay() => {
                 pod.process = Some(Process::AtGate);
                 self.answer_reader(id, kafka);
             }
@@ -172,18 +181,27 @@ impl Cluster {
         }
         for thread in 0..app.threads {
             let suffix = if app.threads > 1 { format!("-{thread}") } else { String::new() };
+            let instance = app.is_static().then(|| match app.relay {
+                true => self.relayed_id(id, thread, kafka),
+                false => format!("{}{suffix}", self.pods[id].instance),
+            });
+            let is_named = !self.nat && !self.fixed_client_id;
             let client = kafka.connect(Settings {
-                instance: app.is_static().then(|| format!("{}{suffix}", pod.instance)),
-                name: if self.nat { format!("consumer-{id}{suffix}") } else { format!("{}{suffix}", pod.name) },
+                instance,
+                name: if is_named {
+                    format!("{}{suffix}", self.pods[id].name)
+                } else {
+                    format!("consumer-{id}{suffix}")
+                },
                 host: if self.nat { "203.0.113.1".into() } else { address(id) },
                 assignor: app.assignor,
                 subscription: app.subscription(),
                 works: app.flaw != Some(Flaw::NoProgress),
             });
-            if self.nodes[pod.node] == Node::Isolated {
+            if self.is_cut_off(id) {
                 kafka.set_cut_off(client, true);
             }
-            pod.clients.push(client);
+            self.pods[id].clients.push(client);
         }
     }
 
@@ -203,18 +221,22 @@ impl Cluster {
         self.note_change(id);
     }
 
-    pub fn kill_gate(&mut self, id: PodId) {
+    pub fn kill_gate(&mut self, id: PodId, kafka: &mut Kafka) {
         let gate = &mut self.pods[id].actual.gate;
         if gate.running_since.is_some() {
             stop(gate, self.now);
             let delay = back_off(*gate);
             self.after(delay + 200..=delay + 1200, id, Event::StartGate);
+            if self.pods[id].app.relay {
+                self.reconnect(id, kafka);
+            }
             self.note_change(id);
         }
     }
 
     /// Brings readiness up to date, and has the kubelet report whatever is new.
     pub(super) fn note_change(&mut self, id: PodId) {
+        self.close_relay_if_unused(id);
         let pod = &mut self.pods[id];
         let actual = &mut pod.actual;
         if matches!(pod.process, Some(Process::AtGate | Process::Consuming)) {
@@ -223,7 +245,7 @@ impl Cluster {
         actual.consumer.ready = matches!(pod.process, Some(Process::Consuming | Process::Hung));
         actual.gate.ready =
             actual.gate.running_since.is_some() && (pod.gate_open || pod.process == Some(Process::AtGate));
-        let ready = actual.consumer.ready && (!pod.app.has_gate() || (pod.gate_open && actual.gate.ready));
+        let ready = actual.consumer.ready && (!pod.app.has_sidecar() || (pod.gate_open && actual.gate.ready));
         actual.ready_since = ready.then(|| actual.ready_since.unwrap_or(self.now));
         if *actual != pod.object.status && !std::mem::replace(&mut pod.report_due, true) {
             self.after(20..=KUBELET_LAG, id, Event::Report);

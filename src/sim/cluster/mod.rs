@@ -4,6 +4,7 @@ mod api_server;
 mod kubelet;
 mod nodes;
 pub mod pod;
+mod relay;
 pub mod resource;
 mod state;
 pub mod view;

@@ -16,10 +16,10 @@ impl Cluster {
     pub fn set_node(&mut self, node: usize, state: Node, kafka: &mut Kafka) {
         let before = std::mem::replace(&mut self.nodes[node], state);
         for id in self.on_node(node) {
-            self.pods[id].clients.iter().for_each(|client| kafka.set_cut_off(*client, state == Node::Isolated));
+            self.reconnect(id, kafka);
             if state == Node::Off {
                 self.kill_consumer(id, kafka);
-                self.kill_gate(id);
+                self.kill_gate(id, kafka);
             } else if state == Node::Up {
                 self.after(0..=KUBELET_LAG, id, Event::Sync);
                 if before == Node::Off {

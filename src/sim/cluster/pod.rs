@@ -34,6 +34,7 @@ pub struct Pod {
     pub arrived: Option<Millis>,
     /// Go has reached the gate.
     pub gate_open: bool,
+    pub relay_closed: bool,
     /// The kubelet is ending it, and starts nothing more.
     pub ending: bool,
     pub report_due: bool,
@@ -67,7 +68,7 @@ pub struct Report {
     /// A terminal phase: nothing of the pod runs, or ever will.
     pub ended: bool,
     pub consumer: Container,
-    /// Its readiness says that a reader waits, or that it has said go.
+    /// Or the relay. Its readiness says that a reader waits, or that it has said go.
     pub gate: Container,
     pub ready_since: Option<Millis>,
 }
@@ -87,6 +88,8 @@ pub enum Process {
     AtGate,
     /// It has a client for each thread.
     Consuming,
+    /// It has closed its clients, and has yet to exit.
+    Closed,
     Hung,
 }
 
@@ -94,7 +97,7 @@ impl Pod {
     /// A process of it may use its seat's id, now or later.
     pub fn may_use_id(&self) -> bool {
         let can_run = self.process.is_some() || !(self.ending || self.actual.ended);
-        can_run && self.app.is_given_id() && !self.is_held_back()
+        can_run && !self.relay_closed && self.app.is_given_id() && !self.is_held_back()
     }
 
     /// How far off its times may be to one who reads its object. Kubernetes keeps whole seconds, and the node's

@@ -33,6 +33,7 @@ impl Resource {
     pub fn deploy(&mut self, app: Rc<App>) {
         self.edit(|spec| {
             spec.rollout.handover = Some(app.handover);
+            spec.consumer.relay = app.relay.then(Default::default);
             spec.consumer.assignor = Some(app.assignor);
             spec.consumer.members_per_pod = Some(app.threads as u32);
             spec.topics = Some(TOPICS[..app.topics].iter().map(|topic| topic.to_string()).collect());

@@ -6,6 +6,7 @@ use super::pod::{Object, Pod, PodId};
 use crate::sim::chance::Chance;
 use crate::sim::kafka::ClientId;
 use crate::sim::time::{Agenda, Millis, SECOND};
+use crate::sim::variant::Variant;
 
 pub const NODES: usize = 4;
 pub const GRACE: Millis = 30 * SECOND;
@@ -57,6 +58,9 @@ pub struct Cluster {
     pub obstacle: (Obstacle, Millis),
     /// Brokers see one address for all pods, and client ids that do not name them.
     pub nat: bool,
+    pub fixed_client_id: bool,
+    /// The operator cannot call the pods.
+    pub blocks_calls: bool,
     /// How far each node's clock is ahead.
     pub skews: [Millis; NODES],
     /// Watch events that are still to be sent.
@@ -68,7 +72,7 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(mut chance: Chance) -> Self {
+    pub fn new(mut chance: Chance, variant: Variant) -> Self {
         let is_skewed = chance.percent(25);
         let skew = |_| chance.pick(&[-1, 0, 1]) * chance.within(10 * SECOND..=600 * SECOND) * i64::from(is_skewed);
         Self {
@@ -78,6 +82,8 @@ impl Cluster {
             obstacle: (Obstacle::WebhookDown, 0),
             skews: std::array::from_fn(skew),
             nat: chance.percent(12),
+            fixed_client_id: variant.fixed_client_id,
+            blocks_calls: variant.blocks_calls,
             changes: Vec::new(),
             version: 0,
             agenda: Agenda::default(),

@@ -37,7 +37,9 @@ pub fn view(id: PodId, pod: &Pod, object: &Object) -> plan::Pod {
         ..ObjectMeta::default()
     };
     let node_name = (object.scheduling == Scheduling::Bound).then(|| "node".into());
-    let spec = Some(PodSpec { node_name, ..PodSpec::default() });
+    let relay = || vec![core::Container { name: api::RELAY_CONTAINER.into(), ..Default::default() }];
+    let init_containers = pod.app.relay.then(relay);
+    let spec = Some(PodSpec { node_name, init_containers, ..PodSpec::default() });
     pod_view::view(&core::Pod { metadata, spec, status: Some(status(id, pod, object)) }, object.gone).unwrap()
 }
 
@@ -65,6 +67,7 @@ fn status(id: PodId, pod: &Pod, object: &Object) -> PodStatus {
         Container { running_since: None, last_exit: None, .. } => "Pending",
         _ => "Running",
     };
+    let sidecar = if pod.app.relay { api::RELAY_CONTAINER } else { api::GATE_CONTAINER };
     let reported = report != Default::default();
     PodStatus {
         phase: Some(phase.into()),
@@ -72,8 +75,8 @@ fn status(id: PodId, pod: &Pod, object: &Object) -> PodStatus {
         start_time: reported.then(|| time(pod.bound + PICK_UP + pod.skew)),
         pod_ips: reported.then(|| vec![PodIP { ip: address(id) }]),
         container_statuses: reported.then(|| vec![container(CONSUMER, report.consumer, pod.skew)]),
-        init_container_statuses: (reported && pod.app.has_gate())
-            .then(|| vec![container(api::GATE_CONTAINER, report.gate, pod.skew)]),
+        init_container_statuses: (reported && pod.app.has_sidecar())
+            .then(|| vec![container(sidecar, report.gate, pod.skew)]),
         ..PodStatus::default()
     }
 }

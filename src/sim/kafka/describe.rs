@@ -74,6 +74,7 @@ impl Kafka {
         let topics = |set: Partitions| self.log.topics().filter(move |(_, topic)| in_full && topic.overlaps(set));
         let assigned = |(name, topic): (&str, Partitions)| (name.into(), (topic & member.assigned).numbers().collect());
         snapshot::Member {
+            may_lack_cooperative: false,
             id: member.id(),
             instance_id: settings.instance.clone(),
             client_id: shown.name.clone(),

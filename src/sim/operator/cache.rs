@@ -45,7 +45,7 @@ impl Cache {
         if object.version <= newest.max(self.listed) {
             return false;
         }
-        let (entry, pod) = (Entry { id, object, seen: now }, view(id, &cluster.pods[id], &object));
+        let (entry, mut pod) = (Entry { id, object, seen: now }, view(id, &cluster.pods[id], &object));
         let Some(at) = known else {
             let at = self.pods.partition_point(|other| other.name < pod.name);
             self.entries.insert(at, entry);
@@ -53,7 +53,19 @@ impl Cache {
             return true;
         };
         self.entries[at] = entry;
+        pod.relay.clone_from(&self.pods[at].relay);
         std::mem::replace(&mut self.pods[at], pod) != self.pods[at]
+    }
+
+    /// Calls the relays of the pods that are stopping. Returns whether one has newly closed.
+    pub fn hear_relays(&mut self, cluster: &Cluster) -> bool {
+        let mut has_news = false;
+        for (entry, pod) in self.entries.iter().zip(&mut self.pods) {
+            if let Some(relay) = pod.relay.as_mut().filter(|_| pod.deadline.is_some() && !pod.gone) {
+                has_news |= cluster.says_closed(entry.id) && !std::mem::replace(&mut relay.closed, true);
+            }
+        }
+        has_news
     }
 
     pub fn start_afresh(&mut self, cluster: &Cluster, now: Millis) {

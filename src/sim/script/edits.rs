@@ -76,6 +76,7 @@ impl World {
             4 if app.assignor == Assignor::CooperativeSticky => app.assignor = Assignor::Range,
             _ => {}
         }
+        app.relay ^= self.variant.relays && chance.percent(20);
         if chance.percent(40) {
             app.flaw = Some(chance.pick(&FLAWS)).filter(|flaw| *flaw != Flaw::MissesTopic || app.topics > 1);
         }

@@ -68,7 +68,7 @@ impl World {
         };
         match (fault, pod) {
             (Fault::KillConsumer, Some(id)) => self.cluster.kill_consumer(id, &mut self.kafka),
-            (Fault::KillGate, Some(id)) => self.cluster.kill_gate(id),
+            (Fault::KillGate, Some(id)) => self.cluster.kill_gate(id, &mut self.kafka),
             (Fault::DeletePod, Some(id)) => self.cluster.delete(id),
             (Fault::EvictPod, Some(id)) => self.cluster.evict(id),
             (Fault::KubeletEvictsPod, Some(id)) => self.cluster.evict_by_kubelet(id),

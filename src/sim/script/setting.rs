@@ -7,11 +7,11 @@ use serde_json::json;
 use crate::api::{Handover, Mode, Spec};
 use crate::group::names::{Assignor, Protocol};
 use crate::sim::kafka::{Kafka, log::Log};
-use crate::sim::{app::App, chance::Chance, cluster::resource::Resource, time::SECOND, trace::trace};
+use crate::sim::{app::App, chance::Chance, cluster::resource::Resource, time::SECOND, trace::trace, variant::Variant};
 
 pub const MOST_PODS: i64 = 5;
 
-pub fn setting(chance: &mut Chance) -> (Kafka, Resource) {
+pub fn setting(chance: &mut Chance, variant: Variant) -> (Kafka, Resource) {
     let (protocol, assignor) = chance.pick(&[
         (Protocol::Classic, Assignor::Range),
         (Protocol::Classic, Assignor::CooperativeSticky),
@@ -22,6 +22,7 @@ pub fn setting(chance: &mut Chance) -> (Kafka, Resource) {
     let app = Rc::new(App {
         revision: "v0".into(),
         handover: chance.pick(&[Handover::Warm, Handover::Warm, Handover::Cold, Handover::Surge]),
+        relay: variant.relays && chance.percent(75),
         flaw: None,
         assignor,
         topics: chance.pick(&[1, 2]),

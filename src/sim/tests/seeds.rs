@@ -10,7 +10,11 @@ use std::{
 
 use crate::{
     plan::plan,
-    sim::{run::run, trace::recording},
+    sim::{
+        run::{run, run_as},
+        trace::recording,
+        variant::Variant,
+    },
 };
 
 const QUICK: Range<u64> = 0..300;
@@ -63,9 +67,9 @@ fn the_invariants_hold_and_the_group_converges() {
 fn the_seeds_that_found_rare_faults_pass() {
     for seed in [
         70325, 76712, 136894, 153680, 156309, 169221, 175272, 179889, 250372, 267714, 276247, 308513, 364057, 562945,
-        604155, 686491, 693679, 710694, 785858,
+        604155, 686491, 693679, 710694, 785858, 990410, 1066915, 1115957, 1180586,
     ] {
-        assert_eq!(failure(seed, &AtomicU64::new(0)), None, "{seed}");
+        assert_eq!(run_as(Variant::default(), seed, plan).err().map(|failed| failed.to_string()), None, "{seed}");
     }
 }
 

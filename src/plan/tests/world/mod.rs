@@ -273,6 +273,7 @@ impl World {
         let good = good.as_deref().filter(|good| Some(*good) != revision.as_deref());
         let observation = Observation {
             fallback: good.map(|revision| Fallback { revision, handover: self.revisions[revision].handover() }),
+            earlier_topics: &good.map(|revision| self.revisions[revision].topic_names()).unwrap_or_default(),
             orphans: &[],
             has_turn: self.has_turn,
             first_unused_seat: self.first_unused_seat,

@@ -1,0 +1,70 @@
+//! Direct calls to a pod's gate or relay. Each only saves time or adds detail, so a NetworkPolicy may block them all.
+
+use std::{net::SocketAddr, time::Duration};
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Empty, Limited};
+use hyper::{Request, StatusCode, client::conn::http1};
+use hyper_util::rt::TokioIo;
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use tokio::{net::TcpStream, time::timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::pod_view;
+use crate::api::{GATE_CONTAINER, RELAY_CONTAINER};
+use crate::{gate_contract as gate, relay_contract as relay, render::SidecarSettings};
+
+/// By then the annotation has said go.
+const PATIENCE: Duration = Duration::from_secs(2);
+const LONGEST_REPLY: usize = 256 << 10;
+
+#[derive(Clone, Debug)]
+pub struct Sidecar {
+    address: SocketAddr,
+    ticket_hash: String,
+}
+
+impl Sidecar {
+    pub fn of(pod: &Pod) -> Option<Self> {
+        let spec = pod.spec.as_ref().filter(|spec| spec.host_network != Some(true))?;
+        let host = pod.status.as_ref()?.pod_ip.as_ref()?.parse().ok()?;
+        spec.init_containers.iter().flatten().find_map(|container| {
+            let (port, hash) = match container.name.as_str() {
+                GATE_CONTAINER => (gate::PORT_VARIABLE, gate::TICKET_HASH_VARIABLE),
+                RELAY_CONTAINER => (relay::CONTROL_PORT_VARIABLE, relay::TICKET_HASH_VARIABLE),
+                _ => return None,
+            };
+            let value = |name| container.env.iter().flatten().find(|variable| variable.name == name)?.value.clone();
+            Some(Self { address: SocketAddr::new(host, value(port)?.parse().ok()?), ticket_hash: value(hash)? })
+        })
+    }
+
+    /// Waits until the relay of the pod with this UID has closed. `false` proves nothing.
+    pub async fn await_closed(&self, uid: &str) -> bool {
+        self.get(&format!("{}{}", relay::CLOSED_PATH, self.ticket_hash)).await.is_some_and(|body| body == uid)
+    }
+
+    pub async fn relay_status(&self) -> Option<relay::Status> {
+        serde_json::from_slice(&timeout(PATIENCE, self.get(relay::STATUS_PATH)).await.ok()??).ok()
+    }
+
+    async fn get(&self, path: &str) -> Option<Bytes> {
+        let stream = timeout(PATIENCE, TcpStream::connect(self.address)).await.ok()?.ok()?;
+        let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await.ok()?;
+        let _driver = AbortOnDropHandle::new(tokio::spawn(connection));
+        let request = Request::get(path).header("host", self.address.to_string()).body(Empty::<Bytes>::new()).ok()?;
+        let reply = sender.send_request(request).await.ok().filter(|reply| reply.status() == StatusCode::OK)?;
+        Some(Limited::new(reply.into_body(), LONGEST_REPLY).collect().await.ok()?.to_bytes())
+    }
+}
+
+/// Says go once the pod's annotation does, which the kubelet takes up to 0.2 s to pass on. Nothing waits for it.
+pub fn present_ticket(pod: &Pod, settings: &SidecarSettings) {
+    let Some((sidecar, owner)) = Sidecar::of(pod).zip(pod_view::owner(pod)) else { return };
+    let ticket = settings.ticket(owner, &pod.name_any());
+    // Another process may have made the pod.
+    if sidecar.ticket_hash == gate::hash(&ticket) {
+        tokio::spawn(timeout(PATIENCE, async move { sidecar.get(&format!("{}{ticket}", gate::GO_PATH)).await }));
+    }
+}

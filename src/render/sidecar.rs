@@ -1,0 +1,132 @@
+//! What the gate and the relay have in common: a container from the operator's image, and the means to say go to it.
+
+use base64::prelude::*;
+use k8s_openapi::api::core::v1::ResourceRequirements;
+use ring::hmac;
+use serde_json::{Map, Value, json};
+
+use super::list::list;
+use crate::api::{GO_ANNOTATION, SEATED_CONDITION};
+use crate::gate_contract::STOP_PATH;
+
+const GO_FOLDER: &str = "/var/run/evenkeel-go";
+const GO_VOLUME: &str = "evenkeel-go";
+const FIRST_PORT: u16 = 19_742;
+const NOBODY: u32 = 65_532;
+/// A derived start-up probe runs this often, since the pod cannot be Ready before it has passed.
+const PROBE_PERIOD: u64 = 2;
+
+pub struct SidecarSettings {
+    pub image: String,
+    pub gate_resources: Option<ResourceRequirements>,
+    /// Known to this process alone.
+    pub ticket_key: hmac::Key,
+}
+
+impl SidecarSettings {
+    /// What lets the operator that made a pod say go to its sidecar directly.
+    pub fn ticket(&self, owner_uid: &str, pod: &str) -> String {
+        BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(&self.ticket_key, format!("{owner_uid}/{pod}").as_bytes()))
+    }
+}
+
+pub struct Sidecar<'a> {
+    pub name: &'a str,
+    pub command: &'a [&'a str],
+    /// The further argument with which the command returns once the app may start.
+    pub await_start: &'a str,
+    /// Where the kubelet and the operator call.
+    pub port: u16,
+    pub ticket_hash: &'a str,
+    pub env: Vec<Value>,
+    pub mounts: Vec<Value>,
+    pub resources: Value,
+}
+
+impl Sidecar<'_> {
+    pub fn container(self, pod: &Map<String, Value>, settings: &SidecarSettings) -> Value {
+        let Self { name, command, await_start, port, ticket_hash, env, mounts, resources } = self;
+        let hook = [command, &[await_start]].concat();
+        let mut container = json!({
+            "name": name,
+            "image": settings.image,
+            "imagePullPolicy": "IfNotPresent",
+            "command": command,
+            "restartPolicy": "Always",
+            "env": env,
+            "volumeMounts": mounts,
+            "lifecycle": {
+                // Like a start-up probe, it keeps the app from starting too early, but it costs no period.
+                "postStart": {"exec": {"command": hook}},
+                "preStop": {"httpGet": {"port": port, "path": format!("{STOP_PATH}{ticket_hash}")}},
+            },
+            "readinessProbe": {"httpGet": {"port": port}, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 1},
+            "resources": resources,
+            "securityContext": {
+                "runAsNonRoot": true,
+                "allowPrivilegeEscalation": false,
+                "readOnlyRootFilesystem": true,
+                "capabilities": {"drop": ["ALL"]},
+                "seccompProfile": {"type": "RuntimeDefault"},
+            },
+        });
+        // Otherwise the user is left open, as some platforms assign it.
+        if pod.get("securityContext").is_some_and(|context| context["runAsUser"] == 0) {
+            container["securityContext"]["runAsUser"] = NOBODY.into();
+        }
+        container
+    }
+}
+
+/// The kubelet would expand `$(…)` and `$$` in a group id or a pattern.
+pub fn variable(name: &str, value: &str) -> Value {
+    json!({"name": name, "value": value.replace('$', "$$")})
+}
+
+pub fn pod_uid(name: &str) -> Value {
+    json!({"name": name, "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}})
+}
+
+/// Keeps the pod from being Ready before go. Returns the file that says go, and its mount.
+pub fn await_go(pod: &mut Map<String, Value>) -> (String, Value) {
+    let go = json!({"path": "go", "fieldRef": {"fieldPath": format!("metadata.annotations['{GO_ANNOTATION}']")}});
+    list(pod, "readinessGates", |gates| gates.push(json!({"conditionType": SEATED_CONDITION})));
+    list(pod, "volumes", |volumes| volumes.push(json!({"name": GO_VOLUME, "downwardAPI": {"items": [go]}})));
+    (format!("{GO_FOLDER}/go"), json!({"name": GO_VOLUME, "mountPath": GO_FOLDER, "readOnly": true}))
+}
+
+/// An app that waits for go may not answer its probes yet.
+pub fn allow_for_wait(container: &mut Map<String, Value>, longest_wait_seconds: u32) {
+    let own = container.get("startupProbe");
+    let Some(mut probe) = own.or(container.get("livenessProbe")).filter(|probe| probe.is_object()).cloned() else {
+        return;
+    };
+    let setting = |name: &str, default| probe[name].as_u64().filter(|value| *value > 0).unwrap_or(default);
+    let allowed = setting("periodSeconds", 10).saturating_mul(setting("failureThreshold", 3));
+    let period = setting("periodSeconds", 10).min(if own.is_some() { u64::MAX } else { PROBE_PERIOD });
+    let failures = allowed.saturating_add(longest_wait_seconds.into()).div_ceil(period).min(i32::MAX as u64);
+    (probe["periodSeconds"], probe["failureThreshold"]) = (period.into(), failures.into());
+    container.insert("startupProbe".into(), probe);
+}
+
+/// One that no container declares, other than `taken`.
+pub fn free_port(pod: &Map<String, Value>, taken: Option<u16>) -> u16 {
+    let containers =
+        ["containers", "initContainers"].into_iter().filter_map(|kind| pod.get(kind)?.as_array()).flatten();
+    let declared: Vec<_> = containers.filter_map(|container| container["ports"].as_array()).flatten().collect();
+    let is_free = |port: &u16| Some(*port) != taken && declared.iter().all(|used| used["containerPort"] != *port);
+    (FIRST_PORT..u16::MAX).find(is_free).unwrap_or(FIRST_PORT)
+}
+
+/// `own` in the kind of the consumer's, so that the pod keeps its quality of service and passes the same quotas.
+pub fn resources(mut own: Value, cpu_limit: &str, consumer: &Value) -> Value {
+    let (requests, limits) = (&consumer["resources"]["requests"], &consumer["resources"]["limits"]);
+    if !limits["cpu"].is_null() {
+        own["limits"]["cpu"] = cpu_limit.into();
+    }
+    let at_limit = |name: &str| !limits[name].is_null() && (requests[name].is_null() || requests[name] == limits[name]);
+    if at_limit("cpu") && at_limit("memory") {
+        own["requests"] = own["limits"].clone();
+    }
+    own
+}
