@@ -4,7 +4,7 @@ use crate::api::{Handover, Phase, Seat};
 use crate::group::names::Protocol;
 use crate::plan::membership::{Death, Membership, Own};
 use crate::plan::model::deadlines::{BLOCKED_START, LEFTOVER_IDS, PENDING_START, SLOW_EXIT, SLOW_JOIN};
-use crate::plan::model::{Action, Life, Pod, Witness};
+use crate::plan::model::{Action, Life, Witness};
 use crate::plan::seat::Seats;
 
 /// `to_pods` are the same plan's other actions.
@@ -56,7 +56,7 @@ fn step_is_over(seats: &Seats, dead: &[(&Seat, &Own)]) -> bool {
     let since =
         |phase| dead.iter().filter(|(seat, _)| seat.phase == phase).map(|(seat, _)| dead_since(seats, seat)).min();
     let first = since(Phase::Retired).or_else(|| since(Phase::Retiring));
-    let is_awaited = |seat: &Seat| seat.phase == Phase::Retiring && !seats.pod(seat).is_some_and(Pod::has_closed);
+    let is_awaited = |seat: &Seat| seat.phase == Phase::Retiring && !seats.is_let_go(seat);
     first.is_some_and(|first| seats.passed(first, SLOW_EXIT) || !seats.iter().any(is_awaited))
 }
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::api::{Identity, Seat};
 use crate::group::snapshot::Member;
-use crate::plan::model::{Life, Pod, deadlines::KUBELET_LAG};
+use crate::plan::model::{Life, Pod, deadlines::KUBELET_LAG, passed};
 use crate::plan::seat::Seats;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +44,7 @@ pub struct Sighting {
 impl Sighting {
     /// `was_witnessed` says of a seat whether its present pod must have brought this member.
     pub fn of(seats: &Seats, member: &Member, earlier: Option<Self>, was_witnessed: impl Fn(&Seat) -> bool) -> Self {
-        let (first_seen, is_new) = (member.first_seen.unwrap_or(seats.now), earlier.is_none());
+        let first_seen = member.first_seen.unwrap_or(seats.now);
         let (at, presumed) = match earlier {
             // The member may have joined before its pod's address was reported.
             Some(Self { owner: owner @ (Owner::Stranger | Owner::Unknown), at, .. }) => (at, owner),
@@ -57,8 +57,13 @@ impl Sighting {
         let (owner, pod) = owner_among(seats.observation.identity, seats.observation.pods, member)
             .or_else(|| orphan_of(seats, member))
             .unwrap_or((presumed, None));
+        let came_later = |pod: &Pod| match pod.life {
+            Life::Starting | Life::Blocked(_) => seats.passed(at, KUBELET_LAG),
+            Life::Running { since } => pod.restarts == 0 && passed(at, KUBELET_LAG + pod.clock_doubt, since),
+            _ => false,
+        };
         let owner = match owner {
-            Owner::Addressed(seat) if is_new || !seats.passed(at, KUBELET_LAG) => Owner::Named(seat),
+            Owner::Addressed(seat) if !pod.is_some_and(came_later) => Owner::Named(seat),
             owner => owner,
         };
         let seat = if let Owner::Named(number) = owner { seats.get(number) } else { None };

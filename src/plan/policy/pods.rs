@@ -30,13 +30,7 @@ fn follow_holder(seats: &Seats, members: &Membership, seat: &Seat, pod: &Pod) ->
             vec![note, Event::Exited.to(seat)]
         }
         Life::Exited => vec![Event::Exited.to(seat)],
-        // With no successor there, the next pod may need the old one's room or volumes.
-        _ if pod.has_closed()
-            && seat.phase == Phase::Terminating
-            && seats.successor_pod(seat).is_some_and(Pod::is_present) =>
-        {
-            vec![Event::Exited.to(seat)]
-        }
+        _ if seat.phase == Phase::Terminating && seats.is_let_go(seat) => vec![Event::Exited.to(seat)],
         Life::Lost => lose(seats, members, seat, "was deleted with no word from its kubelet"),
         Life::Disowned => {
             let message = format!("Pod {} was taken from this resource, and is left running", pod.name);

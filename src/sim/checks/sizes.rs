@@ -4,7 +4,7 @@
 use super::decision::{Decision, counted, seat};
 use super::record::{Judgement, REACTION, Step, Wait, Waits, require};
 use crate::{
-    api::Mode,
+    api::{Mode, Phase},
     plan::Action,
     sim::{
         app::Flaw,
@@ -139,7 +139,8 @@ fn judge_removal(decision: &Decision, removed: &[&str]) -> Judgement {
 }
 
 fn is_retired(decision: &Decision, id: PodId) -> bool {
-    decision.plan.seats.iter().any(|seat| seat.is_retired() && seat.number == decision.pod(id).seat)
+    // The exit of a lost seat's pod has not reached the operator.
+    seat(&decision.plan.seats, decision.pod(id).seat).is_some_and(|seat| seat.is_retired() && seat.phase != Phase::Lost)
 }
 
 fn heard_of<'a>(world: &'a World, pods: &'a [String]) -> impl Iterator<Item = (PodId, &'a Object)> {
@@ -168,7 +169,7 @@ pub fn check(world: &World, waits: &mut Waits) -> Judgement {
     let mut existing = 0;
     for (id, pod) in world.cluster.pods.iter().enumerate().filter(|(_, pod)| !pod.object.gone) {
         existing += usize::from(!pod.object.status.ended);
-        let waits_for_go = pod.object.is_present() && pod.object.go.is_none() && pod.object.status.gate.ready;
+        let waits_for_go = pod.object.is_present() && pod.is_held_back() && pod.object.status.gate.ready;
         let holds_seat = || resource.status.seats.iter().any(|seat| seat.pod == pod.name);
         if waits_for_go && holds_seat() && !world.is_recreating() {
             let in_time = waits.lasted(Wait::Go(id), now, able) <= SLOW_ARRIVAL + REACTION;
