@@ -66,13 +66,15 @@ unit: tools ## Run the tests that need no lab
 # The lab has no route out, so cargo fetches and builds before it starts.
 e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks some
 	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
+	$(LAB) build-stock python
 	$(E2E) --no-run
 	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: --skip plain_relay:: --skip upgrade:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION) $(SKIP)) $(FILTER)'
 
 # A release build would compile every dependency a third time.
 test: PROFILE = dev
 test: SKIP = coordinator:: kinds:: lab:: _java_ sizing::arithmetic faults::an_upgrade faults::with_the_broker_down \
-	revisions::a_restart rollouts::one_pod_whose warm::java_roll warm_faults::a_successor_is_killed
+	revisions::a_restart rollouts::one_pod_whose warm::java_roll warm_faults::a_successor_is_killed \
+	relay::secured:: relay::life::moving relay::life::a_dead_operator relay::life::it_grows
 test: lint unit e2e ## Run the linters and the tests, except the long suites below
 
 disasters: tools image ## Break three brokers, the network and the operator, and change the release, in a new lab
@@ -93,8 +95,9 @@ record-released: tools ## Write tests/released from the last release, in a new l
 	RECORD_RELEASED=$$($(LAB) build-released) && export RECORD_RELEASED && \
 	  $(LAB) with bash -c '$(LAB) deploy-released && $(E2E) --offline -- --include-ignored surface:: upgrade::record'
 
-examples: tools image ## Build the apps in examples/, and roll each in a new lab
+examples: tools image ## Build the apps in examples/ and lab/stock, and roll each in a new lab
 	$(LAB) build-examples
+	$(LAB) build-stock
 	$(E2E) --no-run
 	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads 2 examples::$(FILTER)'
 

@@ -150,3 +150,50 @@ fn a_mistake_is_named_with_its_fix() {
         assert_names(&run(input, &[]).unwrap_err(), named);
     }
 }
+
+/// With the simple example's ScaledObject.
+fn app(container: Value, others: &str) -> String {
+    let workload = json!({
+        "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "orders"},
+        "spec": {"template": {"spec": {"containers": [container]}}},
+    });
+    format!("{workload}\n---\n{others}\n---\n{}", SIMPLE.split("---\n").last().unwrap())
+}
+
+#[test]
+fn with_the_relay_the_variables_that_name_the_brokers_point_at_it() {
+    let settings =
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {SEEDS: 'kafka.default.svc:9092'}}";
+    let container = json!({
+        "name": "app", "image": "app", "envFrom": [{"configMapRef": {"name": "settings"}}],
+        "args": ["--brokers=kafka.default.svc:9092", "--name=kafka"],
+        "env": [
+            {"name": "kafka_brokers", "value": " Kafka.default.svc:9092, b:9092"},
+            {"name": "AUDIT_BOOTSTRAP_SERVERS", "value": "audit:9092"},
+            {"name": "KAFKA_SECURITY_PROTOCOL", "value": "sasl_ssl"},
+        ],
+    });
+    let (spec, notes) = spec(&app(container, settings), &["--relay"]);
+    let address = "$(EVENKEEL_BOOTSTRAP_SERVERS)";
+    let expected = [
+        ("SEEDS", address),
+        ("kafka_brokers", address),
+        ("AUDIT_BOOTSTRAP_SERVERS", "audit:9092"),
+        ("KAFKA_SECURITY_PROTOCOL", "SASL_PLAINTEXT"),
+    ];
+    let container = &spec["template"]["spec"]["containers"][0];
+    assert_eq!(container["env"], json!(expected.map(|(name, value)| json!({"name": name, "value": value}))));
+    assert_eq!(container["args"], json!([format!("--brokers={address}"), "--name=kafka"]));
+    assert_eq!(spec["consumer"]["relay"], json!({"tls": {}}));
+    assert_names(&notes, &["left to do: if AUDIT_BOOTSTRAP_SERVERS names", "relay.tls.caSecretRef"]);
+}
+
+#[test]
+fn the_relay_is_mentioned_and_so_is_an_address_that_cannot_be_found() {
+    assert_names(&spec(SIMPLE, &[]).1, &["pass --relay"]);
+    let (own, notes) = spec(SIMPLE, &["--relay"]);
+    assert!(!own["template"].to_string().contains("BOOTSTRAP") && !notes.contains("left to do"), "{own} {notes}");
+    let (_, notes) = spec(&app(json!({"name": "app", "image": "app"}), ""), &["--relay"]);
+    assert_names(&notes, &["left to do: no variable", "bootstrap.servers to 127.0.0.1:19092"]);
+    assert_names(&run(SIMPLE, &["--relay", "--to", "observe"]).unwrap_err(), &["--to template"]);
+}

@@ -32,7 +32,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [e2e, examples, disasters, adoption, upgrade, sim, fuzz, advisories]
+        target: [e2e, examples, relay, disasters, adoption, upgrade, sim, fuzz, advisories]
     runs-on: ubuntu-24.04
     timeout-minutes: 150
     steps:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from .results import Results
-from .work import DEPLOYMENT, PARTITIONS, STATEFUL_SET, SURGE_100, WARM, WARM_100, Contender
+from .work import DEPLOYMENT, PARTITIONS, RELAY, STATEFUL_SET, SURGE_100, WARM, WARM_100, Contender
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,10 @@ def goals(protocol: str) -> list[Goal]:
         Goal("Roll: unread, of the StatefulSet's", "roll", "unread", 0.1, STATEFUL_SET),
         Goal("Roll: time, of the StatefulSet's", "roll", "time", 0.8, STATEFUL_SET),
         Goal("Roll with `batchSize: 100%`: time, of the Deployment's", "roll", "time", 1.5, DEPLOYMENT, WARM_100),
+        Goal("Relay: rebalances", "roll", "rebalances", 0, contender=RELAY),
+        Goal("Relay: records lost", "roll", "lost", 0, contender=RELAY),
+        Goal("Relay: records repeated", "roll", "repeated", 0, contender=RELAY),
+        Goal("Relay: unread, of the Deployment's", "roll", "unread", 0.1, DEPLOYMENT, RELAY),
         Goal("2 to 8: rebalances", "grow", "rebalances", 1 if protocol == "eager" else 2),
         Goal("8 to 4: rebalances", "shrink", "rebalances", 1),
         Goal("8 to 4: unread, of the StatefulSet's", "shrink", "unread", 0.1, STATEFUL_SET),

@@ -73,6 +73,8 @@ class Manifest:
         consumer: Json = {"protocol": protocol, "offsetReset": "latest"}
         if protocol == "classic":
             consumer |= {"assignor": assignor, "sessionTimeoutSeconds": pods.session_seconds}
+        if self.contender.relay:
+            consumer["relay"] = {}
         return {
             "kafka": {"bootstrapServers": self.broker},
             "topics": [self.topic],

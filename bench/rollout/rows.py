@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from .containers import kill_holder, watch_gates
 from .group import Group
-from .work import CONTENDERS, DEPLOYMENT, STATEFUL_SET, WARM, Contender, Json, Pods, Shape
+from .work import CONTENDERS, DEPLOYMENT, RELAY, STATEFUL_SET, WARM, Contender, Json, Pods, Shape
 
 START_UP = "5-15"
 CHANGE_FIGURES = ("rebalances", "unread", "longest", "moves", "lost", "repeated", "time", "noise", "busy")
 # A batch size or a surge has no part in a resize.
-RESIZERS = (WARM, DEPLOYMENT, STATEFUL_SET)
+RESIZERS = (WARM, RELAY, DEPLOYMENT, STATEFUL_SET)
 EIGHT_PODS = Shape()
 LONG_SESSION = Shape(start_up="10", pods=Pods(session_seconds=300))
 
@@ -46,7 +46,7 @@ ROWS = (
         "A roll with a proxy that drains for 5 s, start-up of 5 to 15 s",
         roll(START_UP),
         Shape(pods=Pods(proxy_drain_seconds=5)),
-        (WARM,),
+        (WARM, RELAY),
     ),
     Row(
         "gate",

@@ -16,14 +16,16 @@ class Contender:
     title: str
     kind: str
     all_at_once: bool = False
+    relay: bool = False
 
 
-WARM = Contender("warm", "Evenkeel", "ConsumerGroup")
+WARM = Contender("warm", "Evenkeel, gate", "ConsumerGroup")
+RELAY = Contender("relay", "Evenkeel, relay", "ConsumerGroup", relay=True)
 WARM_100 = Contender("warm-100", "Evenkeel, `batchSize: 100%`", "ConsumerGroup", all_at_once=True)
 DEPLOYMENT = Contender("deployment", "Deployment", "Deployment")
 SURGE_100 = Contender("surge-100", "Deployment, 100% surge", "Deployment", all_at_once=True)
 STATEFUL_SET = Contender("statefulset", "StatefulSet, static members", "StatefulSet")
-CONTENDERS = (WARM, WARM_100, DEPLOYMENT, SURGE_100, STATEFUL_SET)
+CONTENDERS = (WARM, RELAY, WARM_100, DEPLOYMENT, SURGE_100, STATEFUL_SET)
 
 
 @dataclass(frozen=True)

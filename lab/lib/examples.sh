@@ -1,6 +1,8 @@
 # The images of the apps in examples/. Like the lab's own, they are assembled from this machine's files.
 
 EXAMPLES=(spring-boot quarkus java python go)
+# The Spring Boot example is also built on these.
+OLDER_SPRING_BOOTS=(2.7.18 3.3.13)
 GO_PACKAGE=go-nocgo=1.26.3
 EXAMPLE_JRE=$LAB_HOME/example-jre
 EXAMPLE_JRE_MODULES=java.se,jdk.management,jdk.net,jdk.unsupported,jdk.zipfs
@@ -16,11 +18,12 @@ link_example_jre() {
   "$EXAMPLE_JRE/bin/java" "${JVM_FLAGS[@]}" -Xshare:dump >/dev/null # Each app's class archive builds on this one.
 }
 
-# package_with_maven FOLDER: builds a copy, to keep the clone clean, and leaves the result in $PACKAGED.
+# package_with_maven FOLDER [SED SCRIPT FOR ITS POM]: builds a copy, to keep the clone clean, and leaves the result in $PACKAGED.
 package_with_maven() {
   local copy=$BUILDER_STORE/source
   mkdir "$copy"
   cp -rL "$REPOSITORY/$1"/{pom.xml,src} "$copy"
+  sed -i "${2:-}" "$copy/pom.xml"
   MAVEN_OPTS="${MAVEN_OPTS:-} ${JVM_FLAGS[*]}" mvn --quiet --batch-mode --file "$copy/pom.xml" package >&2
   PACKAGED=$copy/target
 }
@@ -62,6 +65,14 @@ add_java() {
 fill_example_spring_boot() {
   package_with_maven examples/spring-boot
   java "${JVM_FLAGS[@]}" -Djarmode=tools -jar "$PACKAGED/orders.jar" extract --destination "$1/app" >/dev/null
+  add_java "$1" orders.jar
+}
+
+# Before version 4, its starters had other names.
+fill_older_spring_boot() {
+  package_with_maven examples/spring-boot "s/<version>4\.[0-9.]*</<version>$SPRING_BOOT</
+    /<groupId>/{N; s/\.boot\(.*\)spring-boot-starter-kafka/.kafka\1spring-kafka/; s/starter-webmvc/starter-web/}"
+  cp "$PACKAGED/orders.jar" "$1/app"
   add_java "$1" orders.jar
 }
 
@@ -115,5 +126,9 @@ build_examples() {
   install_example_jre
   for example in "${EXAMPLES[@]}"; do
     cached "example-$example" "$(example_inputs "$example")" with_builder build_lab_image "example-$example"
+  done
+  for SPRING_BOOT in "${OLDER_SPRING_BOOTS[@]}"; do
+    example=example-spring-boot-${SPRING_BOOT%.*}
+    cached "$example" "$(example_inputs spring-boot)" with_builder build_lab_image "$example" fill_older_spring_boot
   done
 }

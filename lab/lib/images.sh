@@ -66,6 +66,7 @@ archive_java_classes() {
   rm classes.list
 }
 
+# build_lab_image NAME [FUNCTION THAT FILLS IT]
 build_lab_image() {
   local name=$1 root=$LAB_HOME/images/$1 container
   umask 022
@@ -74,7 +75,7 @@ build_lab_image() {
   install -d -m 1777 "$root/tmp"
   install -D "$(command -v busybox)" "$root/bin/busybox"
   add_libraries "$root" "$root/bin/busybox"
-  "fill_${name//-/_}" "$root"
+  "${2:-fill_${name//-/_}}" "$root"
   container=$(builder from scratch)
   builder copy --quiet "$container" "$root" /
   builder config --user 65532:65532 --workingdir /app --entrypoint "$ENTRYPOINT" "$container"

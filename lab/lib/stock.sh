@@ -9,6 +9,7 @@ NODE_PACKAGE=nodejs=22.22.3
 declare -A STOCK_COMMAND=(
   [java]='jre/bin/java @java.options -jar app.jar'
   [spring-boot]='jre/bin/java @java.options -jar app.jar'
+  [spring-cloud-stream]='jre/bin/java @java.options -jar app.jar'
   [python]='bin/python app.py'
   [kafkajs]='bin/node app.js'
   [go]=./app
@@ -31,11 +32,16 @@ fill_stock_java() {
   add_stock_java "$1"
 }
 
-fill_stock_spring_boot() {
-  package_with_maven lab/stock/spring-boot
+# add_stock_spring ROOT APP
+add_stock_spring() {
+  package_with_maven "lab/stock/$2"
   java "${JVM_FLAGS[@]}" -Djarmode=tools -jar "$PACKAGED/app.jar" extract --destination "$1/app" >/dev/null
   add_stock_java "$1"
 }
+
+fill_stock_spring_boot() { add_stock_spring "$1" spring-boot; }
+
+fill_stock_spring_cloud_stream() { add_stock_spring "$1" spring-cloud-stream; }
 
 fill_stock_python() {
   add_python "$1" "$LAB_SOURCE/stock/python" app.py
@@ -71,7 +77,7 @@ build_stock() {
     case $app in
       go) install_go ;;
       kafkajs) cached node "$NODE_PACKAGE" fetch_node ;;
-      java | spring-boot) install_example_jre ;;
+      java | spring-*) install_example_jre ;;
     esac
     cached "stock-$app" "$(stock_inputs "$app")" with_builder build_lab_image "stock-$app"
   done

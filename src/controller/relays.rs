@@ -7,7 +7,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{operator::Operator, pods::Owner};
 use crate::plan::{Pod, RelayReport};
-use crate::relay_contract as contract;
+use crate::{clock, relay_contract as contract};
 
 /// The relay may be restarting.
 const CALL_AGAIN: Duration = Duration::from_secs(1);
@@ -26,7 +26,8 @@ pub struct Relays {
 
 impl Relays {
     pub fn await_closing(&mut self, operator: &Arc<Operator>, owner: &Owner, pods: &[Pod]) {
-        let is_closing = |pod: &&Pod| pod.relay.is_some() && !pod.has_closed() && pod.deadline.is_some() && !pod.gone;
+        let is_closing =
+            |pod: &&Pod| pod.relay.is_some() && pod.closed().is_none() && pod.deadline.is_some() && !pod.gone;
         let mut earlier = std::mem::take(&mut self.closing);
         for uid in pods.iter().filter(is_closing).map(|pod| &pod.uid) {
             let call =
@@ -53,7 +54,7 @@ impl Relays {
 async fn hear_close(operator: Arc<Operator>, owner: Owner, uid: String) {
     while let Some(relay) = operator.pods.sidecar(&owner, &uid) {
         if relay.await_closed(&uid).await {
-            return operator.pods.hear(&owner, &uid, |relay| relay.closed = true);
+            return operator.pods.hear(&owner, &uid, |relay| relay.closed = Some(clock::now()));
         }
         sleep(CALL_AGAIN).await;
     }

@@ -1,12 +1,11 @@
 //! The apps in `examples/`, each run from its own manifest. They need the images of `lab/lab build-examples`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
 
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::harness::command::{Process, Run, lab, lab_variable, repository};
+use crate::harness::command::{Process, Run, import_image, lab, repository};
 use crate::harness::group::Group;
 use crate::harness::objects::{Pod, items};
 use crate::harness::resource::merged;
@@ -15,17 +14,6 @@ use crate::harness::{Scene, ensure, eventually};
 
 const PODS: usize = 2;
 const PARTITIONS: u32 = 4;
-
-fn import_image(example: &str) -> String {
-    static IMPORTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let mut imported = IMPORTED.lock().unwrap_or_else(PoisonError::into_inner);
-    if !imported.contains(example) {
-        let archive = format!("{}/images/example-{example}.tar", lab_variable("LAB_HOME"));
-        lab(&["import", &archive]).try_run().expect("`lab/lab build-examples` has built the image");
-        imported.insert(example.to_owned());
-    }
-    format!("localhost/example-{example}:dev")
-}
 
 /// An example on a topic of its own.
 struct Trial {
@@ -38,7 +26,7 @@ impl Trial {
     fn new(example: &str, changes: Value) -> Self {
         let file = std::fs::read_to_string(repository().join(format!("examples/{example}/consumergroup.yaml")));
         let mut spec = serde_yaml::from_str::<Value>(&file.unwrap()).unwrap()["spec"].take();
-        spec["template"]["spec"]["containers"][0]["image"] = import_image(example).into();
+        spec["template"]["spec"]["containers"][0]["image"] = import_image(&format!("example-{example}")).into();
         let scene = Scene::new(example);
         let topic = scene.topic("orders", PARTITIONS);
         // Only an app that starts from the earliest offset, as the manifests declare, sees these.
@@ -176,6 +164,22 @@ fn kip_848_roll(example: &str, suffix: &str) {
 #[test]
 fn spring_boot() {
     classic_roll("spring-boot", "-0");
+}
+
+fn older_spring_boot(version: &str) {
+    let mut trial = Trial::new("spring-boot", json!({}));
+    trial.container()["image"] = import_image(&format!("example-spring-boot-{version}")).into();
+    trial.assert_quiet_roll(&[(&trial.scene.group, "handled")], &["-0"]);
+}
+
+#[test]
+fn spring_boot_2_7() {
+    older_spring_boot("2.7");
+}
+
+#[test]
+fn spring_boot_3_3() {
+    older_spring_boot("3.3");
 }
 
 #[test]

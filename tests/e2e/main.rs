@@ -21,6 +21,7 @@ mod moving;
 mod plain_relay;
 mod pods;
 mod reading;
+mod relay;
 mod resource;
 mod revisions;
 mod rollouts;

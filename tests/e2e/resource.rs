@@ -30,6 +30,17 @@ fn a_mistake_is_refused_with_its_field_and_the_fix() {
             "spec.kafka.tls.caSecretRef.name",
             "in this namespace",
         ),
+        (json!({"consumer": {"relay": {}}}), "spec.consumer.relay", "add a template"),
+        (
+            merged(pod(json!({"hostNetwork": true})), json!({"consumer": {"relay": {}}})),
+            "spec.consumer.relay",
+            "same ports",
+        ),
+        (
+            json!({"consumer": {"relay": {"sasl": {"mechanism": "plain", "secretRef": {"name": "a"}}}}}),
+            "spec.consumer.relay.sasl.secretRef",
+            "logs in by itself",
+        ),
         (json!({"groupId": "orders\n"}), "spec.groupId", "white space"),
         (json!({"topics": ["a"], "topicPattern": "a.*"}), "spec.topicPattern", "not both"),
         (json!({"topics": ["a,b"]}), "spec.topics[0]", "list each on its own"),

@@ -15,6 +15,9 @@ pub struct Args {
     /// How much the ConsumerGroup is to do
     #[arg(long, value_name = "STEP", default_value = "template", ignore_case = true)]
     pub to: Step,
+    /// Add the relay, so that rolls cost no rebalance, and point the app's variables at it
+    #[arg(long)]
+    pub relay: bool,
     /// The lag target that stands in for KEDA's lagThreshold [default: 30]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(5..=604_800))]
     pub target_lag_seconds: Option<u32>,

@@ -10,6 +10,7 @@ use super::{
     fields::{items, text},
     inputs::Objects,
 };
+use crate::api::Framework;
 
 const BROKERS: [&str; 5] =
     ["BOOTSTRAP_SERVERS", "BOOTSTRAP_SERVER", "BOOTSTRAPSERVERS", "KAFKA_BROKERS", "KAFKA_BROKER"];
@@ -48,7 +49,18 @@ impl Environment {
         self.variables.keys()
     }
 
-    fn names_ending(&self, endings: &[&str]) -> impl Iterator<Item = &String> {
+    pub fn framework(&self) -> Option<Framework> {
+        let has = |prefix: &str| self.names().any(|name| name.starts_with(prefix));
+        let is_quarkus = has("QUARKUS_") || has("MP_MESSAGING_");
+        has("SPRING_").then_some(Framework::SpringBoot).or(is_quarkus.then_some(Framework::Quarkus))
+    }
+
+    /// By their names alone.
+    pub fn broker_variables(&self) -> impl Iterator<Item = &String> {
+        self.names_ending(&BROKERS)
+    }
+
+    pub fn names_ending(&self, endings: &[&str]) -> impl Iterator<Item = &String> {
         self.names()
             .filter(|name| endings.iter().any(|ending| name.to_uppercase().replace(['.', '-'], "_").ends_with(ending)))
     }

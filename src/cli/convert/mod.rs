@@ -9,6 +9,7 @@ mod environment;
 mod fields;
 mod fitting;
 mod inputs;
+mod relay;
 mod scaled_object;
 mod trigger;
 mod workload;
@@ -17,7 +18,8 @@ use anyhow::{Context, bail};
 use serde_json::{Value, json};
 
 pub use self::args::Args;
-use self::{args::Format, draft::Draft, environment::Environment, fields::Fields, inputs::Objects};
+use self::args::{Format, Step};
+use self::{draft::Draft, environment::Environment, fields::Fields, inputs::Objects};
 use super::{
     cluster::Flags,
     output::{plain, print},
@@ -28,6 +30,9 @@ use crate::{
 };
 
 pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
+    if args.relay && args.to != Step::Template {
+        bail!("--relay adds a sidecar to the operator's own pods, so it needs --to template");
+    }
     let flags = args.cluster.clone().or(earlier);
     let namespace = flags.namespace.clone();
     let objects = match &args.workload {

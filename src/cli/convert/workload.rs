@@ -7,6 +7,7 @@ use super::{
     draft::Draft,
     environment::Environment,
     fields::{Fields, items, label, text},
+    relay,
 };
 
 /// Tools set these on the object that they made, and would take the new one for theirs.
@@ -86,7 +87,11 @@ pub fn carry(workload: &Value, environment: &Environment, draft: &mut Draft) -> 
             }
             draft.set("consumer.container", environment.container.clone());
             draft.set("scaling.takeOver", draft.get("scaling.mode").is_null().then_some(true));
-            advise_on_ids(workload, environment, draft);
+            if draft.args.relay {
+                relay::add(environment, draft);
+            } else {
+                advise_on_ids(workload, environment, draft);
+            }
             draft.note(format!("once the new pods are Ready, delete {}", label(workload)));
             Ok(())
         }
@@ -152,13 +157,12 @@ fn carry_pods(mut fields: Fields, draft: &mut Draft) -> anyhow::Result<()> {
 
 /// A wrong guess of the framework would stall the first pod, so it is only suggested.
 fn advise_on_ids(workload: &Value, environment: &Environment, draft: &mut Draft) {
-    let has = |prefix: &str| environment.names().any(|name| name.starts_with(prefix));
-    let fix = match () {
-        () if has("SPRING_") => "set consumer.framework to SpringBoot",
-        () if has("QUARKUS_") || has("MP_MESSAGING_") => "set consumer.framework to Quarkus",
-        () => "set consumer.framework, or have the app read its id and set rollout.handover to Warm",
+    let fix = match environment.framework() {
+        Some(framework) => format!("set consumer.framework to {framework:?}"),
+        None => "have the app read its id and set rollout.handover to Warm".into(),
     };
-    draft.note(format!("it rolls by Surge, which rebalances as a Deployment does. For rolls with none, {fix}"));
+    let surge = "it rolls by Surge, which rebalances as a Deployment does";
+    draft.note(format!("{surge}. For rolls with none, pass --relay, which suits any app; or {fix}"));
     let id = environment.names().find(|name| name.to_uppercase().ends_with("INSTANCE_ID"));
     if id.is_some() || workload["kind"] == "StatefulSet" {
         let name = id.map_or("its group.instance.id, if it has one,", String::as_str);

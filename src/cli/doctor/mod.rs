@@ -8,6 +8,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::bail;
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::ResourceExt;
 
 use self::check::{Check, Verdict, check, line};
@@ -48,7 +49,7 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
         live.ok().or_else(|| stored_view(&status))
     };
     checks.extend(kafka::checks(&group.spec, view.as_ref()));
-    checks.extend(settings(&status));
+    checks.extend(relay(&group, &status).into_iter().chain(settings(&status)));
     print(match args.output {
         Format::Json => serde_json::to_string_pretty(&checks)?,
         Format::Table => checks.iter().map(line).collect(),
@@ -104,6 +105,25 @@ async fn read_locally(cluster: &Cluster, group: &ConsumerGroup) -> View {
     Memory::new(now).view(&[], snapshot, outcome.as_ref().err(), snapshot.map_or(now, |snapshot| snapshot.started))
 }
 
+fn is_about_relay(condition: &Condition) -> bool {
+    condition.type_ == "SettingsMatch" && condition.reason.starts_with("Relay")
+}
+
+fn relay(group: &ConsumerGroup, status: &Status) -> Option<Check> {
+    let address = group.spec.consumer.relay.as_ref()?.address();
+    let is_working = status.condition("SettingsMatch").is_some_and(|it| it.status != "Unknown")
+        && status.condition("Reconciling").is_some_and(|it| it.status == "False")
+        && status.ready_replicas > Some(0);
+    Some(match status.conditions.iter().find(|it| is_about_relay(it)) {
+        Some(it) if it.reason == "RelayCannotServe" => check("Relay", Verdict::Warning, &it.message),
+        Some(it) => check("Relay", Verdict::Failed, &it.message),
+        None if is_working => {
+            check("Relay", Verdict::Ok, format!("No pod is seen to go around its relay at {address}"))
+        }
+        None => check("Relay", Verdict::Skipped, "The pods have yet to join"),
+    })
+}
+
 /// The operator has compared the spec with what the broker shows.
 fn settings(status: &Status) -> Vec<Check> {
     let judged = [
@@ -117,11 +137,14 @@ fn settings(status: &Status) -> Vec<Check> {
         ("LagOnTarget", "False", "Lag", Verdict::Warning),
     ];
     let found = judged.into_iter().filter_map(|(kind, abnormal, name, result)| {
-        status.condition(kind).filter(|it| it.status == abnormal).map(|it| check(name, result, &it.message))
+        status
+            .condition(kind)
+            .filter(|it| it.status == abnormal && !is_about_relay(it))
+            .map(|it| check(name, result, &it.message))
     });
     let advice = status.advice.iter().map(|advice| check("Settings", Verdict::Warning, &advice.message));
     let mut checks: Vec<_> = found.chain(advice).collect();
-    if checks.iter().all(|check| check.check != "Settings") {
+    if checks.iter().all(|check| check.check != "Settings") && !status.conditions.iter().any(is_about_relay) {
         checks.push(match status.condition("SettingsMatch").filter(|it| it.status == "True") {
             Some(_) => {
                 check("Settings", Verdict::Ok, "The broker shows what the spec declares, and there is no advice")

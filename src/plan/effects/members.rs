@@ -4,7 +4,7 @@ use crate::api::{Handover, Phase, Seat};
 use crate::group::names::Protocol;
 use crate::plan::membership::{Death, Membership, Own};
 use crate::plan::model::deadlines::{BLOCKED_START, LEFTOVER_IDS, PENDING_START, SLOW_EXIT, SLOW_JOIN};
-use crate::plan::model::{Action, Life, Witness};
+use crate::plan::model::{Action, Life, Pod, Witness};
 use crate::plan::seat::Seats;
 
 /// `to_pods` are the same plan's other actions.
@@ -50,18 +50,18 @@ pub fn clear(seats: &Seats, members: &Membership, to_pods: &[Action]) -> Vec<Act
     actions
 }
 
-/// Pods that leave together are removed together, unless the first has waited too long. That is the first pod to exit
-/// or, as a node may be cut off between its consumer's exit and its pod's, with none the first consumer.
+/// Pods that leave together are removed together, unless the first has waited too long. That is the first pod to close
+/// or exit or, as a node may be cut off between its consumer's exit and its pod's, with none the first consumer.
 fn step_is_over(seats: &Seats, dead: &[(&Seat, &Own)]) -> bool {
-    let since =
-        |phase| dead.iter().filter(|(seat, _)| seat.phase == phase).map(|(seat, _)| dead_since(seats, seat)).min();
-    let first = since(Phase::Retired).or_else(|| since(Phase::Retiring));
     let is_awaited = |seat: &Seat| seat.phase == Phase::Retiring && !seats.is_let_go(seat);
-    first.is_some_and(|first| seats.passed(first, SLOW_EXIT) || !seats.iter().any(is_awaited))
+    let leaving = dead.iter().filter(|(seat, _)| matches!(seat.phase, Phase::Retiring | Phase::Retired));
+    let first = leaving.map(|(seat, _)| (is_awaited(seat), dead_since(seats, seat))).min();
+    first.is_some_and(|(_, first)| seats.passed(first, SLOW_EXIT) || !seats.iter().any(is_awaited))
 }
 
 fn dead_since(seats: &Seats, seat: &Seat) -> jiff::Timestamp {
-    seats.pod(seat).and_then(|pod| pod.last_exit).map_or(seat.since, |exit| exit.max(seat.since))
+    let closed = seats.pod(seat).filter(|_| seats.is_let_go(seat)).and_then(Pod::closed);
+    closed.unwrap_or(seats.pod(seat).and_then(|pod| pod.last_exit).map_or(seat.since, |exit| exit.max(seat.since)))
 }
 
 /// Whether a process is about to take over the seat's static ids, at the cost of no rebalance.

@@ -31,7 +31,7 @@ pub fn judge(seats: &Seats, seat: &Seat, pod: Option<&Pod>, member: &Member, see
     };
     let host = pod.or(seats.pod(seat));
     if host.is_some_and(|pod| pod.life == Life::Exited)
-|| (has_seats_id && seats.is_let_go(seat))
+        || (has_seats_id && seats.is_let_go(seat))
         || (pod.is_none() && member.instance_id.is_some() && id_is_free())
     {
         return Some(Death::Ended);

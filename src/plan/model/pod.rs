@@ -55,8 +55,8 @@ pub enum Gate {
 /// What a pod's relay has told this operator.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Relay {
-    /// Proof that no request under the seat's id is on its way from this pod, or ever will be. Its app may still run.
-    pub closed: bool,
+    /// When it proved that no request under the seat's id is on its way from this pod, or ever will be. The app may still run.
+    pub closed: Option<Timestamp>,
     pub report: Option<RelayReport>,
 }
 
@@ -107,8 +107,8 @@ impl Pod {
         self.life == Life::Crashed && self.last_exit.is_some_and(|exit| passed(exit, CRASH_LOOP, now))
     }
 
-    pub fn has_closed(&self) -> bool {
-        self.relay.as_ref().is_some_and(|relay| relay.closed)
+    pub fn closed(&self) -> Option<Timestamp> {
+        self.relay.as_ref()?.closed
     }
 
     pub fn relay_report(&self) -> Option<&RelayReport> {

@@ -68,7 +68,7 @@ impl<'a> Seats<'a> {
     /// Its pod's relay has closed, and nothing waits for the pod's exit. A pod that is yet to be made may need its room.
     pub fn is_let_go(&self, seat: &Seat) -> bool {
         let is_followed = || seat.phase == Phase::Terminating && self.successor_pod(seat).is_some_and(Pod::is_present);
-        self.pod(seat).is_some_and(Pod::has_closed) && (seat.is_retired() || is_followed())
+        self.pod(seat).and_then(Pod::closed).is_some() && (seat.is_retired() || is_followed())
     }
 
     /// The seats that make up the group's size. A Surge replacement is an extra until its predecessor retires.

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::world::*;
-use crate::plan::Reason;
+use crate::{group::snapshot::Snapshot, plan::Reason};
 
 #[test]
 fn a_ready_pod_that_never_joins_is_named() {
@@ -56,16 +56,23 @@ fn a_cold_group_that_joins_without_its_ids_is_told() {
     assert!(world.condition("SettingsMatch").starts_with("False InstanceIdNotUsed"));
 }
 
+fn all_at_one_address(snapshot: &mut Snapshot) {
+    snapshot.members.iter_mut().for_each(|member| member.host = "10.0.0.7".into());
+}
+
 #[test]
-fn a_member_known_only_by_its_address_is_never_removed() {
-    let mut world = World::new(1, json!({}));
-    world.behind_nat = true;
-    world.run(1);
+fn a_killed_member_with_a_fixed_client_id_is_removed_but_not_one_that_had_the_address_first() {
+    let mut world = World::new(2, json!({}));
+    (world.behind_nat, world.distort) = (true, all_at_one_address);
+    world.add_stranger();
+    world.frozen.insert(pod_name(0, 1));
+    world.run(10);
     world.pods[0].addresses = vec!["10.0.0.7".into()];
-    world.distort = |snapshot| snapshot.members.iter_mut().for_each(|member| member.host = "10.0.0.7".into());
-    world.settle();
-    world.frozen.insert("orders-abcde-0-p1".into());
-    world.kill("orders-abcde-0-p1");
-    world.run(30);
-    assert!(world.actions.is_empty());
+    world.frozen.clear();
+    world.run(10);
+    assert_eq!(world.members.len(), 2);
+    world.frozen.insert(pod_name(0, 1));
+    world.kill(&pod_name(0, 1));
+    world.run(3);
+    assert!(matches!(&world.members[..], [left] if left.id.starts_with("stranger")), "{:?}", world.members);
 }

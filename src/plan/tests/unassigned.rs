@@ -67,3 +67,15 @@ fn a_new_leader_at_the_end_of_a_roll_forces_no_rebalance_for_a_topic_that_was_ne
         assert_eq!((world.seat_numbers(), world.rebalances, world.is_done()), (vec![0, 1, 2], 0, true));
     }
 }
+
+#[test]
+fn added_partitions_that_a_rolled_group_does_not_notice_get_one_rebalance_after_six_minutes() {
+    let mut world = World::loaded(3, manual("Warm", 3));
+    world.deploy("v2");
+    world.settle();
+    world.topics.insert("orders".into(), 4);
+    world.run(350);
+    assert_eq!(world.actions, []);
+    world.run(600);
+    assert_eq!((world.requested(), world.snapshot.unwrap().unowned("orders")), (vec![pod_name(3, 1)], 0));
+}

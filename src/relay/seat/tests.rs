@@ -121,7 +121,8 @@ fn consumers_get_the_same_ids_in_whichever_order_they_start() {
 
 #[test]
 fn a_consumer_that_forgets_its_member_id_keeps_its_instance_id() {
-    let setbacks: [(u64, fn(&mut Pod)); 4] = [
+    type Setback = fn(&mut Pod);
+    let setbacks: [(u64, Setback); 4] = [
         (1, |_| {}),
         (2, |pod| pod.seat.disconnect(1, pod.now)),
         (2, |pod| drop(pod.pass(App { member: "m", ..APP }, Api::Heartbeat, code::UNKNOWN_MEMBER_ID, ""))),

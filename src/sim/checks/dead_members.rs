@@ -93,8 +93,14 @@ fn known_dead<'a>(world: &'a World, member: &Member) -> Option<&'a Pod> {
         let later = |other: &Pod| other.seat == pod.seat && (!other.is_held_back() || has_go(&other.name));
         status.consumer.running_since.is_some() || world.cluster.pods[id + 1..].iter().any(later)
     };
-    // Allowed: behind NAT, nothing says whose a dynamic member is.
-    let is_traced = !world.cluster.nat || world.kafka.settings_of(member).instance.is_some();
+    // Allowed: behind NAT, nothing says whose a dynamic member is. An address says so only while its pod holds a seat.
+    let ended = world.kafka.clients[member.client].ended;
+    let was_seated = !pod.object.collected
+        && pod.object.deadline.is_none_or(|deadline| ended <= deadline)
+        && world.checks.status_lost <= pod.object.created;
+    let by_address = seen_alive && was_seated && world.operator.unhindered_since() < ended;
+    let is_traced = world.kafka.settings_of(member).instance.is_some()
+        || (!world.cluster.nat && (!world.cluster.fixed_client_id || by_address));
     (exited && is_traced && (seen_alive || !is_followed())).then_some(pod)
 }
 

@@ -121,12 +121,17 @@ fn judge_removal(decision: &Decision, removed: &[&str]) -> Judgement {
                 .filter(|(id, heard)| (heard.status.ended || !heard.gone) && decision.pod(*id).app.is_static())
         };
         let is_removed = |id: &String| removed.contains(&id.as_str());
-        let has_left = |id: PodId, heard: &Object| heard.status.ended && !decision.pod(id).is_held_back();
+        let closed = |id: PodId| world.operator.cache.closed(id);
+        let has_left = |id: PodId, heard: &Object| {
+            (heard.status.ended || closed(id).is_some()) && !decision.pod(id).is_held_back()
+        };
         // A new leader knows of an earlier exit from status alone.
         let known = |id: PodId| (id, world.operator.cache.object(id).unwrap_or(&decision.pod(id).object));
         let objects = (0..world.cluster.pods.len()).map(known);
         let exits = objects.filter(|(id, heard)| has_left(*id, heard) && is_retired(decision, *id));
-        let first = exits.filter_map(|(_, heard)| heard.status.consumer.last_exit.or(Some(heard.created))).min();
+        let first = exits
+            .filter_map(|(id, heard)| closed(id).or(heard.status.consumer.last_exit).or(Some(heard.created)))
+            .min();
         let is_patient = first.is_some_and(|first| world.now - first < SLOW_EXIT);
         // Allowed: the member of a process that crashed and has restarted goes at once, by invariant 3.
         let mut ended = leaving().filter(|(_, heard)| heard.status.consumer.restarts == 0 || heard.status.ended);

@@ -8,7 +8,7 @@ use crate::{
             pod::{Object, PodId},
             view::view,
         },
-        time::{Millis, SECOND},
+        time::{Millis, SECOND, timestamp},
     },
 };
 
@@ -27,6 +27,7 @@ struct Entry {
     id: PodId,
     object: Object,
     seen: Millis,
+    closed: Option<Millis>,
 }
 
 impl Cache {
@@ -45,27 +46,33 @@ impl Cache {
         if object.version <= newest.max(self.listed) {
             return false;
         }
-        let (entry, mut pod) = (Entry { id, object, seen: now }, view(id, &cluster.pods[id], &object));
+        let (entry, mut pod) = (Entry { id, object, seen: now, closed: None }, view(id, &cluster.pods[id], &object));
         let Some(at) = known else {
             let at = self.pods.partition_point(|other| other.name < pod.name);
             self.entries.insert(at, entry);
             self.pods.insert(at, pod);
             return true;
         };
-        self.entries[at] = entry;
+        self.entries[at] = Entry { closed: self.entries[at].closed, ..entry };
         pod.relay.clone_from(&self.pods[at].relay);
         std::mem::replace(&mut self.pods[at], pod) != self.pods[at]
     }
 
     /// Calls the relays of the pods that are stopping. Returns whether one has newly closed.
-    pub fn hear_relays(&mut self, cluster: &Cluster) -> bool {
+    pub fn hear_relays(&mut self, cluster: &Cluster, now: Millis) -> bool {
         let mut has_news = false;
-        for (entry, pod) in self.entries.iter().zip(&mut self.pods) {
-            if let Some(relay) = pod.relay.as_mut().filter(|_| pod.deadline.is_some() && !pod.gone) {
-                has_news |= cluster.says_closed(entry.id) && !std::mem::replace(&mut relay.closed, true);
+        for (entry, pod) in self.entries.iter_mut().zip(&mut self.pods) {
+            if entry.closed.is_none() && pod.deadline.is_some() && !pod.gone && cluster.says_closed(entry.id) {
+                pod.relay = Some(plan::Relay { closed: Some(timestamp(now)), report: None });
+                (entry.closed, has_news) = (Some(now), true);
             }
         }
         has_news
+    }
+
+    /// When its relay was heard to have closed.
+    pub fn closed(&self, id: PodId) -> Option<Millis> {
+        self.entries.iter().find(|entry| entry.id == id)?.closed
     }
 
     pub fn start_afresh(&mut self, cluster: &Cluster, now: Millis) {

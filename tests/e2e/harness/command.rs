@@ -1,11 +1,13 @@
 //! Running the lab's programs.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 
@@ -26,6 +28,17 @@ pub fn lab_state() -> PathBuf {
 
 pub fn lab(arguments: &[&str]) -> Command {
     program(repository().join("lab/lab"), arguments)
+}
+
+/// One that `lab/lab build-examples` or `build-stock` has made. Returns its name on the node.
+pub fn import_image(name: &str) -> String {
+    static IMPORTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let mut imported = IMPORTED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !imported.contains(name) {
+        lab(&["import", &format!("{}/images/{name}.tar", lab_variable("LAB_HOME"))]).run();
+        imported.insert(name.to_owned());
+    }
+    format!("localhost/{name}:dev")
 }
 
 pub fn kubectl(arguments: &[&str]) -> Command {

@@ -23,6 +23,7 @@ pub const TRANSACTIONS: Stock = stock("java", "transactions", "");
 pub const STREAMS: Stock =
     Stock { members: 2, leaves_on_close: false, ..stock("java", "streams", "num.stream.threads=2") };
 pub const SPRING_BOOT: Stock = Stock { members: 4, ..stock("spring-boot", "", "") };
+pub const SPRING_CLOUD_STREAM: Stock = stock("spring-cloud-stream", "", "");
 pub const LIBRDKAFKA: Stock = stock("python", "librdkafka", "");
 pub const LIBRDKAFKA_COOPERATIVE: Stock =
     stock("python", "librdkafka", "partition.assignment.strategy=cooperative-sticky");

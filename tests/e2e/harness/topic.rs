@@ -2,6 +2,7 @@
 
 use super::broker::Broker;
 use super::command::{Process, Run};
+use super::{ensure, eventually};
 
 pub struct Topic {
     pub name: String,
@@ -50,6 +51,20 @@ impl Topic {
 
     pub fn delete_records_before(&self, partition: u32, offset: i64) {
         self.broker.client(&["delete-records", &self.name, &partition.to_string(), &offset.to_string()]).run();
+    }
+
+    /// Waits until its committed values are the `partition/offset` of each record of `input`, once each.
+    pub fn await_each_position_of(&self, input: &Self) {
+        let ends = input.end_offsets().into_iter().enumerate();
+        let mut read: Vec<_> =
+            ends.flat_map(|(partition, end)| (0..end).map(move |at| format!("{partition}/{at}"))).collect();
+        read.sort();
+        eventually("each record is written once", || {
+            let mut written: Vec<String> =
+                serde_json::from_value(self.broker.client(&["values", &self.name]).json()).unwrap();
+            written.sort();
+            ensure(written == read, format!("{} were read, and {} written", read.len(), written.len()))
+        });
     }
 
     /// High watermarks, indexed by partition.

@@ -86,16 +86,7 @@ fn spring_boot_rolls_with_two_listeners_and_retry_topics() {
 pub fn assert_exactly_once_through_a_roll(broker: &Broker) {
     let trial = Trial::new(stock::TRANSACTIONS, from_ref(broker));
     let _pods = trial.assert_quiet_roll();
-    let ends = trial.topic.end_offsets().into_iter().enumerate();
-    let mut read: Vec<_> =
-        ends.flat_map(|(partition, end)| (0..end).map(move |at| format!("{partition}/{at}"))).collect();
-    read.sort();
-    eventually("each record is written once", || {
-        let mut written: Vec<String> =
-            serde_json::from_value(broker.client(&["values", &trial.second_topic.name]).json()).unwrap();
-        written.sort();
-        ensure(written == read, format!("{} were read, and {} written", read.len(), written.len()))
-    });
+    trial.second_topic.await_each_position_of(&trial.topic);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The world's group, and the snapshots of it.
 
-use super::{NEVER_COMMITS, NEVER_JOINS, Process, READS_EXTRA_TOPIC, World};
+use super::{NEVER_COMMITS, NEVER_JOINS, Process, READS_EXTRA_TOPIC, SHARES_ID, World};
 use crate::group::{
     lag::PartitionLag,
     names::Protocol,
@@ -48,7 +48,8 @@ impl World {
         let joins =
             |process: &&mut Process| self.images[&process.pod] != NEVER_JOINS && !self.silent.contains(&process.pod);
         for process in self.processes.iter_mut().filter(joins) {
-            process.members.resize(self.threads, String::new());
+            let shares_id = self.images[&process.pod] == SHARES_ID;
+            process.members.resize(if shares_id { 1 } else { self.threads }, String::new());
             for (thread, id) in process.members.iter_mut().enumerate() {
                 let instance_id = process.id.as_ref().map(|id| format!("{id}-{thread}"));
                 let earlier =
@@ -62,6 +63,8 @@ impl World {
                 *id = format!("member-{}", self.serial);
                 let extra = (self.images[&process.pod] == READS_EXTRA_TOPIC).then_some("extra");
                 let topics = self.topics.keys().map(String::as_str).filter(|topic| *topic != "extra").chain(extra);
+                let topics =
+                    topics.enumerate().filter(|(at, _)| !self.has_listeners || *at == thread).map(|(_, it)| it);
                 let assignment = earlier.map(|at| self.members.remove(at).assignment);
                 newcomers |= assignment.is_none();
                 self.members.push(Member {

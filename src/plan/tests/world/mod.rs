@@ -30,6 +30,8 @@ pub const NEVER_JOINS: &str = "never-joins";
 pub const NEEDS_PARTITION: &str = "ready-only-with-a-partition";
 pub const NEVER_COMMITS: &str = "never-commits";
 pub const IGNORES_ID: &str = "ignores-its-id";
+/// Its first listener has fenced the others.
+pub const SHARES_ID: &str = "shares-its-id";
 pub const READS_EXTRA_TOPIC: &str = "also-reads-extra";
 
 pub const HANDOVERS: [&str; 3] = ["Warm", "Cold", "Surge"];
@@ -51,6 +53,8 @@ pub struct World {
     pub assignor: &'static str,
     pub protocol: Protocol,
     pub threads: usize,
+    /// Each thread reads a topic of its own.
+    pub has_listeners: bool,
     pub behind_nat: bool,
     pub kafka_down: bool,
     pub forced: bool,
@@ -136,6 +140,7 @@ impl World {
             assignor: "cooperative-sticky",
             protocol: Protocol::Classic,
             threads: 1,
+            has_listeners: false,
             behind_nat: false,
             kafka_down: false,
             forced: false,
@@ -353,6 +358,7 @@ impl World {
                     has_id: spec.handover() != Handover::Surge,
                     assignor: spec.consumer.assignor,
                     gate: (spec.handover() == Handover::Warm).then_some(Gate::Closed),
+                    relay: spec.consumer.relay.as_ref().map(|_| Default::default()),
                     ..Pod::default()
                 });
             }
