@@ -75,7 +75,7 @@ spec:
             description: The group to read, and the pods to run for it.
             properties:
               additionalGroups:
-                description: Further groups that the pods join with the same instance id, such as those of Spring's retry topics. They get the same handover and removal of ids, and have no say in the size.
+                description: Further groups that the pods join with the same instance id, such as those of Spring's retry topics. They get the same handover and removal of ids, and have no say in the size. With a relay, changing them rolls the pods.
                 items:
                   maxLength: 255
                   minLength: 1
@@ -149,6 +149,150 @@ spec:
                     x-kubernetes-validations:
                     - message: must be one of Classic, Consumer
                       rule: self.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') in ['classic', 'consumer']
+                  relay:
+                    description: 'A sidecar through which the app reaches Kafka, so that any app rolls with no rebalance. Point the app at $(EVENKEEL_BOOTSTRAP_SERVERS), without TLS. It makes Warm the default handover. relay: {} is enough.'
+                    properties:
+                      bootstrapServers:
+                        description: The brokers, if the app is to use another listener than the operator. Then nothing is taken from spec.kafka. Otherwise its brokers, its CA and its mechanism are, but never its login or its client certificate.
+                        maxLength: 4096
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must name a broker, such as kafka-0:9092,kafka-1:9092
+                          rule: self.matches('[A-Za-z0-9]')
+                        - message: must be Kafka's own listeners, as host:port, and not a URL
+                          rule: '!self.matches(''(?i)https?://'')'
+                      port:
+                        description: Where the app connects, on 127.0.0.1. Each broker gets the next free port above it. The default is 19092.
+                        format: uint16
+                        maximum: 64000.0
+                        minimum: 1024.0
+                        type: integer
+                      resources:
+                        description: The sidecar's requests and limits. By default they are small, and follow the consumer's in kind.
+                        properties:
+                          limits:
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                          requests:
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                        type: object
+                      sasl:
+                        description: How the pod logs in. The app does so itself, through the relay, except under AwsMskIam.
+                        properties:
+                          aws:
+                            description: For AwsMskIam.
+                            properties:
+                              region:
+                                description: The default is the region in the brokers' host names.
+                                maxLength: 63
+                                type: string
+                              roleArn:
+                                description: A role to assume, with the keys in secretRef. With no secretRef a relay assumes it as its pod, and the operator as itself, if an admin has allowed the role for this namespace.
+                                maxLength: 2048
+                                minLength: 20
+                                type: string
+                            type: object
+                          mechanism:
+                            description: Plain, ScramSha256, ScramSha512, OAuthBearer or AwsMskIam. Under AwsMskIam the relay logs in, with the pod's service account or the consumer's AWS_ variables.
+                            maxLength: 64
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be one of Plain, ScramSha256, ScramSha512, OAuthBearer, AwsMskIam
+                              rule: self.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') in ['plain', 'scramsha256', 'scramsha512', 'oauthbearer', 'awsmskiam']
+                          secretRef:
+                            description: A Secret of this namespace with a user name and password, an OAuth client's id and secret, or AWS keys.
+                            properties:
+                              name:
+                                maxLength: 253
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be the name alone of a Secret in this namespace
+                                  rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
+                              passwordKey:
+                                description: The default is password; for OAuth clientSecret; for AWS, AWS_SECRET_ACCESS_KEY.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              usernameKey:
+                                description: The default is username, or else the one in sasl.jaas.config; for OAuth clientId; for AWS, AWS_ACCESS_KEY_ID.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - mechanism
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .secretRef
+                          message: 'is for mechanism AwsMskIam. Under any other the app logs in by itself: remove it'
+                          rule: '!has(self.secretRef) || self.mechanism.trim().lowerAscii().replace(''-'', '''').replace(''_'', '''').replace('' '', '''') == ''awsmskiam'''
+                        - fieldPath: .aws
+                          message: 'is for mechanism AwsMskIam. Under any other the app logs in by itself: remove it'
+                          rule: '!has(self.aws) || self.mechanism.trim().lowerAscii().replace(''-'', '''').replace(''_'', '''').replace('' '', '''') == ''awsmskiam'''
+                      tls:
+                        description: 'Turns TLS on. With nothing in it, as in tls: {}, the public root CAs are trusted.'
+                        properties:
+                          caSecretRef:
+                            description: The CAs to trust in place of the public roots, as PEM in a Secret of this namespace.
+                            properties:
+                              key:
+                                description: The default is ca.crt.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                maxLength: 253
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be the name alone of a Secret in this namespace
+                                  rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
+                            required:
+                            - name
+                            type: object
+                          clientCertificateSecretRef:
+                            description: A certificate and its key for mutual TLS, as PEM in a Secret of this namespace.
+                            properties:
+                              certificateKey:
+                                description: The default is tls.crt, or else user.crt.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                maxLength: 253
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be the name alone of a Secret in this namespace
+                                  rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
+                              passwordKey:
+                                description: For an encrypted key. The default is password.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              privateKeyKey:
+                                description: The default is tls.key, or else user.key.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          verifyHostname:
+                            description: False accepts a certificate for any host name, if a trusted CA has signed it. The default is true.
+                            type: boolean
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .bootstrapServers
+                      message: 'its scheme and relay.tls contradict each other: change one'
+                      rule: '!has(self.bootstrapServers) || (has(self.tls) ? !self.bootstrapServers.matches(''(?i)plaintext://'') : !self.bootstrapServers.matches(''(?i)ssl://''))'
+                    - fieldPath: .tls
+                      message: 'AwsMskIam needs TLS: add tls: {}'
+                      rule: has(self.tls) || !has(self.bootstrapServers) || !(has(self.sasl) && self.sasl.mechanism.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') == 'awsmskiam')
                   sessionTimeoutSeconds:
                     description: Classic protocol only. A Cold handover costs no rebalance if the new pod joins within this time.
                     format: int32
@@ -190,7 +334,7 @@ spec:
                 minLength: 1
                 type: string
               kafka:
-                description: How the operator reaches the brokers. tls and sasl are for the operator alone, and do not reach the pods.
+                description: How the operator reaches the brokers. Its login and its client certificate never reach the pods.
                 properties:
                   bootstrapServers:
                     description: Brokers to start from, as host:port separated by commas.
@@ -212,7 +356,7 @@ spec:
                             maxLength: 63
                             type: string
                           roleArn:
-                            description: A role to assume, with the keys in secretRef. With no secretRef the operator's own identity assumes it, if an admin has allowed the role for this namespace.
+                            description: A role to assume, with the keys in secretRef. With no secretRef a relay assumes it as its pod, and the operator as itself, if an admin has allowed the role for this namespace.
                             maxLength: 2048
                             minLength: 20
                             type: string
@@ -394,7 +538,7 @@ spec:
                     - message: must be a number of pods from 1, or a percentage from 1% to 100%
                       rule: 'type(self) == int ? self >= 1 && self <= 10000 : self.matches(''^ *([1-9][0-9]{0,3}|([1-9][0-9]?|100) *%) *$'')'
                   handover:
-                    description: 'Warm: the new pod starts, waits at its read of EVENKEEL_INSTANCE_ID_FILE, and takes over that id when the old one has exited. Cold: the old pod exits, then the new one is made with its EVENKEEL_INSTANCE_ID. Neither costs a rebalance if the app uses the id as group.instance.id. Surge suits any app: the new pod joins, then the old one stops. The default is Warm if consumer.framework is set, and otherwise Surge.'
+                    description: 'Warm: the new pod starts, waits, and takes over the old one''s instance id when that is free. Cold: the old pod exits, then the new one is made with that id. Neither costs a rebalance with consumer.relay, or if the app takes its group.instance.id from EVENKEEL_INSTANCE_ID_FILE (Warm) or EVENKEEL_INSTANCE_ID (Cold). Surge: the new pod joins, then the old one stops. The default is Warm with consumer.relay or consumer.framework, and otherwise Surge.'
                     enum:
                     - Warm
                     - Cold
@@ -3674,11 +3818,17 @@ spec:
               message: must be the name of one of template.spec.containers
               rule: '!has(self.template) || !has(self.consumer) || !has(self.consumer.container) || self.template.spec.containers.exists(c, c.name == self.consumer.container)'
             - fieldPath: .consumer.membersPerPod
-              message: 'Quarkus gives all of a pod''s consumers one id, so they fence each other: set rollout.handover to Surge'
-              rule: '!has(self.consumer) || !has(self.consumer.framework) || self.consumer.framework != ''Quarkus'' || !has(self.consumer.membersPerPod) || self.consumer.membersPerPod == 1 || (has(self.rollout) && has(self.rollout.handover) && self.rollout.handover == ''Surge'')'
+              message: 'Quarkus gives all of a pod''s consumers one id, so they fence each other: add consumer.relay, or set rollout.handover to Surge'
+              rule: '!has(self.consumer) || !has(self.consumer.framework) || self.consumer.framework != ''Quarkus'' || !has(self.consumer.membersPerPod) || self.consumer.membersPerPod == 1 || has(self.consumer.relay) || (has(self.rollout) && has(self.rollout.handover) && self.rollout.handover == ''Surge'')'
             - fieldPath: .template.spec.hostNetwork
               message: 'the gates of Warm pods on one node would need the same port: set rollout.handover to Cold or Surge'
               rule: '!has(self.template) || !has(self.template.spec.hostNetwork) || !self.template.spec.hostNetwork || (has(self.rollout) && has(self.rollout.handover) ? self.rollout.handover != ''Warm'' : !has(self.consumer) || !has(self.consumer.framework))'
+            - fieldPath: .consumer.relay
+              message: 'is a sidecar of the operator''s own pods: add a template, or remove it'
+              rule: '!has(self.consumer) || !has(self.consumer.relay) || has(self.template)'
+            - fieldPath: .consumer.relay
+              message: 'the relays on one node would need the same ports: remove it, or hostNetwork'
+              rule: '!has(self.consumer) || !has(self.consumer.relay) || !has(self.template) || !has(self.template.spec.hostNetwork) || !self.template.spec.hostNetwork'
           status:
             default:
               observedGeneration: -1
@@ -3868,6 +4018,11 @@ spec:
                 type: integer
               membersPerPod:
                 description: The members in each pod, as the broker last showed them.
+                format: int32
+                minimum: 0.0
+                type: integer
+              membersPerTopic:
+                description: The most of those that read any one topic, where a pod has listeners for different topics.
                 format: int32
                 minimum: 0.0
                 type: integer

@@ -236,8 +236,12 @@ impl Link {
     pub fn exchange<R: Request>(&self, message: &R, version: i16, answer: &R::Response) -> (Seen<R>, R::Response) {
         self.send(message, version);
         let seen = self.at_broker();
-        self.reply(&seen, answer);
-        (seen, self.at_app(version))
+        // A large reply does not fit the sockets' buffers.
+        let (frame, mut broker) = (framed(&reply(answer, seen.version, seen.header.correlation_id)), &self.broker);
+        thread::scope(|scope| {
+            scope.spawn(move || broker.write_all(&frame).unwrap());
+            (seen, self.at_app(version))
+        })
     }
 
     /// A request that the relay answers itself.

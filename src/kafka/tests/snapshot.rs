@@ -21,7 +21,7 @@ use crate::{
 
 fn member(id: &str, partitions: &[i32]) -> Member {
     Member {
-        may_lack_cooperative: true,
+        may_lack_cooperative: false,
         id: id.into(),
         instance_id: Some(format!("seat-{id}")),
         client_id: "app".into(),

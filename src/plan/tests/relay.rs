@@ -88,7 +88,7 @@ fn what_a_relay_reports_reaches_a_condition() {
         (None, "RelayUnused", "check its group id"),
     ] {
         let mut world = World::new(1, relayed("Warm"));
-        world.run_until(|world| world.running("v1") == 1);
+        world.run_until(|world| world.pods.iter().any(|pod| pod.running_since().is_some()));
         world.frozen.insert(pod_name(0, 1));
         world.pod(&pod_name(0, 1)).relay = Some(Relay { closed: None, report });
         world.run(70);

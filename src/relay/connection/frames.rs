@@ -137,7 +137,7 @@ impl<'a, R: AsyncRead + Unpin> Frames<'a, R> {
     async fn grow(&mut self) -> Result<(), Break> {
         let here = self.head().len();
         let wanted = (2 * here).min(self.length).min(PARSING_BUDGET);
-        if wanted == here {
+        if wanted <= here {
             return Err(Break::TooLarge);
         }
         // All that the frame could need is reserved at once, so that two frames never wait for each other.
