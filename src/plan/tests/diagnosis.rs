@@ -193,3 +193,19 @@ fn a_pod_outside_the_group_is_replaced_only_in_turn_and_beside_healthy_ones() {
         assert_eq!((world.present().len(), world.members.len()), (3, 3));
     }
 }
+
+#[test]
+fn the_cooperative_assignor_is_advised_only_to_a_client_that_has_it() {
+    let lacks_it = |snapshot: &mut crate::group::snapshot::Snapshot| {
+        snapshot.members.iter_mut().for_each(|member| member.may_lack_cooperative = true)
+    };
+    let clients: [(fn(&mut _), _); 2] = [(|_| {}, 1), (lacks_it, 0)];
+    for (client, pieces) in clients {
+        let mut world = World::new(4, json!({}));
+        (world.assignor, world.distort) = ("range", client);
+        world.settle();
+        world.deploy("v2");
+        world.settle();
+        assert_eq!(advice(&world), vec!["partition.assignment.strategy=cooperative-sticky"; pieces]);
+    }
+}

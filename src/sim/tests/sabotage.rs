@@ -317,3 +317,12 @@ fn removing_an_id_that_is_being_handed_on() {
         also_removing(seen, plan, |member| dead.contains(&member.id))
     });
 }
+
+#[test]
+fn taking_a_stopping_pods_relay_for_closed() {
+    is_caught(OneHolder, "was given the id", |seen, memory, now| {
+        with_pods(seen, memory, now, |pod| {
+            pod.relay.iter_mut().for_each(|relay| relay.closed = pod.deadline.map(|_| now));
+        })
+    });
+}
