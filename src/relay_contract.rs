@@ -30,6 +30,7 @@ pub const TICKET_HASH_VARIABLE: &str = "RELAY_TICKET_HASH";
 pub const CONTROL_PORT_VARIABLE: &str = "RELAY_CONTROL_PORT";
 /// A folder that outlasts a restart of the relay's container, and no more is asked of it.
 pub const STATE_FOLDER_VARIABLE: &str = "RELAY_STATE_FOLDER";
+/// A volume of its own would make `kubectl drain` refuse the pod.
 pub const DEFAULT_STATE_FOLDER: &str = "/dev/shm";
 
 /// The brokers to start from.

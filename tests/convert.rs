@@ -166,10 +166,12 @@ fn with_the_relay_the_variables_that_name_the_brokers_point_at_it() {
         "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {SEEDS: 'kafka.default.svc:9092'}}";
     let container = json!({
         "name": "app", "image": "app", "envFrom": [{"configMapRef": {"name": "settings"}}],
-        "args": ["--brokers=kafka.default.svc:9092", "--name=kafka"],
+        "args": ["--brokers=kafka.default.svc:9092", "--name=kafka.default.svc"],
         "env": [
             {"name": "kafka_brokers", "value": " Kafka.default.svc:9092, b:9092"},
             {"name": "AUDIT_BOOTSTRAP_SERVERS", "value": "audit:9092"},
+            {"name": "AUDIT_SECURITY_PROTOCOL", "value": "SSL"},
+            {"name": "KAFKA_HOST", "value": "kafka.default.svc"},
             {"name": "KAFKA_SECURITY_PROTOCOL", "value": "sasl_ssl"},
         ],
     });
@@ -179,11 +181,13 @@ fn with_the_relay_the_variables_that_name_the_brokers_point_at_it() {
         ("SEEDS", address),
         ("kafka_brokers", address),
         ("AUDIT_BOOTSTRAP_SERVERS", "audit:9092"),
+        ("AUDIT_SECURITY_PROTOCOL", "SSL"),
+        ("KAFKA_HOST", "kafka.default.svc"),
         ("KAFKA_SECURITY_PROTOCOL", "SASL_PLAINTEXT"),
     ];
     let container = &spec["template"]["spec"]["containers"][0];
     assert_eq!(container["env"], json!(expected.map(|(name, value)| json!({"name": name, "value": value}))));
-    assert_eq!(container["args"], json!([format!("--brokers={address}"), "--name=kafka"]));
+    assert_eq!(container["args"], json!([format!("--brokers={address}"), "--name=kafka.default.svc"]));
     assert_eq!(spec["consumer"]["relay"], json!({"tls": {}}));
     assert_names(&notes, &["left to do: if AUDIT_BOOTSTRAP_SERVERS names", "relay.tls.caSecretRef"]);
 }
@@ -195,5 +199,11 @@ fn the_relay_is_mentioned_and_so_is_an_address_that_cannot_be_found() {
     assert!(!own["template"].to_string().contains("BOOTSTRAP") && !notes.contains("left to do"), "{own} {notes}");
     let (_, notes) = spec(&app(json!({"name": "app", "image": "app"}), ""), &["--relay"]);
     assert_names(&notes, &["left to do: no variable", "bootstrap.servers to 127.0.0.1:19092"]);
+    let env = json!([
+        {"name": "PRODUCER_BOOTSTRAP_SERVERS", "value": "other:9093"}, {"name": "SECURITY_PROTOCOL", "value": "SSL"},
+    ]);
+    let (other, notes) = spec(&app(json!({"name": "app", "image": "app", "env": env}), ""), &["--relay"]);
+    assert_eq!(other["template"]["spec"]["containers"][0]["env"], env);
+    assert_names(&notes, &["left to do: if PRODUCER_BOOTSTRAP_SERVERS", "left to do: if SECURITY_PROTOCOL"]);
     assert_names(&run(SIMPLE, &["--relay", "--to", "observe"]).unwrap_err(), &["--to template"]);
 }

@@ -5,7 +5,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# The sidecar of Warm pods.
+# The sidecar of Warm pods. A relay comes from the same image, and has its resources in the ConsumerGroup.
 gate:
   # They pull it from the image above, with their own pull secrets. Name a copy here if they cannot.
   image: ""

@@ -75,8 +75,8 @@ pub struct Consumer {
     #[schemars(length(min = 1, max = 63))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub container: Option<String>,
-    /// SpringBoot or Quarkus: the instance id and these settings reach the app's Kafka client with no change to its
-    /// code, and the default handover is Warm.
+    /// SpringBoot, SpringCloudStream or Quarkus: the instance id and these settings reach the app's Kafka client with no
+    /// change to its code, and the default handover is Warm. SpringCloudStream puts every binding with no group in this one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub framework: Option<Framework>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -122,6 +122,7 @@ pub struct Consumer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub enum Framework {
     SpringBoot,
+    SpringCloudStream,
     Quarkus,
 }
 

@@ -48,7 +48,7 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
         has_id: pod.annotations().get(api::HANDOVER_ANNOTATION).is_some_and(|handover| handover != "Surge"),
         assignor: pod.annotations().get(api::ASSIGNOR_ANNOTATION).and_then(|name| name.parse().ok()),
         gate: gate(pod, status),
-        relay: sidecars.any(|container| container.name == api::RELAY_CONTAINER).then(plan::Relay::default),
+        relay: sidecars.any(|container| container.name == api::RELAY_CONTAINER).then(plan::RelayState::default),
         life: match life(pod, status, consumer, gone) {
             Life::Running { since } => Life::Running { since: corrected(since) },
             life => life,

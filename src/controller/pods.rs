@@ -141,7 +141,7 @@ impl Pods {
     }
 
     /// Takes in what a pod's relay has said.
-    pub fn hear(&self, owner: &Owner, uid: &str, change: impl FnOnce(&mut plan::Relay)) {
+    pub fn hear(&self, owner: &Owner, uid: &str, change: impl FnOnce(&mut plan::RelayState)) {
         let mut cache = self.cache();
         let Some(Owned { pods, changed }) = cache.by_owner.get_mut(owner) else { return };
         let Some(relay) = pods.get_mut(uid).and_then(|entry| entry.pod.relay.as_mut()) else { return };

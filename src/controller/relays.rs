@@ -62,8 +62,8 @@ async fn hear_close(operator: Arc<Operator>, owner: Owner, uid: String) {
 
 async fn hear_reports(operator: Arc<Operator>, owner: Owner, uids: Vec<String>) {
     let hear = async |uid: &String| {
-        let status = operator.pods.sidecar(&owner, uid)?.relay_status().await;
-        operator.pods.hear(&owner, uid, |relay| relay.report = status.map(report));
+        let status = operator.pods.sidecar(&owner, uid)?.relay_status().await?;
+        operator.pods.hear(&owner, uid, |relay| relay.report = Some(report(status)));
         Some(())
     };
     futures::future::join_all(uids.iter().map(hear)).await;
@@ -77,7 +77,7 @@ fn report(status: contract::Status) -> RelayReport {
         _ => Some("the relay cannot serve it"),
     };
     RelayReport {
-        has_consumers: !status.consumers.is_empty(),
+        has_members: status.consumers.iter().any(|consumer| consumer.state != contract::HELD),
         why_dynamic: status.consumers.into_iter().find_map(|consumer| why_dynamic(consumer.reason?)),
         fault: status.last_error.map(|fault| fault.chars().take(LONGEST_QUOTE).collect()),
     }

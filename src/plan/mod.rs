@@ -24,7 +24,7 @@ mod tests;
 pub use self::memory::Decided;
 pub use self::model::{
     Action, AdditionalGroup, COMMITS_KEPT, Condition, FROZEN, Fallback, Gate, Life, Note, Observation, Outcome, Pod,
-    Reason, Refusal, Relay, RelayReport, UNCHECKED, Witness, Workload, count, passed, some_of,
+    Reason, Refusal, RelayReport, RelayState, UNCHECKED, Witness, Workload, count, passed, some_of,
 };
 pub use self::pass::{Plan, plan};
 pub use self::report::{Report, is_pause};

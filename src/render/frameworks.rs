@@ -16,16 +16,18 @@ pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
     let Some(framework) = spec.consumer.framework else { return Vec::new() };
     let (servers, group_id) = (Some(servers(spec)), Some(literal(framework, seated.group_id)));
     let (protocol, threads) = (security_protocol(spec), spec.consumer.members_per_pod.map(|count| count.to_string()));
+    // A binding with no group may be meant to get every record, so it gets one only if that is asked for.
+    let has_bindings = framework == Framework::SpringCloudStream;
     let (prefix, own) = match framework {
-        Framework::SpringBoot => (
+        Framework::SpringBoot | Framework::SpringCloudStream => (
             "SPRING_KAFKA_CONSUMER_PROPERTIES_",
             vec![
                 ("SPRING_KAFKA_BOOTSTRAP_SERVERS", servers.clone()),
                 ("SPRING_KAFKA_CONSUMER_GROUP_ID", group_id.clone()),
                 ("SPRING_KAFKA_CONSUMER_CLIENT_ID", Some(seated.pod.into())),
                 ("SPRING_KAFKA_LISTENER_CONCURRENCY", threads.clone()),
-                ("SPRING_CLOUD_STREAM_DEFAULT_GROUP", group_id),
-                ("SPRING_CLOUD_STREAM_DEFAULT_CONSUMER_CONCURRENCY", threads),
+                ("SPRING_CLOUD_STREAM_DEFAULT_GROUP", group_id.filter(|_| has_bindings)),
+                ("SPRING_CLOUD_STREAM_DEFAULT_CONSUMER_CONCURRENCY", threads.filter(|_| has_bindings)),
                 // Apps set these in either place.
                 ("SPRING_KAFKA_CONSUMER_BOOTSTRAP_SERVERS", servers.filter(|_| spec.consumer.relay.is_some())),
                 ("SPRING_KAFKA_SECURITY_PROTOCOL", protocol.clone()),
@@ -41,7 +43,7 @@ pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
 
 /// Both frameworks expand `${…}` in any value. Spring Boot has known the backslash only since 3.4.
 fn literal(framework: Framework, text: &str) -> String {
-    text.replace("${", if framework == Framework::SpringBoot { "${evenkeel.dollar:$}{" } else { "\\${" })
+    text.replace("${", if framework == Framework::Quarkus { "\\${" } else { "${evenkeel.dollar:$}{" })
 }
 
 fn client_settings(spec: &Spec, framework: Framework, seated: &Seated) -> [(&'static str, Option<String>); 13] {

@@ -20,7 +20,6 @@ struct Parts {
 pub fn add(pod: &mut Map<String, Value>, consumer: &Value, settings: &SidecarSettings, spec: &Spec, seated: &Seated) {
     let Some(relay @ Relay { tls, .. }) = &spec.relay() else { return };
     let (port, mut parts) = (sidecar::free_port(pod, Some(relay.port())), Parts::default());
-    let state = parts.mount("state", json!({"emptyDir": {"medium": "Memory", "sizeLimit": "4Mi"}}));
     parts.env.push(sidecar::pod_uid(contract::POD_UID_VARIABLE));
     parts.set([
         (contract::GROUP_ID_VARIABLE, Some(seated.group_id.into())),
@@ -28,7 +27,6 @@ pub fn add(pod: &mut Map<String, Value>, consumer: &Value, settings: &SidecarSet
         (contract::INSTANCE_ID_VARIABLE, (spec.handover() != Handover::Surge).then(|| seated.instance_id.into())),
         (contract::TICKET_HASH_VARIABLE, Some(seated.ticket_hash.into())),
         (contract::CONTROL_PORT_VARIABLE, Some(port.to_string())),
-        (contract::STATE_FOLDER_VARIABLE, Some(state)),
         (contract::BOOTSTRAP_SERVERS_VARIABLE, relay.bootstrap_servers.clone()),
         (contract::PORT_VARIABLE, Some(relay.port().to_string())),
     ]);

@@ -1,4 +1,4 @@
-//! `--relay`: points the app's own variables at the relay, and names what is left to do by hand.
+//! `--relay`: points the app's own settings at the relay. What may belong to another connection is only named.
 
 use std::collections::BTreeMap;
 
@@ -8,97 +8,117 @@ use super::{draft::Draft, environment::Environment, fields::items, fields::text,
 use crate::group::{names::SecurityProtocol, source::BootstrapServers};
 
 const ADDRESS: &str = "$(EVENKEEL_BOOTSTRAP_SERVERS)";
+const PROTOCOL: [&str; 1] = ["SECURITY_PROTOCOL"];
 const TLS_SWITCHES: [&str; 6] =
     ["KAFKA_SSL", "KAFKA_TLS", "KAFKA_SSL_ENABLED", "KAFKA_TLS_ENABLED", "KAFKA_USE_SSL", "KAFKA_USE_TLS"];
 
+/// By variable: its new value.
+type Changes = BTreeMap<String, String>;
+
 pub fn add(environment: &Environment, draft: &mut Draft) {
     let brokers = text(draft.get("kafka.bootstrapServers")).unwrap_or_default();
-    let mut relay = json!({});
-    let mut changes = addresses(environment, &brokers, draft);
-    let uses_tls = without_tls(environment, &mut changes, draft);
-    if uses_tls && draft.get("kafka.tls").is_null() {
-        relay["tls"] = json!({});
+    draft.set("consumer.relay", Some(json!({})));
+    let (ours, doubtful) = address_variables(environment, &brokers);
+    for name in &doubtful {
+        let fix = format!("set it to {ADDRESS}, and put any other listener in consumer.relay.bootstrapServers");
+        left_to_do(draft, format!("if {name} names the group's cluster, {fix}"));
+    }
+    let mut changed = point_arguments(consumer(environment, draft), &brokers);
+    let mut changes: Changes = ours.iter().map(|name| (name.to_string(), ADDRESS.into())).collect();
+    let is_pointed = !changed.is_empty() || !changes.is_empty();
+    // A switch goes with the address whose name is most like its own.
+    let likeness = |switch: &str, names: &[&String]| {
+        let alike =
+            |name: &&String| name.chars().zip(switch.chars()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
+        names.iter().map(alike).max()
+    };
+    let is_ours =
+        |switch: &str| is_pointed && (doubtful.is_empty() || likeness(switch, &ours) > likeness(switch, &doubtful));
+    changes.extend(without_tls(environment, is_ours, draft));
+    set_variables(consumer(environment, draft), &changes);
+    changed.extend(changes.iter().map(|(name, value)| format!("{name}={value}")));
+    if is_pointed {
+        draft.note(format!("for the relay, the app now has {}", changed.join(", ")));
+    } else {
+        let framework = environment.framework().map(|it| format!(", or set consumer.framework to {it:?}"));
+        let fix = format!("set its bootstrap.servers to 127.0.0.1:19092{}", framework.unwrap_or_default());
+        left_to_do(draft, format!("no variable or argument of the app names these brokers, so {fix}"));
+    }
+    advise_on_identity(environment, draft);
+}
+
+fn left_to_do(draft: &mut Draft, what: String) {
+    draft.notes.push(format!("left to do: {what}"));
+}
+
+/// With its port, since a bare word may be a profile's name, or go with a port that is given apart.
+fn names_a_broker(value: &str, brokers: &str) -> bool {
+    let parsed = value.parse::<BootstrapServers>().ok().zip(brokers.parse::<BootstrapServers>().ok());
+    parsed.is_some_and(|(own, known)| {
+        own.iter().any(|server| value.contains(&format!(":{}", server.1)) && known.iter().any(|other| other == server))
+    })
+}
+
+/// Those that name the group's brokers, and those that by their names may. One whose value is not known is taken to
+/// if there is no other.
+fn address_variables<'a>(environment: &'a Environment, brokers: &str) -> (Vec<&'a String>, Vec<&'a String>) {
+    let has_them = |name: &&String| environment.get(name).is_some_and(|value| names_a_broker(&value, brokers));
+    let ours: Vec<_> = environment.names().filter(has_them).collect();
+    let doubtful: Vec<_> = environment.broker_variables().filter(|name| !ours.contains(name)).collect();
+    match (&ours[..], &doubtful[..]) {
+        ([], [only]) if environment.get(only).is_none_or(|value| value.eq_ignore_ascii_case(brokers)) => {
+            (doubtful, ours)
+        }
+        _ => (ours, doubtful),
+    }
+}
+
+/// TLS ends in the relay.
+fn without_tls(environment: &Environment, is_ours: impl Fn(&str) -> bool, draft: &mut Draft) -> Changes {
+    let (mut changes, has_tls) = (Changes::new(), !draft.get("kafka.tls").is_null());
+    let logs_in_itself = draft.get("kafka.sasl.mechanism") != "AwsMskIam";
+    let protocols = environment.names_ending(&PROTOCOL).filter_map(|name| {
+        match environment.get(name).and_then(|value| value.parse().ok()) {
+            Some(SecurityProtocol::SaslSsl) if logs_in_itself => Some((name, Some("SASL_PLAINTEXT"))),
+            Some(SecurityProtocol::Ssl | SecurityProtocol::SaslSsl) => Some((name, Some("PLAINTEXT"))),
+            Some(_) => None,
+            None => Some((name, None)),
+        }
+    });
+    let is_on = |name: &&String| environment.get(name).and_then(|value| truth(&value)) == Some(true);
+    let switches = environment.names_ending(&TLS_SWITCHES).filter(is_on).map(|name| (name, Some("false")));
+    let (found, turn_on): (Vec<_>, _) =
+        (protocols.chain(switches).collect(), if has_tls { "" } else { ", and set consumer.relay.tls" });
+    for (name, plain) in &found {
+        match plain.filter(|_| is_ours(name)) {
+            Some(plain) => drop(changes.insert(name.to_string(), plain.into())),
+            None => left_to_do(
+                draft,
+                format!("if {name} turns TLS on for the group's cluster, turn only that off{turn_on}"),
+            ),
+        }
+    }
+    if has_tls && found.is_empty() {
+        let fix = "set the app's security.protocol to PLAINTEXT, or to SASL_PLAINTEXT if it logs in";
+        left_to_do(draft, format!("TLS ends in the relay, so {fix}"));
+    } else if !has_tls && !changes.is_empty() {
+        draft.set("consumer.relay.tls", Some(json!({})));
         draft.note("the relay trusts the public root CAs. For your own, set consumer.relay.tls.caSecretRef");
     }
+    changes
+}
+
+fn advise_on_identity(environment: &Environment, draft: &mut Draft) {
     if !draft.get("kafka.tls.clientCertificateSecretRef").is_null() {
-        draft.note("name the app's own certificate in consumer.relay.tls.clientCertificateSecretRef; the operator's never reaches a pod");
+        let fix = "name the app's own in consumer.relay.tls.clientCertificateSecretRef";
+        left_to_do(draft, format!("the operator's certificate never reaches a pod, so {fix}"));
     }
     if draft.get("kafka.sasl.mechanism") == "AwsMskIam" {
-        draft.note("the relay logs in to MSK as the pod, so turn the app's own IAM login off");
+        left_to_do(draft, "the relay logs in to MSK as the pod, so turn the app's own IAM login off".into());
     }
     if let Some(name) = environment.names_ending(&["GROUP_INSTANCE_ID"]).next() {
         draft.note(format!("the relay gives each consumer its id, so {name} can go"));
     }
-    let container = consumer(environment, draft);
-    let left = point_arguments(container, &brokers);
-    set_variables(container, &changes);
-    if !changes.is_empty() {
-        let listed: Vec<_> = changes.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        draft.note(format!("for the relay, the app now has {}", listed.join(", ")));
-    }
-    match left {
-        Arguments::Pointed => draft.note(format!("for the relay, the app's arguments now have {ADDRESS}")),
-        Arguments::Unchanged if changes.values().any(|value| value.contains(ADDRESS)) => {}
-        Arguments::Unchanged => {
-            let framework = environment.framework().map(|it| format!(", or set consumer.framework to {it:?}"));
-            let fix = format!("set its bootstrap.servers to 127.0.0.1:19092{}", framework.unwrap_or_default());
-            draft.notes.push(format!("left to do: no variable or argument of the app names these brokers, so {fix}"));
-        }
-    }
-    draft.set("consumer.relay", Some(relay));
-}
-
-fn shares_a_broker(value: &str, brokers: &str) -> bool {
-    let parsed = value.parse::<BootstrapServers>().ok().zip(brokers.parse::<BootstrapServers>().ok());
-    parsed.is_some_and(|(own, known)| own.iter().any(|server| known.iter().any(|other| other == server)))
-}
-
-/// A variable is the group's if it has one of its brokers or, failing that, is the only one whose name says so. Any
-/// other may be for another cluster.
-fn addresses(environment: &Environment, brokers: &str, draft: &mut Draft) -> BTreeMap<String, String> {
-    let has_them = |name: &&String| environment.get(name).is_some_and(|value| shares_a_broker(&value, brokers));
-    let mut ours: Vec<_> = environment.names().filter(has_them).collect();
-    let mut doubtful: Vec<_> = environment.broker_variables().filter(|name| !ours.contains(name)).collect();
-    if let ([], [name]) = (&ours[..], &doubtful[..]) {
-        draft.note(format!(
-            "{name} is taken to name the group's cluster. If it names another listener, put that in consumer.relay.bootstrapServers"
-        ));
-        ours.append(&mut doubtful);
-    }
-    for name in doubtful {
-        draft.notes.push(format!("left to do: if {name} names the group's cluster, set it to {ADDRESS}"));
-    }
-    ours.into_iter().map(|name| (name.clone(), ADDRESS.into())).collect()
-}
-
-/// TLS ends in the relay. Returns whether the app had it on.
-fn without_tls(environment: &Environment, changes: &mut BTreeMap<String, String>, draft: &mut Draft) -> bool {
-    let mut found = false;
-    for name in environment.names_ending(&["SECURITY_PROTOCOL"]) {
-        let plain = match environment.get(name).and_then(|value| value.parse().ok()) {
-            Some(SecurityProtocol::SaslSsl) if draft.get("kafka.sasl.mechanism") != "AwsMskIam" => "SASL_PLAINTEXT",
-            Some(SecurityProtocol::Ssl | SecurityProtocol::SaslSsl) => "PLAINTEXT",
-            Some(_) => continue,
-            None => {
-                draft
-                    .notes
-                    .push(format!("left to do: set {name} to $(EVENKEEL_SECURITY_PROTOCOL); its value is not known"));
-                continue;
-            }
-        };
-        found = true;
-        changes.insert(name.clone(), plain.into());
-    }
-    let is_on = |name: &&String| environment.get(name).and_then(|value| truth(&value)) == Some(true);
-    for name in environment.names_ending(&TLS_SWITCHES).filter(is_on) {
-        found = true;
-        changes.insert(name.clone(), "false".into());
-    }
-    if !found && !draft.get("kafka.tls").is_null() {
-        let fix = "set the app's security.protocol to PLAINTEXT, or to SASL_PLAINTEXT if it logs in";
-        draft.notes.push(format!("left to do: TLS ends in the relay, so {fix}"));
-    }
-    found
 }
 
 fn consumer<'a>(environment: &Environment, draft: &'a mut Draft) -> &'a mut Value {
@@ -108,7 +128,7 @@ fn consumer<'a>(environment: &Environment, draft: &'a mut Draft) -> &'a mut Valu
 }
 
 /// One that came by `envFrom` is added, since `env` wins over that. It goes first, for any that refers to it.
-fn set_variables(container: &mut Value, changes: &BTreeMap<String, String>) {
+fn set_variables(container: &mut Value, changes: &Changes) {
     let given: Vec<_> =
         items(&container["env"]).map(|it| (text(&it["name"]).unwrap_or_default(), it.clone())).collect();
     let added = changes.keys().filter(|name| given.iter().all(|(known, _)| known != *name));
@@ -120,22 +140,18 @@ fn set_variables(container: &mut Value, changes: &BTreeMap<String, String>) {
     container["env"] = Some(changed.collect::<Vec<_>>()).filter(|env| !env.is_empty()).into();
 }
 
-enum Arguments {
-    Pointed,
-    Unchanged,
-}
-
-/// As in `--brokers a:9092` or `--brokers=a:9092`.
-fn point_arguments(container: &mut Value, brokers: &str) -> Arguments {
-    let mut outcome = Arguments::Unchanged;
+/// As in `--brokers a:9092` or `--brokers=a:9092`. Returns what it has changed.
+fn point_arguments(container: &mut Value, brokers: &str) -> Vec<String> {
+    let mut changed = Vec::new();
     for field in ["command", "args"] {
-        for argument in container.get_mut(field).and_then(Value::as_array_mut).into_iter().flatten() {
+        for (at, argument) in container.get_mut(field).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
             let given = argument.as_str().unwrap_or_default();
             let (flag, value) = given.split_at(given.rfind('=').map_or(0, |at| at + 1));
-            if !value.contains(' ') && shares_a_broker(value, brokers) {
-                (*argument, outcome) = (format!("{flag}{ADDRESS}").into(), Arguments::Pointed);
+            if !value.contains(' ') && names_a_broker(value, brokers) {
+                changed.push(format!("{flag}{ADDRESS} as {field}[{at}]"));
+                *argument = format!("{flag}{ADDRESS}").into();
             }
         }
     }
-    outcome
+    changed
 }

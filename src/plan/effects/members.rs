@@ -74,6 +74,8 @@ fn successor_is_near(seats: &Seats, members: &Membership, seat: &Seat, dead: &Ow
             && seats.next_revision(seat).handover != Handover::Surge;
     };
     let is_earlier_pods = dead.is_listed(seat);
+    let has_all_joined =
+        || seats.observation.status.members_per_pod.is_some_and(|all| members.live(seat).count() >= all as usize);
     match pod.life {
         _ if seat.phase == Phase::Terminating && is_earlier_pods => within(SLOW_EXIT),
         // The holder's pod may be slow to follow its consumer, or be cut off.
@@ -83,6 +85,8 @@ fn successor_is_near(seats: &Seats, members: &Membership, seat: &Seat, dead: &Ow
         Life::Starting => within(PENDING_START),
         Life::Crashed => !pod.is_crash_looping(seats.now),
         _ if members.live(seat).any(|own| seats.passed(own.seen, LEFTOVER_IDS)) => false,
+        // A relay's ids change with the topics, and the rebalance that their join starts would wait for the old ones.
+        _ if pod.relay.is_some() && dead.group.is_none() && has_all_joined() => false,
         _ if is_earlier_pods && pod.gate.is_some() => within(SLOW_JOIN),
         _ => true,
     }

@@ -20,8 +20,13 @@ pub struct Shape {
     pub other_members: Option<u32>,
 }
 
-/// The members in each pod, those of them on one topic, and the members elsewhere.
-pub type Count = (Option<u32>, Option<u32>, u32);
+/// Of members.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Count {
+    per_pod: Option<u32>,
+    per_topic: Option<u32>,
+    others: u32,
+}
 
 impl Shape {
     pub fn learn(seats: &Seats, members: &Membership, steady: &mut Steady<Count>) -> Self {
@@ -36,18 +41,21 @@ impl Shape {
                 shape.assignor.clone_from(&snapshot.assignor);
             }
         }
-        let counted =
-            count_members(seats, members).map(|(each, others)| (each, count_on_one_topic(seats, members), others));
+        let counted = count_members(seats, members).map(|(per_pod, others)| Count {
+            per_pod,
+            per_topic: count_on_one_topic(seats, members),
+            others,
+        });
         // A dead member that we cannot trace passes for another's until its session ends.
         let traced = members.untraced.is_empty() && spec.workload_ref.is_none();
         let patience = if traced { STEADY_COUNT } else { STEADY_COUNT + seats.observation.session_timeout() };
         let lasting = steady.after(patience, counted, seats.now);
         let has_pods = !seats.is_empty() || seats.observation.workload.is_some();
         let nothing_to_disturb = !has_pods || shape.other_members.is_none();
-        if let Some((members_per_pod, on_one_topic, others)) = if nothing_to_disturb { counted } else { lasting } {
-            shape.members_per_pod = members_per_pod.or(shape.members_per_pod);
-            if members_per_pod.is_some() {
-                shape.members_per_topic = on_one_topic.filter(|count| Some(*count) < members_per_pod);
+        if let Some(Count { per_pod, per_topic, others }) = if nothing_to_disturb { counted } else { lasting } {
+            if per_pod.is_some() {
+                (shape.members_per_pod, shape.members_per_topic) =
+                    (per_pod, per_topic.filter(|it| Some(*it) < per_pod));
             }
             shape.other_members = Some(others);
         }

@@ -7,14 +7,15 @@ use jiff::Timestamp;
 
 use crate::api::{Identity, Seat};
 use crate::group::snapshot::Member;
-use crate::plan::model::{Life, Pod, deadlines::KUBELET_LAG, passed};
+use crate::plan::model::deadlines::{FIRST_SNAPSHOT, KUBELET_LAG, passed};
+use crate::plan::model::{Life, Observation, Pod};
 use crate::plan::seat::Seats;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Owner {
-    /// By an id that names the seat or its pod, or by the address that its pod had when it joined.
+    /// By an id that names the seat or its pod, or by an address that leaves no doubt.
     Named(u32),
-    /// By an address that it had before our pod did. Another cluster may use the same one, so it is never removed.
+    /// By an address alone. Another cluster may use the same one, so it is never removed.
     Addressed(u32),
     /// In a pod that an earlier resource of this name left behind. `named` is as above.
     Orphan {
@@ -57,13 +58,8 @@ impl Sighting {
         let (owner, pod) = owner_among(seats.observation.identity, seats.observation.pods, member)
             .or_else(|| orphan_of(seats, member))
             .unwrap_or((presumed, None));
-        let came_later = |pod: &Pod| match pod.life {
-            Life::Starting | Life::Blocked(_) => seats.passed(at, KUBELET_LAG),
-            Life::Running { since } => pod.restarts == 0 && passed(at, KUBELET_LAG + pod.clock_doubt, since),
-            _ => false,
-        };
         let owner = match owner {
-            Owner::Addressed(seat) if !pod.is_some_and(came_later) => Owner::Named(seat),
+            Owner::Addressed(seat) if pod.is_some_and(|pod| is_surely_in(seats, pod, member, at)) => Owner::Named(seat),
             owner => owner,
         };
         let seat = if let Owner::Named(number) = owner { seats.get(number) } else { None };
@@ -71,6 +67,20 @@ impl Sighting {
         let (pod, instance_id) = (pod.map(|pod| pod.name.clone()), member.instance_id.clone());
         Self { owner, pod, instance_id, at, brought_by, was_listed: false, is_confirmed: false }
     }
+}
+
+/// Whether a member at the pod's address, first seen `at`, is the pod's, and not a namesake's in another cluster.
+fn is_surely_in(seats: &Seats, pod: &Pod, member: &Member, at: Timestamp) -> bool {
+    let Observation { spec, status, snapshot, .. } = seats.observation;
+    let was_there_first = match pod.life {
+        Life::Starting | Life::Blocked(_) => seats.passed(at, KUBELET_LAG),
+        Life::Running { since } => pod.restarts == 0 && passed(at, KUBELET_LAG + pod.clock_doubt, since),
+        _ => false,
+    };
+    // A new leader has seen nobody join, but can count.
+    let there = snapshot.iter().flat_map(|snapshot| &snapshot.members).filter(|other| other.host == member.host);
+    let fits = there.count() <= status.members_per_pod.max(spec.consumer.members_per_pod).unwrap_or(1) as usize;
+    !was_there_first && (fits || passed(seats.calls.leading_since, FIRST_SNAPSHOT, at))
 }
 
 fn owner_among<'a>(identity: &Identity, pods: &'a [Pod], member: &Member) -> Option<(Owner, Option<&'a Pod>)> {

@@ -19,7 +19,7 @@ pub struct Pod {
     pub assignor: Option<Assignor>,
     /// Only a Warm pod has one. A relay is its own pod's gate, and the app's first join is its read.
     pub gate: Option<Gate>,
-    pub relay: Option<Relay>,
+    pub relay: Option<RelayState>,
     pub life: Life,
     /// Once it is being deleted: when its grace period ends.
     pub deadline: Option<Timestamp>,
@@ -54,7 +54,7 @@ pub enum Gate {
 
 /// What a pod's relay has told this operator.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Relay {
+pub struct RelayState {
     /// When it proved that no request under the seat's id is on its way from this pod, or ever will be. The app may still run.
     pub closed: Option<Timestamp>,
     pub report: Option<RelayReport>,
@@ -62,7 +62,7 @@ pub struct Relay {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RelayReport {
-    pub has_consumers: bool,
+    pub has_members: bool,
     pub why_dynamic: Option<&'static str>,
     /// The latest, if it is recent.
     pub fault: Option<String>,
@@ -70,7 +70,7 @@ pub struct RelayReport {
 
 impl RelayReport {
     pub fn is_fine(&self) -> bool {
-        self.has_consumers && self.why_dynamic.is_none()
+        self.has_members && self.why_dynamic.is_none()
     }
 }
 

@@ -85,9 +85,14 @@ pub fn roll_down_seats(seats: &Seats, members: &Membership) -> Vec<Proposal> {
 
 fn is_failing(seats: &Seats, members: &Membership, seat: &Seat) -> bool {
     let Some(pod) = seats.pod(seat) else { return false };
-    // Counts cannot tell which pod is missing, so only one that has never worked, nor has its revision, is taken to be.
-    let is_suspect = seat.phase == Phase::Starting && !seats.runs_stable(seat);
-    let never_counted = is_suspect && members.untraced.contains(&seat.number) && !members.has_joined(seat);
+    // Counts cannot tell which pod is missing, so only those that have never worked, nor has their revision, are taken
+    // to be, and only if they all may be.
+    let is_suspect = |seat: &&Seat| {
+        members.untraced.contains(&seat.number) && seat.phase == Phase::Starting && !seats.runs_stable(seat)
+    };
+    let never_counted = is_suspect(&seat)
+        && members.fresh.is_some()
+        && seats.iter().filter(is_suspect).count() <= members.untraced_missing as usize;
     let uncounted_since = if never_counted { members.latest_untraced_start(seats) } else { None };
     let absent_since = members.absences.get(&seat.pod).copied().or(uncounted_since);
     pod.is_failing() || absent_since.is_some_and(|since| seats.passed(since, OUTSIDE_THE_GROUP))

@@ -1,7 +1,7 @@
 //! What is wrong with the group at present: the grounds for the conditions that give details.
 
 use super::relay::POINT_AT_RELAY;
-use crate::api::{Handover, Mode, Phase, Problem, Seat, Spec};
+use crate::api::{Framework, Handover, Mode, Phase, Problem, Seat, Spec};
 use crate::group::names::{Assignor, KafkaName};
 use crate::group::snapshot::{Snapshot, State};
 use crate::plan::membership::{Membership, Shape};
@@ -62,7 +62,12 @@ pub fn joined(seats: &Seats, members: &Membership) -> Condition {
     let absent: Vec<_> = members.absences.iter().filter(|(_, since)| passed(**since, USUAL_START, now)).collect();
     let started = seats.iter().filter(|seat| members.untraced.contains(&seat.number));
     let mut started = started.filter_map(|seat| seats.pod(seat)?.running_since());
-    let advice = "Check that the app uses EVENKEEL_BOOTSTRAP_SERVERS and EVENKEEL_GROUP_ID, and read its log";
+    let advice = match seats.observation.spec.consumer.framework {
+        Some(Framework::SpringBoot) => {
+            "Read its log. Spring Cloud Stream ignores the injected group, unless consumer.framework is SpringCloudStream"
+        }
+        _ => "Check that the app uses EVENKEEL_BOOTSTRAP_SERVERS and EVENKEEL_GROUP_ID, and read its log",
+    };
     if !absent.is_empty() {
         let has_worked = |pod: &String| seats.iter().any(|seat| seat.pod == *pod && seat.phase == Phase::Active);
         let advice = match absent.iter().all(|(pod, _)| has_worked(pod)) {

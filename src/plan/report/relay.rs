@@ -28,14 +28,16 @@ fn of_pod(seats: &Seats, members: &Membership, seat: &Seat, pod: &Pod) -> Option
         own.any(|own| own.member.instance_id.is_none()) || !members.uses_its_id(seats, seat)
     };
     // With no id to show it, only the relay can tell, and its report may be from before the join.
-    let is_unused = || report.is_some_and(|report| !report.has_consumers) && seats.passed(since, SLOW_START);
+    let is_unused = || report.is_some_and(|report| !report.has_members) && seats.passed(since, SLOW_START);
     if has_joined && if pod.has_id { lacks_id() } else { is_unused() } {
         let message = format!("Pod {name} is in the group, but not through its relay, so each roll rebalances");
         return Some(Problem::new("RelayBypassed", format!("{message}. {POINT_AT_RELAY}")));
     }
-    if has_joined || members.has_arrived(pod) || !seats.passed(since, USUAL_START) {
-        return None;
-    }
+    let stuck_since = match pod.is_held_back() {
+        true => Some(since).filter(|_| !members.has_arrived(pod)),
+        false => members.absences.get(name).copied(),
+    };
+    stuck_since.filter(|since| seats.passed(*since, USUAL_START))?;
     if let Some(fault) = report.and_then(|report| report.fault.as_ref()) {
         return Some(Problem::new("RelayFailing", format!("The relay in pod {name} reports: {fault}")));
     }

@@ -66,7 +66,7 @@ fn a_killed_member_with_a_fixed_client_id_is_removed_but_not_one_that_had_the_ad
     (world.behind_nat, world.distort) = (true, all_at_one_address);
     world.add_stranger();
     world.frozen.insert(pod_name(0, 1));
-    world.run(10);
+    world.run(20);
     world.pods[0].addresses = vec!["10.0.0.7".into()];
     world.frozen.clear();
     world.run(10);

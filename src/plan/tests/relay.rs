@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::world::*;
-use crate::plan::{Relay, RelayReport};
+use crate::plan::{RelayReport, RelayState};
 
 fn relayed(handover: &str) -> Value {
     json!({"consumer": {"relay": {}}, "rollout": {"handover": handover}})
@@ -17,7 +17,7 @@ fn close(world: &mut World, pod: &str) {
 
 fn close_relay(world: &mut World, pod: &str) {
     let closed = Some(world.now);
-    world.pod(pod).relay = Some(Relay { closed, report: None });
+    world.pod(pod).relay = Some(RelayState { closed, report: None });
 }
 
 fn with_a_stopping_holder(handover: &str) -> (World, String) {
@@ -80,7 +80,7 @@ fn an_app_that_goes_around_its_relay_is_named_and_its_member_is_left_alone_until
 
 #[test]
 fn what_a_relay_reports_reaches_a_condition() {
-    let dynamic = RelayReport { has_consumers: true, why_dynamic: Some("of its age"), fault: None };
+    let dynamic = RelayReport { has_members: true, why_dynamic: Some("of its age"), fault: None };
     let failing = RelayReport { fault: Some("TLS: no such CA".into()), ..RelayReport::default() };
     for (report, reason, words) in [
         (Some(dynamic), "RelayCannotServe", "of its age"),
@@ -90,7 +90,7 @@ fn what_a_relay_reports_reaches_a_condition() {
         let mut world = World::new(1, relayed("Warm"));
         world.run_until(|world| world.pods.iter().any(|pod| pod.running_since().is_some()));
         world.frozen.insert(pod_name(0, 1));
-        world.pod(&pod_name(0, 1)).relay = Some(Relay { closed: None, report });
+        world.pod(&pod_name(0, 1)).relay = Some(RelayState { closed: None, report });
         world.run(70);
         world.assert_condition("SettingsMatch", &format!("False {reason}"), words);
     }

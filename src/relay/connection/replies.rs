@@ -12,6 +12,7 @@ use tokio::{
 use super::{
     context::Context,
     frames::{Break, Frames, Sink, framed},
+    memory::PARSING_BUDGET,
     uplink::Awaited,
 };
 use crate::relay_contract as contract;
@@ -104,10 +105,9 @@ impl Replies<'_> {
                 let length = self.begin(question::CORRELATION_ID).await?;
                 let whole =
                     |frame: &[u8]| if frame.len() == length { Ok(frame.to_vec()) } else { Err(Fault::Truncated) };
-                let _ = asker.send(match self.frames.parse(whole).await {
-                    Err(Break::TooLarge) => Vec::new(),
-                    reply => reply?,
-                });
+                // The request that it was asked for holds a part of the budget meanwhile.
+                let fits = length <= PARSING_BUDGET / 2;
+                let _ = asker.send(if fits { self.frames.parse(whole).await? } else { Vec::new() });
                 return self.frames.skip().await;
             }
         };

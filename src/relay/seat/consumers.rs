@@ -58,8 +58,10 @@ pub struct Consumer {
     pub was_cut_off: bool,
 }
 
+/// A pod's name starts with its seat's id too, and goes on with `-p`. An id that holds it must end with that pod.
 pub fn is_of_seat(seat: &str, instance_id: &str) -> bool {
-    instance_id.strip_prefix(seat).is_some_and(|suffix| suffix.is_empty() || suffix.starts_with(['-', '_']))
+    let is_suffix = |rest: &str| rest.is_empty() || (rest.starts_with(['-', '_']) && !rest.starts_with("-p"));
+    instance_id.strip_prefix(seat).is_some_and(is_suffix)
 }
 
 impl Consumer {

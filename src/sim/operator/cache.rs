@@ -63,7 +63,7 @@ impl Cache {
         let mut has_news = false;
         for (entry, pod) in self.entries.iter_mut().zip(&mut self.pods) {
             if entry.closed.is_none() && pod.deadline.is_some() && !pod.gone && cluster.says_closed(entry.id) {
-                pod.relay = Some(plan::Relay { closed: Some(timestamp(now)), report: None });
+                pod.relay = Some(plan::RelayState { closed: Some(timestamp(now)), report: None });
                 (entry.closed, has_news) = (Some(now), true);
             }
         }

@@ -31,6 +31,15 @@ rolls! {
 }
 
 #[test]
+fn an_app_that_takes_its_pods_name_as_its_id() {
+    let mut app = StockPods::new(stock::LIBRDKAFKA);
+    let name = json!({"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}});
+    app.container()["env"].as_array_mut().unwrap().push(name);
+    app.set("KAFKA_SETTINGS", "group.instance.id=$(POD)");
+    app.assert_quiet_roll();
+}
+
+#[test]
 fn transactions_stay_exactly_once() {
     let app = StockPods::new(stock::TRANSACTIONS);
     app.assert_quiet_roll();
@@ -76,7 +85,7 @@ fn under_the_gate_two_listeners_fail_the_canary_and_their_id_is_named() {
 #[test]
 fn spring_cloud_stream_takes_the_group_and_the_concurrency() {
     let mut app = StockPods::new(stock::SPRING_CLOUD_STREAM);
-    app.spec["consumer"] = json!({"framework": "SpringBoot", "membersPerPod": 2});
+    app.spec["consumer"] = json!({"framework": "SpringCloudStream", "membersPerPod": 2});
     app.assert_quiet_roll();
     assert_eq!(app.scene.group.members().len(), 2 * PODS);
 }
