@@ -99,9 +99,10 @@ spec:
                     minLength: 1
                     type: string
                   framework:
-                    description: 'SpringBoot or Quarkus: the instance id and these settings reach the app''s Kafka client with no change to its code, and the default handover is Warm.'
+                    description: 'SpringBoot, SpringCloudStream or Quarkus: the instance id and these settings reach the app''s Kafka client with no change to its code, and the default handover is Warm. SpringCloudStream puts every binding with no group in this one.'
                     enum:
                     - SpringBoot
+                    - SpringCloudStream
                     - Quarkus
                     type: string
                   heartbeatIntervalSeconds:
