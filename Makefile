@@ -17,7 +17,7 @@ FLEETS ?= 100 1000 10000
 FUZZ_SECONDS ?= 300
 
 LAB := lab/lab
-DISASTERS := disasters:: admin::
+DISASTERS := disasters:: admin:: nodes::lost::
 # What `make test` leaves to `make e2e`, to stay within its time.
 SKIP ?=
 ADOPTION := diagnosis:: moving:: gitops::
@@ -28,10 +28,11 @@ COMPILE = for program in evenkeel evenkeel-gate; do \
 	  cargo rustc --profile $(PROFILE) --locked --bin $$program -- -C target-feature=+crt-static || exit; \
 	done
 E2E := cargo test --locked --features lab --test e2e
-BENCH_ROLLOUT = python -m bench.rollout $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
-	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS)) $(if $(PARALLEL),--parallel $(PARALLEL))
+BENCH_PART = $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
+	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS))
+BENCH_ROLLOUT = python -m bench.rollout $(BENCH_PART) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit e2e test disasters adoption upgrade record-released examples relay sim fuzz advisories generate demo bench-rollout bench-scaling bench-fleet bench-relay
+.PHONY: help tools image lint unit e2e test disasters adoption upgrade record-released examples relay sim fuzz advisories generate demo bench-rollout bench-scaling bench-fleet bench-relay bench-nodes
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -74,10 +75,11 @@ e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks som
 test: PROFILE = dev
 test: SKIP = coordinator:: kinds:: lab:: _java_ sizing::arithmetic faults::an_upgrade faults::with_the_broker_down \
 	revisions::a_restart rollouts::one_pod_whose warm::java_roll warm_faults::a_successor_is_killed \
-	relay::secured:: relay::life::moving relay::life::a_dead_operator relay::life::it_grows
+	nodes::room:: nodes::holds::an_apps_own_call nodes::holds::a_hold_ends nodes::holds::a_namespace nodes::holds::a_short \
+	nodes::holds::a_holder_is_not relay::secured:: relay::life::moving relay::life::a_dead_operator relay::life::it_grows
 test: lint unit e2e ## Run the linters and the tests, except the long suites below
 
-disasters: tools image ## Break three brokers, the network and the operator, and change the release, in a new lab
+disasters: tools image ## Break three brokers, nodes, the network and the operator, and change the release, in a new lab
 	$(E2E) --no-run
 	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads 1 $(or $(FILTER),$(DISASTERS))'
 
@@ -138,6 +140,11 @@ bench-rollout: tools ## Measure rolls and resizes in a new lab; ROWS, PROTOCOLS,
 	$(LAB) tool $(BENCH_ROLLOUT) --check
 	$(MAKE) image PROFILE=release
 	$(LAB) with bash -c "$(LAB) deploy && exec $(BENCH_ROLLOUT)"
+
+bench-nodes: tools ## Measure drains, deletes and a lost node in a new lab of three nodes; ROWS, PROTOCOLS, CONTENDERS and RUNS pick a part
+	$(LAB) tool python -m bench.nodes $(BENCH_PART) --check
+	$(MAKE) image PROFILE=release
+	$(LAB) with bash -c "$(LAB) deploy && exec python -m bench.nodes $(BENCH_PART)"
 
 bench-scaling: tools ## Measure sizing in the simulator and in a new lab, and draw it; PARTS and LOADS pick a part
 	mkdir -p target/bench-scaling

@@ -65,7 +65,7 @@ rules:
     verbs: [list, create, update, delete]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [get, create, update, delete]
+    verbs: [get, list, create, update, delete]
   # For workloadRef.
   - apiGroups: ["*"]
     resources: ["*/scale"]
@@ -149,6 +149,22 @@ rules:
     resourceNames: [evenkeel]
     verbs: [get, update]
 ---
+# For `evenkeel status` and `doctor`, which ask the operator through the API server.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: evenkeel-groups
+  namespace: "evenkeel"
+  labels:
+    app.kubernetes.io/name: evenkeel
+    app.kubernetes.io/instance: "evenkeel"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["evenkeel:groups"]
+    verbs: [get]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
@@ -167,6 +183,23 @@ subjects:
     name: evenkeel
     namespace: "evenkeel"
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: evenkeel-groups
+  namespace: "evenkeel"
+  labels:
+    app.kubernetes.io/name: evenkeel
+    app.kubernetes.io/instance: "evenkeel"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: evenkeel-groups
+subjects:
+  - kind: Group
+    name: system:authenticated
+---
 apiVersion: v1
 kind: Service
 metadata:
@@ -184,6 +217,9 @@ spec:
     - name: http
       port: 8080
       targetPort: http
+    - name: groups
+      port: 8081
+      targetPort: groups
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -223,6 +259,7 @@ spec:
             - run
             - --lease-name=evenkeel
             - "--gate-image=localhost/evenkeel:dev"
+            - --listen-groups=0.0.0.0:8081
             - --log-level=info
             - --log-format=json
           env:
@@ -233,6 +270,8 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+            - name: groups
+              containerPort: 8081
           livenessProbe:
             httpGet:
               path: /healthz
@@ -263,3 +302,74 @@ spec:
             matchLabels:
               app.kubernetes.io/name: evenkeel
               app.kubernetes.io/instance: "evenkeel"
+---
+# The operator acts with its own rights, so whoever writes a ConsumerGroup would otherwise gain them.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: evenkeel-rights
+  labels:
+    app.kubernetes.io/name: evenkeel
+    app.kubernetes.io/instance: "evenkeel"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [kafka.evenkeel.dev]
+        apiVersions: ["*"]
+        resources: [consumergroups]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: spec-changes
+      expression: oldObject == null || object.spec != oldObject.spec
+  validations:
+    - expression: >-
+        !has(object.spec.template) ||
+        authorizer.group('').resource('pods').namespace(request.namespace).check('create').allowed()
+      message: "spec.template runs pods, so you need the right to create pods in this namespace"
+      reason: Forbidden
+    - expression: >-
+        object.spec.kafka.?tls.?caSecretRef.optMap(secret,
+          authorizer.group('').resource('secrets').namespace(request.namespace).name(secret.name.trim()).check('get').allowed()
+        ).orValue(true)
+      message: "spec.kafka.tls.caSecretRef has the operator read a Secret, so you need the right to get it"
+      reason: Forbidden
+    - expression: >-
+        object.spec.kafka.?tls.?clientCertificateSecretRef.optMap(secret,
+          authorizer.group('').resource('secrets').namespace(request.namespace).name(secret.name.trim()).check('get').allowed()
+        ).orValue(true)
+      message: "spec.kafka.tls.clientCertificateSecretRef has the operator read a Secret, so you need the right to get it"
+      reason: Forbidden
+    - expression: >-
+        object.spec.kafka.?sasl.?secretRef.optMap(secret,
+          authorizer.group('').resource('secrets').namespace(request.namespace).name(secret.name.trim()).check('get').allowed()
+        ).orValue(true)
+      message: "spec.kafka.sasl.secretRef has the operator read a Secret, so you need the right to get it"
+      reason: Forbidden
+    - expression: >-
+        object.spec.kafka.?sasl.?oauth.?caSecretRef.optMap(secret,
+          authorizer.group('').resource('secrets').namespace(request.namespace).name(secret.name.trim()).check('get').allowed()
+        ).orValue(true)
+      message: "spec.kafka.sasl.oauth.caSecretRef has the operator read a Secret, so you need the right to get it"
+      reason: Forbidden
+    # A policy cannot look a kind up, so this takes its plural to be a regular one.
+    - expression: >-
+        object.spec.?workloadRef.optMap(workload,
+          authorizer.group(workload.apiVersion.contains('/') ? workload.apiVersion.trim().split('/')[0] : '')
+            .resource(workload.kind.trim().lowerAscii() + 's').subresource('scale')
+            .namespace(request.namespace).name(workload.name.trim()).check('update').allowed()
+        ).orValue(true)
+      message: "spec.workloadRef has the operator size a workload, so you need the right to update its scale"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: evenkeel-rights
+  labels:
+    app.kubernetes.io/name: evenkeel
+    app.kubernetes.io/instance: "evenkeel"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: evenkeel-rights
+  validationActions: [Warn]

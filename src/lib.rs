@@ -8,6 +8,8 @@ mod controller;
 #[path = "gate/contract.rs"]
 mod gate_contract;
 mod group;
+#[path = "gate/hold.rs"]
+mod hold;
 mod kafka;
 mod plan;
 mod relay;

@@ -59,7 +59,7 @@ pub const AWS_REGION_VARIABLE: &str = "RELAY_AWS_REGION";
 /// A role for that identity to assume.
 pub const AWS_ROLE_ARN_VARIABLE: &str = "RELAY_AWS_ROLE_ARN";
 
-// Go and stop are called as at the gate. Any other path than these, or a wrong ticket or hash, gets 404.
+// Go, stop and the hold are called as at the gate. Any other path than these, or a wrong ticket or hash, gets 404.
 
 /// 200 while a consumer of the own group waits for go, and for good after go. Otherwise 503.
 pub const READY_PATH: &str = "/";
@@ -68,7 +68,7 @@ pub const READY_PATH: &str = "/";
 ///
 /// It comes once the pod is stopping and all its consumers have left, or at SIGTERM. With no seat id it comes only at
 /// SIGTERM. Any other outcome, a closed connection too, proves nothing.
-pub const CLOSED_PATH: &str = "/closed/";
+pub const CLOSED_PATH: &str = crate::gate_contract::CLOSED_PATH;
 /// Answers with a [`Status`].
 pub const STATUS_PATH: &str = "/status";
 

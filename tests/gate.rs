@@ -43,6 +43,12 @@ fn text_of(mut reader: File) -> String {
     text
 }
 
+fn reply_to(mut stream: TcpStream) -> String {
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply).unwrap();
+    reply
+}
+
 fn ask(mut stream: TcpStream, path: &str) -> Option<bool> {
     let mut reply = String::new();
     stream.write_all(format!("GET {path} HTTP/1.1\r\n\r\n").as_bytes()).ok()?;
@@ -59,6 +65,25 @@ impl Gate {
         gate.resume();
         assert!(gate.command().arg("await-pipes").status().unwrap().success());
         gate
+    }
+
+    fn with_go() -> Self {
+        let gate = Self::start();
+        gate.annotate("own-uid");
+        gate.await_readiness(true);
+        gate
+    }
+
+    fn tell(&self, word: &str) {
+        assert_eq!(self.get(&format!("/{word}/{TICKET_HASH}")), Some(true));
+    }
+
+    /// A call that is answered later. The gate has taken it in when this returns.
+    fn begin(&self, word: &str) -> TcpStream {
+        let mut stream = self.connect();
+        stream.write_all(format!("GET /{word}/{TICKET_HASH} HTTP/1.1\r\n\r\n").as_bytes()).unwrap();
+        self.await_readiness(true);
+        stream
     }
 
     fn command(&self) -> Command {
@@ -211,14 +236,41 @@ fn it_exits_on_sigterm() {
 }
 
 #[test]
-fn after_go_it_exits_with_its_hook_and_leaves_the_id() {
-    let mut gate = Gate::start();
-    gate.annotate("own-uid");
-    gate.await_readiness(true);
-    let mut process = gate.process.take().unwrap();
-    assert_eq!(gate.get(&format!("/stop/{TICKET_HASH}")), Some(true));
-    assert!(process.wait().unwrap().success());
-    assert_eq!(gate.read("id"), ID);
+fn it_reports_sigterm_only_in_a_stopping_pod_whose_app_has_been_released() {
+    for (is_stopping, is_released, reports) in [(true, true, true), (true, false, false), (false, true, false)] {
+        let mut gate = Gate::with_go();
+        let listener = gate.begin("closed");
+        gate.tell("hold");
+        let hook = gate.begin("hook");
+        if is_stopping {
+            gate.tell("stop");
+        }
+        if is_released {
+            gate.tell("release");
+            assert!(reply_to(hook).starts_with("HTTP/1.0 200"));
+        }
+        let mut process = gate.process.take().unwrap();
+        kill(Pid::from_raw(process.id().try_into().unwrap()), Signal::SIGTERM).unwrap();
+        assert_eq!(reply_to(listener).contains("\r\n\r\nown-uid "), reports);
+        assert!(process.wait().unwrap().success());
+        assert_eq!(gate.read("id"), ID);
+    }
+}
+
+#[test]
+fn an_apps_own_command_runs_after_the_hold_and_also_with_no_gate_to_call() {
+    let mut gate = Gate::with_go();
+    let (copy, target) = (gate.folder.join("copy"), format!("{}/hook/{TICKET_HASH}", gate.port));
+    assert!(gate.command().arg("copy-then").arg(&copy).arg("true").status().unwrap().success());
+    let hook = || Command::new(&copy).args(["call-then", &target, "sh", "-c", "exit 7"]).spawn().unwrap();
+    gate.tell("hold");
+    let mut held = hook();
+    gate.tell("hold");
+    assert_eq!(held.try_wait().unwrap(), None);
+    gate.tell("release");
+    assert_eq!(held.wait().unwrap().code(), Some(7));
+    gate.kill();
+    assert_eq!(hook().wait().unwrap().code(), Some(7));
 }
 
 #[test]

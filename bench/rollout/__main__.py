@@ -4,31 +4,15 @@ import argparse
 import signal
 import sys
 import time
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from .arguments import positive, some_of
 from .report import report
 from .results import Results
 from .rows import ROWS
 from .runner import Runner, plan
 from .stage import REPOSITORY, open_stage
 from .work import CONTENDERS, PROTOCOLS
-
-
-def some_of(names: Sequence[str]) -> Callable[[str], list[str]]:
-    def parse(text: str) -> list[str]:
-        chosen = text.replace(",", " ").split()
-        if not chosen or not set(chosen) <= set(names):
-            raise argparse.ArgumentTypeError(f"choose from {', '.join(names)}")
-        return [name for name in names if name in chosen]
-
-    return parse
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be 1 or more")
-    return int(text)
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -18,6 +18,8 @@ class Goal:
     peer: Contender | None = None
     contender: Contender = WARM
     relation: str = "at most"
+    # The peer's row, if it is another.
+    peers_row: str | None = None
 
     def holds(self, value: float) -> bool:
         return {"at most": value <= self.limit, "under": value < self.limit, "exactly": value == self.limit}[
@@ -51,6 +53,8 @@ def goals(protocol: str) -> list[Goal]:
         Goal("2 to 8: rebalances", "grow", "rebalances", 1 if protocol == "eager" else 2),
         Goal("8 to 4: rebalances", "shrink", "rebalances", 1),
         Goal("8 to 4: unread, of the StatefulSet's", "shrink", "unread", 0.1, STATEFUL_SET),
+        Goal("8 to 4: unread, of the Deployment's", "shrink", "unread", 1.25, DEPLOYMENT),
+        Goal("With a proxy: unread, of the roll's without", "proxy", "unread", 1.25, WARM, peers_row="roll"),
         Goal("Killed: seconds unread beyond the restart", "kill", "beyond_restart", 5),
         Goal("Gate: resident KiB", "gate", "resident_kib", 2048, relation="under"),
         Goal("Gate: millicores after go", "gate", "cgroup_millicores", 1, relation="under"),
@@ -62,7 +66,7 @@ def judge(goal: Goal, protocol: str, results: Results) -> Verdict | None:
     values = results.values(goal.row, protocol, goal.contender, goal.figure)
     if len(values) < len(results.runs(goal.row, protocol, goal.contender)):
         return Verdict(math.nan, math.nan, "**missed**: a run failed")
-    peers = results.values(goal.row, protocol, goal.peer, goal.figure) if goal.peer else [1]
+    peers = results.values(goal.peers_row or goal.row, protocol, goal.peer, goal.figure) if goal.peer else [1]
     if not values or not peers:
         return None
     middle, worst = share(median(values), median(peers)), share(max(values), median(peers))

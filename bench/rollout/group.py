@@ -39,11 +39,14 @@ class Group:
         return self.change(replace(self.shape, replicas=replicas))
 
     def change(self, shape: Shape) -> Json:
-        self.shape = shape
         self.mark()
-        self.stage.call("PATCH", self.path, {"spec": self.manifest.resource(shape, self.version)["spec"]})
+        self.edit(shape)
         done_at = self.settle()
         return self.figures() | {"time": done_at - self.began}
+
+    def edit(self, shape: Shape) -> None:
+        self.shape = shape
+        self.stage.call("PATCH", self.path, {"spec": self.manifest.resource(shape, self.version)["spec"]})
 
     def remove(self) -> None:
         self.stage.call("DELETE", self.path)

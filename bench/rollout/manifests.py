@@ -66,6 +66,8 @@ class Manifest:
         }
         if shape.pods.proxy_drain_seconds:
             spec["initContainers"] = [proxy(shape.pods.proxy_drain_seconds)]
+        if shape.pods.on_further_nodes:
+            spec |= {"nodeSelector": {"lab/further": "true"}, "tolerations": [{"key": "lab/further"}]}
         return {"metadata": {"labels": {LABEL: self.name}}, "spec": spec}
 
     def evenkeel_fields(self, pods: Pods) -> Json:

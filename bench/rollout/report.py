@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 from statistics import median
 
-from .goals import goals, judge
+from .goals import Goal, goals, judge
 from .results import Results
-from .rows import ROWS, Row
-from .work import PROTOCOLS
+from .rows import ROWS
+from .work import PROTOCOLS, Contender
 
 # Each figure's heading and decimal places.
 COLUMNS = {
+    "pods": ("Pods stopped", 0),
     "rebalances": ("Rebalances", 0),
     "unread": ("Unread, s", 1),
     "longest": ("Longest, s", 1),
@@ -31,21 +32,22 @@ COLUMNS = {
 
 
 def report(results: Results) -> str:
-    sections = [row_table(row, results) for row in ROWS] + [goal_table(protocol, results) for protocol in PROTOCOLS]
+    sections = [row_table(row.name, row.title, row.contenders, row.figures, results) for row in ROWS]
+    sections += [goal_table(goals(protocol), protocol, results) for protocol in PROTOCOLS]
     failures = [[run["row"], run["protocol"], run["contender"], run["error"]] for run in results.failures()]
     sections.append(table("Runs that failed", ["Row", "Protocol", "Contender", "Why"], failures))
     return "\n\n".join(section for section in sections if section)
 
 
-def row_table(row: Row, results: Results) -> str:
+def row_table(row: str, title: str, contenders: Sequence[Contender], figures: Sequence[str], results: Results) -> str:
     lines = []
     for protocol in PROTOCOLS:
-        for contender in row.contenders:
-            columns = [results.values(row.name, protocol, contender, figure) for figure in row.figures]
+        for contender in contenders:
+            columns = [results.values(row, protocol, contender, figure) for figure in figures]
             if runs := len(columns[0]):
-                cells = [cell(values, COLUMNS[figure][1]) for figure, values in zip(row.figures, columns, strict=True)]
+                cells = [cell(values, COLUMNS[figure][1]) for figure, values in zip(figures, columns, strict=True)]
                 lines.append([protocol, contender.title, str(runs), *cells])
-    return table(row.title, ["Protocol", "Contender", "Runs", *(COLUMNS[figure][0] for figure in row.figures)], lines)
+    return table(title, ["Protocol", "Contender", "Runs", *(COLUMNS[figure][0] for figure in figures)], lines)
 
 
 def cell(values: Sequence[float], places: int) -> str:
@@ -53,9 +55,9 @@ def cell(values: Sequence[float], places: int) -> str:
     return middle if middle == worst else f"{middle} ({worst})"
 
 
-def goal_table(protocol: str, results: Results) -> str:
+def goal_table(wanted: Sequence[Goal], protocol: str, results: Results) -> str:
     lines = []
-    for goal in goals(protocol):
+    for goal in wanted:
         if verdict := judge(goal, protocol, results):
             figures = ["" if math.isnan(value) else f"{round(value, 3):g}" for value in (verdict.median, verdict.worst)]
             lines.append([goal.title, f"{goal.relation} {goal.limit:g}", *figures, verdict.word])

@@ -19,7 +19,8 @@ from .work import PARTITIONS, RECORDS_A_SECOND, Json
 REPOSITORY = Path(__file__).parents[2]
 LAB = str(REPOSITORY / "lab/lab")
 POLL_SECONDS = 0.5
-PATIENCE_SECONDS = 300
+# Kubernetes takes over 6 minutes to replace the pods of a lost node.
+PATIENCE_SECONDS = 480
 
 
 class Failure(Exception):

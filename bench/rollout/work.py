@@ -35,6 +35,7 @@ class Pods:
     client: str = "librdkafka"
     session_seconds: int = 45
     proxy_drain_seconds: int = 0
+    on_further_nodes: bool = False
 
 
 @dataclass(frozen=True)

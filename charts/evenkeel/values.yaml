@@ -33,9 +33,15 @@ allowedTokenServers: []
 # shop: ["arn:aws:iam::111122223333:role/shop"]
 awsRoles: {}
 
-# Who besides admins may ask the operator for `evenkeel status`, as a RoleBinding's subjects, such as
-# [{kind: Group, name: developers}]. They can then read its metrics too.
+# Who may ask the operator for `evenkeel status` of the resources that they can read, as a RoleBinding's subjects.
+groupViewers:
+  - {kind: Group, name: "system:authenticated"}
+# Who besides admins may ask it for that, and also for every group's metrics.
 statusViewers: []
+
+# What happens when someone writes a ConsumerGroup without the rights to what it makes the operator do: to create pods,
+# to read its Secrets, or to scale its workload. Warn, Deny or Allow. The release that installs the CRD decides.
+missingRights: Warn
 
 monitoring:
   # These two need the Prometheus Operator. Give them the labels that your Prometheus selects by.

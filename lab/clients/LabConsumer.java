@@ -25,7 +25,7 @@ import org.apache.kafka.clients.consumer.SubscriptionPattern;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
-/** A test consumer on the Java client that journals what it handles. docs/lab.md lists its variables. */
+/** A test consumer on the Java client that journals what it handles. lab/README.md lists its variables. */
 final class LabConsumer implements ConsumerRebalanceListener {
     private static final String POD = variable("EVENKEEL_CLIENT_ID", variable("HOSTNAME", "java"));
     private static final boolean CLASSIC = variable("EVENKEEL_GROUP_PROTOCOL", "classic").equals("classic");

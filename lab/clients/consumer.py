@@ -1,4 +1,4 @@
-"""A test consumer on librdkafka that journals what it handles. docs/lab.md lists its variables."""
+"""A test consumer on librdkafka that journals what it handles. lab/README.md lists its variables."""
 
 import json
 import os
@@ -221,6 +221,8 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     crash_if_asked()
+    while (hold := variable("LAB_START_UNLESS_FILE")) and Path(hold).exists() and not stopping.wait(0.1):
+        pass
     start_up_ends = time.monotonic() + start_up_seconds()
     count = int(variable("EVENKEEL_MEMBERS_PER_POD") or 1)
     with serving_http(start_up_ends):

@@ -71,7 +71,7 @@ COREFILE
 routes_to_api_server() { [[ $(inside iptables-save -t nat) == *"--to-destination $LAB_NODE_IP:6443"* ]]; }
 
 await_cluster() {
-  await node inside kubectl wait --for condition=Ready node/lab --timeout 5s
+  await node-lab inside kubectl wait --for condition=Ready node/lab --timeout 5s
   await controllers inside kubectl get serviceaccount default
   await kube-proxy routes_to_api_server
   await coredns inside busybox nslookup -type=a kubernetes.default.svc.cluster.local "$LAB_NODE_IP"

@@ -25,7 +25,7 @@ start_lab() {
   start_api_server
   start_controllers
   start_services
-  start_node
+  start_node lab 0
   await_cluster
   wait "$broker"
   say "up after $((SECONDS - began)) s; Kafka is at $LAB_BROKER and the logs are in $LAB_STATE"
@@ -45,9 +45,9 @@ with_lab() {
   wait $!
 }
 
-end_lab_processes() {
+end_processes_in() {
   local pids deadline=$((SECONDS + 60))
-  while mapfile -t pids < <(jobs -rp && ip netns pids "$LAB_NAME") && ((${#pids[@]})); do
+  while mapfile -t pids < <(jobs -rp && ip netns pids "$1") && ((${#pids[@]})); do
     ((SECONDS < deadline)) || die "these processes of the lab will not end: ${pids[*]}"
     kill -KILL "${pids[@]}" 2>/dev/null || true
     wait 2>/dev/null
@@ -56,11 +56,13 @@ end_lab_processes() {
 }
 
 lab_down() {
+  local number
   require_root
   [[ ! /proc/self/ns/net -ef $NETWORK_NAMESPACE ]] || die "run 'down' from outside the lab"
   trap '' HUP INT TERM
   if is_up; then
-    end_lab_processes
+    for number in {2..9}; do end_node "$number"; done
+    end_processes_in "$LAB_NAME"
     remove_container_cgroups
     ip netns delete "$LAB_NAME"
   fi

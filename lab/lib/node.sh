@@ -1,42 +1,52 @@
-# The node: containerd and the kubelet, configured here and run by node-init.
+# A node: containerd and the kubelet, configured here and run by node-init. $NODE_STATE is its directory.
+
+NODE_STATE=$LAB_STATE
 
 runtime() {
   require_up
-  ctr --address "$LAB_STATE/containerd.sock" --namespace k8s.io "$@"
+  ctr --address "$NODE_STATE/containerd.sock" --namespace k8s.io "$@"
 }
 
+# Into every node.
 import_image() {
+  local socket
   [[ -f $1 ]] || die "there is no image archive at $1"
-  runtime images import "$1" >/dev/null
+  require_up
+  for socket in "$LAB_STATE"/{,node-*/}containerd.sock; do
+    [[ ! -S $socket ]] || NODE_STATE=${socket%/*} runtime images import "$1" >/dev/null
+  done
 }
 
+# configure_node NET: its pods get addresses from 10.88.NET.2 on.
 configure_node() {
-  mkdir -p "$LAB_STATE/cni"
-  cat >"$LAB_STATE/cni/lab.conflist" <<JSON
+  mkdir -p "$NODE_STATE/cni"
+  cat >"$NODE_STATE/cni/lab.conflist" <<JSON
 {"cniVersion": "1.0.0", "name": "lab", "plugins": [{
-  "type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "hairpinMode": true,
-  "ipam": {"type": "host-local", "ranges": [[{"subnet": "$POD_NETWORK"}]]}
+  "type": "bridge", "bridge": "cni0", "hairpinMode": true,
+  "ipam": {"type": "host-local", "routes": [{"dst": "0.0.0.0/0", "gw": "$LAB_NODE_IP"}], "ranges": [[{
+    "subnet": "$POD_NETWORK", "rangeStart": "10.88.$1.2", "rangeEnd": "10.88.$(($1 + 9)).254", "gateway": "$LAB_NODE_IP"
+  }]]}
 }]}
 JSON
-  cat >"$LAB_STATE/containerd.toml" <<TOML
+  cat >"$NODE_STATE/containerd.toml" <<TOML
 version = 2
-root = "$LAB_STATE/containerd"
-state = "$LAB_STATE/containerd-run"
+root = "$NODE_STATE/containerd"
+state = "$NODE_STATE/containerd-run"
 disabled_plugins = ["io.containerd.internal.v1.opt"]
-grpc.address = "$LAB_STATE/containerd.sock"
+grpc.address = "$NODE_STATE/containerd.sock"
 
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "localhost/lab-pause:dev"
 restrict_oom_score_adj = true
 netns_mounts_under_state_dir = true
-cni = { bin_dir = "/usr/lib/cni", conf_dir = "$LAB_STATE/cni" }
+cni = { bin_dir = "/usr/lib/cni", conf_dir = "$NODE_STATE/cni" }
 TOML
-  cat >"$LAB_STATE/kubelet.yaml" <<YAML
+  cat >"$NODE_STATE/kubelet.yaml" <<YAML
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
-containerRuntimeEndpoint: unix://$LAB_STATE/containerd.sock
-podLogsDir: $LAB_STATE/pod-logs
-volumePluginDir: $LAB_STATE/volume-plugins
+containerRuntimeEndpoint: unix://$NODE_STATE/containerd.sock
+podLogsDir: $NODE_STATE/pod-logs
+volumePluginDir: $NODE_STATE/volume-plugins
 clusterDNS: [$LAB_NODE_IP]
 clusterDomain: cluster.local
 resolvConf: ""
@@ -56,21 +66,24 @@ imageGCHighThresholdPercent: 100
 YAML
 }
 
+# start_node NAME NET [KUBELET FLAG...]
 # In mount and process namespaces of its own, every pod and mount ends with the node's first process.
 start_node() {
-  local image
-  configure_node
-  daemon node unshare --mount --pid --fork --kill-child --mount-proc "$LAB_SOURCE/node-init"
-  await node runtime version
+  local image name=$1 net=$2
+  shift 2
+  configure_node "$net"
+  daemon "node-$name" unshare --mount --pid --fork --kill-child --mount-proc "$LAB_SOURCE/node-init" "$NODE_STATE" \
+    --hostname-override "$name" --node-ip "10.88.$net.1" "$@"
+  await "node-$name" runtime version
   for image in "${LAB_IMAGES[@]}"; do
-    import_image "$LAB_HOME/images/$image.tar"
+    runtime images import "$LAB_HOME/images/$image.tar" >/dev/null
   done
 }
 
 # Control groups are the one thing of a container that outlives those namespaces.
 remove_container_cgroups() {
   local task
-  for task in "$LAB_STATE"/containerd-run/io.containerd.runtime.v2.task/k8s.io/*; do
+  for task in "$NODE_STATE"/containerd-run/io.containerd.runtime.v2.task/k8s.io/*; do
     rmdir /sys/fs/cgroup/{,*/}k8s.io/"${task##*/}" 2>/dev/null || true
   done
   rmdir /sys/fs/cgroup/{,*/}k8s.io 2>/dev/null || true

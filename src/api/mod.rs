@@ -48,6 +48,8 @@ pub const CONTAINER_ANNOTATION: &str = "kafka.evenkeel.dev/container";
 pub const ASSIGNOR_ANNOTATION: &str = "kafka.evenkeel.dev/assignor";
 /// On a Warm pod: its own UID, once it may have its seat's id.
 pub const GO_ANNOTATION: &str = "kafka.evenkeel.dev/go";
+/// On a pod that can be held in its `preStop` hook: the grace period, in seconds, of a stop that needs no hold.
+pub const PROMPT_GRACE_ANNOTATION: &str = "kafka.evenkeel.dev/prompt-grace-seconds";
 /// A Warm pod's readiness gate, which keeps it out of Services and disruption budgets until go.
 pub const SEATED_CONDITION: &str = "kafka.evenkeel.dev/seated";
 pub const GATE_CONTAINER: &str = "evenkeel-gate";

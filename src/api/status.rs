@@ -13,7 +13,7 @@ use super::{Asleep, Learned, Rebalance, Recommendation, Seat, Takeover};
 pub struct Status {
     /// The generation of the spec that this status answers.
     pub observed_generation: Option<i64>,
-    /// Ready, Reconciling and Stalled follow kstatus. KafkaReadable, CommitsKept, PodsJoined, MembersBusy,
+    /// Ready, Reconciling and Stalled follow kstatus. KafkaReadable, CommitsKept, PodsJoined, PodsEvictable, MembersBusy,
     /// SettingsMatch, ReplicasOwned, AbleToScale and LagOnTarget give the details.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
@@ -96,6 +96,9 @@ pub struct RolloutStatus {
     /// Topics that the members ask for in vain, and for which no further rebalance is forced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unassigned_topics: Option<Vec<String>>,
+    /// Set if seats were handed over Cold although the handover is Warm: why a seat's two pods could not coexist.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cold_because: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]

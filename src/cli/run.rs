@@ -52,6 +52,9 @@ pub struct Args {
     /// Where to serve /metrics, /healthz and /readyz.
     #[arg(long, default_value = "0.0.0.0:8080")]
     listen: SocketAddr,
+    /// Where to serve nothing but what `evenkeel status` asks for. By default, nowhere.
+    #[arg(long)]
+    listen_groups: Option<SocketAddr>,
     /// error, warn, info, debug or trace.
     #[arg(long, default_value = "info")]
     log_level: Level,
@@ -97,7 +100,15 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Options { namespace: args.namespace, selector, lease_name: args.lease_name, identity, sidecars, policy };
     let operator = Operator::new(config.try_into()?, options, metrics.clone());
     operator.check_selector().await?;
+    let views = async {
+        let Some(address) = args.listen_groups else { return std::future::pending().await };
+        let listener = TcpListener::bind(address).await;
+        let listener =
+            listener.with_context(|| format!("cannot listen on {address}; choose another with --listen-groups"))?;
+        telemetry::serve_views(listener, operator.viewers.clone()).await.context("the HTTP server failed")
+    };
     tokio::select! {
+        served = views => served?,
         served = telemetry::serve(listener, metrics, operator.health.clone(), operator.viewers.clone(), operator.readiness()) => served.context("the HTTP server failed")?,
         () = controller::run(operator.clone(), shutdown) => tracing::info!("stopped"),
     }

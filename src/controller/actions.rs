@@ -53,8 +53,8 @@ impl Actor<'_> {
                 });
                 to_outcome(told.err().filter(|error| !error.is_stale()).map(|error| error.to_string()))
             }
-            (Action::Stop { pod, uid }, _) => {
-                let stopping = self.namespace.delete_pod(pod, uid).await;
+            (Action::Stop { pod, uid, grace }, _) => {
+                let stopping = self.namespace.delete_pod(pod, uid, *grace).await;
                 stopping.iter().flatten().for_each(|pod| self.operator.pods.record(pod, false));
                 to_outcome(stopping.err().map(|error| error.to_string()))
             }
@@ -90,6 +90,7 @@ impl Actor<'_> {
         };
         match error {
             _ if error.is_about_the_object() => Outcome::Refused(Refusal::Template, error.without_name(name)),
+            _ if error.is_over_quota() => Outcome::Refused(Refusal::Quota, error.without_name(name)),
             _ if is_certain || error.is_refusal() => Outcome::Refused(Refusal::NotNow, error.without_name(name)),
             _ => Outcome::Failed(error.to_string()),
         }

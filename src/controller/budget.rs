@@ -1,6 +1,6 @@
 //! The PodDisruptionBudget that a resource asks for.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use k8s_openapi::{
     api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
@@ -8,7 +8,8 @@ use k8s_openapi::{
 };
 use kube::{
     Api, ResourceExt,
-    api::{DeleteParams, ObjectMeta},
+    api::{DeleteParams, ListParams, ObjectMeta},
+    core::{Selector, SelectorExt},
 };
 use tokio::time::Instant;
 
@@ -30,6 +31,8 @@ pub struct Budget {
     tried: Option<(Option<DisruptionBudget>, Instant)>,
     failed: bool,
     places: Places,
+    /// The names of those that cover the pods too.
+    pub rivals: Vec<String>,
 }
 
 impl Budget {
@@ -41,7 +44,9 @@ impl Budget {
     ) -> Result<(), String> {
         let wanted = group.spec.disruption_budget.clone().filter(|_| group.spec.template.is_some());
         let is_due = match &self.tried {
-            Some((tried, at)) if self.failed => *tried != wanted || at.elapsed() > RETRY_AFTER,
+            Some((tried, at)) if self.failed || !self.rivals.is_empty() => {
+                *tried != wanted || at.elapsed() > RETRY_AFTER
+            }
             Some((tried, at)) => {
                 *tried != wanted
                     || (wanted.is_some() && at.elapsed() > RECHECK_AFTER && rereads.grants(&mut self.places, false))
@@ -57,9 +62,27 @@ impl Budget {
             return Ok(());
         }
         let outcome = apply(api, group, wanted.as_ref()).await;
+        if wanted.is_none() {
+            self.rivals.clear();
+        } else if let Ok(all) = call(api.list(&ListParams::default().match_any())).await {
+            self.rivals = rivals(group, &all.items);
+        }
         (self.tried, self.failed) = (Some((wanted, Instant::now())), outcome.is_err());
         outcome.map_err(|error| format!("Cannot apply spec.disruptionBudget: {error}"))
     }
+}
+
+/// The budgets, other than the resource's own, that cover its pods. Kubernetes evicts no pod that has two.
+pub fn rivals(group: &ConsumerGroup, all: &[PodDisruptionBudget]) -> Vec<String> {
+    let name = group.name_any();
+    let own = group.spec.template.as_ref().map(|template| template.0["metadata"]["labels"].clone());
+    let mut labels: BTreeMap<String, String> = own.and_then(|own| serde_json::from_value(own).ok()).unwrap_or_default();
+    labels.insert(api::GROUP_LABEL.into(), name.clone());
+    let covers = |budget: &&PodDisruptionBudget| {
+        let selector = budget.spec.as_ref().and_then(|spec| spec.selector.clone());
+        selector.and_then(|it| Selector::try_from(it).ok()).is_some_and(|selector| selector.matches(&labels))
+    };
+    all.iter().filter(covers).map(ResourceExt::name_any).filter(|other| *other != name).collect()
 }
 
 async fn apply(

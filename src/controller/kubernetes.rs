@@ -164,9 +164,9 @@ impl Namespace {
     }
 
     /// Returns the pod as it now is, unless it is gone.
-    pub async fn delete_pod(&self, name: &str, uid: &str) -> Result<Option<Pod>, Error> {
-        let params =
-            DeleteParams::default().preconditions(Preconditions { uid: Some(uid.into()), resource_version: None });
+    pub async fn delete_pod(&self, name: &str, uid: &str, grace: Option<u32>) -> Result<Option<Pod>, Error> {
+        let params = DeleteParams { grace_period_seconds: grace, ..DeleteParams::default() }
+            .preconditions(Preconditions { uid: Some(uid.into()), resource_version: None });
         match call(self.api::<Pod>().delete(name, &params)).await {
             Err(error) if error.is_stale() => Ok(None),
             reply => reply.map(|reply| reply.left()),

@@ -4,10 +4,11 @@
 
 mod actions;
 mod allowance;
-mod budget;
+pub mod budget;
 mod dry_run;
 mod events;
 mod groups;
+mod handovers;
 pub mod history;
 mod kubernetes;
 mod latest;

@@ -8,11 +8,14 @@ use kube::{Resource, ResourceExt};
 
 use crate::{
     api::{self, ConsumerGroup},
-    plan::{self, Gate, Life},
+    plan::{self, Crowding, Gate, Life, UNCLAIMED_POD},
 };
 
 /// A container that waits for one of these is on its way.
 const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
+
+/// In the scheduler's reasons for a pod that another pod is in the way of.
+const CLASHES: [&str; 4] = ["free ports", "anti-affinity", "ReadWriteOncePod", "available disk"];
 
 /// A kubelet may take this long to pick a pod up, so a smaller lead of its clock cannot be told from that.
 const PICK_UP: SignedDuration = SignedDuration::from_secs(5);
@@ -48,7 +51,12 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
         has_id: pod.annotations().get(api::HANDOVER_ANNOTATION).is_some_and(|handover| handover != "Surge"),
         assignor: pod.annotations().get(api::ASSIGNOR_ANNOTATION).and_then(|name| name.parse().ok()),
         gate: gate(pod, status),
-        relay: sidecars.any(|container| container.name == api::RELAY_CONTAINER).then(plan::RelayState::default),
+        has_relay: sidecars.any(|container| container.name == api::RELAY_CONTAINER),
+        heard: plan::Heard::default(),
+        prompt_grace: pod.annotations().get(api::PROMPT_GRACE_ANNOTATION).and_then(|seconds| seconds.parse().ok()),
+        node: pod.spec.as_ref().and_then(|spec| spec.node_name.clone()),
+        cut_off: cut_off(status),
+        crowding: crowding(pod, status),
         life: match life(pod, status, consumer, gone) {
             Life::Running { since } => Life::Running { since: corrected(since) },
             life => life,
@@ -84,6 +92,37 @@ pub fn no_later_than_seen(mut pod: plan::Pod, earlier: Option<&plan::Pod>, now: 
 fn clock_lead(status: &PodStatus) -> Option<SignedDuration> {
     let bound = condition(status, "PodScheduled")?.last_transition_time.as_ref()?;
     Some(status.start_time.as_ref()?.0.duration_since(bound.0))
+}
+
+/// The node controller takes Ready from a silent node's pods, and gives no reason. A kubelet always gives one.
+fn cut_off(status: &PodStatus) -> Option<Timestamp> {
+    let since = |kind, value| condition(status, kind).filter(|it| it.status == value);
+    if status.start_time.is_none() {
+        return since("PodScheduled", "True")?.last_transition_time.as_ref()?.0.checked_add(UNCLAIMED_POD).ok();
+    }
+    let unexplained = since("Ready", "False").filter(|it| it.reason.as_deref().is_none_or(str::is_empty));
+    Some(since("ContainersReady", "True").and(unexplained)?.last_transition_time.as_ref()?.0)
+}
+
+fn crowding(pod: &Pod, status: &PodStatus) -> Option<Crowding> {
+    let scheduled = condition(status, "PodScheduled")?;
+    if scheduled.status == "False" {
+        let why = scheduled.message.as_deref()?;
+        return CLASHES.iter().any(|clash| why.contains(clash)).then_some(Crowding::Placement);
+    }
+    let has_claim = pod.spec.as_ref()?.volumes.iter().flatten().any(|it| it.persistent_volume_claim.is_some());
+    (has_claim && condition(status, "PodReadyToStartContainers")?.status == "False").then_some(Crowding::Volume)
+}
+
+/// Whether a sidecar's SIGTERM, so long after its `preStop` hook, came because the app had exited. It also comes when the
+/// grace period is over, and a kubelet that began to stop the pod before its deletion may have allowed a shorter one.
+pub fn proves_exit(pod: &Pod, since_hook: SignedDuration, now: Timestamp) -> bool {
+    let deletion = pod.metadata.deletion_timestamp.as_ref().zip(pod.metadata.deletion_grace_period_seconds);
+    deletion.is_some_and(|(deadline, grace)| {
+        let grace = SignedDuration::from_secs(grace);
+        let since_deletion = now.duration_since(deadline.0).saturating_add(grace);
+        since_hook <= since_deletion && since_hook.saturating_add(SignedDuration::from_secs(2)) < grace
+    })
 }
 
 fn gate(pod: &Pod, status: &PodStatus) -> Option<Gate> {
@@ -224,6 +263,28 @@ mod tests {
         assert_eq!(first, running(1, 101, Some(101)));
         assert_eq!(no_later_than_seen(running(1, 281, Some(280)), Some(&first), at(400)), first);
         assert_eq!(no_later_than_seen(running(2, 391, Some(390)), Some(&first), at(400)), running(2, 391, Some(390)));
+    }
+
+    #[test]
+    fn sigterm_proves_an_exit_only_well_within_the_deletions_own_grace_period() {
+        let metadata = json!({"deletionTimestamp": "2026-01-01T00:00:30Z", "deletionGracePeriodSeconds": 30});
+        let pod = serde_json::from_value(json!({"metadata": metadata})).unwrap();
+        let proves = |hook, now| {
+            let [hook, now] = [hook, now].map(SignedDuration::from_secs);
+            proves_exit(&pod, now - hook, TIME.parse::<Timestamp>().unwrap() + now)
+        };
+        assert_eq!([proves(0, 3), proves(1, 27), proves(0, 30), proves(-5, 3)], [true, true, false, false]);
+    }
+
+    #[test]
+    fn a_readiness_gate_is_not_taken_for_a_silent_node() {
+        let is_cut_off = |reason: Option<&str>| {
+            let ready = json!({"type": "Ready", "status": "False", "reason": reason, "lastTransitionTime": TIME});
+            let status =
+                json!({"startTime": TIME, "conditions": [ready, {"type": "ContainersReady", "status": "True"}]});
+            cut_off(&serde_json::from_value(status).unwrap()).is_some()
+        };
+        assert_eq!([is_cut_off(None), is_cut_off(Some("ReadinessGatesNotReady"))], [true, false]);
     }
 
     #[test]

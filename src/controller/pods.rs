@@ -58,7 +58,6 @@ struct Owned {
 
 struct Entry {
     pod: plan::Pod,
-    /// Of a pod with a relay.
     sidecar: Option<Box<Sidecar>>,
     version: u64,
     seen: Instant,
@@ -90,6 +89,14 @@ impl Pods {
         pods
     }
 
+    pub fn most_nodes_are_lost(&self) -> bool {
+        let cache = self.cache();
+        plan::most_nodes_are_lost(
+            cache.by_owner.values().flat_map(|it| it.pods.values()).map(|it| &it.pod),
+            clock::now(),
+        )
+    }
+
     pub fn changes(&self, owner: &Owner) -> Arc<Notify> {
         self.cache().by_owner.entry(owner.clone()).or_default().changed.clone()
     }
@@ -114,7 +121,7 @@ impl Pods {
         let view = pod_view::view(pod, gone).filter(|_| claimed.as_ref() == Some(&owner));
         let owned = cache.by_owner.entry(owner.clone()).or_default();
         let known = owned.pods.get(&uid);
-        let sidecar = view.as_ref().and_then(|view| view.relay.as_ref()).and_then(|_| Sidecar::of(pod)).map(Box::new);
+        let sidecar = view.as_ref().and_then(|_| Sidecar::of(pod)).map(Box::new);
         let sidecar = sidecar.or_else(|| known?.sidecar.clone());
         let mut pod = match (known, view) {
             (Some(known), _) if known.version > version || (known.pod.gone && known.version == version) => {
@@ -124,7 +131,7 @@ impl Pods {
             (Some(known), None) => plan::Pod { life: Life::Disowned, gone, ..known.pod.clone() },
             (None, None) => return,
         };
-        pod.relay = known.and_then(|known| known.pod.relay.clone()).or(pod.relay);
+        pod.heard = known.map(|known| known.pod.heard.clone()).unwrap_or_default();
         if known.is_none_or(|known| known.pod != pod) {
             owned.changed.notify_one();
         }
@@ -140,14 +147,14 @@ impl Pods {
         entry.sidecar.as_deref().cloned()
     }
 
-    /// Takes in what a pod's relay has said.
-    pub fn hear(&self, owner: &Owner, uid: &str, change: impl FnOnce(&mut plan::RelayState)) {
+    /// Takes in what a pod's sidecar has said.
+    pub fn hear(&self, owner: &Owner, uid: &str, change: impl FnOnce(&mut plan::Heard)) {
         let mut cache = self.cache();
         let Some(Owned { pods, changed }) = cache.by_owner.get_mut(owner) else { return };
-        let Some(relay) = pods.get_mut(uid).and_then(|entry| entry.pod.relay.as_mut()) else { return };
-        let before = relay.clone();
-        change(relay);
-        if *relay != before {
+        let Some(heard) = pods.get_mut(uid).map(|entry| &mut entry.pod.heard) else { return };
+        let before = heard.clone();
+        change(heard);
+        if *heard != before {
             changed.notify_one();
         }
     }

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper::{Request, StatusCode, client::conn::http1};
 use hyper_util::rt::TokioIo;
+use jiff::SignedDuration;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use tokio::{net::TcpStream, time::timeout};
@@ -13,11 +14,19 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::pod_view;
 use crate::api::{GATE_CONTAINER, RELAY_CONTAINER};
-use crate::{gate_contract as gate, relay_contract as relay, render::SidecarSettings};
+use crate::{gate_contract as gate, hold, relay_contract as relay, render::SidecarSettings};
 
 /// By then the annotation has said go.
 const PATIENCE: Duration = Duration::from_secs(2);
+const PING_PATIENCE: Duration = Duration::from_secs(1);
 const LONGEST_REPLY: usize = 256 << 10;
+
+pub enum Closed {
+    /// A relay's word.
+    Surely,
+    /// A gate's, which has had SIGTERM.
+    IfInTime { since_hook: SignedDuration },
+}
 
 #[derive(Clone, Debug)]
 pub struct Sidecar {
@@ -40,9 +49,30 @@ impl Sidecar {
         })
     }
 
-    /// Waits until the relay of the pod with this UID has closed. `false` proves nothing.
-    pub async fn await_closed(&self, uid: &str) -> bool {
-        self.get(&format!("{}{}", relay::CLOSED_PATH, self.ticket_hash)).await.is_some_and(|body| body == uid)
+    /// Waits until the pod with this UID has closed. `None` proves nothing.
+    pub async fn await_closed(&self, uid: &str) -> Option<Closed> {
+        let body = self.get(&format!("{}{}", gate::CLOSED_PATH, self.ticket_hash)).await?;
+        match std::str::from_utf8(&body).ok()?.strip_prefix(uid)? {
+            "" => Some(Closed::Surely),
+            millis => Some(Closed::IfInTime { since_hook: SignedDuration::from_millis(millis.trim().parse().ok()?) }),
+        }
+    }
+
+    pub async fn hold(&self) {
+        self.tell(hold::HOLD_PATH).await;
+    }
+
+    /// Returns whether it has heard.
+    pub async fn release(&self) -> bool {
+        self.tell(hold::RELEASE_PATH).await
+    }
+
+    pub async fn answers(&self) -> bool {
+        timeout(PING_PATIENCE, self.call(relay::READY_PATH)).await.is_ok_and(|reply| reply.is_some())
+    }
+
+    async fn tell(&self, path: &str) -> bool {
+        timeout(PATIENCE, self.get(&format!("{path}{}", self.ticket_hash))).await.is_ok_and(|reply| reply.is_some())
     }
 
     pub async fn relay_status(&self) -> Option<relay::Status> {
@@ -50,12 +80,16 @@ impl Sidecar {
     }
 
     async fn get(&self, path: &str) -> Option<Bytes> {
+        self.call(path).await.filter(|(status, _)| *status == StatusCode::OK).map(|(_, body)| body)
+    }
+
+    async fn call(&self, path: &str) -> Option<(StatusCode, Bytes)> {
         let stream = timeout(PATIENCE, TcpStream::connect(self.address)).await.ok()?.ok()?;
         let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await.ok()?;
         let _driver = AbortOnDropHandle::new(tokio::spawn(connection));
         let request = Request::get(path).header("host", self.address.to_string()).body(Empty::<Bytes>::new()).ok()?;
-        let reply = sender.send_request(request).await.ok().filter(|reply| reply.status() == StatusCode::OK)?;
-        Some(Limited::new(reply.into_body(), LONGEST_REPLY).collect().await.ok()?.to_bytes())
+        let reply = sender.send_request(request).await.ok()?;
+        Some((reply.status(), Limited::new(reply.into_body(), LONGEST_REPLY).collect().await.ok()?.to_bytes()))
     }
 }
 

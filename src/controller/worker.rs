@@ -20,6 +20,7 @@ use super::{
     budget::Budget,
     dry_run::DryRun,
     events::{Events, failure, newly_stalled},
+    handovers::Handovers,
     history::History,
     kubernetes::{Error, Namespace},
     latest::Latest,
@@ -81,6 +82,7 @@ struct Worker<'a> {
     claim: Claim,
     events: Events,
     relays: Relays,
+    handovers: Handovers,
 }
 
 enum Pace {
@@ -113,6 +115,7 @@ impl<'a> Worker<'a> {
             claim: operator.rivals.claim(group),
             events: Events::default(),
             relays: Relays::default(),
+            handovers: Handovers::default(),
         }
     }
 
@@ -199,7 +202,6 @@ impl<'a> Worker<'a> {
         }
         let fallback = self.history.fallback(group, stable.as_deref());
         let (pods, additional_groups) = (self.observe_pods(&stored).await?, self.sources.additional());
-        self.relays.await_closing(operator, &self.owner, &pods);
         self.relays.ask(operator, &self.owner, &pods);
         let mut orphans = operator.pods.of(&orphanage(self.namespace.name.clone(), &group.name_any()));
         orphans.retain(|pod| pod.life != Life::Disowned && self.identity.of_predecessor(&pod.name).is_some());
@@ -219,6 +221,11 @@ impl<'a> Worker<'a> {
             deleted,
             first_unused_seat: self.history.first_unused_seat.unwrap_or(0),
             has_turn: std::mem::take(&mut self.has_turn),
+            most_nodes_are_lost: pods
+                .iter()
+                .any(|pod| pod.cut_off.or(pod.heard.silent).is_some_and(|it| it <= clock::now()))
+                && operator.pods.most_nodes_are_lost(),
+            rival_budgets: &self.budget.rivals,
             pods: &pods,
             orphans: &orphans,
             snapshot: self.sources.own.snapshot.as_deref(),
@@ -233,6 +240,7 @@ impl<'a> Worker<'a> {
         let now = clock::now();
         let mut decide = || plan::plan(&observation, &mut self.memory, now);
         let plan = if pods.len() > MANY_PODS { tokio::task::block_in_place(decide) } else { decide() };
+        self.handovers.follow(operator, &self.owner, &pods, &plan.holds);
         let status =
             render::status(&group.name_any(), group.metadata.generation.unwrap_or(0), &observation, &plan, now);
         let status = Status { operator: Some(operator.address()), ..status };
@@ -278,7 +286,6 @@ impl<'a> Worker<'a> {
                 kafka: &self.sources,
             };
             notes.extend(actor.perform(&plan.actions, &mut self.memory).await);
-            self.relays.await_closing(operator, &self.owner, &operator.pods.of(&self.owner));
         }
         match plan.rescale {
             Some(rescale) => notes.extend(self.rescale(rescale).await),

@@ -13,7 +13,7 @@ pub const FOLDER_VARIABLE: &str = "GATE_FOLDER";
 pub const GO_FILE_VARIABLE: &str = "GATE_GO_FILE";
 pub const POD_UID_VARIABLE: &str = "GATE_POD_UID";
 pub const INSTANCE_ID_VARIABLE: &str = "GATE_INSTANCE_ID";
-/// Where the kubelet and the operator call. Any path but the two below is the readiness probe.
+/// Where the kubelet and the operator call. Any path but those below and in `hold` is the readiness probe.
 pub const PORT_VARIABLE: &str = "GATE_PORT";
 /// The hash of the pod's ticket. Whoever can read the pod sees it, and still cannot say go.
 pub const TICKET_HASH_VARIABLE: &str = "GATE_TICKET_HASH";
@@ -24,6 +24,18 @@ pub const AWAIT_PIPES: &str = "await-pipes";
 pub const GO_PATH: &str = "/go/";
 /// Followed by the ticket's hash: the `preStop` hook.
 pub const STOP_PATH: &str = "/stop/";
+
+/// Followed by the ticket's hash: a long poll, which is answered at SIGTERM with the pod's UID, a space, and the
+/// milliseconds since the `preStop` hook. The kubelet sends that signal once the app has exited, or else when the grace
+/// period ends. The first release's gate does not have this.
+pub const CLOSED_PATH: &str = "/closed/";
+
+// For an app whose own `preStop` hook is a command. Each argument is followed by one more, and then by a command to run.
+
+/// With a path: the program first copies itself there.
+pub const COPY_THEN: &str = "copy-then";
+/// With a port and a path, as in `19742/hook/…`: it first waits for the answer to that.
+pub const CALL_THEN: &str = "call-then";
 
 pub fn hash(ticket: &str) -> String {
     format!("{:x}", Sha256::digest(ticket))

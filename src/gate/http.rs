@@ -5,7 +5,7 @@ use std::{
     collections::VecDeque,
     io::{self, Read, Write},
     iter,
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream},
     os::fd::AsFd,
 };
 
@@ -36,9 +36,27 @@ impl Request {
         Some(Self { path, stream })
     }
 
-    pub fn reply(mut self, ok: bool) {
-        let status = if ok { "200 OK" } else { "503 Service Unavailable" };
-        let _ = self.stream.write_all(format!("HTTP/1.0 {status}\r\nContent-Length: 0\r\n\r\n").as_bytes());
+    /// The address at which it reached us.
+    pub fn called(&self) -> Option<IpAddr> {
+        Some(self.stream.local_addr().ok()?.ip())
+    }
+
+    pub fn reply(self, ok: bool) {
+        self.send(if ok { "200 OK" } else { "503 Service Unavailable" }, "");
+    }
+
+    pub fn say(self, body: &str) {
+        self.send("200 OK", body);
+    }
+
+    pub fn redirect(self, location: &str) {
+        self.send(&format!("307 Temporary Redirect\r\nLocation: {location}"), "");
+    }
+
+    fn send(mut self, head: &str, body: &str) {
+        let _ = self
+            .stream
+            .write_all(format!("HTTP/1.0 {head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes());
     }
 }
 

@@ -4,8 +4,11 @@
 //! a reader waits, and for good after go.
 
 mod contract;
+mod hold;
+mod hooks;
 mod http;
 mod pipes;
+mod stopping;
 
 use std::{
     env, fs,
@@ -23,25 +26,39 @@ use nix::sys::{
     stat::{Mode, umask},
 };
 
-use self::pipes::Pipes;
+use self::{pipes::Pipes, stopping::Stopping};
 
 /// Polling needs none of the node's inotify instances, and it ends with the wait.
 const TICK: Duration = Duration::from_millis(10);
 const STARTED_MARK: &str = ".started";
 
 fn main() -> ExitCode {
-    let outcome =
-        variable(contract::FOLDER_VARIABLE).map(PathBuf::from).and_then(|folder| match env::args().nth(1).as_deref() {
-            None => run(&folder),
-            Some(contract::AWAIT_PIPES) => {
-                while !folder.join(STARTED_MARK).exists() {
-                    thread::sleep(TICK);
-                }
-                Ok(())
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    obey(&arguments).map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
+}
+
+fn obey(arguments: &[String]) -> io::Result<()> {
+    let folder = || variable(contract::FOLDER_VARIABLE).map(PathBuf::from);
+    match arguments {
+        [] => run(&folder()?),
+        [verb] if verb == contract::AWAIT_PIPES => {
+            let mark = folder()?.join(STARTED_MARK);
+            while !mark.exists() {
+                thread::sleep(TICK);
             }
-            Some(other) => Err(Error::other(format!("unknown argument {other:?}"))),
-        });
-    outcome.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
+            Ok(())
+        }
+        [verb, path, command @ ..] if verb == contract::COPY_THEN => {
+            hooks::copy_self(Path::new(path))?;
+            Err(hooks::become_command(command))
+        }
+        [verb, target, command @ ..] if verb == contract::CALL_THEN => {
+            // The app's own hook runs whatever has become of the sidecar.
+            let _ = hooks::call(target);
+            Err(hooks::become_command(command))
+        }
+        [other, ..] => Err(Error::other(format!("unknown argument {other:?}"))),
+    }
 }
 
 fn fail(error: &Error) -> ! {
@@ -69,7 +86,8 @@ fn run(folder: &Path) -> io::Result<()> {
     signals.thread_block()?;
 
     // The UID keeps a copy of this pod, made by a restore, from inheriting its go.
-    let is_go = move || fs::read_to_string(&go_file).is_ok_and(|text| text == uid);
+    let own_uid = uid.clone();
+    let is_go = move || fs::read_to_string(&go_file).is_ok_and(|text| text == own_uid);
     let pipes = Arc::new(Pipes::new(folder));
     if is_go() {
         pipes.answer(Some(&id))?;
@@ -81,7 +99,9 @@ fn run(folder: &Path) -> io::Result<()> {
     fs::write(folder.join(STARTED_MARK), "")?;
 
     let (for_calls, for_go, id_for_calls) = (pipes.clone(), pipes.clone(), id.clone());
-    spawn(move || serve(&listener, &for_calls, &id_for_calls, &ticket_hash));
+    let stopping = Stopping::default();
+    let stopping_for_calls = stopping.clone();
+    spawn(move || serve(&listener, &for_calls, &stopping_for_calls, &id_for_calls, &ticket_hash));
     spawn(move || {
         while for_go.is_waiting() {
             if is_go() {
@@ -92,25 +112,29 @@ fn run(folder: &Path) -> io::Result<()> {
         Ok(())
     });
     signals.wait()?;
+    stopping.report_exit(&uid);
     pipes.answer(None).map(drop)
 }
 
-fn serve(listener: &TcpListener, pipes: &Pipes, id: &str, ticket_hash: &str) -> io::Result<()> {
+fn serve(listener: &TcpListener, pipes: &Pipes, stopping: &Stopping, id: &str, ticket_hash: &str) -> io::Result<()> {
     for request in http::requests(listener) {
-        if request.path.strip_prefix(contract::STOP_PATH) == Some(ticket_hash) {
-            // A JVM that is stopping may still join, and with the id it would fence the holder.
-            pipes.answer(None)?;
-            request.reply(true);
-            // The kubelet would stop the gate only after the app has exited, which would add to every handover's pause.
-            if pipes.is_ready() {
-                process::exit(0);
+        match request.path.strip_suffix(ticket_hash) {
+            Some(contract::STOP_PATH) => {
+                // A JVM that is stopping may still join, and with the id it would fence the holder.
+                pipes.answer(None)?;
+                stopping.begin();
+                request.reply(true);
             }
-            continue;
+            Some(contract::CLOSED_PATH) => stopping.listen(request),
+            Some(hold::HOOK_PATH) => stopping.hold(request, !pipes.is_waiting() && pipes.is_ready()),
+            _ if stopping.hear(&request.path, ticket_hash) => request.reply(true),
+            _ => {
+                if request.path.strip_prefix(contract::GO_PATH).is_some_and(|it| contract::hash(it) == ticket_hash) {
+                    go(pipes, id, "ticket")?;
+                }
+                request.reply(pipes.is_ready());
+            }
         }
-        if request.path.strip_prefix(contract::GO_PATH).is_some_and(|ticket| contract::hash(ticket) == ticket_hash) {
-            go(pipes, id, "ticket")?;
-        }
-        request.reply(pipes.is_ready());
     }
     Ok(())
 }

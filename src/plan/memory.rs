@@ -8,7 +8,7 @@ use super::diagnosis::{Diagnosis, Intent};
 use super::membership::{Commits, Count, Sightings};
 use super::model::{Action, Calls, Outcome, Pod, Size, Steady, fresh};
 use super::{effects::replicas::Foreign, effects::workload::Writes, report, sizing::Sizing};
-use crate::api::{Cause, Problem, Seat, View};
+use crate::api::{Cause, Phase, Problem, Seat, View};
 use crate::group::snapshot::Snapshot;
 
 /// A plan adds to what has been seen, which stays true whatever becomes of the plan. It changes nothing else here.
@@ -49,6 +49,9 @@ impl Memory {
         let is_seated = |pod: &String| seats.iter().any(|seat| seat.pod == *pod);
         self.calls.creations.retain(|pod, _| is_seated(pod));
         self.calls.cleared_crashes.retain(|pod, _| is_seated(pod));
+        let wants_pod =
+            |seat: &Seat| seat.successor.is_some() || matches!(seat.phase, Phase::Pending | Phase::Starting);
+        self.calls.over_quota.take_if(|_| !seats.iter().any(wants_pod));
     }
 
     pub fn record(&mut self, action: &Action, outcome: &Outcome, now: Timestamp) {

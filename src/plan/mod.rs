@@ -23,9 +23,10 @@ mod tests;
 #[cfg(test)]
 pub use self::memory::Decided;
 pub use self::model::{
-    Action, AdditionalGroup, COMMITS_KEPT, Condition, FROZEN, Fallback, Gate, Life, Note, Observation, Outcome, Pod,
-    Reason, Refusal, RelayReport, RelayState, UNCHECKED, Witness, Workload, count, passed, some_of,
+    Action, AdditionalGroup, COMMITS_KEPT, Condition, Crowding, FROZEN, Fallback, Gate, Heard, Life, Note, Observation,
+    Outcome, Pod, Reason, Refusal, RelayReport, UNCHECKED, Witness, Workload, count, deadlines::UNCLAIMED_POD,
+    most_nodes_are_lost, passed, some_of,
 };
 pub use self::pass::{Plan, plan};
-pub use self::report::{Report, is_pause};
+pub use self::report::{Report, evictable, is_pause};
 pub use self::{effects::workload::Rescale, memory::Memory, seat::stable_revision};

@@ -27,6 +27,8 @@ pub struct Plan {
     pub stable_revision: Option<String>,
     pub rollout: Option<RolloutStatus>,
     pub actions: Vec<Action>,
+    /// The stopping pods that are to go on consuming. Saying so, or not, needs no stored status.
+    pub holds: Vec<String>,
     /// A stray pod is due to be replaced, once all groups' shared limit allows it.
     pub wants_turn: bool,
     pub notes: Vec<Note>,
@@ -83,6 +85,8 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         notes.extend(write.note.into_iter().chain(seats.take_notes()).chain(why));
     }
 
+    let holds = observation.freeze.is_none().then(|| effects::holds::holds(&seats, &members, &actions));
+
     let is_resizing =
         step.is_some() || seen.sizing.smaller.is_set() || target.as_ref().is_some_and(|size| size.pods != seats.size());
     notes.extend(seen.diagnosis.advise(&seats, &members, &shape, is_resizing));
@@ -106,6 +110,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         stable_revision: seats.stable().map(Into::into),
         seats: seats.into_vec(),
         actions,
+        holds: holds.unwrap_or_default(),
         wants_turn,
         notes,
         report,

@@ -1,31 +1,43 @@
 //! The port on which the kubelet and the operator call. `contract` lists its paths.
 
-use std::{cell::OnceCell, convert::Infallible, pin::pin, rc::Rc, time::Duration};
+use std::{
+    cell::OnceCell,
+    pin::pin,
+    rc::Rc,
+    time::{Duration, Instant},
+};
 
 use http_body_util::Full;
 use hyper::{Request, Response, StatusCode, body::Bytes, header, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::net::TcpStream;
+use tokio::{net::TcpStream, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{connection::Context, seat::Seat};
+use crate::hold::{HOOK_PATH, OwnHook};
 use crate::relay_contract::{self as contract, Status};
 
 const SILENT_CLIENT: Duration = Duration::from_secs(5);
+const TICK: Duration = Duration::from_millis(10);
 /// The least that hyper allows.
 const LONGEST_REQUEST: usize = 8192;
 
 /// One request for each connection. If that has not come when the connection is `crowded_out`, it is closed.
 pub async fn serve(context: Rc<Context>, stream: TcpStream, crowded_out: CancellationToken) {
-    let (context, owed) = (&*context, &OnceCell::new());
+    let (context, owed, called) = (&*context, &OnceCell::new(), stream.local_addr().ok());
     let service = service_fn(|request: Request<_>| async move {
         // The relay does not exit before the answer has been written.
         owed.get_or_init(|| context.unfinished.token());
+        if request.uri().path().strip_prefix(HOOK_PATH) == Some(&context.settings.ticket_hash) {
+            let own = hold_hook(context).await;
+            return match called.and_then(|called| own.location(called.ip())) {
+                Some(url) => Response::builder().status(StatusCode::TEMPORARY_REDIRECT).header(header::LOCATION, url),
+                None => Response::builder(),
+            }
+            .body(Full::default());
+        }
         let (status, kind, body) = answer(context, request.uri().path()).await;
-        let mut response = Response::new(Full::<Bytes>::from(body));
-        *response.status_mut() = status;
-        response.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static(kind));
-        Ok::<_, Infallible>(response)
+        Response::builder().status(status).header(header::CONTENT_TYPE, kind).body(Full::<Bytes>::from(body))
     });
     let mut server = http1::Builder::new();
     server.keep_alive(false).max_buf_size(LONGEST_REQUEST).timer(TokioTimer::new()).header_read_timeout(SILENT_CLIENT);
@@ -34,6 +46,15 @@ pub async fn serve(context: Rc<Context>, stream: TcpStream, crowded_out: Cancell
     if crowded_out.run_until_cancelled(&mut connection).await.is_none() && owed.get().is_some() {
         let _ = connection.await;
     }
+}
+
+async fn hold_hook(Context { seat, hold, .. }: &Context) -> OwnHook {
+    let (began, own) = (Instant::now(), OwnHook::from_variables());
+    while seat.look().has_go() && hold.get().keeps(began, Instant::now()) {
+        sleep(TICK).await;
+    }
+    sleep(own.sleep).await;
+    own
 }
 
 async fn answer(context: &Context, path: &str) -> (StatusCode, &'static str, String) {
@@ -63,6 +84,10 @@ async fn answer(context: &Context, path: &str) -> (StatusCode, &'static str, Str
             }
             false => text(StatusCode::INTERNAL_SERVER_ERROR, "the relay cannot save that it has closed; see its log\n"),
         },
+        _ if let Some(hold) = context.hold.get().after(path, &settings.ticket_hash, Instant::now()) => {
+            context.hold.set(hold);
+            text(StatusCode::OK, "")
+        }
         _ => text(StatusCode::NOT_FOUND, ""),
     }
 }

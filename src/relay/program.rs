@@ -79,6 +79,7 @@ async fn serve(settings: Settings) -> anyhow::Result<()> {
         upstream: Upstream::new(&settings, log.clone()).await?,
         ports: Ports::open(&settings, opened, log.clone())?,
         seat: SharedSeat::open(&settings, log.clone())?,
+        hold: Cell::default(),
         memory: Memory::default(),
         connections: TaskTracker::new(),
         unfinished: TaskTracker::new(),

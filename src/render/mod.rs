@@ -3,7 +3,9 @@
 mod conditions;
 mod frameworks;
 mod gate;
+mod hook;
 mod list;
+mod placement;
 mod pod;
 mod relay;
 mod settings;

@@ -5,12 +5,17 @@ use kube::{Resource, ResourceExt};
 use serde_json::{Map, Value, json};
 
 use super::sidecar::{self, SidecarSettings};
-use super::{gate, list::list, relay, settings::Seated, variables::variables};
+use super::{gate, hook, list::list, placement, relay, settings::Seated, variables::variables};
 use crate::api::{self, ConsumerGroup, Handover, Identity, Spec};
 use crate::gate_contract;
 
 /// Without it, the Cluster Autoscaler never drains a node that runs a pod of a controller it does not know.
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+
+/// Spreading rules that were written for a Deployment tell its revisions apart by this.
+const TEMPLATE_HASH: &str = "pod-template-hash";
+/// The operator and the kubelet call a sidecar from outside the mesh.
+const LINKERD_SKIPS: &str = "config.linkerd.io/skip-inbound-ports";
 
 /// All that a revision's pods are made from.
 #[derive(Clone, Copy)]
@@ -29,8 +34,9 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
     let template = &spec.template.as_ref()?.0;
     let mut pod_spec = template.get("spec")?.as_object()?.clone();
     let is_consumer =
-        |container: &&mut Value| spec.consumer.container.as_ref().is_none_or(|name| container["name"] == **name);
-    let container = pod_spec.get_mut("containers")?.as_array_mut()?.iter_mut().find(is_consumer)?;
+        |container: &Value| spec.consumer.container.as_ref().is_none_or(|name| container["name"] == **name);
+    let consumer = pod_spec.get("containers")?.as_array()?.iter().position(is_consumer)?;
+    let container = &mut pod_spec["containers"][consumer];
     let as_given = container.clone();
     let container = container.as_object_mut()?;
     let seated = Seated {
@@ -49,17 +55,27 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
         gate::add(&mut pod_spec, &as_given, sidecars, &seated);
     }
     relay::add(&mut pod_spec, &as_given, sidecars, spec, &seated);
+    let is_warm = spec.handover() == Handover::Warm;
+    let prompt_grace = is_warm.then(|| hook::add(&mut pod_spec, consumer, seated.ticket_hash)).flatten();
+    placement::spread(&mut pod_spec, &json!({api::GROUP_LABEL: group_name, api::REVISION_LABEL: spec.revision()}));
 
     let from_template = |field: &str| template["metadata"][field].as_object().cloned().unwrap_or_default();
     let mut labels = from_template("labels");
     labels.insert(api::GROUP_LABEL.into(), json!(group_name));
     labels.insert(api::SEAT_LABEL.into(), json!(seat.to_string()));
     labels.insert(api::REVISION_LABEL.into(), json!(spec.revision()));
+    labels.insert(TEMPLATE_HASH.into(), json!(spec.revision()));
     let mut annotations = from_template("annotations");
     annotations.entry(SAFE_TO_EVICT).or_insert(json!("true"));
     annotations.insert(api::HANDOVER_ANNOTATION.into(), json!(spec.handover()));
     annotations.insert(api::CONTAINER_ANNOTATION.into(), as_given["name"].clone());
     annotations.extend(spec.consumer.assignor.map(|assignor| (api::ASSIGNOR_ANNOTATION.into(), json!(assignor))));
+    annotations.extend(prompt_grace.map(|seconds| (api::PROMPT_GRACE_ANNOTATION.into(), json!(seconds.to_string()))));
+    if is_warm || spec.consumer.relay.is_some() {
+        let port = sidecar::port(&pod_spec)?;
+        let own = annotations.get(LINKERD_SKIPS).and_then(Value::as_str).filter(|ports| !ports.trim().is_empty());
+        annotations.insert(LINKERD_SKIPS.into(), json!(own.map_or(port.to_string(), |own| format!("{own},{port}"))));
+    }
     Some(json!({
         "apiVersion": "v1",
         "kind": "Pod",
@@ -190,6 +206,24 @@ mod tests {
             let has = |name: &str| sidecar["env"].to_string().contains(name);
             assert_eq!((has("RELAY_INSTANCE_ID"), has("RELAY_GO_FILE")), (handover != "Surge", handover == "Warm"));
         }
+    }
+
+    #[test]
+    fn pods_spread_by_revision_and_a_mesh_leaves_the_sidecars_port_alone() {
+        let pod = rendered(json!({"rollout": {"handover": "Warm"}}));
+        let (labels, spread) = (&pod["metadata"]["labels"], &pod["spec"]["topologySpreadConstraints"][0]);
+        assert_eq!(labels[TEMPLATE_HASH], labels[api::REVISION_LABEL]);
+        assert_eq!(spread["labelSelector"]["matchLabels"][api::REVISION_LABEL], labels[TEMPLATE_HASH]);
+        assert_eq!(pod["metadata"]["annotations"][LINKERD_SKIPS], "19743");
+        let mut own = json!({"affinity": {"podAntiAffinity": {}}});
+        placement::spread(own.as_object_mut().unwrap(), labels);
+        assert_eq!(own, json!({"affinity": {"podAntiAffinity": {}}}));
+    }
+
+    #[test]
+    fn a_sidecar_names_a_seccomp_profile_only_if_the_app_does() {
+        let pod = rendered(json!({"rollout": {"handover": "Warm"}}));
+        assert_eq!(pod["spec"]["initContainers"][0]["securityContext"].get("seccompProfile"), None);
     }
 
     #[test]

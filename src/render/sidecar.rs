@@ -67,15 +67,24 @@ impl Sidecar<'_> {
                 "allowPrivilegeEscalation": false,
                 "readOnlyRootFilesystem": true,
                 "capabilities": {"drop": ["ALL"]},
-                "seccompProfile": {"type": "RuntimeDefault"},
             },
         });
+        // Pod Security's restricted level asks for one, of the pod or of each container. OpenShift's anyuid refuses any.
+        let mut apps = pod.get("containers").and_then(Value::as_array).into_iter().flatten();
+        if apps.any(|app| app["securityContext"]["seccompProfile"].is_object()) {
+            container["securityContext"]["seccompProfile"] = json!({"type": "RuntimeDefault"});
+        }
         // Otherwise the user is left open, as some platforms assign it.
         if pod.get("securityContext").is_some_and(|context| context["runAsUser"] == 0) {
             container["securityContext"]["runAsUser"] = NOBODY.into();
         }
         container
     }
+}
+
+/// Of the sidecar that was just added.
+pub fn port(pod: &Map<String, Value>) -> Option<u64> {
+    pod.get("initContainers")?.as_array()?.last()?["readinessProbe"]["httpGet"]["port"].as_u64()
 }
 
 /// The kubelet would expand `$(…)` and `$$` in a group id or a pattern.

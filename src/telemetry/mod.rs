@@ -10,6 +10,6 @@ pub use self::{
     groups::GroupSeries,
     health::Health,
     metrics::Metrics,
-    server::serve,
+    server::{serve, serve_views},
     viewers::{Requests, Viewers},
 };

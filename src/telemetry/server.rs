@@ -37,16 +37,25 @@ fn routes(metrics: Arc<Metrics>, health: Arc<Health>, viewers: Viewers, ready: w
     let liveness = move || async move {
         health.fault().map_or(Ok("ok\n"), |fault| Err((StatusCode::SERVICE_UNAVAILABLE, fault + "\n")))
     };
+    Router::new()
+        .route("/metrics", get(scrape))
+        .route("/healthz", get(liveness))
+        .route("/readyz", get(readiness))
+        .merge(view_routes(viewers))
+}
+
+/// A port that shows a group only to those who know its UID, and so can be open to every tenant.
+pub async fn serve_views(listener: TcpListener, viewers: Viewers) -> std::io::Result<()> {
+    axum::serve(listener, view_routes(viewers)).await
+}
+
+fn view_routes(viewers: Viewers) -> Router {
     let view = move |Path(uid): Path<String>| async move {
         let json = viewers.ask(&uid).await.and_then(|view| serde_json::to_string(&view).ok());
         let json = json.ok_or((StatusCode::NOT_FOUND, "this replica does not attend to that group\n"));
         json.map(|json| ([(header::CONTENT_TYPE, "application/json")], json))
     };
-    Router::new()
-        .route("/metrics", get(scrape))
-        .route("/healthz", get(liveness))
-        .route("/readyz", get(readiness))
-        .route("/groups/{uid}", get(view))
+    Router::new().route("/groups/{uid}", get(view))
 }
 
 #[cfg(test)]

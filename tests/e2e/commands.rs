@@ -55,7 +55,11 @@ fn status_is_live_and_rollout_status_gives_a_pipeline_its_answer() {
 
     scene.kubectl(&["create", "rolebinding", "reader", "--clusterrole=view", "--user=reader"]).run();
     let page = eventually("a reader is let in", || plugin(&["status", name, "--as=reader"]).try_run());
-    assert!(page.contains("statusViewers") && page.contains("2 desired"), "{page}");
+    assert!(page.contains(pods[0].name()) && page.contains("2 desired"), "{page}");
+    for port in ["http", "groups"] {
+        let metrics = format!("/api/v1/namespaces/evenkeel/services/evenkeel:{port}/proxy/metrics");
+        assert!(scene.kubectl(&["get", "--raw", &metrics, "--as=reader"]).try_run().is_err(), "{port}");
+    }
 
     scene.patch(scene.with_image("localhost/missing:1"));
     assert!(plugin(&["rollout", "status", name, "--timeout=1s"]).try_run().unwrap_err().contains("the time is up"));

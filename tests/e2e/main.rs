@@ -18,6 +18,7 @@ mod lab;
 mod lag;
 mod manual;
 mod moving;
+mod nodes;
 mod plain_relay;
 mod pods;
 mod reading;

@@ -161,7 +161,7 @@ fn new_values_and_an_uninstall_restart_no_consumer() {
     scene.run_on(&topic, json!({"rollout": {"handover": "Warm"}}));
     let (pods, rebalances) = (processes(&scene.await_working(2, 2)), scene.group.rebalances());
 
-    let values = json!({"podAnnotations": {"upgraded": "yes"}, "statusViewers": [{"kind": "User", "name": "reader"}]});
+    let values = json!({"podAnnotations": {"upgraded": "yes"}, "groupViewers": [], "statusViewers": [{"kind": "User", "name": "reader"}]});
     release("upgrade", &["charts/evenkeel", "--reuse-values", "--set-json", &values.to_string()]);
     operator::await_rollout();
     scene.await_status(json!({"operator": "evenkeel/evenkeel"}));

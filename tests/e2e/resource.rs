@@ -86,7 +86,11 @@ fn a_mistake_is_refused_with_its_field_and_the_fix() {
         (workload("deployment/app"), "spec.workloadRef.name", "metadata.name alone"),
         (json!({"replicas": -1}), "spec.replicas", "greater than or equal to 0"),
         (json!({"rollout": {"handover": "cold"}}), "spec.rollout.handover", r#""Cold", "Surge""#),
-        (json!({"consumer": {"framework": "Spring"}}), "spec.consumer.framework", r#""SpringBoot", "Quarkus""#),
+        (
+            json!({"consumer": {"framework": "Spring"}}),
+            "spec.consumer.framework",
+            r#""SpringBoot", "SpringCloudStream", "Quarkus""#,
+        ),
         (json!({"consumer": {"framework": "Quarkus", "membersPerPod": 2}}), "spec.consumer.membersPerPod", "to Surge"),
         (
             merged(pod(json!({"hostNetwork": true})), json!({"rollout": {"handover": "Warm"}})),

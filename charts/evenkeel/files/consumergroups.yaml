@@ -3881,7 +3881,7 @@ spec:
                 description: The assignor that the broker last showed.
                 type: string
               conditions:
-                description: Ready, Reconciling and Stalled follow kstatus. KafkaReadable, CommitsKept, PodsJoined, MembersBusy, SettingsMatch, ReplicasOwned, AbleToScale and LagOnTarget give the details.
+                description: Ready, Reconciling and Stalled follow kstatus. KafkaReadable, CommitsKept, PodsJoined, PodsEvictable, MembersBusy, SettingsMatch, ReplicasOwned, AbleToScale and LagOnTarget give the details.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -4102,6 +4102,9 @@ spec:
               rollout:
                 description: Where the rollout stands.
                 properties:
+                  coldBecause:
+                    description: 'Set if seats were handed over Cold although the handover is Warm: why a seat''s two pods could not coexist.'
+                    type: string
                   revision:
                     description: The revision that it is going to.
                     type: string

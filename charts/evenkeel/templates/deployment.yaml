@@ -52,6 +52,7 @@ spec:
             - {{ printf "--allow-aws-role=%s=%s" $namespace . | quote }}
             {{- end }}
             {{- end }}
+            - --listen-groups=0.0.0.0:8081
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
           env:
@@ -65,6 +66,8 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+            - name: groups
+              containerPort: 8081
           livenessProbe:
             httpGet:
               path: /healthz

@@ -31,7 +31,7 @@ rules:
     verbs: [list, create, update, delete]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [get, create, update, delete]
+    verbs: [get, list, create, update, delete]
   {{- with .Values.scalableApiGroups }}
   # For workloadRef.
   - apiGroups: {{ toJson . }}

@@ -1,29 +1,33 @@
-{{- with .Values.statusViewers -}}
+{{- range $port, $viewers := dict "groups" .Values.groupViewers "http" .Values.statusViewers }}
+{{- if $viewers }}
+{{- $name := printf "%s-%s" (include "evenkeel.fullname" $) (ternary "status" $port (eq $port "http")) }}
+---
 # For `evenkeel status` and `doctor`, which ask the operator through the API server.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: {{ include "evenkeel.fullname" $ }}-status
+  name: {{ $name }}
   namespace: {{ $.Release.Namespace | quote }}
   labels:
     {{- include "evenkeel.labels" $ | nindent 4 }}
 rules:
   - apiGroups: [""]
     resources: [services/proxy]
-    resourceNames: ["{{ include "evenkeel.fullname" $ }}:http"]
+    resourceNames: ["{{ include "evenkeel.fullname" $ }}:{{ $port }}"]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: {{ include "evenkeel.fullname" $ }}-status
+  name: {{ $name }}
   namespace: {{ $.Release.Namespace | quote }}
   labels:
     {{- include "evenkeel.labels" $ | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: {{ include "evenkeel.fullname" $ }}-status
+  name: {{ $name }}
 subjects:
-  {{- toYaml . | nindent 2 }}
+  {{- toYaml $viewers | nindent 2 }}
+{{- end }}
 {{- end }}

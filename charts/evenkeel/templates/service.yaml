@@ -9,3 +9,6 @@ spec:
     - name: http
       port: 8080
       targetPort: http
+    - name: groups
+      port: 8081
+      targetPort: groups

@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use anyhow::bail;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use kube::ResourceExt;
+use kube::{ResourceExt, api::ListParams};
 
 use self::check::{Check, Verdict, check, line};
 use super::{
@@ -18,9 +18,9 @@ use super::{
 };
 use crate::{
     api::{ConsumerGroup, Policy, Problem, Status, Tenant, View},
-    controller::read_secret,
+    controller::{budget, read_secret},
     kafka::{Endpoint, read_once},
-    plan::{Memory, count},
+    plan::{self, Memory, count},
 };
 
 #[derive(clap::Args)]
@@ -50,6 +50,7 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
     };
     checks.extend(kafka::checks(&group.spec, view.as_ref()));
     checks.extend(relay(&group, &status).into_iter().chain(settings(&status)));
+    checks.extend(budgets(&cluster, &group, &status).await);
     print(match args.output {
         Format::Json => serde_json::to_string_pretty(&checks)?,
         Format::Table => checks.iter().map(line).collect(),
@@ -103,6 +104,24 @@ async fn read_locally(cluster: &Cluster, group: &ConsumerGroup) -> View {
     let (outcome, now) = (read.await, Timestamp::now());
     let snapshot = outcome.as_deref().ok();
     Memory::new(now).view(&[], snapshot, outcome.as_ref().err(), snapshot.map_or(now, |snapshot| snapshot.started))
+}
+
+/// The operator looks only every few minutes, so its word counts only if the user may not look.
+async fn budgets(cluster: &Cluster, group: &ConsumerGroup, status: &Status) -> Option<Check> {
+    group.spec.template.as_ref().and(group.spec.disruption_budget.as_ref())?;
+    let overlap = match cluster.api().list(&ListParams::default()).await {
+        Ok(all) => match plan::evictable(&budget::rivals(group, &all.items)) {
+            plan::Condition::Wrong(problem) => Some(problem.message),
+            _ => None,
+        },
+        Err(_) => {
+            Some(status.condition("PodsEvictable")?).filter(|it| it.status == "False").map(|it| it.message.clone())
+        }
+    };
+    Some(match overlap {
+        Some(message) => check("Evictions", Verdict::Failed, message),
+        None => check("Evictions", Verdict::Ok, "No other disruption budget covers the pods"),
+    })
 }
 
 fn is_about_relay(condition: &Condition) -> bool {

@@ -53,7 +53,7 @@ async fn needs(cluster: &Cluster, spec: &Spec) -> Vec<Need> {
             need("", "pods", &["get", "list", "watch", "create", "delete"]),
             need("", "pods/status", &["patch"]),
             need("apps", "controllerrevisions", &["list", "create", "update", "delete"]),
-            need("policy", "poddisruptionbudgets", &["get", "create", "update", "delete"]),
+            need("policy", "poddisruptionbudgets", &["get", "list", "create", "update", "delete"]),
         ]);
     }
     // A kind that the cluster does not know shows in Stalled.

@@ -1,8 +1,8 @@
 //! Go for the pods that wait at their gates: for a successor once its holder has exited, and for new seats' pods together.
 
 use crate::api::{Handover, IdState, Phase, Seat};
-use crate::plan::model::deadlines::{KUBELET_REST, LATE_NEWCOMER};
-use crate::plan::model::{Action, Pod};
+use crate::plan::model::deadlines::{KUBELET_REST, LATE_NEWCOMER, SLOW_START};
+use crate::plan::model::{Action, Gate, Pod};
 use crate::plan::{membership::Membership, seat::Seats};
 
 pub fn say_go(seats: &Seats, members: &Membership, old_pods_clash: bool) -> Vec<Action> {
@@ -14,6 +14,11 @@ pub fn say_go(seats: &Seats, members: &Membership, old_pods_clash: bool) -> Vec<
     // The first release stored no `id`.
     let is_newcomer = |seat: &Seat| seat.id == IdState::Unused || seat.is_new();
     let (newcomers, mut released): (Vec<_>, Vec<_>) = held_back.partition(|(seat, _)| is_newcomer(seat));
+    // Its time to join counts from go, so one that is still starting gets none yet.
+    released.retain(|(seat, pod)| {
+        let has_started = pod.gate == Some(Gate::Waiting) || members.has_arrived(pod);
+        has_started || seat.id == IdState::Given || seats.passed(seat.since, SLOW_START)
+    });
     let (arrived, late): (Vec<_>, Vec<_>) = newcomers.into_iter().partition(|(_, pod)| members.has_arrived(pod));
     let about_to_be_made = |seat: &Seat| {
         is_newcomer(seat) && seat.phase == Phase::Pending && seats.next_revision(seat).handover == Handover::Warm

@@ -1,10 +1,10 @@
 //! Takes dead processes out of the group, so that no partition waits for a session timeout.
 
-use crate::api::{Handover, Phase, Seat};
+use crate::api::{Handover, IdState, Phase, Seat};
 use crate::group::names::Protocol;
 use crate::plan::membership::{Death, Membership, Own};
-use crate::plan::model::deadlines::{BLOCKED_START, LEFTOVER_IDS, PENDING_START, SLOW_EXIT, SLOW_JOIN};
-use crate::plan::model::{Action, Life, Pod, Witness};
+use crate::plan::model::deadlines::{BLOCKED_START, LEFTOVER_IDS, PENDING_START, SLOW_EXIT, SLOW_JOIN, SLOW_START};
+use crate::plan::model::{Action, Life, Witness};
 use crate::plan::seat::Seats;
 
 /// `to_pods` are the same plan's other actions.
@@ -60,7 +60,7 @@ fn step_is_over(seats: &Seats, dead: &[(&Seat, &Own)]) -> bool {
 }
 
 fn dead_since(seats: &Seats, seat: &Seat) -> jiff::Timestamp {
-    let closed = seats.pod(seat).filter(|_| seats.is_let_go(seat)).and_then(Pod::closed);
+    let closed = seats.pod(seat).filter(|_| seats.is_let_go(seat)).and_then(|pod| pod.heard.closed);
     closed.unwrap_or(seats.pod(seat).and_then(|pod| pod.last_exit).map_or(seat.since, |exit| exit.max(seat.since)))
 }
 
@@ -69,7 +69,7 @@ fn successor_is_near(seats: &Seats, members: &Membership, seat: &Seat, dead: &Ow
     let within = |deadline| !seats.passed(seat.since, deadline);
     let Some(pod) = seats.pod(seat) else {
         // A pod that is overdue is waiting for old pods to leave.
-        return seat.since <= seats.now
+        return (seat.since <= seats.now || seats.quota_lags(seat))
             && within(BLOCKED_START)
             && seats.next_revision(seat).handover != Handover::Surge;
     };
@@ -86,7 +86,10 @@ fn successor_is_near(seats: &Seats, members: &Membership, seat: &Seat, dead: &Ow
         Life::Crashed => !pod.is_crash_looping(seats.now),
         _ if members.live(seat).any(|own| seats.passed(own.seen, LEFTOVER_IDS)) => false,
         // A relay's ids change with the topics, and the rebalance that their join starts would wait for the old ones.
-        _ if pod.relay.is_some() && dead.group.is_none() && has_all_joined() => false,
+        _ if pod.has_relay && dead.group.is_none() && has_all_joined() => false,
+        _ if is_earlier_pods && seat.id != IdState::Given && pod.is_held_back() => {
+            seats.cut_off_since(pod).is_none() && within(SLOW_START)
+        }
         _ if is_earlier_pods && pod.gate.is_some() => within(SLOW_JOIN),
         _ => true,
     }

@@ -9,7 +9,7 @@ use crate::plan::seat::Seats;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Death {
-    /// Its pod is over for good, or its relay has closed.
+    /// Its pod is over for good, or has closed by its sidecar's word.
     Ended,
     /// It was in the group before its pod's consumer last exited.
     Crashed,

@@ -246,6 +246,9 @@ impl<'a> Membership<'a> {
 
     fn has_finished_starting(&self, seats: &Seats, seat: &Seat, pod: &Pod) -> bool {
         let Some(since) = pod.running_since().filter(|_| pod.is_present() && pod.is_held_back()) else { return false };
+        if seats.cut_off_since(pod).is_some() {
+            return false;
+        }
         let beside = Some(&pod.name).filter(|name| **name != seat.pod);
         let in_pod = |own: &Own| own.group.is_none() && own.beside.map(|pod| &pod.name) == beside && !own.is_dead(seat);
         let has_spare = self.untraced_spare > 0 && seats.pod(seat).is_some_and(|pod| pod.has_id);

@@ -15,21 +15,15 @@ pub enum Action {
         witness: Option<Witness>,
     },
     /// One LeaveGroup, conditional on each member id.
-    Remove {
-        group: Option<String>,
-        members: Vec<Member>,
-        witnesses: Vec<Witness>,
-    },
+    Remove { group: Option<String>, members: Vec<Member>, witnesses: Vec<Witness> },
     Stop {
         pod: String,
         uid: String,
+        /// In seconds, if not the pod's own.
+        grace: Option<u32>,
     },
     /// Tells a Warm pod's gate to give the app its id.
-    Go {
-        pod: String,
-        uid: String,
-        seat: u32,
-    },
+    Go { pod: String, uid: String, seat: u32 },
     /// Asked for once only: after a crash, nobody knows whether an earlier pod of this name is running somewhere.
     Create {
         pod: String,

@@ -21,8 +21,9 @@ pub enum Outcome {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Refusal {
-    /// A quota, a rate limit or a webhook that is down, which is no fault of the template.
+    /// A rate limit or a webhook that is down, which is no fault of the template.
     NotNow,
+    Quota,
     Template,
 }
 
@@ -41,6 +42,8 @@ pub struct Calls {
     pub failed_removal: Option<(Timestamp, String)>,
     /// Why the latest attempt to make a pod failed.
     pub failed_creation: Option<String>,
+    /// Since when every such attempt has met a full quota.
+    pub over_quota: Option<Timestamp>,
     /// By pod name: the attempts that did not succeed.
     pub creations: BTreeMap<String, Outcome>,
     /// By pod name: its restarts, and the time, when its members were first removed because it was down.
@@ -53,6 +56,8 @@ impl Calls {
         match action {
             Action::Create { pod, .. } => {
                 self.failed_creation = outcome.error().map(Into::into);
+                let is_full = matches!(outcome, Outcome::Refused(Refusal::Quota, _));
+                self.over_quota = is_full.then(|| self.over_quota.unwrap_or(now));
                 self.creations.extend(outcome.error().map(|_| (pod.clone(), outcome.clone())));
             }
             Action::Release { .. } | Action::Remove { .. } if *outcome != Outcome::Dropped => {

@@ -18,6 +18,8 @@ pub const STALE_SNAPSHOT: SignedDuration = seconds(30);
 pub const KUBELET_LAG: SignedDuration = seconds(3);
 /// A kubelet that has not reported an exit this long after the grace period is cut off.
 pub const KUBELET_SILENCE: SignedDuration = seconds(30);
+/// The API server's clock, which sets a pod's deadline, may be this far ahead of ours.
+pub const CLOCK_SLACK: SignedDuration = seconds(1);
 /// A pod's threads join one by one and other members come and go, so a count must last before it is believed.
 pub const STEADY_COUNT: SignedDuration = seconds(10);
 /// Work that has not moved for this long is stuck, and not worth reading the group faster for.
@@ -62,6 +64,20 @@ pub const STRANDED_PARTITION: SignedDuration = seconds(60);
 /// And added partitions. Clients look for those every 5 minutes, but some never do once they have returned as static members.
 pub const ADDED_PARTITION: SignedDuration = SignedDuration::from_mins(6);
 
+// Nodes and room.
+
+/// A pod is given up once its node has not answered, and it has been outside the group, both for this long.
+pub const LOST_NODE: SignedDuration = seconds(15);
+/// A kubelet that has not picked its pod up after this long is cut off too.
+pub const UNCLAIMED_POD: SignedDuration = seconds(45);
+/// A successor that has found no room beside its holder for this long, in which no seat has changed, never will.
+pub const NO_ROOM: SignedDuration = seconds(15);
+/// The same for its volume, which takes a while to attach even when it is free.
+pub const NO_VOLUME: SignedDuration = seconds(60);
+/// A quota counts a pod for a moment after its exit. For this long the next pod is asked for every `RETRY_QUOTA`.
+pub const QUOTA_LAG: SignedDuration = seconds(6);
+pub const RETRY_QUOTA: SignedDuration = seconds(1);
+
 // Removing dead members.
 
 /// Pods that leave together are removed in one request, for one rebalance, unless one is slower than this.
@@ -72,7 +88,7 @@ pub const FORCED_EXIT: SignedDuration = seconds(5);
 pub const BLOCKED_START: SignedDuration = seconds(5);
 /// So does one that is still Pending for any other reason.
 pub const PENDING_START: SignedDuration = seconds(30);
-/// And a Warm pod that has not joined this long after go.
+/// And a Warm pod that has not joined this long after go. It gets go once it has started, or after `SLOW_START`.
 pub const SLOW_JOIN: SignedDuration = seconds(20);
 /// Ids that a pod has not taken over this long after its first join are not coming back.
 pub const LEFTOVER_IDS: SignedDuration = seconds(10);

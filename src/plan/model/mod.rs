@@ -13,6 +13,6 @@ pub use self::action::{Action, Note, Reason, Size, Step, Witness};
 pub use self::calls::{Calls, Outcome, Refusal};
 pub use self::condition::{COMMITS_KEPT, Condition, FROZEN, UNCHECKED};
 pub use self::observation::{AdditionalGroup, Fallback, Observation, Workload, fresh};
-pub use self::pod::{Gate, Life, Pod, RelayReport, RelayState};
+pub use self::pod::{Crowding, Gate, Heard, Life, Pod, RelayReport, most_nodes_are_lost};
 pub use self::words::{capitalised, count, some_of};
 pub use self::{deadlines::passed, steady::Steady};

@@ -26,6 +26,8 @@ pub struct Observation<'a> {
     pub first_unused_seat: u32,
     /// The limit that all groups share allows one stray pod to be replaced: a fault that they share may look the same in each.
     pub has_turn: bool,
+    /// Of the nodes that run any group's pods. The fault is then more likely the control plane's.
+    pub most_nodes_are_lost: bool,
     /// The resource's pods in the order of their names, those that were deleted a short while ago included.
     pub pods: &'a [Pod],
     /// Pods with no owner that an earlier resource of this name made, as after a restore.
@@ -41,6 +43,8 @@ pub struct Observation<'a> {
     pub workload: Option<Workload>,
     /// Something else that sizes the same workload or group, and that we give way to.
     pub rival: Option<&'a Problem>,
+    /// Disruption budgets that cover the pods besides the resource's own.
+    pub rival_budgets: &'a [String],
     /// An admin has stopped all changes.
     pub freeze: Option<&'a Problem>,
     /// Why the spec, its workload, or a pod made from it, cannot be used.

@@ -1,9 +1,11 @@
 //! A pod, as far as it matters to its seat.
 
+use std::collections::HashMap;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::action::Action;
-use super::deadlines::{CRASH_LOOP, passed};
+use super::deadlines::{CLOCK_SLACK, CRASH_LOOP, passed, seconds};
 use crate::group::names::Assignor;
 
 /// Its times are by the API server's clock, whatever its node's says.
@@ -19,10 +21,17 @@ pub struct Pod {
     pub assignor: Option<Assignor>,
     /// Only a Warm pod has one. A relay is its own pod's gate, and the app's first join is its read.
     pub gate: Option<Gate>,
-    pub relay: Option<RelayState>,
+    pub has_relay: bool,
+    pub heard: Heard,
     pub life: Life,
     /// Once it is being deleted: when its grace period ends.
     pub deadline: Option<Timestamp>,
+    /// If its `preStop` hook can hold it: the grace period, in seconds, of a stop that needs no hold.
+    pub prompt_grace: Option<u32>,
+    pub node: Option<String>,
+    /// From when on its node counts as not answering. That may lie ahead.
+    pub cut_off: Option<Timestamp>,
+    pub crowding: Option<Crowding>,
     /// The object is no longer there.
     pub gone: bool,
     /// It was evicted or preempted.
@@ -52,11 +61,22 @@ pub enum Gate {
     Open,
 }
 
-/// What a pod's relay has told this operator.
+/// What keeps a pod from starting, of the things that another pod of its seat may be the cause of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Crowding {
+    /// The scheduler says so: a host port, anti-affinity, or a claim for one pod.
+    Placement,
+    /// It has a claim and a node, and has not begun to start. The volume may be attached to another node.
+    Volume,
+}
+
+/// What a pod's sidecar has told this operator.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct RelayState {
-    /// When it proved that no request under the seat's id is on its way from this pod, or ever will be. The app may still run.
+pub struct Heard {
+    /// When it proved that this pod is done with the seat's id: a gate by the app's exit, a relay by letting no more pass.
     pub closed: Option<Timestamp>,
+    /// It answered while its pod waited for go, and has not since this time.
+    pub silent: Option<Timestamp>,
     pub report: Option<RelayReport>,
 }
 
@@ -107,21 +127,19 @@ impl Pod {
         self.life == Life::Crashed && self.last_exit.is_some_and(|exit| passed(exit, CRASH_LOOP, now))
     }
 
-    pub fn closed(&self) -> Option<Timestamp> {
-        self.relay.as_ref()?.closed
-    }
-
-    pub fn relay_report(&self) -> Option<&RelayReport> {
-        self.relay.as_ref()?.report.as_ref()
+    /// It is being stopped, and its grace period has more left than the app's own share.
+    pub fn may_be_held(&self, now: Timestamp) -> bool {
+        let left = self.deadline.filter(|_| !self.gone).map(|deadline| deadline.duration_since(now));
+        self.prompt_grace.zip(left).is_some_and(|(own, left)| left > seconds(own) + CLOCK_SLACK)
     }
 
     /// Its app was given the id, and so may give it to two consumers.
     pub fn knows_id(&self) -> bool {
-        self.has_id && self.relay.is_none()
+        self.has_id && !self.has_relay
     }
 
     pub fn stop(&self) -> Action {
-        Action::Stop { pod: self.name.clone(), uid: self.uid.clone() }
+        Action::Stop { pod: self.name.clone(), uid: self.uid.clone(), grace: self.prompt_grace }
     }
 
     /// It has a gate, and has not been given the id.
@@ -133,4 +151,16 @@ impl Pod {
     pub fn is_present(&self) -> bool {
         self.deadline.is_none() && !self.gone && !matches!(self.life, Life::Exited | Life::Lost | Life::Disowned)
     }
+}
+
+/// Of the nodes that these pods are on. One is never most, as it may be the only one that has any.
+pub fn most_nodes_are_lost<'a>(pods: impl IntoIterator<Item = &'a Pod>, now: Timestamp) -> bool {
+    let mut is_lost = HashMap::<&str, bool>::new();
+    for (node, pod) in
+        pods.into_iter().filter(|pod| pod.is_present()).filter_map(|pod| Some((pod.node.as_deref()?, pod)))
+    {
+        *is_lost.entry(node).or_default() |= pod.cut_off.is_some_and(|since| since <= now);
+    }
+    let lost = is_lost.values().filter(|is_lost| **is_lost).count();
+    lost > 1 && 2 * lost > is_lost.len()
 }

@@ -7,3 +7,4 @@ pub mod recreate;
 pub mod repair;
 pub mod resize;
 pub mod rollout;
+mod room;

@@ -3,7 +3,8 @@
 use super::canary;
 use crate::api::{IdState, Phase, ReplaceReason, Seat, Successor};
 use crate::plan::membership::Membership;
-use crate::plan::model::{Gate, Life, Outcome, Pod, Reason, deadlines::KUBELET_SILENCE};
+use crate::plan::model::deadlines::{KUBELET_SILENCE, LOST_NODE};
+use crate::plan::model::{Gate, Life, Outcome, Pod, Reason};
 use crate::plan::seat::{Event, Proposal, Seats};
 
 pub fn follow_holders(seats: &Seats, members: &Membership) -> Vec<Proposal> {
@@ -39,6 +40,9 @@ fn follow_holder(seats: &Seats, members: &Membership, seat: &Seat, pod: &Pod) ->
         _ if pod.deadline.is_some_and(|deadline| seats.passed(deadline, KUBELET_SILENCE)) => {
             lose(seats, members, seat, "has not stopped within its grace period")
         }
+        _ if is_on_lost_node(seats, pod) && has_left_group(seats, members, seat, pod) => {
+            lose(seats, members, seat, "is outside the group, on a node that does not answer")
+        }
         _ if !seat.is_in_use() => Vec::new(),
         _ if pod.deadline.is_some() => replaced().into(),
         _ if pod.gate == Some(Gate::Broken) => replace(seat, ReplaceReason::Unhealthy, "its gate restarted").into(),
@@ -48,6 +52,18 @@ fn follow_holder(seats: &Seats, members: &Membership, seat: &Seat, pod: &Pod) ->
     let is_unproved = seats.needs_canary() && seats.successor_pod(seat).is_none_or(|pod| !members.has_arrived(pod));
     let withdrawal = (seat.is_in_use() && !pod.is_present() && is_unproved).then(|| Event::WithdrawSuccessor.to(seat));
     withdrawal.into_iter().chain(proposals).collect()
+}
+
+fn is_on_lost_node(seats: &Seats, pod: &Pod) -> bool {
+    !seats.observation.most_nodes_are_lost
+        && seats.cut_off_since(pod).is_some_and(|since| seats.passed(since, LOST_NODE))
+}
+
+/// A node may have lost only the API server. Its pods then go on working.
+fn has_left_group(seats: &Seats, members: &Membership, seat: &Seat, pod: &Pod) -> bool {
+    let is_known = pod.is_held_back() || (members.fresh.is_some() && !members.untraced.contains(&seat.number));
+    let has_lasted = members.absences.get(&pod.name).is_none_or(|since| seats.passed(*since, LOST_NODE));
+    is_known && has_lasted && members.live(seat).next().is_none()
 }
 
 pub fn replace(seat: &Seat, reason: ReplaceReason, why: &str) -> [Proposal; 2] {
@@ -74,6 +90,7 @@ pub fn follow_successors(seats: &Seats) -> Vec<Proposal> {
         let failure = match seats.successor_pod(seat) {
             None => successor.requested.then_some(None),
             Some(pod) if pod.gate == Some(Gate::Broken) => Some(Some("its gate restarted")),
+            Some(pod) if is_on_lost_node(seats, pod) => Some(Some("its node does not answer")),
             Some(pod) => (!pod.is_present()).then(|| Some(pod.disruption.as_deref().unwrap_or("it has ended"))),
         };
         if let Some(why) = why_needless(seats, seat, successor) {
@@ -81,7 +98,10 @@ pub fn follow_successors(seats: &Seats) -> Vec<Proposal> {
             proposals.push(Event::WithdrawSuccessor.to(seat));
             proposals.push(Proposal::Note(Reason::RollingPod, message));
         } else if let Some(why) = failure {
-            let again = Event::StartSuccessor(successor.revision.clone(), seats.retry_due(successor.since));
+            // A holder may be held for it, and a pod that was evicted has not failed.
+            let is_evicted = seats.successor_pod(seat).is_some_and(|pod| pod.deadline.is_some());
+            let due = if is_evicted { seats.now } else { seats.retry_due(seat, successor.since) };
+            let again = Event::StartSuccessor(successor.revision.clone(), due);
             let message = why.map(|why| format!("Replacing waiting pod {}: {why}", successor.pod));
             proposals.push(again.to(seat));
             proposals.extend(message.map(|message| Proposal::Note(Reason::ReplacingPod, message)));

@@ -4,6 +4,7 @@
 //! second seat, and retires the first once the new pod is in the group.
 
 use super::canary::{self, carries_rollout, is_there};
+use super::room;
 use crate::api::{Handover, Phase, ReplaceReason, Seat};
 use crate::plan::membership::Membership;
 use crate::plan::model::deadlines::{BUSY_NODE, KUBELET_REST, LATE_REPLACEMENT, OUTSIDE_THE_GROUP};
@@ -30,10 +31,23 @@ pub fn next_batch(seats: &Seats, members: &Membership) -> Vec<Proposal> {
     queue.sort_by_cached_key(|seat| {
         (members.is_up(seats, seat), seats.runs_stable(seat), members.partitions(seat) == 0, seat.number)
     });
+    if let Some(why) = room::lack(seats).filter(|_| warm && room > 0) {
+        return cold_batch(seats, &queue, room, why);
+    }
     let why = if seats.observation.forced { "the rollout is forced" } else { "the template or its settings changed" };
     let (mut proposals, due) = if warm { warm_batch(seats, members, &queue, room, batch) } else { (Vec::new(), queue) };
     proposals.extend(due.into_iter().take(room).flat_map(|seat| hand_over(seats, members, seat, why)));
     proposals
+}
+
+/// Every successor is withdrawn, or another seat's would take the room that a holder leaves.
+fn cold_batch(seats: &Seats, queue: &[&Seat], room: usize, why: String) -> Vec<Proposal> {
+    let withdrawals = queue.iter().map(|seat| Event::WithdrawSuccessor.to(seat));
+    let hand_over = |seat: &&Seat| {
+        let why = format!("the two pods cannot coexist ({why})");
+        [Event::Replace(ReplaceReason::Rollout).to(seat), note(seats, seat, Handover::Cold, &why)]
+    };
+    withdrawals.chain(queue.iter().take(room).flat_map(hand_over)).chain([Proposal::GoCold(why.clone())]).collect()
 }
 
 /// Keeps `batch` successors on their way. Also returns up to `room` seats whose successors are there.
@@ -124,13 +138,17 @@ fn may_start_batch(seats: &Seats, members: &Membership) -> bool {
 }
 
 fn hand_over(seats: &Seats, members: &Membership, seat: &Seat, why: &str) -> [Proposal; 2] {
-    let (handover, revision) = (seats.observation.spec.handover(), seats.revision());
+    let handover = seats.observation.spec.handover();
     let runs = seats.pod(seat).is_some_and(|pod| pod.running_since().is_some() && pod.gate != Some(Gate::Waiting));
     let surges = handover == Handover::Surge && (members.has_joined(seat) || (runs && seats.runs_stable(seat)));
     let event = if surges { Event::StartReplacement } else { Event::Replace(ReplaceReason::Rollout) };
-    let message =
-        format!("Replacing pod {} (Rollout) with revision {revision}, by a {handover:?} handover: {why}", seat.pod);
-    [event.to(seat), Proposal::Note(Reason::RollingPod, message)]
+    [event.to(seat), note(seats, seat, handover, why)]
+}
+
+fn note(seats: &Seats, seat: &Seat, handover: Handover, why: &str) -> Proposal {
+    let (pod, revision) = (&seat.pod, seats.revision());
+    let message = format!("Replacing pod {pod} (Rollout) with revision {revision}, by a {handover:?} handover: {why}");
+    Proposal::Note(Reason::RollingPod, message)
 }
 
 /// The template changed again, or was put back, before these took over.

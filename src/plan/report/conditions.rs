@@ -89,6 +89,14 @@ pub fn joined(seats: &Seats, members: &Membership) -> Condition {
     }
 }
 
+pub fn evictable(rival_budgets: &[String]) -> Condition {
+    let message = format!(
+        "Every eviction fails, as the pods are under spec.disruptionBudget and also the PodDisruptionBudget {}. Delete that, or remove the field",
+        some_of(rival_budgets)
+    );
+    if rival_budgets.is_empty() { Condition::Fine } else { Condition::wrong("BudgetsOverlap", message) }
+}
+
 pub fn busy(seats: &Seats, members: &Membership, shape: &Shape, snapshot: &Snapshot) -> Condition {
     let spec = seats.observation.spec;
     if snapshot.state != State::Stable {
@@ -191,7 +199,7 @@ fn id_problem(seats: &Seats, members: &Membership) -> Option<Condition> {
     }
     let pod = seats.iter().flat_map(|seat| seats.pods(seat)).find(|pod| {
         let long_started = pod.running_since().is_some_and(|since| seats.passed(since, SLOW_START));
-        long_started && pod.relay.is_none() && pod.gate == Some(Gate::Closed) && !members.has_arrived(pod)
+        long_started && !pod.has_relay && pod.gate == Some(Gate::Closed) && !members.has_arrived(pod)
     })?;
     let message =
         format!("Pod {} has not read its id; its log may say why. If it has finished starting: {fix}", pod.name);

@@ -6,4 +6,4 @@ mod relay;
 mod view;
 
 pub use self::progress::{Report, failing_pod, is_pause, report, rollout};
-pub use self::view::view;
+pub use self::{conditions::evictable, view::view};

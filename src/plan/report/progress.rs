@@ -19,6 +19,7 @@ pub struct Report {
     pub readable: Condition,
     pub commits_kept: Condition,
     pub joined: Condition,
+    pub evictable: Condition,
     pub busy: Condition,
     pub settings: Condition,
     pub replicas_owned: Condition,
@@ -45,7 +46,9 @@ pub fn report(
 ) -> Report {
     let with_snapshot = |find: &dyn Fn(&Snapshot) -> Condition| members.fresh.map_or(Condition::Unknown, find);
     let joined = with_snapshot(&|_| conditions::joined(seats, members));
-    let failing = seats.iter().any(|seat| seats.pods(seat).find_map(trouble).is_some() || seats.is_outdated(seat));
+    let failing = seats
+        .iter()
+        .any(|seat| seats.pods(seat).find_map(|pod| trouble(seats, pod)).is_some() || seats.is_outdated(seat));
     let none_runs = seats.size() > 0 && seats.observation.pods.iter().all(|pod| pod.running_since().is_none());
     Report {
         unfinished: unfinished(seats, members, target, unassigned)
@@ -55,6 +58,7 @@ pub fn report(
         readable: conditions::readable(seats, members),
         commits_kept: members.fresh.map_or(Condition::Unchanged, |snapshot| conditions::commits_kept(seats, snapshot)),
         joined,
+        evictable: conditions::evictable(seats.observation.rival_budgets),
         busy: with_snapshot(&|snapshot| conditions::busy(seats, members, shape, snapshot)),
         settings: relay::problem(seats, members).map_or_else(
             || with_snapshot(&|snapshot| conditions::settings(seats, members, shape, snapshot)),
@@ -72,7 +76,8 @@ pub fn rollout(seats: &Seats, shape: &Shape) -> Option<RolloutStatus> {
         None => RolloutState::Stable,
     };
     let unassigned_topics = seats.excused().map(Into::into);
-    Some(RolloutStatus { revision: seats.observation.revision?.into(), state, unassigned_topics })
+    let cold_because = seats.cold_because().map(|why| why.chars().take(LONGEST_QUOTE).collect());
+    Some(RolloutStatus { revision: seats.observation.revision?.into(), state, unassigned_topics, cold_because })
 }
 
 /// A warning of a failure that has lasted. The controller does not repeat it.
@@ -81,7 +86,9 @@ pub fn failing_pod(seats: &Seats) -> Option<Note> {
         let since = seat.successor.as_ref().filter(|next| next.pod == pod.name).map_or(seat.since, |next| next.since);
         if pod.life == Life::Crashed { pod.restarts > 0 } else { seats.passed(since, USUAL_START) }
     };
-    let trouble = seats.iter().find_map(|seat| seats.pods(seat).filter(|pod| lasts(seat, pod)).find_map(trouble))?;
+    let trouble = seats
+        .iter()
+        .find_map(|seat| seats.pods(seat).filter(|pod| lasts(seat, pod)).find_map(|pod| trouble(seats, pod)))?;
     Some(Note { reason: Reason::PodFailing, message: capitalised(&trouble) })
 }
 
@@ -115,6 +122,7 @@ fn unfinished(seats: &Seats, members: &Membership, target: Option<&Size>, unassi
 }
 
 const PAUSED: &str = "RolloutPaused";
+const LONGEST_QUOTE: usize = 500;
 
 /// The first thing that is not yet as it should be.
 fn awaited(seats: &Seats, members: &Membership, rolling: bool, unassigned: Option<&str>) -> Option<String> {
@@ -131,7 +139,7 @@ fn awaited(seats: &Seats, members: &Membership, rolling: bool, unassigned: Optio
         let doing = if pod.is_some_and(|pod| pod.running_since().is_some()) { arrival(seats) } else { "start" };
         (!pod.is_some_and(|pod| members.has_arrived(pod))).then(|| format!("waiting for pod {name} to {doing}"))
     };
-    (seats.iter().flat_map(|seat| seats.pods(seat)).find_map(trouble))
+    (seats.iter().flat_map(|seat| seats.pods(seat)).find_map(|pod| trouble(seats, pod)))
         .or_else(|| not_up.next().map(|seat| wait_for(seats, members, seat)))
         .or_else(|| unproven().filter(|_| rolling && members.settled))
         .or_else(|| seats.iter().find_map(starting_successor))
@@ -165,18 +173,24 @@ fn lacking(seats: &Seats, seat: &Seat, shortfall: Shortfall) -> String {
 }
 
 fn obstacle(seats: &Seats) -> Option<Problem> {
+    // With no quota for a successor, the seat goes Cold.
     let lacks_pod = |seat: &Seat| {
-        (!seat.is_retired() && seats.pod(seat).is_none())
-            || (seat.successor.is_some() && seats.successor_pod(seat).is_none())
+        (!seat.is_retired() && seats.pod(seat).is_none() && !seats.quota_lags(seat))
+            || (seat.successor.is_some() && seats.successor_pod(seat).is_none() && seats.calls.over_quota.is_none())
     };
     let failure = seats.calls.failed_creation.as_ref().filter(|_| seats.iter().any(lacks_pod));
     let not_created = failure.map(|why| Problem::new("PodNotCreated", format!("A pod could not be created: {why}")));
     seats.observation.refusal.filter(|refusal| refusal.reason != UNCHECKED).cloned().or(not_created)
 }
 
-fn trouble(pod: &Pod) -> Option<String> {
+fn trouble(seats: &Seats, pod: &Pod) -> Option<String> {
     let code = pod.exit_code.map(|code| format!(" with code {code}")).unwrap_or_default();
     match &pod.life {
+        _ if pod.is_present() && pod.cut_off.is_some_and(|since| since <= seats.now) => {
+            let wait =
+                if seats.observation.most_nodes_are_lost { ". Nor do most others, so it is not replaced" } else { "" };
+            Some(format!("the node of pod {}, {}, does not answer{wait}", pod.name, pod.node.as_deref()?))
+        }
         Life::Blocked(why) if pod.is_present() => Some(format!("pod {} cannot start ({why})", pod.name)),
         Life::Crashed if pod.is_present() => {
             Some(format!("the consumer in pod {} has exited{code}; its log may say why", pod.name))
@@ -189,6 +203,9 @@ fn wait_for(seats: &Seats, members: &Membership, seat: &Seat) -> String {
     let (name, pod) = (&seat.pod, seats.pod(seat));
     let gate = pod.and_then(|pod| pod.gate);
     match seat.phase {
+        Phase::Terminating if let Some(next) = seats.successor_pod(seat).filter(|next| !members.has_arrived(next)) => {
+            format!("waiting for pod {} to start, and pod {name} to exit", next.name)
+        }
         Phase::Terminating | Phase::Retiring => format!("waiting for pod {name} to exit"),
         Phase::Retired | Phase::Lost => match &seats.calls.failed_removal {
             Some((_, error)) => format!("the members of pod {name} could not be removed: {error}"),

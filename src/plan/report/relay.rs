@@ -10,13 +10,12 @@ pub const POINT_AT_RELAY: &str = "Set the app's bootstrap servers to $(EVENKEEL_
 
 pub fn problem(seats: &Seats, members: &Membership) -> Option<Problem> {
     let pods = seats.iter().flat_map(|seat| seats.pods(seat).map(move |pod| (seat, pod)));
-    let mut relayed =
-        pods.filter(|(_, pod)| pod.relay.is_some() && pod.is_present() && !seats.observation.is_outdated(pod));
+    let mut relayed = pods.filter(|(_, pod)| pod.has_relay && pod.is_present() && !seats.observation.is_outdated(pod));
     relayed.find_map(|(seat, pod)| of_pod(seats, members, seat, pod))
 }
 
 fn of_pod(seats: &Seats, members: &Membership, seat: &Seat, pod: &Pod) -> Option<Problem> {
-    let (name, report, since) = (&pod.name, pod.relay_report(), pod.running_since()?);
+    let (name, report, since) = (&pod.name, pod.heard.report.as_ref(), pod.running_since()?);
     if let Some(why) = report.and_then(|report| report.why_dynamic) {
         let message =
             format!("A consumer in pod {name} is a dynamic member, as {why}. It works, but each roll rebalances");

@@ -36,7 +36,7 @@ pub enum Event {
     Promoted,
     /// Its pod is to go, and another to take its place. Someone else may have told it to stop already.
     Replace(ReplaceReason),
-    /// Its pod has provably exited, has been closed by its relay, or is gone and never had the id.
+    /// Its pod has provably exited, has closed by its sidecar's word, or is gone and never had the id.
     Exited,
     /// Its pod is gone or cut off, and may still run.
     Lost,
@@ -58,6 +58,8 @@ pub enum Proposal {
     Stable(Option<String>),
     /// The topics for which no rebalance is to be forced.
     Excuse(Vec<String>),
+    /// Why a Warm rollout stops holders before their successors are there.
+    GoCold(String),
     /// An Event for the user.
     Note(Reason, String),
 }
@@ -138,7 +140,9 @@ fn transition(mut seat: Seat, event: Event, seats: &Seats) -> (Option<Seat>, Opt
         (Starting | Active | Terminating, Event::Exited | Event::Refused(_)) if has_replacement => {
             retire(&mut seat, Retired, now)
         }
-        (Starting | Active | Terminating, Event::Exited | Event::Refused(Refusal::NotNow)) => hand_on(&mut seat, seats),
+        (Starting | Active | Terminating, Event::Exited | Event::Refused(Refusal::NotNow | Refusal::Quota)) => {
+            hand_on(&mut seat, seats)
+        }
         (Starting | Active | Terminating, Event::Refused(Refusal::Template)) => {
             // If that was the stable revision, it can no longer start.
             seat.canary |= is_unproved && seat.revision.as_deref() == seats.stable();
@@ -185,7 +189,7 @@ fn hand_on(seat: &mut Seat, seats: &Seats) {
 
 fn next_pod_due(seat: &Seat, seats: &Seats) -> Timestamp {
     let failed = seats.pod(seat).is_none_or(|pod| pod.deadline.is_none() && pod.running_since().is_none());
-    if failed && seat.phase == Starting { seats.retry_due(seat.since) } else { seats.now }
+    if failed && seat.phase == Starting { seats.retry_due(seat, seat.since) } else { seats.now }
 }
 
 fn start_successor(seat: &mut Seat, revision: String, due: Timestamp, seats: &Seats) {
@@ -224,6 +228,7 @@ impl Seats<'_> {
                 Proposal::Seat(number, event) => self.send(number, event),
                 Proposal::Stable(revision) => self.stable = revision,
                 Proposal::Excuse(topics) => self.excused = Some(topics),
+                Proposal::GoCold(why) => self.cold_because = Some(why),
                 Proposal::Note(reason, message) => self.notes.push(Note { reason, message }),
             }
         }

@@ -16,7 +16,17 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
     let Observation { identity, status, pods, revision, .. } = *observation;
     let (all, stable) = (status.seats.clone(), stable_revision(status, pods));
     let next_number = status.next_seat.unwrap_or(observation.first_unused_seat);
-    let mut seats = Seats { observation, calls, now, all, next_number, stable, excused: None, notes: Vec::new() };
+    let mut seats = Seats {
+        observation,
+        calls,
+        now,
+        all,
+        next_number,
+        stable,
+        excused: None,
+        cold_because: None,
+        notes: Vec::new(),
+    };
     for pod in pods {
         let turn = Identity::turn_of(&pod.name);
         // Someone has put an earlier status back.
@@ -49,6 +59,7 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
             && if rollout.is_some() { is_same && seat.canary } else { seat.revision.as_deref() == revision };
     }
     // Another revision deserves another try.
+    seats.cold_because = rollout.filter(|_| is_same).and_then(|rollout| rollout.cold_because.clone());
     seats.excused = rollout.and_then(|rollout| rollout.unassigned_topics.clone());
     seats.excused.iter_mut().for_each(|topics| topics.retain(|_| is_same));
     seats

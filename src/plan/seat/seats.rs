@@ -3,7 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::api::{IdState, Identity, Phase, Seat};
-use crate::plan::model::{Calls, Fallback, Note, Observation, Pod, deadlines::RETRY_POD, passed};
+use crate::plan::model::deadlines::{QUOTA_LAG, RETRY_POD, RETRY_QUOTA};
+use crate::plan::model::{Calls, Fallback, Life, Note, Observation, Pod, passed};
 
 pub struct Seats<'a> {
     pub observation: &'a Observation<'a>,
@@ -14,6 +15,8 @@ pub struct Seats<'a> {
     pub(super) stable: Option<String>,
     /// `None` until the group has been seen stable.
     pub(super) excused: Option<Vec<String>>,
+    /// Why a seat has gone Cold in this revision's rollout.
+    pub(super) cold_because: Option<String>,
     pub(super) notes: Vec<Note>,
 }
 
@@ -48,6 +51,10 @@ impl<'a> Seats<'a> {
         self.excused.as_deref()
     }
 
+    pub fn cold_because(&self) -> Option<&str> {
+        self.cold_because.as_deref()
+    }
+
     pub fn passed(&self, since: Timestamp, duration: SignedDuration) -> bool {
         passed(since, duration, self.now)
     }
@@ -65,10 +72,28 @@ impl<'a> Seats<'a> {
         self.pod(seat).into_iter().chain(self.successor_pod(seat))
     }
 
-    /// Its pod's relay has closed, and nothing waits for the pod's exit. A pod that is yet to be made may need its room.
+    /// Its pod is done with the id, and nothing waits for the pod's end. A pod that is yet to start may need its room.
     pub fn is_let_go(&self, seat: &Seat) -> bool {
-        let is_followed = || seat.phase == Phase::Terminating && self.successor_pod(seat).is_some_and(Pod::is_present);
-        self.pod(seat).and_then(Pod::closed).is_some() && (seat.is_retired() || is_followed())
+        let has_room = |pod: &Pod| pod.is_present() && pod.crowding.is_none();
+        let is_followed = || seat.phase == Phase::Terminating && self.successor_pod(seat).is_some_and(has_room);
+        self.pod(seat).is_some_and(|pod| pod.heard.closed.is_some()) && (seat.is_retired() || is_followed())
+    }
+
+    /// Since when its node has not answered. Kubernetes cannot show that on a pod that waits for go, which is not Ready
+    /// anyway. Its sidecar's silence does, and so do its neighbours.
+    pub fn cut_off_since(&self, pod: &Pod) -> Option<Timestamp> {
+        let is_waiting = pod.is_held_back() && pod.running_since().is_some();
+        let neighbours = self.observation.pods.iter().take_while(|_| is_waiting).filter(|it| it.node == pod.node);
+        let marked = neighbours.filter(|it| !it.gone && it.node.is_some()).filter_map(|it| it.cut_off);
+        let signs = marked.chain(pod.cut_off).chain(pod.heard.silent.filter(|_| is_waiting));
+        signs.min().filter(|since| *since <= self.now)
+    }
+
+    /// A quota refuses the seat's next pod, but may only have yet to notice that the last one has exited.
+    pub fn quota_lags(&self, seat: &Seat) -> bool {
+        let exited = self.observation.pods.iter().filter(|pod| pod.seat == seat.number && pod.life == Life::Exited);
+        self.calls.over_quota.is_some()
+            && exited.filter_map(|pod| pod.last_exit).any(|exit| !self.passed(exit, QUOTA_LAG))
     }
 
     /// The seats that make up the group's size. A Surge replacement is an extra until its predecessor retires.
@@ -137,8 +162,10 @@ impl<'a> Seats<'a> {
             .filter(|seat| seat.is_in_use() && seat.replaces.is_none() && self.replacement_of(seat).is_none())
     }
 
-    pub fn retry_due(&self, last_try: Timestamp) -> Timestamp {
-        last_try.checked_add(RETRY_POD).map_or(self.now, |due| due.max(self.now))
+    pub fn retry_due(&self, seat: &Seat, last_try: Timestamp) -> Timestamp {
+        last_try
+            .checked_add(if self.quota_lags(seat) { RETRY_QUOTA } else { RETRY_POD })
+            .map_or(self.now, |due| due.max(self.now))
     }
 
     pub(super) fn next_seat(&self) -> Seat {

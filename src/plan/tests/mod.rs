@@ -13,6 +13,7 @@ mod listeners;
 mod lost_status;
 mod members;
 mod messages;
+mod nodes;
 mod observation;
 mod recreate;
 mod relay;

@@ -11,7 +11,7 @@ impl<'a> Observation<'a> {
             identity, spec, status, revision: None, fallback: None, force: None, forced: false, deleted: false,
             first_unused_seat: 0, has_turn: false, pods: &[], orphans: &[], snapshot: None, kafka_problem: None,
             additional_groups: &[], replicas_manager: None, workload: None, rival: None, freeze: None, refusal: None,
-            earlier_topics: &[],
+            earlier_topics: &[], most_nodes_are_lost: false, rival_budgets: &[],
         }
     }
 }

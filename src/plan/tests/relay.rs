@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::world::*;
-use crate::plan::{RelayReport, RelayState};
+use crate::plan::RelayReport;
 
 fn relayed(handover: &str) -> Value {
     json!({"consumer": {"relay": {}}, "rollout": {"handover": handover}})
@@ -17,7 +17,7 @@ fn close(world: &mut World, pod: &str) {
 
 fn close_relay(world: &mut World, pod: &str) {
     let closed = Some(world.now);
-    world.pod(pod).relay = Some(RelayState { closed, report: None });
+    world.pod(pod).heard.closed = closed;
 }
 
 fn with_a_stopping_holder(handover: &str) -> (World, String) {
@@ -90,7 +90,7 @@ fn what_a_relay_reports_reaches_a_condition() {
         let mut world = World::new(1, relayed("Warm"));
         world.run_until(|world| world.pods.iter().any(|pod| pod.running_since().is_some()));
         world.frozen.insert(pod_name(0, 1));
-        world.pod(&pod_name(0, 1)).relay = Some(RelayState { closed: None, report });
+        world.pod(&pod_name(0, 1)).heard.report = report;
         world.run(70);
         world.assert_condition("SettingsMatch", &format!("False {reason}"), words);
     }

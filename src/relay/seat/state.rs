@@ -68,6 +68,10 @@ impl Seat {
         &self.record
     }
 
+    pub fn has_go(&self) -> bool {
+        self.record.go
+    }
+
     pub fn awaits_go(&self) -> bool {
         !self.record.go && !self.record.stopping
     }

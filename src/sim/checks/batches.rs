@@ -27,7 +27,10 @@ pub fn judge(decision: &Decision) -> Judgement {
         require!(snapshot.is_some_and(|taken| taken.was_settled), SettledBatches, "{name} is rolled in a rebalance");
     }
     for (id, heard) in world.operator.cache.objects() {
-        let waits = heard.is_present() && heard.go.is_none() && heard.status.gate.ready;
+        let waits = heard.is_present()
+            && heard.go.is_none()
+            && heard.status.gate.ready
+            && heard.status.consumer.running_since.is_some();
         if waits && !decision.resource.deleted && holder_has_exited(decision, id) && !world.is_recreating() {
             let name = &decision.pod(id).name;
             let answered = decision.says_go_to(name) || decision.is_stopped(id);

@@ -1,18 +1,15 @@
 //! Invariant 3: no partition waits for a session timeout on a process known to be dead.
 
-use super::decision::Decision;
+use super::decision::{Decision, STARTS_WITHIN};
 use super::record::{Judgement, REACTION, Wait, Waits, require};
 use crate::{
     api::{Handover, IdState},
     group::names::Protocol,
     plan::Action,
     sim::{
-        cluster::{
-            GRACE,
-            pod::{Object, Pod},
-        },
+        cluster::pod::{Object, Pod},
         kafka::{Member, log::Partitions},
-        time::{Millis, SECOND},
+        time::{Millis, SECOND, timestamp},
         world::World,
     },
 };
@@ -100,23 +97,29 @@ fn known_dead<'a>(world: &'a World, member: &Member) -> Option<&'a Pod> {
         && world.checks.status_lost <= pod.object.created;
     let by_address = seen_alive && was_seated && world.operator.unhindered_since() < ended;
     let is_traced = world.kafka.settings_of(member).instance.is_some()
-        || (!world.cluster.nat && (!world.cluster.fixed_client_id || by_address));
+        || (!world.cluster.nat && (!world.cluster.variant.fixed_client_id || by_address));
     (exited && is_traced && (seen_alive || !is_followed())).then_some(pod)
 }
 
 fn is_about_to_take_over(world: &World, pod: &Pod, heard: &Object, dead: &Pod) -> bool {
-    let may_have_id = pod.app.handover == Handover::Cold || heard.go.is_some();
+    // Its holder is gone, and it gets go once it has started.
+    let is_heir = world.resource.status.seats.iter().find(|seat| seat.pod == pod.name && seat.id != IdState::Given);
+    let may_have_id =
+        pod.app.handover == Handover::Cold || heard.go.is_some() || (is_heir.is_some() && pod.app.has_gate());
     let waited = |since: Millis| world.now - since.max(world.checks.status_lost);
+    let has_waited = |longest| is_heir.is_some_and(|seat| seat.since <= timestamp(world.now - longest));
     let is_near = match (heard.status.consumer.running_since, heard.go) {
         _ if heard.shows_trouble() => false,
         // Allowed: until then, a Pending pod is taken to be starting.
+        (None, None) if is_heir.is_some() => !has_waited(PENDING_FOR),
         (None, _) => waited(heard.go.unwrap_or(heard.created)) < PENDING_FOR,
+        (Some(_), None) if pod.app.has_gate() => !has_waited(STARTS_WITHIN),
         (Some(_), Some(go)) if pod.name != dead.name => waited(go) < JOINS_WITHIN,
         // Allowed: with no gate to wait at, an app that hangs cannot be told from one that starts slowly.
         (Some(_), _) => !is_shown_without_id(world, pod),
     };
     // Allowed: a holder that is being stopped keeps its partitions for the next, if its pod soon follows its consumer.
-    let told = heard.deadline.filter(|_| !heard.status.ended && !heard.gone).map(|deadline| deadline - GRACE);
+    let told = heard.deadline.filter(|_| !heard.status.ended && !heard.gone).map(|deadline| deadline - heard.grace);
     let exit = heard.status.consumer.last_exit.unwrap_or(0).max(world.operator.unhindered_since());
     let is_stopping = told.is_some_and(|told| waited(told.max(exit)) < JOINS_WITHIN);
     may_have_id && ((heard.is_present() && is_near) || is_stopping)

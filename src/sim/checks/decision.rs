@@ -100,7 +100,11 @@ impl<'a> Decision<'a> {
         self.world.operator.cache.object(id).is_some_and(|heard| {
             // The operator counts from its request, which comes a moment before the pod.
             let is_late = self.world.now - heard.created + SECOND >= STARTS_WITHIN;
-            self.is_given_up(id) || is_late || heard.shows_trouble() || heard.status.gate.last_exit.is_some()
+            self.is_given_up(id)
+                || is_late
+                || heard.marked.is_some()
+                || heard.shows_trouble()
+                || heard.status.gate.last_exit.is_some()
         })
     }
 

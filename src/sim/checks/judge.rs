@@ -1,14 +1,15 @@
 //! When each check is made.
 
 use super::decision::{Decision, Ground};
-use super::{batches, canary, dead_members, ids, ownership, record::Verdict, sizes, stops};
+use super::{batches, canary, dead_members, ids, nodes, ownership, record::Verdict, sizes, stops};
 use crate::plan::{Action, Plan};
 use crate::{api::Status, sim::world::World};
 
 impl World {
     pub fn judge_plan(&self, stored: &Status, plan: &Plan) -> Verdict {
         let decision = Decision::new(self, stored, plan);
-        let checks = [ids::judge, stops::judge, dead_members::judge, batches::judge, sizes::judge, canary::judge];
+        let checks =
+            [ids::judge, stops::judge, dead_members::judge, batches::judge, sizes::judge, canary::judge, nodes::judge];
         let for_revision = |id| (decision.resource.app.revision.clone(), id);
         let rolled = decision.stops.iter().filter(|(_, ground)| *ground == Ground::Rollout(None));
         Verdict {
@@ -46,7 +47,8 @@ impl World {
         waits.now.clear();
         let judgement = ids::check(self)
             .and_then(|()| dead_members::check(self, &mut waits))
-            .and_then(|()| sizes::check(self, &mut waits));
+            .and_then(|()| sizes::check(self, &mut waits))
+            .and_then(|()| nodes::check(self, &mut waits));
         self.checks.waits = waits;
         self.checks.record(judgement);
     }

@@ -11,6 +11,7 @@ mod dead_members;
 mod decision;
 mod ids;
 mod judge;
+mod nodes;
 mod ownership;
 mod rebalances;
 mod record;

@@ -3,7 +3,11 @@
 
 use super::record::{Judgement, require};
 use crate::sim::time::{Millis, SECOND};
-use crate::{api::Mode, plan::Action, sim::world::World};
+use crate::{
+    api::{Mode, Phase, Seat},
+    plan::Action,
+    sim::world::World,
+};
 
 /// A kubelet has this long after the grace period to report the exit.
 const SILENCE: Millis = 30 * SECOND;
@@ -20,7 +24,10 @@ pub fn check_action(world: &World, action: &Action) -> Judgement {
         // Allowed: a pod that is given up for lost may live, and so may one that the API server still shows as down.
         let unknowable = pod.is_some_and(|pod| {
             let (object, shown) = (pod.object, pod.object.status.consumer);
-            let is_lost = object.gone || object.deadline.is_some_and(|deadline| deadline + SILENCE <= world.now);
+            let is_given_up = |seat: &Seat| seat.pod == pod.name && seat.phase == Phase::Lost;
+            let is_lost = (pod.was_cut_off && world.resource.status.seats.iter().any(is_given_up))
+                || object.gone
+                || object.deadline.is_some_and(|deadline| deadline + SILENCE <= world.now);
             is_lost || (shown.running_since.is_none() && shown.restarts != pod.actual.consumer.restarts)
         });
         let is_dead = !world.kafka.clients[member.client].alive;

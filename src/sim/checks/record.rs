@@ -23,6 +23,8 @@ pub enum Invariant {
     Converges,
     /// The product's own promise: a roll or a resize that nothing disturbs costs no more than it must.
     FewRebalances,
+    /// An evicted holder works until its successor is there, and no longer than one is on its way.
+    HeldForSuccessor,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +72,10 @@ pub struct Checks {
     pub(super) failed: Vec<(String, PodId)>,
     /// Pods of which this leader has heard that they were not made.
     pub refused: Vec<String>,
+    /// When a quota last refused one.
+    pub over_quota: Option<Millis>,
+    /// The pod that an undisturbed drain has evicted.
+    pub drained: Option<PodId>,
     /// When an undisturbed change began: the rebalances, the resizes and the revisions so far.
     pub(super) undisturbed: Option<(u32, usize, usize)>,
     pub(super) resizes: Vec<Step>,
@@ -95,6 +101,7 @@ pub enum Wait {
     Resize(u32),
     Go(PodId),
     Replacement,
+    LostNode(PodId),
 }
 
 impl Waits {
@@ -138,6 +145,7 @@ impl fmt::Display for Violation {
         match self.invariant {
             Invariant::Converges => write!(f, "no convergence: {}", self.what),
             Invariant::FewRebalances => write!(f, "too many rebalances: {}", self.what),
+            Invariant::HeldForSuccessor => write!(f, "a wrong hold: {}", self.what),
             invariant => write!(f, "invariant {} ({invariant:?}): {}", invariant as u8, self.what),
         }
     }

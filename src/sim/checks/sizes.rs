@@ -174,7 +174,10 @@ pub fn check(world: &World, waits: &mut Waits) -> Judgement {
     let mut existing = 0;
     for (id, pod) in world.cluster.pods.iter().enumerate().filter(|(_, pod)| !pod.object.gone) {
         existing += usize::from(!pod.object.status.ended);
-        let waits_for_go = pod.object.is_present() && pod.is_held_back() && pod.object.status.gate.ready;
+        let waits_for_go = pod.object.is_present()
+            && pod.is_held_back()
+            && pod.object.status.gate.ready
+            && pod.object.status.consumer.running_since.is_some();
         let holds_seat = || resource.status.seats.iter().any(|seat| seat.pod == pod.name);
         if waits_for_go && holds_seat() && !world.is_recreating() {
             let in_time = waits.lasted(Wait::Go(id), now, able) <= SLOW_ARRIVAL + REACTION;

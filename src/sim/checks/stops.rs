@@ -2,12 +2,15 @@
 //! Invariant 8: a pod that is at work on the present revision is not restarted, whatever befalls the operator.
 
 use super::decision::{Decision, Ground};
-use super::record::{Judgement, require};
+use super::record::{Judgement, REACTION, require};
 use crate::{
     api::Handover,
     sim::app::Flaw,
     sim::cluster::pod::{Pod, PodId},
+    sim::time::{Millis, SECOND},
 };
+
+const ASKED_EVERY: Millis = 10 * SECOND;
 
 pub fn judge(decision: &Decision) -> Judgement {
     let app = &decision.resource.app;
@@ -24,7 +27,7 @@ pub fn judge(decision: &Decision) -> Judgement {
             // Allowed: the user may force a rollout past any successor.
             _ if decision.resource.forced => true,
             (Ground::Rollout(Some(seat)), _) => is_there(&|pod| pod.seat == seat),
-            (Ground::Rollout(None), Handover::Warm) => is_there(&|pod| pod.seat == holder.seat),
+            (Ground::Rollout(None), Handover::Warm) => is_there(&|pod| pod.seat == holder.seat) || lacks_room(decision),
             (Ground::Rollout(None), Handover::Surge) => false,
             (Ground::Recreate, Handover::Warm) => {
                 // One that had go before the clash showed cannot join until the old ones have left.
@@ -39,6 +42,14 @@ pub fn judge(decision: &Decision) -> Judgement {
     Ok(())
 }
 
+/// Allowed: no successor can run beside its holder, by the scheduler's word or a quota's.
+fn lacks_room(decision: &Decision) -> bool {
+    let world = decision.world;
+    let last_tried = world.operator.unhindered_since();
+    world.operator.cache.objects().any(|(_, heard)| heard.clashes && heard.is_present())
+        || world.checks.over_quota.is_some_and(|at| world.now - at.max(last_tried) <= ASKED_EVERY + REACTION)
+}
+
 /// It has come to its gate or joined the group. Allowed: it may have died since, if the operator has not heard.
 fn has_arrived(decision: &Decision, id: PodId) -> bool {
     let (world, pod) = (decision.world, decision.pod(id));
@@ -47,5 +58,7 @@ fn has_arrived(decision: &Decision, id: PodId) -> bool {
     let waits =
         heard.go.is_none() && heard.status.gate.ready && (pod.app.relay || heard.status.gate.last_exit.is_none());
     let runs = heard.is_present() && heard.status.consumer.running_since.is_some();
-    runs && !decision.is_stopped(id) && (waits || has_joined || world.count_misleads())
+    runs && !world.operator.cache.is_silent(id)
+        && !decision.is_stopped(id)
+        && (waits || has_joined || world.count_misleads())
 }

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::pod::{Object, Pod, PodId, Report, Scheduling};
+use super::sidecar::{LONGEST_HOLD, PROMPT_GRACE};
 use super::state::{Cluster, Event, GRACE, KUBELET_LAG, Obstacle};
-use crate::sim::app::App;
+use crate::sim::{app::App, time::Millis};
 
 impl Cluster {
     /// What keeps any pod from being made just now.
@@ -25,6 +26,7 @@ impl Cluster {
             name: name.into(),
             seat,
             instance,
+            has_hook: self.variant.hooks && app.has_gate(),
             app,
             node: 0,
             skew: 0,
@@ -36,6 +38,10 @@ impl Cluster {
             arrived: None,
             gate_open: false,
             relay_closed: false,
+            held_since: None,
+            held_until: None,
+            signalled: None,
+            was_cut_off: false,
             ending: false,
             report_due: false,
         });
@@ -52,13 +58,17 @@ impl Cluster {
         }
     }
 
-    /// A pod that has no node, or has ended, goes at once.
     pub fn delete(&mut self, id: PodId) {
+        self.delete_within(if self.pods[id].has_hook { PROMPT_GRACE + LONGEST_HOLD } else { GRACE }, id);
+    }
+
+    /// A pod that has no node, or has ended, goes at once.
+    pub fn delete_within(&mut self, grace: Millis, id: PodId) {
         let object = &mut self.pods[id].object;
         if object.scheduling != Scheduling::Bound || object.status.ended {
             self.delete_by_force(id);
         } else if !object.gone && object.deadline.is_none() {
-            object.deadline = Some(self.now + GRACE);
+            (object.deadline, object.grace) = (Some(self.now + grace), grace);
             self.tell_kubelet(id);
         }
     }

@@ -1,7 +1,7 @@
 //! The scheduler and the kubelets, with the gate and the app that they run.
 
-use super::pod::{Container, PodId, Process, Scheduling};
-use super::state::{Cluster, Event, GRACE, KUBELET_LAG, Node, address};
+use super::pod::{Container, Object, Pod, PodId, Process, Scheduling};
+use super::state::{Cluster, Event, KUBELET_LAG, Node, address};
 use crate::sim::{
     app::Flaw,
     kafka::{Kafka, Settings},
@@ -11,6 +11,7 @@ use crate::sim::{
 
 /// What the kubelet allows a pod whose object has gone.
 const LEAST_GRACE: Millis = 2 * SECOND;
+const PROXY_DRAINS: Millis = 5 * SECOND;
 const LONGEST_BACK_OFF: Millis = 300 * SECOND;
 
 impl Cluster {
@@ -55,6 +56,7 @@ impl Cluster {
             Event::StartedUp(restarts) if restarts == pod.actual.consumer.restarts && !pod.ending => {
                 self.finish_start_up(id, kafka);
             }
+            Event::Hook => self.follow_hook(id),
             Event::Close => {
                 pod.clients.iter().for_each(|client| kafka.close(*client));
                 if pod.app.relay && pod.process.is_some() {
@@ -77,21 +79,28 @@ impl Cluster {
 
     fn schedule(&mut self, id: PodId) {
         let room = self.chance.any((0..self.nodes.len()).filter(|node| self.nodes[*node] == Node::Up));
+        let is_in_the_way = |other: &Pod| {
+            let Object { scheduling, gone, status, .. } = other.object;
+            other.seat == self.pods[id].seat && scheduling == Scheduling::Bound && !gone && !status.ended
+        };
+        let clashes = self.variant.exclusive && self.pods.iter().any(is_in_the_way);
         let pod = &mut self.pods[id];
         if pod.object.gone {
             return;
         }
-        if let Some(node) = room.filter(|_| self.now >= self.full_until) {
+        let is_news = std::mem::replace(&mut pod.object.clashes, clashes) != clashes;
+        if let Some(node) = room.filter(|_| self.now >= self.full_until && !clashes) {
             (pod.node, pod.object.scheduling) = (node, Scheduling::Bound);
             (pod.skew, pod.bound) = (self.skews[node], self.now);
             pod.gate_open = !pod.is_held_back();
             self.publish(id);
             return self.start_containers(id);
         }
-        if std::mem::replace(&mut pod.object.scheduling, Scheduling::Unschedulable) == Scheduling::Pending {
+        if std::mem::replace(&mut pod.object.scheduling, Scheduling::Unschedulable) == Scheduling::Pending || is_news {
             self.publish(id);
         }
-        self.after(SECOND..=10 * SECOND, id, Event::Schedule);
+        // The scheduler tries again soon after a pod has ended.
+        self.after(SECOND..=if clashes { 2 * SECOND } else { 10 * SECOND }, id, Event::Schedule);
     }
 
     pub(super) fn start_containers(&mut self, id: PodId) {
@@ -108,8 +117,12 @@ impl Cluster {
     fn sync(&mut self, id: PodId, kafka: &mut Kafka) {
         let pod = &mut self.pods[id];
         let (object, was_ending) = (pod.object, pod.ending);
+        if !object.gone && pod.object.marked.take().is_some() {
+            self.publish(id);
+        }
+        let pod = &mut self.pods[id];
         if object.deadline.is_some() || object.gone {
-            self.end(id, if object.gone { LEAST_GRACE } else { GRACE });
+            self.end(id, if object.gone { LEAST_GRACE } else { object.grace });
             // The object of a pod that had ended already goes at once.
             if was_ending && self.pods[id].actual.ended {
                 self.report(id);
@@ -120,16 +133,16 @@ impl Cluster {
         }
     }
 
-    /// SIGTERM, and SIGKILL after `grace`.
+    /// The hook and SIGTERM, and SIGKILL after `grace`.
     pub(super) fn end(&mut self, id: PodId, grace: Millis) {
         let pod = &mut self.pods[id];
         let was_ending = std::mem::replace(&mut pod.ending, true);
         match pod.process {
             None => self.after(50..=500, id, Event::Finish),
-            Some(process) => {
-                let takes = if process == Process::Consuming { pod.app.shut_down } else { 300 };
+            Some(_) => {
                 if !was_ending {
-                    self.after(takes / 3..=takes, id, Event::Close);
+                    pod.held_since = Some(self.now);
+                    self.follow_hook(id);
                 }
                 self.after(grace..=grace, id, Event::Kill);
             }
@@ -185,7 +198,7 @@ impl Cluster {
                 true => self.relayed_id(id, thread, kafka),
                 false => format!("{}{suffix}", self.pods[id].instance),
             });
-            let is_named = !self.nat && !self.fixed_client_id;
+            let is_named = !self.nat && !self.variant.fixed_client_id;
             let client = kafka.connect(Settings {
                 instance,
                 name: if is_named {
@@ -214,7 +227,7 @@ impl Cluster {
         pod.clients.iter().for_each(|client| kafka.kill(*client));
         stop(&mut pod.actual.consumer, self.now);
         let (delay, event) = match pod.ending {
-            true => (0, Event::Finish),
+            true => (if self.variant.proxies { PROXY_DRAINS } else { 0 }, Event::Finish),
             false => (back_off(pod.actual.consumer), Event::StartConsumer),
         };
         self.after(delay + 200..=delay + 1200, id, event);

@@ -6,6 +6,7 @@ mod nodes;
 pub mod pod;
 mod relay;
 pub mod resource;
+pub mod sidecar;
 mod state;
 pub mod view;
 

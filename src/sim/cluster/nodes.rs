@@ -17,6 +17,8 @@ impl Cluster {
         let before = std::mem::replace(&mut self.nodes[node], state);
         for id in self.on_node(node) {
             self.reconnect(id, kafka);
+            let pod = &mut self.pods[id];
+            pod.was_cut_off |= pod.object.status == Default::default() || pod.is_held_back();
             if state == Node::Off {
                 self.kill_consumer(id, kafka);
                 self.kill_gate(id, kafka);
@@ -32,7 +34,18 @@ impl Cluster {
         }
     }
 
-    /// What the node controller does to the pods of a node that it cannot reach.
+    /// What the node controller does first to the pods of a node that it cannot reach.
+    pub fn mark_not_ready(&mut self, node: usize) {
+        for id in self.on_node(node) {
+            let pod = &mut self.pods[id];
+            if self.nodes[node] != Node::Up && !pod.object.gone && pod.object.status.ready_since.is_some() {
+                (pod.object.marked, pod.was_cut_off) = (Some(self.now), true);
+                self.publish(id);
+            }
+        }
+    }
+
+    /// And later.
     pub fn evict_from(&mut self, node: usize) {
         self.on_node(node).into_iter().for_each(|id| self.evict(id));
     }

@@ -35,6 +35,15 @@ pub struct Pod {
     /// Go has reached the gate.
     pub gate_open: bool,
     pub relay_closed: bool,
+    pub has_hook: bool,
+    /// Since when the app is in its `preStop` hook.
+    pub held_since: Option<Millis>,
+    /// By the operator's word. It is in the past for good once the pod is released.
+    pub held_until: Option<Millis>,
+    /// When its app was told to stop.
+    pub signalled: Option<Millis>,
+    /// Its object has shown that its node was silent, or may have.
+    pub was_cut_off: bool,
     /// The kubelet is ending it, and starts nothing more.
     pub ending: bool,
     pub report_due: bool,
@@ -47,6 +56,11 @@ pub struct Object {
     pub scheduling: Scheduling,
     /// Once it is being deleted: when its grace period ends.
     pub deadline: Option<Millis>,
+    pub grace: Millis,
+    /// It is unschedulable because of another pod of its seat.
+    pub clashes: bool,
+    /// When the node controller took Ready from it.
+    pub marked: Option<Millis>,
     pub go: Option<Millis>,
     pub evicted: bool,
     /// The pod garbage collector has failed it.
@@ -141,6 +155,7 @@ impl fmt::Display for Object {
             (consumer.last_exit.is_some(), "has-exited"),
             (ready_since.is_some(), "Ready"),
             (self.deadline.is_some(), "deleted"),
+            (self.marked.is_some(), "marked"),
             (self.collected, "collected"),
             (ended, "ended"),
             (self.gone, "gone"),

@@ -42,11 +42,4 @@ impl Cluster {
             pod.relay_closed = true;
         }
     }
-
-    /// What a call to the pod would be told now.
-    pub fn says_closed(&self, id: PodId) -> bool {
-        let pod = &self.pods[id];
-        let is_reached = !self.blocks_calls && matches!(self.nodes[pod.node], Node::Up | Node::Silent);
-        pod.relay_closed && pod.actual.gate.running_since.is_some() && is_reached
-    }
 }

@@ -33,6 +33,8 @@ pub enum Event {
     StartGate,
     StartConsumer,
     StartedUp(u32),
+    /// The hold may be over.
+    Hook,
     Close,
     Kill,
     Finish,
@@ -58,9 +60,7 @@ pub struct Cluster {
     pub obstacle: (Obstacle, Millis),
     /// Brokers see one address for all pods, and client ids that do not name them.
     pub nat: bool,
-    pub fixed_client_id: bool,
-    /// The operator cannot call the pods.
-    pub blocks_calls: bool,
+    pub variant: Variant,
     /// How far each node's clock is ahead.
     pub skews: [Millis; NODES],
     /// Watch events that are still to be sent.
@@ -82,8 +82,7 @@ impl Cluster {
             obstacle: (Obstacle::WebhookDown, 0),
             skews: std::array::from_fn(skew),
             nat: chance.percent(12),
-            fixed_client_id: variant.fixed_client_id,
-            blocks_calls: variant.blocks_calls,
+            variant,
             changes: Vec::new(),
             version: 0,
             agenda: Agenda::default(),

@@ -9,7 +9,7 @@ use k8s_openapi::{
 };
 
 use super::pod::{Container, Object, PICK_UP, Pod, PodId, Scheduling};
-use super::state::address;
+use super::{sidecar::PROMPT_GRACE, state::address};
 use crate::{
     api,
     controller::pod_view,
@@ -28,6 +28,8 @@ pub fn view(id: PodId, pod: &Pod, object: &Object) -> plan::Pod {
         (api::ASSIGNOR_ANNOTATION, pod.app.assignor.name().into()),
     ];
     let annotations = annotations.into_iter().chain(object.go.map(|_| (api::GO_ANNOTATION, id.to_string())));
+    let grace = pod.has_hook.then(|| (api::PROMPT_GRACE_ANNOTATION, (PROMPT_GRACE / SECOND).to_string()));
+    let annotations = annotations.chain(grace);
     let metadata = ObjectMeta {
         name: Some(pod.name.clone()),
         uid: Some(id.to_string()),
@@ -36,7 +38,7 @@ pub fn view(id: PodId, pod: &Pod, object: &Object) -> plan::Pod {
         deletion_timestamp: object.deadline.map(time),
         ..ObjectMeta::default()
     };
-    let node_name = (object.scheduling == Scheduling::Bound).then(|| "node".into());
+    let node_name = (object.scheduling == Scheduling::Bound).then(|| format!("node-{}", pod.node));
     let relay = || vec![core::Container { name: api::RELAY_CONTAINER.into(), ..Default::default() }];
     let init_containers = pod.app.relay.then(relay);
     let spec = Some(PodSpec { node_name, init_containers, ..PodSpec::default() });
@@ -53,13 +55,19 @@ fn status(id: PodId, pod: &Pod, object: &Object) -> PodStatus {
     };
     let ready =
         |since| PodCondition { last_transition_time: Some(time(since + pod.skew)), ..condition("Ready", "True", "") };
+    let marked = |since| PodCondition { last_transition_time: Some(time(since)), ..condition("Ready", "False", "") };
+    let unschedulable = || {
+        let message = object.clashes.then(|| "1 node(s) didn't have free ports for the requested pod ports".into());
+        PodCondition { message, ..condition("PodScheduled", "False", "Unschedulable") }
+    };
     let bound =
         || PodCondition { last_transition_time: Some(time(pod.bound)), ..condition("PodScheduled", "True", "") };
     let disruption = if object.collected { "DeletionByPodGC" } else { "EvictionByEvictionAPI" };
     let conditions = [
-        report.ready_since.map(ready),
+        object.marked.map(marked).or(report.ready_since.map(ready)),
+        report.ready_since.map(|_| condition("ContainersReady", "True", "")),
         (object.scheduling == Scheduling::Bound).then(bound),
-        (object.scheduling == Scheduling::Unschedulable).then(|| condition("PodScheduled", "False", "Unschedulable")),
+        (object.scheduling == Scheduling::Unschedulable).then(unschedulable),
         (object.collected || object.evicted).then(|| condition("DisruptionTarget", "True", disruption)),
     ];
     let phase = match report.consumer {

@@ -19,6 +19,7 @@ impl World {
             None | Some(Obstacle::Quota(_)) if app.flaw == Some(Flaw::Refused) => {
                 Outcome::Refused(Refusal::Template, "it is forbidden".into())
             }
+            Some(Obstacle::Quota(_)) => Outcome::Refused(Refusal::Quota, "exceeded quota".into()),
             _ => Outcome::Refused(Refusal::NotNow, format!("{:?}", obstacle?)),
         })
     }

@@ -1,7 +1,7 @@
 //! The watch on the pods, and the cache that it fills. It follows the rules of `controller::pods`.
 
 use crate::{
-    plan::{self, Life},
+    plan::{self, Gate, Life},
     sim::{
         cluster::{
             Cluster,
@@ -28,6 +28,7 @@ struct Entry {
     object: Object,
     seen: Millis,
     closed: Option<Millis>,
+    has_answered: bool,
 }
 
 impl Cache {
@@ -46,31 +47,43 @@ impl Cache {
         if object.version <= newest.max(self.listed) {
             return false;
         }
-        let (entry, mut pod) = (Entry { id, object, seen: now, closed: None }, view(id, &cluster.pods[id], &object));
+        let (entry, mut pod) =
+            (Entry { id, object, seen: now, closed: None, has_answered: false }, view(id, &cluster.pods[id], &object));
         let Some(at) = known else {
             let at = self.pods.partition_point(|other| other.name < pod.name);
             self.entries.insert(at, entry);
             self.pods.insert(at, pod);
             return true;
         };
-        self.entries[at] = Entry { closed: self.entries[at].closed, ..entry };
-        pod.relay.clone_from(&self.pods[at].relay);
+        self.entries[at] = Entry { object, seen: now, ..self.entries[at] };
+        pod.heard.clone_from(&self.pods[at].heard);
         std::mem::replace(&mut self.pods[at], pod) != self.pods[at]
     }
 
-    /// Calls the relays of the pods that are stopping. Returns whether one has newly closed.
-    pub fn hear_relays(&mut self, cluster: &Cluster, now: Millis) -> bool {
+    /// Calls the sidecars of the pods that are stopping or waiting. Returns whether there is news.
+    pub fn hear_sidecars(&mut self, cluster: &Cluster, now: Millis) -> bool {
         let mut has_news = false;
-        for (entry, pod) in self.entries.iter_mut().zip(&mut self.pods) {
-            if entry.closed.is_none() && pod.deadline.is_some() && !pod.gone && cluster.says_closed(entry.id) {
-                pod.relay = Some(plan::RelayState { closed: Some(timestamp(now)), report: None });
-                (entry.closed, has_news) = (Some(now), true);
+        for (entry, pod) in self.entries.iter_mut().zip(&mut self.pods).filter(|(_, pod)| !pod.gone) {
+            if entry.closed.is_none() && pod.deadline.is_some() && cluster.says_closed(entry.id) {
+                (entry.closed, pod.heard.closed, has_news) = (Some(now), Some(timestamp(now)), true);
+            }
+            if pod.deadline.is_none() && (pod.gate == Some(Gate::Waiting) || pod.heard.silent.is_some()) {
+                entry.has_answered |= cluster.answers(entry.id);
+                let is_silent = entry.has_answered && !cluster.answers(entry.id);
+                if is_silent != pod.heard.silent.is_some() {
+                    (pod.heard.silent, has_news) = (is_silent.then(|| timestamp(now)), true);
+                }
             }
         }
         has_news
     }
 
-    /// When its relay was heard to have closed.
+    /// Its sidecar has answered, and does no more.
+    pub fn is_silent(&self, id: PodId) -> bool {
+        self.entries.iter().zip(&self.pods).any(|(entry, pod)| entry.id == id && pod.heard.silent.is_some())
+    }
+
+    /// When it was heard to have closed.
     pub fn closed(&self, id: PodId) -> Option<Millis> {
         self.entries.iter().find(|entry| entry.id == id)?.closed
     }

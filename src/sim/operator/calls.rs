@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use super::call::{Call, failed};
 use super::state::Event;
-use crate::plan::{Action, Outcome, Witness};
+use crate::plan::{Action, Outcome, Refusal, Witness};
 use crate::sim::cluster::{pod::PodId, view::view};
 use crate::sim::time::{Millis, SECOND};
 use crate::sim::{trace::trace, world::World};
@@ -95,7 +95,10 @@ impl World {
                 self.kafka.remove(members.iter().map(|member| member.id.as_str()));
                 None
             }
-            Action::Stop { uid, .. } => uid.parse().ok().inspect(|id| self.cluster.delete(*id)),
+            Action::Stop { uid, grace, .. } => uid.parse().ok().inspect(|id| match grace {
+                Some(seconds) => self.cluster.delete_within(Millis::from(*seconds) * SECOND, *id),
+                None => self.cluster.delete(*id),
+            }),
             Action::Go { uid, .. } => uid.parse().ok().inspect(|id| self.cluster.say_go(*id)),
             Action::Create { pod, seat, revision } => {
                 let app = self.app(revision).clone();
@@ -104,6 +107,9 @@ impl World {
                 if let Some(outcome) = self.admission(&app) {
                     let is_known = heard && matches!(outcome, Outcome::Refused(..));
                     self.checks.refused.extend(is_known.then(|| pod.clone()));
+                    if matches!(outcome, Outcome::Refused(Refusal::Quota, _)) {
+                        self.checks.over_quota = Some(self.now);
+                    }
                     return outcome;
                 }
                 let made = self.cluster.create(pod, *seat, self.identity.instance_id(*seat), app);

@@ -18,7 +18,7 @@ impl World {
         if operator.leading && operator.source.advance(now, &self.kafka, &operator.resource, &operator.troubles) {
             operator.wake(now);
         }
-        if operator.leading && operator.cache.hear_relays(&self.cluster, now) {
+        if operator.leading && operator.cache.hear_sidecars(&self.cluster, now) {
             operator.wake(now);
         }
         if operator.next_pass.take_if(|due| *due <= now).is_some() {

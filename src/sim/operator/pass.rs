@@ -33,6 +33,9 @@ impl World {
         let verdict = self.judge_plan(&stored, &plan);
 
         let (now, operator) = (self.now, &mut self.operator);
+        for (id, _) in operator.cache.objects().filter(|(_, heard)| heard.deadline.is_some() && !heard.gone) {
+            self.cluster.tell(id, plan.holds.contains(&self.cluster.pods[id].name));
+        }
         let busy = plan.is_busy(&status, timestamp(now));
         operator.source.hurry(busy && !plan.seats.is_empty());
         let acts = !plan.actions.is_empty();
@@ -95,6 +98,8 @@ impl World {
             forced: resource.forced,
             deleted: resource.deleted,
             first_unused_seat: self.resource.seats_below,
+            most_nodes_are_lost: operator.cache.pods.iter().any(|pod| pod.cut_off.is_some_and(|since| since <= now))
+                && crate::plan::most_nodes_are_lost(&operator.cache.pods, now),
             pods: &operator.cache.pods,
             snapshot: operator.source.last.as_ref().map(|taken| &taken.snapshot),
             kafka_problem: operator.source.problem.as_ref(),

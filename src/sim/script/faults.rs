@@ -121,10 +121,13 @@ impl World {
         let chance = &mut self.script.chance;
         let Some(node) = chance.any((0..NODES).filter(|node| self.cluster.nodes[*node] == Node::Up)) else { return };
         let (state, steps) = (chance.pick(&[Node::Silent, Node::Isolated, Node::Off]), chance.within(0..=2));
+        let marked = self.variant.long_outages.then(|| self.now + chance.within(SECOND..=50 * SECOND));
+        let evicted = marked.map_or(evicted, |marked| marked + chance.within(SECOND..=90 * SECOND));
         let collected = evicted + chance.within(SECOND..=80 * SECOND);
         let back = [evicted, collected, collected + chance.within(SECOND..=30 * SECOND)][steps as usize];
         trace!(self.now, "node {node} is {state:?}");
         self.cluster.set_node(node, state, &mut self.kafka);
+        marked.into_iter().for_each(|at| self.later(at, Repair::MarkNotReady(node)));
         let giving_up = [(evicted, Repair::EvictFrom(node)), (collected, Repair::CollectFrom(node))];
         giving_up.into_iter().take(steps as usize).for_each(|(at, step)| self.later(at, step));
         self.later(back, Repair::NodeUp(node));
@@ -152,6 +155,7 @@ impl World {
     pub(super) fn repair(&mut self, repair: Repair) {
         trace!(self.now, "{repair:?}");
         match repair {
+            Repair::MarkNotReady(node) => self.cluster.mark_not_ready(node),
             Repair::EvictFrom(node) => self.cluster.evict_from(node),
             Repair::CollectFrom(node) => self.cluster.collect_from(node),
             Repair::NodeUp(node) => self.cluster.set_node(node, Node::Up, &mut self.kafka),

@@ -73,6 +73,7 @@ impl World {
     }
 
     fn follow_calm(&mut self) -> Stage {
+        self.judge_drain();
         if self.judge_rebalances() || self.resource.deleted || !self.operator.leading {
             return Stage::Ended;
         }
@@ -81,6 +82,12 @@ impl World {
             2..=4 => {
                 self.count_rebalances();
                 self.roll_or_resize();
+            }
+            5..=6 if self.variant.hooks && self.resource.app.is_static() => {
+                self.count_rebalances();
+                self.checks.drained = self.script.chance.any(self.cluster.present().map(|(id, _)| id));
+                trace!(self.now, "user: drains a node");
+                self.checks.drained.into_iter().for_each(|id| self.cluster.evict(id));
             }
             _ => return Stage::Ended,
         }

@@ -33,6 +33,7 @@ pub enum Stage {
 /// The later steps of a fault.
 #[derive(Debug)]
 pub enum Repair {
+    MarkNotReady(usize),
     EvictFrom(usize),
     CollectFrom(usize),
     NodeUp(usize),

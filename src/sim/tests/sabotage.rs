@@ -221,7 +221,7 @@ fn replacing_the_pods_when_status_is_lost() {
         let pods = if seen.status.next_seat.is_none() { &[] } else { seen.pods };
         let mut plan = plan(&Observation { pods, ..*seen }, memory, now);
         let unseen = seen.pods[pods.len()..].iter();
-        plan.actions.extend(unseen.map(|pod| Action::Stop { pod: pod.name.clone(), uid: pod.uid.clone() }));
+        plan.actions.extend(unseen.map(Pod::stop));
         plan
     });
 }
@@ -321,8 +321,36 @@ fn removing_an_id_that_is_being_handed_on() {
 #[test]
 fn taking_a_stopping_pods_relay_for_closed() {
     is_caught(OneHolder, "was given the id", |seen, memory, now| {
-        with_pods(seen, memory, now, |pod| {
-            pod.relay.iter_mut().for_each(|relay| relay.closed = pod.deadline.map(|_| now));
-        })
+        with_pods(seen, memory, now, |pod| pod.heard.closed = pod.deadline.filter(|_| pod.has_relay).map(|_| now))
+    });
+}
+
+#[test]
+fn releasing_an_evicted_holder_at_once() {
+    is_caught(HeldForSuccessor, "before its successor", |seen, memory, now| Plan {
+        holds: Vec::new(),
+        ..plan(seen, memory, now)
+    });
+}
+
+#[test]
+fn holding_every_pod_that_stops() {
+    is_caught(HeldForSuccessor, "is held", |seen, memory, now| {
+        let stopping = seen.pods.iter().filter(|pod| pod.may_be_held(now));
+        Plan { holds: stopping.map(|pod| pod.name.clone()).collect(), ..plan(seen, memory, now) }
+    });
+}
+
+#[test]
+fn waiting_for_kubernetes_to_give_a_node_up() {
+    is_caught(UnknownIsNotZero, "lost node", |seen, memory, now| {
+        with_pods(seen, memory, now, |pod| pod.cut_off = None)
+    });
+}
+
+#[test]
+fn trusting_a_successor_that_no_longer_answers() {
+    is_caught(SuccessorFirst, "no successor", |seen, memory, now| {
+        with_pods(seen, memory, now, |pod| pod.heard.silent = None)
     });
 }

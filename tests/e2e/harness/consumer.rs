@@ -1,4 +1,4 @@
-//! The lab's test consumers, as pods and as plain processes. docs/lab.md lists their variables.
+//! The lab's test consumers, as pods and as plain processes. lab/README.md lists their variables.
 
 use std::collections::BTreeMap;
 

@@ -48,6 +48,10 @@ impl Pod {
         text(&self.0["metadata"]["labels"]["kafka.evenkeel.dev/seat"])
     }
 
+    pub fn node(&self) -> &str {
+        text(&self.0["spec"]["nodeName"])
+    }
+
     pub fn has_go(&self) -> bool {
         self.0["metadata"]["annotations"]["kafka.evenkeel.dev/go"] == self.uid()
     }

@@ -1,4 +1,4 @@
-//! The lab's secured broker. docs/lab.md lists its ports and users.
+//! The lab's secured broker. lab/README.md lists its ports and users.
 
 use super::Scene;
 use super::broker::Broker;

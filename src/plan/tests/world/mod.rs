@@ -18,7 +18,7 @@ use crate::{
     },
     plan::{
         Action, AdditionalGroup, Fallback, Gate, Memory, Note, Observation, Outcome, Pod, Reason, Refusal, Workload,
-        plan, stable_revision,
+        most_nodes_are_lost, plan, stable_revision,
     },
     render,
 };
@@ -92,6 +92,8 @@ pub struct World {
     pub first_unused_seat: u32,
     pub rebalances: u32,
     pub actions: Vec<Action>,
+    /// Of the latest plan.
+    pub holds: Vec<String>,
     pub notes: Vec<Note>,
     /// Of the plans that were not stored.
     pub unstored_notes: Vec<Note>,
@@ -166,6 +168,7 @@ impl World {
             first_unused_seat: 0,
             rebalances: 0,
             actions: Vec::new(),
+            holds: Vec::new(),
             notes: Vec::new(),
             unstored_notes: Vec::new(),
             now,
@@ -280,6 +283,8 @@ impl World {
             fallback: good.map(|revision| Fallback { revision, handover: self.revisions[revision].handover() }),
             earlier_topics: &good.map(|revision| self.revisions[revision].topic_names()).unwrap_or_default(),
             orphans: &[],
+            rival_budgets: &[],
+            most_nodes_are_lost: most_nodes_are_lost(&pods, self.now),
             has_turn: self.has_turn,
             first_unused_seat: self.first_unused_seat,
             additional_groups: further.as_slice(),
@@ -300,6 +305,7 @@ impl World {
             refusal: self.refusal.as_ref(),
         };
         let plan = plan(&observation, &mut self.memory, self.now);
+        self.holds.clone_from(&plan.holds);
         if self.writes_fail {
             return self.unstored_notes.extend(plan.notes);
         }
@@ -312,7 +318,7 @@ impl World {
         }
         for action in &plan.actions {
             let is_refused = matches!(action, Action::Create { .. }) && self.present().len() >= self.quota;
-            let refusal = is_refused.then(|| Outcome::Refused(Refusal::NotNow, "exceeded quota".into()));
+            let refusal = is_refused.then(|| Outcome::Refused(Refusal::Quota, "exceeded quota".into()));
             let outcome = refusal.or((self.fault)(action)).unwrap_or(Outcome::Done);
             if outcome == Outcome::Done {
                 self.perform(action);
@@ -358,7 +364,9 @@ impl World {
                     has_id: spec.handover() != Handover::Surge,
                     assignor: spec.consumer.assignor,
                     gate: (spec.handover() == Handover::Warm).then_some(Gate::Closed),
-                    relay: spec.consumer.relay.as_ref().map(|_| Default::default()),
+                    has_relay: spec.consumer.relay.is_some(),
+                    prompt_grace: (spec.handover() == Handover::Warm).then_some(32),
+                    node: Some(format!("node-{}", self.images.len())),
                     ..Pod::default()
                 });
             }

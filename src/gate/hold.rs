@@ -1,0 +1,108 @@
+//! Keeps a stopping app at work, in its `preStop` hook, while the operator says that a successor is on its way.
+//! The gate and the relay both do this. Running pods keep theirs through upgrades, so the names here may not change.
+
+use std::{
+    env,
+    net::IpAddr,
+    time::{Duration, Instant},
+};
+
+// Each of these is followed by the ticket's hash.
+
+/// The app's `preStop` hook. It is answered when the hold ends.
+pub const HOOK_PATH: &str = "/hook/";
+/// The hold is to last for another [`LEASE`].
+pub const HOLD_PATH: &str = "/hold/";
+/// It is to end now, and for good.
+pub const RELEASE_PATH: &str = "/release/";
+
+/// The seconds of the app's own `sleep` hook, which follows the hold.
+pub const SLEEP_VARIABLE: &str = "HOLD_THEN_SLEEP";
+/// The URL of its own `httpGet` hook, with [`POD_ADDRESS`] for the host. The kubelet is redirected there.
+pub const GET_VARIABLE: &str = "HOLD_THEN_GET";
+pub const POD_ADDRESS: &str = "pod";
+
+/// With no word from the operator. The kubelet also runs the hook before it restarts a container.
+pub const FIRST_WAIT: Duration = Duration::from_secs(2);
+/// It outlasts an orderly change of leader.
+const LEASE: Duration = Duration::from_secs(10);
+/// The pod's grace period is lengthened by this, so that the app keeps all of its own.
+pub const LONGEST: Duration = Duration::from_secs(60);
+
+/// The operator's last word.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Hold {
+    #[default]
+    Unasked,
+    Until(Instant),
+    Released,
+}
+
+impl Hold {
+    /// `None` for any other path than the operator's two.
+    pub fn after(self, path: &str, ticket_hash: &str, now: Instant) -> Option<Self> {
+        match (path.strip_suffix(ticket_hash)?, self) {
+            (RELEASE_PATH, _) | (HOLD_PATH, Self::Released) => Some(Self::Released),
+            (HOLD_PATH, _) => Some(Self::Until(now + LEASE)),
+            _ => None,
+        }
+    }
+
+    pub fn keeps(self, hook_began: Instant, now: Instant) -> bool {
+        match self {
+            Self::Unasked => now < hook_began + FIRST_WAIT,
+            Self::Until(end) => now < end.min(hook_began + LONGEST),
+            Self::Released => false,
+        }
+    }
+}
+
+/// A container has one `preStop` hook, so the app's own is carried out at the end of ours.
+pub struct OwnHook {
+    pub sleep: Duration,
+    url: Option<String>,
+}
+
+impl OwnHook {
+    pub fn from_variables() -> Self {
+        let seconds = env::var(SLEEP_VARIABLE).ok().and_then(|seconds| seconds.parse().ok());
+        Self { sleep: Duration::from_secs(seconds.unwrap_or(0)), url: env::var(GET_VARIABLE).ok() }
+    }
+
+    /// The kubelet follows a redirect only to the host that it called.
+    pub fn location(&self, called: IpAddr) -> Option<String> {
+        let host = match called.to_canonical() {
+            IpAddr::V4(address) => address.to_string(),
+            IpAddr::V6(address) => format!("[{address}]"),
+        };
+        Some(self.url.as_ref()?.replacen(POD_ADDRESS, &host, 1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hold_ends_unless_it_is_renewed_and_never_outlasts_its_share_of_the_grace_period() {
+        let began = Instant::now();
+        let at = |seconds| began + Duration::from_secs(seconds);
+        let lasts = |hold: Hold| (0..).find(|seconds| !hold.keeps(began, at(*seconds))).unwrap();
+        let told = |hold: Hold, path, seconds| hold.after(path, "abc", at(seconds)).unwrap();
+        assert_eq!(lasts(Hold::Unasked), 2);
+        assert_eq!(lasts(told(Hold::Unasked, "/hold/abc", 1)), 11);
+        assert_eq!(lasts(told(Hold::Unasked, "/hold/abc", 55)), 60);
+        assert_eq!(lasts(told(told(Hold::Unasked, "/release/abc", 0), "/hold/abc", 0)), 0);
+        assert!(
+            ["/hold/", "/hold/abd", "/release/xabc"].iter().all(|it| Hold::Unasked.after(it, "abc", began).is_none())
+        );
+    }
+
+    #[test]
+    fn the_kubelet_is_sent_to_the_address_that_it_called() {
+        let own = OwnHook { sleep: Duration::ZERO, url: Some("https://pod:8443/pod".into()) };
+        let location = |called: &str| own.location(called.parse().unwrap()).unwrap();
+        assert_eq!(location("::ffff:10.0.0.7"), "https://10.0.0.7:8443/pod");
+        assert_eq!(location("fd00::7"), "https://[fd00::7]:8443/pod");
+    }
+}

@@ -1,0 +1,22 @@
+//! Which stopping pods are kept at work in their `preStop` hooks. Every other one is released.
+
+use crate::api::{Phase, Seat};
+use crate::plan::model::Action;
+use crate::plan::{membership::Membership, seat::Seats};
+
+/// By name: the holders that still consume, and whose successors are on their way. `actions` are the same plan's.
+pub fn holds(seats: &Seats, members: &Membership, actions: &[Action]) -> Vec<String> {
+    // A mesh proxy that stops with the pod takes the holder out of the group, and makes the pod not Ready.
+    let consumes = |seat: &&Seat| {
+        let is_well = seats.pod(seat).is_some_and(|pod| pod.may_be_held(seats.now) && pod.ready_since.is_some());
+        is_well && (members.fresh.is_none() || members.has_joined(seat))
+    };
+    let is_followed = |seat: &&Seat| match seats.successor_pod(seat) {
+        Some(pod) => {
+            pod.is_present() && !pod.is_failing() && seats.cut_off_since(pod).is_none() && !members.has_arrived(pod)
+        }
+        None => actions.iter().any(|action| action.seat() == Some(seat.number)),
+    };
+    let stopping = seats.iter().filter(|seat| seat.phase == Phase::Terminating && !seats.observation.deleted);
+    stopping.filter(consumes).filter(is_followed).map(|seat| seat.pod.clone()).collect()
+}

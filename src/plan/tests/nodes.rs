@@ -1,0 +1,158 @@
+//! Holders that someone else stops, lost nodes, and successors with no room.
+
+use jiff::SignedDuration;
+
+use super::world::*;
+use crate::api::Phase;
+use crate::plan::{Action, Crowding, Gate, Life, Reason};
+
+/// Its successor does not start, and nor does it stop, until they are thawed.
+fn with_evicted_holder(grace: i64) -> (World, String, String) {
+    let (mut world, holder, successor) = (World::loaded(2, warm()), pod_name(0, 1), pod_name(0, 2));
+    world.frozen.extend([holder.clone(), successor.clone()]);
+    world.pod(&holder).deadline = Some(world.now + SignedDuration::from_secs(grace));
+    world.step();
+    (world, holder, successor)
+}
+
+#[test]
+fn an_evicted_holder_is_held_until_its_successor_waits() {
+    let (mut world, holder, successor) = with_evicted_holder(92);
+    for _ in 0..20 {
+        assert_eq!(world.holds, [&*holder]);
+        world.step();
+    }
+    world.frozen.remove(&successor);
+    world.run_until(|world| world.holds.is_empty());
+    assert_eq!(world.gate(&successor), Some(Gate::Waiting));
+}
+
+#[test]
+fn a_hold_takes_nothing_from_the_apps_own_grace_period() {
+    assert!(with_evicted_holder(30).0.holds.is_empty());
+    assert_eq!(with_evicted_holder(92).0.run_until(|world| world.holds.is_empty()), 58);
+    let mut world = World::loaded(1, warm());
+    world.deploy("v2");
+    world.run_until(World::is_done);
+    assert!(world.actions.iter().any(|action| matches!(action, Action::Stop { grace: Some(32), .. })));
+}
+
+#[test]
+fn a_holder_is_released_when_holding_it_is_of_no_use() {
+    let troubles: [fn(&mut World, &str, &str); 5] = [
+        |world, _, successor| world.pod(successor).life = Life::Blocked("Unschedulable".into()),
+        |world, _, successor| world.pod(successor).cut_off = Some(world.now),
+        |world, holder, _| world.pod(holder).ready_since = None,
+        |world, holder, _| world.members.retain(|member| member.client_id != holder),
+        |world, _, _| world.deleted = true,
+    ];
+    for (number, trouble) in troubles.into_iter().enumerate() {
+        let (mut world, holder, successor) = with_evicted_holder(92);
+        world.silent.insert(holder.clone());
+        trouble(&mut world, &holder, &successor);
+        world.step();
+        assert!(world.holds.is_empty(), "{number}");
+    }
+}
+
+#[test]
+fn the_time_to_join_counts_from_go() {
+    let (mut world, holder, successor) = with_evicted_holder(30);
+    world.pod(&successor).life = Life::Running { since: world.now };
+    world.frozen.remove(&holder);
+    world.run(35);
+    assert_eq!((world.gate(&successor), world.removals()), (Some(Gate::Closed), vec![]));
+    world.frozen.clear();
+    world.run_until(World::is_done);
+    assert_eq!(world.rebalances, 0);
+}
+
+fn lose_node(world: &mut World, seat: u32) {
+    let (name, now) = (pod_name(seat, 1), world.now);
+    world.frozen.insert(name.clone());
+    (world.pod(&name).cut_off, world.pod(&name).ready_since) = (Some(now), None);
+}
+
+fn leave_group(world: &mut World, seat: u32) {
+    world.silent.insert(pod_name(seat, 1));
+    world.members.retain(|member| member.client_id != pod_name(seat, 1));
+}
+
+#[test]
+fn a_pod_on_a_lost_node_is_given_up_only_once_it_is_outside_the_group() {
+    for handover in HANDOVERS {
+        let mut world = World::loaded(4, with(handover));
+        lose_node(&mut world, 0);
+        world.run(200);
+        assert_eq!(world.actions, []);
+        world.assert_condition("Ready", "False", "does not answer");
+        leave_group(&mut world, 0);
+        assert_eq!(world.run_until(|world| !world.noted(Reason::PodLost).is_empty()), 16);
+        world.run_until(World::is_done);
+        assert_eq!(world.seat_numbers(), [1, 2, 3, 4], "{handover}");
+    }
+}
+
+#[test]
+fn nothing_is_opened_while_most_nodes_look_lost() {
+    let mut world = World::loaded(4, warm());
+    for seat in 0..3 {
+        lose_node(&mut world, seat);
+        leave_group(&mut world, seat);
+    }
+    world.run(200);
+    assert_eq!(world.actions, []);
+    world.assert_condition("Ready", "False", "Nor do most others");
+}
+
+#[test]
+fn no_holder_is_stopped_for_a_successor_that_has_fallen_silent() {
+    let (mut world, successor) = (World::loaded(1, warm()), pod_name(0, 2));
+    world.deploy("v2");
+    world.run_until(|world| world.gate(&successor) == Some(Gate::Waiting));
+    world.pod(&successor).heard.silent = Some(world.now);
+    world.run(14);
+    assert_eq!((world.seat(0).phase, world.running("v1")), (Phase::Active, 1));
+    world.run_until(World::is_done);
+    assert_eq!((&world.seat(0).pod, world.rebalances), (&pod_name(0, 3), 0));
+}
+
+#[test]
+fn with_no_quota_for_a_successor_the_seats_go_cold_and_status_says_so() {
+    let mut world = World::loaded(4, warm());
+    world.quota = 4;
+    world.deploy("v2");
+    world.run_until(|world| {
+        assert!(world.condition("Stalled").starts_with("False"), "{}", world.condition("Stalled"));
+        world.is_done()
+    });
+    assert_eq!((world.running("v2"), world.rebalances), (4, 0));
+    assert_eq!(world.status.rollout.unwrap().cold_because.as_deref(), Some("exceeded quota"));
+}
+
+#[test]
+fn room_for_one_successor_keeps_the_rollout_warm() {
+    let mut world = World::loaded(8, warm());
+    world.quota = 9;
+    world.deploy("v2");
+    world.run_until(World::is_done);
+    assert_eq!((world.running("v2"), world.status.rollout.unwrap().cold_because), (8, None));
+}
+
+#[test]
+fn a_successor_that_cannot_be_placed_stops_its_holder_only_if_that_is_in_its_way() {
+    for (crowding, is_stopped) in [(Some(Crowding::Placement), true), (Some(Crowding::Volume), true), (None, false)] {
+        let (mut world, successor) = (World::loaded(1, warm()), pod_name(0, 2));
+        world.frozen.insert(successor.clone());
+        world.deploy("v2");
+        world.step();
+        world.pod(&successor).crowding = crowding;
+        if crowding != Some(Crowding::Volume) {
+            world.pod(&successor).life = Life::Blocked("Unschedulable".into());
+        }
+        world.run(14);
+        assert_eq!(world.running("v1"), 1);
+        world.run(60);
+        assert_eq!(world.running("v1") == 0, is_stopped, "{crowding:?}");
+    }
+}
