@@ -76,7 +76,7 @@ test: PROFILE = dev
 test: SKIP = coordinator:: kinds:: lab:: _java_ sizing::arithmetic faults::an_upgrade faults::with_the_broker_down \
 	revisions::a_restart rollouts::one_pod_whose warm::java_roll warm_faults::a_successor_is_killed \
 	nodes::room:: nodes::holds::an_apps_own_call nodes::holds::a_hold_ends nodes::holds::a_namespace nodes::holds::a_short \
-	nodes::holds::a_holder_is_not relay::secured:: relay::life::moving relay::life::a_dead_operator relay::life::it_grows
+	nodes::holds::a_holder_is_not nodes::holds::a_container_beside relay::secured:: relay::life::moving relay::life::a_dead_operator relay::life::it_grows
 test: lint unit e2e ## Run the linters and the tests, except the long suites below
 
 disasters: tools image ## Break three brokers, nodes, the network and the operator, and change the release, in a new lab

@@ -241,7 +241,7 @@ fn it_reports_sigterm_only_in_a_stopping_pod_whose_app_has_been_released() {
         let mut gate = Gate::with_go();
         let listener = gate.begin("closed");
         gate.tell("hold");
-        let hook = gate.begin("hook");
+        let hook = gate.begin("hook/0");
         if is_stopping {
             gate.tell("stop");
         }
@@ -260,7 +260,7 @@ fn it_reports_sigterm_only_in_a_stopping_pod_whose_app_has_been_released() {
 #[test]
 fn an_apps_own_command_runs_after_the_hold_and_also_with_no_gate_to_call() {
     let mut gate = Gate::with_go();
-    let (copy, target) = (gate.folder.join("copy"), format!("{}/hook/{TICKET_HASH}", gate.port));
+    let (copy, target) = (gate.folder.join("copy"), format!("{}/hook/0/{TICKET_HASH}", gate.port));
     assert!(gate.command().arg("copy-then").arg(&copy).arg("true").status().unwrap().success());
     let hook = || Command::new(&copy).args(["call-then", &target, "sh", "-c", "exit 7"]).spawn().unwrap();
     gate.tell("hold");

@@ -9,6 +9,8 @@ imagePullSecrets: []
 gate:
   # They pull it from the image above, with their own pull secrets. Name a copy here if they cannot.
   image: ""
+  # Whether an evicted or deleted pod works on until its successor waits. By default it does, unless the copy has another tag than the image above.
+  hold: null
   # Tiny by default. Set requests and limits here if a LimitRange demands more.
   resources: {}
 

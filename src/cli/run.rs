@@ -40,6 +40,9 @@ pub struct Args {
     /// The gate's requests and limits, as JSON. By default they are tiny, and follow the consumer's in kind.
     #[arg(long, value_parser = |text: &str| serde_json::from_str::<ResourceRequirements>(text))]
     gate_resources: Option<ResourceRequirements>,
+    /// Make pods that stop at once when evicted or deleted. A gate image from release 0.1.0 needs this.
+    #[arg(long)]
+    no_hold: bool,
     /// A broker that resources may name, as host or host:port, with * for any part of one label. By default, any.
     #[arg(long, value_name = "PATTERN")]
     allow_broker: Vec<HostPattern>,
@@ -92,7 +95,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let metrics = Arc::new(Metrics::new()?);
     let ticket_key = hmac::Key::generate(hmac::HMAC_SHA256, &SystemRandom::new()).ok();
     let ticket_key = ticket_key.context("the system gives no random numbers")?;
-    let sidecars = SidecarSettings { image: args.gate_image, gate_resources: args.gate_resources, ticket_key };
+    let sidecars = SidecarSettings {
+        image: args.gate_image,
+        gate_resources: args.gate_resources,
+        can_hold: !args.no_hold,
+        ticket_key,
+    };
     let policy =
         Policy { brokers: args.allow_broker, token_servers: args.allow_token_server, aws_roles: args.allow_aws_role };
     let selector = args.selector.filter(|selector| !selector.trim().is_empty());

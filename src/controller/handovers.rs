@@ -69,12 +69,13 @@ impl Callee {
         let mut has_answered = false;
         while let Some(sidecar) = self.operator.pods.sidecar(&self.owner, &self.uid) {
             match errand {
-                Errand::Hold => sidecar.hold().await,
-                Errand::Release if sidecar.release().await => return,
+                // A pass may be stuck in a call while the app's own grace period begins.
+                Errand::Hold if self.operator.pods.may_be_held(&self.owner, &self.uid) => sidecar.hold().await,
+                Errand::Hold | Errand::Release if sidecar.release().await => return,
                 Errand::AwaitClosed if self.has_closed(&sidecar).await => {
                     return self.hear(|heard| heard.closed = Some(clock::now()));
                 }
-                Errand::Release | Errand::AwaitClosed => {}
+                Errand::Hold | Errand::Release | Errand::AwaitClosed => {}
                 // One that has never answered may be behind a NetworkPolicy.
                 Errand::Ping => {
                     let answers = sidecar.answers().await;

@@ -147,6 +147,12 @@ impl Pods {
         entry.sidecar.as_deref().cloned()
     }
 
+    pub fn may_be_held(&self, owner: &Owner, uid: &str) -> bool {
+        let cache = self.cache();
+        let entry = cache.by_owner.get(owner).and_then(|owned| owned.pods.get(uid));
+        entry.is_some_and(|entry| entry.pod.may_be_held(clock::now()))
+    }
+
     /// Takes in what a pod's sidecar has said.
     pub fn hear(&self, owner: &Owner, uid: &str, change: impl FnOnce(&mut plan::Heard)) {
         let mut cache = self.cache();

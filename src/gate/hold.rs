@@ -9,16 +9,16 @@ use std::{
 
 // Each of these is followed by the ticket's hash.
 
-/// The app's `preStop` hook. It is answered when the hold ends.
+/// A container's `preStop` hook. It is answered when the hold ends. Ahead of the hash come the container's own hook,
+/// as the seconds that it sleeps or as [`GET`], and a slash.
 pub const HOOK_PATH: &str = "/hook/";
 /// The hold is to last for another [`LEASE`].
 pub const HOLD_PATH: &str = "/hold/";
 /// It is to end now, and for good.
 pub const RELEASE_PATH: &str = "/release/";
 
-/// The seconds of the app's own `sleep` hook, which follows the hold.
-pub const SLEEP_VARIABLE: &str = "HOLD_THEN_SLEEP";
-/// The URL of its own `httpGet` hook, with [`POD_ADDRESS`] for the host. The kubelet is redirected there.
+pub const GET: &str = "get";
+/// The URL of the app's own `httpGet` hook, with [`POD_ADDRESS`] for the host. The kubelet is redirected there.
 pub const GET_VARIABLE: &str = "HOLD_THEN_GET";
 pub const POD_ADDRESS: &str = "pod";
 
@@ -57,16 +57,19 @@ impl Hold {
     }
 }
 
-/// A container has one `preStop` hook, so the app's own is carried out at the end of ours.
+/// A container has one `preStop` hook, so its own is carried out at the end of ours.
 pub struct OwnHook {
     pub sleep: Duration,
     url: Option<String>,
 }
 
 impl OwnHook {
-    pub fn from_variables() -> Self {
-        let seconds = env::var(SLEEP_VARIABLE).ok().and_then(|seconds| seconds.parse().ok());
-        Self { sleep: Duration::from_secs(seconds.unwrap_or(0)), url: env::var(GET_VARIABLE).ok() }
+    /// `None` for any other path than a hook's.
+    pub fn named_by(path: &str, ticket_hash: &str) -> Option<Self> {
+        Some(match path.strip_prefix(HOOK_PATH)?.strip_suffix(ticket_hash)?.strip_suffix('/')? {
+            GET => Self { sleep: Duration::ZERO, url: env::var(GET_VARIABLE).ok() },
+            seconds => Self { sleep: Duration::from_secs(seconds.parse::<u32>().ok()?.into()), url: None },
+        })
     }
 
     /// The kubelet follows a redirect only to the host that it called.

@@ -118,6 +118,10 @@ fn run(folder: &Path) -> io::Result<()> {
 
 fn serve(listener: &TcpListener, pipes: &Pipes, stopping: &Stopping, id: &str, ticket_hash: &str) -> io::Result<()> {
     for request in http::requests(listener) {
+        if let Some(own) = hold::OwnHook::named_by(&request.path, ticket_hash) {
+            stopping.hold(request, own, !pipes.is_waiting() && pipes.is_ready());
+            continue;
+        }
         match request.path.strip_suffix(ticket_hash) {
             Some(contract::STOP_PATH) => {
                 // A JVM that is stopping may still join, and with the id it would fence the holder.
@@ -126,7 +130,6 @@ fn serve(listener: &TcpListener, pipes: &Pipes, stopping: &Stopping, id: &str, t
                 request.reply(true);
             }
             Some(contract::CLOSED_PATH) => stopping.listen(request),
-            Some(hold::HOOK_PATH) => stopping.hold(request, !pipes.is_waiting() && pipes.is_ready()),
             _ if stopping.hear(&request.path, ticket_hash) => request.reply(true),
             _ => {
                 if request.path.strip_prefix(contract::GO_PATH).is_some_and(|it| contract::hash(it) == ticket_hash) {

@@ -42,8 +42,8 @@ impl Stopping {
     }
 
     /// An app that does not have its id has no work to be kept at.
-    pub fn hold(&self, hook: Request, has_id: bool) {
-        let (this, began, own) = (self.clone(), Instant::now(), OwnHook::from_variables());
+    pub fn hold(&self, hook: Request, own: OwnHook, has_id: bool) {
+        let (this, began) = (self.clone(), Instant::now());
         self.state().open_hooks += 1;
         thread::spawn(move || {
             while has_id && this.state().hold.keeps(began, Instant::now()) {

@@ -14,7 +14,7 @@ use tokio::{net::TcpStream, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{connection::Context, seat::Seat};
-use crate::hold::{HOOK_PATH, OwnHook};
+use crate::hold::OwnHook;
 use crate::relay_contract::{self as contract, Status};
 
 const SILENT_CLIENT: Duration = Duration::from_secs(5);
@@ -28,8 +28,9 @@ pub async fn serve(context: Rc<Context>, stream: TcpStream, crowded_out: Cancell
     let service = service_fn(|request: Request<_>| async move {
         // The relay does not exit before the answer has been written.
         owed.get_or_init(|| context.unfinished.token());
-        if request.uri().path().strip_prefix(HOOK_PATH) == Some(&context.settings.ticket_hash) {
-            let own = hold_hook(context).await;
+        if let Some(own) = OwnHook::named_by(request.uri().path(), &context.settings.ticket_hash) {
+            hold_hook(context).await;
+            sleep(own.sleep).await;
             return match called.and_then(|called| own.location(called.ip())) {
                 Some(url) => Response::builder().status(StatusCode::TEMPORARY_REDIRECT).header(header::LOCATION, url),
                 None => Response::builder(),
@@ -48,13 +49,11 @@ pub async fn serve(context: Rc<Context>, stream: TcpStream, crowded_out: Cancell
     }
 }
 
-async fn hold_hook(Context { seat, hold, .. }: &Context) -> OwnHook {
-    let (began, own) = (Instant::now(), OwnHook::from_variables());
+async fn hold_hook(Context { seat, hold, .. }: &Context) {
+    let began = Instant::now();
     while seat.look().has_go() && hold.get().keeps(began, Instant::now()) {
         sleep(TICK).await;
     }
-    sleep(own.sleep).await;
-    own
 }
 
 async fn answer(context: &Context, path: &str) -> (StatusCode, &'static str, String) {

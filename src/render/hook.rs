@@ -10,44 +10,68 @@ use crate::{gate_contract as gate, hold};
 const USUAL_GRACE_SECONDS: u64 = 30;
 const VOLUME: &str = "evenkeel-hook";
 const FOLDER: &str = "/var/run/evenkeel-hook";
+const COPY: &str = "/var/run/evenkeel-hook/evenkeel-gate";
 
 /// The sidecar is the pod's last init container. Returns the grace period of a stop that needs no hold, or `None` if
-/// the app's own hook cannot be kept, and so is left alone.
+/// a container's own hook cannot be kept, and so all are left alone.
 pub fn add(pod: &mut Map<String, Value>, consumer: usize, ticket_hash: &str) -> Option<u64> {
-    let mut app = pod.get("containers")?.get(consumer)?.clone();
-    let mut sidecar = pod.get("initContainers")?.as_array()?.last()?.clone();
-    let (own, port) = (app["lifecycle"]["preStop"].clone(), sidecar::port(pod)?);
-    let path = format!("{}{ticket_hash}", hold::HOOK_PATH);
-    let mut hook = json!({"httpGet": {"port": port, "path": path}});
-    if let Some(command) = own["exec"]["command"].as_array() {
-        // That must run in the app's container, whose image may have nothing to call the sidecar with.
-        let copy = format!("{FOLDER}/evenkeel-gate");
-        let ahead_of = |command: &[Value], words: [&str; 3]| json!([&words.map(Value::from), command].concat());
-        let start = &mut sidecar["lifecycle"]["postStart"]["exec"]["command"];
-        *start = ahead_of(start.as_array()?, ["/evenkeel-gate", gate::COPY_THEN, &copy]);
-        hook = json!({"exec": {"command": ahead_of(command, [&copy, gate::CALL_THEN, &format!("{port}{path}")])}});
-        for (container, is_read_only) in [(&mut sidecar, false), (&mut app, true)] {
-            let mount = json!({"name": VOLUME, "mountPath": FOLDER, "readOnly": is_read_only});
-            list(container.as_object_mut()?, "volumeMounts", |mounts| mounts.push(mount));
-        }
-        list(pod, "volumes", |volumes| volumes.push(json!({"name": VOLUME, "emptyDir": {}})));
-    } else if !own.is_null() {
-        let then = match own["sleep"]["seconds"].as_u64() {
-            Some(seconds) => variable(hold::SLEEP_VARIABLE, &seconds.to_string()),
-            None => variable(hold::GET_VARIABLE, &url(&own["httpGet"], &app)?),
+    let mut containers = pod.get("containers")?.as_array()?.clone();
+    let mut inits = pod.get("initContainers")?.as_array()?.clone();
+    let (port, sidecar) = (sidecar::port(pod)?, inits.last_mut()?);
+    let mut needs_copy = false;
+    // The app may depend on any container beside it, such as a database proxy, so they are all held.
+    for (index, container) in containers.iter_mut().enumerate() {
+        let own = container["lifecycle"]["preStop"].clone();
+        let (sleep, command) = (own["sleep"]["seconds"].as_u64(), own["exec"]["command"].as_array());
+        let path = format!("{}{}/{ticket_hash}", hold::HOOK_PATH, sleep.unwrap_or(0));
+        container["lifecycle"]["preStop"] = if let Some(command) = command {
+            // That must run in its own container, whose image may have nothing to call the sidecar with.
+            needs_copy = true;
+            mount_copy(container, true)?;
+            json!({"exec": {"command": ahead_of(command, [COPY, gate::CALL_THEN, &format!("{port}{path}")])}})
+        } else if own.is_null() || sleep.is_some() {
+            json!({"httpGet": {"port": port, "path": path}})
+        } else {
+            let then = url(&own["httpGet"], container).filter(|_| index == consumer)?;
+            list(sidecar.as_object_mut()?, "env", |env| env.push(variable(hold::GET_VARIABLE, &then)));
+            let mut call = json!({"port": port, "path": format!("{}{}/{ticket_hash}", hold::HOOK_PATH, hold::GET)});
+            if let Some(headers) = own["httpGet"].get("httpHeaders") {
+                call["httpHeaders"] = headers.clone();
+            }
+            json!({"httpGet": call})
         };
-        list(sidecar.as_object_mut()?, "env", |env| env.push(then));
-        if let Some(headers) = own["httpGet"].get("httpHeaders") {
-            hook["httpGet"]["httpHeaders"] = headers.clone();
-        }
     }
-    app["lifecycle"]["preStop"] = hook;
-    pod["containers"][consumer] = app;
-    *pod["initContainers"].as_array_mut()?.last_mut()? = sidecar;
+    if needs_copy {
+        let start = &mut sidecar["lifecycle"]["postStart"]["exec"]["command"];
+        *start = ahead_of(start.as_array()?, ["/evenkeel-gate", gate::COPY_THEN, COPY]);
+        mount_copy(sidecar, false)?;
+        list(pod, "volumes", |volumes| volumes.push(json!({"name": VOLUME, "emptyDir": {}})));
+    }
     let grace = pod.get("terminationGracePeriodSeconds").and_then(Value::as_u64).unwrap_or(USUAL_GRACE_SECONDS);
+    containers.iter_mut().chain(&mut inits).for_each(|container| keep_restarts_prompt(container, grace));
+    pod.extend([("containers".into(), containers.into()), ("initContainers".into(), inits.into())]);
     let prompt = grace.saturating_add(hold::FIRST_WAIT.as_secs());
     pod.insert("terminationGracePeriodSeconds".into(), prompt.saturating_add(hold::LONGEST.as_secs()).into());
     Some(prompt)
+}
+
+fn ahead_of(command: &[Value], words: [&str; 3]) -> Value {
+    json!([&words.map(Value::from), command].concat())
+}
+
+fn mount_copy(container: &mut Value, is_read_only: bool) -> Option<()> {
+    let mount = json!({"name": VOLUME, "mountPath": FOLDER, "readOnly": is_read_only});
+    list(container.as_object_mut()?, "volumeMounts", |mounts| mounts.push(mount));
+    Some(())
+}
+
+/// A container that fails a probe would otherwise get the lengthened grace period, although nothing holds it.
+fn keep_restarts_prompt(container: &mut Value, pods_grace: u64) {
+    for kind in ["livenessProbe", "startupProbe"] {
+        let Some(probe) = container.get_mut(kind).and_then(Value::as_object_mut) else { continue };
+        let own = probe.get("terminationGracePeriodSeconds").and_then(Value::as_u64).unwrap_or(pods_grace);
+        probe.insert("terminationGracePeriodSeconds".into(), own.saturating_add(hold::FIRST_WAIT.as_secs()).into());
+    }
 }
 
 /// `None` for a call that a redirect cannot stand in for: one that names a host, in the URL or in a header.
@@ -68,6 +92,10 @@ mod tests {
     use super::*;
 
     fn with(own: Value) -> (Value, Option<u64>) {
+        beside(own, &[])
+    }
+
+    fn beside(own: Value, others: &[Value]) -> (Value, Option<u64>) {
         let mut pod = json!({
             "terminationGracePeriodSeconds": 45,
             "containers": [{"lifecycle": {"preStop": own}, "ports": [{"name": "admin", "containerPort": 9000}]}],
@@ -76,6 +104,7 @@ mod tests {
                 "lifecycle": {"postStart": {"exec": {"command": ["/evenkeel", "relay", "await-ports"]}}},
             }],
         });
+        pod["containers"].as_array_mut().unwrap().extend_from_slice(others);
         let prompt = add(pod.as_object_mut().unwrap(), 0, "abc");
         (pod, prompt)
     }
@@ -86,7 +115,7 @@ mod tests {
         assert_eq!((prompt, &pod["terminationGracePeriodSeconds"]), (Some(47), &json!(107)));
         assert_eq!(
             pod["containers"][0]["lifecycle"]["preStop"],
-            json!({"httpGet": {"port": 19742, "path": "/hook/abc"}})
+            json!({"httpGet": {"port": 19742, "path": "/hook/0/abc"}})
         );
         assert_eq!(pod.get("volumes"), None);
     }
@@ -98,6 +127,27 @@ mod tests {
         let (pod, _) = with(json!({"httpGet": call}));
         assert_eq!(pod["initContainers"][0]["env"][0]["value"], "https://pod:9000/drain%20now?a=$$(B)%0D%0A");
         assert_eq!(pod["containers"][0]["lifecycle"]["preStop"]["httpGet"]["httpHeaders"], headers);
+    }
+
+    #[test]
+    fn every_container_is_held_and_keeps_its_own_hook() {
+        let with_hook = |hook| json!({"lifecycle": {"preStop": hook}});
+        let others = [with_hook(json!({"sleep": {"seconds": 7}})), with_hook(json!({"exec": {"command": ["flush"]}}))];
+        let (pod, _) = beside(Value::Null, &others);
+        let hook = |index: usize| &pod["containers"][index]["lifecycle"]["preStop"];
+        assert_eq!(hook(1)["httpGet"]["path"], "/hook/7/abc");
+        assert_eq!(hook(2)["exec"]["command"], json!([COPY, "call-then", "19742/hook/0/abc", "flush"]));
+
+        let (pod, prompt) = beside(Value::Null, &[with_hook(json!({"httpGet": {"port": 80}}))]);
+        assert_eq!((&pod["containers"][0]["lifecycle"]["preStop"], prompt), (&Value::Null, None));
+    }
+
+    #[test]
+    fn a_failed_probe_does_not_get_the_holds_time() {
+        let probes = json!({"livenessProbe": {}, "startupProbe": {"terminationGracePeriodSeconds": 5}});
+        let (pod, _) = beside(Value::Null, &[probes]);
+        let grace = |probe: &str| &pod["containers"][1][probe]["terminationGracePeriodSeconds"];
+        assert_eq!([grace("livenessProbe"), grace("startupProbe")], [47, 7]);
     }
 
     #[test]

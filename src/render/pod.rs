@@ -56,7 +56,8 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
     }
     relay::add(&mut pod_spec, &as_given, sidecars, spec, &seated);
     let is_warm = spec.handover() == Handover::Warm;
-    let prompt_grace = is_warm.then(|| hook::add(&mut pod_spec, consumer, seated.ticket_hash)).flatten();
+    let is_held = is_warm && sidecars.can_hold;
+    let prompt_grace = is_held.then(|| hook::add(&mut pod_spec, consumer, seated.ticket_hash)).flatten();
     placement::spread(&mut pod_spec, &json!({api::GROUP_LABEL: group_name, api::REVISION_LABEL: spec.revision()}));
 
     let from_template = |field: &str| template["metadata"][field].as_object().cloned().unwrap_or_default();
@@ -116,7 +117,7 @@ mod tests {
         let (group, identity): (ConsumerGroup, _) =
             (serde_json::from_value(group).unwrap(), Identity::new("orders", "3f2a1c00"));
         let ticket_key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, b"test");
-        let sidecars = SidecarSettings { image: "gate".into(), gate_resources: None, ticket_key };
+        let sidecars = SidecarSettings { image: "gate".into(), gate_resources: None, can_hold: true, ticket_key };
         pod(Mould { group: &group, spec: &group.spec, identity: &identity, sidecars: &sidecars }, "the-pod", 4).unwrap()
     }
 

@@ -19,6 +19,8 @@ const PROBE_PERIOD: u64 = 2;
 pub struct SidecarSettings {
     pub image: String,
     pub gate_resources: Option<ResourceRequirements>,
+    /// False if the image may be from a release whose gate cannot hold a stopping pod.
+    pub can_hold: bool,
     /// Known to this process alone.
     pub ticket_key: hmac::Key,
 }

@@ -38,6 +38,9 @@ spec:
             - {{ printf "--selector=%s" . | quote }}
             {{- end }}
             - {{ printf "--gate-image=%s" (.Values.gate.image | default (printf "%s:%s" .Values.image.repository .Values.image.tag)) | quote }}
+            {{- if not (include "evenkeel.holds" .) }}
+            - --no-hold
+            {{- end }}
             {{- with .Values.gate.resources }}
             - {{ printf "--gate-resources=%s" (toJson .) | quote }}
             {{- end }}
@@ -68,6 +71,13 @@ spec:
               containerPort: 8080
             - name: groups
               containerPort: 8081
+          {{- if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}
+          # A drain evicts the leader together with consumers, which stop after 2 s unless it asks them to hold on.
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 2
+          {{- end }}
           livenessProbe:
             httpGet:
               path: /healthz

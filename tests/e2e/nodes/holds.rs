@@ -72,6 +72,12 @@ fn an_apps_own_command_follows_the_hold() {
 }
 
 #[test]
+fn a_container_beside_the_app_is_held_with_it() {
+    let proxy = beside("proxy", "trap ': >/journal/hooked; exit' TERM; /bin/busybox sleep 3600 & wait");
+    own_hook_follows_the_hold(gate(), json!({"sleep": {"seconds": 1}}), Some(proxy));
+}
+
+#[test]
 fn an_apps_own_call_follows_the_hold() {
     let note = "'read -r line; case $line in GET?/drain*) : >/journal/hooked;; esac'";
     let server = beside("server", &format!("/bin/busybox nc -l -p 9000 -e /bin/busybox sh -c {note}"));

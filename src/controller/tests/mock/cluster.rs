@@ -90,7 +90,7 @@ impl Cluster {
             selector: None,
             lease_name: "evenkeel".into(),
             identity: identity.into(),
-            sidecars: SidecarSettings { image: "gate".into(), gate_resources: None, ticket_key },
+            sidecars: SidecarSettings { image: "gate".into(), gate_resources: None, can_hold: true, ticket_key },
             // The group's broker is not allowed, so no socket is ever opened.
             policy: Policy { brokers: vec!["other.kafka.invalid".parse().unwrap()], ..Policy::default() },
         };
