@@ -73,11 +73,17 @@ fn phase_of(observation: &Observation, pod: &Pod, status_lost: bool) -> Option<P
     // A pod that has no go may be a successor whose holder still runs, so it never gets a seat.
     let later = || pods.iter().filter(|it| it.seat == pod.seat && turn(it) > turn(pod) && !it.is_held_back());
     let is_last_holder = !pod.is_held_back() && later().next().is_none();
-    // A static member that came after the exit may be in a pod that the watch has yet to show, unless this one was lost.
+    // A static member that came after the exit may be in a pod that the watch has yet to show, unless it looks like
+    // this one's, or this one was lost.
     let was_lost = pod.deadline.zip(pod.last_exit).is_some_and(|(due, exit)| passed(due, KUBELET_SILENCE, exit));
+    let is_like = |it: &Member| Identity::names_pod(&it.client_id, &pod.name) || pod.addresses.contains(&it.host);
     let is_early = |member: &Member| member.first_seen <= pod.last_exit;
     let is_left_behind = |it: &Member| match &it.instance_id {
-        Some(id) => is_last_holder && identity.seat_of_instance(id) == Some(pod.seat) && (was_lost || is_early(it)),
+        Some(id) => {
+            is_last_holder
+                && identity.seat_of_instance(id) == Some(pod.seat)
+                && (was_lost || is_like(it) || is_early(it))
+        }
         None => Identity::names_pod(&it.client_id, &pod.name) && (pod.life == Life::Exited || is_early(it)),
     };
     let is_rebuilt = status_lost && is_last_holder;

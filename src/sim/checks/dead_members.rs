@@ -93,6 +93,7 @@ fn known_dead<'a>(world: &'a World, member: &Member) -> Option<&'a Pod> {
     // Allowed: behind NAT, nothing says whose a dynamic member is. An address says so only while its pod holds a seat.
     let ended = world.kafka.clients[member.client].ended;
     let was_seated = !pod.object.collected
+        && !pod.was_cut_off
         && pod.object.deadline.is_none_or(|deadline| ended <= deadline)
         && world.checks.status_lost <= pod.object.created;
     let by_address = seen_alive && was_seated && world.operator.unhindered_since() < ended;

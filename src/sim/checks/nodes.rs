@@ -48,10 +48,13 @@ impl World {
     pub fn judge_drain(&mut self) {
         let Some(holder) = self.checks.drained.map(|id| &self.cluster.pods[id]) else { return };
         let can_be_held = holder.has_hook && !self.variant.blocks_calls && !self.variant.exclusive;
-        let was_there =
-            |next: &Pod| next.seat == holder.seat && next.arrived.is_some() && next.arrived <= holder.signalled;
-        let mut later = self.cluster.pods.iter().filter(|pod| pod.object.is_present());
-        if can_be_held && !later.any(was_there) {
+        let was_there = |next: &Pod| {
+            next.seat == holder.seat
+                && next.object.created > holder.object.created
+                && next.arrived.is_some()
+                && next.arrived <= holder.signalled
+        };
+        if can_be_held && !self.cluster.pods.iter().any(was_there) {
             let what = format!("{} was stopped before its successor had started", holder.name);
             self.checks.fail(Invariant::HeldForSuccessor, what);
         }

@@ -36,7 +36,9 @@ impl World {
             Step::Shrank(pods) => to_shrink(app, pods.len()),
         });
         let (most, counted) = (roll + resizes.sum::<usize>(), self.kafka.rebalances.saturating_sub(before) as usize);
-        if counted > most {
+        // Allowed: a relay's member falls silent when it closes, and an app that lingers may be in its successor's way.
+        let may_time_out = self.variant.exclusive && app.relay && app.shut_down > 30 * SECOND;
+        if counted > most && !may_time_out {
             let what = format!("{counted} for a {:?} change that needs {most} at most", app.handover);
             self.checks.fail(Invariant::FewRebalances, what);
         }

@@ -38,7 +38,7 @@ fn a_drain_is_a_warm_handover_with_the_gate_and_with_the_relay() {
     for (app, (old, rebalances)) in apps.into_iter().zip(before) {
         for (old, new) in old.iter().zip(&app.await_working().0) {
             assert_eq!((new.node(), new.seat()), ("lab", old.seat()));
-            assert!(app.last(Happening::Started, new) < app.last(Happening::Record, old), "{old:?}, {new:?}");
+            assert!(app.last(Happening::Started, new) < app.last(Happening::Revoked, old), "{old:?}, {new:?}");
         }
         app.assert_undisturbed(rebalances);
     }
