@@ -272,6 +272,11 @@ spec:
               containerPort: 8080
             - name: groups
               containerPort: 8081
+          # A drain evicts the leader together with consumers, which stop after 2 s unless it asks them to hold on.
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 2
           livenessProbe:
             httpGet:
               path: /healthz

@@ -73,10 +73,12 @@ fn phase_of(observation: &Observation, pod: &Pod, status_lost: bool) -> Option<P
     // A pod that has no go may be a successor whose holder still runs, so it never gets a seat.
     let later = || pods.iter().filter(|it| it.seat == pod.seat && turn(it) > turn(pod) && !it.is_held_back());
     let is_last_holder = !pod.is_held_back() && later().next().is_none();
-    // A static member that came after the exit may be in a pod that the watch has yet to show, unless it looks like
-    // this one's, or this one was lost.
+    // A static member that came after the exit may be in a pod that the watch has yet to show, unless this one has
+    // ended and it looks like this one's, or this one was lost.
     let was_lost = pod.deadline.zip(pod.last_exit).is_some_and(|(due, exit)| passed(due, KUBELET_SILENCE, exit));
-    let is_like = |it: &Member| Identity::names_pod(&it.client_id, &pod.name) || pod.addresses.contains(&it.host);
+    let is_like = |it: &Member| {
+        pod.life == Life::Exited && (Identity::names_pod(&it.client_id, &pod.name) || pod.addresses.contains(&it.host))
+    };
     let is_early = |member: &Member| member.first_seen <= pod.last_exit;
     let is_left_behind = |it: &Member| match &it.instance_id {
         Some(id) => {

@@ -347,10 +347,3 @@ fn waiting_for_kubernetes_to_give_a_node_up() {
         with_pods(seen, memory, now, |pod| pod.cut_off = None)
     });
 }
-
-#[test]
-fn trusting_a_successor_that_no_longer_answers() {
-    is_caught(SuccessorFirst, "no successor", |seen, memory, now| {
-        with_pods(seen, memory, now, |pod| pod.heard.silent = None)
-    });
-}

@@ -71,6 +71,9 @@ fn the_seeds_that_found_rare_faults_pass() {
     ] {
         assert_eq!(run_as(Variant::default(), seed, plan).err().map(|failed| failed.to_string()), None, "{seed}");
     }
+    for seed in [1431811, 1433786, 1436903, 1438014, 1439293] {
+        assert_eq!(run(seed, plan).err().map(|failed| failed.to_string()), None, "{seed}");
+    }
 }
 
 #[test]
