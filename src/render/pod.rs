@@ -178,12 +178,14 @@ mod tests {
     fn a_warm_pod_may_wait_for_the_progress_deadline_without_failing_its_probes() {
         let warm = |container| rendered(json!({"consumer": {"container": container}, "rollout": {"handover": "Warm"}}));
         let (derived, lengthened) = (warm("proxy"), warm("app"));
-        let probe = |pod: &serde_json::Value, container: usize| {
-            let probe = &pod["spec"]["containers"][container]["startupProbe"];
-            json!([probe["grpc"]["port"], probe["periodSeconds"], probe["failureThreshold"]])
+        let probe = |period, failures| {
+            json!({
+                "grpc": {"port": 1}, "periodSeconds": period, "failureThreshold": failures,
+                "terminationGracePeriodSeconds": 32,
+            })
         };
-        assert_eq!(probe(&derived, 0), json!([1, 2, (30 + 600) / 2]));
-        assert_eq!(probe(&lengthened, 1), json!([1, 5, (60 + 600) / 5]));
+        assert_eq!(derived["spec"]["containers"][0]["startupProbe"], probe(2, (30 + 600) / 2));
+        assert_eq!(lengthened["spec"]["containers"][1]["startupProbe"], probe(5, (60 + 600) / 5));
     }
 
     #[test]
