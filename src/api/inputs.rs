@@ -6,7 +6,9 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{ClaimTemplate, Consumer, Handover, PodTemplate, Relay, Spec, spec::Rollout};
+use super::{
+    ClaimTemplate, Consumer, Handover, PodTemplate, Relay, Spec, spec::DEFAULT_MAX_HOLD_SECONDS, spec::Rollout,
+};
 use crate::group::{
     names::{Protocol, SecurityProtocol},
     source::{BootstrapServers, Query, Topics},
@@ -161,6 +163,12 @@ impl Spec {
         share(&self.rollout.batch_size, seats)
     }
 
+    /// `maxHoldSeconds`, if it reaches the pods and is not the default.
+    pub(super) fn custom_max_hold(&self) -> Option<u32> {
+        let seconds = self.rollout.max_hold_seconds;
+        (self.handover() == Handover::Warm && seconds != DEFAULT_MAX_HOLD_SECONDS).then_some(seconds)
+    }
+
     /// A hash of the user's input that reaches the pods, and never of the pod that we build from it: a new operator
     /// must not restart consumers. For the same reason, a new field may enter it only when it is set.
     pub fn revision(&self) -> Option<String> {
@@ -174,6 +182,9 @@ impl Spec {
         });
         if self.consumer.relay.is_some() {
             input["additionalGroups"] = self.additional_group_ids("").into();
+        }
+        if let Some(seconds) = self.custom_max_hold() {
+            input["maxHoldSeconds"] = seconds.into();
         }
         if let Some(stamp) = &self.config_stamp {
             input["config"] = stamp.as_str().into();

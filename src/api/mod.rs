@@ -11,6 +11,7 @@ mod inputs;
 mod learned;
 mod packing;
 mod policy;
+pub mod quantity;
 mod relay;
 mod revision;
 mod rollout;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ClaimTemplate, Consumer, Handover, Relay, Spec, template::PodTemplate};
+use super::{ClaimTemplate, Consumer, Handover, Relay, Spec, spec::DEFAULT_MAX_HOLD_SECONDS, template::PodTemplate};
 
 /// On the resource, and copied to each revision, as for a Deployment.
 pub const CHANGE_CAUSE_ANNOTATION: &str = "kubernetes.io/change-cause";
@@ -15,6 +15,8 @@ pub struct Revision {
     topic_pattern: Option<String>,
     consumer: Consumer,
     handover: Option<Handover>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_hold_seconds: Option<u32>,
     pub template: Option<PodTemplate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     relayed: Option<Relayed>,
@@ -43,6 +45,7 @@ impl Revision {
             topic_pattern: spec.topic_pattern.clone(),
             consumer: spec.consumer.clone(),
             handover: spec.rollout.handover,
+            max_hold_seconds: spec.custom_max_hold(),
             template: spec.template.clone(),
             config_stamp: spec.config_stamp.clone(),
             volume_claim_templates: spec.volume_claim_templates.clone(),
@@ -57,6 +60,7 @@ impl Revision {
         spec.topic_pattern = self.topic_pattern;
         spec.consumer = self.consumer;
         spec.rollout.handover = self.handover;
+        spec.rollout.max_hold_seconds = self.max_hold_seconds.unwrap_or(DEFAULT_MAX_HOLD_SECONDS);
         spec.template = self.template;
         spec.config_stamp = self.config_stamp;
         spec.volume_claim_templates = self.volume_claim_templates;

@@ -19,6 +19,8 @@ use crate::group::names::{Assignor, IsolationLevel, OffsetReset, Protocol};
 /// The default of Java's client and librdkafka.
 pub const USUAL_SESSION_SECONDS: u32 = 45;
 
+pub(super) const DEFAULT_MAX_HOLD_SECONDS: u32 = 60;
+
 /// The group to read, and the pods to run for it.
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[kube(
@@ -174,6 +176,10 @@ pub struct Rollout {
     #[schemars(transform = rules::batch_size)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_surge: Option<IntOrString>,
+    /// Warm only: the longest that an evicted or deleted pod goes on consuming while its successor starts. The pod's grace
+    /// period is longer by this much, so keep it within a spot node's notice. 0 turns the hold off. Changing it rolls the pods.
+    #[schemars(range(max = 3600))]
+    pub max_hold_seconds: u32,
     /// For a revision whose pods hang, crash or cannot keep up. Rollback gives their seats back to the stable revision.
     /// Halt only stops the rollout.
     pub on_failure: OnFailure,
@@ -198,6 +204,7 @@ impl Default for Rollout {
             paused: false,
             batch_size: IntOrString::String("25%".into()),
             max_surge: None,
+            max_hold_seconds: DEFAULT_MAX_HOLD_SECONDS,
             on_failure: OnFailure::Rollback,
             restart_on_config_change: false,
             min_ready_seconds: 0,

@@ -19,6 +19,7 @@ mod kubernetes;
 mod latest;
 mod leader;
 mod lease;
+mod limit_ranges;
 mod operator;
 pub mod pod_view;
 mod pods;

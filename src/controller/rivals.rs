@@ -11,6 +11,7 @@ use k8s_openapi::api::autoscaling::v1::HorizontalPodAutoscaler;
 use kube::{Api, ResourceExt, runtime::watcher};
 use tokio::sync::watch;
 
+use super::source::Source;
 use crate::{
     api::{ConsumerGroup, Mode, Problem},
     sync::lock,
@@ -81,19 +82,14 @@ impl Rivals {
     }
 
     /// Renews the claim, and returns the rival that this resource must give way to.
-    pub fn of(
-        &self,
-        claim: &mut Claim,
-        group: &ConsumerGroup,
-        cluster: Option<&str>,
-        deleted: bool,
-    ) -> Option<Problem> {
+    pub fn of(&self, claim: &mut Claim, group: &ConsumerGroup, source: &Source, deleted: bool) -> Option<Problem> {
         let (spec, name) = (&group.spec, group.name_any());
         let own = spec.template.as_ref().map(|_| Subject::workload(group.namespace(), "ConsumerGroup", &name));
         let referred = spec.workload_ref.as_ref().map(|to| Subject::workload(group.namespace(), &to.kind, &to.name));
         let is_floor_target = own.is_some() && spec.scaling.mode == Mode::Floor;
         let guest = spec.pods_of.as_ref().map(|_| Subject::workload(group.namespace(), "ConsumerGroup", &name));
         let workload = own.or(referred).or(guest).filter(|_| spec.scaling.mode != Mode::Manual && !deleted);
+        let cluster = source.snapshot.as_ref().and_then(|snapshot| snapshot.cluster_id.as_deref());
         let in_kafka =
             cluster.map(|cluster| Subject::Group { cluster: cluster.into(), id: spec.group_id(&name).into() });
         claim.renew(

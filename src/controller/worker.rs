@@ -26,6 +26,7 @@ use super::{
     history::History,
     kubernetes::{Error, Namespace},
     latest::Latest,
+    limit_ranges,
     operator::Operator,
     pods::{Owner, orphanage},
     relays::Relays,
@@ -214,9 +215,16 @@ impl<'a> Worker<'a> {
         let group = &*group;
         self.sources.refresh(group, deleted, is_rollback, operator, &self.namespace).await;
         let last_snapshot = self.sources.own.snapshot.clone();
-        let cluster = last_snapshot.as_ref().and_then(|snapshot| snapshot.cluster_id.as_deref());
-        let rival = operator.rivals.of(&mut self.claim, group, cluster, deleted);
-        let mould = Mould { group, spec: &group.spec, identity: &self.identity, sidecars: &operator.options.sidecars };
+        let rival = operator.rivals.of(&mut self.claim, group, &self.sources.own, deleted);
+        let sidecars = &operator.options.sidecars;
+        let mould = Mould {
+            group,
+            spec: &group.spec,
+            identity: &self.identity,
+            sidecars,
+            sidecar_image: &sidecars.image,
+            limit_ranges: &[],
+        };
         if !deleted {
             let members = last_snapshot.as_ref().map(|snapshot| snapshot.members.len());
             self.target.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members, &operator.rereads).await;
@@ -317,10 +325,12 @@ impl<'a> Worker<'a> {
         }
         self.memory.keep(plan.decided, &plan.seats);
         if !plan.actions.is_empty() {
+            let makes_pods = plan.actions.iter().any(|action| matches!(action, plan::Action::Create { .. }));
+            let limit_ranges = if makes_pods { limit_ranges::read(&self.namespace).await } else { Vec::new() };
             let actor = Actor {
                 operator,
                 namespace: &self.namespace,
-                mould,
+                mould: Mould { limit_ranges: &limit_ranges, ..mould },
                 fallback: fallback.as_ref(),
                 kafka: &self.sources,
                 seats: &plan.seats,

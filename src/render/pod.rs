@@ -1,5 +1,6 @@
 //! A seat's pod: the user's template, with our labels and variables.
 
+use k8s_openapi::api::core::v1::LimitRangeItem;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
 use serde_json::{Map, Value, json};
@@ -25,11 +26,14 @@ pub struct Mould<'a> {
     pub spec: &'a Spec,
     pub identity: &'a Identity,
     pub sidecars: &'a SidecarSettings,
+    /// The operator's, or an earlier one that the group keeps until that has started in it.
+    pub sidecar_image: &'a str,
+    pub limit_ranges: &'a [LimitRangeItem],
 }
 
 /// `None` with no template.
 pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
-    let Mould { group, spec, identity, sidecars } = mould;
+    let Mould { group, spec, identity, sidecars, .. } = mould;
     let (group_name, instance_id) = (group.name_any(), identity.instance_id(seat));
     let template = &spec.template.as_ref()?.0;
     let mut pod_spec = template.get("spec")?.as_object()?.clone();
@@ -118,7 +122,19 @@ mod tests {
             (serde_json::from_value(group).unwrap(), Identity::new("orders", "3f2a1c00"));
         let ticket_key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, b"test");
         let sidecars = SidecarSettings { image: "gate".into(), gate_resources: None, can_hold: true, ticket_key };
-        pod(Mould { group: &group, spec: &group.spec, identity: &identity, sidecars: &sidecars }, "the-pod", 4).unwrap()
+        pod(
+            Mould {
+                group: &group,
+                spec: &group.spec,
+                identity: &identity,
+                sidecars: &sidecars,
+                sidecar_image: "gate",
+                limit_ranges: &[],
+            },
+            "the-pod",
+            4,
+        )
+        .unwrap()
     }
 
     fn env(pod: &Value, container: usize) -> Vec<String> {
