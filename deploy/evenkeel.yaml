@@ -34,6 +34,20 @@ metadata:
     app.kubernetes.io/instance: "evenkeel"
     app.kubernetes.io/version: "0.1.0"
 ---
+# The operator stores here the key with which it signs its calls to sidecars. Running pods trust that key, so it
+# outlives the release. With no data in this template, an upgrade leaves the key alone.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: evenkeel
+  namespace: "evenkeel"
+  labels:
+    app.kubernetes.io/name: evenkeel
+    app.kubernetes.io/instance: "evenkeel"
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    helm.sh/resource-policy: keep
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -56,6 +70,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get]
+  # To fit a sidecar to the namespace's limits, and to learn whether a node is coming for a pending pod.
+  - apiGroups: [""]
+    resources: [limitranges, events]
+    verbs: [list]
   # For volumeClaimTemplates.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
@@ -157,6 +175,11 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
+    resourceNames: [evenkeel]
+    verbs: [get, update]
+  # The key that signs calls to sidecars.
+  - apiGroups: [""]
+    resources: [secrets]
     resourceNames: [evenkeel]
     verbs: [get, update]
 ---
@@ -270,7 +293,7 @@ spec:
             - run
             - --lease-name=evenkeel
             - "--gate-image=localhost/evenkeel:dev"
-            - --listen-groups=0.0.0.0:8081
+            - --listen-groups=[::]:9443
             - --log-level=info
             - --log-format=json
           env:
@@ -281,8 +304,9 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+            # The API server calls this one, and firewalls such as terraform-aws-eks's let it reach only webhooks' ports.
             - name: groups
-              containerPort: 8081
+              containerPort: 9443
           # A drain evicts the leader together with consumers, which stop after 2 s unless it asks them to hold on.
           lifecycle:
             preStop:

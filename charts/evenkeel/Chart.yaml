@@ -4,4 +4,5 @@ description: A Kubernetes operator that runs Kafka consumers, sized to their par
 type: application
 version: 0.1.0
 appVersion: 0.1.0
+kubeVersion: ">=1.30.0-0"
 keywords: [kafka, consumer, operator, autoscaling]

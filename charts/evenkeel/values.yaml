@@ -7,11 +7,11 @@ imagePullSecrets: []
 
 # The sidecar of Warm pods. A relay comes from the same image, and has its resources in the ConsumerGroup.
 gate:
-  # They pull it from the image above, with their own pull secrets. Name a copy here if they cannot.
+  # Pods pull it from the image above. Name a copy of that image here if they cannot.
   image: ""
-  # Whether an evicted or deleted pod works on until its successor waits. By default it does, unless the copy has another tag than the image above.
-  hold: null
-  # Tiny by default. Set requests and limits here if a LimitRange demands more.
+  # Added to each pod with a sidecar, as in [{name: registry}]. Such a Secret must be in the pod's own namespace.
+  imagePullSecrets: []
+  # Tiny by default.
   resources: {}
 
 # One replica holds the lease and acts; the others stand by.

@@ -34,9 +34,3 @@ labels:
   name: {{ include "evenkeel.fullname" . }}
   namespace: {{ .Release.Namespace | quote }}
 {{- end }}
-
-{{/* Not empty if stopping pods are held. A copy under another tag may be from a release whose gate cannot do that. */}}
-{{- define "evenkeel.holds" -}}
-{{- $isSame := or (not .Values.gate.image) (hasSuffix (printf ":%v" .Values.image.tag) (toString .Values.gate.image)) -}}
-{{- if ternary .Values.gate.hold $isSame (kindIs "bool" .Values.gate.hold) }}true{{ end -}}
-{{- end }}

@@ -1,6 +1,5 @@
 {{- $action := .Values.missingRights | default "Warn" }}
-{{- $canWarn := and .Values.crds.install (semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version) }}
-{{- if or (eq $action "Deny") (and $canWarn (ne $action "Allow")) -}}
+{{- if or (eq $action "Deny") (and .Values.crds.install (ne $action "Allow")) -}}
 # The operator acts with its own rights, so whoever writes a ConsumerGroup would otherwise gain them.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -38,8 +38,8 @@ spec:
             - {{ printf "--selector=%s" . | quote }}
             {{- end }}
             - {{ printf "--gate-image=%s" (.Values.gate.image | default (printf "%s:%s" .Values.image.repository .Values.image.tag)) | quote }}
-            {{- if not (include "evenkeel.holds" .) }}
-            - --no-hold
+            {{- range .Values.gate.imagePullSecrets }}
+            - {{ printf "--gate-pull-secret=%s" .name | quote }}
             {{- end }}
             {{- with .Values.gate.resources }}
             - {{ printf "--gate-resources=%s" (toJson .) | quote }}
@@ -65,7 +65,7 @@ spec:
             - {{ printf "--allow-oauth-client=%s=%s@%s" $namespace .clientId .tokenUrl | quote }}
             {{- end }}
             {{- end }}
-            - --listen-groups=0.0.0.0:8081
+            - --listen-groups=[::]:9443
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
           env:
@@ -79,15 +79,14 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+            # The API server calls this one, and firewalls such as terraform-aws-eks's let it reach only webhooks' ports.
             - name: groups
-              containerPort: 8081
-          {{- if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}
+              containerPort: 9443
           # A drain evicts the leader together with consumers, which stop after 2 s unless it asks them to hold on.
           lifecycle:
             preStop:
               sleep:
                 seconds: 2
-          {{- end }}
           livenessProbe:
             httpGet:
               path: /healthz

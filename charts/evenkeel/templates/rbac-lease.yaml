@@ -14,6 +14,11 @@ rules:
     resources: [leases]
     resourceNames: [{{ include "evenkeel.fullname" . }}]
     verbs: [get, update]
+  # The key that signs calls to sidecars.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ include "evenkeel.fullname" . }}]
+    verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -22,6 +22,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get]
+  # To fit a sidecar to the namespace's limits, and to learn whether a node is coming for a pending pod.
+  - apiGroups: [""]
+    resources: [limitranges, events]
+    verbs: [list]
   # For volumeClaimTemplates.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]

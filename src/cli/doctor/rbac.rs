@@ -66,6 +66,8 @@ async fn needs(cluster: &Cluster, spec: &Spec) -> Vec<Need> {
             need("kafka.evenkeel.dev", "consumergroups/scale", &["update"]),
             need("", "pods", &["get", "list", "watch", "create", "delete"]),
             need("", "pods/status", &["patch"]),
+            need("", "limitranges", &["list"]),
+            need("", "events", &["list"]),
             need("apps", "controllerrevisions", &["list", "create", "update", "delete"]),
             need("policy", "poddisruptionbudgets", &["get", "list", "create", "update", "delete"]),
         ]);
