@@ -7,10 +7,16 @@ check_node_number() {
 
 on_node() { NETWORK_NAMESPACE=$NETWORK_NAMESPACE-$1 "${@:2}"; }
 
+# add_node NUMBER [MILLICORES]
 # Its taint keeps away the pods of every test that does not ask for it.
 add_node() {
-  local number=$1 net=$((100 + 10 * $1)) NODE_STATE=$LAB_STATE/node-$1
+  local number=$1 net=$((100 + 10 * $1)) NODE_STATE=$LAB_STATE/node-$1 machine
   check_node_number "$number"
+  machine=$((1000 * $(getconf _NPROCESSORS_ONLN)))
+  local millicores=${2:-$machine}
+  if [[ ! $millicores =~ ^[1-9][0-9]*$ ]] || ((millicores > machine)); then
+    die "a node has 1 to $machine millicores here, not '$millicores'"
+  fi
   ip netns add "$LAB_NAME-$number" || die "node lab-$number is already up"
   inside ip link add "cable$number" type veth peer name eth0 netns "$LAB_NAME-$number"
   inside ip link set "cable$number" master cni0 up
@@ -22,7 +28,8 @@ address add 10.88.$net.1/${POD_NETWORK#*/} dev cni0
 link set cni0 up
 route add default via $LAB_NODE_IP
 COMMANDS
-  on_node "$number" start_node "lab-$number" "$net" --node-labels lab/further=true --register-with-taints lab/further:NoSchedule
+  on_node "$number" start_node "lab-$number" "$net" --node-labels lab/further=true --register-with-taints lab/further:NoSchedule \
+    --system-reserved "cpu=$((machine - millicores))m"
   [[ ! -f $OPERATOR_ARCHIVE ]] || runtime images import "$OPERATOR_ARCHIVE" >/dev/null
   await "node-lab-$number" inside kubectl wait --for condition=Ready "node/lab-$number" --timeout 5s
 }

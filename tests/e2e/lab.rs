@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::json;
+
 use crate::harness::broker::OwnBroker;
 use crate::harness::command::Run;
 use crate::harness::consumer::CRASH_FILE;
 use crate::harness::journal::Happening;
+use crate::harness::node::Node;
 use crate::harness::prometheus::Prometheus;
 use crate::harness::{Client, Scene, ensure, eventually};
 
@@ -123,4 +126,50 @@ fn prometheus_scrapes_every_operator_pod() {
         let up = prometheus.value("sum(up)")?;
         ensure(up == 2.0, format!("{:?}", prometheus.query("up")))
     });
+}
+
+#[test]
+fn network_policies_filter_packets_for_as_long_as_they_are_enforced() {
+    let server = Scene::new("lab-policy");
+    let client = server.neighbour("lab-caller");
+    let serve = "/bin/busybox httpd -p 8001; exec /bin/busybox httpd -f -p 8000";
+    let pod = json!({"terminationGracePeriodSeconds": 0, "containers": [{
+        "name": "app", "image": "localhost/lab-pause:dev", "command": ["/bin/busybox", "sh", "-c", serve],
+        "ports": [{"name": "web", "containerPort": 8000}],
+        "readinessProbe": {"tcpSocket": {"port": 8000}, "periodSeconds": 1},
+    }]});
+    let policy = |name, spec| server.apply_object("networking.k8s.io/v1", "NetworkPolicy", name, spec);
+    let reaches = |from: &Scene, to: &Scene, port| {
+        let address = to.pod("app").0["status"]["podIP"].as_str().unwrap().to_owned();
+        let connect = ["/bin/busybox", "nc", "-w", "1", &address, port, "-e", "/bin/busybox", "true"];
+        from.kubectl(&["exec", "app", "--"]).args(connect).try_run().is_ok()
+    };
+    policy("deny", json!({"podSelector": {}}));
+    let enforced = server.enforce_policies();
+    for scene in [&server, &client] {
+        scene.apply_object("v1", "Pod", "app", pod.clone());
+        eventually("the kubelet's probe passes", || scene.pod("app").is_ready());
+    }
+    eventually("another namespace is not isolated", || reaches(&server, &client, "8000"));
+    assert!(!reaches(&client, &server, "8000"));
+
+    let peer = json!({
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": client.name}},
+        "podSelector": {"matchExpressions": [{"key": "friend", "operator": "Exists"}]},
+    });
+    policy("allow", json!({"podSelector": {}, "ingress": [{"from": [peer], "ports": [{"port": "web"}]}]}));
+    assert!(!reaches(&client, &server, "8000"));
+    client.kubectl(&["label", "pod", "app", "friend=yes"]).run();
+    eventually("the selected pod gets in", || reaches(&client, &server, "8000"));
+    assert!(!reaches(&client, &server, "8001"));
+
+    drop(enforced);
+    eventually("the filters are gone", || reaches(&client, &server, "8001"));
+}
+
+#[test]
+fn a_node_has_the_size_that_was_asked_for() {
+    let scene = Scene::alone("lab-small");
+    let node = Node::with_cpu(9, 300);
+    assert_eq!(scene.kubectl(&["get", "node", &node.name, "-ojson"]).json()["status"]["allocatable"]["cpu"], "300m");
 }

@@ -8,6 +8,7 @@ pub mod command;
 pub mod consumer;
 pub mod group;
 pub mod journal;
+pub mod network;
 pub mod node;
 pub mod objects;
 pub mod operator;

@@ -12,8 +12,17 @@ pub struct Node {
 impl Node {
     /// Tests that may run together need different numbers, and must name their node to [`Self::preferred`].
     pub fn add(number: u8) -> Self {
+        Self::start(number, None)
+    }
+
+    /// One on which the scheduler places only this much of CPU requests, so that a test can fill it.
+    pub fn with_cpu(number: u8, millicores: u32) -> Self {
+        Self::start(number, Some(millicores.to_string()))
+    }
+
+    fn start(number: u8, millicores: Option<String>) -> Self {
         let node = Self { number: number.to_string(), name: format!("lab-{number}") };
-        lab(&["node", "add", &node.number]).run();
+        lab(&["node", "add", &node.number]).args(millicores).run();
         node
     }
 
