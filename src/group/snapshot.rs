@@ -44,6 +44,16 @@ pub struct Snapshot {
     pub lost_commits: BTreeMap<String, usize>,
 }
 
+/// Where a group is to start reading a partition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StartCommit {
+    pub topic: String,
+    pub partition: i32,
+    pub offset: i64,
+    /// The commit that was seen there. If the partition has another by now, that one stays.
+    pub replaces: Option<i64>,
+}
+
 /// What the broker has turned out not to offer.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Lacks {
@@ -105,7 +115,7 @@ pub struct Member {
     pub client_id: String,
     /// When a snapshot first came back with it, if whoever reads the group keeps track.
     pub first_seen: Option<Timestamp>,
-    /// An address, without the slash that brokers put before it.
+    /// An address, written as Kubernetes writes a pod's.
     pub host: String,
     /// KIP-848 only: a static member that has closed, and whose instance id is free to take.
     pub released: bool,

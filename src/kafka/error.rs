@@ -123,7 +123,7 @@ impl Error {
     }
 
     /// Whether asking again in a moment, perhaps at another broker, may well succeed.
-    pub(super) fn is_transient(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         use Kind::*;
         matches!(self.kind, BrokerUnreachable | BrokerTimedOut | CoordinatorUnavailable | PartitionUnavailable)
     }

@@ -1,4 +1,4 @@
-//! A small Kafka client that reads consumer groups and removes members. It speaks to brokers 2.8 to 4.x.
+//! A small Kafka client that reads groups, removes members and writes first commits. It speaks to brokers 2.8 to 4.x.
 //!
 //! From the top: `watch` is the interface, `schedule` decides when a group is read, `round` reads a batch (through
 //! `coordinators`, `layout` and `logs`) and `tracker`, with `tails`, turns the answers into a snapshot. Under them, `client` picks a
@@ -9,12 +9,14 @@ mod backoff;
 mod broker;
 mod client;
 mod code;
+mod commit;
 mod connection;
 mod coordinators;
 mod error;
 mod layout;
 mod logs;
 mod messages;
+mod patiently;
 mod race;
 mod removal;
 mod round;

@@ -1,18 +1,14 @@
 //! Takes members whose processes have gone out of a group. A member that has already gone is a success.
 
-use backon::Retryable;
-use tokio::time::Instant;
-
 use super::{
-    backoff::{PATIENCE, PAUSES},
     client::Client,
     code::Code,
-    coordinators::{self, outcome_of},
     error::{Error, Kind},
     messages::{
         Request,
         leave::{ClosingHeartbeat, LeaveGroup, ShareLeave, StreamsLeave},
     },
+    patiently::at_coordinator,
     watched::Watched,
 };
 use crate::{
@@ -52,18 +48,10 @@ pub async fn release(client: &Client, group: &Watched, member: &Member) -> Resul
     send(client, group, &ClosingHeartbeat { group: group.id(), member_id: &member.id, instance_id }).await
 }
 
-async fn send(client: &Client, group: &Watched, request: &impl Request<Reply = Vec<Code>>) -> Result<(), Error> {
-    let started = Instant::now();
-    let attempt = || async { send_once(client, group, request).await.inspect_err(|_| group.set_coordinator(None)) };
-    attempt.retry(PAUSES).when(|error| error.is_transient() && started.elapsed() < PATIENCE).await
-}
-
-async fn send_once<R: Request<Reply = Vec<Code>>>(client: &Client, group: &Watched, request: &R) -> Result<(), Error> {
-    let coordinator = match group.coordinator() {
-        Some(coordinator) => coordinator,
-        None => outcome_of(&coordinators::find(client, vec![group.id().to_owned()]).await, group.id())?,
-    };
-    let codes = client.broker(&coordinator).call(request).await?;
-    let refusal = codes.into_iter().find(|code| !DONE.contains(code));
-    refusal.map_or(Ok(()), |code| Err(Error::refused(&coordinator, &R::API, code)))
+async fn send<R: Request<Reply = Vec<Code>>>(client: &Client, group: &Watched, request: &R) -> Result<(), Error> {
+    at_coordinator(client, group, |coordinator| async move {
+        let refusal = coordinator.call(request).await?.into_iter().find(|code| !DONE.contains(code));
+        refusal.map_or(Ok(()), |code| Err(Error::refused(&coordinator.address, &R::API, code)))
+    })
+    .await
 }

@@ -66,7 +66,9 @@ impl Tracker {
         }
         if members.is_empty() || self.subscribed.is_empty() {
             let committed = facts.commits.iter().filter(|(_, commits)| commits.values().any(|it| *it != Ok(None)));
-            return committed.map(|(topic, _)| topic.clone()).collect();
+            // Nothing else tells of a topic that has had no record yet.
+            let unread = self.subscribed.iter().filter(|it| self.committed.get(*it).is_none_or(BTreeSet::is_empty));
+            return committed.map(|(topic, _)| topic).chain(unread).cloned().collect();
         }
         self.subscribed.clone()
     }

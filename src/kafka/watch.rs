@@ -13,6 +13,7 @@ use super::{
     address::Endpoint,
     broker::OnRequest,
     client::Client,
+    commit,
     error::Error,
     removal,
     schedule::Schedule,
@@ -20,7 +21,7 @@ use super::{
 };
 use crate::{
     group::{
-        snapshot::{Cadence, Member, Snapshot},
+        snapshot::{Cadence, Member, Snapshot, StartCommit},
         source::Query,
     },
     sync::lock,
@@ -112,6 +113,12 @@ impl GroupWatch {
     /// gone, or whose instance id has a new holder, is left alone and counts as removed.
     pub async fn remove_members(&self, members: &[Member], reason: &str) -> Result<(), Error> {
         removal::remove(&self.cluster.client, &self.group, members, reason).await
+    }
+
+    /// Commits from outside the group, on each partition whose commit is still the one to replace. While the group has
+    /// members, this writes nothing and succeeds if the ACLs would allow it, since the broker checks those first.
+    pub async fn commit(&self, commits: &[StartCommit], is_share_group: bool) -> Result<(), Error> {
+        commit::write(&self.cluster.client, &self.group, commits, is_share_group).await
     }
 
     /// Frees the instance id of a static KIP-848 member that died without closing, and keeps its partitions for the

@@ -1,6 +1,9 @@
 //! A group's state and members, under the classic protocol and KIP-848.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::IpAddr,
+};
 
 use super::{Api, GroupRequest, PerGroup, Request, code, note_throttle_time};
 use crate::{
@@ -228,7 +231,30 @@ fn state(reader: &mut Reader) -> Decoded<State> {
     Ok(known.into_iter().find(|state| state.name().eq_ignore_ascii_case(&shown.replace('_', ""))).unwrap_or(Unknown))
 }
 
-/// Java prints an address as `name/address`, mostly with no name.
 pub fn host(reader: &mut Reader) -> Decoded<String> {
-    Ok(reader.string()?.rsplit('/').next().unwrap_or_default().to_owned())
+    Ok(canonical_host(&reader.string()?))
+}
+
+/// Java prints `name/address`, mostly with no name, and an IPv6 address with all of its zeros and its scope.
+fn canonical_host(shown: &str) -> String {
+    let host = shown.rsplit('/').next().unwrap_or_default();
+    let address = host.trim_start_matches('[').split([']', '%']).next().unwrap_or_default();
+    address.parse::<IpAddr>().map_or_else(|_| host.to_owned(), |address| address.to_canonical().to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_host_is_written_as_a_pods_address_is() {
+        for (shown, expected) in [
+            ("/10.0.0.7", "10.0.0.7"),
+            ("app.shop/10.0.0.7", "10.0.0.7"),
+            ("/fd00:10:0:0:0:0:0:A", "fd00:10::a"),
+            ("/[fe80:0:0:0:0:0:0:1%eth0]", "fe80::1"),
+            ("/0:0:0:0:0:ffff:a00:7", "10.0.0.7"),
+            ("some-proxy", "some-proxy"),
+        ] {
+            assert_eq!(super::canonical_host(shown), expected);
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! The requests we send, and what we keep of their replies.
 
 pub mod cluster;
+pub mod commit;
 pub mod describe;
 pub mod fetch;
 mod frame;

@@ -15,11 +15,12 @@ use super::world::{Misbehaviour, Partition, World, text};
 use crate::kafka::code::Code;
 
 /// Each API's newest version in Kafka 2.8 and in 4.x.
-const VERSIONS: [(ApiKey, Option<i16>, i16); 9] = [
+const VERSIONS: [(ApiKey, Option<i16>, i16); 10] = [
     (ApiKey::ApiVersions, Some(3), 4),
     (ApiKey::Metadata, Some(11), 13),
     (ApiKey::FindCoordinator, Some(3), 6),
     (ApiKey::OffsetFetch, Some(7), 10),
+    (ApiKey::OffsetCommit, Some(8), 9),
     (ApiKey::ListOffsets, Some(6), 11),
     (ApiKey::DescribeGroups, Some(5), 6),
     (ApiKey::LeaveGroup, Some(4), 5),
@@ -40,6 +41,9 @@ pub fn reply(world: &mut World, node: i32, key: ApiKey, version: i16, body: Byte
         ApiKey::Metadata => call.answer(body, Call::metadata),
         ApiKey::FindCoordinator => call.answer(body, Call::find_coordinator),
         ApiKey::OffsetFetch => call.answer(body, Call::offset_fetch),
+        ApiKey::OffsetCommit => call.answer(body, Call::offset_commit),
+        ApiKey::DescribeShareGroupOffsets => call.answer(body, Call::share_offsets),
+        ApiKey::AlterShareGroupOffsets => call.answer(body, Call::alter_share_offsets),
         ApiKey::ListOffsets => call.answer(body, Call::list_offsets),
         ApiKey::DescribeGroups => call.answer(body, Call::describe_groups),
         ApiKey::ConsumerGroupDescribe => call.answer(body, Call::consumer_group_describe),
@@ -74,7 +78,12 @@ impl Call<'_> {
             let newest = if self.world.old { old? } else { new };
             Some(ApiVersion::default().with_api_key(key as i16).with_max_version(newest))
         });
-        ApiVersionsResponse::default().with_api_keys(offered.collect())
+        let mut offered: Vec<_> = offered.collect();
+        if self.world.has_share_groups {
+            let keys = [ApiKey::DescribeShareGroupOffsets, ApiKey::AlterShareGroupOffsets];
+            offered.extend(keys.map(|key| ApiVersion::default().with_api_key(key as i16)));
+        }
+        ApiVersionsResponse::default().with_api_keys(offered)
     }
 
     fn metadata(&mut self, request: MetadataRequest) -> MetadataResponse {
@@ -162,6 +171,52 @@ impl Call<'_> {
                 .with_group_id(group.group_id)
         });
         response.with_groups(groups.collect())
+    }
+
+    fn commit(&mut self, group: &str, topic: &str, partition: i32, offset: i64) -> i16 {
+        if self.world.member_error == 0 {
+            self.world.group(group).commits.get_mut(topic).unwrap()[partition as usize] = offset;
+        }
+        self.world.member_error
+    }
+
+    fn offset_commit(&mut self, request: OffsetCommitRequest) -> OffsetCommitResponse {
+        use offset_commit_response::*;
+        assert_eq!((request.generation_id_or_member_epoch, &*request.member_id), (-1, ""));
+        let topics = request.topics.into_iter().map(|topic| {
+            let partitions = topic.partitions.iter().map(|it| {
+                let code = self.commit(&request.group_id, &topic.name, it.partition_index, it.committed_offset);
+                OffsetCommitResponsePartition::default().with_error_code(code)
+            });
+            OffsetCommitResponseTopic::default().with_partitions(partitions.collect()).with_name(topic.name)
+        });
+        OffsetCommitResponse::default().with_topics(topics.collect())
+    }
+
+    fn share_offsets(&mut self, request: DescribeShareGroupOffsetsRequest) -> DescribeShareGroupOffsetsResponse {
+        use describe_share_group_offsets_response::{
+            DescribeShareGroupOffsetsResponseGroup as Group, DescribeShareGroupOffsetsResponsePartition as Start,
+            DescribeShareGroupOffsetsResponseTopic as Topic,
+        };
+        let start = |(number, offset)| Start::default().with_partition_index(number).with_start_offset(offset);
+        let groups = request.groups.into_iter().map(|group| {
+            let topics = self.world.group(&group.group_id).commits.iter().map(|(name, starts)| {
+                Topic::default()
+                    .with_topic_name(text(name))
+                    .with_partitions((0..).zip(starts.clone()).map(start).collect())
+            });
+            Group::default().with_topics(topics.collect()).with_group_id(group.group_id)
+        });
+        DescribeShareGroupOffsetsResponse::default().with_groups(groups.collect())
+    }
+
+    fn alter_share_offsets(&mut self, request: AlterShareGroupOffsetsRequest) -> AlterShareGroupOffsetsResponse {
+        for topic in &request.topics {
+            for partition in &topic.partitions {
+                self.commit(&request.group_id, &topic.topic_name, partition.partition_index, partition.start_offset);
+            }
+        }
+        AlterShareGroupOffsetsResponse::default().with_error_code(self.world.member_error)
     }
 
     fn list_offsets(&mut self, request: ListOffsetsRequest) -> ListOffsetsResponse {

@@ -96,7 +96,7 @@ async fn topics_outlast_a_rebalance_and_then_come_from_the_commits() {
 
     fake.world().group("g").classic = None;
     let snapshot = again(&mut watch).await.unwrap();
-    assert_eq!((snapshot.state, snapshot.protocol, snapshot.lag()), (State::Dead, None, Some(30)));
+    assert_eq!((snapshot.state, snapshot.protocol, snapshot.lag()), (State::Dead, None, Some(30 + 100)));
 }
 
 #[tokio::test]

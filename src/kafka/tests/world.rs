@@ -20,6 +20,8 @@ pub struct World {
     pub ports: Vec<u16>,
     /// Offers only the versions of Kafka 2.8.
     pub old: bool,
+    /// Offers the requests that read and write their offsets.
+    pub has_share_groups: bool,
     /// In milliseconds, in each reply to Metadata.
     pub throttle: i32,
     pub topics: BTreeMap<String, Vec<Partition>>,
@@ -28,7 +30,7 @@ pub struct World {
     pub traffic: i64,
     /// Refusals for the next FindCoordinator requests.
     pub lookup_errors: Vec<Code>,
-    /// The answer for each member that leaves or is released.
+    /// The answer for each member that leaves or is released, and for each commit.
     pub member_error: i16,
     pub misbehaviour: Option<(i32, ApiKey, Misbehaviour)>,
 
