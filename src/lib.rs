@@ -2,6 +2,8 @@
 //! the modules.
 
 mod api;
+#[path = "gate/calls.rs"]
+mod calls;
 mod cli;
 mod clock;
 mod controller;

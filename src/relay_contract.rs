@@ -6,8 +6,6 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use crate::gate_contract::{GO_PATH, STOP_PATH, hash};
-
 /// The argument of `evenkeel` that runs the relay.
 pub const COMMAND: &str = "relay";
 /// A second argument, for the `postStart` hook: it returns once the relay listens, so that the app starts after that.
@@ -59,27 +57,25 @@ pub const AWS_REGION_VARIABLE: &str = "RELAY_AWS_REGION";
 /// A role for that identity to assume.
 pub const AWS_ROLE_ARN_VARIABLE: &str = "RELAY_AWS_ROLE_ARN";
 
-// Go, stop and the hold are called as at the gate. Any other path than these, or a wrong ticket or hash, gets 404.
+// Go, stop, ping and the hold are called as at the gate, and `calls` says who may call what.
+// Any other path than these, or a wrong ticket or hash, gets 404.
 
 /// 200 while a consumer of the own group waits for go, and for good after go. Otherwise 503.
 pub const READY_PATH: &str = "/";
-/// Followed by the ticket's hash: a long poll. A 200 whose body is the pod's UID proves that no request of this pod
-/// that joins, keeps up or leaves a membership of the groups, or commits for them, is in flight or will ever pass again.
-///
-/// It comes once the pod is stopping and all its consumers have left, or at SIGTERM. With no seat id it comes only at
-/// SIGTERM. Any other outcome, a closed connection too, proves nothing.
-pub const CLOSED_PATH: &str = crate::gate_contract::CLOSED_PATH;
-/// Answers with a [`Status`].
-pub const STATUS_PATH: &str = "/status";
 
-/// Words are text, so that an older operator can read a newer relay's.
+// At the gate's `CLOSED_PATH`, a 200 whose body is the pod's UID proves that no request of this pod that joins, keeps up
+// or leaves a membership of the groups, or commits for them, is in flight or will ever pass again.
+// It comes once the pod is stopping and all its consumers have left, or at SIGTERM. With no seat id it comes only at
+// SIGTERM. Any other outcome, a closed connection too, proves nothing.
+
+/// The answer at the gate's `STATUS_PATH`. Words are text, so that an older operator can read a newer relay's.
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
     pub version: String,
     pub go: bool,
     pub stopping: bool,
-    /// Whether the proof of [`CLOSED_PATH`] has been given.
+    /// Whether the proof of `CLOSED_PATH` has been given.
     pub closed: bool,
     /// The app's open connections. With none, and no consumers, it may be going around the relay.
     pub connections: usize,

@@ -13,6 +13,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+#[path = "relay/signing.rs"]
+mod signing;
+
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
@@ -90,7 +93,7 @@ impl Gate {
         let mut command = Command::new(env!("CARGO_BIN_EXE_evenkeel-gate"));
         command.env("GATE_FOLDER", &self.folder).env("GATE_GO_FILE", self.folder.join("annotation"));
         command.env("GATE_POD_UID", "own-uid").env("GATE_INSTANCE_ID", ID).env("GATE_PORT", self.port.to_string());
-        command.env("GATE_TICKET_HASH", TICKET_HASH);
+        command.env("GATE_TICKET_HASH", TICKET_HASH).env("OPERATOR_PUBLIC_KEY", signing::public_key());
         command
     }
 
@@ -120,6 +123,16 @@ impl Gate {
 
     fn connect(&self) -> TcpStream {
         TcpStream::connect(("127.0.0.1", self.port)).unwrap()
+    }
+
+    /// The status of a call from outside the pod.
+    fn call_from_outside(&self, path: &str, signature: Option<&str>) -> String {
+        reply_to(signing::call_from_outside(self.port, path, signature))[9..12].into()
+    }
+
+    /// How many threads or files it has.
+    fn count(&self, folder: &str) -> usize {
+        fs::read_dir(format!("/proc/{}/{folder}", self.process.as_ref().unwrap().id())).unwrap().count()
     }
 
     fn await_readiness(&self, ready: bool) {
@@ -294,4 +307,42 @@ fn of_very_many_idle_connections_the_oldest_are_closed() {
     let idle: Vec<_> = (0..300).map(connect).collect();
     let answered: Vec<_> = idle.into_iter().map(|stream| ask(stream, "/").is_some()).collect();
     assert!(answered.is_sorted() && !answered[150] && answered[200], "{answered:?}");
+}
+
+#[test]
+fn whoever_has_only_read_the_pod_cannot_stop_it() {
+    let gate = Gate::start();
+    let reader = gate.attach("id");
+    for word in ["stop", "hold", "release", "closed"] {
+        let path = format!("/{word}/{TICKET_HASH}");
+        for signature in signing::bad_signatures(&path) {
+            assert_eq!(gate.call_from_outside(&path, signature.as_deref()), "403", "{path} {signature:?}");
+        }
+    }
+    assert_eq!(gate.call_from_outside("/ping", Some(&signing::signature("/ping"))), "200");
+    assert_eq!(gate.call_from_outside(&format!("/go/{TICKET}"), None), "200");
+    assert_eq!(text_of(reader), ID);
+}
+
+#[test]
+fn the_operators_word_on_a_deleted_pod_counts_as_the_stop() {
+    for word in ["stop", "hold", "release", "closed"] {
+        let (gate, path) = (Gate::start(), format!("/{word}/{TICKET_HASH}"));
+        let reader = gate.attach("id");
+        let _call = signing::call_from_outside(gate.port, &path, Some(&signing::signature(&path)));
+        assert_eq!(text_of(reader), "");
+    }
+}
+
+#[test]
+fn hooks_cost_no_thread_and_end_when_they_are_too_many_or_their_callers_have_gone() {
+    let gate = Gate::with_go();
+    let (threads, files) = (gate.count("task"), gate.count("fd"));
+    let mut hooks: Vec<_> = (0..200).map(|_| gate.begin("hook/100000")).collect();
+    assert!(gate.count("task") <= threads + 1 && gate.count("fd") < files + 70);
+    assert_eq!(reply_to(hooks.remove(0)), "");
+    gate.tell("release");
+    assert!(reply_to(gate.begin("hook/0")).starts_with("HTTP/1.0 200"));
+    drop(hooks);
+    eventually("their sockets are closed", || gate.count("fd") <= files);
 }

@@ -1,10 +1,15 @@
 //! `evenkeel run`: the operator.
 
-use std::{io::IsTerminal, net::SocketAddr, path::PathBuf, sync::Arc};
+use std::{
+    io::{self, IsTerminal},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use anyhow::Context;
 use k8s_openapi::api::core::v1::ResourceRequirements;
-use ring::{hmac, rand::SystemRandom};
+use socket2::{Domain, Socket, Type};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -29,7 +34,7 @@ pub struct Args {
     /// Take only the resources with these labels, as in shard=a. Each selector needs a Lease of its own.
     #[arg(long)]
     selector: Option<String>,
-    /// The Lease that elects the leader, in the operator's own namespace.
+    /// The Lease that elects the leader, in the operator's own namespace. A Secret of the same name holds its key.
     #[arg(long, default_value = "evenkeel")]
     lease_name: String,
     /// This replica's name in the Lease. The default is made up at each start.
@@ -41,9 +46,9 @@ pub struct Args {
     /// The gate's requests and limits, as JSON. By default they are tiny, and follow the consumer's in kind.
     #[arg(long, value_parser = |text: &str| serde_json::from_str::<ResourceRequirements>(text))]
     gate_resources: Option<ResourceRequirements>,
-    /// Make pods that stop at once when evicted or deleted. A gate image from release 0.1.0 needs this.
-    #[arg(long)]
-    no_hold: bool,
+    /// A Secret for pulling that image, in each pod's own namespace. It is added to every pod that has a gate or relay.
+    #[arg(long, value_name = "NAME")]
+    gate_pull_secret: Vec<String>,
     /// A broker that resources may name, as host or host:port, with * for any part of one label. By default, any.
     #[arg(long, value_name = "PATTERN")]
     allow_broker: Vec<HostPattern>,
@@ -62,8 +67,8 @@ pub struct Args {
     /// The file with that token.
     #[arg(long, value_name = "FILE", default_value = "/var/run/secrets/evenkeel/token")]
     projected_token: PathBuf,
-    /// Where to serve /metrics, /healthz and /readyz.
-    #[arg(long, default_value = "0.0.0.0:8080")]
+    /// Where to serve /metrics, /healthz and /readyz. [::] is every address, of IPv6 and IPv4.
+    #[arg(long, default_value = "[::]:8080")]
     listen: SocketAddr,
     /// Where to serve nothing but what `evenkeel status` asks for. By default, nowhere.
     #[arg(long)]
@@ -82,6 +87,7 @@ enum LogFormat {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    refuse_open_grants(&args)?;
     start_logs(args.log_level, &args.log_format);
     let shutdown = CancellationToken::new();
     for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
@@ -95,7 +101,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut config = config.context("found no cluster: run this in a pod, or set KUBECONFIG")?;
     // A retried create could be refused because the first one went through, and the pod be taken for never made.
     config.default_retry = false;
-    let listener = TcpListener::bind(args.listen).await;
+    let listener = listen(args.listen);
     let listener =
         listener.with_context(|| format!("cannot listen on {}; choose another with --listen", args.listen))?;
     let made_up = || format!("evenkeel-{}-{}", std::process::id(), jiff::Timestamp::now().subsec_nanosecond());
@@ -103,13 +109,13 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), identity, namespace = args.namespace, "starting");
 
     let metrics = Arc::new(Metrics::new()?);
-    let ticket_key = hmac::Key::generate(hmac::HMAC_SHA256, &SystemRandom::new()).ok();
-    let ticket_key = ticket_key.context("the system gives no random numbers")?;
+    let client = kube::Client::try_from(config)?;
+    let key = controller::operator_key(client.clone(), &args.lease_name).await?;
     let sidecars = SidecarSettings {
         image: args.gate_image,
         gate_resources: args.gate_resources,
-        can_hold: !args.no_hold,
-        ticket_key,
+        pull_secrets: args.gate_pull_secret,
+        key: Arc::new(key),
     };
     let policy = Policy {
         brokers: args.allow_broker,
@@ -122,11 +128,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let selector = args.selector.filter(|selector| !selector.trim().is_empty());
     let options =
         Options { namespace: args.namespace, selector, lease_name: args.lease_name, identity, sidecars, policy };
-    let operator = Operator::new(config.try_into()?, options, metrics.clone());
+    let operator = Operator::new(client, options, metrics.clone());
     operator.check_selector().await?;
     let views = async {
         let Some(address) = args.listen_groups else { return std::future::pending().await };
-        let listener = TcpListener::bind(address).await;
+        let listener = listen(address);
         let listener =
             listener.with_context(|| format!("cannot listen on {address}; choose another with --listen-groups"))?;
         telemetry::serve_views(listener, operator.viewers.clone()).await.context("the HTTP server failed")
@@ -139,6 +145,44 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// The operator hands a granted identity's token to whichever broker a resource names.
+fn refuse_open_grants(args: &Args) -> anyhow::Result<()> {
+    let grants = [
+        ("--allow-aws-role", args.allow_aws_role.len()),
+        ("--allow-google-service-account", args.allow_google_service_account.len()),
+        ("--allow-oauth-client", args.allow_oauth_client.len()),
+    ];
+    for (flag, count) in grants {
+        anyhow::ensure!(
+            count == 0 || !args.allow_broker.is_empty(),
+            "{flag} needs --allow-broker, or a resource could name a host of its own and collect the token; \
+             list your brokers in the chart's allowedBrokers"
+        );
+    }
+    Ok(())
+}
+
+/// `[::]` takes IPv4 too, and that alone on a host with no IPv6.
+fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let bind = |address: SocketAddr| {
+        let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+        if address.is_ipv6() {
+            socket.set_only_v6(false)?;
+        }
+        socket.set_reuse_address(true)?;
+        socket.set_nonblocking(true)?;
+        socket.bind(&address.into())?;
+        socket.listen(1024)?;
+        TcpListener::from_std(socket.into())
+    };
+    match bind(address) {
+        Err(error) if address.ip() == Ipv6Addr::UNSPECIFIED && error.kind() != io::ErrorKind::AddrInUse => {
+            bind((Ipv4Addr::UNSPECIFIED, address.port()).into())
+        }
+        bound => bound,
+    }
+}
+
 fn start_logs(level: Level, format: &LogFormat) {
     // Libraries log failures that we report ourselves, and at their finer levels whole requests.
     let targets = Targets::new().with_target("evenkeel", level).with_default(Level::ERROR);
@@ -146,5 +190,43 @@ fn start_logs(level: Level, format: &LogFormat) {
     match format {
         LogFormat::Json => logs.with(lines.json().flatten_event(true).with_span_list(false)).init(),
         LogFormat::Text => logs.with(lines.with_ansi(std::io::stdout().is_terminal())).init(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    fn parse(flags: &[&str]) -> Args {
+        #[derive(Parser)]
+        struct Command {
+            #[command(flatten)]
+            args: Args,
+        }
+        Command::parse_from([&["run"], flags].concat()).args
+    }
+
+    #[test]
+    fn a_cloud_grant_needs_a_list_of_brokers() {
+        refuse_open_grants(&parse(&[])).unwrap();
+        for grant in [
+            "--allow-aws-role=shop=self",
+            "--allow-google-service-account=shop=reader@project.iam.gserviceaccount.com",
+            "--allow-oauth-client=shop=reader@https://login.invalid/token",
+        ] {
+            assert!(refuse_open_grants(&parse(&[grant])).unwrap_err().to_string().contains("allowedBrokers"));
+            refuse_open_grants(&parse(&[grant, "--allow-broker=one.kafka.invalid"])).unwrap();
+        }
+    }
+
+    #[tokio::test]
+    async fn the_default_address_is_reached_by_ipv4_and_by_ipv6_where_the_host_has_it() {
+        let listener = listen((parse(&[]).listen.ip(), 0).into()).unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let is_reached = |host: &str| std::net::TcpStream::connect((host, port)).is_ok();
+        assert!(is_reached("127.0.0.1"));
+        assert_eq!(is_reached("::1"), std::net::TcpListener::bind("[::1]:0").is_ok());
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1 as core;
 use tokio::time::Instant;
 
-use super::{claims, kubernetes::Namespace};
+use super::{claims, kubernetes::Namespace, limit_ranges};
 use crate::{
     api::Problem,
     plan::{Pod, UNCHECKED},
@@ -33,6 +33,8 @@ impl DryRun {
         if self.tried.as_ref().is_some_and(stands) {
             return;
         }
+        let limit_ranges = limit_ranges::read(namespace).await;
+        let mould = Mould { limit_ranges: &limit_ranges, ..mould };
         // Turns count from 1, so no real pod has this name.
         let name = mould.identity.pod_name(0, 0);
         let Some(pod) = render::pod(mould, &name, 0).and_then(|pod| render::claims::mounted(pod, mould, Some(0)))

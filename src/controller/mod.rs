@@ -26,6 +26,7 @@ mod pods;
 mod relays;
 mod rivals;
 mod secrets;
+mod seed;
 mod sidecar;
 mod source;
 mod store;
@@ -42,4 +43,5 @@ pub use self::{
     leader::run,
     operator::{Operator, Options},
     secrets::read_secret,
+    seed::operator_key,
 };

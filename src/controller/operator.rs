@@ -72,8 +72,8 @@ impl Operator {
             Clusters::new(READ_INTERVAL, Arc::new(move |api, took, ok| for_kafka.kafka_request(api, took, ok)));
         Arc::new(Self {
             client,
+            pods: Pods::new(options.sidecars.key.clone()),
             options,
-            pods: Pods::default(),
             rivals: Rivals::default(),
             deployments: Deployments::default(),
             connections: Connections::default(),

@@ -16,6 +16,7 @@ use super::{kubernetes::version_of, pod_view, sidecar::Sidecar};
 use crate::{
     api, clock,
     plan::{self, Life},
+    render::OperatorKey,
     sync::lock,
     telemetry::Health,
 };
@@ -34,6 +35,8 @@ pub fn orphanage(namespace: String, name: &str) -> Owner {
 pub struct Pods {
     cache: Mutex<Cache>,
     listed: watch::Sender<bool>,
+    /// It signs the calls to their sidecars.
+    key: Option<Arc<OperatorKey>>,
 }
 
 #[derive(Default)]
@@ -77,6 +80,10 @@ impl Owned {
 }
 
 impl Pods {
+    pub fn new(key: Arc<OperatorKey>) -> Self {
+        Self { key: Some(key), ..Self::default() }
+    }
+
     fn cache(&self) -> MutexGuard<'_, Cache> {
         lock(&self.cache)
     }
@@ -144,7 +151,7 @@ impl Pods {
     pub fn sidecar(&self, owner: &Owner, uid: &str) -> Option<Sidecar> {
         let cache = self.cache();
         let entry = cache.by_owner.get(owner)?.pods.get(uid).filter(|entry| !entry.pod.gone)?;
-        entry.sidecar.as_deref().cloned()
+        Some(entry.sidecar.as_deref()?.clone().signing_with(self.key.clone()))
     }
 
     pub fn may_be_held(&self, owner: &Owner, uid: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Direct calls to a pod's gate or relay. Each only saves time or adds detail, so a NetworkPolicy may block them all.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Empty, Limited};
@@ -14,7 +14,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::pod_view;
 use crate::api::{GATE_CONTAINER, RELAY_CONTAINER};
-use crate::{gate_contract as gate, hold, relay_contract as relay, render::SidecarSettings};
+use crate::render::{OperatorKey, SidecarSettings};
+use crate::{gate_contract as gate, hold, relay_contract as relay};
 
 /// By then the annotation has said go.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -32,6 +33,8 @@ pub enum Closed {
 pub struct Sidecar {
     address: SocketAddr,
     ticket_hash: String,
+    pod_uid: String,
+    key: Option<Arc<OperatorKey>>,
 }
 
 impl Sidecar {
@@ -45,8 +48,13 @@ impl Sidecar {
                 _ => return None,
             };
             let value = |name| container.env.iter().flatten().find(|variable| variable.name == name)?.value.clone();
-            Some(Self { address: SocketAddr::new(host, value(port)?.parse().ok()?), ticket_hash: value(hash)? })
+            let address = SocketAddr::new(host, value(port)?.parse().ok()?);
+            Some(Self { address, ticket_hash: value(hash)?, pod_uid: pod.uid()?, key: None })
         })
+    }
+
+    pub fn signing_with(self, key: Option<Arc<OperatorKey>>) -> Self {
+        Self { key, ..self }
     }
 
     /// Waits until the pod with this UID has closed. `None` proves nothing.
@@ -67,8 +75,10 @@ impl Sidecar {
         self.tell(hold::RELEASE_PATH).await
     }
 
+    /// False too if the pod trusts another key. A sidecar of release 0.1.0 does not know the path, but answers.
     pub async fn answers(&self) -> bool {
-        timeout(PING_PATIENCE, self.call(relay::READY_PATH)).await.is_ok_and(|reply| reply.is_some())
+        let reply = timeout(PING_PATIENCE, self.call(gate::PING_PATH)).await.ok().flatten();
+        reply.is_some_and(|(status, _)| ![StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN].contains(&status))
     }
 
     async fn tell(&self, path: &str) -> bool {
@@ -76,7 +86,7 @@ impl Sidecar {
     }
 
     pub async fn relay_status(&self) -> Option<relay::Status> {
-        serde_json::from_slice(&timeout(PATIENCE, self.get(relay::STATUS_PATH)).await.ok()??).ok()
+        serde_json::from_slice(&timeout(PATIENCE, self.get(gate::STATUS_PATH)).await.ok()??).ok()
     }
 
     async fn get(&self, path: &str) -> Option<Bytes> {
@@ -87,8 +97,11 @@ impl Sidecar {
         let stream = timeout(PATIENCE, TcpStream::connect(self.address)).await.ok()?.ok()?;
         let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await.ok()?;
         let _driver = AbortOnDropHandle::new(tokio::spawn(connection));
-        let request = Request::get(path).header("host", self.address.to_string()).body(Empty::<Bytes>::new()).ok()?;
-        let reply = sender.send_request(request).await.ok()?;
+        let mut request = Request::get(path).header("host", self.address.to_string());
+        if let Some(key) = &self.key {
+            request = request.header(gate::SIGNATURE_HEADER, key.sign(&self.pod_uid, path));
+        }
+        let reply = sender.send_request(request.body(Empty::<Bytes>::new()).ok()?).await.ok()?;
         Some((reply.status(), Limited::new(reply.into_body(), LONGEST_REPLY).collect().await.ok()?.to_bytes()))
     }
 }
@@ -96,8 +109,9 @@ impl Sidecar {
 /// Says go once the pod's annotation does, which the kubelet takes up to 0.2 s to pass on. Nothing waits for it.
 pub fn present_ticket(pod: &Pod, settings: &SidecarSettings) {
     let Some((sidecar, owner)) = Sidecar::of(pod).zip(pod_view::owner(pod)) else { return };
-    let ticket = settings.ticket(owner, &pod.name_any());
-    // Another process may have made the pod.
+    let ticket = settings.key.ticket(owner, &pod.name_any());
+    let sidecar = sidecar.signing_with(Some(settings.key.clone()));
+    // The pod may have been made with another key.
     if sidecar.ticket_hash == gate::hash(&ticket) {
         tokio::spawn(timeout(PATIENCE, async move { sidecar.get(&format!("{}{ticket}", gate::GO_PATH)).await }));
     }

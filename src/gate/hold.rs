@@ -26,8 +26,18 @@ pub const POD_ADDRESS: &str = "pod";
 pub const FIRST_WAIT: Duration = Duration::from_secs(2);
 /// It outlasts an orderly change of leader.
 const LEASE: Duration = Duration::from_secs(10);
-/// The pod's grace period is lengthened by this, so that the app keeps all of its own.
-pub const LONGEST: Duration = Duration::from_secs(60);
+/// The longest hold, in seconds. The pod's grace period is lengthened by it, so that the app keeps all of its own.
+pub const LONGEST_VARIABLE: &str = "HOLD_LONGEST_SECONDS";
+const USUAL_LONGEST: Duration = Duration::from_secs(60);
+/// A pod makes one call for each container. One more than this ends the oldest.
+pub const MOST_HOOKS: usize = 64;
+
+/// From the text of [`LONGEST_VARIABLE`].
+pub fn longest(seconds: Option<String>) -> Result<Duration, String> {
+    let Some(text) = seconds else { return Ok(USUAL_LONGEST) };
+    let seconds: u32 = text.trim().parse().map_err(|fault| format!("{LONGEST_VARIABLE} is {text:?}: {fault}"))?;
+    Ok(Duration::from_secs(seconds.into()))
+}
 
 /// The operator's last word.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,19 +49,17 @@ pub enum Hold {
 }
 
 impl Hold {
-    /// `None` for any other path than the operator's two.
-    pub fn after(self, path: &str, ticket_hash: &str, now: Instant) -> Option<Self> {
-        match (path.strip_suffix(ticket_hash)?, self) {
-            (RELEASE_PATH, _) | (HOLD_PATH, Self::Released) => Some(Self::Released),
-            (HOLD_PATH, _) => Some(Self::Until(now + LEASE)),
-            _ => None,
+    pub fn renewed(self, now: Instant) -> Self {
+        match self {
+            Self::Released => Self::Released,
+            Self::Unasked | Self::Until(_) => Self::Until(now + LEASE),
         }
     }
 
-    pub fn keeps(self, hook_began: Instant, now: Instant) -> bool {
+    pub fn keeps(self, hook_began: Instant, longest: Duration, now: Instant) -> bool {
         match self {
             Self::Unasked => now < hook_began + FIRST_WAIT,
-            Self::Until(end) => now < end.min(hook_began + LONGEST),
+            Self::Until(end) => now < end.min(hook_began + longest),
             Self::Released => false,
         }
     }
@@ -90,15 +98,15 @@ mod tests {
     fn a_hold_ends_unless_it_is_renewed_and_never_outlasts_its_share_of_the_grace_period() {
         let began = Instant::now();
         let at = |seconds| began + Duration::from_secs(seconds);
-        let lasts = |hold: Hold| (0..).find(|seconds| !hold.keeps(began, at(*seconds))).unwrap();
-        let told = |hold: Hold, path, seconds| hold.after(path, "abc", at(seconds)).unwrap();
-        assert_eq!(lasts(Hold::Unasked), 2);
-        assert_eq!(lasts(told(Hold::Unasked, "/hold/abc", 1)), 11);
-        assert_eq!(lasts(told(Hold::Unasked, "/hold/abc", 55)), 60);
-        assert_eq!(lasts(told(told(Hold::Unasked, "/release/abc", 0), "/hold/abc", 0)), 0);
-        assert!(
-            ["/hold/", "/hold/abd", "/release/xabc"].iter().all(|it| Hold::Unasked.after(it, "abc", began).is_none())
-        );
+        let lasts = |hold: Hold, seconds: &str| {
+            let longest = longest(Some(seconds.into())).unwrap();
+            (0..).find(|seconds| !hold.keeps(began, longest, at(*seconds))).unwrap()
+        };
+        assert_eq!(lasts(Hold::Unasked, "60"), 2);
+        assert_eq!(lasts(Hold::Unasked.renewed(at(1)), "60"), 11);
+        assert_eq!(lasts(Hold::Unasked.renewed(at(55)), "60"), 60);
+        assert_eq!(lasts(Hold::Unasked.renewed(at(295)), "300"), 300);
+        assert_eq!(lasts(Hold::Released.renewed(at(0)), "60"), 0);
     }
 
     #[test]

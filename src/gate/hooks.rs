@@ -9,7 +9,7 @@ use std::{
     process::Command,
 };
 
-use crate::hold::LONGEST;
+use crate::hold;
 
 /// An earlier copy may be running, so this one takes its name and does not overwrite it.
 pub fn copy_self(to: &Path) -> io::Result<()> {
@@ -21,7 +21,8 @@ pub fn copy_self(to: &Path) -> io::Result<()> {
 pub fn call(port_and_path: &str) -> io::Result<()> {
     let (port, path) = port_and_path.split_once('/').unwrap_or_default();
     let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port.parse().map_err(Error::other)?))?;
-    stream.set_read_timeout(Some(LONGEST))?;
+    let longest_hold = hold::longest(env::var(hold::LONGEST_VARIABLE).ok()).map_err(Error::other)?;
+    stream.set_read_timeout(Some(longest_hold + hold::FIRST_WAIT))?;
     stream.write_all(format!("GET /{path} HTTP/1.0\r\n\r\n").as_bytes())?;
     stream.read_exact(&mut [0])
 }

@@ -1,15 +1,17 @@
-//! The gate's port. The kubelet's probe and `preStop` hook are HTTP because a command costs the node more than the gate
+//! The gate's port. The kubelet's probe and the app's `preStop` hook are HTTP because a command costs the node more than the gate
 //! does, and a service mesh's proxy accepts any TCP connection.
 
 use std::{
     collections::VecDeque,
-    io::{self, Read, Write},
+    io::{self, ErrorKind, Read, Write},
     iter,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream},
     os::fd::AsFd,
 };
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+use crate::gate_contract::SIGNATURE_HEADER;
 
 /// Connections that have not spoken yet. One more closes the oldest, so they bound the memory and never lock a caller out.
 const MOST_SILENT: usize = 128;
@@ -24,6 +26,10 @@ pub fn listen(port: u16) -> io::Result<TcpListener> {
 
 pub struct Request {
     pub path: String,
+    pub signature: Option<String>,
+    /// The address at which it reached us.
+    pub called: IpAddr,
+    pub caller: IpAddr,
     stream: TcpStream,
 }
 
@@ -32,13 +38,23 @@ impl Request {
         stream.set_nonblocking(true).ok()?;
         let mut head = [0; 4096];
         let length = stream.read(&mut head).ok()?;
-        let path = String::from_utf8_lossy(&head[..length]).split(' ').nth(1)?.to_owned();
-        Some(Self { path, stream })
+        let head = String::from_utf8_lossy(&head[..length]);
+        let mut headers = head.lines().skip(1).filter_map(|line| line.split_once(':'));
+        let signature = headers.find(|(name, _)| name.eq_ignore_ascii_case(SIGNATURE_HEADER)).map(|it| it.1.into());
+        let (called, caller) = (stream.local_addr().ok()?.ip(), stream.peer_addr().ok()?.ip());
+        Some(Self { path: head.split(' ').nth(1)?.into(), signature, called, caller, stream })
     }
 
-    /// The address at which it reached us.
-    pub fn called(&self) -> Option<IpAddr> {
-        Some(self.stream.local_addr().ok()?.ip())
+    /// Whatever more the caller has sent is thrown away.
+    pub fn has_hung_up(&mut self) -> bool {
+        match self.stream.read(&mut [0; 4096]) {
+            Ok(length) => length == 0,
+            Err(error) => !matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted),
+        }
+    }
+
+    pub fn refuse(self) {
+        self.send("403 Forbidden", "");
     }
 
     pub fn reply(self, ok: bool) {

@@ -3,7 +3,9 @@
 //! The id's files begin as named pipes, so an app that opens one has finished starting. The gate is Ready while such
 //! a reader waits, and for good after go.
 
-mod contract;
+mod calls;
+#[path = "contract.rs"]
+mod gate_contract;
 mod hold;
 mod hooks;
 mod http;
@@ -26,7 +28,8 @@ use nix::sys::{
     stat::{Mode, umask},
 };
 
-use self::{pipes::Pipes, stopping::Stopping};
+use self::calls::{Call, Guard};
+use self::{gate_contract as contract, pipes::Pipes, stopping::Stopping};
 
 /// Polling needs none of the node's inotify instances, and it ends with the wait.
 const TICK: Duration = Duration::from_millis(10);
@@ -77,7 +80,12 @@ fn variable(name: &str) -> io::Result<String> {
 fn run(folder: &Path) -> io::Result<()> {
     let (go_file, uid) = (variable(contract::GO_FILE_VARIABLE)?, variable(contract::POD_UID_VARIABLE)?);
     let id = variable(contract::INSTANCE_ID_VARIABLE)?;
-    let ticket_hash = variable(contract::TICKET_HASH_VARIABLE)?;
+    let guard = Guard {
+        pod_uid: uid.clone(),
+        ticket_hash: variable(contract::TICKET_HASH_VARIABLE)?,
+        public_key: env::var(contract::PUBLIC_KEY_VARIABLE).ok(),
+    };
+    let longest_hold = hold::longest(env::var(hold::LONGEST_VARIABLE).ok()).map_err(Error::other)?;
     let listener = http::listen(variable(contract::PORT_VARIABLE)?.parse().map_err(Error::other)?)?;
     // The app may run as any user.
     umask(Mode::S_IWGRP | Mode::S_IWOTH);
@@ -99,9 +107,10 @@ fn run(folder: &Path) -> io::Result<()> {
     fs::write(folder.join(STARTED_MARK), "")?;
 
     let (for_calls, for_go, id_for_calls) = (pipes.clone(), pipes.clone(), id.clone());
-    let stopping = Stopping::default();
-    let stopping_for_calls = stopping.clone();
-    spawn(move || serve(&listener, &for_calls, &stopping_for_calls, &id_for_calls, &ticket_hash));
+    let stopping = Arc::new(Stopping::new(longest_hold));
+    let (stopping_for_calls, stopping_for_hooks) = (stopping.clone(), stopping.clone());
+    spawn(move || serve(&listener, &for_calls, &stopping_for_calls, &id_for_calls, &guard));
+    spawn(move || stopping_for_hooks.answer_hooks());
     spawn(move || {
         while for_go.is_waiting() {
             if is_go() {
@@ -116,27 +125,32 @@ fn run(folder: &Path) -> io::Result<()> {
     pipes.answer(None).map(drop)
 }
 
-fn serve(listener: &TcpListener, pipes: &Pipes, stopping: &Stopping, id: &str, ticket_hash: &str) -> io::Result<()> {
+fn serve(listener: &TcpListener, pipes: &Pipes, stopping: &Stopping, id: &str, guard: &Guard) -> io::Result<()> {
     for request in http::requests(listener) {
-        if let Some(own) = hold::OwnHook::named_by(&request.path, ticket_hash) {
-            stopping.hold(request, own, !pipes.is_waiting() && pipes.is_ready());
-            continue;
+        let heard = guard.hear(&request.path, request.signature.as_deref(), [request.called, request.caller]);
+        if heard.pod_is_stopping {
+            // A JVM that is stopping may still join, and with the id it would fence the holder.
+            pipes.answer(None)?;
+            stopping.begin();
         }
-        match request.path.strip_suffix(ticket_hash) {
-            Some(contract::STOP_PATH) => {
-                // A JVM that is stopping may still join, and with the id it would fence the holder.
-                pipes.answer(None)?;
-                stopping.begin();
+        match heard.call {
+            Call::Hook(own) => stopping.hold(request, own, !pipes.is_waiting() && pipes.is_ready()),
+            Call::Closed => stopping.listen(request),
+            Call::Hold => {
+                stopping.renew_hold();
                 request.reply(true);
             }
-            Some(contract::CLOSED_PATH) => stopping.listen(request),
-            _ if stopping.hear(&request.path, ticket_hash) => request.reply(true),
-            _ => {
-                if request.path.strip_prefix(contract::GO_PATH).is_some_and(|it| contract::hash(it) == ticket_hash) {
-                    go(pipes, id, "ticket")?;
-                }
+            Call::Release => {
+                stopping.release();
+                request.reply(true);
+            }
+            Call::Go => {
+                go(pipes, id, "ticket")?;
                 request.reply(pipes.is_ready());
             }
+            Call::Stop | Call::Ping => request.reply(true),
+            Call::Refused => request.refuse(),
+            Call::Status | Call::Other => request.reply(pipes.is_ready()),
         }
     }
     Ok(())

@@ -18,7 +18,7 @@ use nix::{
     unistd::mkfifo,
 };
 
-use crate::contract::{ID_FILE, PROPERTIES_FILE};
+use crate::gate_contract::{ID_FILE, PROPERTIES_FILE};
 
 pub const FILES: [&str; 2] = [ID_FILE, PROPERTIES_FILE];
 

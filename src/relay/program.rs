@@ -2,7 +2,6 @@
 
 use std::{
     cell::Cell,
-    collections::VecDeque,
     env, fs,
     net::{self, Ipv4Addr, Ipv6Addr, SocketAddr},
     rc::Rc,
@@ -26,7 +25,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 
 use super::{
     connection::{self, Context, Memory},
-    control,
+    control::Control,
     log::Log,
     ports::Ports,
     seat::Seat,
@@ -40,9 +39,8 @@ const TICK: Duration = Duration::from_millis(10);
 const LONGEST_START: Duration = Duration::from_secs(60);
 /// After SIGTERM, for the app's last requests and the operator's proof.
 const LONGEST_EXIT: Duration = Duration::from_secs(3);
-/// Of the app, and as many again on the control port.
+/// Of the app.
 const MOST_CONNECTIONS: usize = 1024;
-const MOST_SILENT_CALLERS: usize = 128;
 const DNS_THREADS: usize = 4;
 
 fn variables() -> Variables<impl Fn(&str) -> Option<String>> {
@@ -79,7 +77,6 @@ async fn serve(settings: Settings) -> anyhow::Result<()> {
         upstream: Upstream::new(&settings, log.clone()).await?,
         ports: Ports::open(&settings, opened, log.clone())?,
         seat: SharedSeat::open(&settings, log.clone())?,
-        hold: Cell::default(),
         memory: Memory::default(),
         connections: TaskTracker::new(),
         unfinished: TaskTracker::new(),
@@ -142,17 +139,9 @@ async fn serve_apps(context: Rc<Context>, mut listeners: mpsc::UnboundedReceiver
 }
 
 async fn serve_callers(context: Rc<Context>, listener: TcpListener) {
-    let (callers, mut newest) = (TaskTracker::new(), VecDeque::new());
+    let control = Control::new(context.clone());
     loop {
-        let stream = accept(&listener, &context.log).await;
-        if callers.len() < MOST_CONNECTIONS {
-            let crowded_out = CancellationToken::new();
-            newest.push_back(crowded_out.clone());
-            callers.spawn_local(control::serve(context.clone(), stream, crowded_out));
-        }
-        if newest.len() > MOST_SILENT_CALLERS {
-            newest.pop_front().inspect(|oldest| oldest.cancel());
-        }
+        control.admit(accept(&listener, &context.log).await);
         // A caller that is heard before the next is let in cannot be crowded out by a burst.
         yield_now().await;
     }

@@ -1,6 +1,6 @@
 //! The relay's variables, checked.
 
-use std::{fmt::Display, path::PathBuf, str::FromStr};
+use std::{fmt::Display, path::PathBuf, str::FromStr, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 
@@ -9,7 +9,7 @@ use crate::group::{
     security::{Aws, AwsRole, Region},
     source::BootstrapServers,
 };
-use crate::relay_contract::*;
+use crate::{gate_contract::PUBLIC_KEY_VARIABLE, hold, relay_contract::*};
 
 /// With a suffix, it is still within Kafka's 249.
 const LONGEST_ID: usize = 230;
@@ -21,6 +21,8 @@ pub struct Settings {
     pub groups: Vec<String>,
     pub go_file: Option<PathBuf>,
     pub ticket_hash: String,
+    pub public_key: Option<String>,
+    pub longest_hold: Duration,
     pub control_port: u16,
     pub state_folder: PathBuf,
     pub servers: BootstrapServers,
@@ -88,6 +90,8 @@ impl<F: Fn(&str) -> Option<String>> Variables<F> {
             groups: self.groups()?,
             go_file: self.optional(GO_FILE_VARIABLE)?,
             ticket_hash: self.required(TICKET_HASH_VARIABLE)?,
+            public_key: self.optional(PUBLIC_KEY_VARIABLE)?,
+            longest_hold: hold::longest(self.optional(hold::LONGEST_VARIABLE)?).map_err(anyhow::Error::msg)?,
             state_folder: self.optional(STATE_FOLDER_VARIABLE)?.unwrap_or_else(|| DEFAULT_STATE_FOLDER.into()),
             tls: self.tls()?,
             aws: self.aws(&servers)?,
@@ -180,6 +184,7 @@ mod tests {
             ("RELAY_POD_UID", "../x"),
             ("RELAY_INSTANCE_ID", "a b"),
             ("RELAY_ADDITIONAL_GROUPS", "a,b"),
+            ("HOLD_LONGEST_SECONDS", "1m"),
             ("RELAY_PORT", "0"),
             ("RELAY_PORT", "19742"),
             ("RELAY_BOOTSTRAP_SERVERS", "localhost:19092"),

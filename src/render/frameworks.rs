@@ -19,11 +19,14 @@ pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
     // A binding with no group may be meant to get every record, so it gets one only if that is asked for.
     let has_bindings = framework == Framework::SpringCloudStream;
     let relay = servers.clone().filter(|_| spec.consumer.relay.is_some());
+    let brokers = brokers_behind_tls(spec);
     let (prefix, own) = match framework {
         Framework::SpringBoot | Framework::SpringCloudStream => (
             "SPRING_KAFKA_CONSUMER_PROPERTIES_",
             vec![
-                ("SPRING_KAFKA_BOOTSTRAP_SERVERS", servers),
+                ("EVENKEEL_BROKERS_SSL", brokers.clone()),
+                ("EVENKEEL_BROKERS_SASL_SSL", brokers.clone()),
+                ("SPRING_KAFKA_BOOTSTRAP_SERVERS", if brokers.is_some() { servers.map(unless_tls) } else { servers }),
                 ("SPRING_KAFKA_CONSUMER_GROUP_ID", group_id.clone()),
                 ("SPRING_KAFKA_CONSUMER_CLIENT_ID", Some(seated.pod.into())),
                 ("SPRING_KAFKA_LISTENER_CONCURRENCY", threads.clone()),
@@ -33,13 +36,20 @@ pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
                 ("SPRING_KAFKA_CONSUMER_BOOTSTRAP_SERVERS", relay.clone()),
                 ("SPRING_KAFKA_STREAMS_BOOTSTRAP_SERVERS", relay.clone()),
                 ("SPRING_CLOUD_STREAM_KAFKA_BINDER_BROKERS", relay.filter(|_| has_bindings)),
-                ("SPRING_KAFKA_SECURITY_PROTOCOL", protocol.clone()),
-                ("SPRING_KAFKA_PROPERTIES_SECURITY_PROTOCOL", protocol.clone()),
+                // A protocol goes only with an address of its own level. The common one would reach that producer too.
+                ("SPRING_KAFKA_CONSUMER_PROPERTIES_SECURITY_PROTOCOL", protocol.clone()),
                 ("SPRING_KAFKA_STREAMS_PROPERTIES_SECURITY_PROTOCOL", protocol.clone()),
                 ("SPRING_CLOUD_STREAM_KAFKA_BINDER_CONFIGURATION_SECURITY_PROTOCOL", protocol.filter(|_| has_bindings)),
             ],
         ),
-        Framework::Quarkus => ("KAFKA_", vec![("KAFKA_BOOTSTRAP_SERVERS", servers), ("KAFKA_GROUP_ID", group_id)]),
+        Framework::Quarkus => (
+            "KAFKA_",
+            vec![
+                ("KAFKA_BOOTSTRAP_SERVERS", servers),
+                ("KAFKA_GROUP_ID", group_id),
+                ("KAFKA_SECURITY_PROTOCOL", protocol),
+            ],
+        ),
     };
     let own = own.into_iter().map(|(name, value)| (name.to_owned(), value));
     // These protocols have clients of their own, which refuse a consumer's settings.
@@ -51,12 +61,26 @@ pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
     own.chain(client).filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
+fn brokers_behind_tls(spec: &Spec) -> Option<String> {
+    let relay = spec.relay()?;
+    relay.tls.and(relay.bootstrap_servers)
+}
+
+/// Spring's common address, which producers and the admin client use. They cannot speak TLS to the relay, so if the app's
+/// own protocol is `SSL` or `SASL_SSL`, Spring finds the brokers in the variable of that name.
+fn unless_tls(relay: String) -> String {
+    // In Spring's order of precedence.
+    let places = [".properties.security.protocol", ".properties[security.protocol]", ".security.protocol"];
+    let protocol = places.iter().rfold("none".to_owned(), |other, place| format!("${{spring.kafka{place}:{other}}}"));
+    format!("${{evenkeel.brokers.{protocol}:{relay}}}")
+}
+
 /// Both frameworks expand `${…}` in any value. Spring Boot has known the backslash only since 3.4.
 fn literal(framework: Framework, text: &str) -> String {
     text.replace("${", if framework == Framework::Quarkus { "\\${" } else { "${evenkeel.dollar:$}{" })
 }
 
-fn client_settings(spec: &Spec, framework: Framework, seated: &Seated) -> [(&'static str, Option<String>); 13] {
+fn client_settings(spec: &Spec, framework: Framework, seated: &Seated) -> [(&'static str, Option<String>); 12] {
     let (consumer, warm) = (&spec.consumer, spec.has_gate());
     // Kafka's client reads the file when it is built.
     let from_file = || literal(framework, &format!("${{file:{}:id}}", gate::path_of(PROPERTIES_FILE)));
@@ -64,7 +88,6 @@ fn client_settings(spec: &Spec, framework: Framework, seated: &Seated) -> [(&'st
     // Uniform exists only under KIP-848.
     let protocol = consumer.protocol.or((consumer.assignor == Some(Assignor::Uniform)).then_some(Protocol::Consumer));
     [
-        ("SECURITY_PROTOCOL", security_protocol(spec)),
         ("GROUP_INSTANCE_ID", instance_id),
         ("CONFIG_PROVIDERS", warm.then(|| "file".into())),
         ("CONFIG_PROVIDERS_FILE_CLASS", warm.then(|| FILE_PROVIDER.into())),

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::sidecar::{self, Sidecar, SidecarSettings, variable};
-use super::{list::list, settings::Seated};
+use super::sidecar::{self, Sidecar, SidecarInputs, variable};
+use super::{list::list, resources, settings::Seated};
 use crate::{api::GATE_CONTAINER, gate_contract as contract};
 
 const FOLDER: &str = "/var/run/evenkeel";
@@ -18,14 +18,15 @@ pub fn share_folder(consumer: &mut Map<String, Value>) {
     list(consumer, "volumeMounts", |mounts| mounts.push(mount));
 }
 
-pub fn add(pod: &mut Map<String, Value>, consumer: &Value, settings: &SidecarSettings, seated: &Seated) {
+pub fn add(pod: &mut Map<String, Value>, consumer: &Value, inputs: &SidecarInputs, seated: &Seated) {
     let folder = json!({"name": VOLUME, "emptyDir": {"medium": "Memory", "sizeLimit": "1Mi"}});
     list(pod, "volumes", |volumes| volumes.push(folder));
     let (port, (go_file, go_mount)) = (sidecar::free_port(pod, None), sidecar::await_go(pod));
     let tiny = json!({"requests": {"cpu": "1m", "memory": "4Mi"}, "limits": {"memory": "32Mi"}});
+    let tiny = resources::for_sidecar(tiny, "100m", consumer, inputs.limit_ranges);
     let gate = Sidecar {
         name: GATE_CONTAINER,
-        command: &["/evenkeel-gate"],
+        command: &[sidecar::GATE_PROGRAM],
         await_start: contract::AWAIT_PIPES,
         port,
         ticket_hash: seated.ticket_hash,
@@ -38,8 +39,8 @@ pub fn add(pod: &mut Map<String, Value>, consumer: &Value, settings: &SidecarSet
             variable(contract::TICKET_HASH_VARIABLE, seated.ticket_hash),
         ],
         mounts: vec![json!({"name": VOLUME, "mountPath": FOLDER}), go_mount],
-        resources: settings.gate_resources.as_ref().map_or(sidecar::resources(tiny, "100m", consumer), |it| json!(it)),
+        resources: inputs.settings.gate_resources.as_ref().map_or(tiny, |it| json!(it)),
     };
-    let gate = gate.container(pod, settings);
+    let gate = gate.container(pod, inputs);
     list(pod, "initContainers", |containers| containers.push(gate));
 }

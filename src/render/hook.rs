@@ -14,10 +14,12 @@ const COPY: &str = "/var/run/evenkeel-hook/evenkeel-gate";
 
 /// The sidecar is the pod's last init container. Returns the grace period of a stop that needs no hold, or `None` if
 /// a container's own hook cannot be kept, and so all are left alone.
-pub fn add(pod: &mut Map<String, Value>, consumer: usize, ticket_hash: &str) -> Option<u64> {
+pub fn add(pod: &mut Map<String, Value>, consumer: usize, ticket_hash: &str, longest_hold: u32) -> Option<u64> {
     let mut containers = pod.get("containers")?.as_array()?.clone();
     let mut inits = pod.get("initContainers")?.as_array()?.clone();
     let (port, sidecar) = (sidecar::port(pod)?, inits.last_mut()?);
+    let longest = variable(hold::LONGEST_VARIABLE, &longest_hold.to_string());
+    list(sidecar.as_object_mut()?, "env", |env| env.push(longest.clone()));
     let mut needs_copy = false;
     // The app may depend on any container beside it, such as a database proxy, so they are all held.
     for (index, container) in containers.iter_mut().enumerate() {
@@ -28,6 +30,7 @@ pub fn add(pod: &mut Map<String, Value>, consumer: usize, ticket_hash: &str) -> 
             // That must run in its own container, whose image may have nothing to call the sidecar with.
             needs_copy = true;
             mount_copy(container, true)?;
+            list(container.as_object_mut()?, "env", |env| env.push(longest.clone()));
             json!({"exec": {"command": ahead_of(command, [COPY, gate::CALL_THEN, &format!("{port}{path}")])}})
         } else if own.is_null() || sleep.is_some() {
             json!({"httpGet": {"port": port, "path": path}})
@@ -43,7 +46,7 @@ pub fn add(pod: &mut Map<String, Value>, consumer: usize, ticket_hash: &str) -> 
     }
     if needs_copy {
         let start = &mut sidecar["lifecycle"]["postStart"]["exec"]["command"];
-        *start = ahead_of(start.as_array()?, ["/evenkeel-gate", gate::COPY_THEN, COPY]);
+        *start = ahead_of(start.as_array()?, [sidecar::GATE_PROGRAM, gate::COPY_THEN, COPY]);
         mount_copy(sidecar, false)?;
         list(pod, "volumes", |volumes| volumes.push(json!({"name": VOLUME, "emptyDir": {}})));
     }
@@ -51,7 +54,7 @@ pub fn add(pod: &mut Map<String, Value>, consumer: usize, ticket_hash: &str) -> 
     containers.iter_mut().chain(&mut inits).for_each(|container| keep_restarts_prompt(container, grace));
     pod.extend([("containers".into(), containers.into()), ("initContainers".into(), inits.into())]);
     let prompt = grace.saturating_add(hold::FIRST_WAIT.as_secs());
-    pod.insert("terminationGracePeriodSeconds".into(), prompt.saturating_add(hold::LONGEST.as_secs()).into());
+    pod.insert("terminationGracePeriodSeconds".into(), prompt.saturating_add(longest_hold.into()).into());
     Some(prompt)
 }
 
@@ -105,7 +108,7 @@ mod tests {
             }],
         });
         pod["containers"].as_array_mut().unwrap().extend_from_slice(others);
-        let prompt = add(pod.as_object_mut().unwrap(), 0, "abc");
+        let prompt = add(pod.as_object_mut().unwrap(), 0, "abc", 60);
         (pod, prompt)
     }
 
@@ -125,7 +128,7 @@ mod tests {
         let headers = json!([{"name": "X-Why", "value": "stop"}]);
         let call = json!({"port": "admin", "scheme": "HTTPS", "path": "drain now?a=$(B)\r\n", "httpHeaders": headers});
         let (pod, _) = with(json!({"httpGet": call}));
-        assert_eq!(pod["initContainers"][0]["env"][0]["value"], "https://pod:9000/drain%20now?a=$$(B)%0D%0A");
+        assert_eq!(pod["initContainers"][0]["env"][1]["value"], "https://pod:9000/drain%20now?a=$$(B)%0D%0A");
         assert_eq!(pod["containers"][0]["lifecycle"]["preStop"]["httpGet"]["httpHeaders"], headers);
     }
 
@@ -137,6 +140,7 @@ mod tests {
         let hook = |index: usize| &pod["containers"][index]["lifecycle"]["preStop"];
         assert_eq!(hook(1)["httpGet"]["path"], "/hook/7/abc");
         assert_eq!(hook(2)["exec"]["command"], json!([COPY, "call-then", "19742/hook/0/abc", "flush"]));
+        assert_eq!(pod["containers"][2]["env"], json!([{"name": "HOLD_LONGEST_SECONDS", "value": "60"}]));
 
         let (pod, prompt) = beside(Value::Null, &[with_hook(json!({"httpGet": {"port": 80}}))]);
         assert_eq!((&pod["containers"][0]["lifecycle"]["preStop"], prompt), (&Value::Null, None));

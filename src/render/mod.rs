@@ -5,16 +5,18 @@ mod conditions;
 mod frameworks;
 mod gate;
 mod hook;
+mod key;
 mod list;
-mod placement;
 mod pod;
 mod relay;
+mod resources;
 mod settings;
 mod sidecar;
 mod status;
 mod variables;
 
 pub use self::{
+    key::OperatorKey,
     pod::{Mould, owner, pod},
     sidecar::SidecarSettings,
     status::status,

@@ -5,8 +5,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
 use serde_json::{Map, Value, json};
 
-use super::sidecar::{self, SidecarSettings};
-use super::{gate, hook, list::list, placement, relay, settings::Seated, variables::variables};
+use super::sidecar::{self, SidecarInputs, SidecarSettings};
+use super::{gate, hook, list::list, relay, settings::Seated, variables::variables};
 use crate::api::{self, ConsumerGroup, Handover, Identity, Spec};
 use crate::gate_contract;
 
@@ -15,8 +15,8 @@ const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
 /// Spreading rules that were written for a Deployment tell its revisions apart by this.
 const TEMPLATE_HASH: &str = "pod-template-hash";
-/// The operator and the kubelet call a sidecar from outside the mesh.
-const LINKERD_SKIPS: &str = "config.linkerd.io/skip-inbound-ports";
+/// The ports that Linkerd and Istio leave alone. The operator and the kubelet call a sidecar from outside the mesh.
+const MESH_SKIPS: [&str; 2] = ["config.linkerd.io/skip-inbound-ports", "traffic.sidecar.istio.io/excludeInboundPorts"];
 
 /// All that a revision's pods are made from.
 #[derive(Clone, Copy)]
@@ -33,7 +33,8 @@ pub struct Mould<'a> {
 
 /// `None` with no template.
 pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
-    let Mould { group, spec, identity, sidecars, .. } = mould;
+    let Mould { group, spec, identity, sidecars, sidecar_image, limit_ranges } = mould;
+    let inputs = SidecarInputs { settings: sidecars, image: sidecar_image, limit_ranges };
     let (group_name, instance_id) = (group.name_any(), identity.instance_id(seat));
     let template = &spec.template.as_ref()?.0;
     let mut pod_spec = template.get("spec")?.as_object()?.clone();
@@ -48,7 +49,7 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
         pod: name,
         instance_id: &instance_id,
         additional_groups: &spec.additional_group_ids(&group_name),
-        ticket_hash: &gate_contract::hash(&sidecars.ticket(&group.uid().unwrap_or_default(), name)),
+        ticket_hash: &gate_contract::hash(&sidecars.key.ticket(&group.uid().unwrap_or_default(), name)),
     };
     inject(container, variables(spec, &seated));
     if spec.handover() == Handover::Warm {
@@ -56,13 +57,13 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
     }
     if spec.has_gate() {
         gate::share_folder(container);
-        gate::add(&mut pod_spec, &as_given, sidecars, &seated);
+        gate::add(&mut pod_spec, &as_given, &inputs, &seated);
     }
-    relay::add(&mut pod_spec, &as_given, sidecars, spec, &seated);
+    relay::add(&mut pod_spec, &as_given, &inputs, spec, &seated);
     let is_warm = spec.handover() == Handover::Warm;
-    let is_held = is_warm && sidecars.can_hold;
-    let prompt_grace = is_held.then(|| hook::add(&mut pod_spec, consumer, seated.ticket_hash)).flatten();
-    placement::spread(&mut pod_spec, &json!({api::GROUP_LABEL: group_name, api::REVISION_LABEL: spec.revision()}));
+    let longest_hold = spec.rollout.max_hold_seconds;
+    let is_held = is_warm && longest_hold > 0;
+    let prompt_grace = is_held.then(|| hook::add(&mut pod_spec, consumer, seated.ticket_hash, longest_hold)).flatten();
 
     let from_template = |field: &str| template["metadata"][field].as_object().cloned().unwrap_or_default();
     let mut labels = from_template("labels");
@@ -78,8 +79,11 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
     annotations.extend(prompt_grace.map(|seconds| (api::PROMPT_GRACE_ANNOTATION.into(), json!(seconds.to_string()))));
     if is_warm || spec.consumer.relay.is_some() {
         let port = sidecar::port(&pod_spec)?;
-        let own = annotations.get(LINKERD_SKIPS).and_then(Value::as_str).filter(|ports| !ports.trim().is_empty());
-        annotations.insert(LINKERD_SKIPS.into(), json!(own.map_or(port.to_string(), |own| format!("{own},{port}"))));
+        for skips in MESH_SKIPS {
+            let own = annotations.get(skips).and_then(Value::as_str).filter(|ports| !ports.trim().is_empty());
+            annotations.insert(skips.into(), json!(own.map_or(port.to_string(), |own| format!("{own},{port}"))));
+        }
+        sidecar::add_pull_secrets(&mut pod_spec, &sidecars.pull_secrets);
     }
     Some(json!({
         "apiVersion": "v1",
@@ -105,12 +109,16 @@ fn inject(container: &mut Map<String, Value>, mut ours: Vec<(String, String)>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::render::key::OperatorKey;
 
     fn rendered(mut spec: Value) -> Value {
         spec["kafka"] = json!({"bootstrapServers": "a:9092, b:9092"});
         spec["template"] = json!({
-            "metadata": {"labels": {"app": "shop", api::GROUP_LABEL: "other"}, "annotations": {SAFE_TO_EVICT: "false"}},
-            "spec": {"futureField": 1, "containers": [
+            "metadata": {
+                "labels": {"app": "shop", api::GROUP_LABEL: "other"},
+                "annotations": {SAFE_TO_EVICT: "false", "traffic.sidecar.istio.io/excludeInboundPorts": "9090"},
+            },
+            "spec": {"futureField": 1, "imagePullSecrets": [{"name": "own"}], "containers": [
                 {"name": "proxy", "image": "proxy", "ports": [{"containerPort": 19742}], "livenessProbe": {"grpc": {"port": 1}}},
                 {"name": "app", "image": "app", "env": [{"name": "EVENKEEL_CLIENT_ID", "value": "mine"}],
                  "startupProbe": {"grpc": {"port": 1}, "periodSeconds": 5, "failureThreshold": 12},
@@ -120,21 +128,10 @@ mod tests {
         let group = json!({"metadata": {"name": "orders", "uid": "3f2a1c00"}, "spec": spec});
         let (group, identity): (ConsumerGroup, _) =
             (serde_json::from_value(group).unwrap(), Identity::new("orders", "3f2a1c00"));
-        let ticket_key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, b"test");
-        let sidecars = SidecarSettings { image: "gate".into(), gate_resources: None, can_hold: true, ticket_key };
-        pod(
-            Mould {
-                group: &group,
-                spec: &group.spec,
-                identity: &identity,
-                sidecars: &sidecars,
-                sidecar_image: "gate",
-                limit_ranges: &[],
-            },
-            "the-pod",
-            4,
-        )
-        .unwrap()
+        let (key, pull_secrets) = (OperatorKey::from_seed(&[0; 32]).unwrap().into(), vec!["own".into(), "ours".into()]);
+        let sidecars = &SidecarSettings { image: "newer".into(), gate_resources: None, pull_secrets, key };
+        let (group, spec, identity) = (&group, &group.spec, &identity);
+        pod(Mould { group, spec, identity, sidecars, sidecar_image: "gate", limit_ranges: &[] }, "the-pod", 4).unwrap()
     }
 
     fn env(pod: &Value, container: usize) -> Vec<String> {
@@ -219,9 +216,9 @@ mod tests {
             let consumer = json!({"container": "app", "framework": "SpringBoot", "relay": relay});
             let pod = rendered(json!({"consumer": consumer, "rollout": {"handover": handover}}));
             let app = env(&pod, 1).join(" ");
-            assert!(app.contains("SPRING_KAFKA_BOOTSTRAP_SERVERS=127.0.0.1:19743"), "{app}");
-            assert!(app.contains("SPRING_KAFKA_SECURITY_PROTOCOL=SASL_PLAINTEXT"), "{app}");
-            assert!(!app.contains("INSTANCE") && !app.contains("a:9092"), "{app}");
+            assert!(app.contains("SPRING_KAFKA_CONSUMER_BOOTSTRAP_SERVERS=127.0.0.1:19743"), "{app}");
+            assert!(app.contains("SPRING_KAFKA_CONSUMER_PROPERTIES_SECURITY_PROTOCOL=SASL_PLAINTEXT"), "{app}");
+            assert!(!app.contains("INSTANCE") && !app.contains("SERVERS=a:9092"), "{app}");
             let [sidecar] = &pod["spec"]["initContainers"].as_array().unwrap()[..] else { panic!("{pod}") };
             assert_eq!(sidecar["readinessProbe"]["httpGet"]["port"], 19744);
             let has = |name: &str| sidecar["env"].to_string().contains(name);
@@ -230,15 +227,50 @@ mod tests {
     }
 
     #[test]
-    fn pods_spread_by_revision_and_a_mesh_leaves_the_sidecars_port_alone() {
+    fn springs_common_protocol_is_left_to_the_app() {
+        let variables = |relay| {
+            let consumer = json!({"framework": "SpringCloudStream", "relay": relay});
+            env(&rendered(json!({"consumer": consumer})), 0).join(" ")
+        };
+        let (plain, secured) = (variables(json!({})), variables(json!({"tls": {}})));
+        assert!(plain.contains("SPRING_KAFKA_BOOTSTRAP_SERVERS=127.0.0.1:19092") && !plain.contains("a:9092"));
+        assert!(secured.contains("EVENKEEL_BROKERS_SASL_SSL=a:9092,b:9092"), "{secured}");
+        for common in ["SPRING_KAFKA_SECURITY_PROTOCOL", "SPRING_KAFKA_PROPERTIES_SECURITY_PROTOCOL"] {
+            assert!(!plain.contains(common) && !secured.contains(common), "{common}");
+        }
+    }
+
+    #[test]
+    fn a_pod_is_placed_as_its_template_says_and_no_more() {
         let pod = rendered(json!({"rollout": {"handover": "Warm"}}));
-        let (labels, spread) = (&pod["metadata"]["labels"], &pod["spec"]["topologySpreadConstraints"][0]);
-        assert_eq!(labels[TEMPLATE_HASH], labels[api::REVISION_LABEL]);
-        assert_eq!(spread["labelSelector"]["matchLabels"][api::REVISION_LABEL], labels[TEMPLATE_HASH]);
-        assert_eq!(pod["metadata"]["annotations"][LINKERD_SKIPS], "19743");
-        let mut own = json!({"affinity": {"podAntiAffinity": {}}});
-        placement::spread(own.as_object_mut().unwrap(), labels);
-        assert_eq!(own, json!({"affinity": {"podAntiAffinity": {}}}));
+        assert_eq!(pod["metadata"]["labels"][TEMPLATE_HASH], pod["metadata"]["labels"][api::REVISION_LABEL]);
+        assert_eq!(["topologySpreadConstraints", "affinity"].map(|field| pod["spec"].get(field)), [None, None]);
+    }
+
+    #[test]
+    fn a_mesh_leaves_the_sidecars_port_alone() {
+        let pod = rendered(json!({"rollout": {"handover": "Warm"}}));
+        assert_eq!(MESH_SKIPS.map(|skips| &pod["metadata"]["annotations"][skips]), ["19743", "9090,19743"]);
+    }
+
+    #[test]
+    fn only_a_pod_with_a_sidecar_gets_the_pull_secrets_of_its_image() {
+        let [warm, cold] = ["Warm", "Cold"].map(|handover| rendered(json!({"rollout": {"handover": handover}})));
+        assert_eq!(warm["spec"]["initContainers"][0]["image"], "gate");
+        assert_eq!(warm["spec"]["imagePullSecrets"], json!([{"name": "own"}, {"name": "ours"}]));
+        assert_eq!(cold["spec"]["imagePullSecrets"], json!([{"name": "own"}]));
+    }
+
+    #[test]
+    fn max_hold_seconds_sets_the_hold_and_the_added_grace_and_zero_adds_nothing() {
+        let [short, none] =
+            [20, 0].map(|seconds| rendered(json!({"rollout": {"handover": "Warm", "maxHoldSeconds": seconds}})));
+        assert_eq!(short["spec"]["terminationGracePeriodSeconds"], 30 + 2 + 20);
+        let variables = short["spec"]["initContainers"][0]["env"].as_array().unwrap();
+        assert!(variables.contains(&json!({"name": "HOLD_LONGEST_SECONDS", "value": "20"})));
+        assert_eq!(none["spec"].get("terminationGracePeriodSeconds"), None);
+        assert_eq!(none["spec"]["containers"][0].get("lifecycle"), None);
+        assert_eq!(none["metadata"]["annotations"].get(api::PROMPT_GRACE_ANNOTATION), None);
     }
 
     #[test]

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::sidecar::{self, Sidecar, SidecarSettings, variable};
-use super::{list::list, settings::Seated};
+use super::sidecar::{self, Sidecar, SidecarInputs, variable};
+use super::{list::list, resources, settings::Seated};
 use crate::api::{Handover, RELAY_CONTAINER, Relay, RelaySasl, Spec, Tls};
 use crate::group::names::KafkaName;
 use crate::relay_contract as contract;
@@ -17,7 +17,7 @@ struct Parts {
     volumes: Vec<Value>,
 }
 
-pub fn add(pod: &mut Map<String, Value>, consumer: &Value, settings: &SidecarSettings, spec: &Spec, seated: &Seated) {
+pub fn add(pod: &mut Map<String, Value>, consumer: &Value, inputs: &SidecarInputs, spec: &Spec, seated: &Seated) {
     let Some(relay @ Relay { tls, .. }) = &spec.relay() else { return };
     let (port, mut parts) = (sidecar::free_port(pod, Some(relay.port())), Parts::default());
     parts.env.push(sidecar::pod_uid(contract::POD_UID_VARIABLE));
@@ -38,6 +38,7 @@ pub fn add(pod: &mut Map<String, Value>, consumer: &Value, settings: &SidecarSet
     tls.iter().for_each(|tls| parts.add_tls(tls));
     relay.iam().into_iter().for_each(|iam| parts.add_iam(iam, consumer));
     let small = json!({"requests": {"cpu": "10m", "memory": "16Mi"}, "limits": {"memory": "96Mi"}});
+    let small = resources::for_sidecar(small, "250m", consumer, inputs.limit_ranges);
     let sidecar = Sidecar {
         name: RELAY_CONTAINER,
         command: &["/evenkeel", contract::COMMAND],
@@ -46,9 +47,9 @@ pub fn add(pod: &mut Map<String, Value>, consumer: &Value, settings: &SidecarSet
         ticket_hash: seated.ticket_hash,
         env: parts.env,
         mounts: parts.mounts,
-        resources: relay.resources.clone().unwrap_or_else(|| sidecar::resources(small, "250m", consumer)),
+        resources: relay.resources.clone().unwrap_or(small),
     };
-    let mut container = sidecar.container(pod, settings);
+    let mut container = sidecar.container(pod, inputs);
     // So that status can say why it does not start.
     container["terminationMessagePolicy"] = "FallbackToLogsOnError".into();
     if relay.iam().is_some_and(|iam| iam.secret_ref.is_none()) && consumer["envFrom"].is_array() {

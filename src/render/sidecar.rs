@@ -1,14 +1,16 @@
 //! What the gate and the relay have in common: a container from the operator's image, and the means to say go to it.
 
-use base64::prelude::*;
-use k8s_openapi::api::core::v1::ResourceRequirements;
-use ring::hmac;
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::{LimitRangeItem, ResourceRequirements};
 use serde_json::{Map, Value, json};
 
-use super::list::list;
+use super::{key::OperatorKey, list::list};
 use crate::api::{GO_ANNOTATION, SEATED_CONDITION};
-use crate::gate_contract::STOP_PATH;
+use crate::gate_contract::{CALL_THEN, PUBLIC_KEY_VARIABLE, STOP_PATH};
 
+/// In the image of either sidecar.
+pub const GATE_PROGRAM: &str = "/evenkeel-gate";
 const GO_FOLDER: &str = "/var/run/evenkeel-go";
 const GO_VOLUME: &str = "evenkeel-go";
 const FIRST_PORT: u16 = 19_742;
@@ -19,17 +21,16 @@ const PROBE_PERIOD: u64 = 2;
 pub struct SidecarSettings {
     pub image: String,
     pub gate_resources: Option<ResourceRequirements>,
-    /// False if the image may be from a release whose gate cannot hold a stopping pod.
-    pub can_hold: bool,
-    /// Known to this process alone.
-    pub ticket_key: hmac::Key,
+    /// The names of Secrets in each pod's own namespace.
+    pub pull_secrets: Vec<String>,
+    pub key: Arc<OperatorKey>,
 }
 
-impl SidecarSettings {
-    /// What lets the operator that made a pod say go to its sidecar directly.
-    pub fn ticket(&self, owner_uid: &str, pod: &str) -> String {
-        BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(&self.ticket_key, format!("{owner_uid}/{pod}").as_bytes()))
-    }
+/// What one pod's sidecar is made from.
+pub struct SidecarInputs<'a> {
+    pub settings: &'a SidecarSettings,
+    pub image: &'a str,
+    pub limit_ranges: &'a [LimitRangeItem],
 }
 
 pub struct Sidecar<'a> {
@@ -46,12 +47,16 @@ pub struct Sidecar<'a> {
 }
 
 impl Sidecar<'_> {
-    pub fn container(self, pod: &Map<String, Value>, settings: &SidecarSettings) -> Value {
-        let Self { name, command, await_start, port, ticket_hash, env, mounts, resources } = self;
+    pub fn container(self, pod: &Map<String, Value>, inputs: &SidecarInputs) -> Value {
+        let Self { name, command, await_start, port, ticket_hash, mut env, mounts, resources } = self;
         let hook = [command, &[await_start]].concat();
+        // A command, because the call must come from inside the pod. `hook` follows as a command that does nothing.
+        let stop = format!("{port}{STOP_PATH}{ticket_hash}");
+        let stop = [&[GATE_PROGRAM, CALL_THEN, &stop], &hook[..]].concat();
+        env.push(variable(PUBLIC_KEY_VARIABLE, &inputs.settings.key.public()));
         let mut container = json!({
             "name": name,
-            "image": settings.image,
+            "image": inputs.image,
             "imagePullPolicy": "IfNotPresent",
             "command": command,
             "restartPolicy": "Always",
@@ -60,7 +65,7 @@ impl Sidecar<'_> {
             "lifecycle": {
                 // Like a start-up probe, it keeps the app from starting too early, but it costs no period.
                 "postStart": {"exec": {"command": hook}},
-                "preStop": {"httpGet": {"port": port, "path": format!("{STOP_PATH}{ticket_hash}")}},
+                "preStop": {"exec": {"command": stop}},
             },
             "readinessProbe": {"httpGet": {"port": port}, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 1},
             "resources": resources,
@@ -81,6 +86,16 @@ impl Sidecar<'_> {
             container["securityContext"]["runAsUser"] = NOBODY.into();
         }
         container
+    }
+}
+
+pub fn add_pull_secrets(pod: &mut Map<String, Value>, names: &[String]) {
+    for name in names {
+        list(pod, "imagePullSecrets", |secrets| {
+            if !secrets.iter().any(|secret| secret["name"] == *name) {
+                secrets.push(json!({"name": name}));
+            }
+        });
     }
 }
 
@@ -127,17 +142,4 @@ pub fn free_port(pod: &Map<String, Value>, taken: Option<u16>) -> u16 {
     let declared: Vec<_> = containers.filter_map(|container| container["ports"].as_array()).flatten().collect();
     let is_free = |port: &u16| Some(*port) != taken && declared.iter().all(|used| used["containerPort"] != *port);
     (FIRST_PORT..u16::MAX).find(is_free).unwrap_or(FIRST_PORT)
-}
-
-/// `own` in the kind of the consumer's, so that the pod keeps its quality of service and passes the same quotas.
-pub fn resources(mut own: Value, cpu_limit: &str, consumer: &Value) -> Value {
-    let (requests, limits) = (&consumer["resources"]["requests"], &consumer["resources"]["limits"]);
-    if !limits["cpu"].is_null() {
-        own["limits"]["cpu"] = cpu_limit.into();
-    }
-    let at_limit = |name: &str| !limits[name].is_null() && (requests[name].is_null() || requests[name] == limits[name]);
-    if at_limit("cpu") && at_limit("memory") {
-        own["requests"] = own["limits"].clone();
-    }
-    own
 }

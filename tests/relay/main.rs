@@ -3,10 +3,12 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod control;
 mod faults;
 mod handover;
 mod messages;
 mod passing;
 mod peers;
 mod process;
+mod signing;
 mod versions;

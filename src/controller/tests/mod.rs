@@ -9,6 +9,7 @@ mod old_crd;
 mod refusals;
 mod revisions;
 mod secrets;
+mod seed;
 mod status_writes;
 mod watches;
 mod workload;

@@ -1,17 +1,15 @@
 //! What all connections share.
 
-use std::{cell::Cell, rc::Rc};
+use std::rc::Rc;
 
 use tokio_util::task::TaskTracker;
 
 use super::memory::Memory;
-use crate::hold::Hold;
 use crate::relay::{log::Log, ports::Ports, settings::Settings, shared::SharedSeat, upstream::Upstream};
 
 pub struct Context {
     pub settings: Settings,
     pub seat: SharedSeat,
-    pub hold: Cell<Hold>,
     pub ports: Ports,
     pub upstream: Upstream,
     pub memory: Memory,

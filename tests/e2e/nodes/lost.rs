@@ -1,6 +1,5 @@
-//! Nodes that stop answering, and where pods go.
+//! Nodes that stop answering.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::json;
@@ -9,7 +8,7 @@ use super::app::{App, PARTITIONS, gate, relay, with};
 use crate::harness::command::{Run, kubectl};
 use crate::harness::node::Node;
 use crate::harness::objects::Pod;
-use crate::harness::resource::{merged, processes};
+use crate::harness::resource::processes;
 use crate::harness::wait::throughout;
 use crate::harness::{Scene, eventually};
 
@@ -76,28 +75,4 @@ fn no_holder_is_stopped_for_a_successor_on_a_lost_node() {
     node.mend();
     app.await_working();
     app.assert_undisturbed(rebalances);
-}
-
-#[test]
-fn pods_spread_over_nodes_and_over_zones() {
-    let nodes = [6, 7, 8].map(Node::add);
-    for node in &nodes {
-        kubectl(&["label", "node", &node.name, "spread=yes"]).run();
-    }
-    let placed = |size: usize| {
-        let further = json!({"spec": {"tolerations": [{"key": "lab/further"}], "nodeSelector": {"spread": "yes"}}});
-        let app = App::start(
-            Scene::new("spread"),
-            size,
-            merged(gate(), json!({"scaling": {"minReplicas": size}})),
-            with(further),
-        );
-        app.await_working().0.iter().map(|pod| pod.node().to_owned()).collect::<Vec<_>>()
-    };
-    assert_eq!(BTreeSet::from_iter(placed(3)).len(), 3);
-    for (node, zone) in nodes.iter().zip(["a", "a", "b"]) {
-        kubectl(&["label", "node", &node.name, &format!("topology.kubernetes.io/zone={zone}")]).run();
-    }
-    let nodes = placed(4);
-    assert_eq!(nodes.iter().filter(|node| *node == "lab-8").count(), 2, "{nodes:?}");
 }

@@ -10,7 +10,6 @@ use std::{
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::Client;
-use ring::hmac;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
@@ -25,7 +24,7 @@ use crate::{
         leader,
         operator::{Operator, Options},
     },
-    render::SidecarSettings,
+    render::{OperatorKey, SidecarSettings},
     sync::lock,
     telemetry::Metrics,
 };
@@ -84,13 +83,13 @@ impl Cluster {
     }
 
     pub fn start(&self, identity: &str) -> Replica {
-        let ticket_key = hmac::Key::new(hmac::HMAC_SHA256, b"key");
+        let key = Arc::new(OperatorKey::from_seed(&[0; 32]).unwrap());
         let options = Options {
             namespace: Some(self.client.default_namespace().into()),
             selector: None,
             lease_name: "evenkeel".into(),
             identity: identity.into(),
-            sidecars: SidecarSettings { image: "gate".into(), gate_resources: None, can_hold: true, ticket_key },
+            sidecars: SidecarSettings { image: "gate".into(), gate_resources: None, pull_secrets: Vec::new(), key },
             // The group's broker is not allowed, so no socket is ever opened.
             policy: Policy { brokers: vec!["other.kafka.invalid".parse().unwrap()], ..Policy::default() },
         };
