@@ -196,7 +196,8 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [services/proxy]
-    resourceNames: ["evenkeel:groups"]
+    resourceNames:
+      - "evenkeel:groups"
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -365,6 +366,13 @@ spec:
   variables:
     - name: kafka
       expression: "request.kind.kind == 'KafkaConnection' ? object.spec : object.spec.?kafka.orValue({})"
+    - name: kind
+      expression: "object.spec.workloadRef.kind.trim().lowerAscii()"
+    # A policy cannot look a kind up, so this forms its plural as Kubernetes' code generators do.
+    - name: plural
+      expression: >-
+        variables.kind.matches('[^aeiou]y$') ? variables.kind.substring(0, size(variables.kind) - 1) + 'ies' :
+        variables.kind + (variables.kind.matches('(s|x|z|ch|sh)$') ? 'es' : 's')
   validations:
     - expression: >-
         !has(object.spec.template) ||
@@ -433,11 +441,10 @@ spec:
         ).orValue(true)
       message: "spec.podsOf adds pods to another ConsumerGroup, so you need the right to update its scale"
       reason: Forbidden
-    # A policy cannot look a kind up, so this takes its plural to be a regular one.
     - expression: >-
         object.spec.?workloadRef.optMap(workload,
           authorizer.group(workload.apiVersion.contains('/') ? workload.apiVersion.trim().split('/')[0] : '')
-            .resource(workload.kind.trim().lowerAscii() + 's').subresource('scale')
+            .resource(variables.plural).subresource('scale')
             .namespace(request.namespace).name(workload.name.trim()).check('update').allowed()
         ).orValue(true)
       message: "spec.workloadRef has the operator size a workload, so you need the right to update its scale"
@@ -453,4 +460,4 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 spec:
   policyName: evenkeel-rights
-  validationActions: [Warn]
+  validationActions: [Deny]

@@ -17,7 +17,7 @@ gate:
 # One replica holds the lease and acts; the others stand by.
 replicaCount: 2
 
-# Empty: all namespaces. A name: that namespace alone, with a Role there and no cluster-wide rights.
+# Empty: all namespaces. A name: that namespace alone, with a Role there. The operator then has no cluster-wide rights.
 watchNamespace: ""
 
 # A label selector, such as "shard=a", for the resources that this release takes. No two releases may take the same one.
@@ -28,6 +28,7 @@ scalableApiGroups: ["*"]
 
 # The brokers and OAuth token servers that resources may name, as host or host:port. Empty allows any.
 # A * stands for any part of one label, as in "*.kafka.example.com:9093".
+# Each of the three grants below needs allowedBrokers.
 allowedBrokers: []
 allowedTokenServers: []
 
@@ -45,12 +46,13 @@ projectedTokenAudience: api://AzureADTokenExchange
 # Who may ask the operator for `evenkeel status` of the resources that they can read, as a RoleBinding's subjects.
 groupViewers:
   - {kind: Group, name: "system:authenticated"}
-# Who besides admins may ask it for that, and also for every group's metrics.
+# Who besides admins may ask it for that, and may also read every group's metrics through the API server.
 statusViewers: []
 
 # What happens when someone writes a ConsumerGroup without the rights to what it makes the operator do: to create pods,
-# to read its Secrets, or to scale its workload. Warn, Deny or Allow. Only the release that installs the CRD warns.
-missingRights: Warn
+# to read its Secrets, or to scale its workload. Deny, Warn or Allow. Deny and Warn install an admission policy, which
+# takes cluster-wide rights. Without those, have an admin apply it and set Allow, as docs/operations.md shows.
+missingRights: Deny
 
 monitoring:
   # These two need the Prometheus Operator. Give them the labels that your Prometheus selects by.

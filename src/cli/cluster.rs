@@ -3,7 +3,6 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, bail};
-use futures::TryFutureExt;
 use jiff::SignedDuration;
 use k8s_openapi::NamespaceResourceScope;
 use kube::{
@@ -129,14 +128,9 @@ impl Cluster {
 
     /// From the operator, through the API server's proxy.
     pub async fn view(&self, group: &ConsumerGroup) -> anyhow::Result<View> {
-        // The first release has only the second port, which is for admins and statusViewers.
-        self.view_on("groups", group).or_else(|_| self.view_on("http", group)).await
-    }
-
-    async fn view_on(&self, port: &str, group: &ConsumerGroup) -> anyhow::Result<View> {
         let (namespace, service) = operator_of(group).context("no operator has written its status")?;
         let uid = group.uid().unwrap_or_default();
-        let path = format!("/api/v1/namespaces/{namespace}/services/{service}:{port}/proxy/groups/{uid}");
+        let path = format!("/api/v1/namespaces/{namespace}/services/{service}:groups/proxy/groups/{uid}");
         for _ in 0..REPLICAS_TRIED {
             match self.client.request(hyper::Request::get(&path).body(Vec::new())?).await {
                 Err(kube::Error::Api(status)) if status.code == 404 => {}

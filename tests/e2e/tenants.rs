@@ -206,6 +206,7 @@ mod admin {
         ];
         let variables = secured::google_stand_ins().into_iter().chain(aws.map(|(name, value)| (name, value.into())));
         let values = json!({
+            "allowedBrokers": [Port::Login.address(), Port::Msk.address()],
             "awsRoles": {&scene.name: ["self"]},
             "googleServiceAccounts": {&scene.name: [account]},
             "oauthClients": {&scene.name: [{"clientId": "shop", "tokenUrl": url}]},

@@ -1,14 +1,21 @@
-{{- $action := .Values.missingRights | default "Warn" }}
-{{- if or (eq $action "Deny") (and .Values.crds.install (ne $action "Allow")) -}}
+{{- $action := .Values.missingRights | default "Deny" }}
+{{- /* A policy has no namespace, and releases that watch one each may have the same name. */}}
+{{- $name := list (include "evenkeel.fullname" .) "rights" .Values.watchNamespace | compact | join "-" }}
+{{- if ne $action "Allow" -}}
 # The operator acts with its own rights, so whoever writes a ConsumerGroup would otherwise gain them.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ include "evenkeel.fullname" . }}-rights
+  name: {{ $name }}
   labels:
     {{- include "evenkeel.labels" . | nindent 4 }}
 spec:
   matchConstraints:
+    {{- with .Values.watchNamespace }}
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: {{ quote . }}
+    {{- end }}
     resourceRules:
       - apiGroups: [kafka.evenkeel.dev]
         apiVersions: ["*"]
@@ -20,6 +27,13 @@ spec:
   variables:
     - name: kafka
       expression: "request.kind.kind == 'KafkaConnection' ? object.spec : object.spec.?kafka.orValue({})"
+    - name: kind
+      expression: "object.spec.workloadRef.kind.trim().lowerAscii()"
+    # A policy cannot look a kind up, so this forms its plural as Kubernetes' code generators do.
+    - name: plural
+      expression: >-
+        variables.kind.matches('[^aeiou]y$') ? variables.kind.substring(0, size(variables.kind) - 1) + 'ies' :
+        variables.kind + (variables.kind.matches('(s|x|z|ch|sh)$') ? 'es' : 's')
   validations:
     - expression: >-
         !has(object.spec.template) ||
@@ -60,11 +74,10 @@ spec:
         ).orValue(true)
       message: "spec.podsOf adds pods to another ConsumerGroup, so you need the right to update its scale"
       reason: Forbidden
-    # A policy cannot look a kind up, so this takes its plural to be a regular one.
     - expression: >-
         object.spec.?workloadRef.optMap(workload,
           authorizer.group(workload.apiVersion.contains('/') ? workload.apiVersion.trim().split('/')[0] : '')
-            .resource(workload.kind.trim().lowerAscii() + 's').subresource('scale')
+            .resource(variables.plural).subresource('scale')
             .namespace(request.namespace).name(workload.name.trim()).check('update').allowed()
         ).orValue(true)
       message: "spec.workloadRef has the operator size a workload, so you need the right to update its scale"
@@ -73,10 +86,10 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ include "evenkeel.fullname" . }}-rights
+  name: {{ $name }}
   labels:
     {{- include "evenkeel.labels" . | nindent 4 }}
 spec:
-  policyName: {{ include "evenkeel.fullname" . }}-rights
+  policyName: {{ $name }}
   validationActions: [{{ $action }}]
 {{- end }}

@@ -13,7 +13,10 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [services/proxy]
-    resourceNames: ["{{ include "evenkeel.fullname" $ }}:{{ $port }}"]
+    resourceNames:
+      {{- range list "groups" $port | uniq }}
+      - "{{ include "evenkeel.fullname" $ }}:{{ . }}"
+      {{- end }}
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
