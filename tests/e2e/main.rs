@@ -25,6 +25,7 @@ mod older_requests;
 mod plain_relay;
 mod pods;
 mod reading;
+mod references;
 mod relay;
 mod resource;
 mod revisions;
