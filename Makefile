@@ -34,7 +34,7 @@ BENCH_PART = $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PRO
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS))
 BENCH_ROLLOUT = python -m bench.rollout $(BENCH_PART) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit e2e test disasters adoption upgrade record-released examples relay sim fuzz advisories generate demo bench-rollout bench-rollback bench-scaling bench-fleet bench-relay bench-nodes
+.PHONY: help tools image lint unit e2e test disasters adoption ipv6 upgrade record-released examples relay sim fuzz advisories generate demo bench-rollout bench-rollback bench-scaling bench-fleet bench-relay bench-nodes
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -71,7 +71,7 @@ e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks som
 	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
 	$(LAB) build-stock python
 	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: --skip plain_relay:: --skip upgrade:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION) $(SKIP)) $(FILTER)'
+	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: --skip plain_relay:: --skip upgrade:: --skip ipv6:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION) $(SKIP)) $(FILTER)'
 
 # A release build would compile every dependency a third time.
 test: PROFILE = dev
@@ -89,6 +89,10 @@ disasters: tools image ## Break three brokers, nodes, the network and the operat
 adoption: tools image ## Produce each cause of a rebalance, and move a Deployment in and out, in a new lab
 	$(E2E) --no-run
 	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) $(or $(FILTER),$(ADOPTION))'
+
+ipv6: tools image ## Install the operator and roll groups in a new lab with only IPv6
+	$(E2E) --no-run
+	LAB_IPV6=1 $(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) ipv6::$(FILTER)'
 
 upgrade: tools image ## Upgrade from the last release under load, in a new lab
 	$(LAB) build-released

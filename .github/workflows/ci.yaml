@@ -21,10 +21,11 @@ jobs:
         with: {persist-credentials: false, fetch-depth: 0}
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
-      # The lab needs root.
+      # The lab needs root, and filters the packets on its bridge.
+      - run: sudo modprobe br_netfilter
       - run: sudo --preserve-env env "PATH=$PATH" "RUSTUP_HOME=$HOME/.rustup" .ci/run
       - if: github.ref_type == 'tag'
-        run: sudo --preserve-env env "PATH=$PATH" "RUSTUP_HOME=$HOME/.rustup" make e2e adoption disasters upgrade
+        run: sudo --preserve-env env "PATH=$PATH" "RUSTUP_HOME=$HOME/.rustup" make e2e adoption disasters ipv6 upgrade
 
   # What `make test` leaves out. `e2e` includes the tests that it skips.
   nightly:
@@ -32,7 +33,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [e2e, examples, relay, disasters, adoption, upgrade, sim, fuzz, advisories]
+        target: [e2e, examples, relay, disasters, adoption, ipv6, upgrade, sim, fuzz, advisories]
     runs-on: ubuntu-24.04
     timeout-minutes: 150
     steps:
@@ -40,6 +41,7 @@ jobs:
         with: {persist-credentials: false, fetch-depth: 0}
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: sudo modprobe br_netfilter
       - run: sudo --preserve-env env "PATH=$PATH" "RUSTUP_HOME=$HOME/.rustup" make ${{ matrix.target }}
       - if: failure() && matrix.target == 'fuzz'
         uses: actions/upload-artifact@v4

@@ -1,6 +1,7 @@
 # The network and the control plane.
 
 create_network() {
+  prepare_family
   inside ip link set lo up
   # Without a fixed address, the bridge borrows a pod's and changes it when that pod goes.
   inside ip link add cni0 address 02:00:0a:58:00:01 type bridge
@@ -24,7 +25,7 @@ contexts:
     context: {cluster: lab, user: admin}
 clusters:
   - name: lab
-    cluster: {server: "https://$LAB_NODE_IP:6443", certificate-authority: "$LAB_STATE/pki/apiserver.crt"}
+    cluster: {server: "https://$NODE_HOST:6443", certificate-authority: "$LAB_STATE/pki/apiserver.crt"}
 users:
   - name: admin
     user: {token: "$token"}
@@ -37,7 +38,8 @@ start_api_server() {
   daemon etcd etcd --data-dir "$LAB_STATE/etcd" --unsafe-no-fsync \
     --listen-client-urls "$etcd" --advertise-client-urls "$etcd"
   daemon api-server kube-apiserver --etcd-servers "$etcd" --cert-dir "$pki" --advertise-address "$LAB_NODE_IP" \
-    --service-cluster-ip-range "$SERVICE_NETWORK" --authorization-mode RBAC --token-auth-file "$pki/tokens.csv" \
+    --bind-address "$ANY_ADDRESS" --service-cluster-ip-range "$SERVICE_NETWORK" \
+    --authorization-mode RBAC --token-auth-file "$pki/tokens.csv" \
     --service-account-issuer https://kubernetes.default.svc --service-account-key-file "$pki/accounts.key" \
     --service-account-signing-key-file "$pki/accounts.key" --kubelet-preferred-address-types InternalIP
   await api-server inside kubectl get --raw /readyz
@@ -55,7 +57,7 @@ start_services() {
   # The zeros keep kube-proxy away from connection-tracking limits, which belong to the whole machine.
   daemon kube-proxy kube-proxy --kubeconfig "$KUBECONFIG" --hostname-override lab --cluster-cidr "$POD_NETWORK" \
     --conntrack-max-per-core 0 --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0 \
-    --oom-score-adj 0
+    --oom-score-adj 0 --bind-address "$ANY_ADDRESS"
   cat >"$LAB_STATE/Corefile" <<COREFILE
 cluster.local {
   bind $LAB_NODE_IP
@@ -68,11 +70,11 @@ COREFILE
   daemon coredns coredns -conf "$LAB_STATE/Corefile"
 }
 
-routes_to_api_server() { [[ $(inside iptables-save -t nat) == *"--to-destination $LAB_NODE_IP:6443"* ]]; }
+routes_to_api_server() { [[ $(inside "$IPTABLES-save" -t nat) == *"--to-destination $NODE_HOST:6443"* ]]; }
 
 await_cluster() {
   await node-lab inside kubectl wait --for condition=Ready node/lab --timeout 5s
   await controllers inside kubectl get serviceaccount default
   await kube-proxy routes_to_api_server
-  await coredns inside busybox nslookup -type=a kubernetes.default.svc.cluster.local "$LAB_NODE_IP"
+  await coredns inside busybox nslookup "-type=$DNS_RECORD" kubernetes.default.svc.cluster.local "$LAB_NODE_IP"
 }

@@ -18,13 +18,14 @@ add_node() {
     die "a node has 1 to $machine millicores here, not '$millicores'"
   fi
   ip netns add "$LAB_NAME-$number" || die "node lab-$number is already up"
+  on_node "$number" prepare_family
   inside ip link add "cable$number" type veth peer name eth0 netns "$LAB_NAME-$number"
   inside ip link set "cable$number" master cni0 up
   on_node "$number" inside ip -batch - <<COMMANDS
 link set lo up
 link add cni0 address 02:00:0a:58:0$number:01 type bridge
 link set eth0 master cni0 up
-address add 10.88.$net.1/${POD_NETWORK#*/} dev cni0
+address add $(address "$net" 1)/${POD_NETWORK#*/} dev cni0
 link set cni0 up
 route add default via $LAB_NODE_IP
 COMMANDS
@@ -39,7 +40,7 @@ cut_node() {
   check_node_number "$1"
   case ${2:-all} in
     all) inside ip link set "cable$1" down ;;
-    api) on_node "$1" inside iptables --append OUTPUT --protocol tcp --dport 6443 --jump DROP ;;
+    api) on_node "$1" inside "$IPTABLES" --append OUTPUT --protocol tcp --dport 6443 --jump DROP ;;
     *) misused ;;
   esac
 }
@@ -47,7 +48,7 @@ cut_node() {
 mend_node() {
   check_node_number "$1"
   inside ip link set "cable$1" up
-  on_node "$1" inside iptables --flush OUTPUT
+  on_node "$1" inside "$IPTABLES" --flush OUTPUT
 }
 
 end_node() {

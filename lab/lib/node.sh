@@ -17,14 +17,15 @@ import_image() {
   done
 }
 
-# configure_node NET: its pods get addresses from 10.88.NET.2 on.
+# configure_node NET: its pods get addresses from that net's second on.
 configure_node() {
   mkdir -p "$NODE_STATE/cni"
   cat >"$NODE_STATE/cni/lab.conflist" <<JSON
 {"cniVersion": "1.0.0", "name": "lab", "plugins": [{
   "type": "bridge", "bridge": "cni0", "hairpinMode": true,
-  "ipam": {"type": "host-local", "routes": [{"dst": "0.0.0.0/0", "gw": "$LAB_NODE_IP"}], "ranges": [[{
-    "subnet": "$POD_NETWORK", "rangeStart": "10.88.$1.2", "rangeEnd": "10.88.$(($1 + 9)).254", "gateway": "$LAB_NODE_IP"
+  "ipam": {"type": "host-local", "routes": [{"dst": "$ANY_ADDRESS/0", "gw": "$LAB_NODE_IP"}], "ranges": [[{
+    "subnet": "$POD_NETWORK", "rangeStart": "$(address "$1" 2)", "rangeEnd": "$(address $(($1 + 9)) 254)",
+    "gateway": "$LAB_NODE_IP"
   }]]}
 }]}
 JSON
@@ -47,7 +48,7 @@ kind: KubeletConfiguration
 containerRuntimeEndpoint: unix://$NODE_STATE/containerd.sock
 podLogsDir: $NODE_STATE/pod-logs
 volumePluginDir: $NODE_STATE/volume-plugins
-clusterDNS: [$LAB_NODE_IP]
+clusterDNS: ["$LAB_NODE_IP"]
 clusterDomain: cluster.local
 resolvConf: ""
 maxPods: 250
@@ -73,7 +74,7 @@ start_node() {
   shift 2
   configure_node "$net"
   daemon "node-$name" unshare --mount --pid --fork --kill-child --mount-proc "$LAB_SOURCE/node-init" "$NODE_STATE" \
-    --hostname-override "$name" --node-ip "10.88.$net.1" "$@"
+    --hostname-override "$name" --node-ip "$(address "$net" 1)" "$@"
   await "node-$name" runtime version
   for image in "${LAB_IMAGES[@]}"; do
     runtime images import "$LAB_HOME/images/$image.tar" >/dev/null

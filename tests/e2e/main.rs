@@ -15,6 +15,7 @@ mod examples;
 mod faults;
 mod gitops;
 mod harness;
+mod ipv6;
 mod kinds;
 mod lab;
 mod lag;

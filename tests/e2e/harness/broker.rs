@@ -22,7 +22,8 @@ impl Broker {
     }
 
     pub fn address(&self) -> String {
-        format!("{}:{}", lab_variable("LAB_NODE_IP"), self.port)
+        let main = lab_variable("LAB_BROKER");
+        format!("{}:{}", main.rsplit_once(':').expect("an address has a port").0, self.port)
     }
 
     pub fn log(&self) -> String {
