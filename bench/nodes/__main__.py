@@ -14,7 +14,7 @@ from ..rollout.results import Results
 from ..rollout.runner import LONGEST_HEARTBEAT_SECONDS
 from ..rollout.stage import LAB, REPOSITORY, Stage, open_stage
 from ..rollout.work import PROTOCOLS, Contender
-from .events import EVENTS, NODES, SHAPE, Event, for_each, run
+from .events import EVENTS, NODES, Event, for_each, run
 from .report import CONTENDERS, FIGURES, report
 
 
@@ -33,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
 def play(stage: Stage, events: Sequence[Event], lanes: Sequence[tuple[Contender, str]], file: Path) -> None:
     groups: list[Group] = []
     for event in events:
-        groups = groups or [Group(stage, contender, protocol, SHAPE) for contender, protocol in lanes]
+        groups = groups or [Group(stage, contender, protocol, event.shape) for contender, protocol in lanes]
         for_each(groups, Group.settle)
         time.sleep(random.uniform(0, LONGEST_HEARTBEAT_SECONDS))
         for group in groups:

@@ -16,6 +16,7 @@ from ..rollout.work import PARTITIONS, Json, Pods, Shape
 NODES = {"lab-2": "2", "lab-3": "3"}
 FIRST = "lab-2"
 SHAPE = Shape(start_up="5-15", pods=Pods(on_further_nodes=True))
+HANGING = Shape(replicas=3, start_up="5-15", pods=Pods(on_further_nodes=True, hangs_on_sigterm=True))
 
 
 def run(*command: str) -> None:
@@ -84,6 +85,17 @@ def delete(groups: Sequence[Group]) -> list[Json]:
     return at_rest(groups, for_each(groups, delete_one))
 
 
+def evict(groups: Sequence[Group]) -> list[Json]:
+    def evict_one(group: Group) -> Json:
+        name = group.pods()[0]["metadata"]["name"]
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+        group.stage.call("POST", f"/api/v1/namespaces/{group.stage.name}/pods/{name}/eviction", eviction)
+        group.wait_until("has lost the pod", lambda: all(pod["metadata"]["name"] != name for pod in group.pods()))
+        return {"time": time.time() - group.began, "pods": 1}
+
+    return at_rest(groups, for_each(groups, evict_one))
+
+
 def drain_all_in_a_roll(groups: Sequence[Group]) -> list[Json]:
     for group in groups:
         group.version += 1
@@ -134,6 +146,7 @@ class Event:
     keeps_spread: bool = False
     # It is mostly waiting, so the protocols need not take turns.
     all_at_once: bool = False
+    shape: Shape = SHAPE
 
 
 EVENTS = (
@@ -141,5 +154,6 @@ EVENTS = (
     Event("budget", "A drain, with a budget of one pod", drain_under_budget),
     Event("drain", "A drain, with no budget", drain),
     Event("drain-all", "Both nodes drained in turn, in mid-rollout", drain_all_in_a_roll),
+    Event("hang", "An evicted app hangs on SIGTERM", evict, all_at_once=True, shape=HANGING),
     Event("lost", "A node is cut off", lose_node, all_at_once=True),
 )

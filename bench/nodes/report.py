@@ -21,6 +21,8 @@ def goals(ours: Contender) -> list[Goal]:
         *(goal(row, "unread", 0.1, DEPLOYMENT) for row in stops),
         goal("budget", "time", 1.25, DEPLOYMENT),
         goal("drain-all", "rebalances", 0),
+        goal("hang", "unread", 1.2, DEPLOYMENT),
+        goal("hang", "lost", 0),
         goal("lost", "time", 1 / 3, DEPLOYMENT),
         goal("lost", "lost", 0),
     ]

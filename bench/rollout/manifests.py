@@ -51,6 +51,8 @@ class Manifest:
             "LAB_COMMIT_INTERVAL_MS": 5000,
             "LAB_METADATA_MAX_AGE_MS": 300_000,
         }
+        if shape.pods.hangs_on_sigterm:
+            variables["LAB_STOP_SECONDS"] = 3600
         app = {
             "name": "app",
             "image": f"localhost/lab-{shape.pods.client}:dev",

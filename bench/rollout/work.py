@@ -36,6 +36,8 @@ class Pods:
     session_seconds: int = 45
     proxy_drain_seconds: int = 0
     on_further_nodes: bool = False
+    # It stops reading at SIGTERM, and neither closes nor exits.
+    hangs_on_sigterm: bool = False
 
 
 @dataclass(frozen=True)

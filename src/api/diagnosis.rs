@@ -30,8 +30,6 @@ pub enum Cause {
     Resize,
     Rollout,
     PodReplaced,
-    /// Also a later release's.
-    #[serde(other)]
     Unknown,
 }
 

@@ -67,12 +67,37 @@ pub struct NoGain {
 }
 
 /// The group has no pods, because it is quiet.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Asleep {
     pub since: Timestamp,
     /// The sum of the partitions' end offsets then.
     pub end_offsets: i64,
-    /// The lag then, such as that of transactions' markers.
+    /// The lag then.
     pub lag: i64,
+    /// The pattern that the topics were matched with. Another topic that matches it was created during the sleep.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub topic_pattern: Option<String>,
+    /// Tells partitions that were added during the sleep from those whose commits were deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub topics: Vec<SleepingTopic>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SleepingTopic {
+    /// Set for a topic of an additional group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    pub name: String,
+    /// Its number of partitions when all of them last had commits, or 0 until then.
+    pub committed_partitions: u32,
+    /// The sum of their end offsets then.
+    pub end_offsets: i64,
+}
+
+impl Asleep {
+    pub fn topic(&self, group: Option<&str>, name: &str) -> Option<&SleepingTopic> {
+        self.topics.iter().find(|topic| topic.group.as_deref() == group && topic.name == name)
+    }
 }

@@ -19,13 +19,14 @@ mod rules;
 mod scaling;
 mod schedule;
 mod seat;
+mod sidecar;
 mod sources;
 mod spec;
 mod status;
 mod template;
 mod view;
 
-pub use claims::{ClaimTemplate, Retention, RetentionPolicy};
+pub use claims::{ClaimTemplate, Retention, VolumeStatus};
 pub use connection::{Kafka, KafkaConnection, Tls};
 pub use course::Course;
 pub use crd::{connection_crd, crd};
@@ -33,13 +34,14 @@ pub use credentials::{SecretData, Tenant};
 pub use diagnosis::{Cause, Rebalance, Recommendation, Takeover};
 pub use identity::Identity;
 pub use inputs::Problem;
-pub use learned::{Asleep, Basis, Learned, NoGain, TooFew};
+pub use learned::{Asleep, Basis, Learned, NoGain, SleepingTopic, TooFew};
 pub use policy::{Grant, HostPattern, OAuthClient, Policy, Role};
 pub use relay::{Relay, RelaySasl};
 pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
 pub use rollout::{Abort, Analysis, Failure, RolloutState, RolloutStatus};
 pub use scaling::{Mode, Scaling, WorkloadRef};
 pub use seat::{IdState, Phase, ReplaceReason, Seat, Successor};
+pub use sidecar::{FailedImage, SidecarStatus};
 pub use sources::{ConfigKind, ConfigStatus, TemplateRefStatus};
 pub use spec::{
     Consumer, ConsumerGroup, DisruptionBudget, Framework, Handover, OnFailure, Spec, Strategy, USUAL_SESSION_SECONDS,
@@ -52,6 +54,8 @@ pub use view::{Holder, PartitionView, View};
 pub const GROUP_LABEL: &str = "kafka.evenkeel.dev/group";
 pub const SEAT_LABEL: &str = "kafka.evenkeel.dev/seat";
 pub const REVISION_LABEL: &str = "kafka.evenkeel.dev/revision";
+/// On a pod: its revision again, by which spreading rules that were written for a Deployment tell revisions apart.
+pub const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
 /// On a pod and on its claims: the number that their names end in.
 pub const VOLUME_LABEL: &str = "kafka.evenkeel.dev/volume";
 /// On a pod: the handover that it was made for.

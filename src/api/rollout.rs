@@ -31,8 +31,6 @@ pub enum RolloutState {
     Canary,
     Recreating,
     Aborted,
-    /// Also a later release's.
-    #[serde(other)]
     Rolling,
 }
 
@@ -83,7 +81,5 @@ pub enum Failure {
     NotJoining,
     Crashing,
     NoProgress,
-    /// Also a later release's.
-    #[serde(other)]
     TooSlow,
 }

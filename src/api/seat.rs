@@ -14,7 +14,6 @@ pub struct Seat {
     /// The pod that holds the seat or, if it is Vacant, the next one.
     pub pod: String,
     /// Vacant, Starting, Held or Stopping; for a retired seat, Leaving, Left or Lost.
-    // A plain string in the schema, so that a CRD that lags behind the operator cannot refuse a new phase.
     #[schemars(with = "String")]
     pub phase: Phase,
     /// When the phase began or, for a Vacant seat, when its next pod is due.
@@ -51,9 +50,7 @@ pub struct Seat {
 pub enum IdState {
     Unused,
     Free,
-    /// Also where an earlier release has dropped the field, or a later one knows more.
     #[default]
-    #[serde(other)]
     Given,
 }
 
@@ -74,7 +71,7 @@ pub struct Successor {
     pub since: Timestamp,
 }
 
-/// An earlier release may lead during an upgrade, so the stored names stay and none is added.
+/// Status holds these under the names that earlier releases stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Phase {
     /// No process can hold the id: the seat is new, its pod has provably exited, or its pod was refused.

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Abort, Analysis, Asleep, ConfigStatus, Learned, Rebalance, Recommendation, RolloutStatus, Seat, Takeover,
-    TemplateRefStatus,
+    Abort, Analysis, Asleep, ConfigStatus, Learned, Rebalance, Recommendation, RolloutStatus, Seat, SidecarStatus,
+    Takeover, TemplateRefStatus, VolumeStatus,
 };
 
 /// What the operator last saw and decided. Figures that it does not know are left out.
@@ -17,7 +17,7 @@ pub struct Status {
     /// The generation of the spec that this status answers.
     pub observed_generation: Option<i64>,
     /// Ready, Reconciling and Stalled follow kstatus. KafkaReadable, CommitsKept, PodsJoined, PodsEvictable, MembersBusy,
-    /// SettingsMatch, TemplateFollowed, ReplicasOwned, AbleToScale and LagOnTarget give the details.
+    /// SidecarsReachable, SettingsMatch, TemplateFollowed, ReplicasOwned, AbleToScale and LagOnTarget give the details.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -44,6 +44,10 @@ pub struct Status {
     pub template_ref: Option<TemplateRefStatus>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub config: Option<ConfigStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sidecar: Option<Box<SidecarStatus>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub volumes: Option<Box<VolumeStatus>>,
     /// The force-rollout annotation, once another revision has followed the one that it names.
     pub spent_force: Option<String>,
     /// The group's state in Kafka.
@@ -149,6 +153,10 @@ impl Status {
     /// As stored. The user may have asked for a retry since.
     pub fn abort(&self) -> Option<&Abort> {
         self.rollout.as_ref()?.abort.as_ref()
+    }
+
+    pub fn is_deleting_volume(&self, volume: u32) -> bool {
+        self.volumes.as_ref().is_some_and(|volumes| volumes.deleting.contains(&volume))
     }
 
     pub fn condition(&self, kind: &str) -> Option<&Condition> {

@@ -5,10 +5,10 @@ use k8s_openapi::api::core::v1::Pod;
 
 use super::{claims, events::failure, kubernetes::Namespace, operator::Operator, pod_view, sidecar, source::Sources};
 use crate::{
-    api::{Seat, Spec},
+    api::Spec,
     clock,
     group::snapshot::Member,
-    plan::{Action, Memory, Note, Outcome, Reason, Refusal, Witness, count, some_of},
+    plan::{Action, Memory, Note, Outcome, Plan, Reason, Refusal, Witness, count, some_of},
     render::{self, Mould},
 };
 
@@ -20,7 +20,7 @@ pub struct Actor<'a> {
     pub mould: Mould<'a>,
     pub fallback: Option<&'a (String, Spec)>,
     pub kafka: &'a Sources,
-    pub seats: &'a [Seat],
+    pub plan: &'a Plan,
 }
 
 impl Actor<'_> {
@@ -43,7 +43,9 @@ impl Actor<'_> {
     async fn attempt(&self, action: &Action, is_wary: bool) -> Outcome {
         let to_outcome = |error: Option<String>| error.map_or(Outcome::Done, Outcome::Failed);
         let group = match action {
-            Action::Release { group, .. } | Action::Remove { group, .. } => group.as_deref(),
+            Action::Release { group, .. } | Action::Remove { group, .. } | Action::Commit { group, .. } => {
+                group.as_deref()
+            }
             _ => None,
         };
         match (action, self.kafka.watch(group)) {
@@ -67,6 +69,15 @@ impl Actor<'_> {
                 let removed = kafka.remove_members(members, "Evenkeel: its process has exited").await;
                 to_outcome(removed.err().map(|error| error.to_string()))
             }
+            (Action::Commit { commits, is_share_group, .. }, Some(kafka)) => {
+                match kafka.commit(commits, *is_share_group).await {
+                    Err(error) if !error.is_transient() => Outcome::Refused(Refusal::NotNow, error.to_string()),
+                    outcome => to_outcome(outcome.err().map(|error| error.to_string())),
+                }
+            }
+            (Action::DeleteClaims { volumes }, _) => to_outcome(
+                claims::delete(self.namespace, self.mould.group, volumes).await.err().map(|it| it.to_string()),
+            ),
             _ => Outcome::Dropped,
         }
     }
@@ -74,8 +85,9 @@ impl Actor<'_> {
     async fn create(&self, name: &str, seat: u32, revision: &str, is_wary: bool) -> Outcome {
         let spec = self.fallback.filter(|(good, _)| good == revision).map_or(self.mould.spec, |(_, spec)| spec);
         // A pod of another revision might have no gate, and take the id at once.
-        let mould = Mould { spec, ..self.mould };
-        let volume = self.seats.iter().find(|it| it.number == seat).and_then(|seat| seat.volume);
+        let mould =
+            Mould { spec, sidecar_image: self.plan.sidecar_image(self.mould.sidecar_image, revision), ..self.mould };
+        let volume = self.plan.seats.iter().find(|it| it.number == seat).and_then(|seat| seat.volume);
         let pod = render::pod(mould, name, seat)
             .and_then(|pod| render::claims::mounted(pod, mould, volume))
             .filter(|_| spec.revision().as_deref() == Some(revision));
@@ -124,6 +136,12 @@ impl Actor<'_> {
             Action::Go { pod, .. } => ("go", pod.clone()),
             Action::Release { member, .. } => ("release", name_of(member).into()),
             Action::Remove { members, .. } => ("remove", some_of(members.iter().map(name_of))),
+            Action::Commit { commits, .. } => {
+                ("commit", some_of(commits.iter().map(|it| format!("{}/{} at {}", it.topic, it.partition, it.offset))))
+            }
+            Action::DeleteClaims { volumes } => {
+                ("delete", format!("the claims numbered {}", some_of(volumes.iter().map(u32::to_string))))
+            }
         };
         tracing::info!(action = kind, subject, error, "acted");
         self.operator.metrics.action(kind, error.is_none());

@@ -1,9 +1,6 @@
 //! The claims of `volumeClaimTemplates`: made or taken over before their pod, and deleted only by the user's policy.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use k8s_openapi::{
     api::{
@@ -25,12 +22,12 @@ use super::{
     pod_view,
 };
 use crate::{
-    api::{self, ConsumerGroup, Phase, Retention, RetentionPolicy, Seat, Status},
-    plan::Pod,
+    api::{self, ConsumerGroup, Retention, Status},
     render::{self, Mould},
 };
 
 const RETRY_AFTER: Duration = Duration::from_secs(10);
+const ARGO_CD_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 /// The error says why the pod cannot be made yet.
 pub async fn prepare(namespace: &Namespace, mould: Mould<'_>, volume: u32) -> anyhow::Result<()> {
@@ -44,7 +41,7 @@ pub async fn prepare(namespace: &Namespace, mould: Mould<'_>, volume: u32) -> an
         let Some(found) = call(api.get_opt(name)).await? else {
             let mut claim =
                 Claim::deserialize(claim).map_err(|error| anyhow::anyhow!("spec.volumeClaimTemplates: {error}"))?;
-            set_owner(&mut claim, group, true);
+            set_retention(&mut claim, group, true);
             call(api.create(&write_params(), &claim)).await?;
             continue;
         };
@@ -59,7 +56,7 @@ pub async fn prepare(namespace: &Namespace, mould: Mould<'_>, volume: u32) -> an
         adopted.labels_mut().extend(BTreeMap::<String, String>::deserialize(&claim["metadata"]["labels"])?);
         // The StatefulSet's own policy must not take the data along when that is deleted.
         adopted.metadata.owner_references.iter_mut().for_each(|all| all.retain(|it| it.kind != "StatefulSet"));
-        set_owner(&mut adopted, group, true);
+        set_retention(&mut adopted, group, true);
         if adopted != found {
             call(api.replace(name, &write_params(), &adopted)).await?;
         }
@@ -75,12 +72,19 @@ fn name_of(claim: &Value) -> &str {
 async fn require_free(namespace: &Namespace, mould: Mould<'_>, volume: u32, claims: &[Value]) -> anyhow::Result<()> {
     let predecessor = mould.spec.claims_suffix(&mould.group.name_any(), volume);
     let (name, _) = predecessor.rsplit_once('-').unwrap_or_default();
-    let is_wanted = call(namespace.api::<StatefulSet>().get_opt(name)).await?.map(|set| set.spec).is_some_and(|set| {
-        let first = set.ordinals.and_then(|it| it.start).unwrap_or(0);
+    let set = call(namespace.api::<StatefulSet>().get_opt(name)).await?.map(|set| set.spec);
+    let is_wanted = set.as_ref().is_some_and(|set| {
+        let first = set.ordinals.as_ref().and_then(|it| it.start).unwrap_or(0);
         set.volume_claim_templates.is_some()
             && (0..set.replicas.unwrap_or(1).into()).contains(&(i64::from(volume) - i64::from(first)))
     });
     if is_wanted || namespace.pod(&predecessor).await?.is_some() {
+        let when_scaled = set.and_then(|set| set.persistent_volume_claim_retention_policy?.when_scaled);
+        anyhow::ensure!(
+            when_scaled.as_deref() != Some("Delete"),
+            "pod {predecessor} still has its claims, and StatefulSet {name} deletes them when it is scaled down; \
+             first set its persistentVolumeClaimRetentionPolicy.whenScaled to Retain"
+        );
         anyhow::bail!("pod {predecessor} still has its claims; scale that StatefulSet to zero");
     }
     let numbered = ListParams::default().labels(&format!("{}={volume}", api::VOLUME_LABEL));
@@ -108,25 +112,26 @@ pub async fn dry_run(namespace: &Namespace, mould: Mould<'_>) -> Result<(), Erro
     Ok(())
 }
 
-fn policy(group: &ConsumerGroup) -> RetentionPolicy {
-    group.spec.persistent_volume_claim_retention_policy.unwrap_or_default()
-}
+/// Leaves a claim's deletion to the resource's retention policy alone. The garbage collector deletes the claims that the
+/// resource owns, and the resource lets go of those whose template was taken out.
+fn set_retention(claim: &mut Claim, group: &ConsumerGroup, is_of_a_template: bool) {
+    // Argo CD takes a claim that has its tracking label and no owner for one that was removed from Git.
+    let options = claim.annotations_mut().entry(ARGO_CD_OPTIONS.into()).or_default();
+    let is_kept = |option: &&str| !option.is_empty() && !option.starts_with("Prune=") && !option.starts_with("Delete=");
+    let kept = options.split(',').map(str::trim).filter(is_kept);
+    *options = kept.chain(["Prune=false", "Delete=false"]).collect::<Vec<_>>().join(",");
 
-/// The garbage collector deletes the claims that the resource owns. It lets go of those whose template was taken out.
-fn set_owner(claim: &mut Claim, group: &ConsumerGroup, is_of_a_template: bool) {
+    let policy = group.spec.persistent_volume_claim_retention_policy.unwrap_or_default();
     let mut owners = claim.metadata.owner_references.take().unwrap_or_default();
     owners.retain(|owner| owner.kind != "ConsumerGroup");
-    let owner = render::owner(group).filter(|_| is_of_a_template && policy(group).when_deleted == Retention::Delete);
+    let owner = render::owner(group).filter(|_| is_of_a_template && policy.when_deleted == Retention::Delete);
     owners.extend(owner.map(|owner| OwnerReference { controller: None, ..owner }));
     claim.metadata.owner_references = Some(owners).filter(|owners| !owners.is_empty());
 }
 
-/// Applies the retention policy to the claims that exist.
+/// Brings the claims that exist in line with `whenDeleted`, once for each edit of the resource.
 #[derive(Default)]
 pub struct Retainer {
-    /// The volumes of the seats that this leader saw retire, until another seat takes them. No other is ever deleted:
-    /// a resource that was restored starts small, and may yet need them all.
-    left: BTreeSet<u32>,
     applied: Option<i64>,
     failed: Option<Instant>,
 }
@@ -137,56 +142,57 @@ impl Retainer {
         namespace: &Namespace,
         group: &ConsumerGroup,
         stored: &Status,
-        pods: impl FnOnce() -> Vec<Pod>,
     ) -> Result<(), Error> {
         // An edit may have taken the templates out.
         let had_claims = self.applied.is_some() || stored.seats.iter().any(|seat| seat.volume.is_some());
-        let spare = self.spare(group, stored, pods);
-        let is_due = self.applied != group.metadata.generation || !spare.is_empty();
-        let may_try = self.failed.is_none_or(|at| at.elapsed() >= RETRY_AFTER);
-        if !(is_due && may_try && (had_claims || !group.spec.claim_templates().is_empty())) {
+        let is_due =
+            self.applied != group.metadata.generation && self.failed.is_none_or(|at| at.elapsed() >= RETRY_AFTER);
+        if !(is_due && (had_claims || !group.spec.claim_templates().is_empty())) {
             return Ok(());
         }
-        let outcome = Box::pin(apply(namespace, group, &spare)).await;
+        let outcome = Box::pin(protect_all(namespace, group)).await;
         self.failed = outcome.is_err().then(Instant::now);
-        outcome.map(|()| (self.applied, self.left) = (group.metadata.generation, &self.left - &spare))
-    }
-
-    /// The volumes to delete: the policy says so, no pod has them, and no seat is about to take one.
-    fn spare(&mut self, group: &ConsumerGroup, stored: &Status, pods: impl FnOnce() -> Vec<Pod>) -> BTreeSet<u32> {
-        for (seat, volume) in stored.seats.iter().filter_map(|seat| Some((seat, seat.volume?))) {
-            match seat.phase {
-                Phase::Retiring => drop(self.left.insert(volume)),
-                Phase::Retired => {}
-                _ => drop(self.left.remove(&volume)),
-            }
-        }
-        let is_at_size = stored.observed_generation == group.metadata.generation
-            && stored.target_replicas == Some(stored.seats.len() as u32)
-            && stored.seats.iter().all(Seat::is_in_use);
-        if !is_at_size || policy(group).when_scaled != Retention::Delete {
-            return BTreeSet::new();
-        }
-        &self.left - &pods().iter().filter(|pod| !pod.gone).filter_map(|pod| pod.volume).collect()
+        outcome.map(|()| self.applied = group.metadata.generation)
     }
 }
 
-async fn apply(namespace: &Namespace, group: &ConsumerGroup, spare: &BTreeSet<u32>) -> Result<(), Error> {
-    let (api, group_name) = (namespace.api::<Claim>(), group.name_any());
-    for found in call(api.list(&ListParams::default().labels(&format!("{}={group_name}", api::GROUP_LABEL)))).await? {
-        let Some(volume) = found.labels().get(api::VOLUME_LABEL).and_then(|number| number.parse().ok()) else {
-            continue;
-        };
-        let (name, suffix) = (found.name_any(), group.spec.claims_suffix(&group_name, volume));
-        let is_of_a_template = group.spec.claim_templates().iter().any(|it| name == format!("{}-{suffix}", it.name()));
+async fn protect_all(namespace: &Namespace, group: &ConsumerGroup) -> Result<(), Error> {
+    for (found, volume) in numbered_claims(namespace, group).await? {
         let mut changed = found.clone();
-        set_owner(&mut changed, group, is_of_a_template);
-        if is_of_a_template && spare.contains(&volume) {
-            let preconditions = Preconditions { uid: found.uid(), resource_version: None };
-            call(api.delete(&name, &DeleteParams::default().preconditions(preconditions))).await?;
-        } else if changed != found {
-            call(api.replace(&name, &write_params(), &changed)).await?;
+        set_retention(&mut changed, group, is_of_a_template(&found, group, volume));
+        if changed != found {
+            call(namespace.api().replace(&found.name_any(), &write_params(), &changed)).await?;
         }
     }
     Ok(())
+}
+
+/// No pod gets a claim while status says that it is being deleted. So the claims are listed first and status is read
+/// after that: a former leader, however late, then never names a claim that a pod has since been given.
+pub async fn delete(namespace: &Namespace, group: &ConsumerGroup, volumes: &[u32]) -> Result<(), Error> {
+    let claims = numbered_claims(namespace, group).await?;
+    let stored = call(namespace.api::<ConsumerGroup>().get(&group.name_any())).await?;
+    let status = stored.status.filter(|_| stored.metadata.uid == group.metadata.uid).unwrap_or_default();
+    for (claim, volume) in claims {
+        if volumes.contains(&volume) && status.is_deleting_volume(volume) && is_of_a_template(&claim, group, volume) {
+            let only_this = Preconditions { uid: claim.uid(), resource_version: claim.resource_version() };
+            let params = DeleteParams::default().preconditions(only_this);
+            call(namespace.api::<Claim>().delete(&claim.name_any(), &params)).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn numbered_claims(namespace: &Namespace, group: &ConsumerGroup) -> Result<Vec<(Claim, u32)>, Error> {
+    let labelled = ListParams::default().labels(&format!("{}={}", api::GROUP_LABEL, group.name_any()));
+    let numbered = |claim: Claim| {
+        let volume = claim.labels().get(api::VOLUME_LABEL)?.parse().ok()?;
+        Some((claim, volume))
+    };
+    Ok(call(namespace.api::<Claim>().list(&labelled)).await?.into_iter().filter_map(numbered).collect())
+}
+
+fn is_of_a_template(claim: &Claim, group: &ConsumerGroup, volume: u32) -> bool {
+    let suffix = group.spec.claims_suffix(&group.name_any(), volume);
+    group.spec.claim_templates().iter().any(|template| claim.name_any() == format!("{}-{suffix}", template.name()))
 }

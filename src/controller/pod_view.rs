@@ -1,14 +1,17 @@
 //! What a Pod object says about its consumer process.
 
+use std::collections::BTreeMap;
+
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{
-    ContainerState, ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus,
+    Container, ContainerState, ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus,
 };
 use kube::{Resource, ResourceExt};
 
 use crate::{
-    api::{self, ConsumerGroup},
-    plan::{self, Crowding, Gate, Life, UNCLAIMED_POD},
+    api::{self, ConsumerGroup, quantity},
+    hold,
+    plan::{self, Crowding, Gate, Life, SidecarImage, SidecarStart, UNCLAIMED_POD},
 };
 
 /// A container that waits for one of these is on its way.
@@ -16,6 +19,11 @@ const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
 
 /// In the scheduler's reasons for a pod that another pod is in the way of.
 const CLASHES: [&str; 4] = ["free ports", "anti-affinity", "ReadWriteOncePod", "available disk"];
+
+/// And in those for a full cluster.
+const SHORTAGES: [&str; 2] = ["Insufficient ", "Too many pods"];
+
+const PULL_FAILURES: [&str; 4] = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"];
 
 /// A kubelet may take this long to pick a pod up, so a smaller lead of its clock cannot be told from that.
 const PICK_UP: SignedDuration = SignedDuration::from_secs(5);
@@ -43,18 +51,23 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
     let corrected = |time: Timestamp| time.checked_sub(lead).ok().filter(|_| is_skewed).unwrap_or(time);
     let exit = consumer.and_then(|consumer| terminated(&consumer.state).or(terminated(&consumer.last_state)));
     let mut sidecars = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten());
+    let containers = pod.spec.as_ref().map_or(&[][..], |spec| &spec.containers);
     Some(plan::Pod {
         name: pod.name_any(),
         uid: pod.uid()?,
         seat: pod.labels().get(api::SEAT_LABEL)?.parse().ok()?,
         revision: pod.labels().get(api::REVISION_LABEL).cloned().unwrap_or_default(),
+        created: pod.creation_timestamp().map(|time| time.0).unwrap_or_default(),
         volume: pod.labels().get(api::VOLUME_LABEL).and_then(|number| number.parse().ok()),
         has_id: pod.annotations().get(api::HANDOVER_ANNOTATION).is_some_and(|handover| handover != "Surge"),
         assignor: pod.annotations().get(api::ASSIGNOR_ANNOTATION).and_then(|name| name.parse().ok()),
         gate: gate(pod, status),
         has_relay: sidecars.any(|container| container.name == api::RELAY_CONTAINER),
+        sidecar: sidecar_image(pod, status),
         heard: plan::Heard::default(),
         prompt_grace: pod.annotations().get(api::PROMPT_GRACE_ANNOTATION).and_then(|seconds| seconds.parse().ok()),
+        has_unheld_container: !containers.iter().all(has_hold_hook),
+        requests: requests(containers),
         node: pod.spec.as_ref().and_then(|spec| spec.node_name.clone()),
         cut_off: cut_off(status),
         crowding: crowding(pod, status),
@@ -109,10 +122,51 @@ fn crowding(pod: &Pod, status: &PodStatus) -> Option<Crowding> {
     let scheduled = condition(status, "PodScheduled")?;
     if scheduled.status == "False" {
         let why = scheduled.message.as_deref()?;
-        return CLASHES.iter().any(|clash| why.contains(clash)).then_some(Crowding::Placement);
+        let says = |words: &[&str]| words.iter().any(|word| why.contains(word));
+        if says(&CLASHES) {
+            return Some(Crowding::Placement);
+        }
+        // The scheduler nominates a node on which it is making room.
+        return (says(&SHORTAGES) && status.nominated_node_name.is_none()).then_some(Crowding::Capacity);
     }
     let has_claim = pod.spec.as_ref()?.volumes.iter().flatten().any(|it| it.persistent_volume_claim.is_some());
     (has_claim && condition(status, "PodReadyToStartContainers")?.status == "False").then_some(Crowding::Volume)
+}
+
+fn requests(containers: &[Container]) -> Vec<(String, f64)> {
+    let mut sums = BTreeMap::<String, f64>::new();
+    for (name, amount) in containers.iter().filter_map(|it| it.resources.as_ref()?.requests.as_ref()).flatten() {
+        *sums.entry(name.clone()).or_default() += quantity::parse(&amount.0).unwrap_or_default();
+    }
+    sums.into_iter().filter(|(_, sum)| *sum > 0.0).collect()
+}
+
+fn has_hold_hook(container: &Container) -> bool {
+    let Some(hook) = container.lifecycle.as_ref().and_then(|it| it.pre_stop.as_ref()) else { return false };
+    let path = hook.http_get.iter().filter_map(|call| call.path.as_ref());
+    path.chain(hook.exec.iter().flat_map(|it| it.command.iter().flatten())).any(|it| it.contains(hold::HOOK_PATH))
+}
+
+fn sidecar_image(pod: &Pod, status: &PodStatus) -> Option<SidecarImage> {
+    let mut containers = pod.spec.as_ref()?.init_containers.iter().flatten();
+    let container = containers.find(|it| [api::GATE_CONTAINER, api::RELAY_CONTAINER].contains(&it.name.as_str()))?;
+    // The first release's image has no relay and no hold, so no further pod is made with it. Its pods lack this label.
+    pod.labels().get(api::TEMPLATE_HASH_LABEL)?;
+    let Some(sidecar) = sidecar(status, &container.name) else {
+        return Some(SidecarImage { image: container.image.clone()?, start: SidecarStart::Pending });
+    };
+    let mut apps = status.container_statuses.iter().flatten();
+    let waits_for = sidecar.state.as_ref().and_then(|state| state.waiting.as_ref()?.reason.as_deref());
+    let start = if apps.any(|app| is_running(app) || app.restart_count > 0 || terminated(&app.state).is_some()) {
+        SidecarStart::Started
+    } else if waits_for.is_some_and(|reason| PULL_FAILURES.contains(&reason)) {
+        SidecarStart::CannotPull
+    } else if !is_running(sidecar) && terminated(&sidecar.state).or(terminated(&sidecar.last_state)).is_some() {
+        SidecarStart::Crashes
+    } else {
+        SidecarStart::Pending
+    };
+    Some(SidecarImage { image: container.image.clone()?, start })
 }
 
 /// Whether a sidecar's SIGTERM, so long after its `preStop` hook, came because the app had exited. It also comes when the
@@ -122,7 +176,8 @@ pub fn proves_exit(pod: &Pod, since_hook: SignedDuration, now: Timestamp) -> boo
     deletion.is_some_and(|(deadline, grace)| {
         let grace = SignedDuration::from_secs(grace);
         let since_deletion = now.duration_since(deadline.0).saturating_add(grace);
-        since_hook <= since_deletion && since_hook.saturating_add(SignedDuration::from_secs(2)) < grace
+        // The hook itself may have run late, so the deletion's own age must be within the grace period too.
+        since_hook <= since_deletion && since_deletion.saturating_add(SignedDuration::from_secs(2)) < grace
     })
 }
 

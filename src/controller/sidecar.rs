@@ -57,6 +57,10 @@ impl Sidecar {
         Self { key, ..self }
     }
 
+    pub fn port(&self) -> u16 {
+        self.address.port()
+    }
+
     /// Waits until the pod with this UID has closed. `None` proves nothing.
     pub async fn await_closed(&self, uid: &str) -> Option<Closed> {
         let body = self.get(&format!("{}{}", gate::CLOSED_PATH, self.ticket_hash)).await?;

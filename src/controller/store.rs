@@ -8,7 +8,7 @@ use tokio::{sync::watch, time::Instant};
 
 use super::{
     allowance::{Allowance, Place},
-    kubernetes::{Error, Namespace, call, version_of},
+    kubernetes::{Error, Namespace, call},
     latest::{Latest, keep_newer},
 };
 use crate::{
@@ -25,9 +25,8 @@ pub struct Store {
     place: Place,
     /// The write that is due holds more than figures, so another pass is to follow it.
     is_news: bool,
-    /// A status that the API server does not hold whole, with the version that it stands for: the resource is deleted, or
-    /// the CRD of an earlier release has dropped our newer fields.
-    own_copy: Option<(Option<u64>, Box<Status>)>,
+    /// The status of a deleted resource, which the API server no longer holds.
+    own_copy: Option<Box<Status>>,
 }
 
 impl Store {
@@ -36,14 +35,14 @@ impl Store {
     }
 
     pub fn status<'a>(&self, group: &'a ConsumerGroup) -> Cow<'a, Status> {
-        match self.own_copy.as_ref().filter(|(version, _)| version.is_none_or(|it| it == version_of(group))) {
-            Some((_, own)) => Cow::Owned(Status::clone(own)),
+        match &self.own_copy {
+            Some(own) => Cow::Owned(Status::clone(own)),
             None => group.status.as_ref().map(Cow::Borrowed).unwrap_or_default(),
         }
     }
 
     pub fn keep_for_deleted(&mut self, status: Status) {
-        self.own_copy = Some((None, Box::new(status)));
+        self.own_copy = Some(Box::new(status));
     }
 
     /// A write that holds no decision and no condition waits for its turn among all groups.
@@ -78,24 +77,13 @@ impl Store {
         if let Some(replicas) = replicas {
             update.metadata.resource_version = namespace.write_replicas(group, replicas).await?;
         }
-        let mut written = match namespace.write_status(&update).await {
+        let written = match namespace.write_status(&update).await {
             // If it went through and its pods were not made, they would be taken for lost.
             Err(error) if !error.is_refusal() && bears(&status, planned) => {
                 read_back(namespace, group, planned).await.ok_or(error)?
             }
             outcome => outcome?,
         };
-        let is_packed = |group: &ConsumerGroup| group.status.as_ref().is_some_and(|it| it.packed_seats.is_some());
-        // A CRD of an earlier release drops the field.
-        if is_packed(&update) && !is_packed(&written) {
-            written = namespace.write_status(&ConsumerGroup { status: Some(status.clone()), ..written }).await?;
-        }
-        let has_newer_fields = |status: &Status| status.rollout.is_some() || status.target_replicas.is_some();
-        let is_pruned = has_newer_fields(&status) && !written.status.as_ref().is_some_and(has_newer_fields);
-        if is_pruned && self.own_copy.is_none() {
-            tracing::warn!("the CRD is of an earlier release, so a new leader will know less; upgrade it");
-        }
-        self.own_copy = is_pruned.then(|| (Some(version_of(&written)), Box::new(status)));
         self.written = Instant::now();
         keep_newer(latest, written, self.is_news);
         Ok(())

@@ -28,7 +28,9 @@ use super::{
     latest::Latest,
     limit_ranges,
     operator::Operator,
+    pod_events::PodEvents,
     pods::{Owner, orphanage},
+    reachability::Reachability,
     relays::Relays,
     rivals::Claim,
     source::{Source, Sources},
@@ -95,6 +97,8 @@ struct Worker<'a> {
     part: Part,
     retainer: Retainer,
     events: Events,
+    pod_events: PodEvents,
+    reachability: Reachability,
     relays: Relays,
     handovers: Handovers,
 }
@@ -133,6 +137,8 @@ impl<'a> Worker<'a> {
             part: Part::new(&operator.hosts, group),
             retainer: Retainer::default(),
             events: Events::default(),
+            pod_events: PodEvents::default(),
+            reachability: Reachability::default(),
             relays: Relays::default(),
             handovers: Handovers::default(),
         })
@@ -232,6 +238,8 @@ impl<'a> Worker<'a> {
         }
         let (pods, additional_groups) = (self.observe_pods(&stored).await?, self.sources.additional());
         self.relays.ask(operator, &self.owner, &pods);
+        self.reachability.probe(operator, &self.owner, &pods);
+        let successor_events = self.pod_events.read(&self.namespace, &pods).await;
         let mut orphans = operator.pods.of(&orphanage(self.namespace.name.clone(), &group.name_any()));
         orphans.retain(|pod| pod.life != Life::Disowned && self.identity.of_predecessor(&pod.name).is_some());
         let earlier_topics = fallback.as_ref().map(|(_, spec)| spec.topic_names()).unwrap_or_default();
@@ -258,6 +266,8 @@ impl<'a> Worker<'a> {
                 .iter()
                 .any(|pod| pod.cut_off.or(pod.heard.silent).is_some_and(|it| it <= clock::now()))
                 && operator.pods.most_nodes_are_lost(),
+            successor_events,
+            sidecar_image: &sidecars.image,
             rival_budgets: &self.budget.rivals,
             pods: &pods,
             orphans: &orphans,
@@ -275,7 +285,7 @@ impl<'a> Worker<'a> {
         };
         let now = clock::now();
         let mut decide = || plan::plan(&observation, &mut self.memory, now);
-        let plan = if pods.len() > MANY_PODS { tokio::task::block_in_place(decide) } else { decide() };
+        let mut plan = if pods.len() > MANY_PODS { tokio::task::block_in_place(decide) } else { decide() };
         self.handovers.follow(operator, &self.owner, &pods, &plan.holds);
         let status =
             render::status(&group.name_any(), group.metadata.generation.unwrap_or(0), &observation, &plan, now);
@@ -318,12 +328,12 @@ impl<'a> Worker<'a> {
                     return Err(error);
                 }
             }
-            notes.extend(plan.notes);
+            notes.append(&mut plan.notes);
             if freeze.is_none() {
                 notes.extend(self.template.take_over(group, &status, &self.namespace).await);
             }
         }
-        self.memory.keep(plan.decided, &plan.seats);
+        self.memory.keep(std::mem::take(&mut plan.decided), &plan.seats);
         if !plan.actions.is_empty() {
             let makes_pods = plan.actions.iter().any(|action| matches!(action, plan::Action::Create { .. }));
             let limit_ranges = if makes_pods { limit_ranges::read(&self.namespace).await } else { Vec::new() };
@@ -333,7 +343,7 @@ impl<'a> Worker<'a> {
                 mould: Mould { limit_ranges: &limit_ranges, ..mould },
                 fallback: fallback.as_ref(),
                 kafka: &self.sources,
-                seats: &plan.seats,
+                plan: &plan,
             };
             notes.extend(Box::pin(actor.perform(&plan.actions, &mut self.memory)).await);
         }
@@ -366,7 +376,7 @@ impl<'a> Worker<'a> {
         let budget =
             self.budget.refresh(&self.namespace.api(), group, stored.target_replicas, &self.operator.rereads).await;
         failures.extend(budget.err().map(failure));
-        let claims = self.retainer.refresh(&self.namespace, group, stored, || self.operator.pods.of(&self.owner)).await;
+        let claims = self.retainer.refresh(&self.namespace, group, stored).await;
         failures
             .extend(claims.err().map(|error| failure(format!("Cannot apply the claims' retention policy: {error}"))));
         Ok(failures)

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::diagnosis::{Diagnosis, Intent};
 use super::membership::{Commits, Count, Sightings};
 use super::model::{Action, Calls, Outcome, Pod, Size, Steady, fresh};
-use super::policy::evidence::Records;
+use super::policy::{evidence::Records, overstay::Releases};
 use super::{effects::replicas::Foreign, effects::workload::Writes, report, sizing::Sizing};
 use crate::api::{Cause, Phase, Problem, Seat, View};
 use crate::group::snapshot::Snapshot;
@@ -28,6 +28,7 @@ pub struct Seen {
     pub shape: Steady<Count>,
     /// A topic awaits a rebalance.
     pub unassigned: Steady<()>,
+    pub releases: Releases,
     pub sizing: Sizing,
     pub workload_writes: Writes,
     pub diagnosis: Diagnosis,
@@ -53,6 +54,9 @@ impl Memory {
         self.calls.cleared_crashes.retain(|pod, _| is_seated(pod));
         let wants_pod =
             |seat: &Seat| seat.successor.is_some() || matches!(seat.phase, Phase::Pending | Phase::Starting);
+        self.calls
+            .deleted_volumes
+            .retain(|volume| !seats.iter().any(|seat| seat.is_in_use() && seat.volume == Some(*volume)));
         self.calls.over_quota.take_if(|_| !seats.iter().any(wants_pod));
     }
 

@@ -24,8 +24,8 @@ mod tests;
 pub use self::memory::Decided;
 pub use self::model::{
     Action, AdditionalGroup, COMMITS_KEPT, Condition, Crowding, FROZEN, Fallback, Gate, Heard, Life, Note, Observation,
-    Outcome, Pod, Reason, Refusal, RelayReport, Size, UNCHECKED, Witness, Workload, count, deadlines::UNCLAIMED_POD,
-    most_nodes_are_lost, passed, some_of,
+    Outcome, Pod, Reason, Refusal, RelayReport, SidecarImage, SidecarStart, Size, SuccessorEvents, UNCHECKED, Witness,
+    Workload, count, deadlines::UNCLAIMED_POD, most_nodes_are_lost, passed, some_of,
 };
 pub use self::pass::{Plan, plan};
 pub use self::report::{ABORTED, Report, evictable, is_pause};

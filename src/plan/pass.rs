@@ -7,11 +7,13 @@ use super::effects::{self, workload::Rescale};
 use super::membership::{Commits, Membership, Shape, unassigned};
 use super::memory::{Decided, Memory};
 use super::model::{Action, Note, Observation, Size, Step, deadlines::HURRY, passed};
-use super::policy::{analysis, canary, departures, drain, pods, recreate, repair, resize, rollout, volumes};
+use super::policy::{
+    analysis, canary, departures, drain, overstay, pods, recreate, repair, resize, rollout, sidecar_image, volumes,
+};
 use super::report::{self, Report};
 use super::seat::{self, Event, Proposal, Seats};
 use super::sizing::{self, Advice};
-use crate::api::{Rebalance, Recommendation, RolloutStatus, Seat, Status};
+use crate::api::{Rebalance, Recommendation, RolloutStatus, Seat, SidecarStatus, Status, VolumeStatus};
 
 pub struct Plan {
     pub advice: Advice,
@@ -26,6 +28,8 @@ pub struct Plan {
     pub next_seat: u32,
     pub stable_revision: Option<String>,
     pub rollout: Option<RolloutStatus>,
+    pub sidecar: Option<SidecarStatus>,
+    pub volumes: Option<VolumeStatus>,
     pub actions: Vec<Action>,
     /// The stopping pods that are to go on consuming. Saying so, or not, needs no stored status.
     pub holds: Vec<String>,
@@ -42,6 +46,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// For a new pod of this revision. `own` is the operator's image.
+    pub fn sidecar_image<'a>(&'a self, own: &'a str, revision: &str) -> &'a str {
+        sidecar_image::choose(self.sidecar.as_ref(), own, self.stable_revision.as_deref() != Some(revision))
+    }
+
     /// Whether something is under way that is worth reading the group faster for.
     pub fn is_busy(&self, status: &Status, now: Timestamp) -> bool {
         let last_change = status.progressed_at.map(|at| self.seats.iter().map(|seat| seat.since).fold(at, Ord::max));
@@ -65,7 +74,8 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     let mut notes =
         Vec::from_iter(seen.diagnosis.observe(&seats, &members, &mut seen.sizing.meter, decided.intent.as_ref()));
 
-    let advice = seen.sizing.advise(&seats, &members, &shape);
+    let sidecar = sidecar_image::follow(observation, now);
+    let mut advice = seen.sizing.advise(&seats, &members, &shape);
     notes.extend(advice.note.clone());
     let target = sizing::target(&seats, advice.size.as_ref());
     let rescale = effects::workload::rescale(observation, advice.size.as_ref());
@@ -79,6 +89,8 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
             seats.apply(analysis::judge(&seats, evidence));
         }
         follow_pods(&mut seats, &members, &seen.commits);
+        seats.apply(overstay::give_up(&seats, &members, &seen.commits, &seen.releases));
+        seats.apply(sidecar_image::replace_failed(&seats, sidecar.as_ref()));
         step = follow_size(&mut seats, &members, target.as_ref()).or(step);
         let at_size = target.as_ref().is_some_and(|size| size.pods == seats.size());
         let stray = repair::replace_stray(&seats, &members).filter(|_| at_size);
@@ -86,14 +98,19 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         seats.apply(stray.filter(|_| observation.has_turn).into_iter().flatten());
         follow_template(&mut seats, &members, &shape, at_size);
         seats.apply(overdue.and_then(|(topic, _)| repair::force_rebalance(&seats, topic)).into_iter().flatten());
-        seats.apply(volumes::assign(&seats));
+        seats.apply(volumes::assign(&seats, &members));
         let why;
         (actions, why) = effects::orphans::stop(&seats, &members, at_size);
         actions.extend(act(&mut seats, &members, &shape));
+        actions.append(&mut advice.commits);
         notes.extend(write.note.into_iter().chain(seats.take_notes()).chain(why));
     }
 
-    let holds = observation.freeze.is_none().then(|| effects::holds::holds(&seats, &members, &actions));
+    let (volumes, deletions) = volumes::retain(&seats, target.as_ref().is_some_and(|size| size.pods == seats.size()));
+    actions.extend(deletions);
+    let holds =
+        if observation.freeze.is_none() { effects::holds::holds(&seats, &members, &actions) } else { Vec::new() };
+    seen.releases.follow(&seats, &holds);
 
     let is_resizing =
         step.is_some() || seen.sizing.smaller.is_set() || target.as_ref().is_some_and(|size| size.pods != seats.size());
@@ -119,7 +136,9 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         stable_revision: seats.stable().map(Into::into),
         seats: seats.into_vec(),
         actions,
-        holds: holds.unwrap_or_default(),
+        holds,
+        sidecar,
+        volumes,
         wants_turn,
         notes,
         report,

@@ -68,6 +68,7 @@ pub fn conditions(
     conditions.extend(observation.revision.map(|_| normal("PodsJoined", &report.joined, "AsExpected")));
     conditions.extend(observation.revision.map(|_| normal("ReplicasOwned", &report.replicas_owned, "AsExpected")));
     conditions.extend(observation.template_followed.map(|it| normal("TemplateFollowed", it, "AsExpected")));
+    conditions.extend(report.sidecars_reachable.iter().map(|it| normal("SidecarsReachable", it, "AsExpected")));
     let has_budget = observation.revision.and(spec.disruption_budget.as_ref());
     conditions.extend(has_budget.map(|_| normal("PodsEvictable", &report.evictable, "AsExpected")));
     if doing != "Observing" && spec.scaling.mode != Mode::Manual {

@@ -13,8 +13,6 @@ use crate::gate_contract;
 /// Without it, the Cluster Autoscaler never drains a node that runs a pod of a controller it does not know.
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
-/// Spreading rules that were written for a Deployment tell its revisions apart by this.
-const TEMPLATE_HASH: &str = "pod-template-hash";
 /// The ports that Linkerd and Istio leave alone. The operator and the kubelet call a sidecar from outside the mesh.
 const MESH_SKIPS: [&str; 2] = ["config.linkerd.io/skip-inbound-ports", "traffic.sidecar.istio.io/excludeInboundPorts"];
 
@@ -70,7 +68,7 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
     labels.insert(api::GROUP_LABEL.into(), json!(group_name));
     labels.insert(api::SEAT_LABEL.into(), json!(seat.to_string()));
     labels.insert(api::REVISION_LABEL.into(), json!(spec.revision()));
-    labels.insert(TEMPLATE_HASH.into(), json!(spec.revision()));
+    labels.insert(api::TEMPLATE_HASH_LABEL.into(), json!(spec.revision()));
     let mut annotations = from_template("annotations");
     annotations.entry(SAFE_TO_EVICT).or_insert(json!("true"));
     annotations.insert(api::HANDOVER_ANNOTATION.into(), json!(spec.handover()));
@@ -243,7 +241,7 @@ mod tests {
     #[test]
     fn a_pod_is_placed_as_its_template_says_and_no_more() {
         let pod = rendered(json!({"rollout": {"handover": "Warm"}}));
-        assert_eq!(pod["metadata"]["labels"][TEMPLATE_HASH], pod["metadata"]["labels"][api::REVISION_LABEL]);
+        assert_eq!(pod["metadata"]["labels"][api::TEMPLATE_HASH_LABEL], pod["metadata"]["labels"][api::REVISION_LABEL]);
         assert_eq!(["topologySpreadConstraints", "affinity"].map(|field| pod["spec"].get(field)), [None, None]);
     }
 

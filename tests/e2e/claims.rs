@@ -28,6 +28,9 @@ fn a_claim_stays_through_a_roll_passes_to_a_new_seat_and_outlives_the_resource()
     let old = scene.await_working(2, 2);
     let (claims, rebalances) = (scene.claims(), scene.group.rebalances());
     assert_eq!(Vec::from_iter(claims.keys()), [0, 1].map(|at| format!("state-{}-{at}", scene.name)).each_ref());
+    let stored = scene.kubectl(&["get", "pvc", "--output=json"]).json();
+    let options = &stored["items"][0]["metadata"]["annotations"]["argocd.argoproj.io/sync-options"];
+    assert_eq!(options, "Prune=false,Delete=false");
 
     scene.roll();
     let new = scene.await_working(2, 2);
@@ -91,7 +94,7 @@ fn long_a_stateful_sets_claims_are_taken_over_and_deleted_only_by_the_policy() {
     pod["metadata"] = json!({"labels": labels});
     let spec = json!({
         "replicas": 2, "selector": {"matchLabels": labels}, "template": pod, "volumeClaimTemplates": templates,
-        "podManagementPolicy": "Parallel", "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"},
+        "podManagementPolicy": "Parallel", "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete", "whenScaled": "Delete"},
     });
     scene.apply_object("apps/v1", "StatefulSet", "old", spec);
     scene.kubectl(&["wait", "statefulset/old", "--for=jsonpath={.status.readyReplicas}=2", "--timeout=2m"]).run();
@@ -99,6 +102,10 @@ fn long_a_stateful_sets_claims_are_taken_over_and_deleted_only_by_the_policy() {
 
     let ours = json!({"statefulSetName": "old", "volumeClaimTemplates": templates, "template": template(&scene, &[])});
     scene.run_on(&topic, ours);
+    eventually("it warns", || scene.events().iter().any(|it| it.message.contains("whenScaled to Retain")));
+    assert!(!scene.events().iter().any(|it| it.message.contains("to zero")));
+    let retain = json!({"spec": {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Retain"}}});
+    scene.kubectl(&["patch", "statefulset/old", "--patch", &retain.to_string()]).run();
     eventually("it waits", || scene.events().iter().any(|it| it.message.contains("scale that StatefulSet to zero")));
     assert!(scene.pods().is_empty());
     scene.kubectl(&["scale", "statefulset/old", "--replicas=0"]).run();

@@ -33,6 +33,7 @@ mod revisions;
 mod rollback;
 mod rollouts;
 mod scaling;
+mod sidecar_image;
 mod signals;
 mod sizing;
 mod surface;

@@ -148,6 +148,7 @@ fn settings(status: &Status) -> Vec<Check> {
         ("Stalled", "True", "Pods", Verdict::Failed),
         ("PodsJoined", "False", "Pods", Verdict::Failed),
         ("SettingsMatch", "False", "Settings", Verdict::Failed),
+        ("SidecarsReachable", "False", "Network", Verdict::Failed),
         ("CommitsKept", "False", "Commits", Verdict::Warning),
         ("MembersBusy", "False", "Members", Verdict::Warning),
         ("AbleToScale", "False", "Scaling", Verdict::Warning),

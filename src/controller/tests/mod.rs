@@ -5,7 +5,6 @@ mod kubelets;
 mod lease;
 mod lost_replies;
 mod mock;
-mod old_crd;
 mod refusals;
 mod revisions;
 mod secrets;

@@ -2,12 +2,14 @@
 
 use crate::api::{Phase, Seat};
 use crate::plan::model::deadlines::{NO_ROOM, ONE_DRAIN};
-use crate::plan::model::{Action, Pod};
+use crate::plan::model::{Action, Crowding, Pod};
 use crate::plan::{membership::Membership, seat::Seats};
 
 /// By name: the holders that still consume, and whose successors are on their way. `actions` are the same plan's.
 pub fn holds(seats: &Seats, members: &Membership, actions: &[Action]) -> Vec<String> {
-    // A mesh proxy that stops with the pod takes the holder out of the group, and makes the pod not Ready.
+    if seats.observation.spec.rollout.max_hold_seconds == 0 {
+        return Vec::new();
+    }
     let consumes = |seat: &&Seat| {
         let is_well = seats.pod(seat).is_some_and(|pod| pod.may_be_held(seats.now) && pod.ready_since.is_some());
         is_well && (members.fresh.is_none() || members.has_joined(seat))
@@ -15,8 +17,10 @@ pub fn holds(seats: &Seats, members: &Membership, actions: &[Action]) -> Vec<Str
     let is_followed = |seat: &&Seat| match seats.successor_pod(seat) {
         Some(pod) => {
             let is_awaited = !members.has_arrived(pod) || may_be_evicted_too(seats, seat, pod);
-            let is_crowded_out = pod.crowding.is_some() && seats.passed(seat.since, NO_ROOM);
-            pod.is_present() && !pod.is_failing() && !is_crowded_out && seats.cut_off_since(pod).is_none() && is_awaited
+            let awaits_volume = pod.crowding == Some(Crowding::Volume) && seats.passed(seat.since, NO_ROOM);
+            // A pod that cannot be scheduled is what makes an autoscaler add a node.
+            let can_start = pod.is_unschedulable() || !pod.is_failing();
+            pod.is_present() && can_start && !awaits_volume && seats.cut_off_since(pod).is_none() && is_awaited
         }
         None => actions.iter().any(|action| action.seat() == Some(seat.number)),
     };

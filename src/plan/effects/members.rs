@@ -4,7 +4,7 @@ use crate::api::{Handover, IdState, Phase, Seat};
 use crate::group::names::Protocol;
 use crate::plan::membership::{Death, Membership, Own};
 use crate::plan::model::deadlines::{BLOCKED_START, LEFTOVER_IDS, PENDING_START, SLOW_EXIT, SLOW_JOIN, SLOW_START};
-use crate::plan::model::{Action, Life, Witness};
+use crate::plan::model::{Action, Gate, Life, Pod, Witness};
 use crate::plan::seat::Seats;
 
 /// `to_pods` are the same plan's other actions.
@@ -81,6 +81,8 @@ fn successor_is_near(seats: &Seats, members: &Membership, seat: &Seat, dead: &Ow
         // The holder's pod may be slow to follow its consumer, or be cut off.
         _ if seat.phase == Phase::Terminating => !seats.passed(dead_since(seats, seat), SLOW_JOIN),
         _ if is_earlier_pods && !pod.has_id => false,
+        // It has had the whole hold to start in, so it may take much longer yet.
+        _ if is_earlier_pods && is_slow_to_start(seats, members, seat, pod) => false,
         Life::Blocked(_) => within(BLOCKED_START),
         Life::Starting => within(PENDING_START),
         Life::Crashed => !pod.is_crash_looping(seats.now),
@@ -93,4 +95,9 @@ fn successor_is_near(seats: &Seats, members: &Membership, seat: &Seat, dead: &Ow
         _ if is_earlier_pods && pod.gate.is_some() => within(SLOW_JOIN),
         _ => true,
     }
+}
+
+fn is_slow_to_start(seats: &Seats, members: &Membership, seat: &Seat, pod: &Pod) -> bool {
+    let is_starting = pod.gate == Some(Gate::Closed) && seat.id != IdState::Given && !members.has_arrived(pod);
+    is_starting && seats.passed(pod.created, PENDING_START)
 }

@@ -20,7 +20,8 @@ pub fn create(seats: &Seats, old_pods_clash: bool) -> Vec<Action> {
         let create = |pod: &str, of: &str| Action::Create { pod: pod.into(), seat: seat.number, revision: of.into() };
         let Fallback { revision, handover } = seats.next_revision(seat);
         let must_wait = (old_pods_clash && handover != Handover::Warm && revision == seats.revision())
-            || (seat.phase == Phase::Pending && seats.volume_user(seat).is_some());
+            || (seat.phase == Phase::Pending && seats.volume_user(seat).is_some())
+            || seat.volume.is_some_and(|volume| seats.observation.status.is_deleting_volume(volume));
         let own = (seat.phase == Phase::Pending && seat.since <= seats.now && !must_wait)
             .then(|| create(&seat.pod, revision));
         let successor = seat.successor.as_ref().filter(|next| !next.requested && next.since <= seats.now);

@@ -159,6 +159,12 @@ impl Commits {
         self.tracks(member).any(|track| track.unreadable || (track.behind_since.is_some() && !is_excused(track)))
     }
 
+    /// Records wait on some of its partitions, and it commits on none of those.
+    pub fn has_stalled(&self, member: &Member) -> bool {
+        let mut behind = self.tracks(member).filter(|track| track.behind_since.is_some()).peekable();
+        behind.peek().is_some() && behind.all(|track| track.is_stuck(self.last_snapshot))
+    }
+
     /// Records wait on a partition that it has yet to commit on, as while Kafka Streams restores that task's state.
     pub fn has_unread_partition(&self, member: &Member) -> bool {
         let is_unread = |track: &Track| track.behind_since.is_some() && track.moved <= track.owned_since;

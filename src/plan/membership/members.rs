@@ -61,6 +61,8 @@ pub struct Membership<'a> {
     pub orphaned: Vec<Own<'a>>,
     /// Members known not to be in our pods.
     pub strangers: u32,
+    /// By id: members that match no pod and read only other topics. They share the group's id, and none of its work.
+    pub of_other_topics: BTreeSet<&'a str>,
     /// Members that match no pod, but may be in one.
     pub unexplained: Vec<Own<'a>>,
     /// Seats whose pods run and may own the unexplained members.
@@ -106,7 +108,9 @@ impl<'a> Membership<'a> {
                         .is_some_and(|read| read > seat.since || (follows_known && !seats.passed(read, STEADY_COUNT)))
             };
             let (id, known) = known.map_or_else(|| (member.id.clone(), None), |(id, known)| (id, Some(known)));
+            let read_other_topics = known.as_ref().is_some_and(|known| known.reads_other_topics);
             let mut sighting = Sighting::of(seats, member, known, was_witnessed);
+            sighting.reads_other_topics = reads_other_topics(observation, member).unwrap_or(read_other_topics);
             sighting.is_confirmed = doubt_ends(sighting.at);
             members.add(seats, group, member, &mut sighting);
             sightings.insert(id, sighting);
@@ -151,6 +155,7 @@ impl<'a> Membership<'a> {
             }
             (Owner::Orphan { .. }, None) if pod.is_some() => self.orphaned.push(own),
             _ if group.is_some() => {}
+            _ if seen.reads_other_topics => drop(self.of_other_topics.replace(&member.id)),
             // A retired seat's named members were removed, so this one has joined again: its pod runs on without us.
             (Owner::Stranger | Owner::Named(_) | Owner::Orphan { .. }, None) => self.strangers += 1,
             (Owner::Unknown, None) => self.unexplained.push(own),
@@ -294,4 +299,15 @@ impl<'a> Membership<'a> {
         let someone_idles = self.fresh.is_some_and(|snapshot| snapshot.idle_members() > 0);
         someone_idles && (untraced || self.partitions(seat) == 0)
     }
+}
+
+/// `None` while the broker does not show the member's subscription.
+fn reads_other_topics(observation: &Observation, member: &Member) -> Option<bool> {
+    let snapshot = observation.snapshot.filter(|_| !member.subscription.is_empty())?;
+    let is_ours = |topic: &String| {
+        snapshot.topics.contains_key(topic)
+            || snapshot.missing_topics.contains_key(topic)
+            || observation.earlier_topics.contains(topic)
+    };
+    Some(!snapshot.topics.is_empty() && !member.subscription.iter().any(is_ours))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::members::Membership;
 use crate::api::{Spec, Status};
-use crate::group::{names::Assignor, snapshot::Snapshot};
+use crate::group::{names::Assignor, snapshot::Member, snapshot::Snapshot};
 use crate::plan::model::{Steady, Workload, deadlines::STEADY_COUNT};
 use crate::plan::seat::Seats;
 
@@ -94,7 +94,10 @@ fn count_members(seats: &Seats, members: &Membership) -> Option<(Option<u32>, u3
     let unexplained = members.unexplained.len() as u32;
     if spec.has_workload() {
         let known = seats.observation.status.members_per_pod.or(spec.consumer.members_per_pod).unwrap_or(1);
-        return count_in_workload(seats.observation.workload?, snapshot, known);
+        let counted = snapshot.members.iter().filter(|member| !members.of_other_topics.contains(member.id.as_str()));
+        let counted: Vec<_> = counted.collect();
+        let workload = seats.observation.workload.filter(|it| it.pods == it.replicas && snapshot.state.is_at_rest())?;
+        return Some(count_in_workload(workload, &counted, known));
     }
     if seats.is_empty() {
         // An observed group is advised as a whole, as if its members were ours.
@@ -119,29 +122,25 @@ fn count_members(seats: &Seats, members: &Membership) -> Option<(Option<u32>, u3
 }
 
 /// A workload's members cannot be traced to its pods, so they go by counts and addresses.
-fn count_in_workload(workload: Workload, snapshot: &Snapshot, known: u32) -> Option<(Option<u32>, u32)> {
-    if workload.pods != workload.replicas || !snapshot.state.is_at_rest() {
-        return None;
-    }
-    let members = snapshot.members.len() as u32;
-    let hosts = snapshot.members.iter().map(|member| &member.host).collect::<BTreeSet<_>>().len() as u32;
+fn count_in_workload(workload: Workload, all: &[&Member], known: u32) -> (Option<u32>, u32) {
+    let members = all.len() as u32;
+    let hosts = all.iter().map(|member| &member.host).collect::<BTreeSet<_>>().len() as u32;
     // With fewer addresses than pods, some pods have yet to join or are behind NAT, and the quotient is only a floor.
     let each = members.checked_div(hosts.max(workload.replicas)).filter(|_| workload.replicas > 0);
     let each = each.filter(|each| hosts >= workload.replicas || *each > known);
     // A static member outlasts its pod by a session timeout, so it may not be anybody's.
-    let dynamic = snapshot.members.iter().filter(|member| member.instance_id.is_none()).count() as u32;
-    Some((each, members.saturating_sub(workload.replicas.saturating_mul(each.unwrap_or(known))).min(dynamic)))
+    let dynamic = all.iter().filter(|member| member.instance_id.is_none()).count() as u32;
+    (each, members.saturating_sub(workload.replicas.saturating_mul(each.unwrap_or(known))).min(dynamic))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::group::snapshot::{Member, State};
 
     fn counted(replicas: u32, hosts: usize, members: usize, known: u32) -> (Option<u32>, u32) {
-        let members = (0..members).map(|at| Member { host: (at % hosts).to_string(), ..Member::default() }).collect();
-        let snapshot = Snapshot { state: State::Stable, members, ..Snapshot::default() };
-        count_in_workload(Workload { replicas, pods: replicas }, &snapshot, known).unwrap()
+        let members: Vec<_> =
+            (0..members).map(|at| Member { host: (at % hosts).to_string(), ..Member::default() }).collect();
+        count_in_workload(Workload { replicas, pods: replicas }, &Vec::from_iter(&members), known)
     }
 
     #[test]

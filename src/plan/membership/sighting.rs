@@ -40,6 +40,8 @@ pub struct Sighting {
     pub was_listed: bool,
     /// It has been seen for so long that it would have been dropped if it were dead.
     pub is_confirmed: bool,
+    /// It last subscribed to none of the resource's topics. A classic rebalance hides its subscription.
+    pub reads_other_topics: bool,
 }
 
 impl Sighting {
@@ -65,7 +67,16 @@ impl Sighting {
         let seat = if let Owner::Named(number) = owner { seats.get(number) } else { None };
         let brought_by = seat.filter(|seat| was_witnessed(seat)).map(|seat| seat.pod.clone());
         let (pod, instance_id) = (pod.map(|pod| pod.name.clone()), member.instance_id.clone());
-        Self { owner, pod, instance_id, at, brought_by, was_listed: false, is_confirmed: false }
+        Self {
+            owner,
+            pod,
+            instance_id,
+            at,
+            brought_by,
+            was_listed: false,
+            is_confirmed: false,
+            reads_other_topics: false,
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::words::count;
-use crate::group::snapshot::Member;
+use crate::group::snapshot::{Member, StartCommit};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -31,6 +31,10 @@ pub enum Action {
         /// The present one, or the fallback.
         revision: String,
     },
+    /// Gives partitions a commit to resume from, each only if it still has the one that the snapshot showed.
+    Commit { group: Option<String>, commits: Vec<StartCommit>, is_share_group: bool },
+    /// Deletes the claims of these numbers, if status still says so.
+    DeleteClaims { volumes: Vec<u32> },
 }
 
 impl Action {
@@ -50,9 +54,9 @@ impl Action {
     /// A plan's actions go out stage by stage: a new pod must not find its id still taken, nor its room.
     pub fn stage(&self) -> u8 {
         match self {
-            Self::Release { .. } => 0,
+            Self::Release { .. } | Self::Commit { .. } => 0,
             Self::Go { .. } | Self::Stop { .. } | Self::Remove { .. } => 1,
-            Self::Create { .. } => 2,
+            Self::Create { .. } | Self::DeleteClaims { .. } => 2,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What this leader's own calls did.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
@@ -48,10 +48,24 @@ pub struct Calls {
     pub creations: BTreeMap<String, Outcome>,
     /// By pod name: its restarts, and the time, when its members were first removed because it was down.
     pub cleared_crashes: BTreeMap<String, (u32, Timestamp)>,
+    /// By group, where `None` is the resource's own: the latest attempt to commit.
+    pub commits: BTreeMap<Option<String>, (Timestamp, Outcome)>,
+    /// The numbers whose claims have been deleted, until a pod has them again.
+    pub deleted_volumes: BTreeSet<u32>,
+    pub failed_claim_deletion: Option<Timestamp>,
 }
 
 impl Calls {
     pub fn record(&mut self, action: &Action, outcome: &Outcome, now: Timestamp) {
+        match (action, outcome) {
+            (Action::Commit { group, .. }, _) => drop(self.commits.insert(group.clone(), (now, outcome.clone()))),
+            (Action::DeleteClaims { volumes }, Outcome::Done) => self.deleted_volumes.extend(volumes),
+            (Action::DeleteClaims { .. }, _) => self.failed_claim_deletion = Some(now),
+            _ => self.record_change_of_group(action, outcome, now),
+        }
+    }
+
+    fn record_change_of_group(&mut self, action: &Action, outcome: &Outcome, now: Timestamp) {
         self.last_action = now;
         match action {
             Action::Create { pod, .. } => {

@@ -70,6 +70,10 @@ pub const KUBELET_REST: SignedDuration = SignedDuration::from_millis(2200);
 pub const BUSY_NODE: SignedDuration = seconds(5);
 /// The successors that were started ahead are withdrawn if the canary takes longer.
 pub const SLOW_CANARY: SignedDuration = seconds(45);
+/// A pod whose sidecar has not started after this long gets the image that last did.
+pub const NEW_IMAGE_FAILS: SignedDuration = seconds(10);
+/// An image that has started before gets longer, since its registry may only be down.
+pub const KNOWN_IMAGE_FAILS: SignedDuration = seconds(60);
 /// A Surge batch's old pods stop together, for one rebalance, unless one of the new pods is later than this.
 pub const LATE_REPLACEMENT: SignedDuration = seconds(10);
 /// New pods join together, for one rebalance, unless one is later than this.
@@ -95,8 +99,13 @@ pub const NEXT_EVICTION: SignedDuration = seconds(30);
 pub const UNCLAIMED_POD: SignedDuration = seconds(45);
 /// A successor that has found no room beside its holder for this long, in which no seat has changed, never will.
 pub const NO_ROOM: SignedDuration = seconds(15);
-/// The same for its volume, which takes a while to attach even when it is free.
+/// On a full cluster, an autoscaler that has said nothing gets this long to add a node.
+pub const NEW_NODE: SignedDuration = seconds(120);
+/// One that has promised a node gets this long, which is within the default progress deadline.
+pub const PROMISED_NODE: SignedDuration = SignedDuration::from_mins(8);
+/// A successor's volume gets this long, since it takes a while to attach even when it is free.
 pub const NO_VOLUME: SignedDuration = seconds(60);
+pub const RETRY_CLAIM_DELETION: SignedDuration = seconds(10);
 /// A quota counts a pod for a moment after its exit. For this long the next pod is asked for every `RETRY_QUOTA`.
 pub const QUOTA_LAG: SignedDuration = seconds(6);
 pub const RETRY_QUOTA: SignedDuration = seconds(1);
@@ -109,7 +118,7 @@ pub const SLOW_EXIT: SignedDuration = seconds(5);
 pub const FORCED_EXIT: SignedDuration = seconds(5);
 /// A pod that cannot be scheduled or pulled loses its predecessor's partitions after this.
 pub const BLOCKED_START: SignedDuration = seconds(5);
-/// So does one that is still Pending for any other reason.
+/// So does one that is still Pending for any other reason, or that has not finished starting at this age.
 pub const PENDING_START: SignedDuration = seconds(30);
 /// And a Warm pod that has not joined this long after go. It gets go once it has started, or after `SLOW_START`.
 pub const SLOW_JOIN: SignedDuration = seconds(20);
@@ -130,6 +139,15 @@ pub const SMALLER_SIZE: SignedDuration = seconds(10);
 pub const TAKEOVER: SignedDuration = seconds(120);
 /// Kafka drops an empty group's commits after a retention time, by default a week and on old clusters a day.
 pub const LONGEST_SLEEP: SignedDuration = SignedDuration::from_hours(12);
+/// A sleeping group whose lag cannot be read for this long gets a pod. A broker's restart is over sooner.
+pub const UNREADABLE_SLEEP: SignedDuration = seconds(30);
+/// By then the snapshots have told a transaction's marker from a record, if the ACLs let them.
+pub const MARKER_CHECK: SignedDuration = seconds(15);
+/// A sleeping group wakes without its commits this long after the sessions of its stopped pods have ended.
+pub const COMMIT_BEFORE_WAKING: SignedDuration = seconds(30);
+/// The broker's word on whether the operator may commit is trusted for this long.
+pub const COMMIT_ANSWER_LASTS: SignedDuration = seconds(60);
+pub const RETRY_COMMIT: SignedDuration = seconds(2);
 /// Two of our sizes that are undone within twice this time show a rival, which is then left alone for this long.
 pub const TRUCE: SignedDuration = SignedDuration::from_mins(30);
 /// Between two trials of one step down. It doubles with each that fails.
@@ -147,6 +165,8 @@ pub const LONGEST_RETRY_WAIT: SignedDuration = SignedDuration::from_hours(1);
 pub const USUAL_START: SignedDuration = seconds(20);
 /// Even a slow one has come to its gate by then.
 pub const SLOW_START: SignedDuration = seconds(60);
+/// A sidecar that fails to answer for this long is cut off from the operator, and not only restarting.
+pub const UNREACHABLE_SIDECAR: SignedDuration = seconds(8);
 /// A stock broker's least session timeout. A member that closed is gone sooner.
 pub const SHORTEST_SESSION: SignedDuration = seconds(6);
 /// A KIP-848 group reconciles for as long as one member holds on to a partition.

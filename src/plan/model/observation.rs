@@ -36,6 +36,9 @@ pub struct Observation<'a> {
     pub has_turn: bool,
     /// Of the nodes that run any group's pods. The fault is then more likely the control plane's.
     pub most_nodes_are_lost: bool,
+    pub successor_events: SuccessorEvents,
+    /// The operator's image for gates and relays.
+    pub sidecar_image: &'a str,
     /// The resource's pods in the order of their names, those that were deleted a short while ago included.
     pub pods: &'a [Pod],
     /// Pods with no owner that an earlier resource of this name made, as after a restore.
@@ -59,6 +62,15 @@ pub struct Observation<'a> {
     pub freeze: Option<&'a Problem>,
     /// Why the spec, its workload, or a pod made from it, cannot be used.
     pub refusal: Option<&'a Problem>,
+}
+
+/// What Kubernetes' Events say of the successors that have no room.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SuccessorEvents {
+    /// An autoscaler has promised a node for one.
+    pub node_is_coming: bool,
+    /// One's volume cannot be attached, as when its holder's node has it.
+    pub volume_cannot_attach: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

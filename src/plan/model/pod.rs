@@ -15,6 +15,7 @@ pub struct Pod {
     pub uid: String,
     pub seat: u32,
     pub revision: String,
+    pub created: Timestamp,
     /// The number of the claims that it has from `volumeClaimTemplates`.
     pub volume: Option<u32>,
     /// It was made to use its seat's instance id.
@@ -24,12 +25,17 @@ pub struct Pod {
     /// Only a Warm pod has one. A relay is its own pod's gate, and the app's first join is its read.
     pub gate: Option<Gate>,
     pub has_relay: bool,
+    pub sidecar: Option<SidecarImage>,
     pub heard: Heard,
     pub life: Life,
     /// Once it is being deleted: when its grace period ends.
     pub deadline: Option<Timestamp>,
     /// If its `preStop` hook can hold it: the grace period, in seconds, of a stop that needs no hold.
     pub prompt_grace: Option<u32>,
+    /// A webhook has added a container, such as a mesh's proxy, that has no such hook and so stops at once.
+    pub has_unheld_container: bool,
+    /// By resource, the sum of its containers' requests.
+    pub requests: Vec<(String, f64)>,
     pub node: Option<String>,
     /// From when on its node counts as not answering. That may lie ahead.
     pub cut_off: Option<Timestamp>,
@@ -68,8 +74,25 @@ pub enum Gate {
 pub enum Crowding {
     /// The scheduler says so: a host port, anti-affinity, or a claim for one pod.
     Placement,
+    /// No node has enough CPU, memory or another resource left.
+    Capacity,
     /// It has a claim and a node, and has not begun to start. The volume may be attached to another node.
     Volume,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SidecarImage {
+    pub image: String,
+    pub start: SidecarStart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SidecarStart {
+    Pending,
+    CannotPull,
+    /// It has exited before the app ever started.
+    Crashes,
+    Started,
 }
 
 /// What a pod's sidecar has told this operator.
@@ -79,6 +102,8 @@ pub struct Heard {
     pub closed: Option<Timestamp>,
     /// It answered while its pod waited for go, and has not since this time.
     pub silent: Option<Timestamp>,
+    /// Since when every call to it has failed, and the port that was called.
+    pub unreachable: Option<(Timestamp, u16)>,
     pub report: Option<RelayReport>,
 }
 
@@ -127,6 +152,10 @@ impl Pod {
         matches!(self.life, Life::Blocked(_) | Life::Crashed)
     }
 
+    pub fn is_unschedulable(&self) -> bool {
+        self.is_present() && self.node.is_none() && matches!(self.life, Life::Blocked(_))
+    }
+
     pub fn is_crash_looping(&self, now: Timestamp) -> bool {
         self.life == Life::Crashed && self.last_exit.is_some_and(|exit| passed(exit, CRASH_LOOP, now))
     }
@@ -134,7 +163,8 @@ impl Pod {
     /// It is being stopped, and its grace period has more left than the app's own share.
     pub fn may_be_held(&self, now: Timestamp) -> bool {
         let left = self.deadline.filter(|_| !self.gone).map(|deadline| deadline.duration_since(now));
-        self.prompt_grace.zip(left).is_some_and(|(own, left)| left > seconds(own) + CLOCK_SLACK)
+        !self.has_unheld_container
+            && self.prompt_grace.zip(left).is_some_and(|(own, left)| left > seconds(own) + CLOCK_SLACK)
     }
 
     /// Its app was given the id, and so may give it to two consumers.

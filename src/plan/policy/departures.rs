@@ -19,7 +19,9 @@ pub fn follow(seats: &Seats, members: &Membership) -> Vec<Proposal> {
         let is_dead = |own: &&Own| match seat.phase {
             // Its members are listed once. If the process lives and joins again, removing it again would never end.
             Phase::Lost if seat.dead_members.is_empty() => {
-                members.fresh.is_some_and(|it| passed(seat.since, FORCED_EXIT, it.started))
+                let is_dying =
+                    seats.pod(seat).is_none_or(|pod| pod.gone || pod.deadline.is_none_or(|it| it <= seats.now));
+                members.fresh.is_some_and(|it| !is_dying || passed(seat.since, FORCED_EXIT, it.started))
             }
             Phase::Lost => false,
             _ => own.death == Some(Death::Ended),

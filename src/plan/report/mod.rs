@@ -1,6 +1,7 @@
 //! What the user is told: the conditions, what the operator waits for, and the live view.
 
 mod conditions;
+mod network;
 mod progress;
 mod relay;
 mod view;

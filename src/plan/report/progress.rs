@@ -1,6 +1,6 @@
 //! What the user should know about the group, and what the operator is waiting for.
 
-use super::{conditions, relay};
+use super::{conditions, network, relay};
 use crate::api::{Abort, OnFailure, Phase, Problem, RolloutState, RolloutStatus, Seat};
 use crate::group::snapshot::{STREAMS_ASSIGNOR, Snapshot};
 use crate::plan::membership::{Membership, Shape};
@@ -20,6 +20,7 @@ pub struct Report {
     pub commits_kept: Condition,
     pub joined: Condition,
     pub evictable: Condition,
+    pub sidecars_reachable: Option<Condition>,
     pub busy: Condition,
     pub settings: Condition,
     pub replicas_owned: Condition,
@@ -59,6 +60,7 @@ pub fn report(
         commits_kept: members.fresh.map_or(Condition::Unchanged, |snapshot| conditions::commits_kept(seats, snapshot)),
         joined,
         evictable: conditions::evictable(seats.observation.rival_budgets),
+        sidecars_reachable: network::sidecars_reachable(seats),
         busy: with_snapshot(&|snapshot| conditions::busy(seats, members, shape, snapshot)),
         settings: relay::problem(seats, members).map_or_else(
             || with_snapshot(&|snapshot| conditions::settings(seats, members, shape, snapshot)),
@@ -238,6 +240,9 @@ fn wait_for(seats: &Seats, members: &Membership, seat: &Seat) -> String {
         },
         Phase::Pending if let Some(user) = seats.volume_user(seat) => {
             format!("waiting for pod {} to exit, as pod {name} is to have its claims", user.name)
+        }
+        Phase::Pending if seat.volume.is_some_and(|it| seats.observation.status.is_deleting_volume(it)) => {
+            format!("waiting until the earlier claims of pod {name} are deleted")
         }
         _ if pod.is_none_or(|pod| pod.running_since().is_none()) => format!("waiting for pod {name} to start"),
         _ if gate == Some(Gate::Waiting) => format!("pod {name} waits to join together with the other new pods"),

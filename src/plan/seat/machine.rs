@@ -84,7 +84,8 @@ fn transition(mut seat: Seat, event: Event, seats: &Seats) -> (Option<Seat>, Opt
     // For a seat that retires while the group is to keep its size.
     let substitute = |seat: &Seat| {
         let is_needed = !seat.is_retired() && seat.replaces.is_none() && !has_replacement;
-        is_needed.then(|| Seat { since: next_pod_due(seat, seats), canary: seat.canary, ..seats.next_seat() })
+        let Seat { canary, volume, .. } = *seat;
+        is_needed.then(|| Seat { since: next_pod_due(seat, seats), canary, volume, ..seats.next_seat() })
     };
     let mut opened = None;
     match (seat.phase, event) {

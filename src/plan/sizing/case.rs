@@ -11,7 +11,7 @@ pub struct Case<'a> {
     pub members: &'a Membership<'a>,
     pub spec: &'a Spec,
     pub shape: &'a Shape,
-    /// Without the excluded topics.
+    /// Without the excluded topics, and the members that read only other topics.
     pub snapshot: Option<&'a Snapshot>,
     /// `None` for a group that has yet to get a size.
     pub present: Option<u32>,
@@ -19,6 +19,10 @@ pub struct Case<'a> {
 }
 
 impl Case<'_> {
+    pub fn has_pods(&self) -> bool {
+        self.present.is_some_and(|pods| pods > 0)
+    }
+
     pub fn is_complete(&self) -> bool {
         self.snapshot.is_some_and(|snapshot| is_complete(self.spec, self.shape, snapshot))
     }
@@ -50,8 +54,11 @@ pub fn present(seats: &Seats, shape: &Shape, snapshot: Option<&Snapshot>) -> Opt
     }
 }
 
-pub fn without_excluded<'a>(spec: &Spec, snapshot: &'a Snapshot) -> Cow<'a, Snapshot> {
+pub fn without_excluded<'a>(spec: &Spec, members: &Membership, snapshot: &'a Snapshot) -> Cow<'a, Snapshot> {
     let mut snapshot = Cow::Borrowed(snapshot);
+    if !members.of_other_topics.is_empty() {
+        snapshot.to_mut().members.retain(|member| !members.of_other_topics.contains(member.id.as_str()));
+    }
     if snapshot.topics.keys().chain(snapshot.missing_topics.keys()).any(|topic| spec.scaling.excludes(topic)) {
         snapshot.to_mut().topics.retain(|topic, _| !spec.scaling.excludes(topic));
         snapshot.to_mut().missing_topics.retain(|topic, _| !spec.scaling.excludes(topic));

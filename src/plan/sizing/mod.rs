@@ -12,6 +12,7 @@ mod size;
 mod sleep;
 mod takeover;
 mod turnover;
+mod uncommitted;
 
 pub use self::size::{Advice, Sizing, target};
 pub use self::{capacity::rounded, counts::assignor};

@@ -3,14 +3,14 @@
 use super::bounds::{self, Bounds};
 use super::case::{Case, declares_topics, is_rolling, is_sized, present, shows_topics, without_excluded};
 use super::law::{self, Law, Situation};
-use super::sleep::{self, Activity, Rest};
+use super::sleep::{Commits, Rest, Sleep};
 use super::{counts::Counts, explain, newcomers::without_their_faults, takeover, turnover::Turnover};
 use crate::api::{Asleep, Learned, Mode, Problem, Takeover};
 use crate::group::flow::{Meter, Seconds, seconds};
 use crate::group::snapshot::Cadence;
 use crate::plan::membership::{Membership, Shape};
 use crate::plan::model::deadlines::{self, FIRST_SNAPSHOT, SMALLER_SIZE};
-use crate::plan::model::{Condition, Note, Size, Steady, capitalised, count, passed};
+use crate::plan::model::{Action, Condition, Note, Size, Steady, capitalised, count, passed};
 use crate::plan::seat::Seats;
 
 const NO_PARTITIONS: &str = "no partitions are known yet";
@@ -32,6 +32,8 @@ pub struct Advice {
     /// Settings that work against each other.
     pub warning: Option<Problem>,
     pub note: Option<Note>,
+    /// The commits that sleep needs.
+    pub commits: Vec<Action>,
 }
 
 /// Sizing's part of the planner's memory.
@@ -39,7 +41,7 @@ pub struct Advice {
 pub struct Sizing {
     pub meter: Meter,
     law: Option<Box<Law>>,
-    activity: Activity,
+    sleep: Sleep,
     bounds: Bounds,
     /// A smaller size that is right, though perhaps not yet for long enough.
     pub smaller: Steady<u32>,
@@ -50,7 +52,7 @@ impl Sizing {
     pub fn advise(&mut self, seats: &Seats, members: &Membership, shape: &Shape) -> Advice {
         let (observation, now) = (seats.observation, seats.now);
         let (spec, scaling) = (observation.spec, &observation.spec.scaling);
-        let snapshot = members.fresh.map(|snapshot| without_excluded(spec, snapshot));
+        let snapshot = members.fresh.map(|snapshot| without_excluded(spec, members, snapshot));
         let (floor, bad_schedule) = bounds::floor(scaling, now);
         let floor =
             bounds::asked_by_others(observation).fold(floor, |floor, it| if it.pods > floor.pods { it } else { floor });
@@ -65,14 +67,20 @@ impl Sizing {
         }
         let mut advice = Advice { takeover, ..self.measure(&case) };
 
-        let mut size = self.by_snapshots(&case, &mut advice).or_else(|| {
+        let commits = self.sleep.check_commits(&case);
+        let mut size = self.by_snapshots(&case, &commits, &mut advice).or_else(|| {
             let waited = case.snapshot.is_some() || passed(seats.calls.leading_since, FIRST_SNAPSHOT, now);
             hold(&case, waited)
         });
-        let fallback =
-            self.bounds.fallback(scaling, case.snapshot.is_some_and(|snapshot| snapshot.lag().is_some()), now);
-        advice.hindrance = fallback.as_ref().map(|size| Problem::new("Fallback", capitalised(&size.reason)));
-        for least in [Some(case.floor.clone()), fallback].into_iter().flatten() {
+        let is_readable = case.snapshot.is_some_and(|snapshot| snapshot.lag().is_some());
+        let fallback = self.bounds.fallback(scaling, is_readable, now);
+        if let Some(fallback) = &fallback {
+            advice.hindrance = Some(Problem::new("Fallback", capitalised(&fallback.reason)));
+        }
+        for least in [Some(case.floor.clone()), fallback, self.sleep.least_while_unreadable(&case, is_readable)]
+            .into_iter()
+            .flatten()
+        {
             size = size.map(|size| if least.pods > size.pods { least } else { size });
         }
         if let (Some(present), Some(wanted)) = (present, &mut size) {
@@ -85,9 +93,14 @@ impl Sizing {
         if let Some(pods) = scaling.paused_replicas {
             size = Some(Size { pods, reason: format!("pausedReplicas is {pods}") });
         }
+        if commits.delay_waking && size.as_ref().is_some_and(|size| size.pods > 0) {
+            let reason = "waking once every partition has a commit to resume from".into();
+            (size, advice.cadence) = (Some(Size { pods: 0, reason }), Cadence::Hurried);
+        }
+        advice.commits = self.sleep.commit_actions(&case, commits);
         advice.asleep = advice.asleep.filter(|_| size.as_ref().is_some_and(|size| size.pods == 0));
         if advice.asleep.is_some() {
-            advice.cadence = Cadence::Alert;
+            advice.cadence = advice.cadence.max(Cadence::Alert);
         }
         advice.hindrance = observation.rival.cloned().or(bad_schedule).or(bounds::pause(scaling)).or(advice.hindrance);
         advice.learned = self.law.as_deref().map(|law| law.learned.clone());
@@ -123,7 +136,7 @@ impl Sizing {
         let complete = case.snapshot.is_some_and(|snapshot| snapshot.lag().is_some());
         Advice {
             note,
-            asleep: observation.status.asleep,
+            asleep: observation.status.asleep.clone(),
             lag_seconds: self.meter.lag_seconds().filter(|_| complete),
             arrival_rate: self.meter.total_rate(30.0).filter(|_| complete),
             ..Advice::default()
@@ -131,7 +144,7 @@ impl Sizing {
     }
 
     /// `None` if the snapshots give no grounds for a size.
-    fn by_snapshots(&mut self, case: &Case, advice: &mut Advice) -> Option<Size> {
+    fn by_snapshots(&mut self, case: &Case, commits: &Commits, advice: &mut Advice) -> Option<Size> {
         let spec = case.spec;
         let usable =
             case.snapshot.filter(|snapshot| case.shape.other_members.is_some() && shows_topics(case, snapshot));
@@ -145,13 +158,15 @@ impl Sizing {
             _ => full,
         };
         if case.floor.pods == 0 {
-            let (snapshot, has_pods) = (case.snapshot?, case.present.is_some_and(|pods| pods > 0));
-            advice.warning = sleep::would_skip_records(spec, snapshot).or(advice.warning.take());
-            match self.activity.follow(case, advice.asleep, snapshot, has_pods) {
+            match self.sleep.follow(case, case.snapshot?, commits) {
+                Rest::OnePod(obstacle) => {
+                    let reason = "quiet, but not asleep, as some partitions have no commit to resume from".into();
+                    (advice.hindrance, size) = (Some(obstacle), Some(Size { pods: 1, reason }));
+                }
                 Rest::Asleep(asleep, reason) => (advice.asleep, size) = (Some(asleep), Some(Size { pods: 0, reason })),
                 Rest::Unknown => size = None,
                 // With no topics declared, only a member can tell us what they are.
-                Rest::Awake if !has_pods && size.is_none() => {
+                Rest::Awake if !case.has_pods() && size.is_none() => {
                     size = Some(Size { pods: 1, reason: NO_PARTITIONS.into() })
                 }
                 Rest::Awake => {}

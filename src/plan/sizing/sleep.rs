@@ -1,79 +1,205 @@
 //! When a group with no minimum goes to zero pods, and when it wakes.
+//!
+//! Sleep must never cost a record, so every partition needs a commit before a woken consumer joins. Kafka takes the
+//! operator's commit only for a group with no members. The order is therefore: check that the commit would be allowed,
+//! stop the pods, commit, and only then wake.
 
 use jiff::Timestamp;
 
-use super::case::{Case, declares_topics};
-use crate::api::{Asleep, Problem, Spec};
-use crate::group::{lag::PartitionLag, names::OffsetReset, snapshot::Snapshot};
-use crate::plan::model::{count, deadlines::LONGEST_SLEEP, deadlines::seconds, passed};
+use super::case::{Case, declares_topics, is_sized};
+use super::uncommitted::{self, Uncommitted, Writable};
+use crate::api::{Asleep, Mode, Problem};
+use crate::group::{lag::PartitionLag, names::Protocol, snapshot::Snapshot};
+use crate::plan::model::deadlines::{
+    COMMIT_ANSWER_LASTS, COMMIT_BEFORE_WAKING, LONGEST_SLEEP, MARKER_CHECK, RETRY_COMMIT, UNREADABLE_SLEEP, seconds,
+};
+use crate::plan::model::{Action, Outcome, Size, Steady, count, passed, some_of};
 
-/// When the group last had work, and the sum of its end offsets then.
 #[derive(Debug, Default)]
-pub struct Activity(Option<(Timestamp, i64)>);
+pub struct Sleep {
+    /// When the group last had work, and the sum of its end offsets then.
+    last_work: Option<(Timestamp, i64)>,
+    /// A partition has a lag of 1, which may be a transaction's marker.
+    possible_marker: Steady<()>,
+    unreadable: Steady<()>,
+    /// The pods have exited, and commits are still to be written.
+    awaiting_commits: Steady<()>,
+}
 
 pub enum Rest {
     Asleep(Asleep, String),
     Awake,
+    /// The group is quiet, but sleep could cost records.
+    OnePod(Problem),
     /// Part of the group cannot be read, and the rest shows no work.
     Unknown,
 }
 
-impl Activity {
-    pub fn follow(&mut self, case: &Case, stored: Option<Asleep>, snapshot: &Snapshot, has_pods: bool) -> Rest {
-        let (spec, now) = (case.spec, case.seats.now);
+/// Where the commits stand that sleep depends on.
+#[derive(Default)]
+pub struct Commits<'a> {
+    writable: Vec<Writable<'a>>,
+    /// Why some partition cannot get one.
+    obstacle: Option<Problem>,
+    /// No pod may start, because the group was asleep and a commit is still to be written.
+    pub delay_waking: bool,
+}
+
+impl Sleep {
+    pub fn check_commits<'a>(&mut self, case: &Case<'a>) -> Commits<'a> {
+        let (observation, now) = (case.seats.observation, case.seats.now);
+        let asleep = observation.status.asleep.as_ref().filter(|_| !case.has_pods());
+        let applies_size = is_sized(case.spec) && case.spec.scaling.mode != Mode::Manual && observation.rival.is_none();
+        let mut found = Uncommitted::default();
+        if case.snapshot.is_some() && (case.floor.pods == 0 || asleep.is_some()) {
+            found = Uncommitted::find(case.spec, case.members, asleep);
+        }
+        let Uncommitted { mut writable, left_to_app } = found;
+        if !applies_size {
+            writable.clear();
+        }
+        let is_awaited = !writable.is_empty() && !case.has_pods() && !has_stopping_pods(case);
+        let patience = observation.session_timeout() + COMMIT_BEFORE_WAKING;
+        let is_overdue = self.awaiting_commits.after(patience, is_awaited.then_some(()), now).is_some();
+        let unwritable = writable.iter().find_map(|group| {
+            let why = match last_commit(case, group) {
+                Some((_, Outcome::Refused(_, error))) => error,
+                _ if has_other_members(case, group) => "the group has other members",
+                Some((_, Outcome::Failed(error))) if is_overdue => error,
+                _ if is_overdue => "the group still has members",
+                _ => return None,
+            };
+            let names = group.commits.iter().map(|commit| format!("{}/{}", commit.topic, commit.partition));
+            Some(format!("{}, and the operator cannot write one: {why}", some_of(names)))
+        });
+        let delay_waking = asleep.is_some() && !writable.is_empty() && unwritable.is_none();
+        let partitions = unwritable.or_else(|| (!left_to_app.is_empty()).then(|| some_of(left_to_app)));
+        let obstacle = partitions.map(|partitions| {
+            let message = format!(
+                "One pod stays, because a woken consumer could skip records. There is no commit to resume from on \
+                 {partitions}. The group sleeps once the app has committed there"
+            );
+            Problem::new("CommitsMissing", message)
+        });
+        Commits { writable, obstacle, delay_waking }
+    }
+
+    /// For a group whose minimum is zero. `snapshot` has the topics that count.
+    pub fn follow(&mut self, case: &Case, snapshot: &Snapshot, commits: &Commits) -> Rest {
+        let (spec, now, has_pods) = (case.spec, case.seats.now, case.has_pods());
         let sleep = spec.scaling.sleep.unwrap_or_default();
         let threshold = i64::from(sleep.threshold_records);
         let partitions = || snapshot.topics.values().flatten();
-        // With no commit, a Latest consumer never reads what is already there.
-        let waiting = partitions().filter(|partition| partition.commit.is_some() || !starts_at_the_end(spec));
-        let lag = waiting.clone().filter_map(|partition| partition.lag).fold(0, i64::saturating_add);
+        let lag = partitions().filter_map(|partition| partition.lag).fold(0, i64::saturating_add);
         let ends = partitions().filter_map(|partition| partition.end).fold(0, i64::saturating_add);
         let complete = snapshot.lag().is_some();
+        let stored = case.seats.observation.status.asleep.as_ref();
         // Pods may run for another reason, and status must not change with each pass then.
         let unchanged = stored.filter(|asleep| (asleep.end_offsets, asleep.lag) == (ends, lag));
-        let stored = stored.filter(|_| !has_pods);
-        // A lag of 1 that running pods leave for the whole quiet time is a transaction's marker, unless it was seen not to be.
-        let markers = waiting.filter(|partition| partition.lag == Some(1) && !partition.has_record);
-        let markers = if has_pods || self.0.is_some() { markers.count() as i64 } else { 0 };
-        let unread = lag.saturating_sub(stored.map_or(markers, |asleep| asleep.lag));
-        let earlier_ends = stored.map(|asleep| asleep.end_offsets).or(self.0.map(|(_, ends)| ends));
-        let arrived =
-            earlier_ends.filter(|_| complete).is_some_and(|earlier| ends.abs_diff(earlier) > threshold as u64);
-        // Only commits can tell the topics of a group with no members.
-        let has_commits =
-            |partitions: &Vec<PartitionLag>| partitions.iter().any(|partition| partition.commit.is_some());
-        let blind =
-            !declares_topics(spec) && (snapshot.topics.is_empty() || !snapshot.topics.values().all(has_commits));
+        let stored = if has_pods { None } else { stored };
+
+        // A marker's lag goes once its batch has been looked at. A lag that stays may be a record.
+        let markers = partitions().filter(|partition| partition.lag == Some(1) && !partition.has_record).count() as i64;
+        let markers_stay = self.possible_marker.after(MARKER_CHECK, (markers > 0).then_some(()), now).is_some();
+        let unread = if markers_stay { lag } else { lag - markers };
+        let earlier_ends = stored.map(|asleep| asleep.end_offsets).or(self.last_work.map(|(_, ends)| ends));
+        let arrived = complete && earlier_ends.is_some_and(|earlier| ends.abs_diff(earlier) > threshold as u64);
         let commits_age = stored.is_some_and(|asleep| passed(asleep.since, LONGEST_SLEEP, now));
-        if unread > threshold || arrived || blind || commits_age || (has_pods && (self.0.is_none() || !complete)) {
-            self.0 = Some((now, ends));
+        let needs_pod = match has_pods {
+            true => self.last_work.is_none() || !complete,
+            false => commits.obstacle.is_some() || (stored.is_none() && has_unknown_additional_group(case)),
+        };
+        if unread > threshold || arrived || commits_age || needs_pod || hides_topics(case, snapshot) {
+            self.last_work = Some((now, ends));
         }
-        if self.0.is_some_and(|(at, _)| !passed(at, seconds(sleep.after_seconds), now)) {
+        if !self.is_quiet(case) {
             return Rest::Awake;
         }
         if !complete {
             return Rest::Unknown;
         }
+        if let Some(obstacle) = &commits.obstacle {
+            return Rest::OnePod(obstacle.clone());
+        }
+        if has_pods && !commits.writable.iter().all(|group| is_allowed(case, group)) {
+            return Rest::Awake;
+        }
         let reason = match threshold {
             0 => "asleep until a record arrives, as minReplicas is 0".into(),
             _ => format!("asleep until more than {} wait, as minReplicas is 0", count(threshold, "record")),
         };
-        Rest::Asleep(stored.or(unchanged).unwrap_or(Asleep { since: now, end_offsets: ends, lag }), reason)
+        let new = || Asleep { since: now, end_offsets: ends, lag, topic_pattern: None, topics: Vec::new() };
+        let mut asleep = stored.or(unchanged).map_or_else(new, Asleep::clone);
+        uncommitted::note_topics(&mut asleep, spec, case.members);
+        Rest::Asleep(asleep, reason)
+    }
+
+    fn is_quiet(&self, case: &Case) -> bool {
+        let quiet_time = seconds(case.spec.scaling.sleep.unwrap_or_default().after_seconds);
+        self.last_work.is_none_or(|(at, _)| case.seats.passed(at, quiet_time))
+    }
+
+    /// While pods run, the broker refuses the commit for their sake alone, which shows that the ACLs allow it.
+    pub fn commit_actions(&self, case: &Case, commits: Commits) -> Vec<Action> {
+        let is_due = |group: &Writable| {
+            let last = last_commit(case, group);
+            let pause = match last {
+                Some((_, Outcome::Done | Outcome::Refused(..))) if case.has_pods() => COMMIT_ANSWER_LASTS,
+                Some((_, Outcome::Done)) => Default::default(),
+                _ => RETRY_COMMIT,
+            };
+            let has_rested = last.is_none_or(|(at, _)| group.snapshot.started > *at && case.seats.passed(*at, pause));
+            has_rested && if case.has_pods() { self.is_quiet(case) } else { group.snapshot.members.is_empty() }
+        };
+        let action = |Writable { group, snapshot, commits }| {
+            let is_declared = group.is_none() && case.spec.consumer.protocol == Some(Protocol::Share);
+            let is_share_group = snapshot.protocol.map_or(is_declared, |protocol| protocol == Protocol::Share);
+            Action::Commit { group: group.map(Into::into), commits, is_share_group }
+        };
+        commits.writable.into_iter().filter(is_due).map(action).collect()
+    }
+
+    /// Records may be waiting in a group whose lag is unknown.
+    pub fn least_while_unreadable(&mut self, case: &Case, is_readable: bool) -> Option<Size> {
+        let applies = !is_readable && case.floor.pods == 0 && is_sized(case.spec);
+        self.unreadable.after(UNREADABLE_SLEEP, applies.then_some(()), case.seats.now)?;
+        Some(Size { pods: 1, reason: "the lag cannot be read, so records may be waiting".into() })
     }
 }
 
-fn starts_at_the_end(spec: &Spec) -> bool {
-    spec.consumer.offset_reset.unwrap_or_default() == OffsetReset::Latest
+fn last_commit<'a>(case: &Case<'a>, group: &Writable) -> Option<&'a (Timestamp, Outcome)> {
+    case.seats.calls.commits.get(&group.group.map(Into::into))
 }
 
-pub fn would_skip_records(spec: &Spec, snapshot: &Snapshot) -> Option<Problem> {
-    let uncommitted = snapshot.topics.values().flatten().filter(|p| p.lag.is_some() && p.commit.is_none()).count();
-    (uncommitted > 0 && starts_at_the_end(spec)).then(|| {
-        let message = format!(
-            "The group has no commit on {}. A consumer that starts at the latest offset skips what arrives there while \
-             it sleeps, the record that wakes it included. Set spec.consumer.offsetReset to Earliest, or minReplicas to 1",
-            count(uncommitted, "partition")
-        );
-        Problem::new("SleepSkipsRecords", message)
-    })
+fn is_allowed(case: &Case, group: &Writable) -> bool {
+    matches!(last_commit(case, group), Some((at, Outcome::Done)) if !case.seats.passed(*at, COMMIT_ANSWER_LASTS))
+}
+
+fn has_stopping_pods(case: &Case) -> bool {
+    let observation = case.seats.observation;
+    observation.pods.iter().any(|pod| pod.deadline.is_some() && !pod.gone)
+        || observation.workload.is_some_and(|workload| workload.pods > 0)
+}
+
+/// Whether the group would still have members with none of these pods running.
+fn has_other_members(case: &Case, Writable { group, snapshot, .. }: &Writable) -> bool {
+    if snapshot.members.is_empty() {
+        return false;
+    }
+    if group.is_none() {
+        return case.shape.other_members > Some(0) || !case.members.of_other_topics.is_empty();
+    }
+    let own = case.seats.iter().flat_map(|seat| case.members.of(seat)).filter(|own| own.group == *group);
+    !case.spec.has_workload() && own.count() < snapshot.members.len()
+}
+
+/// With no topics declared, only its commits name the topics of a group that has no members.
+fn hides_topics(case: &Case, snapshot: &Snapshot) -> bool {
+    let has_commits = |partitions: &Vec<PartitionLag>| partitions.iter().any(|partition| partition.commit.is_some());
+    !declares_topics(case.spec) && (snapshot.topics.is_empty() || !snapshot.topics.values().all(has_commits))
+}
+
+/// Only a pod can show which topics it reads there.
+fn has_unknown_additional_group(case: &Case) -> bool {
+    case.members.additional.iter().any(|(_, snapshot)| snapshot.is_some_and(|it| it.topics.is_empty()))
 }

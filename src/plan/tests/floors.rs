@@ -20,7 +20,9 @@ fn an_autoscaler_sets_a_floor_and_is_never_written_over() {
 #[test]
 fn another_groups_need_wakes_the_pods_within_max_replicas_and_lets_them_sleep_again() {
     let scaling = json!({"minReplicas": 0, "maxReplicas": 3, "sleep": {"afterSeconds": 20}});
-    let mut world = World::settled(2, json!({"scaling": scaling}));
+    let mut world = World::new(2, json!({"scaling": scaling}));
+    world.logs = vec![Log::default(); 2];
+    world.settle();
     assert_eq!(world.present().len(), 0);
     world.guests_need = Some(Size { pods: 5, reason: "refunds need it".into() });
     world.settle();

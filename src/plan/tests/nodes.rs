@@ -99,7 +99,7 @@ fn the_time_to_join_counts_from_go() {
     let (mut world, holder, successor) = with_evicted_holder(30);
     world.pod(&successor).life = Life::Running { since: world.now };
     world.frozen.remove(&holder);
-    world.run(35);
+    world.run(25);
     assert_eq!((world.gate(&successor), world.removals()), (Some(Gate::Closed), vec![]));
     world.frozen.clear();
     world.run_until(World::is_done);
@@ -180,8 +180,10 @@ fn room_for_one_successor_keeps_the_rollout_warm() {
 
 #[test]
 fn a_successor_that_cannot_be_placed_stops_its_holder_only_if_that_is_in_its_way() {
-    for (crowding, is_stopped) in [(Some(Crowding::Placement), true), (Some(Crowding::Volume), true), (None, false)] {
+    let (placement, volume) = (Some(Crowding::Placement), Some(Crowding::Volume));
+    for (crowding, is_stopped) in [(placement, true), (volume, true), (volume, false), (None, false)] {
         let (mut world, successor) = (World::loaded(1, warm()), pod_name(0, 2));
+        world.successor_events.volume_cannot_attach = crowding == volume && is_stopped;
         world.frozen.insert(successor.clone());
         world.deploy("v2");
         world.step();
@@ -194,4 +196,90 @@ fn a_successor_that_cannot_be_placed_stops_its_holder_only_if_that_is_in_its_way
         world.run(60);
         assert_eq!(world.running("v1") == 0, is_stopped, "{crowding:?}");
     }
+}
+
+fn leave_unscheduled(world: &mut World, pod: &str) {
+    let pod = world.pod(pod);
+    (pod.node, pod.crowding) = (None, Some(Crowding::Capacity));
+    pod.life = Life::Blocked("Unschedulable: Insufficient cpu".into());
+}
+
+#[test]
+fn a_holder_is_held_while_its_successor_waits_for_a_node() {
+    let (mut world, holder, successor) = with_evicted_holder(92);
+    leave_unscheduled(&mut world, &successor);
+    world.run(50);
+    assert_eq!(world.holds, [holder]);
+}
+
+#[test]
+fn a_holder_is_not_held_beside_a_container_that_stops_at_once() {
+    let (mut world, holder, _) = with_evicted_holder(92);
+    world.pod(&holder).has_unheld_container = true;
+    world.step();
+    assert_eq!(world.holds, [""; 0]);
+}
+
+#[test]
+fn the_partitions_do_not_wait_for_a_successor_that_has_outlasted_the_hold() {
+    let (mut world, holder, successor) = with_evicted_holder(92);
+    world.pod(&successor).life = Life::Running { since: world.now };
+    world.run_until(|world| world.holds.is_empty());
+    world.frozen.remove(&holder);
+    assert!(world.run_until(|world| world.shares(&pod_name(1, 1)) == [2]) <= 3);
+}
+
+#[test]
+fn an_app_that_hangs_on_sigterm_loses_its_partitions_after_its_own_grace_period() {
+    for has_stopped_reading in [true, false] {
+        let (mut world, holder, successor) = with_evicted_holder(92);
+        world.frozen.remove(&successor);
+        world.run_until(|world| world.holds.is_empty());
+        let own = world.members.iter().find(|member| member.client_id == holder).unwrap();
+        if has_stopped_reading {
+            world.paused = own.assignment["orders"].clone();
+            world.silent.insert(holder.clone());
+        }
+        world.run(30);
+        assert_eq!(world.shares(&holder), [1]);
+        world.run(4);
+        assert_eq!(world.shares(&holder).is_empty(), has_stopped_reading);
+    }
+}
+
+/// Returns how long a rollout on a full cluster waits before it stops a holder, if it ever does.
+fn patience_on_a_full_cluster(size: usize, successors_cpu: f64, node_is_coming: bool) -> Option<u32> {
+    let (mut world, successor) = (World::loaded(size, warm()), pod_name(0, 2));
+    world.successor_events.node_is_coming = node_is_coming;
+    world.frozen.insert(successor.clone());
+    world.deploy("v2");
+    world.run_until(|world| world.present().contains(&successor));
+    leave_unscheduled(&mut world, &successor);
+    world.pod(&pod_name(0, 1)).requests = vec![("cpu".into(), 1.0)];
+    world.pod(&successor).requests = vec![("cpu".into(), successors_cpu)];
+    (1..600).find(|_| {
+        world.step();
+        world.status.rollout.as_ref().unwrap().cold_because.is_some()
+    })
+}
+
+#[test]
+fn on_a_full_cluster_a_rollout_goes_cold_once_no_node_is_coming() {
+    assert_eq!(patience_on_a_full_cluster(2, 1.0, false), Some(120));
+    assert_eq!(patience_on_a_full_cluster(2, 1.0, true), Some(480));
+}
+
+#[test]
+fn only_a_group_that_can_spare_a_pod_stops_one_for_a_larger_successor() {
+    assert_eq!(patience_on_a_full_cluster(2, 8.0, false), None);
+    assert_eq!(patience_on_a_full_cluster(4, 8.0, false), Some(120));
+}
+
+#[test]
+fn a_sidecar_that_cannot_be_called_is_reported_with_the_policy_to_apply() {
+    let mut world = World::loaded(1, warm());
+    world.assert_condition("SidecarsReachable", "True", "");
+    world.pod(&pod_name(0, 1)).heard.unreachable = Some((world.now, 19_742));
+    world.run(10);
+    world.assert_condition("SidecarsReachable", "False SidecarUnreachable", r#""ports":[{"port":19742}]"#);
 }

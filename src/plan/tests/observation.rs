@@ -13,6 +13,7 @@ impl<'a> Observation<'a> {
             additional_groups: &[], replicas_manager: None, workload: None, rival: None, freeze: None, refusal: None,
             abort: None, retry: None, differs_only_in_config: false, template_followed: None,
             earlier_topics: &[], most_nodes_are_lost: false, rival_budgets: &[], guests_need: None,
+            successor_events: Default::default(), sidecar_image: "",
         }
     }
 }

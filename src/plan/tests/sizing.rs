@@ -165,21 +165,3 @@ fn kafka_streams_is_sized_by_its_tasks_and_does_not_shrink_while_they_are_unknow
     world.run(60);
     assert_eq!(world.present().len(), 4);
 }
-
-#[test]
-fn one_record_that_was_seen_keeps_a_group_awake_where_a_possible_marker_does_not() {
-    let mut world = World::settled(1, json!({"scaling": {"minReplicas": 0, "sleep": {"afterSeconds": 5}}}));
-    world.distort = |snapshot| {
-        snapshot
-            .topics
-            .values_mut()
-            .flatten()
-            .for_each(|it| (it.commit, it.lag, it.has_record) = (Some(1), Some(1), true));
-    };
-    world.run(60);
-    assert_eq!(world.present().len(), 1);
-    world.distort =
-        |snapshot| snapshot.topics.values_mut().flatten().for_each(|it| (it.commit, it.lag) = (Some(1), Some(1)));
-    world.run(60);
-    assert_eq!(world.present().len(), 0);
-}

@@ -35,6 +35,7 @@ pub fn view(id: PodId, pod: &Pod, object: &Object) -> plan::Pod {
         uid: Some(id.to_string()),
         labels: Some(labels.into_iter().map(|(key, value)| (key.into(), value)).collect()),
         annotations: Some(annotations.map(|(key, value)| (key.into(), value)).collect()),
+        creation_timestamp: Some(time(object.created)),
         deletion_timestamp: object.deadline.map(time),
         ..ObjectMeta::default()
     };

@@ -43,6 +43,7 @@ impl fmt::Display for Call {
             Self::Act(Action::Stop { pod, .. }) => write!(f, "stop {pod}"),
             Self::Act(Action::Go { pod, .. }) => write!(f, "say go to {pod}"),
             Self::Act(Action::Create { pod, revision, .. }) => write!(f, "create {pod} of {revision}"),
+            Self::Act(other) => write!(f, "{other:?}"),
         }
     }
 }

@@ -99,6 +99,7 @@ impl World {
                 Some(seconds) => self.cluster.delete_within(Millis::from(*seconds) * SECOND, *id),
                 None => self.cluster.delete(*id),
             }),
+            Action::Commit { .. } | Action::DeleteClaims { .. } => unreachable!("no group here sleeps or has claims"),
             Action::Go { uid, .. } => uid.parse().ok().inspect(|id| self.cluster.say_go(*id)),
             Action::Create { pod, seat, revision } => {
                 let app = self.app(revision).clone();

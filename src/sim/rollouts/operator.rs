@@ -122,6 +122,7 @@ impl Operator {
                     uid: pod.clone(),
                     seat: *seat,
                     revision: revision.clone(),
+                    created: time(stage.now),
                     has_id: handover != Handover::Surge,
                     gate: (handover == Handover::Warm).then_some(Gate::Closed),
                     ..plan::Pod::default()
@@ -137,6 +138,7 @@ impl Operator {
                 members.iter().for_each(|member| stage.group.remove(member.id.parse().unwrap(), stage.now))
             }
             Action::Release { .. } => unreachable!("the group is classic"),
+            Action::Commit { .. } | Action::DeleteClaims { .. } => unreachable!("no group here sleeps or has claims"),
         }
     }
 }

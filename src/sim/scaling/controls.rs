@@ -80,14 +80,14 @@ fn whatever_keeps_resetting_the_replicas_is_not_fought() {
 fn an_outage_holds_the_size_or_raises_it_to_the_fallback() {
     for (scaling, pods, expected) in [
         (json!({"minReplicas": 0}), 3, vec![3]),
-        (json!({"minReplicas": 0}), 0, vec![0]),
+        (json!({"minReplicas": 0}), 0, vec![0, 1]),
         (json!({"fallback": {"replicas": 5}}), 3, vec![3, 5]),
         (json!({"fallback": {"replicas": 5}}), 8, vec![8]),
     ] {
         let (work, mut operator) = (up_and_down(), Operator::new(scaling));
         operator.kafka_down = true;
         let group = Group::new(&work, pods).play(&mut operator);
-        assert_eq!((group.steps(), group.sizes[55]), (expected, pods));
+        assert_eq!((group.steps(), group.sizes[55]), (expected, pods.max(1)));
         assert!(operator.condition("KafkaReadable").starts_with("False BrokerUnreachable"));
     }
 }
@@ -121,17 +121,16 @@ fn quiet_topic(records: i64) -> Work {
 fn an_empty_group_sleeps_and_one_record_wakes_it_even_across_a_restart() {
     for restart in [false, true] {
         let (work, mut operator) = (quiet_topic(1), Operator::new(json!({"minReplicas": 0, "targetLagSeconds": 30})));
-        let mut group = Group::new(&work, 0);
+        let mut group = Group::new(&work, 1);
         group.run(499, &mut operator);
-        assert_eq!(group.steps(), [0]);
-        assert!(operator.condition("SettingsMatch").starts_with("False SleepSkipsRecords"));
+        assert_eq!(group.steps(), [1, 0]);
         if restart {
             group.run(5, &mut 0);
             operator.restart();
         }
         group.run(3, &mut operator);
         assert_eq!(group.pods.len(), 1);
-        assert_eq!(group.play(&mut operator).steps(), [0, 1, 0]);
+        assert_eq!(group.play(&mut operator).steps(), [1, 0, 1, 0]);
     }
 }
 
@@ -162,8 +161,8 @@ fn a_batch_wakes_as_many_pods_as_it_needs_in_one_step() {
 }
 
 #[test]
-fn a_transactions_marker_keeps_no_group_awake() {
+fn a_lag_that_cannot_be_told_from_a_marker_keeps_a_pod() {
     let (work, mut operator) = (quiet_topic(1), Operator::new(json!({"minReplicas": 0})));
     operator.markers = 1;
-    assert_eq!(Group::new(&work, 1).play(&mut operator).steps(), [1, 0, 1, 0]);
+    assert_eq!(Group::new(&work, 1).play(&mut operator).steps(), [1]);
 }

@@ -153,3 +153,60 @@ fn a_proxy_that_drains_delays_neither_a_handover_nor_a_scale_in() {
     assert_eq!(app.scene.pods().len(), 4, "the old pods are still draining");
     std::fs::write(app.scene.directory.join("drained"), "").unwrap();
 }
+
+/// Waits until records are read from every partition by other pods than this one.
+fn await_taken_over(app: &App, old: &Pod) {
+    let since = app.last(Happening::Record, old);
+    eventually("other pods read every partition", || {
+        let journal = app.scene.journal();
+        let read = journal.of(Happening::Record).filter(|it| Some(it.at) > since && it.pod != old.name());
+        read.map(|it| it.partition).collect::<std::collections::BTreeSet<_>>().len() == super::app::PARTITIONS
+    });
+}
+
+#[test]
+fn long_an_app_that_hangs_on_sigterm_keeps_its_partitions_only_for_its_own_grace_period() {
+    let scene = Scene::new("hangs");
+    let apps = [(scene.neighbour("hangs-relay"), relay()), (scene, gate())].map(|(scene, spec)| {
+        App::start(scene, 2, merged(spec, json!({"rollout": {"maxHoldSeconds": 600}})), |template| {
+            template["spec"]["terminationGracePeriodSeconds"] = 15.into();
+            let env = template["spec"]["containers"][0]["env"].as_array_mut().unwrap();
+            env.push(json!({"name": "LAB_STOP_AFTER_FILE", "value": "/journal/exit"}));
+        })
+    });
+    let old = apps.each_ref().map(|app| app.await_working().0.remove(0));
+    apps.iter().zip(&old).for_each(|(app, old)| app.scene.try_evict(old).unwrap());
+    for (app, old) in apps.into_iter().zip(old) {
+        eventually("it is given up", || !app.scene.events_for("PodLost").is_empty());
+        await_taken_over(&app, &old);
+        assert!(app.last(Happening::Exited, &old).is_none() && app.scene.pod(old.name()).is_terminating());
+        std::fs::write(app.scene.directory.join("exit"), "").unwrap();
+        app.await_working();
+        app.assert_nothing_lost();
+    }
+}
+
+#[test]
+fn long_the_partitions_do_not_wait_for_a_successor_that_outlasts_the_hold() {
+    let spec = json!({"consumer": {"sessionTimeoutSeconds": 600}, "rollout": {"maxHoldSeconds": 30}});
+    let app = App::start(Scene::new("outlasted"), 2, merged(gate(), spec), |_| ());
+    let old = app.await_working().0.remove(0);
+    app.delay_starts(true);
+    app.scene.try_evict(&old).unwrap();
+    eventually("the hold is over", || app.last(Happening::Exited, &old));
+    within(PROMPTLY, "its member is removed", || !app.scene.events_for("MembersRemoved").is_empty());
+    await_taken_over(&app, &old);
+    app.delay_starts(false);
+    app.await_working();
+    app.assert_nothing_lost();
+}
+
+#[test]
+fn a_hold_can_be_turned_off() {
+    let app = App::start(Scene::new("no-hold"), 1, merged(gate(), json!({"rollout": {"maxHoldSeconds": 0}})), |_| ());
+    let holder = app.await_working().0.remove(0);
+    assert_eq!(holder.0["spec"]["terminationGracePeriodSeconds"], 30);
+    app.delay_starts(true);
+    delete(&app, &holder, &[]);
+    within(PROMPTLY, "it has closed, with no successor there", || app.last(Happening::Exited, &holder));
+}

@@ -4,4 +4,5 @@ mod app;
 mod holds;
 mod lost;
 mod neighbours;
+mod network;
 mod room;

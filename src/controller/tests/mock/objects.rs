@@ -17,8 +17,6 @@ pub struct Objects {
     stored: BTreeMap<(String, String), Value>,
     /// Every change, as its resource and its watch event. A resourceVersion is a position in this.
     pub log: Vec<(String, Value)>,
-    /// Whether the CRD is the first release's.
-    pub old_crd: bool,
     /// The server's own clock.
     pub origin: (Instant, Timestamp),
     namespace: String,
@@ -27,7 +25,7 @@ pub struct Objects {
 impl Objects {
     pub fn new(namespace: String) -> Self {
         let origin = (Instant::now(), Timestamp::now());
-        Self { stored: BTreeMap::new(), log: Vec::new(), old_crd: false, origin, namespace }
+        Self { stored: BTreeMap::new(), log: Vec::new(), origin, namespace }
     }
 
     pub fn now(&self) -> Timestamp {
@@ -68,11 +66,6 @@ impl Objects {
         ["uid", "resourceVersion"].iter().all(holds).then_some(()).ok_or(STALE)?;
         let mut after = before.clone();
         change(&mut after);
-        if self.old_crd && resource == "consumergroups" {
-            merge(&mut after, &json!({"status": {"rollout": null, "targetReplicas": null}}));
-            let seats = after.pointer_mut("/status/seats").and_then(Value::as_array_mut);
-            seats.into_iter().flatten().for_each(|seat| merge(seat, &json!({"id": null, "canary": null})));
-        }
         if after["spec"] != before["spec"] {
             after["metadata"]["generation"] = json!(before["metadata"]["generation"].as_i64().unwrap() + 1);
         }

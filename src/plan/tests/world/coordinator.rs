@@ -1,6 +1,6 @@
 //! The world's group, and the snapshots of it.
 
-use super::{NEVER_COMMITS, NEVER_JOINS, Process, READS_EXTRA_TOPIC, SHARES_ID, World};
+use super::{Log, NEVER_COMMITS, NEVER_JOINS, Process, READS_EXTRA_TOPIC, SHARES_ID, World};
 use crate::group::{
     lag::PartitionLag,
     names::Protocol,
@@ -83,6 +83,17 @@ impl World {
     }
 
     pub(super) fn commit(&mut self) {
+        let alive =
+            self.members.iter().filter(|member| self.processes.iter().any(|it| it.members.contains(&member.id)));
+        let read: Vec<_> = alive.flat_map(|member| member.assignment.values().flatten()).collect();
+        for (number, log) in (0..).zip(&mut self.logs) {
+            let resumed = log.commit.filter(|commit| (log.start..=log.end).contains(commit));
+            let position = read.contains(&&number).then(|| log.position.or(resumed).unwrap_or(log.end));
+            if let Some(from) = position.filter(|from| *from < log.end) {
+                (log.handled, log.commit) = (log.handled + log.end - from, Some(log.end));
+            }
+            log.position = position.map(|_| log.end);
+        }
         for process in
             self.processes.iter().filter(|process| self.under_load && self.images[&process.pod] != NEVER_COMMITS)
         {
@@ -119,6 +130,10 @@ impl World {
 
     fn read(&self) -> Snapshot {
         let partition = |number: usize| {
+            if let Some(&Log { start, end, commit, .. }) = self.logs.get(number) {
+                let lag = Some(commit.map_or(0, |commit| end - commit.max(start)));
+                return PartitionLag { start: Some(start), end: Some(end), commit, lag, ..PartitionLag::default() };
+            }
             let commit = self.commits.get(&(number as i32)).copied();
             let lag = if self.under_load { 5 + self.now.as_second() - commit.unwrap_or(0) } else { 0 };
             PartitionLag { commit, start: Some(0), lag: Some(lag), ..PartitionLag::default() }

@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::{CRASHES, IGNORES_ID, MISSING_IMAGE, NEEDS_PARTITION, Process, World};
 use crate::{
     group::names::Protocol,
-    plan::{Gate, Life},
+    plan::{Gate, Life, SidecarStart},
 };
 
 impl World {
@@ -50,6 +50,13 @@ impl World {
         let mut closed = Vec::new();
         for pod in self.pods.iter_mut().filter(|pod| !pod.gone && !self.frozen.contains(&pod.name)) {
             let image = self.images[&pod.name].as_str();
+            if let Some(sidecar) = pod.sidecar.as_mut().filter(|_| pod.deadline.is_none()) {
+                if sidecar.image == MISSING_IMAGE {
+                    (sidecar.start, pod.life) = (SidecarStart::CannotPull, Life::Blocked("ErrImagePull".into()));
+                    continue;
+                }
+                sidecar.start = SidecarStart::Started;
+            }
             match pod.life {
                 _ if pod.deadline.is_some() => {
                     pod.last_exit = pod.running_since().map(|_| self.now).or(pod.last_exit);

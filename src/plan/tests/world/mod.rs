@@ -19,8 +19,8 @@ use crate::{
         snapshot::{Member, Snapshot, State},
     },
     plan::{
-        Action, AdditionalGroup, Fallback, Gate, Memory, Note, Observation, Outcome, Pod, Reason, Refusal, Size,
-        Workload, most_nodes_are_lost, plan, stable_revision,
+        Action, AdditionalGroup, Fallback, Gate, Memory, Note, Observation, Outcome, Pod, Reason, Refusal,
+        SidecarImage, SidecarStart, Size, SuccessorEvents, Workload, most_nodes_are_lost, plan, stable_revision,
     },
     render,
 };
@@ -36,6 +36,8 @@ pub const IGNORES_ID: &str = "ignores-its-id";
 pub const SHARES_ID: &str = "shares-its-id";
 pub const READS_EXTRA_TOPIC: &str = "also-reads-extra";
 
+pub const SIDECAR: &str = "evenkeel";
+
 pub const HANDOVERS: [&str; 3] = ["Warm", "Cold", "Surge"];
 
 pub struct Process {
@@ -44,7 +46,22 @@ pub struct Process {
     members: Vec<String>,
 }
 
+/// A partition, and an app that starts at its end unless there is a commit.
+#[derive(Clone, Copy, Default)]
+pub struct Log {
+    pub start: i64,
+    pub end: i64,
+    pub commit: Option<i64>,
+    /// Of the member that has it.
+    pub position: Option<i64>,
+    pub handled: i64,
+}
+
 pub struct World {
+    /// The partitions' own offsets, for a test that counts records.
+    pub logs: Vec<Log>,
+    pub successor_events: SuccessorEvents,
+    pub sidecar_image: &'static str,
     pub spec: Value,
     pub status: Status,
     pub pods: Vec<Pod>,
@@ -153,6 +170,9 @@ impl World {
             forced: false,
             retry: None,
             config_stamp: None,
+            logs: Vec::new(),
+            successor_events: SuccessorEvents::default(),
+            sidecar_image: SIDECAR,
             deleted: false,
             refusal: None,
             freeze: None,
@@ -306,6 +326,8 @@ impl World {
             template_followed: None,
             orphans: &[],
             rival_budgets: &[],
+            successor_events: self.successor_events,
+            sidecar_image: self.sidecar_image,
             most_nodes_are_lost: most_nodes_are_lost(&pods, self.now),
             has_turn: self.has_turn,
             first_unused_seat: self.first_unused_seat,
@@ -334,7 +356,7 @@ impl World {
         self.status =
             Status { observed_generation: Some(1), ..render::status("orders", 1, &observation, &plan, self.now) };
         (self.has_turn, self.first_unused_seat) = (plan.wants_turn && self.has_turns, plan.next_seat);
-        self.memory.keep(plan.decided, &plan.seats);
+        self.memory.keep(plan.decided.clone(), &plan.seats);
         if let Some(replicas) = plan.set_replicas {
             (self.spec["replicas"], self.replicas_manager) = (replicas.into(), None);
         }
@@ -344,6 +366,12 @@ impl World {
             let outcome = refusal.or((self.fault)(action)).unwrap_or(Outcome::Done);
             if outcome == Outcome::Done {
                 self.perform(action);
+                if let Action::Create { pod, revision, .. } = action {
+                    let image = plan.sidecar_image(self.sidecar_image, revision).into();
+                    let pod = self.pod(pod);
+                    let has_sidecar = pod.gate.is_some() || pod.has_relay;
+                    pod.sidecar = has_sidecar.then_some(SidecarImage { image, start: SidecarStart::Pending });
+                }
             }
             self.memory.record(action, &outcome, self.now);
         }
@@ -383,6 +411,7 @@ impl World {
                 assert_eq!(user, None, "{pod} was given claims that are in use");
                 self.pods.push(Pod {
                     volume,
+                    created: self.now,
                     name: pod.clone(),
                     uid: pod.clone(),
                     seat: *seat,
@@ -403,7 +432,15 @@ impl World {
                     .filter(|listed| listed.id == member.id)
                     .for_each(|listed| listed.released = true);
             }
-            Action::Remove { group: Some(_), .. } => {}
+            Action::Commit { commits, .. } if self.members.is_empty() => {
+                commits.iter().for_each(|it| self.logs[it.partition as usize].commit = Some(it.offset));
+            }
+            Action::DeleteClaims { volumes } => {
+                assert!(volumes.iter().all(|it| self.status.is_deleting_volume(*it)), "the deletion is not stored");
+                let is_mounted = |pod: &Pod| volumes.iter().any(|volume| pod.uses_volume(*volume));
+                assert!(!self.pods.iter().any(is_mounted), "a claim in use was deleted");
+            }
+            Action::Commit { .. } | Action::Remove { group: Some(_), .. } => {}
             Action::Remove { members, .. } => {
                 members.iter().for_each(|member| self.assert_dead(member));
                 self.members.retain(|listed| !members.iter().any(|member| member.id == listed.id));

@@ -1,0 +1,72 @@
+//! Which image a new pod's sidecar comes from.
+//!
+//! An upgrade of the operator may name an image that a group's pods cannot pull. So a group keeps the image that last
+//! started in it, and only a new revision's first pods try the operator's: a holder still runs while they do.
+
+use jiff::Timestamp;
+
+use super::pods::replace;
+use crate::api::{FailedImage, ReplaceReason, SidecarStatus};
+use crate::plan::model::deadlines::{KNOWN_IMAGE_FAILS, NEW_IMAGE_FAILS};
+use crate::plan::model::{Observation, Pod, Reason, SidecarStart, passed};
+use crate::plan::seat::{Event, Proposal, Seats};
+
+/// `None` until a sidecar has started in the group.
+pub fn follow(observation: &Observation, now: Timestamp) -> Option<SidecarStatus> {
+    let stored = observation.status.sidecar.as_deref();
+    let pods = || observation.pods.iter().filter(|pod| pod.is_present());
+    let started = pods().filter_map(|pod| Some((pod.created, pod.sidecar.as_ref()?)));
+    // A pod that was made before the last change says nothing new.
+    let is_news = |created, image: &str| stored.is_none_or(|it| it.image != image && created >= it.since);
+    let started = started.filter(|(created, it)| it.start == SidecarStart::Started && is_news(*created, &it.image));
+    let mut status = match started.max_by_key(|(created, _)| *created) {
+        Some((_, sidecar)) => SidecarStatus { image: sidecar.image.clone(), since: now, failed: None },
+        None => stored?.clone(),
+    };
+    let revision = observation.revision.unwrap_or_default();
+    status.failed.take_if(|failed| failed.revision != revision || status.image == observation.sidecar_image);
+    let failing = pods().filter(|pod| has_failed(pod, &status, now)).max_by_key(|pod| pod.created);
+    if let Some(sidecar) = failing.and_then(|pod| pod.sidecar.as_ref()) {
+        status.failed = Some(FailedImage { image: sidecar.image.clone(), revision: revision.into() });
+    }
+    Some(status)
+}
+
+/// An image that has started here crashes for the pod's settings, and another would do no better.
+fn has_failed(pod: &Pod, status: &SidecarStatus, now: Timestamp) -> bool {
+    pod.sidecar.as_ref().is_some_and(|sidecar| match (sidecar.start, sidecar.image == status.image) {
+        (SidecarStart::CannotPull, true) => passed(pod.created, KNOWN_IMAGE_FAILS, now),
+        (SidecarStart::CannotPull | SidecarStart::Crashes, false) => passed(pod.created, NEW_IMAGE_FAILS, now),
+        _ => false,
+    })
+}
+
+/// `own` is the operator's image. `is_trial` is for a pod of a revision that has yet to prove itself.
+pub fn choose<'a>(status: Option<&'a SidecarStatus>, own: &'a str, is_trial: bool) -> &'a str {
+    let Some(SidecarStatus { image: known, failed, .. }) = status else { return own };
+    let (first, second) = if is_trial { (own, known.as_str()) } else { (known.as_str(), own) };
+    if failed.as_ref().is_some_and(|failed| failed.image == first) { second } else { first }
+}
+
+/// Replaces the pods whose sidecar does not start, if the next would get another image.
+pub fn replace_failed(seats: &Seats, status: Option<&SidecarStatus>) -> Vec<Proposal> {
+    let why = |pod: &Pod| {
+        let is_trial = pod.revision == seats.revision() && !seats.is_proved();
+        let (image, next) = (&pod.sidecar.as_ref()?.image, choose(status, seats.observation.sidecar_image, is_trial));
+        let is_due = pod.is_present() && has_failed(pod, status?, seats.now) && image != next;
+        is_due.then(|| format!("its sidecar's image {image} cannot be pulled or started, so the next pod gets {next}"))
+    };
+    let mut proposals = Vec::new();
+    for seat in seats.iter() {
+        if let Some((pod, why)) = seats.successor_pod(seat).and_then(|pod| Some((pod, why(pod)?))) {
+            proposals.push(Event::StartSuccessor(pod.revision.clone(), seats.now).to(seat));
+            proposals.push(Proposal::Note(Reason::PodFailing, format!("Replacing waiting pod {}: {why}", pod.name)));
+        }
+        if seat.is_in_use()
+            && let Some(why) = seats.pod(seat).and_then(why)
+        {
+            proposals.extend(replace(seat, ReplaceReason::Unhealthy, &why));
+        }
+    }
+    proposals
+}
