@@ -139,7 +139,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     tokio::select! {
         served = views => served?,
-        served = telemetry::serve(listener, metrics, operator.health.clone(), operator.viewers.clone(), operator.readiness()) => served.context("the HTTP server failed")?,
+        served = telemetry::serve(listener, metrics, operator.health.clone(), operator.readiness()) => served.context("the HTTP server failed")?,
         () = controller::run(operator.clone(), shutdown) => tracing::info!("stopped"),
     }
     Ok(())

@@ -18,13 +18,12 @@ pub async fn serve(
     listener: TcpListener,
     metrics: Arc<Metrics>,
     health: Arc<Health>,
-    viewers: Viewers,
     ready: watch::Receiver<bool>,
 ) -> std::io::Result<()> {
-    axum::serve(listener, routes(metrics, health, viewers, ready)).await
+    axum::serve(listener, routes(metrics, health, ready)).await
 }
 
-fn routes(metrics: Arc<Metrics>, health: Arc<Health>, viewers: Viewers, ready: watch::Receiver<bool>) -> Router {
+fn routes(metrics: Arc<Metrics>, health: Arc<Health>, ready: watch::Receiver<bool>) -> Router {
     let scrape = move || async move {
         let pieces = metrics.pieces().map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()));
         let body = pieces.map(|pieces| Body::from_stream(stream::iter(pieces.map(Ok::<_, Infallible>))));
@@ -40,11 +39,7 @@ fn routes(metrics: Arc<Metrics>, health: Arc<Health>, viewers: Viewers, ready: w
     let liveness = move || async move {
         health.fault().map_or(Ok("ok\n"), |fault| Err((StatusCode::SERVICE_UNAVAILABLE, fault + "\n")))
     };
-    Router::new()
-        .route("/metrics", get(scrape))
-        .route("/healthz", get(liveness))
-        .route("/readyz", get(readiness))
-        .merge(view_routes(viewers))
+    Router::new().route("/metrics", get(scrape)).route("/healthz", get(liveness)).route("/readyz", get(readiness))
 }
 
 /// A port that shows a group only to those who know its UID, and so can be open to every tenant.
@@ -70,11 +65,21 @@ mod tests {
 
     use super::*;
 
+    #[tokio::test]
+    async fn the_port_of_the_metrics_shows_no_group() {
+        let routes = routes(Arc::new(Metrics::new().unwrap()), Arc::default(), watch::channel(true).1);
+        // A route that exists refuses another method with 405.
+        let status = async |routes: Router| {
+            routes.oneshot(Request::post("/groups/uid").body(Body::empty()).unwrap()).await.unwrap().status()
+        };
+        assert_eq!(status(view_routes(Viewers::default())).await, StatusCode::METHOD_NOT_ALLOWED);
+        assert_eq!(status(routes).await, StatusCode::NOT_FOUND);
+    }
+
     #[tokio::test(start_paused = true)]
     async fn the_liveness_probe_follows_health() {
         let health = Arc::new(Health::default());
-        let routes =
-            routes(Arc::new(Metrics::new().unwrap()), health.clone(), Viewers::default(), watch::channel(true).1);
+        let routes = routes(Arc::new(Metrics::new().unwrap()), health.clone(), watch::channel(true).1);
         let probe = async || {
             routes.clone().oneshot(Request::get("/healthz").body(Body::empty()).unwrap()).await.unwrap().status()
         };
