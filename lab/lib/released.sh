@@ -1,6 +1,6 @@
 # The last release, built from this repository's history by its own Makefile.
 
-RELEASED_COMMIT=d6652ab6ff9abe423d0b70e1c5e55f40a925a5e6
+RELEASED_COMMIT=7c05197def1fdebc4e47ab60010c557794c5d9ef
 RELEASED=$LAB_HOME/releases/$RELEASED_COMMIT
 
 compile_released() {

@@ -5,11 +5,14 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::harness::command::{Process, Run, kubectl, lab, repository};
+use crate::harness::journal::Happening;
 use crate::harness::objects::{Pod, items};
 use crate::harness::resource::merged;
 use crate::harness::topic::Topic;
+use crate::harness::volumes::mount_state;
 use crate::harness::wait::throughout;
 use crate::harness::{Client, Scene, ensure, eventually, operator};
+use crate::surface::list::recording;
 
 const RELEASED_IMAGE: &str = "localhost/evenkeel:released";
 const PRESENT_IMAGE: &str = "localhost/evenkeel:dev";
@@ -18,12 +21,34 @@ const PARTITIONS: usize = 6;
 /// Longer than a new leader waits before it acts on what it finds.
 const WATCH: Duration = Duration::from_secs(30);
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Gate,
+    Relay,
+    Cold,
+    Surge,
+    /// With the gate.
+    TemplateRef,
+    /// With a Cold handover.
+    Claims,
+}
+
+impl Kind {
+    fn handover(self) -> &'static str {
+        match self {
+            Self::Gate | Self::Relay | Self::TemplateRef => "Warm",
+            Self::Cold | Self::Claims => "Cold",
+            Self::Surge => "Surge",
+        }
+    }
+}
+
 /// A group that the released operator made.
 struct Group {
     scene: Scene,
     topic: Topic,
     load: Process,
-    handover: &'static str,
+    kind: Kind,
     size: usize,
 }
 
@@ -34,18 +59,72 @@ struct State {
     pods: Vec<Value>,
     rebalances: usize,
     revision: Value,
-    stored_revisions: String,
+    /// The UIDs of its stored revisions and its claims.
+    stored: String,
 }
 
 impl Group {
-    fn start(first: &Scene, handover: &'static str, size: usize, variables: &[(&str, &str)]) -> Self {
-        let scene = first.neighbour(&format!("upgrade-{}", handover.to_lowercase()));
+    fn start(first: &Scene, kind: Kind, size: usize, variables: &[(&str, &str)]) -> Self {
+        let scene = first.neighbour(&format!("upgrade-{kind:?}").to_lowercase());
         let topic = scene.topic("orders", PARTITIONS as u32);
         let mut template = scene.template(Client::Librdkafka, variables);
         template["spec"]["terminationGracePeriodSeconds"] = 600.into();
-        let (scaling, rollout) = (json!({"maxReplicas": size}), json!({"handover": handover, "batchSize": 1}));
-        scene.run_on(&topic, json!({"scaling": scaling, "rollout": rollout, "template": template}));
-        Self { load: topic.produce_steadily(2), scene, topic, handover, size }
+        let mut spec = json!({
+            "topics": [topic.name], "consumer": {"assignor": "CooperativeSticky"}, "scaling": {"maxReplicas": size},
+            "rollout": {"handover": kind.handover(), "batchSize": 1},
+        });
+        if kind == Kind::Relay {
+            spec["consumer"]["relay"] = json!({});
+        }
+        if kind == Kind::Claims {
+            spec["volumeClaimTemplates"] = scene.offer_volumes(size);
+            mount_state(&mut template);
+        }
+        if kind == Kind::TemplateRef {
+            let labels = json!({"app": "orders"});
+            template["metadata"] = json!({"labels": labels});
+            let source = json!({"replicas": 0, "selector": {"matchLabels": labels}, "template": template});
+            scene.apply_object("apps/v1", "Deployment", "orders", source);
+            spec["templateRef"] = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "orders"});
+        } else {
+            spec["template"] = template;
+        }
+        scene.apply(spec);
+        Self { load: topic.produce_steadily(2), scene, topic, kind, size }
+    }
+
+    fn roll(&self) {
+        if self.kind == Kind::TemplateRef {
+            self.change_deployment(&["set", "env", "deployment/orders", "BUILD=2"]);
+        } else {
+            self.scene.roll();
+        }
+    }
+
+    fn return_to_first_revision(&self) {
+        if self.kind == Kind::TemplateRef {
+            self.change_deployment(&["rollout", "undo", "deployment/orders"]);
+        } else {
+            self.scene.evenkeel(&["rollout", "undo", &self.scene.name, "--to-revision=1"]).run();
+        }
+    }
+
+    /// The resource's generation stays, so only its revision shows that the operator has seen the change.
+    fn change_deployment(&self, command: &[&str]) {
+        let before = self.state().revision;
+        self.scene.kubectl(command).run();
+        eventually("the operator follows the Deployment", || self.state().revision != before);
+    }
+
+    /// Evicts a pod, and sees that it worked until its successor had started.
+    fn assert_warm_eviction(&self) {
+        let before = self.await_working();
+        self.scene.try_evict(&before[0]).unwrap();
+        eventually("the evicted pod is gone", || self.scene.pods().iter().all(|pod| pod.uid() != before[0].uid()));
+        let successor = self.await_working().into_iter().find(|pod| pod.seat() == before[0].seat()).unwrap();
+        let journal = self.scene.journal();
+        let last = |event, pod: &Pod| journal.of(event).rfind(|entry| entry.pod == pod.name()).unwrap().at;
+        assert!(last(Happening::Started, &successor) < last(Happening::Revoked, &before[0]), "{:?}", self.kind);
     }
 
     #[track_caller]
@@ -64,9 +143,9 @@ impl Group {
             pods: self.scene.pods().iter().map(pod).collect(),
             rebalances: self.scene.group.rebalances(),
             revision: self.scene.resource()["status"]["revision"].take(),
-            stored_revisions: self
+            stored: self
                 .scene
-                .kubectl(&["get", "controllerrevisions", "-ojsonpath={.items[*].metadata.uid}"])
+                .kubectl(&["get", "controllerrevisions,pvc", "-ojsonpath={.items[*].metadata.uid}"])
                 .run(),
         }
     }
@@ -78,7 +157,7 @@ impl Group {
         let first = eventually("the first holder is being stopped", stopping);
         self.let_exit(&first);
         eventually("the second is being stopped", || stopping().is_some_and(|pod| pod.uid() != first.uid()));
-        if self.handover == "Warm" {
+        if self.kind.handover() == "Warm" {
             self.scene.await_waiting_successor();
         }
         eventually("all its pods have started", || {
@@ -91,9 +170,11 @@ impl Group {
     }
 
     #[track_caller]
-    fn assert_gates_are(&self, image: &str) {
-        for pod in self.scene.pods().iter().filter(|_| self.handover == "Warm") {
-            assert_eq!(pod.0["spec"]["initContainers"][0]["image"], image);
+    fn assert_sidecars_are(&self, image: &str) {
+        if self.kind.handover() == "Warm" {
+            for pod in self.scene.pods() {
+                assert_eq!(pod.0["spec"]["initContainers"][0]["image"], image, "{}", pod.name());
+            }
         }
     }
 }
@@ -122,14 +203,15 @@ fn an_upgrade_from_the_last_release_disturbs_no_group_and_keeps_its_history() {
     let first = Scene::alone("upgrade");
     lab(&["deploy-released"]).run();
     assert_operator_is(RELEASED_IMAGE);
-    let resting = ["Warm", "Cold", "Surge"].map(|handover| Group::start(&first, handover, 2, &[]));
-    let rolling = ["Warm", "Cold"].map(|handover| Group::start(&first, handover, 3, &EXITS_WHEN_TOLD));
+    let kinds = [Kind::Gate, Kind::Relay, Kind::TemplateRef, Kind::Claims, Kind::Surge];
+    let resting = kinds.map(|kind| Group::start(&first, kind, 2, &[]));
+    let rolling = [Kind::Gate, Kind::Cold].map(|kind| Group::start(&first, kind, 3, &EXITS_WHEN_TOLD));
     let groups: Vec<_> = resting.iter().chain(&rolling).collect();
     let first_pods: Vec<_> = groups.iter().map(|group| group.await_working()).collect();
     let rebalances: Vec<_> = groups.iter().map(|group| group.scene.group.rebalances()).collect();
     assert!(!rebalances.contains(&0), "the broker's log shows no rebalance at all");
     rolling.iter().for_each(Group::roll_half_way);
-    groups.iter().for_each(|group| group.assert_gates_are(RELEASED_IMAGE));
+    groups.iter().for_each(|group| group.assert_sidecars_are(RELEASED_IMAGE));
 
     let before: Vec<_> = groups.iter().map(|group| group.state()).collect();
     let is_untouched = |count: usize| {
@@ -153,17 +235,26 @@ fn an_upgrade_from_the_last_release_disturbs_no_group_and_keeps_its_history() {
     }
     is_untouched(resting.len()).unwrap();
 
-    groups.iter().for_each(|group| group.scene.roll());
+    // A group keeps its sidecar's image until its next rollout, so this operator drives the released sidecars.
+    for group in resting.iter().filter(|group| matches!(group.kind, Kind::Gate | Kind::Relay)) {
+        group.assert_warm_eviction();
+        group.assert_sidecars_are(RELEASED_IMAGE);
+    }
+
+    groups.iter().for_each(|group| group.roll());
     for group in &groups {
         group.await_working();
-        group.assert_gates_are(PRESENT_IMAGE);
-        group.scene.evenkeel(&["rollout", "undo", &group.scene.name, "--to-revision=1"]).run();
+        group.assert_sidecars_are(PRESENT_IMAGE);
+        group.return_to_first_revision();
     }
     for ((group, first_pods), rebalances) in groups.iter().zip(first_pods).zip(rebalances) {
         let pods = group.await_working();
         assert!(pods.iter().all(|pod| pod.revision() == first_pods[0].revision()), "{pods:?}");
         assert_eq!(group.scene.events_for("SeatsRebuilt"), [""; 0], "the stored seats were not understood");
-        if group.handover != "Surge" {
+        if group.kind == Kind::Claims {
+            assert!(pods.iter().map(Pod::claim).eq(first_pods.iter().map(Pod::claim)), "{pods:?}");
+        }
+        if group.kind != Kind::Surge {
             assert_eq!(group.scene.group.rebalances(), rebalances, "{:#?}", group.scene.group.log_lines());
         }
     }
@@ -178,23 +269,40 @@ fn an_upgrade_from_the_last_release_disturbs_no_group_and_keeps_its_history() {
 fn record_what_the_release_stores() {
     let large = Scene::new("large");
     assert_operator_is(RELEASED_IMAGE);
-    let rolling = Group::start(&large, "Warm", 3, &EXITS_WHEN_TOLD);
-    rolling.await_working();
+    let rolling = Group::start(&large, Kind::Gate, 3, &EXITS_WHEN_TOLD);
+    let [relay, claims, template_ref, rolled_back] =
+        [Kind::Relay, Kind::Claims, Kind::TemplateRef, Kind::Gate].map(|kind| Group::start(&large, kind, 2, &[]));
+    for group in [&rolling, &relay, &claims, &template_ref, &rolled_back] {
+        group.await_working();
+    }
+    rolled_back.scene.patch(rolled_back.scene.with_variables(&[("LAB_CRASH_ON_RECORD", "1")]));
+    rolled_back.scene.await_message("Stalled", "True", "RolloutAborted", "is back");
+    eventually("only the stable revision has pods", || {
+        let (pods, stable) = (rolled_back.scene.pods(), rolled_back.scene.resource()["status"]["goodRevision"].take());
+        pods.len() == rolled_back.size && pods.iter().all(|pod| pod.is_ready() && pod.revision() == stable)
+    });
     rolling.roll_half_way();
     // Enough seats to be packed, for pods that no node takes.
     let template = json!({"spec": {"nodeSelector": {"no": "such"}}});
     large.run_on(&large.topic("orders", 101), json!({"template": template, "scaling": {"maxReplicas": 101}}));
     eventually("its seats are packed", || large.resource()["status"]["packedSeats"].is_string());
 
-    let get = |scene: &Scene, kind| scene.kubectl(&["get", kind, "--output=json"]).json()["items"].take();
+    let objects = |Group { scene, .. }: &Group| {
+        let get = |kind| scene.kubectl(&["get", kind, "--output=json"]).json()["items"].take();
+        json!({"resource": scene.resource(), "revisions": get("controllerrevisions"), "pods": get("pods"), "claims": get("pvc")})
+    };
     let stored = json!({
-        "rolling": rolling.scene.resource(),
-        "revisions": get(&rolling.scene, "controllerrevisions"),
-        "pods": get(&rolling.scene, "pods"),
-        "large": large.resource(),
+        "rolling": objects(&rolling),
+        "relay": objects(&relay),
+        "claims": objects(&claims),
+        "templateRef": objects(&template_ref),
+        "rolledBack": objects(&rolled_back),
+        "large": {"resource": large.resource()},
     });
+    let commit = recording().unwrap().file_name().unwrap().to_str().unwrap()[..7].to_owned();
     // The journal's directory is part of the revisions' hashes, so it stays as it is.
-    std::fs::write(repository().join("tests/released/stored.yaml"), serde_yaml::to_string(&stored).unwrap()).unwrap();
+    let file = repository().join(format!("tests/released/stored/{commit}.yaml"));
+    std::fs::write(file, serde_yaml::to_string(&stored).unwrap()).unwrap();
     rolling.scene.pods().iter().for_each(|pod| rolling.let_exit(pod));
 }
 

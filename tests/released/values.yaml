@@ -1,7 +1,7 @@
 # For each value of the released chart, a setting that must change what it renders with all monitoring on and no CRD.
 image: {repository: example.com/evenkeel, tag: "1", pullPolicy: Always}
 imagePullSecrets: [{name: registry}]
-gate: {image: "example.com/gate:1", resources: {limits: {memory: 16Mi}}}
+gate: {image: "example.com/gate:1", hold: false, resources: {limits: {memory: 16Mi}}}
 replicaCount: 3
 watchNamespace: shop
 selector: shard=a
@@ -9,6 +9,11 @@ scalableApiGroups: [apps]
 allowedBrokers: ["*.example.com:9093"]
 allowedTokenServers: [login.example.com]
 awsRoles: {shop: ["arn:aws:iam::111122223333:role/shop"]}
+googleServiceAccounts: {shop: [shop@example.iam.gserviceaccount.com]}
+oauthClients: {shop: [{clientId: shop, tokenUrl: "https://login.example.com/token"}]}
+projectedTokenAudience: example
+missingRights: Deny
+groupViewers: [{kind: Group, name: tenants}]
 statusViewers: [{kind: Group, name: developers}]
 monitoring:
   serviceMonitor: {enabled: false, interval: 10s, labels: {team: a}}

@@ -46,18 +46,25 @@ fn describe_schema(root: &Value, schema: &Value, path: &str, facts: &mut Facts) 
     }
 }
 
-#[test]
-fn the_resource_keeps_its_fields() {
-    let crd: Value = serde_yaml::from_str(&program(binary(), &["crd"]).run()).unwrap();
+fn describe_crd(command: &[&str]) -> Facts {
+    let crd: Value = serde_yaml::from_str(&program(binary(), command).run()).unwrap();
     let (names, mut facts) = (&crd["spec"]["names"], Facts::new());
     let aliases = items(&names["shortNames"]).chain([&names["kind"], &crd["metadata"]["name"]]);
     facts.extend(aliases.map(|name| format!("{} is a name", name.as_str().unwrap())));
     for version in items(&crd["spec"]["versions"]).filter(|version| version["served"] == true) {
         let (name, schema) = (version["name"].as_str().unwrap(), &version["schema"]["openAPIV3Schema"]);
-        facts.extend(version["subresources"].as_object().unwrap().keys().map(|it| format!("{name} serves {it}")));
+        facts.extend(
+            version["subresources"].as_object().into_iter().flatten().map(|(it, _)| format!("{name} serves {it}")),
+        );
         describe_schema(schema, schema, name, &mut facts);
     }
-    assert_keeps("resource", &facts);
+    facts
+}
+
+#[test]
+fn the_resources_keep_their_fields() {
+    assert_keeps("resource", &describe_crd(&["crd"]));
+    assert_keeps("connection", &describe_crd(&["crd", "--connection"]));
 }
 
 fn describe_command(words: &[&str], facts: &mut Facts) {
@@ -120,6 +127,10 @@ fn the_chart_keeps_its_values_and_each_takes_effect() {
     let mut base = defaults.clone();
     base["crds"]["install"] = json!(false);
     base["monitoring"].as_object_mut().unwrap().values_mut().for_each(|part| part["enabled"] = json!(true));
+    // Some values are allowed, or show, only beside these.
+    base["allowedBrokers"] = json!(["kafka"]);
+    base["oauthClients"] = json!({"base": [{"clientId": "base", "tokenUrl": "https://example.com/token"}]});
+    base["missingRights"] = json!("Allow");
     let usual = render(&base);
     for pointer in each_value(&defaults, "") {
         let Some(other) = changed.pointer(&pointer) else { continue };

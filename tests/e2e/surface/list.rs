@@ -11,8 +11,14 @@ use crate::harness::ensure;
 /// and a released subject may gain none. All other facts must stay.
 pub type Facts = BTreeSet<String>;
 
+/// What this release breaks on purpose, by list. CHANGELOG.md gives the upgrade step for each.
+const BROKEN_ON_PURPOSE: &[(&str, &str)] = &[
+    ("chart", "no longer: values.gate.hold takes effect"),
+    ("commands", "no longer: evenkeel run --no-hold is a flag"),
+];
+
 /// The release's directory, while its lists are being written.
-fn recording() -> Option<PathBuf> {
+pub fn recording() -> Option<PathBuf> {
     std::env::var_os("RECORD_RELEASED").map(Into::into)
 }
 
@@ -40,7 +46,13 @@ pub fn keeps(list: &str, present: &Facts) -> Result<(), String> {
     }
     let released: Facts = fs::read_to_string(file).unwrap().lines().map(Into::into).collect();
     assert!(!released.is_empty(), "the list of {list} is empty");
-    let breaks = breaks(&released, present);
+    let mut breaks = breaks(&released, present);
+    if recording().is_none() {
+        for (_, intended) in BROKEN_ON_PURPOSE.iter().filter(|(name, _)| *name == list) {
+            ensure(breaks.iter().any(|it| it == intended), format!("BROKEN_ON_PURPOSE lists no break: {intended}"))?;
+            breaks.retain(|it| it != intended);
+        }
+    }
     ensure(breaks.is_empty(), format!("the released {list} would break:\n{}", breaks.join("\n")))
 }
 

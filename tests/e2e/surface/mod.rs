@@ -3,5 +3,5 @@
 //! release itself, to write the lists.
 
 mod declared;
-mod list;
+pub mod list;
 mod running;

@@ -34,6 +34,7 @@ fn pods_keep_their_variables_labels_and_annotations() {
         "maxPollIntervalSeconds": 60, "maxPollRecords": 10,
     }});
     let kip_848 = json!({"topicPattern": topic.name, "consumer": {"protocol": "Consumer", "assignor": "Uniform"}});
+    let relayed = json!({"topics": [topic.name], "consumer": {"relay": {}}});
     // No node takes these pods, so they cost next to nothing.
     let template = json!({"spec": {"nodeSelector": {"no": "such"}, "containers": [{"name": "app", "image": "none"}]}});
     let one_member = json!({"consumer": {"membersPerPod": 1}});
@@ -42,6 +43,8 @@ fn pods_keep_their_variables_labels_and_annotations() {
         (None, "Warm", "classic", &classic),
         (None, "Cold", "classic", &classic),
         (None, "Surge", "kip-848", &kip_848),
+        (None, "Warm", "relay", &relayed),
+        (Some("SpringBoot"), "Warm", "relay", &relayed),
         (Some("SpringBoot"), "Warm", "classic", &classic),
         (Some("SpringBoot"), "Cold", "kip-848", &kip_848),
         (Some("Quarkus"), "Warm", "classic", &classic),
