@@ -647,6 +647,7 @@ spec:
               rollout:
                 default:
                   batchSize: 25%
+                  maxHoldSeconds: 60
                   minReadySeconds: 0
                   onFailure: Rollback
                   paused: false
@@ -670,6 +671,13 @@ spec:
                     - Cold
                     - Surge
                     type: string
+                  maxHoldSeconds:
+                    default: 60
+                    description: 'Warm only: the longest that an evicted or deleted pod goes on consuming while its successor starts. The pod''s grace period is longer by this much, so keep it within a spot node''s notice. 0 turns the hold off. Changing it rolls the pods.'
+                    format: int32
+                    maximum: 3600.0
+                    minimum: 0.0
+                    type: integer
                   maxSurge:
                     description: 'Warm only: the new pods that may start or wait beside the old ones at once, as a number or a percentage (rounded up). The default is 100%, or batchSize if that is not 25%.'
                     x-kubernetes-int-or-string: true
@@ -4171,12 +4179,39 @@ spec:
                     format: int64
                     type: integer
                   lag:
-                    description: The lag then, such as that of transactions' markers.
+                    description: The lag then.
                     format: int64
                     type: integer
                   since:
                     format: date-time
                     type: string
+                  topicPattern:
+                    description: The pattern that the topics were matched with. Another topic that matches it was created during the sleep.
+                    type: string
+                  topics:
+                    description: Tells partitions that were added during the sleep from those whose commits were deleted.
+                    items:
+                      properties:
+                        committedPartitions:
+                          description: Its number of partitions when all of them last had commits, or 0 until then.
+                          format: int32
+                          minimum: 0.0
+                          type: integer
+                        endOffsets:
+                          description: The sum of their end offsets then.
+                          format: int64
+                          type: integer
+                        group:
+                          description: Set for a topic of an additional group.
+                          type: string
+                        name:
+                          type: string
+                      required:
+                      - committedPartitions
+                      - endOffsets
+                      - name
+                      type: object
+                    type: array
                 required:
                 - endOffsets
                 - lag
@@ -4186,7 +4221,7 @@ spec:
                 description: The assignor that the broker last showed.
                 type: string
               conditions:
-                description: Ready, Reconciling and Stalled follow kstatus. KafkaReadable, CommitsKept, PodsJoined, PodsEvictable, MembersBusy, SettingsMatch, TemplateFollowed, ReplicasOwned, AbleToScale and LagOnTarget give the details.
+                description: Ready, Reconciling and Stalled follow kstatus. KafkaReadable, CommitsKept, PodsJoined, PodsEvictable, MembersBusy, SidecarsReachable, SettingsMatch, TemplateFollowed, ReplicasOwned, AbleToScale and LagOnTarget give the details.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -4582,6 +4617,30 @@ spec:
               selector:
                 description: The label selector of the pods.
                 type: string
+              sidecar:
+                description: The image that new pods take their gate or relay from. The next rollout tries the operator's, if that is another.
+                properties:
+                  failed:
+                    description: An image that could not be pulled or started. The next revision tries it again.
+                    properties:
+                      image:
+                        type: string
+                      revision:
+                        type: string
+                    required:
+                    - image
+                    - revision
+                    type: object
+                  image:
+                    description: The latest that has started in this group.
+                    type: string
+                  since:
+                    format: date-time
+                    type: string
+                required:
+                - image
+                - since
+                type: object
               sizeReason:
                 description: Why it chooses desiredReplicas.
                 type: string
@@ -4640,6 +4699,24 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              volumes:
+                description: The claims that a scale-down has left, each by the number that its name ends in.
+                properties:
+                  deleting:
+                    description: They are being deleted, as whenScaled is Delete. No pod gets them meanwhile.
+                    items:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    type: array
+                  retired:
+                    description: Their seats have retired, and no other seat has taken them.
+                    items:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    type: array
+                type: object
             type: object
         required:
         - spec
