@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::harness::eventually;
 use crate::harness::objects::items;
+use crate::harness::secured::{self, Port};
 use crate::harness::stock::{self, Stock};
 use crate::harness::stock_pods::{PARTITIONS, PODS, StockPods};
 use crate::harness::wait::within;
@@ -131,4 +132,41 @@ fn partitions_that_are_added_after_a_roll_come_to_be_read() {
     within(Duration::from_secs(8 * 60), "they are read", || {
         app.scene.journal().unhandled(&app.topic, &ends).is_empty()
     });
+}
+
+/// The relay speaks TLS, and the app has these lines in its own settings file, where BROKERS is the brokers' TLS port.
+/// Its first record fails, and comes again only if its producer reaches the retry topic.
+fn spring_produces_with(settings: &str) {
+    let mut app = StockPods::on(&secured::broker(), stock::SPRING_BOOT);
+    let (brokers, ca) = (Port::Tls.address(), std::fs::read_to_string(secured::file("ca.crt")).unwrap());
+    app.scene.secret("ca", &[("ca.crt", &ca)]);
+    let trust = "spring.kafka.ssl.trust-store-type=PEM\nspring.kafka.ssl.trust-store-location=file:/journal/ca.crt";
+    std::fs::write(app.scene.directory.join("ca.crt"), ca).unwrap();
+    let settings = format!("{trust}\n{}", settings.replace("BROKERS", &brokers));
+    std::fs::write(app.scene.directory.join("own.properties"), settings).unwrap();
+    app.set("SPRING_CONFIG_IMPORT", "file:/journal/own.properties");
+    app.set("KAFKA_BROKERS", "127.0.0.1:1");
+    let relay = json!({"bootstrapServers": brokers, "tls": {"caSecretRef": {"name": "ca"}}});
+    let consumer = json!({"framework": "SpringBoot", "relay": relay});
+    app.change(json!({"groupId": app.scene.group.id, "consumer": consumer, "scaling": {"maxReplicas": 1}}));
+    app.topic.produce(1);
+    app.scene.apply(app.spec.clone());
+    let retries = Some(format!("{}-retry", app.topic.name));
+    eventually("a record is retried", || app.scene.journal().0.iter().any(|entry| entry.topic == retries));
+}
+
+#[test]
+fn a_spring_producer_with_its_own_tls_address_keeps_its_protocol() {
+    spring_produces_with("spring.kafka.security.protocol=SSL\nspring.kafka.producer.bootstrap-servers=BROKERS");
+}
+
+#[test]
+fn a_spring_producer_on_the_common_address_goes_to_the_brokers_if_it_speaks_tls() {
+    spring_produces_with("spring.kafka.properties.security.protocol=ssl");
+    spring_produces_with("spring.kafka.properties.[security.protocol]=SSL");
+}
+
+#[test]
+fn a_spring_producer_that_speaks_plaintext_goes_through_the_relay() {
+    spring_produces_with("");
 }
