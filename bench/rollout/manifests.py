@@ -70,6 +70,10 @@ class Manifest:
             spec["initContainers"] = [proxy(shape.pods.proxy_drain_seconds)]
         if shape.pods.on_further_nodes:
             spec |= {"nodeSelector": {"lab/further": "true"}, "tolerations": [{"key": "lab/further"}]}
+            # The scheduler's own default for a Deployment, so that every contender's pods are placed alike.
+            spread = {"topologyKey": "kubernetes.io/hostname", "maxSkew": 3, "whenUnsatisfiable": "ScheduleAnyway"}
+            siblings = {"labelSelector": {"matchLabels": {LABEL: self.name}}, "matchLabelKeys": ["pod-template-hash"]}
+            spec |= {"topologySpreadConstraints": [spread | siblings]}
         return {"metadata": {"labels": {LABEL: self.name}}, "spec": spec}
 
     def evenkeel_fields(self, pods: Pods) -> Json:

@@ -5,7 +5,7 @@ EXAMPLES=(spring-boot quarkus java python go)
 OLDER_SPRING_BOOTS=(2.7.18 3.3.13)
 GO_PACKAGE=go-nocgo=1.26.3
 EXAMPLE_JRE=$LAB_HOME/example-jre
-EXAMPLE_JRE_MODULES=java.se,jdk.management,jdk.net,jdk.unsupported,jdk.zipfs
+EXAMPLE_JRE_MODULES=java.se,jdk.crypto.ec,jdk.management,jdk.net,jdk.unsupported,jdk.zipfs
 
 fetch_go() {
   rm -rf "$LAB_HOME/go"

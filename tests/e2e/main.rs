@@ -34,6 +34,7 @@ mod rollback;
 mod rollouts;
 mod scaling;
 mod sidecar_image;
+mod sidecars;
 mod signals;
 mod sizing;
 mod surface;

@@ -32,8 +32,6 @@ impl Node {
         json!({"spec": {
             "tolerations": [{"key": "lab/further"}],
             "affinity": {
-                // This turns the default spreading off.
-                "podAntiAffinity": {},
                 "nodeAffinity": {
                     "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [named(&["lab", &self.name])]},
                     "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": named(&[&self.name])}],
