@@ -23,7 +23,7 @@ use group::{
 };
 use kafka::{
     messages::{
-        GroupRequest, Request, cluster::*, decode_frame, describe::*, fetch::*, leave::*, offsets::*, sasl::*,
+        GroupRequest, Request, cluster::*, commit::*, decode_frame, describe::*, fetch::*, leave::*, offsets::*, sasl::*,
         share::*, streams::*,
     },
     wire::Writer,
@@ -33,7 +33,7 @@ fn decode<R: Request>(request: R, body: &[u8]) -> Vec<R::Reply> {
     let frame = [&[0; 4], body].concat();
     R::API
         .versions
-        .filter_map(|version| decode_frame(&request, version, 0, &frame).ok())
+        .filter_map(|version| decode_frame(&request, version, 0, &frame, &|_| true).ok())
         .map(|(reply, _)| reply)
         .collect()
 }
@@ -67,7 +67,7 @@ fn follow_samples(body: &[u8]) {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((kind, body)) = bytes.split_first() else { return };
     let group = || vec!["g".to_owned()];
-    match kind % 19 {
+    match kind % 21 {
         0 => drop(decode(ApiVersions, body)),
         1 => drop(decode(Metadata::AllTopics, body)),
         2 => drop(decode(FindCoordinator::about(group()), body)),
@@ -86,9 +86,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         15 => drop(decode(StreamsGroupDescribe::about(group()), body)),
         16 => drop(decode(ShareLeave { group: "g", member_id: "a" }, body)),
         17 => drop(decode(StreamsLeave { group: "g", member: &Default::default() }, body)),
+        19 => drop(decode(OffsetCommit { group: "g", commits: &Commits::new() }, body)),
+        20 => drop(decode(AlterShareGroupOffsets { group: "g", commits: &Commits::new() }, body)),
         _ => {
             let frame = [vec![0; 4], with_member(body)].concat();
-            assert!(decode_frame(&DescribeGroups::about(group()), 5, 0, &frame).is_ok(), "a member spoils its group")
+            assert!(decode_frame(&DescribeGroups::about(group()), 5, 0, &frame, &|_| true).is_ok(), "a member spoils its group")
         }
     }
 });

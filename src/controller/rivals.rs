@@ -14,13 +14,27 @@ use tokio::sync::watch;
 use super::source::Source;
 use crate::{
     api::{ConsumerGroup, Mode, Problem},
+    group::snapshot::Snapshot,
     sync::lock,
 };
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Subject {
-    Workload { namespace: String, kind: String, name: String },
-    Group { cluster: String, id: String },
+    Workload {
+        namespace: String,
+        kind: String,
+        name: String,
+    },
+    /// A broker can give any cluster's id, so that is believed only within a namespace.
+    GroupInCluster {
+        namespace: String,
+        cluster: String,
+        id: String,
+    },
+    GroupAtPlace {
+        place: String,
+        id: String,
+    },
 }
 
 impl Subject {
@@ -33,9 +47,23 @@ impl Subject {
     }
 }
 
-/// A resource's time of creation, and its name with its namespace. The oldest prevails, so a newcomer can harm no other.
-type Claimant = Arc<(Option<Timestamp>, String)>;
-type Claims = HashMap<Arc<Subject>, Vec<Claimant>>;
+struct Claimant {
+    /// Its time of creation, and its name with its namespace. The oldest prevails, so a newcomer can harm no other.
+    rank: (Option<Timestamp>, String),
+    /// Shows the topics that it sizes for. `None` if it names none, and so takes all of the group's.
+    topics: Mutex<Option<Arc<Snapshot>>>,
+}
+
+impl Claimant {
+    fn shares_a_topic_with(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|claimant| lock(&claimant.topics).clone());
+        let Some((ours, theirs)) = ours.zip(theirs) else { return true };
+        let is_theirs = |topic| theirs.topics.contains_key(topic) || theirs.missing_topics.contains_key(topic);
+        ours.topics.keys().chain(ours.missing_topics.keys()).any(is_theirs)
+    }
+}
+
+type Claims = HashMap<Arc<Subject>, Vec<Arc<Claimant>>>;
 
 #[derive(Default)]
 pub struct Rivals {
@@ -77,7 +105,8 @@ impl Rivals {
 
     pub fn claim(&self, group: &ConsumerGroup) -> Claim {
         let name = format!("{}/{}", group.namespace().unwrap_or_default(), group.name_any());
-        let claimant = Arc::new((group.creation_timestamp().map(|time| time.0), name));
+        let rank = (group.creation_timestamp().map(|time| time.0), name);
+        let claimant = Arc::new(Claimant { rank, topics: Mutex::default() });
         Claim { claims: self.claims.clone(), claimant, subjects: Vec::new() }
     }
 
@@ -89,12 +118,9 @@ impl Rivals {
         let is_floor_target = own.is_some() && spec.scaling.mode == Mode::Floor;
         let guest = spec.pods_of.as_ref().map(|_| Subject::workload(group.namespace(), "ConsumerGroup", &name));
         let workload = own.or(referred).or(guest).filter(|_| spec.scaling.mode != Mode::Manual && !deleted);
-        let cluster = source.snapshot.as_ref().and_then(|snapshot| snapshot.cluster_id.as_deref());
-        let in_kafka =
-            cluster.map(|cluster| Subject::Group { cluster: cluster.into(), id: spec.group_id(&name).into() });
-        claim.renew(
-            workload.iter().flat_map(|workload| in_kafka.clone().into_iter().chain([workload.clone()])).collect(),
-        );
+        let names_topics = spec.topic_pattern.is_some() || spec.topics.as_ref().is_some_and(|it| !it.is_empty());
+        *lock(&claim.claimant.topics) = if names_topics { source.snapshot.clone() } else { None };
+        claim.renew(workload.iter().flat_map(|workload| in_kafka(group, source).chain([workload.clone()])).collect());
         let workload = workload?;
         if let Some((_, autoscaler)) =
             lock(&self.autoscalers).values().find(|(subject, _)| *subject == workload && !is_floor_target)
@@ -104,12 +130,22 @@ impl Rivals {
         }
         let claims = lock(&self.claims);
         claim.subjects.iter().find_map(|subject| {
-            let (_, older) = &**claims.get(subject)?.iter().min().filter(|first| **first != claim.claimant)?;
-            let what = if **subject == workload { "workload" } else { "Kafka group" };
+            let is_workload = **subject == workload;
+            let older = claims.get(subject)?.iter().filter(|other| other.rank < claim.claimant.rank);
+            let rivals = older.filter(|other| is_workload || other.shares_a_topic_with(&claim.claimant));
+            let (_, older) = rivals.map(|other| &other.rank).min()?;
+            let what = if is_workload { "workload" } else { "Kafka group" };
             let fix = "Delete one of the two, or set spec.scaling.mode to Manual in one";
             Some(Problem::new("OtherConsumerGroup", format!("ConsumerGroup {older} already sizes this {what}. {fix}")))
         })
     }
+}
+
+fn in_kafka(group: &ConsumerGroup, source: &Source) -> impl Iterator<Item = Subject> {
+    let (namespace, id) = (group.namespace().unwrap_or_default(), group.spec.group_id(&group.name_any()).to_owned());
+    let at_place = source.place.clone().map(|place| Subject::GroupAtPlace { place, id: id.clone() });
+    let cluster = source.snapshot.as_ref().and_then(|snapshot| snapshot.cluster_id.clone());
+    cluster.map(|cluster| Subject::GroupInCluster { namespace, cluster, id }).into_iter().chain(at_place)
 }
 
 fn entry(autoscaler: &HorizontalPodAutoscaler) -> Option<(String, (Subject, String))> {
@@ -124,7 +160,7 @@ fn entry(autoscaler: &HorizontalPodAutoscaler) -> Option<(String, (Subject, Stri
 /// What one resource sizes. It ends when this is dropped.
 pub struct Claim {
     claims: Arc<Mutex<Claims>>,
-    claimant: Claimant,
+    claimant: Arc<Claimant>,
     subjects: Vec<Arc<Subject>>,
 }
 
@@ -135,7 +171,7 @@ impl Claim {
         }
         let mut claims = lock(&self.claims);
         for subject in std::mem::replace(&mut self.subjects, subjects.iter().cloned().map(Arc::new).collect()) {
-            claims.entry(subject.clone()).or_default().retain(|other| *other != self.claimant);
+            claims.entry(subject.clone()).or_default().retain(|other| !Arc::ptr_eq(other, &self.claimant));
             if claims.get(&subject).is_some_and(Vec::is_empty) {
                 claims.remove(&subject);
             }
@@ -149,5 +185,57 @@ impl Claim {
 impl Drop for Claim {
     fn drop(&mut self) {
         self.renew(Vec::new());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::kafka::Endpoint;
+
+    /// A namespace, its bootstrap servers and its topics. Every broker gives the same cluster id.
+    type Resource<'a> = (&'a str, &'a str, &'a [&'a str]);
+
+    fn gives_way(older: Resource, newer: Resource) -> bool {
+        let rivals = Rivals::default();
+        let judge = |(name, year): (&str, i32), (namespace, servers, topics): Resource| {
+            let created = format!("{year}-01-01T00:00:00Z");
+            let group: ConsumerGroup = serde_json::from_value(json!({
+                "metadata": {"name": name, "namespace": namespace, "creationTimestamp": created},
+                "spec": {
+                    "groupId": "g", "kafka": {"bootstrapServers": servers}, "topics": topics,
+                    "workloadRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": name},
+                },
+            }))
+            .unwrap();
+            let (servers, namespace) = (servers.parse().unwrap(), Some(namespace.into()));
+            let topics = topics.iter().map(|topic| (topic.to_string(), Vec::new())).collect();
+            let mut source = Source::default();
+            source.place = Some(Endpoint { servers, namespace, security: Arc::default() }.place());
+            source.snapshot = Some(Arc::new(Snapshot { cluster_id: Some("c".into()), topics, ..Snapshot::default() }));
+            let mut claim = rivals.claim(&group);
+            (rivals.of(&mut claim, &group, &source, false), claim)
+        };
+        let _first = judge(("older", 2020), older);
+        judge(("newer", 2021), newer).0.is_some()
+    }
+
+    #[test]
+    fn another_namespace_counts_only_at_the_same_servers() {
+        let at = |namespace, servers| (namespace, servers, &["orders"][..]);
+        assert!(!gives_way(at("a", "fake.example.com"), at("b", "kafka.example.com")));
+        assert!(!gives_way(at("a", "kafka"), at("b", "kafka")));
+        assert!(gives_way(at("a", "k1.data.svc,k2.data.svc"), at("b", "k2.data.svc:9092,k1.data.svc")));
+        assert!(gives_way(at("a", "kafka"), at("a", "kafka.example.com")));
+    }
+
+    #[test]
+    fn resources_of_one_group_are_rivals_only_for_a_topic_that_both_read() {
+        let on = |topics: &'static [&str]| ("a", "kafka", topics);
+        assert!(!gives_way(on(&["orders"]), on(&["refunds"])));
+        assert!(gives_way(on(&["orders", "refunds"]), on(&["refunds"])));
+        assert!(gives_way(on(&[]), on(&["refunds"])) && gives_way(on(&["orders"]), on(&[])));
     }
 }

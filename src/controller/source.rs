@@ -111,13 +111,21 @@ pub struct Source {
     watching: Option<(Endpoint, Query, GroupWatch)>,
     /// The last snapshot that succeeded.
     pub snapshot: Option<Arc<Snapshot>>,
+    /// Where that came from, which after a change to the spec may not be where the watch is.
+    pub place: Option<String>,
     pub problem: Option<Problem>,
 }
 
 impl Source {
     fn take_latest(&mut self) {
-        match self.watching.as_ref().and_then(|(.., watch)| watch.latest()) {
-            Some(Ok(snapshot)) => (self.snapshot, self.problem) = (Some(snapshot), None),
+        let Some((endpoint, _, watch)) = &self.watching else { return };
+        match watch.latest() {
+            Some(Ok(snapshot)) => {
+                if self.snapshot.is_none() || self.problem.is_some() {
+                    self.place = Some(endpoint.place());
+                }
+                (self.snapshot, self.problem) = (Some(snapshot), None);
+            }
             Some(Err(error)) => self.problem = Some(Problem::new(error.reason(), error.to_string())),
             None => {}
         }

@@ -1,6 +1,10 @@
 //! One look at a group, as the brokers showed it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    any::Any,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 
@@ -42,6 +46,25 @@ pub struct Snapshot {
     pub may_remove_members: Option<bool>,
     /// By topic, how many partitions had a commit and now have none.
     pub lost_commits: BTreeMap<String, usize>,
+    pub receipt: Receipt,
+}
+
+/// Keeps a large snapshot's memory accounted for, as long as anybody holds it. It tells nothing about the group.
+#[derive(Clone, Debug, Default)]
+pub struct Receipt {
+    _lease: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Receipt {
+    pub fn of(lease: impl Any + Send + Sync) -> Self {
+        Self { _lease: Some(Arc::new(lease)) }
+    }
+}
+
+impl PartialEq for Receipt {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// Where a group is to start reading a partition.

@@ -28,6 +28,15 @@ impl Endpoint {
         let namespace = self.servers.iter().find_map(|(host, _)| service_namespace(host)).map(str::to_owned);
         Self { namespace, ..self }
     }
+
+    /// Equal for all who reach the same servers, whatever their credentials and their order.
+    pub fn place(&self) -> String {
+        let mut servers: Vec<_> = self.servers.iter().map(|(host, port)| host_and_port(host, port)).collect();
+        servers.sort();
+        servers.dedup();
+        let namespace = Self { security: Arc::default(), ..self.clone() }.shared().namespace;
+        format!("{}/{}", namespace.unwrap_or_default(), servers.join(","))
+    }
 }
 
 /// `service` or `pod.service`, whose meaning depends on who asks.

@@ -9,6 +9,7 @@ use tokio::{
 
 use super::{
     address::Address,
+    budget::Lease,
     code::Code,
     connection::{Connection, REQUEST_DEADLINE},
     error::{Error, Kind},
@@ -25,6 +26,9 @@ const REFUSAL_HOLD: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_THROTTLE: Duration = Duration::from_secs(300);
 
+/// With this many groups over the budget, it is simply spent. Each further try would cost a connection.
+const MOST_REFUSALS: usize = 8;
+
 /// Told of each request: its API's name, how long it took and whether a reply was read.
 pub type OnRequest = Arc<dyn Fn(&'static str, Duration, bool) + Send + Sync>;
 
@@ -33,6 +37,8 @@ pub struct Broker {
     dialer: Arc<Dialer>,
     on_request: OnRequest,
     link: Mutex<Link>,
+    /// For its connection. Without one, every call fails.
+    lease: Result<Lease, Error>,
     /// Its `group.share.max.size`, and when that was asked for.
     pub share_limit: Mutex<Option<(u32, Instant)>>,
 }
@@ -64,8 +70,8 @@ impl<T> Answers<T> {
 }
 
 impl Broker {
-    pub fn new(address: Address, dialer: Arc<Dialer>, on_request: OnRequest) -> Self {
-        Self { address, dialer, on_request, link: Mutex::default(), share_limit: Mutex::default() }
+    pub fn new(address: Address, dialer: Arc<Dialer>, on_request: OnRequest, lease: Result<Lease, Error>) -> Self {
+        Self { address, dialer, on_request, lease, link: Mutex::default(), share_limit: Mutex::default() }
     }
 
     pub async fn call<R: Request>(&self, request: &R) -> Result<R::Reply, Error> {
@@ -87,11 +93,16 @@ impl Broker {
         }
         let batch_size = if self.version(&R::API).await? >= R::BATCHED_SINCE { groups.len() } else { 1 };
         let mut batches: Vec<_> = groups.chunks(batch_size).collect();
+        let mut refusals = 0;
         while let Some(batch) = batches.pop() {
             match (self.call(&R::about(batch.to_vec())).await, batch) {
                 (Ok(reply), _) => answers.groups.extend(reply.into_iter().map(|(group, answer)| (group, Ok(answer)))),
-                (Err(error), _) if error.kind != Kind::TooLarge => return Err(error),
-                (Err(error), [group]) => drop(answers.groups.insert(group.clone(), Err(error))),
+                (Err(error), _) if refusals == MOST_REFUSALS => return Err(error),
+                (Err(error), _) if !matches!(error.kind, Kind::TooLarge | Kind::OverBudget) => return Err(error),
+                (Err(error), [group]) => {
+                    refusals += usize::from(error.kind == Kind::OverBudget);
+                    answers.groups.insert(group.clone(), Err(error));
+                }
                 // Halving finds the one huge group, and spares the others.
                 (Err(_), _) => batches.extend(batch.chunks(batch.len().div_ceil(2))),
             }
@@ -106,6 +117,7 @@ impl Broker {
     }
 
     async fn turn(&self, api: &Api) -> Result<MutexGuard<'_, Link>, Error> {
+        self.lease.as_ref().map_err(Error::clone)?;
         let link = timeout(REQUEST_DEADLINE, self.link.lock()).await.map_err(|_| {
             Error::at(Kind::BrokerTimedOut, &self.address, api.name, "earlier requests are still unanswered")
         })?;

@@ -11,6 +11,7 @@ use tokio::time::Instant;
 use super::{
     address::{Address, Endpoint},
     broker::{Broker, OnRequest},
+    budget::Payer,
     error::{Error, Kind},
     race::first_success,
     secure::Dialer,
@@ -20,8 +21,13 @@ use crate::sync::lock;
 const MAX_IDLE: Duration = Duration::from_secs(120);
 /// How many discovered brokers stand in for bootstrap servers that are down.
 const STAND_INS: usize = 3;
+/// A cluster may name new brokers in every reply, so those beyond a usual cluster's are paid for.
+const FREE_BROKERS: usize = 16;
+/// A connection's buffers, with TLS.
+const BROKER_BYTES: usize = 64 << 10;
 
 pub struct Client {
+    pub payer: Payer,
     bootstrap: Vec<Address>,
     dialer: Arc<Dialer>,
     on_request: OnRequest,
@@ -37,18 +43,24 @@ struct State {
 }
 
 impl Client {
-    pub fn new(endpoint: &Endpoint, on_request: OnRequest) -> Self {
+    pub fn new(endpoint: &Endpoint, payer: Payer, on_request: OnRequest) -> Self {
         let bootstrap = endpoint.servers.iter().map(|(host, port)| Address::new(host, port)).collect();
-        Self { bootstrap, dialer: Arc::new(Dialer::new(endpoint)), on_request, state: Mutex::default() }
+        Self { payer, bootstrap, dialer: Arc::new(Dialer::new(endpoint)), on_request, state: Mutex::default() }
     }
 
     pub fn broker(&self, address: &Address) -> Arc<Broker> {
         let mut state = lock(&self.state);
-        let (broker, wanted) = state.brokers.entry(address.clone()).or_insert_with(|| {
-            (Arc::new(Broker::new(address.clone(), self.dialer.clone(), self.on_request.clone())), Instant::now())
-        });
-        *wanted = Instant::now();
-        broker.clone()
+        if let Some((broker, wanted)) = state.brokers.get_mut(address) {
+            *wanted = Instant::now();
+            return broker.clone();
+        }
+        let lease = self.payer.lease(0).grown(if state.brokers.len() < FREE_BROKERS { 0 } else { BROKER_BYTES });
+        let is_paid = lease.is_ok();
+        let broker = Arc::new(Broker::new(address.clone(), self.dialer.clone(), self.on_request.clone(), lease));
+        if is_paid {
+            state.brokers.insert(address.clone(), (broker.clone(), Instant::now()));
+        }
+        broker
     }
 
     /// Runs `ask` on the first broker that answers it.

@@ -8,6 +8,7 @@ use super::{
     error::{Error, Kind},
     messages::{
         Api, Request,
+        cluster::Metadata,
         commit::{AlterShareGroupOffsets, Commits, OffsetCommit, Verdicts},
         offsets::OffsetFetch,
         share::DescribeShareGroupOffsets,
@@ -45,7 +46,12 @@ async fn attempt(coordinator: &Broker, group: &str, wanted: &[StartCommit], is_s
     if commits.is_empty() {
         Ok(())
     } else if is_share {
-        send(coordinator, &AlterShareGroupOffsets { group, commits: &commits }).await
+        send(coordinator, &AlterShareGroupOffsets { group, commits: &commits }).await?;
+        // The reply for a share group with members leaves out what the broker found about the topics.
+        let rights = coordinator.call(&Metadata::Rights(commits.keys().map(|it| it.to_string()).collect())).await?;
+        let unreadable = rights.topics.iter().find(|topic| topic.may_read == Some(false));
+        let refused = Code::TOPIC_AUTHORIZATION_FAILED;
+        unreadable.map_or(Ok(()), |it| Err(refusal(&coordinator.address, &Metadata::API, &it.name, refused)))
     } else {
         send(coordinator, &OffsetCommit { group, commits: &commits }).await
     }

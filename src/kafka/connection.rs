@@ -9,6 +9,7 @@ use tokio::{
 
 use super::{
     address::Address,
+    budget::over_budget,
     error::{Error, Kind},
     messages::{
         Api, Request,
@@ -16,6 +17,7 @@ use super::{
         decode_frame, encode_frame,
     },
     secure::{OPENING_DEADLINE, Stream, explain_tls},
+    tab::Charge,
     wire::{Fault, MAX_ENTRIES},
 };
 use crate::group::names::SecurityProtocol;
@@ -64,8 +66,11 @@ impl Connection {
         self.correlation_id = self.correlation_id.wrapping_add(1);
         let frame = encode_frame(request, version, self.correlation_id);
         let reply = timeout(deadline, round_trip(&mut self.stream, &frame)).await.unwrap_or(Err(Failure::TimedOut));
-        let decode =
-            |reply: Vec<u8>| decode_frame(request, version, self.correlation_id, &reply).map_err(Failure::Reply);
+        let decode = |(reply, _paid): (Vec<u8>, Charge)| {
+            let entries = Charge::open();
+            let decoded = decode_frame(request, version, self.correlation_id, &reply, &|it| entries.add(it).is_ok());
+            decoded.inspect(|_| entries.keep()).map_err(Failure::Reply)
+        };
         match reply.and_then(decode) {
             Ok((reply, throttle)) => Ok((Self { throttle, ..self }, reply)),
             Err(failure) => Err(failure.explain(&self.address, &R::API, self.protocol)),
@@ -83,7 +88,7 @@ enum Failure {
     Reply(Fault),
 }
 
-async fn round_trip(stream: &mut Stream, frame: &[u8]) -> Result<Vec<u8>, Failure> {
+async fn round_trip(stream: &mut Stream, frame: &[u8]) -> Result<(Vec<u8>, Charge), Failure> {
     let broken = |error: io::Error| explain_tls(&error).map_or(Failure::Closed, Failure::Alert);
     stream.write_all(frame).await.map_err(broken)?;
     stream.flush().await.map_err(broken)?;
@@ -95,10 +100,11 @@ async fn round_trip(stream: &mut Stream, frame: &[u8]) -> Result<Vec<u8>, Failur
             _ => Failure::Reply(Fault::TooLarge),
         });
     }
-    // The buffer grows as bytes arrive, not by the length that is claimed.
-    let mut reply = Vec::new();
+    let paid = Charge::open();
+    paid.add(length as usize).map_err(|_| Failure::Reply(Fault::OverBudget))?;
+    let mut reply = Vec::with_capacity(length as usize);
     match stream.take(length.into()).read_to_end(&mut reply).await {
-        Ok(read) if read == length as usize => Ok(reply),
+        Ok(read) if read == length as usize => Ok((reply, paid)),
         _ => Err(Failure::Closed),
     }
 }
@@ -127,6 +133,7 @@ impl Failure {
                     "the reply is past a limit: {MAX_REPLY_MIB} MiB, {MAX_ENTRIES} entries or {MAX_BROKERS} brokers"
                 ),
             ),
+            Self::Reply(Fault::OverBudget) => over_budget(),
             Self::Reply(_) => error(Kind::BadReply, "the reply is not in Kafka's protocol; check the port"),
         }
     }

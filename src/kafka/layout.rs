@@ -67,7 +67,9 @@ impl Layout {
             client.any_broker(|broker| async move { broker.call(request).await }).await?;
         self.cluster_id = cluster_id;
         client.discovered(brokers.values());
-        for TopicMetadata { name, internal, leaders } in topics.into_iter().filter(|topic| is_topic_name(&topic.name)) {
+        for TopicMetadata { name, internal, leaders, .. } in
+            topics.into_iter().filter(|topic| is_topic_name(&topic.name))
+        {
             self.topics.insert(name, Topic { internal, leaders: leaders.map(|leaders| in_order(&leaders, &brokers)) });
         }
         Ok(())

@@ -2,11 +2,13 @@
 //!
 //! From the top: `watch` is the interface, `schedule` decides when a group is read, `round` reads a batch (through
 //! `coordinators`, `layout` and `logs`) and `tracker`, with `tails`, turns the answers into a snapshot. Under them, `client` picks a
-//! `broker`, whose `connection` carries the `messages` once `secure` has opened it.
+//! `broker`, whose `connection` carries the `messages` once `secure` has opened it. Each round runs up a `tab` on
+//! the `budget`, for its replies and for the `weight` of what it makes of them.
 
 mod address;
 mod backoff;
 mod broker;
+mod budget;
 mod client;
 mod code;
 mod commit;
@@ -23,12 +25,14 @@ mod round;
 mod schedule;
 mod secure;
 mod share_limit;
+mod tab;
 mod tails;
 #[cfg(test)]
 mod tests;
 mod tracker;
 mod watch;
 mod watched;
+mod weight;
 mod wire;
 
 pub use address::{Address, Endpoint};

@@ -8,9 +8,11 @@ use tokio::time::Instant;
 use super::{
     backoff::{PATIENCE, PAUSES},
     broker::Broker,
+    budget::ALLOWANCE,
     client::Client,
     coordinators::{self, outcome_of},
     error::Error,
+    tab,
     watched::Watched,
 };
 
@@ -26,5 +28,6 @@ where
         };
         change(client.broker(&coordinator)).await.inspect_err(|_| group.set_coordinator(None))
     };
+    let attempt = || tab::run(client.payer.lease(ALLOWANCE), attempt());
     attempt.retry(PAUSES).when(|error| error.is_transient() && started.elapsed() < PATIENCE).await
 }

@@ -14,15 +14,18 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::{
     address::Address,
     backoff::{PATIENCE, PAUSES},
+    budget::ALLOWANCE,
     client::Client,
     coordinators::{self, GroupFacts, outcome_of},
     error::Error,
     layout::{Layout, Selection},
     logs::{Interest, Logs},
+    tab,
     watched::Turn,
+    weight,
 };
 use crate::{
-    group::snapshot::{Snapshot, State},
+    group::snapshot::{Receipt, Snapshot, State},
     sync::lock,
 };
 
@@ -47,10 +50,11 @@ pub async fn read(client: Arc<Client>, groups: Vec<Turn>) {
 
 fn attempt(client: &Client, groups: Vec<Turn>, retries: usize) -> BoxFuture<'_, ()> {
     let attempt = Attempt { client, started: crate::clock::now(), retries };
-    async move {
+    let lease = client.payer.lease(ALLOWANCE * groups.len());
+    tab::run(lease, async move {
         let by_coordinator = attempt.ask_coordinators(groups).await;
         waves(by_coordinator).for_each_concurrent(None, |wave| attempt.finish(wave)).await;
-    }
+    })
     .boxed()
 }
 
@@ -118,11 +122,22 @@ impl<'a> Attempt<'a> {
     }
 
     /// Returns the groups that deserve another attempt.
-    async fn read_lag(self, groups: Vec<(Turn, Arc<GroupFacts>)>) -> Vec<Turn> {
-        let wanted: Vec<_> =
-            groups.iter().map(|(group, facts)| lock(&group.tracker).topics(&group.query, facts)).collect();
+    async fn read_lag(self, described: Vec<(Turn, Arc<GroupFacts>)>) -> Vec<Turn> {
+        let (mut groups, mut wanted) = (Vec::new(), Vec::new());
+        // Any number of resources may name one large group, so each pays for its own copies as they are made.
+        for (group, facts) in described {
+            let topics = lock(&group.tracker).topics(&group.query, &facts);
+            match tab::charge(weight::of_wanted(&topics)) {
+                Ok(()) => {
+                    groups.push((group, facts));
+                    wanted.push(topics);
+                }
+                Err(error) => drop(self.settle(group, Err(error))),
+            }
+        }
         let layout = Layout::read(self.client, &wanted).await;
-        let selections: Vec<_> = wanted.into_iter().map(|wanted| layout.select(&wanted)).collect();
+        let select = |wanted| layout.select(&wanted).and_then(|it| tab::charge(weight::of_selection(&it)).map(|()| it));
+        let selections: Vec<_> = wanted.into_iter().map(select).collect();
         let interests = groups.iter().zip(&selections).filter_map(|((group, facts), selection)| {
             let selection = selection.as_ref().ok()?;
             let samples = lock(&group.tracker).tails.wanted(&group.query, &facts.commits, selection, self.started);
@@ -149,13 +164,23 @@ impl<'a> Attempt<'a> {
             Err(error) => return self.settle(group, Err(error)),
         };
         let logs = logs.of(&selection, group.query.isolation_level).await;
+        if let Err(error) = self.client.payer.lease(ALLOWANCE).grow(weight::of_coming_snapshot(&facts, &selection)) {
+            return self.settle(group, Err(error));
+        }
         let snapshot = lock(&group.tracker).snapshot(&group.query, self.started, &facts, logs, selection.missing);
         self.settle(group, Ok(Snapshot { cluster_id: selection.cluster_id, ..snapshot }))
+    }
+
+    fn pay_for(self, snapshot: Snapshot) -> Result<Snapshot, Error> {
+        let lease = self.client.payer.lease(ALLOWANCE).grown(weight::of_snapshot(&snapshot))?;
+        Ok(if lease.is_charged() { Snapshot { receipt: Receipt::of(lease), ..snapshot } } else { snapshot })
     }
 
     /// Publishes the outcome, or hands the group back for another attempt. Only a new fault is retried, so a lasting
     /// one costs no more requests than health does.
     fn settle(self, group: Turn, outcome: Result<Snapshot, Error>) -> Option<Turn> {
+        let remembered = lock(&group.tracker).pay(&self.client.payer);
+        let outcome = remembered.and(outcome).and_then(|snapshot| self.pay_for(snapshot));
         let retry = match (&outcome, group.latest()) {
             (_, Some(Err(_))) => false,
             (Err(error), _) => self.next_pause().is_some() && error.is_transient(),

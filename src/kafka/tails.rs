@@ -8,6 +8,7 @@ use super::{
     layout::Selection,
     logs::{Sampled, Unsampled},
     messages::offsets::Offsets,
+    weight::of_names,
 };
 use crate::group::{
     lag::PartitionLag,
@@ -90,6 +91,11 @@ impl Tails {
     pub fn keep_only(&mut self, is_read: impl Fn(&str) -> bool) {
         self.by_topic.retain(|topic, _| is_read(topic));
         self.failed.retain(|topic, _| is_read(topic));
+    }
+
+    pub fn weight(&self) -> usize {
+        let tails: usize = self.by_topic.values().map(|tails| size_of_val(&**tails)).sum();
+        tails + of_names(self.by_topic.keys().chain(self.failed.keys()))
     }
 
     pub fn refused(&self) -> BTreeSet<String> {

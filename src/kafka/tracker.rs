@@ -4,17 +4,27 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use super::{coordinators::GroupFacts, layout::Wanted, logs::GroupLogs, tails::Tails};
+use super::{
+    budget::{ALLOWANCE, Lease, Payer},
+    coordinators::GroupFacts,
+    error::Error,
+    layout::Wanted,
+    logs::GroupLogs,
+    tails::Tails,
+    weight::of_names,
+};
 use crate::group::{
     lag::PartitionLag,
     names::Protocol,
-    snapshot::{Member, Snapshot},
+    snapshot::{Member, Receipt, Snapshot},
     source::{Query, TopicPattern, Topics},
     streams,
 };
 
 /// Members choose these, and each costs memory to compile. Further ones are resolved by assignment alone.
 const MAX_MEMBER_PATTERNS: usize = 8;
+/// The most that one takes once it is compiled. A group's first is free, as the one in a spec is.
+const PATTERN_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Tracker {
@@ -32,9 +42,25 @@ pub struct Tracker {
     pub protocol: Option<Protocol>,
     /// By member id. The planner may skip a snapshot, and would then take a member for younger than it is.
     first_seen: HashMap<String, Timestamp>,
+    lease: Option<Lease>,
 }
 
 impl Tracker {
+    /// Pays for what it remembers, or else forgets it.
+    pub fn pay(&mut self, payer: &Payer) -> Result<(), Error> {
+        let names = (self.subscribed.iter().chain(self.patterns.keys()).chain(self.first_seen.keys()))
+            .chain(self.baselines.keys().chain(self.committed.keys()));
+        let bytes = of_names(names)
+            + 32 * self.baselines.values().map(BTreeMap::len).sum::<usize>()
+            + 12 * self.committed.values().map(BTreeSet::len).sum::<usize>()
+            + PATTERN_BYTES * self.patterns.len().saturating_sub(1)
+            + self.tails.weight();
+        self.lease = None;
+        let lease = payer.lease(ALLOWANCE).grown(bytes);
+        self.lease = Some(lease.inspect_err(|_| *self = Self { protocol: self.protocol, ..Self::default() })?);
+        Ok(())
+    }
+
     pub fn topics(&mut self, query: &Query, facts: &GroupFacts) -> Wanted {
         let mut wanted = Wanted { names: self.subscribed_topics(facts), matching: None };
         if query.topics != Topics::Subscribed {
@@ -101,6 +127,7 @@ impl Tracker {
             missing_topics,
             topics_without_read: self.tails.refused(),
             lost_commits: BTreeMap::new(),
+            receipt: Receipt::default(),
         };
         // A task on its way to another member is in nobody's assignment.
         self.tasks = if snapshot.is_settled() { description.tasks } else { self.tasks };
@@ -142,7 +169,7 @@ impl Tracker {
             let commits = facts.commits.get(&topic);
             let samples = logs.iter().map(|log| log.as_ref().ok().and_then(|(_, sample)| sample.clone())).collect();
             let mut baselines = self.baselines.remove(&topic).unwrap_or_default();
-            let lag = |(number, log): (i32, Result<_, super::Error>)| {
+            let lag = |(number, log): (i32, Result<_, Error>)| {
                 let commit = commits.and_then(|commits| commits.get(&number)).copied().unwrap_or(Ok(None));
                 match (commit, log) {
                     (Err(code), _) => PartitionLag::unknown(None, format!("the commit cannot be read ({code})")),

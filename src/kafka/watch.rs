@@ -12,6 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{
     address::Endpoint,
     broker::OnRequest,
+    budget::{Budget, Payer, USUAL_BUDGET},
     client::Client,
     commit,
     error::Error,
@@ -29,6 +30,7 @@ use crate::{
 
 #[derive(Clone)]
 pub struct Clusters {
+    budget: Arc<Budget>,
     interval: Duration,
     on_request: OnRequest,
     running: Arc<Mutex<HashMap<Endpoint, Weak<Cluster>>>>,
@@ -55,19 +57,25 @@ impl Clusters {
     /// `on_request` is told each request's API name, its duration and whether a reply was read. Opening a connection
     /// counts as its ApiVersions request.
     pub fn new(interval: Duration, on_request: OnRequest) -> Self {
-        Self { interval, on_request, running: Arc::default() }
+        Self::within(Budget::new(USUAL_BUDGET), interval, on_request)
+    }
+
+    pub(super) fn within(budget: Arc<Budget>, interval: Duration, on_request: OnRequest) -> Self {
+        Self { budget, interval, on_request, running: Arc::default() }
     }
 
     /// Reads the group promptly and then once per interval, until the watch is dropped. Call it inside a Tokio runtime.
     pub fn watch(&self, endpoint: Endpoint, query: Query) -> GroupWatch {
+        let namespace = endpoint.namespace.clone().unwrap_or_default();
         let cluster = self.cluster(endpoint.shared());
+        cluster.client.payer.join(&namespace);
         let group = cluster.schedule.add(query);
         let mut outcomes = group.outcome.subscribe();
         // On another thread, the first round may have ended already.
         if group.latest().is_some() {
             outcomes.mark_changed();
         }
-        GroupWatch { cluster, group, outcomes }
+        GroupWatch { namespace, cluster, group, outcomes }
     }
 
     fn cluster(&self, endpoint: Endpoint) -> Arc<Cluster> {
@@ -75,7 +83,7 @@ impl Clusters {
         if let Some(cluster) = running.get(&endpoint).and_then(Weak::upgrade) {
             return cluster;
         }
-        let client = Arc::new(Client::new(&endpoint, self.on_request.clone()));
+        let client = Arc::new(Client::new(&endpoint, Payer::new(self.budget.clone()), self.on_request.clone()));
         let schedule = Arc::new(Schedule::default());
         let task = tokio::spawn(schedule.clone().run(client.clone(), self.interval));
         let cluster = Arc::new(Cluster { client, schedule, _task: AbortOnDropHandle::new(task) });
@@ -87,9 +95,16 @@ impl Clusters {
 
 /// Dropping a cluster's last watch ends its task and closes its connections.
 pub struct GroupWatch {
+    namespace: String,
     cluster: Arc<Cluster>,
     group: Arc<Watched>,
     outcomes: watch::Receiver<Option<Outcome>>,
+}
+
+impl Drop for GroupWatch {
+    fn drop(&mut self) {
+        self.cluster.client.payer.leave(&self.namespace);
+    }
 }
 
 impl GroupWatch {

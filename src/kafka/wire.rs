@@ -14,14 +14,22 @@ pub const MAX_ENTRIES: usize = 1_000_000;
 pub enum Fault {
     Malformed,
     TooLarge,
+    OverBudget,
 }
 
 pub type Decoded<T> = Result<T, Fault>;
+
+/// Is asked before memory is spent, and says whether that many more bytes may be.
+pub type Meter<'a> = &'a dyn Fn(usize) -> bool;
+
+/// What an allocator adds to the smallest allocation.
+const ALLOCATION: usize = 32;
 
 pub struct Reader<'a> {
     rest: &'a [u8],
     compact: bool,
     entries_left: usize,
+    pub meter: Meter<'a>,
     /// How long the broker has asked us to send nothing.
     pub throttle: Duration,
 }
@@ -29,7 +37,7 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// For the flexible versions of requests.
     pub fn compact(bytes: &'a [u8]) -> Self {
-        Self { rest: bytes, compact: true, entries_left: MAX_ENTRIES, throttle: Duration::ZERO }
+        Self { rest: bytes, compact: true, entries_left: MAX_ENTRIES, meter: &|_| true, throttle: Duration::ZERO }
     }
 
     /// For fixed-width lengths, as in the older versions, and in a member's subscription and assignment.
@@ -39,10 +47,10 @@ impl<'a> Reader<'a> {
 
     /// Reads bytes that a member wrote. Garbage is `None`, but its entries count toward the reply's limit.
     pub fn blob<T>(&mut self, bytes: &'a [u8], read: impl FnOnce(&mut Self) -> Decoded<T>) -> Decoded<Option<T>> {
-        let mut blob = Self { entries_left: self.entries_left, ..Self::classic(bytes) };
+        let mut blob = Self { entries_left: self.entries_left, meter: self.meter, ..Self::classic(bytes) };
         let value = read(&mut blob);
         self.entries_left = blob.entries_left;
-        if matches!(value, Err(Fault::TooLarge)) { Err(Fault::TooLarge) } else { Ok(value.ok()) }
+        if matches!(value, Err(Fault::Malformed)) { Ok(None) } else { value.map(Some) }
     }
 
     pub fn take(&mut self, length: usize) -> Decoded<&'a [u8]> {
@@ -91,7 +99,10 @@ impl<'a> Reader<'a> {
     /// Null reads as empty. Bad UTF-8 is replaced, so that one member's odd name spoils nothing else.
     pub fn string(&mut self) -> Decoded<String> {
         let length = if self.compact { self.length()? } else { self.i16()?.max(0) as usize };
-        Ok(String::from_utf8_lossy(self.take(length)?).into_owned())
+        let bytes = self.take(length)?;
+        // A replacement takes three bytes, in a buffer that may double.
+        self.allocate(if str::from_utf8(bytes).is_ok() { length } else { length.saturating_mul(6) })?;
+        Ok(String::from_utf8_lossy(bytes).into_owned())
     }
 
     /// Null and empty both read as `None`.
@@ -99,15 +110,20 @@ impl<'a> Reader<'a> {
         Ok(Some(self.string()?).filter(|text| !text.is_empty()))
     }
 
+    pub fn allocate(&mut self, bytes: usize) -> Decoded<()> {
+        if bytes == 0 || (self.meter)(bytes.saturating_add(ALLOCATION)) { Ok(()) } else { Err(Fault::OverBudget) }
+    }
+
     /// Counts entries toward the reply's limit, also those that are derived from others.
-    pub fn spend(&mut self, entries: usize) -> Decoded<()> {
+    pub fn spend<T>(&mut self, entries: usize) -> Decoded<()> {
         self.entries_left = self.entries_left.checked_sub(entries).ok_or(Fault::TooLarge)?;
-        Ok(())
+        // A collection may be half empty, and the smallest has room for several. Each entry is also worked on later.
+        self.allocate(if entries == 0 { 0 } else { (entries + 4) * 2 * size_of::<T>().max(16) })
     }
 
     pub fn array<T, C: FromIterator<T>>(&mut self, mut entry: impl FnMut(&mut Self) -> Decoded<T>) -> Decoded<C> {
         let count = self.length()?;
-        self.spend(count)?;
+        self.spend::<T>(count)?;
         // Collecting through `Result` hides the count from the collection, so nothing is reserved for it.
         (0..count).map(|_| entry(self)).collect()
     }

@@ -4,7 +4,7 @@ use std::{collections::HashMap, ops::RangeInclusive};
 
 use bytes::BufMut;
 
-use super::{Api, CLIENT_ID, GroupRequest, PerGroup, Request, code, note_throttle_time, only};
+use super::{Api, CLIENT_ID, GroupRequest, PerGroup, Request, code, describe::may_read, note_throttle_time, only};
 use crate::kafka::{
     address::Address,
     code::Code,
@@ -33,13 +33,17 @@ impl Request for ApiVersions {
         if let Err(code) = code(reader)?.or(()) {
             return Ok(Err(code));
         }
-        reader.structs(|reader| Ok((reader.i16()?, reader.i16()?..=reader.i16()?))).map(Ok)
+        let versions: Vec<_> = reader.structs(|reader| Ok((reader.i16()?, reader.i16()?..=reader.i16()?)))?;
+        // They stay with the connection, and we speak no request with a higher key.
+        Ok(Ok(versions.into_iter().filter(|(key, _)| (0..128).contains(key)).collect()))
     }
 }
 
 pub enum Metadata {
     AllTopics,
     Topics(Vec<String>),
+    /// Also asks what we may do with each.
+    Rights(Vec<String>),
 }
 
 #[derive(Debug, PartialEq)]
@@ -53,6 +57,7 @@ pub struct MetadataReply {
 pub struct TopicMetadata {
     pub name: String,
     pub internal: bool,
+    pub may_read: Option<bool>,
     /// Each partition's number and its leader's id, in any order.
     pub leaders: Result<Vec<(i32, i32)>, Code>,
 }
@@ -65,12 +70,14 @@ impl Request for Metadata {
     fn encode(&self, out: &mut Writer, version: i16) {
         match self {
             Self::AllTopics => out.put_null(),
-            Self::Topics(names) => out.put_structs(names.iter(), |out, name| out.put_string(name)),
+            Self::Topics(names) | Self::Rights(names) => {
+                out.put_structs(names.iter(), |out, name| out.put_string(name))
+            }
         }
         out.put_bool(false); // create missing topics
         if version >= 8 {
             out.put_bool(false); // list the operations allowed on the cluster
-            out.put_bool(false); // and on the topics
+            out.put_bool(matches!(self, Self::Rights(_))); // and on the topics
         }
     }
 
@@ -103,8 +110,8 @@ fn topic(reader: &mut Reader, version: i16) -> Decoded<TopicMetadata> {
         }
         Ok((number, leader))
     })?;
-    reader.skip_if(version >= 8, 4)?; // the allowed operations
-    Ok(TopicMetadata { name, internal, leaders: error.or(leaders) })
+    let may_read = if version >= 8 { may_read(reader)? } else { None };
+    Ok(TopicMetadata { name, internal, may_read, leaders: error.or(leaders) })
 }
 
 fn address(reader: &mut Reader) -> Decoded<Option<Address>> {

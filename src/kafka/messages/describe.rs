@@ -217,8 +217,8 @@ impl GroupRequest for ConsumerGroupDescribe {
     }
 }
 
-/// One bit for each operation that we may perform on the group. A broker that does not say sets the sign bit alone.
-fn may_read(reader: &mut Reader) -> Decoded<Option<bool>> {
+/// One bit for each operation that we may perform on the group or topic. A broker that does not say sets the sign bit alone.
+pub fn may_read(reader: &mut Reader) -> Decoded<Option<bool>> {
     const READ: i32 = 1 << 3;
     let operations = reader.i32()?;
     Ok((operations > 0).then_some(operations & READ != 0))

@@ -72,7 +72,9 @@ impl Request for Fetch<'_> {
             reader.skip_if(version >= 5, 8)?; // the log's start
             let aborted = reader.structs(|reader| Ok((reader.i64()?, reader.i64()?)))?;
             reader.skip_if(version >= 11, 4)?; // the preferred replica
-            Ok((number, error.or(batches(reader.bytes()?, aborted))))
+            let batches = batches(reader.bytes()?, aborted);
+            reader.allocate(batches.capacity() * size_of::<Batch>())?;
+            Ok((number, error.or(batches)))
         };
         note_throttle_time(reader)?;
         reader.skip_if(version >= 7, 6)?; // the session and its error

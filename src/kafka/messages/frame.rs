@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::BufMut;
 
 use super::{CLIENT_ID, Request, cluster::ApiVersions};
-use crate::kafka::wire::{Decoded, Fault, Reader, Writer};
+use crate::kafka::wire::{Decoded, Fault, Meter, Reader, Writer};
 
 /// A whole frame, with its length in front.
 pub fn encode_frame<R: Request>(request: &R, version: i16, correlation_id: i32) -> Vec<u8> {
@@ -27,8 +27,10 @@ pub fn decode_frame<R: Request>(
     version: i16,
     correlation_id: i32,
     frame: &[u8],
+    meter: Meter,
 ) -> Decoded<(R::Reply, Duration)> {
     let mut reader = if version >= R::FLEXIBLE_SINCE { Reader::compact(frame) } else { Reader::classic(frame) };
+    reader.meter = meter;
     if reader.i32()? != correlation_id {
         return Err(Fault::Malformed);
     }

@@ -71,11 +71,13 @@ fn member(reader: &mut Reader, topology: &Topology) -> Decoded<Member> {
     let mut assignment = Assignment::new();
     for (subtopology, numbers) in active.iter().filter(|(_, numbers)| !numbers.is_empty()) {
         for topic in topology.get(subtopology).into_iter().flatten() {
-            reader.spend(numbers.len())?;
+            reader.spend::<i32>(numbers.len())?;
+            reader.allocate(topic.len())?;
             assignment.entry(topic.clone()).or_default().extend(numbers);
         }
     }
-    reader.spend(topology.values().map(Vec::len).sum())?;
+    reader.spend::<String>(topology.values().map(Vec::len).sum())?;
+    reader.allocate(topology.values().flatten().map(String::len).sum())?;
     let subscription = topology.values().flatten().cloned().collect();
     Ok(Member { id, instance_id, client_id, host, released, subscription, assignment, ..Member::default() })
 }

@@ -48,6 +48,10 @@ async fn having_members_is_no_failure_but_a_missing_acl_is() {
             (outcome, _) => panic!("{code}: {outcome:?}"),
         }
     }
+    fake.world().member_error = Code::NON_EMPTY_GROUP.0;
+    fake.world().unreadable.push("orders".into());
+    let error = watch.commit(&[start(0, 0, None)], true).await.unwrap_err();
+    assert!(error.to_string().contains("the Read ACL on topic orders"), "{error}");
 }
 
 #[tokio::test]

@@ -67,6 +67,7 @@ async fn serve(world: &Mutex<World>, node: i32, mut stream: TcpStream) -> io::Re
         match outcome {
             Ok(frame) => stream.write_all(&[&(frame.len() as u32).to_be_bytes()[..], &frame].concat()).await?,
             Err(Misbehaviour::Send(bytes)) => return stream.write_all(&bytes).await,
+            Err(Misbehaviour::Promise(length)) => stream.write_u32(length).await?,
             Err(Misbehaviour::Stall) => return io::copy(&mut stream, &mut io::sink()).await.map(drop),
         }
     }

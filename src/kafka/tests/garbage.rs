@@ -72,7 +72,7 @@ async fn recorded_replies() -> Vec<(ApiKey, i16, Vec<u8>)> {
 fn decode(key: ApiKey, version: i16, frame: &[u8]) -> Decoded<()> {
     fn reply_to(request: impl Request, version: i16, frame: &[u8]) -> Decoded<()> {
         let correlation_id = frame.first_chunk().map_or(0, |bytes| i32::from_be_bytes(*bytes));
-        decode_frame(&request, version, correlation_id, frame).map(drop)
+        decode_frame(&request, version, correlation_id, frame, &|_| true).map(drop)
     }
     let group = || vec!["g".to_owned()];
     match key {

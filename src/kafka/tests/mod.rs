@@ -1,5 +1,6 @@
 //! The client against fake brokers on loopback. They speak through `kafka-protocol`, which checks our codec too.
 
+mod budget;
 mod commit;
 mod fake;
 mod faults;

@@ -106,7 +106,10 @@ impl Call<'_> {
                 .with_isr_nodes(vec![0.into()])
         };
         let topic = |name: &String| {
-            let topic = MetadataResponseTopic::default().with_name(Some(text(name)));
+            let mut topic = MetadataResponseTopic::default().with_name(Some(text(name)));
+            if request.include_topic_authorized_operations {
+                topic.topic_authorized_operations = 1 << 8 | i32::from(!self.world.unreadable.contains(name)) << 3;
+            }
             match self.world.topics.get(name) {
                 Some(partitions) => topic
                     .with_is_internal(name.starts_with("__"))

@@ -25,6 +25,8 @@ pub struct World {
     /// In milliseconds, in each reply to Metadata.
     pub throttle: i32,
     pub topics: BTreeMap<String, Vec<Partition>>,
+    /// The topics that we may describe, but not read.
+    pub unreadable: Vec<String>,
     pub groups: BTreeMap<String, Group>,
     /// Records that are written to every partition, and committed by every group, after each request.
     pub traffic: i64,
@@ -47,6 +49,8 @@ pub struct World {
 #[derive(Clone)]
 pub enum Misbehaviour {
     Stall,
+    /// Begins a reply of this length, and stalls.
+    Promise(u32),
     /// Sends these bytes and hangs up.
     Send(Vec<u8>),
 }
