@@ -216,3 +216,52 @@ fn a_subfolder_is_read_with_r_and_named_without_it() {
     let refused = convert(&["-f"]);
     assert!(!refused.status.success() && String::from_utf8_lossy(&refused.stderr).contains("-R"));
 }
+
+#[test]
+fn beside_the_relay_a_floor_measures_only_the_consumers_container() {
+    let mut app = deployment(&[("KAFKA_BROKERS", "queue:9092"), ("KAFKA_GROUP_ID", "mailer")]);
+    app["spec"]["template"]["spec"]["containers"]
+        .as_array_mut()
+        .unwrap()
+        .insert(0, json!({"name": "proxy", "image": "p"}));
+    let floor = |autoscaler: Value, step| {
+        let (mut all, _) = resources(&input(&[app.clone(), autoscaler]), &["--relay", "--to", step]);
+        all[1]["spec"].take()
+    };
+    let metric = |name, container| {
+        let measured =
+            json!({"name": name, "container": container, "target": {"type": "Utilization", "averageUtilization": 80}});
+        json!({"type": "ContainerResource", "containerResource": measured})
+    };
+    let hpa = |metrics: Value| {
+        let spec =
+            json!({"scaleTargetRef": {"kind": "Deployment", "name": "mailer"}, "maxReplicas": 5, "metrics": metrics});
+        json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "mailer"}, "spec": spec})
+    };
+    let of_pod = json!({"type": "Resource", "resource": {"name": "memory", "target": {"type": "Utilization", "averageUtilization": 80}}});
+    let carried = floor(hpa(json!([of_pod, metric("cpu", "proxy")])), "template");
+    assert_eq!(carried["metrics"], json!([metric("memory", "app"), metric("cpu", "proxy")]));
+    assert_eq!(floor(hpa(json!([])), "template-ref")["metrics"], json!([metric("cpu", "app")]));
+
+    let (cpu, other) = (
+        json!({"type": "cpu", "metadata": {"value": "80"}}),
+        json!({"type": "prometheus", "metadata": {"query": "up"}}),
+    );
+    let with = |triggers: Value| floor(scaled_object(json!({"triggers": triggers})), "template");
+    assert_eq!(with(json!([trigger(json!({})), cpu]))["metrics"], json!([metric("cpu", "app")]));
+    let named = merged(cpu.clone(), json!({"metadata": {"containerName": "app"}}));
+    assert_eq!(with(json!([trigger(json!({})), cpu, other]))["triggers"], json!([named, other]));
+}
+
+#[test]
+fn a_statefulset_that_deletes_its_claims_is_not_to_be_scaled_to_zero_as_it_is() {
+    let advice = |policy: Value| {
+        let claims = json!([{"metadata": {"name": "state"}, "spec": {"accessModes": ["ReadWriteOnce"]}}]);
+        let spec = json!({"volumeClaimTemplates": claims, "persistentVolumeClaimRetentionPolicy": policy});
+        let app = deployment(&[("KAFKA_BROKERS", "queue:9092"), ("KAFKA_GROUP_ID", "mailer")]);
+        let (_, notes) = run(input(&[merged(app, json!({"kind": "StatefulSet", "spec": spec}))]), &[]).unwrap();
+        notes.lines().find(|note| note.contains("to zero")).unwrap().to_owned()
+    };
+    assert_names(&advice(json!({"whenScaled": "Delete"})), &["first set whenScaled in", "only then"]);
+    assert!(advice(json!({"whenScaled": "Retain"})).ends_with("Scale that to zero"));
+}

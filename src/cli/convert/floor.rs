@@ -51,6 +51,23 @@ pub fn of_hpa(autoscaler: &Value, draft: &mut Draft) -> bool {
     !others.is_empty()
 }
 
+/// A pod's use is measured against all of its requests, so a sidecar's would keep a small app from ever reaching its target.
+pub fn measure_only(container: &Value, autoscalers: &mut [Value]) {
+    for spec in autoscalers.iter_mut().map(|autoscaler| &mut autoscaler["spec"]) {
+        for metric in spec.get_mut("metrics").and_then(Value::as_array_mut).into_iter().flatten() {
+            if metric["type"] == "Resource" && metric["resource"].is_object() {
+                metric["resource"]["container"] = container.clone();
+                *metric = json!({"type": "ContainerResource", "containerResource": metric["resource"]});
+            }
+        }
+        for trigger in spec.get_mut("triggers").and_then(Value::as_array_mut).into_iter().flatten() {
+            if resource_metric(trigger).is_some_and(|metric| metric["type"] == "Resource") {
+                trigger["metadata"]["containerName"] = container.clone();
+            }
+        }
+    }
+}
+
 fn resource_metric(trigger: &Value) -> Option<Value> {
     let name =
         text(&trigger["type"]).map(|kind| kind.to_lowercase()).filter(|kind| kind == "cpu" || kind == "memory")?;

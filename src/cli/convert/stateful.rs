@@ -27,18 +27,24 @@ pub fn carry_claims(fields: &mut Fields, draft: &mut Draft) {
 
 pub fn hand_claims_over(workload: &Value, draft: &mut Draft) {
     let name = label(workload);
-    if !draft.get("persistentVolumeClaimRetentionPolicy").is_null() {
-        draft.note(format!(
-            "first set the persistentVolumeClaimRetentionPolicy of {name} to Retain, or it deletes the claims"
-        ));
-    }
     if let Some(start) = workload["spec"]["ordinals"]["start"].as_u64().filter(|start| *start > 0) {
         draft.note(format!(
             "the claims of {name} are numbered from {start}, and the new pods' from 0, so {start} of them start empty and as many claims stay unused"
         ));
     }
+    let policy = &workload["spec"]["persistentVolumeClaimRetentionPolicy"];
+    let deletes = |when: &&str| text(&policy[*when]).is_some_and(|it| it.eq_ignore_ascii_case("Delete"));
+    let deleting: Vec<_> = ["whenScaled", "whenDeleted"].into_iter().filter(deletes).collect();
+    let what_to_do = if deleting.is_empty() {
+        "Scale that to zero".to_owned()
+    } else {
+        format!(
+            "It would delete them: first set {} in its persistentVolumeClaimRetentionPolicy to Retain, and only then scale it to zero",
+            deleting.join(" and ")
+        )
+    };
     draft.note(format!(
-        "the new pods take over the claims of {name}, so each starts only once its old pod has gone. Scale that to zero"
+        "the new pods take over the claims of {name}, so each starts only once its old pod has gone. {what_to_do}"
     ));
 }
 

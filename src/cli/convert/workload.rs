@@ -106,6 +106,7 @@ pub fn carry(workload: &Value, environment: &Environment, draft: &mut Draft) -> 
             stateful::carry_identity(workload, environment, draft);
             if draft.args.relay {
                 relay::add(environment, draft);
+                floor::measure_only(&environment.container_in(&mut draft.spec)["name"], &mut draft.autoscalers);
             } else {
                 advise_on_ids(environment, draft);
             }
@@ -201,7 +202,10 @@ fn advise_on_ids(environment: &Environment, draft: &mut Draft) {
     }
     // A framework would also give the app the operator's brokers.
     let or = environment.framework().filter(|_| !environment.has_own_listener(draft));
-    let or = or.map(|framework| format!("; or set consumer.framework to {framework:?}")).unwrap_or_default();
+    let mut or = or.map(|framework| format!("; or set consumer.framework to {framework:?}")).unwrap_or_default();
+    if !or.is_empty() && !draft.autoscalers.is_empty() {
+        or += ", and have the floor measure CPU and memory of the consumer's container alone";
+    }
     draft.note(format!(
         "each new pod rebalances the group, as it did before. For rolls with no rebalance, pass --relay{or}"
     ));
