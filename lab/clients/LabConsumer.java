@@ -21,6 +21,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.KafkaShareConsumer;
 import org.apache.kafka.clients.consumer.SubscriptionPattern;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
@@ -88,6 +89,8 @@ final class LabConsumer implements ConsumerRebalanceListener {
         }
         if (STOPPING.getCount() == 0 || isOn("LAB_NEVER_JOIN")) {
             STOPPING.await();
+        } else if (variable("EVENKEEL_GROUP_PROTOCOL", "classic").equals("share")) {
+            share();
         } else {
             consume();
         }
@@ -162,6 +165,19 @@ final class LabConsumer implements ConsumerRebalanceListener {
         Thread.sleep(millis(variable("LAB_STOP_SECONDS", "0")));
         // Closing commits, and a static member stays in its group.
         consumer.close();
+    }
+
+    private void share() {
+        var settings = settings();
+        settings.keySet().retainAll(List.of("bootstrap.servers", "group.id", "client.id", "enable.metrics.push"));
+        try (var consumer = new KafkaShareConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+            consumer.subscribe(List.of(variable("EVENKEEL_TOPICS", "").split(",")));
+            while (STOPPING.getCount() > 0) {
+                for (var record : consumer.poll(Duration.ofMillis(100))) {
+                    write("record", record.topic(), record.partition(), record.offset());
+                }
+            }
+        }
     }
 
     private Map<String, Object> settings() {
