@@ -6,6 +6,7 @@ metadata:
 spec:
   kafka:
     bootstrapServers: kafka:9092
+  groupId: orders   # replaces the id in the app's own settings
   topics: [orders]
   consumer:
     framework: Quarkus

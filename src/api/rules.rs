@@ -30,7 +30,16 @@ pub fn kafka_name<T: KafkaName>(schema: &mut Schema) {
 
 pub fn resource() -> Value {
     let group_id = |of: &str| format!("(has({of}.spec.groupId) ? {of}.spec.groupId : {of}.metadata.name)");
+    // Only a new resource is held to it: a stored one already reads in the group of its name.
+    let mut names_its_group = rule(
+        ".spec.groupId",
+        "oldSelf.hasValue() || has(self.spec.groupId) || !has(self.spec.consumer) || !has(self.spec.consumer.framework)",
+        "consumer.framework replaces the app's own group id, and a new group would skip or repeat records: \
+         set it to the id that the app uses now",
+    );
+    names_its_group["optionalOldSelf"] = true.into();
     json!([
+        names_its_group,
         rule(
             "",
             "size(self.metadata.name) <= 63",

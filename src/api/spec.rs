@@ -44,7 +44,8 @@ pub struct Spec {
     pub kafka: Kafka,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kafka_ref: Option<KafkaRef>,
-    /// The group's id in Kafka. The default is the resource's name. It cannot be changed.
+    /// The group's id in Kafka. The default is the resource's name, but consumer.framework needs it to be given. It
+    /// cannot be changed.
     #[schemars(length(min = 1, max = 255))]
     pub group_id: Option<String>,
     /// The topics that the group reads. With neither this nor topicPattern, those that its members subscribe to.

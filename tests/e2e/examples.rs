@@ -32,7 +32,7 @@ impl Trial {
         // Only an app that starts from the earliest offset, as the manifests declare, sees these.
         topic.produce(3);
         let kafka = json!({"bootstrapServers": scene.group.broker.address()});
-        let swapped = json!({"kafka": kafka, "topics": [topic.name], "scaling": {"maxReplicas": PODS}});
+        let swapped = json!({"kafka": kafka, "groupId": scene.group.id, "topics": [topic.name], "scaling": {"maxReplicas": PODS}});
         Self { spec: merged(merged(spec, swapped), changes), scene, topic }
     }
 

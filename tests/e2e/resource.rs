@@ -134,6 +134,21 @@ fn a_mistake_is_refused_with_its_field_and_the_fix() {
 }
 
 #[test]
+fn a_new_resource_with_a_framework_must_name_its_group_and_a_stored_one_need_not() {
+    let scene = Scene::new("group-id");
+    let topic = scene.topic("orders", 2);
+    let spec = json!({"topics": [topic.name], "consumer": {"framework": "SpringBoot"}});
+    let refusal = scene.try_apply(spec.clone()).unwrap_err();
+    assert!(refusal.contains("spec.groupId") && refusal.contains("the id that the app uses now"), "{refusal}");
+
+    // Without the id, it is as an earlier release stored it.
+    scene.apply(merged(spec, json!({"groupId": scene.name})));
+    scene.patch(json!({"groupId": null}));
+    scene.patch(json!({"scaling": {"maxReplicas": 1}}));
+    scene.await_status(json!({"observedGeneration": 3, "partitions": 2, "desiredReplicas": 1}));
+}
+
+#[test]
 fn other_mistakes_show_in_a_condition_and_stop_no_pod() {
     let scene = Scene::new("conditions");
     let topic = scene.topic("orders", 1);

@@ -42,7 +42,10 @@ impl StockPods {
         let changes = json!({"image": image, "args": app.argument.as_slice(), "env": []});
         template["spec"]["containers"][0] = merged(template["spec"]["containers"][0].take(), changes);
         let scaling = json!({"maxReplicas": PODS});
-        let spec = json!({"topics": [topic.name], "consumer": {"relay": {}}, "scaling": scaling, "template": template});
+        let spec = json!({
+            "groupId": scene.group.id, "topics": [topic.name], "consumer": {"relay": {}}, "scaling": scaling,
+            "template": template,
+        });
         let variables = [
             ("KAFKA_BROKERS", "$(EVENKEEL_BOOTSTRAP_SERVERS)".to_owned()),
             ("KAFKA_GROUP", scene.group.id.clone()),
