@@ -37,6 +37,7 @@ mod sidecar_image;
 mod sidecars;
 mod signals;
 mod sizing;
+mod sleep;
 mod surface;
 mod template_ref;
 mod tenants;

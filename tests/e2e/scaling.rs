@@ -72,8 +72,6 @@ fn a_quiet_group_sleeps_and_a_record_wakes_it() {
     let topic = scene.topic("orders", 2);
     let scaling = json!({"minReplicas": 0, "targetLagSeconds": 30, "sleep": {"afterSeconds": 5}});
     scene.run_on(&topic, json!({"scaling": scaling, "rollout": {"handover": "Warm"}}));
-    scene.await_condition("SettingsMatch", "False", "SleepSkipsRecords");
-    scene.patch(json!({"consumer": {"offsetReset": "Earliest"}}));
     for _ in 0..2 {
         scene.await_status(json!({"desiredReplicas": 0, "replicas": 0, "members": 0, "lag": 0}));
         scene.await_condition("Ready", "True", "Running");
