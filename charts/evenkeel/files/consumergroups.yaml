@@ -333,7 +333,7 @@ spec:
                 - maxUnavailable
                 type: object
               groupId:
-                description: The group's id in Kafka. The default is the resource's name. It cannot be changed.
+                description: The group's id in Kafka. The default is the resource's name, but consumer.framework needs it to be given. It cannot be changed.
                 maxLength: 255
                 minLength: 1
                 type: string
@@ -4723,6 +4723,10 @@ spec:
         title: ConsumerGroup
         type: object
         x-kubernetes-validations:
+        - fieldPath: .spec.groupId
+          message: 'consumer.framework replaces the app''s own group id, and a new group would skip or repeat records: set it to the id that the app uses now'
+          optionalOldSelf: true
+          rule: oldSelf.hasValue() || has(self.spec.groupId) || !has(self.spec.consumer) || !has(self.spec.consumer.framework)
         - message: metadata.name must be at most 63 characters, as it labels the pods
           rule: size(self.metadata.name) <= 63
         - fieldPath: .spec.groupId
