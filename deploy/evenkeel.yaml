@@ -429,9 +429,20 @@ spec:
         ).orValue(true)
       message: "spec.kafkaRef has the operator use a KafkaConnection's login, so you need the right to get that"
       reason: Forbidden
+    # One expression may ask the authorizer only twice.
     - expression: >-
-        !has(object.spec.volumeClaimTemplates) || ['create', 'update', 'delete'].all(verb,
-          authorizer.group('').resource('persistentvolumeclaims').namespace(request.namespace).check(verb).allowed())
+        !has(object.spec.volumeClaimTemplates) ||
+        authorizer.group('').resource('persistentvolumeclaims').namespace(request.namespace).check('create').allowed()
+      message: "spec.volumeClaimTemplates makes and takes over claims, so you need the rights to create, update and delete them"
+      reason: Forbidden
+    - expression: >-
+        !has(object.spec.volumeClaimTemplates) ||
+        authorizer.group('').resource('persistentvolumeclaims').namespace(request.namespace).check('update').allowed()
+      message: "spec.volumeClaimTemplates makes and takes over claims, so you need the rights to create, update and delete them"
+      reason: Forbidden
+    - expression: >-
+        !has(object.spec.volumeClaimTemplates) ||
+        authorizer.group('').resource('persistentvolumeclaims').namespace(request.namespace).check('delete').allowed()
       message: "spec.volumeClaimTemplates makes and takes over claims, so you need the rights to create, update and delete them"
       reason: Forbidden
     - expression: >-

@@ -29,10 +29,12 @@ address add $(address "$net" 1)/${POD_NETWORK#*/} dev cni0
 link set cni0 up
 route add default via $LAB_NODE_IP
 COMMANDS
-  on_node "$number" start_node "lab-$number" "$net" --node-labels lab/further=true --register-with-taints lab/further:NoSchedule \
-    --system-reserved "cpu=$((machine - millicores))m"
+  on_node "$number" start_node "lab-$number" "$net" --node-labels lab/further=true \
+    --register-with-taints lab/further:NoSchedule,lab/no-images:NoSchedule --system-reserved "cpu=$((machine - millicores))m"
   [[ ! -f $OPERATOR_ARCHIVE ]] || runtime images import "$OPERATOR_ARCHIVE" >/dev/null
   await "node-lab-$number" inside kubectl wait --for condition=Ready "node/lab-$number" --timeout 5s
+  # A pod that was waiting for a node would otherwise get here before its images.
+  inside kubectl taint node "lab-$number" lab/no-images- >/dev/null
 }
 
 # cut_node NUMBER [api]: from everything, or only from the API server.

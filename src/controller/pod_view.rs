@@ -41,6 +41,7 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
     let container = pod.annotations().get(api::CONTAINER_ANNOTATION);
     let consumer = status.container_statuses.iter().flatten().find(|status| Some(&status.name) == container);
     let ready = condition(status, "Ready").filter(|ready| ready.status == "True");
+    let scheduled = condition(status, "PodScheduled").filter(|scheduled| scheduled.status == "True");
     let disruption = condition(status, "DisruptionTarget").filter(|target| target.status == "True");
     let shares_address = pod.spec.as_ref().is_some_and(|spec| spec.host_network == Some(true));
     let addresses = status.pod_ips.iter().flatten().filter(|_| !shares_address && !gone);
@@ -58,6 +59,7 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
         seat: pod.labels().get(api::SEAT_LABEL)?.parse().ok()?,
         revision: pod.labels().get(api::REVISION_LABEL).cloned().unwrap_or_default(),
         created: pod.creation_timestamp().map(|time| time.0).unwrap_or_default(),
+        scheduled: scheduled.and_then(|it| Some(it.last_transition_time.as_ref()?.0)),
         volume: pod.labels().get(api::VOLUME_LABEL).and_then(|number| number.parse().ok()),
         has_id: pod.annotations().get(api::HANDOVER_ANNOTATION).is_some_and(|handover| handover != "Surge"),
         assignor: pod.annotations().get(api::ASSIGNOR_ANNOTATION).and_then(|name| name.parse().ok()),

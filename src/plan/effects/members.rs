@@ -99,5 +99,5 @@ fn successor_is_near(seats: &Seats, members: &Membership, seat: &Seat, dead: &Ow
 
 fn is_slow_to_start(seats: &Seats, members: &Membership, seat: &Seat, pod: &Pod) -> bool {
     let is_starting = pod.gate == Some(Gate::Closed) && seat.id != IdState::Given && !members.has_arrived(pod);
-    is_starting && seats.passed(pod.created, PENDING_START)
+    is_starting && pod.scheduled.is_some_and(|since| seats.passed(since, PENDING_START))
 }

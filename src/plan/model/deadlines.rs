@@ -118,7 +118,7 @@ pub const SLOW_EXIT: SignedDuration = seconds(5);
 pub const FORCED_EXIT: SignedDuration = seconds(5);
 /// A pod that cannot be scheduled or pulled loses its predecessor's partitions after this.
 pub const BLOCKED_START: SignedDuration = seconds(5);
-/// So does one that is still Pending for any other reason, or that has not finished starting at this age.
+/// So does one that is still Pending for any other reason, or that has not finished starting this long after it got a node.
 pub const PENDING_START: SignedDuration = seconds(30);
 /// And a Warm pod that has not joined this long after go. It gets go once it has started, or after `SLOW_START`.
 pub const SLOW_JOIN: SignedDuration = seconds(20);

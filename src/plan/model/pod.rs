@@ -16,6 +16,8 @@ pub struct Pod {
     pub seat: u32,
     pub revision: String,
     pub created: Timestamp,
+    /// When it got a node.
+    pub scheduled: Option<Timestamp>,
     /// The number of the claims that it has from `volumeClaimTemplates`.
     pub volume: Option<u32>,
     /// It was made to use its seat's instance id.

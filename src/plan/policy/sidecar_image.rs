@@ -34,9 +34,10 @@ pub fn follow(observation: &Observation, now: Timestamp) -> Option<SidecarStatus
 
 /// An image that has started here crashes for the pod's settings, and another would do no better.
 fn has_failed(pod: &Pod, status: &SidecarStatus, now: Timestamp) -> bool {
+    let has_tried_for = |duration| pod.scheduled.is_some_and(|since| passed(since, duration, now));
     pod.sidecar.as_ref().is_some_and(|sidecar| match (sidecar.start, sidecar.image == status.image) {
-        (SidecarStart::CannotPull, true) => passed(pod.created, KNOWN_IMAGE_FAILS, now),
-        (SidecarStart::CannotPull | SidecarStart::Crashes, false) => passed(pod.created, NEW_IMAGE_FAILS, now),
+        (SidecarStart::CannotPull, true) => has_tried_for(KNOWN_IMAGE_FAILS),
+        (SidecarStart::CannotPull | SidecarStart::Crashes, false) => has_tried_for(NEW_IMAGE_FAILS),
         _ => false,
     })
 }

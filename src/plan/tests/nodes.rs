@@ -200,7 +200,7 @@ fn a_successor_that_cannot_be_placed_stops_its_holder_only_if_that_is_in_its_way
 
 fn leave_unscheduled(world: &mut World, pod: &str) {
     let pod = world.pod(pod);
-    (pod.node, pod.crowding) = (None, Some(Crowding::Capacity));
+    (pod.node, pod.scheduled, pod.crowding) = (None, None, Some(Crowding::Capacity));
     pod.life = Life::Blocked("Unschedulable: Insufficient cpu".into());
 }
 

@@ -2,7 +2,7 @@
 
 use super::decision::Decision;
 use super::record::{Invariant, Judgement, REACTION, Wait, Waits, require};
-use crate::sim::cluster::{GRACE, pod::Pod};
+use crate::sim::cluster::{GRACE, pod::Object, pod::Pod, pod::Scheduling};
 use crate::sim::time::{Millis, SECOND};
 use crate::sim::world::World;
 
@@ -16,7 +16,9 @@ pub fn judge(decision: &Decision) -> Judgement {
         let has_time = heard.deadline.is_some_and(|deadline| deadline - world.now > GRACE);
         require!(has_time, HeldForSuccessor, "{} is held in its own grace period", holder.name);
         let mut successors = objects.clone().filter(|(other, _)| decision.pod(*other).seat == holder.seat);
-        let is_followed = successors.any(|(_, next)| next.is_present() && !next.shows_trouble())
+        // A node may yet come for one that cannot be scheduled.
+        let may_start = |next: &Object| next.scheduling == Scheduling::Unschedulable || !next.shows_trouble();
+        let is_followed = successors.any(|(_, next)| next.is_present() && may_start(next))
             || decision.plan.actions.iter().any(|action| action.seat() == Some(holder.seat));
         require!(is_followed, HeldForSuccessor, "{} is held with no successor on its way", holder.name);
     }

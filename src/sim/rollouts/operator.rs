@@ -122,7 +122,7 @@ impl Operator {
                     uid: pod.clone(),
                     seat: *seat,
                     revision: revision.clone(),
-                    created: time(stage.now),
+                    scheduled: Some(time(stage.now)),
                     has_id: handover != Handover::Surge,
                     gate: (handover == Handover::Warm).then_some(Gate::Closed),
                     ..plan::Pod::default()

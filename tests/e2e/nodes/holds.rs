@@ -188,7 +188,7 @@ fn long_an_app_that_hangs_on_sigterm_keeps_its_partitions_only_for_its_own_grace
 
 #[test]
 fn long_the_partitions_do_not_wait_for_a_successor_that_outlasts_the_hold() {
-    let spec = json!({"consumer": {"sessionTimeoutSeconds": 600}, "rollout": {"maxHoldSeconds": 30}});
+    let spec = json!({"consumer": {"sessionTimeoutSeconds": 250}, "rollout": {"maxHoldSeconds": 30}});
     let app = App::start(Scene::new("outlasted"), 2, merged(gate(), spec), |_| ());
     let old = app.await_working().0.remove(0);
     app.delay_starts(true);

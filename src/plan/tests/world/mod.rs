@@ -412,6 +412,7 @@ impl World {
                 self.pods.push(Pod {
                     volume,
                     created: self.now,
+                    scheduled: Some(self.now),
                     name: pod.clone(),
                     uid: pod.clone(),
                     seat: *seat,
