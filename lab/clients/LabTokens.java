@@ -9,6 +9,9 @@ import javax.security.auth.callback.Callback;
 import javax.security.auth.callback.UnsupportedCallbackException;
 import javax.security.auth.login.AppConfigurationEntry;
 import org.apache.kafka.common.security.auth.AuthenticateCallbackHandler;
+import org.apache.kafka.common.security.auth.AuthenticationContext;
+import org.apache.kafka.common.security.auth.KafkaPrincipal;
+import org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder;
 import org.apache.kafka.common.security.oauthbearer.OAuthBearerExtensionsValidatorCallback;
 import org.apache.kafka.common.security.oauthbearer.OAuthBearerToken;
 import org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallback;
@@ -52,6 +55,37 @@ public final class LabTokens {
                 var user = new String(answer.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
                 check.token(new Token(check.tokenValue(), Set.of(), System.currentTimeMillis() + 900_000, user, null));
             }
+        }
+    }
+
+    /** As on MSK, rights go to a role, but each of its sessions is another principal. Kafka refuses a change of that. */
+    public static final class MskPrincipals extends DefaultKafkaPrincipalBuilder {
+        public MskPrincipals() {
+            super(null, null);
+        }
+
+        @Override
+        public KafkaPrincipal build(AuthenticationContext context) {
+            return new RoleSession(super.build(context).getName());
+        }
+    }
+
+    private static final class RoleSession extends KafkaPrincipal {
+        private final String roleAndSession;
+
+        RoleSession(String roleAndSession) {
+            super(USER_TYPE, roleAndSession.split("/")[0]);
+            this.roleAndSession = roleAndSession;
+        }
+
+        @Override
+        public boolean equals(Object other) {
+            return other instanceof RoleSession session && roleAndSession.equals(session.roleAndSession);
+        }
+
+        @Override
+        public int hashCode() {
+            return roleAndSession.hashCode();
         }
     }
 

@@ -35,6 +35,7 @@ Answer = tuple[int, str]
 
 @dataclass
 class AwsUser:
+    # For a role, a slash and the session's name follow. Both are part of the principal, as they are for MSK.
     name: str
     secret: str
     session_token: str | None = None
@@ -148,9 +149,10 @@ def msk_user(token: str) -> Answer:
     return (200, user.name) if user else (403, "")
 
 
-def temporary_keys(role: str, token_field: str) -> dict[str, str]:
+def temporary_keys(role: str, session: str, token_field: str) -> dict[str, str]:
     key = secrets.token_hex(8)
-    user = AwsUser(role.rpartition("/")[2], secrets.token_hex(16), f"{key}/+=", time.time() + LIFE_SECONDS)
+    name = f"{role.rpartition('/')[2]}/{session}"
+    user = AwsUser(name, secrets.token_hex(16), f"{key}/+=", time.time() + LIFE_SECONDS)
     AWS_USERS[key] = user
     expiration = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(user.expires))
     return {"AccessKeyId": key, "SecretAccessKey": user.secret, token_field: f"{key}/+=", "Expiration": expiration}
@@ -159,9 +161,8 @@ def temporary_keys(role: str, token_field: str) -> dict[str, str]:
 def assume_role(is_signed: bool, fields: dict[str, str]) -> Answer:
     if not (is_signed or fields.get("WebIdentityToken", "").strip() == WEB_IDENTITY):
         return 403, "<ErrorResponse><Error><Code>SignatureDoesNotMatch</Code></Error></ErrorResponse>"
-    keys = "".join(
-        f"<{name}>{text}</{name}>" for name, text in temporary_keys(fields["RoleArn"], "SessionToken").items()
-    )
+    issued = temporary_keys(fields["RoleArn"], fields["RoleSessionName"], "SessionToken")
+    keys = "".join(f"<{name}>{text}</{name}>" for name, text in issued.items())
     action = fields["Action"]
     return (
         200,
@@ -189,7 +190,7 @@ class Handler(BaseHTTPRequestHandler):
             case ["v1", "projects", "-", "serviceAccounts", call] if authorization == f"Bearer {GOOGLE_IDENTITY}":
                 return google_token(call.removesuffix(":generateAccessToken"))
             case ["pod-identity"] if authorization == WEB_IDENTITY:
-                return 200, json.dumps(temporary_keys("pod-identity", "Token"))
+                return 200, json.dumps(temporary_keys("pod-identity", secrets.token_hex(8), "Token"))
             case [""]:
                 return assume_role(bool(authorization and caller_of(url, self.headers, body)), fields)
         return 404, "This page is not for tenants to read."

@@ -60,6 +60,8 @@ sasl.oauthbearer.clock.skew.seconds=0
 listener.name.msk.sasl.enabled.mechanisms=OAUTHBEARER
 listener.name.msk.oauthbearer.sasl.jaas.config=$module.oauthbearer.OAuthBearerLoginModule required;
 listener.name.msk.oauthbearer.sasl.server.callback.handler.class=LabTokens\$Msk
+listener.name.msk.principal.builder.class=LabTokens\$MskPrincipals
+${LAB_SECURED_SETTINGS:-}
 PROPERTIES
 }
 

@@ -9,16 +9,17 @@ use tokio::{
     sync::mpsc,
     time::sleep,
 };
+use tokio_util::sync::CancellationToken;
 
-use super::{log::Log, protocol::addresses::Advertised, settings::Settings, store::Store};
+use super::{
+    connection::prepare_listener, log::Log, protocol::addresses::Advertised, settings::Settings, store::Store,
+};
 use crate::kafka::Address;
 use crate::relay_contract as contract;
 
 /// Past this, the broker that has gone unnamed for longest gives up its port.
 const MOST_BROKERS: usize = 1000;
-const BACKLOG: u32 = 1024;
-/// Left to itself, the kernel would queue megabytes for each connection that the app is slow to read, at the relay's expense.
-const SEND_BUFFER: u32 = 256 << 10;
+const BACKLOG: u32 = 4096;
 /// Longer than a client's pause between two tries.
 const REFUSAL: Duration = Duration::from_secs(1);
 
@@ -31,6 +32,9 @@ struct Broker {
     /// The number of its latest mention.
     #[serde(skip)]
     named: u64,
+    /// Cancelled once its local port leads to another address.
+    #[serde(skip)]
+    moved: CancellationToken,
 }
 
 pub struct Ports {
@@ -51,7 +55,7 @@ struct Table {
 fn listen(port: u16) -> io::Result<TcpListener> {
     let socket = TcpSocket::new_v4()?;
     socket.set_reuseaddr(true)?;
-    socket.set_send_buffer_size(SEND_BUFFER)?;
+    prepare_listener(&socket)?;
     socket.bind((contract::HOST.parse::<std::net::IpAddr>().map_err(io::Error::other)?, port).into())?;
     socket.listen(BACKLOG)
 }
@@ -87,10 +91,11 @@ impl Ports {
         }
     }
 
-    /// `None` for the bootstrap port.
-    pub fn broker_at(&self, local_port: u16) -> Option<Address> {
+    /// With a token that is cancelled when the broker moves. `None` for the bootstrap port.
+    pub fn broker_at(&self, local_port: u16) -> Option<(Address, CancellationToken)> {
         let table = self.table.borrow();
-        table.brokers.iter().find(|broker| broker.local_port == local_port).map(|it| Address::new(&it.host, it.port))
+        let broker = table.brokers.iter().find(|broker| broker.local_port == local_port)?;
+        Some((Address::new(&broker.host, broker.port), broker.moved.clone()))
     }
 
     /// Takes note of where the brokers now are, and returns each with its port here.
@@ -117,10 +122,21 @@ impl Ports {
         }
         let oldest = (0..brokers.len()).min_by_key(|at| brokers[*at].named).filter(|_| brokers.len() >= MOST_BROKERS);
         let local_port = match brokers.iter().position(|broker| broker.node == node).or(oldest) {
-            Some(at) => brokers.swap_remove(at).local_port,
+            Some(at) => {
+                let former = brokers.swap_remove(at);
+                former.moved.cancel();
+                former.local_port
+            }
             None => self.open_next(brokers)?,
         };
-        brokers.push(Broker { node, host: address.host().into(), port: address.port, local_port, named: *mentions });
+        brokers.push(Broker {
+            node,
+            host: address.host().into(),
+            port: address.port,
+            local_port,
+            named: *mentions,
+            moved: CancellationToken::new(),
+        });
         self.log.note(format!("broker {node} at {address} is on port {local_port}"));
         Ok(local_port)
     }

@@ -39,8 +39,8 @@ const TICK: Duration = Duration::from_millis(10);
 const LONGEST_START: Duration = Duration::from_secs(60);
 /// After SIGTERM, for the app's last requests and the operator's proof.
 const LONGEST_EXIT: Duration = Duration::from_secs(3);
-/// Of the app.
-const MOST_CONNECTIONS: usize = 1024;
+/// Of the app. kafka-go opens one for each partition.
+const MOST_CONNECTIONS: usize = 4096;
 const DNS_THREADS: usize = 4;
 
 fn variables() -> Variables<impl Fn(&str) -> Option<String>> {

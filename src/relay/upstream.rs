@@ -29,6 +29,8 @@ pub struct Upstream {
     aws: Option<Aws>,
     /// With the files' contents when they last made sense.
     dialer: RefCell<(Option<Tls>, Rc<Dialer>)>,
+    /// The first dialer, which keeps the token when the TLS files change.
+    tokens: Rc<Dialer>,
     log: Rc<Log>,
 }
 
@@ -36,18 +38,25 @@ impl Upstream {
     pub async fn new(settings: &Settings, log: Rc<Log>) -> anyhow::Result<Self> {
         let (servers, files) = (settings.servers.clone(), settings.tls.clone());
         let tls = files.as_ref().map(read_tls).transpose()?;
-        let dialer = (tls.clone(), dialer(&servers, tls).await?).into();
-        Ok(Self { servers, bootstraps: Cell::new(0), files, aws: settings.aws.clone(), dialer, log })
+        let tokens = dialer(&servers, tls.clone()).await?;
+        let dialer = (tls, tokens.clone()).into();
+        Ok(Self { servers, bootstraps: Cell::new(0), files, aws: settings.aws.clone(), dialer, tokens, log })
     }
 
     /// With no address, any of the bootstrap servers.
-    pub async fn connect(&self, broker: Option<Address>) -> anyhow::Result<(Address, Stream)> {
+    pub async fn connect(
+        &self,
+        broker: Option<Address>,
+        receive_buffer: Option<u32>,
+    ) -> anyhow::Result<(Address, Stream)> {
         if let Err(error) = self.reload().await {
             self.log.fault(format!("keeping the earlier TLS files: {error:#}"));
         }
         let addresses = broker.map_or_else(|| self.next_bootstrap(), |address| vec![address]);
         let dialer = &self.dialer();
-        let attempt = |address: Address| async move { dialer.socket(&address).await.map(|stream| (address, stream)) };
+        let attempt = |address: Address| async move {
+            dialer.socket(&address, receive_buffer).await.map(|stream| (address, stream))
+        };
         first_success(addresses.into_iter().map(attempt).collect()).await.map_err(|failures| {
             let mut causes: Vec<_> = failures.iter().map(ToString::to_string).collect();
             causes.sort();
@@ -81,11 +90,11 @@ impl Upstream {
     }
 
     pub async fn token(&self) -> anyhow::Result<Hidden> {
-        Ok(self.dialer().aws_token(self.aws.as_ref().context("the relay has no login")?).await?)
+        Ok(self.tokens.aws_token(self.aws.as_ref().context("the relay has no login")?).await?)
     }
 
-    pub async fn doubt_token(&self) {
-        self.dialer().doubt_token().await;
+    pub fn doubt_token(&self) {
+        self.tokens.doubt_token();
     }
 }
 

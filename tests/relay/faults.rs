@@ -58,11 +58,36 @@ fn a_bad_reply_closes_its_connection() {
         link.frame_at_broker();
         (&link.broker).write_all(&bytes).unwrap();
         link.broker.shutdown(std::net::Shutdown::Write).unwrap();
+        link.assert_app_is_reset();
         assert_closed_alone(&pod, &link, &bystander, words);
     }
     let link = pod.link();
     link.reply_frame(SECRET);
     assert_closed_alone(&pod, &link, &bystander, "what nobody asked for");
+}
+
+#[test]
+fn a_brokers_clean_close_stays_clean_and_the_relays_death_is_a_reset() {
+    let mut pod = Pod::serving();
+    let (link, other) = (pod.link(), pod.link());
+    link.send(&ListGroupsRequest::default(), 0);
+    link.reply(&link.at_broker::<ListGroupsRequest>(), &ListGroupsResponse::default());
+    link.broker.shutdown(std::net::Shutdown::Write).unwrap();
+    link.at_app::<ListGroupsResponse>(0);
+    assert_eq!((&link.app).read(&mut [0]).unwrap(), 0);
+    pod.relay.kill();
+    other.assert_app_is_reset();
+}
+
+#[test]
+fn an_idle_connection_to_a_broker_is_kept_alive() {
+    let pod = Pod::serving();
+    let link = pod.link();
+    link.assert_broker_saw_nothing();
+    eventually("a probe is due within a minute", || {
+        let to_broker = pod.relay.sockets().into_iter().find(|socket| socket.peer_port == pod.broker.port());
+        to_broker.and_then(|socket| socket.next_keepalive).is_some_and(|wait| wait.as_secs() < 60)
+    });
 }
 
 #[test]

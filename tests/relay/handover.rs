@@ -124,7 +124,8 @@ fn there_is_no_proof_while_a_request_is_unanswered_or_it_cannot_be_saved() {
     assert_eq!(closed.answer(), None);
 
     let pod = Pod::serving();
-    fs::create_dir(pod.relay.folder.join(format!("evenkeel-relay-{UID}-seat.new"))).unwrap();
+    let spare = pod.relay.folder.join(format!("evenkeel-relay-{UID}-seat.new"));
+    fs::remove_file(&spare).and_then(|()| fs::create_dir(&spare)).unwrap();
     pod.relay.stop();
     assert_eq!(pod.relay.poll_closed().answer().unwrap().0, 500);
 }

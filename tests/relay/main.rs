@@ -6,9 +6,11 @@
 mod control;
 mod faults;
 mod handover;
+mod limits;
 mod messages;
 mod passing;
 mod peers;
 mod process;
 mod signing;
+mod sockets;
 mod versions;

@@ -1,6 +1,12 @@
 //! What goes through unchanged, and to which broker.
 
-use std::{fs, io::Write, thread};
+use std::{
+    fs,
+    io::{Read, Write},
+    net::TcpStream,
+    thread,
+    time::Duration,
+};
 
 use kafka_protocol::messages::*;
 
@@ -38,6 +44,50 @@ fn the_relays_answers_keep_their_place_among_the_brokers_and_acks_0_has_none() {
     }
 }
 
+fn unanswered(correlation_id: i32) -> Vec<u8> {
+    let mut frame = request(&ProduceRequest::default(), 9);
+    frame[4..8].copy_from_slice(&correlation_id.to_be_bytes());
+    frame
+}
+
+#[test]
+fn a_reply_to_acks_0_is_dropped_whether_or_not_another_request_waits() {
+    let pod = Pod::serving();
+    let link = pod.link();
+    let answer = |id| link.reply_frame(&reply(&ProduceResponse::default(), 9, id));
+    for id in [1, 2, 3] {
+        link.send_frame(&unanswered(id));
+        link.frame_at_broker().unwrap();
+    }
+    answer(1);
+    eventually("the relay has read it", || pod.relay.sockets().iter().all(|socket| socket.queued == 0));
+    link.send(&FetchRequest::default(), 12);
+    let fetch = link.at_broker::<FetchRequest>();
+    [2, 3].into_iter().for_each(answer);
+    link.reply(&fetch, &FetchResponse::default().with_session_id(5));
+    assert_eq!(link.at_app::<FetchResponse>(12).session_id, 5);
+    answer(4);
+    link.assert_app_is_reset();
+}
+
+#[test]
+fn replies_to_acks_0_after_the_app_has_gone_cost_no_record() {
+    let pod = Pod::serving();
+    let (mut app, mut broker) = (TcpStream::connect(pod.relay.address()).unwrap(), pod.broker.accept());
+    let frames: Vec<_> = (0..100).map(|id| framed(&[unanswered(id), vec![7; 10_000]].concat())).collect();
+    let sent = frames.concat();
+    thread::spawn(move || app.write_all(&sent).unwrap());
+    for (id, frame) in (0..).zip(&frames) {
+        let mut seen = vec![0; frame.len()];
+        broker.read_exact(&mut seen).unwrap();
+        assert!(seen == *frame);
+        broker.write_all(&framed(&reply(&ProduceResponse::default(), 9, id))).unwrap();
+        // A slow broker leaves the last requests in the relay's socket.
+        thread::sleep(Duration::from_millis(2));
+    }
+    assert_eq!(broker.read(&mut [0]).unwrap(), 0);
+}
+
 #[test]
 fn what_an_app_wrote_before_it_exited_is_delivered() {
     let mut pod = Pod::serving();
@@ -67,7 +117,7 @@ fn an_old_login_passes_with_no_headers() {
 }
 
 /// Returns each one's local port.
-fn advertise(link: &Link, brokers: &[(i32, &Broker)]) -> Vec<u16> {
+pub fn advertise(link: &Link, brokers: &[(i32, &Broker)]) -> Vec<u16> {
     let entry = |&(node, broker): &(i32, &Broker)| {
         let entry = metadata_response::MetadataResponseBroker::default().with_node_id(BrokerId(node));
         entry.with_host(text("127.0.0.1")).with_port(broker.port().into())
@@ -86,6 +136,18 @@ fn a_brokers_port_outlasts_its_move_and_a_restart() {
     one.link(ports[0]).assert_broker_saw_nothing();
     moved.link(ports[1]).assert_broker_saw_nothing();
     assert!(!ports.contains(&advertise(&pod.link(), &[(8, &two)])[0]));
+}
+
+#[test]
+fn connections_to_a_broker_that_has_moved_are_reset() {
+    let (pod, [one, two, moved]) = (Pod::serving(), [(); 3].map(|()| Broker::start()));
+    let ports = advertise(&pod.link(), &[(1, &one), (2, &two)]);
+    let (staying, moving) = (one.link(ports[0]), two.link(ports[1]));
+    moving.assert_broker_saw_nothing();
+    advertise(&staying, &[(1, &one), (2, &moved)]);
+    moving.assert_app_is_reset();
+    staying.assert_broker_saw_nothing();
+    moved.link(ports[1]).assert_broker_saw_nothing();
 }
 
 #[test]

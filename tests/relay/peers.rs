@@ -1,7 +1,7 @@
 //! The two ends of a connection through the relay.
 
 use std::{
-    io::{Read, Write},
+    io::{ErrorKind, Read, Write},
     net::{TcpListener, TcpStream},
     path::Path,
     sync::{Arc, Mutex, mpsc},
@@ -119,14 +119,19 @@ impl Broker {
         self.listener.local_addr().unwrap().port()
     }
 
-    /// Connects to a port of the relay, which must lead here.
-    pub fn link(&self, port: u16) -> Link {
-        let (app, mut accepted) = (TcpStream::connect(("127.0.0.1", port)).unwrap(), None);
+    pub fn accept(&self) -> TcpStream {
+        let mut accepted = None;
         eventually("the relay connects", || {
             accepted = self.listener.accept().ok();
             accepted.is_some()
         });
-        let (broker, (sender, requests), facts) = (accepted.unwrap().0, mpsc::channel(), self.facts.clone());
+        accepted.unwrap().0
+    }
+
+    /// Connects to a port of the relay, which must lead here.
+    pub fn link(&self, port: u16) -> Link {
+        let app = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        let (broker, (sender, requests), facts) = (self.accept(), mpsc::channel(), self.facts.clone());
         app.set_read_timeout(Some(DEADLINE)).unwrap();
         [&app, &broker].into_iter().for_each(|stream| stream.set_nodelay(true).unwrap());
         let mut stream = broker.try_clone().unwrap();
@@ -205,6 +210,10 @@ impl Link {
 
     pub fn frame_at_app(&self) -> Option<Vec<u8>> {
         read_frame(&self.app)
+    }
+
+    pub fn assert_app_is_reset(&self) {
+        assert_eq!((&self.app).read(&mut [0]).map_err(|error| error.kind()), Err(ErrorKind::ConnectionReset));
     }
 
     pub fn send<R: Request>(&self, message: &R, version: i16) {

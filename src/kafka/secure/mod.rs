@@ -2,6 +2,7 @@
 
 mod assertion;
 mod aws;
+mod cache;
 mod google;
 mod http;
 mod keys;
@@ -12,15 +13,12 @@ mod socket;
 mod tls;
 mod token;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use tokio::{
-    sync::{Mutex, OnceCell},
-    time::Instant,
-};
+use tokio::sync::OnceCell;
 use tokio_rustls::TlsConnector;
 
-use self::token::{Token, renewal};
+use self::cache::TokenCache;
 pub use self::{
     socket::{OPENING_DEADLINE, Stream},
     tls::explain as explain_tls,
@@ -32,22 +30,18 @@ use super::{
 };
 use crate::group::security::{Aws, Hidden, Sasl, Security};
 
-/// A token server that has failed is not asked again for this long.
-const FAILURE_HOLD: Duration = Duration::from_secs(5);
-
 /// Opens connections to one cluster, as one user.
 pub struct Dialer {
     namespace: Option<String>,
     security: Arc<Security>,
     connector: OnceCell<Result<TlsConnector, Error>>,
-    /// With when to get another.
-    token: Mutex<Option<(Result<Hidden, Error>, Instant)>>,
+    tokens: TokenCache,
 }
 
 impl Dialer {
     pub fn new(Endpoint { namespace, security, .. }: &Endpoint) -> Self {
         let (namespace, security) = (namespace.clone(), security.clone());
-        Self { namespace, security, connector: OnceCell::new(), token: Mutex::default() }
+        Self { namespace, security, connector: OnceCell::new(), tokens: TokenCache::default() }
     }
 
     pub async fn connector(&self) -> Result<Option<TlsConnector>, Error> {
@@ -55,14 +49,15 @@ impl Dialer {
         self.connector.get_or_init(|| tls::connector(settings.clone())).await.clone().map(Some)
     }
 
-    /// With TLS, if that is on, and before any request.
-    pub async fn socket(&self, address: &Address) -> Result<Stream, Error> {
+    /// With TLS, if that is on, and before any request. With no `receive_buffer`, the kernel chooses.
+    pub async fn socket(&self, address: &Address, receive_buffer: Option<u32>) -> Result<Stream, Error> {
         let peer = format!("broker {address}");
-        socket::open(&peer, address, self.namespace.as_deref(), self.connector().await?.as_ref()).await
+        socket::open(&peer, address, self.namespace.as_deref(), self.connector().await?.as_ref(), receive_buffer).await
     }
 
     pub(super) async fn open(&self, address: &Address) -> Result<Connection, Error> {
-        let connection = Connection::greet(address, self.socket(address).await?, self.security.protocol()).await?;
+        let connection =
+            Connection::greet(address, self.socket(address, None).await?, self.security.protocol()).await?;
         let Some(settings) = &self.security.sasl else { return Ok(connection) };
         let conversation = match settings {
             Sasl::Plain(login) => sasl::Conversation::plain(login),
@@ -70,41 +65,27 @@ impl Dialer {
                 sasl::Conversation::scram(settings.mechanism(), login)?
             }
             Sasl::OAuth(oauth) => {
-                let token = self.token(oauth::token(oauth, self.namespace.as_deref())).await?;
+                let token = self.tokens.get(oauth::token(oauth, self.namespace.as_deref())).await?;
                 sasl::Conversation::bearer(&token, &oauth.extensions)
             }
             Sasl::Google(account) => {
-                sasl::Conversation::bearer(&self.token(google::token(account)).await?, &Default::default())
+                sasl::Conversation::bearer(&self.tokens.get(google::token(account)).await?, &Default::default())
             }
             Sasl::Aws(aws) => sasl::Conversation::bearer(&self.aws_token(aws).await?, &Default::default()),
         };
         let outcome = conversation.hold(connection, address).await;
         if outcome.as_ref().is_err_and(|error| !error.is_transient()) {
-            self.doubt_token().await;
+            self.doubt_token();
         }
         outcome
     }
 
     pub async fn aws_token(&self, aws: &Aws) -> Result<Hidden, Error> {
-        self.token(aws::token(aws)).await
+        self.tokens.get(aws::token(aws)).await
     }
 
     /// After a refusal, as the token may have been revoked.
-    pub async fn doubt_token(&self) {
-        if let Some((_, renew)) = self.token.lock().await.as_mut() {
-            *renew = (*renew).min(Instant::now() + FAILURE_HOLD);
-        }
-    }
-
-    async fn token(&self, fetch: impl Future<Output = Result<Token, Error>>) -> Result<Hidden, Error> {
-        let mut kept = self.token.lock().await;
-        if let Some((token, _)) = kept.as_ref().filter(|(_, renew)| Instant::now() < *renew) {
-            return token.clone();
-        }
-        let fetched = match Box::pin(fetch).await {
-            Ok(Token { value, life }) => (Ok(value), renewal(life)),
-            Err(error) => (Err(error), Instant::now() + FAILURE_HOLD),
-        };
-        kept.insert(fetched).0.clone()
+    pub fn doubt_token(&self) {
+        self.tokens.doubt();
     }
 }

@@ -3,8 +3,9 @@
 use std::{io, net::SocketAddr, time::Duration};
 
 use rustls::pki_types::ServerName;
+use socket2::{SockRef, TcpKeepalive};
 use tokio::{
-    net::{TcpStream, lookup_host},
+    net::{TcpSocket, TcpStream, lookup_host},
     time::timeout,
 };
 use tokio_rustls::{TlsConnector, client::TlsStream};
@@ -20,6 +21,10 @@ use crate::kafka::{
 /// For each step of opening: a DNS lookup, TCP, TLS, ApiVersions and each message of SASL.
 pub const OPENING_DEADLINE: Duration = Duration::from_secs(5);
 
+/// Load balancers and NAT gateways drop an idle connection in silence, Azure's after 240 s.
+const KEEPALIVE: TcpKeepalive =
+    TcpKeepalive::new().with_time(Duration::from_secs(30)).with_interval(Duration::from_secs(10));
+
 pub type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
 /// `peer` names the other side in errors.
@@ -28,8 +33,9 @@ pub async fn open(
     address: &Address,
     namespace: Option<&str>,
     connector: Option<&TlsConnector>,
+    receive_buffer: Option<u32>,
 ) -> Result<Stream, Error> {
-    let stream = connect(peer, resolve(peer, address, namespace).await?).await?;
+    let stream = connect(peer, resolve(peer, address, namespace).await?, receive_buffer).await?;
     let Some(connector) = connector else { return Ok(Either::Left(stream)) };
     let failure = |kind, cause: &str| Error::of(kind, peer, "TLS", cause);
     let name = ServerName::try_from(address.host().to_owned());
@@ -66,9 +72,14 @@ pub async fn resolve(peer: &str, address: &Address, namespace: Option<&str>) -> 
     Err(Error::of(Kind::BrokerUnreachable, peer, "DNS", cause))
 }
 
-async fn connect(peer: &str, sockets: Vec<SocketAddr>) -> Result<TcpStream, Error> {
-    let attempt = |socket| async move {
-        let stream = timeout(OPENING_DEADLINE, TcpStream::connect(socket)).await??;
+async fn connect(peer: &str, sockets: Vec<SocketAddr>, receive_buffer: Option<u32>) -> Result<TcpStream, Error> {
+    let attempt = |address: SocketAddr| async move {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        if let Some(size) = receive_buffer {
+            socket.set_recv_buffer_size(size)?;
+        }
+        SockRef::from(&socket).set_tcp_keepalive(&KEEPALIVE)?;
+        let stream = timeout(OPENING_DEADLINE, socket.connect(address)).await??;
         stream.set_nodelay(true)?;
         io::Result::Ok(stream)
     };

@@ -12,7 +12,7 @@ use crate::{group::security::Hidden, kafka::error::Error};
 
 /// A token or a session is renewed when this share of its life has passed.
 const RENEW_AT: f64 = 0.8;
-const LONGEST_LIFE: Duration = Duration::from_secs(24 * 3600);
+pub const LONGEST_LIFE: Duration = Duration::from_secs(24 * 3600);
 
 /// For a server that does not say.
 const ASSUMED_LIFE_SECONDS: u64 = 60;

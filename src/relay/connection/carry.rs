@@ -3,10 +3,18 @@
 use std::{cell::Cell, pin::pin, rc::Rc, time::Duration};
 
 use anyhow::anyhow;
-use tokio::{io::split, net::TcpStream, sync::mpsc, time::timeout};
+use tokio::{net::TcpStream, sync::mpsc, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{context::Context, frames::Break, replies, requests, splice::Shortcut, uplink::Uplink};
+use super::{
+    context::Context,
+    frames::Break,
+    login::log_in,
+    replies::{self, End},
+    requests,
+    sockets::{Sockets, opening_buffer},
+    uplink::Uplink,
+};
 use crate::{
     kafka::{Address, explain_tls},
     relay::seat::ConnectionId,
@@ -34,35 +42,50 @@ async fn carry_to_broker(
     context: &Context,
     connection: ConnectionId,
     port: u16,
-    mut app: TcpStream,
+    app: TcpStream,
     unreachable: CancellationToken,
 ) -> anyhow::Result<()> {
     let unfinished = context.unfinished.token();
-    let (address, broker) =
-        Box::pin(context.upstream.connect(context.ports.broker_at(port))).await.inspect_err(|_| {
-            unreachable.cancel();
-            // A clean close before the first reply looks like a wrong TLS setting, which some clients do not retry.
-            let _ = app.set_zero_linger();
-        })?;
-    let shortcut = Shortcut::new(&broker, &app, &context.memory.pipes);
-    let ((from_app, to_app), (from_broker, to_broker)) = (app.split(), split(broker));
-    let ((queue, awaited), login_ends) = (mpsc::channel(MOST_UNANSWERED), Cell::new(None));
-    let uplink = Uplink::new(to_broker, queue, &context.upstream);
-    let mut replies = pin!(async {
-        replies::pass_down(context, from_broker, replies::App::new(to_app, shortcut), awaited, &login_ends)
-            .await
-            .map_err(|it| explain(&address, it))
+    let (address, moved) = context.ports.broker_at(port).unzip();
+    let (moved, for_replies) = (moved.unwrap_or_default(), context.memory.reply_buffers.lease());
+    let opening = Box::pin(async {
+        let connected = context.upstream.connect(address, opening_buffer(&for_replies)).await;
+        let (address, mut broker) = connected.inspect_err(|_| unreachable.cancel())?;
+        let session = log_in(&context.upstream, &address, &mut broker).await?;
+        anyhow::Ok((address, broker, session))
     });
-    let has_app_hung_up = tokio::select! {
+    let Some((address, broker, session)) = moved.run_until_cancelled(opening).await.transpose()? else { return Ok(()) };
+    let sockets = Sockets::new(app, broker, for_replies, context.memory.request_buffers.lease())?;
+    let ((queue, awaited), login_ends) = (mpsc::channel(MOST_UNANSWERED), Cell::new(None));
+    let uplink = Uplink::new(context, &sockets, &address, queue, session);
+    let mut replies = pin!(async {
+        replies::pass_down(context, &sockets, awaited, &login_ends).await.map_err(|it| explain(&address, it))
+    });
+    // `None` if the app has hung up.
+    let end = tokio::select! {
         biased;
-        passed = requests::pass_up(context, connection, from_app, uplink, &login_ends) => {
-            passed.map(|()| true).map_err(|error| anyhow!("from the app to broker {address}: {error}"))
+        passed = requests::pass_up(context, connection, &sockets, uplink, &login_ends) => {
+            passed.map(|()| None).map_err(|error| anyhow!("from the app to broker {address}: {error}"))
         }
-        passed = &mut replies => passed.map(|()| false),
+        end = &mut replies => end.map(Some),
+        // The app sees the same port as before, so only a reset makes it connect to the new address.
+        () = moved.cancelled() => Ok(Some(End::Reset)),
     };
     context.seat.change(|seat, now| seat.disconnect(connection, now));
-    drop(unfinished);
-    if has_app_hung_up? { timeout(LAST_REPLIES, replies).await.unwrap_or(Ok(())) } else { Ok(()) }
+    let _unfinished = sockets.has_unanswered().then_some(unfinished);
+    let last_replies = async {
+        let end = replies.await?;
+        Box::pin(sockets.deliver_unanswered()).await;
+        anyhow::Ok(end)
+    };
+    let end = match end? {
+        Some(end) => end,
+        None => timeout(LAST_REPLIES, last_replies).await.unwrap_or(Ok(End::Reset))?,
+    };
+    if end == End::Clean {
+        sockets.close_cleanly()?;
+    }
+    Ok(())
 }
 
 fn explain(broker: &Address, cause: Break) -> anyhow::Error {

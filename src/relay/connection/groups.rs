@@ -1,11 +1,12 @@
 //! Carries out the seat's decisions on one group request.
 
 use futures::FutureExt;
-use tokio::net::tcp::ReadHalf;
+use tokio::net::TcpStream;
 
 use super::{
     context::Context,
     frames::{Break, Frames},
+    sockets::Shared,
     uplink::{Awaited, Uplink},
 };
 use crate::relay::{
@@ -24,7 +25,7 @@ use crate::relay::{
 pub async fn see_through<'a>(
     Context { seat, log, .. }: &'a Context,
     mut call: Call,
-    frames: &mut Frames<'_, ReadHalf<'_>>,
+    frames: &mut Frames<'_, Shared<'_, TcpStream>>,
     uplink: &mut Uplink<'a>,
 ) -> Result<(), Break> {
     let (is_join, is_leave) = (matches!(call.request.kind, Kind::Join(_)), call.request.kind == Kind::Leave);

@@ -4,18 +4,22 @@ use std::cell::RefCell;
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::budget::Budget;
+
 /// Each connection has one of these in each direction, and a frame that fits takes one read and one write.
 pub const SMALL_BUFFER: usize = 4 << 10;
 /// For all frames together that have to be looked into further than that.
 pub const PARSING_BUDGET: usize = 8 << 20;
 const CHUNK: usize = 128 << 10;
-const CHUNKS: usize = 32;
+const CHUNKS: usize = 16;
 /// Each holds up to 1 MiB in the kernel, which it has taken from a socket.
 const PIPES: usize = 4;
 
 pub struct Memory {
     parsing: Semaphore,
     pub pipes: Semaphore,
+    pub reply_buffers: Budget,
+    pub request_buffers: Budget,
     /// Empty until first used.
     chunks: RefCell<Vec<Vec<u8>>>,
 }
@@ -25,6 +29,8 @@ impl Default for Memory {
         Self {
             parsing: Semaphore::new(PARSING_BUDGET),
             pipes: Semaphore::new(PIPES),
+            reply_buffers: Budget::for_replies(),
+            request_buffers: Budget::for_requests(),
             chunks: vec![Vec::new(); CHUNKS].into(),
         }
     }

@@ -1,19 +1,16 @@
 //! From the broker to the app.
 
-use std::cell::Cell;
+use std::{cell::Cell, io};
 
 use anyhow::anyhow;
-use tokio::{
-    io::{AsyncWriteExt, ReadHalf},
-    net::tcp::WriteHalf,
-    sync::mpsc,
-};
+use tokio::sync::{Semaphore, mpsc};
 
 use super::{
     context::Context,
     frames::{Break, Frames, Sink, framed},
     memory::PARSING_BUDGET,
-    splice::Shortcut,
+    sockets::{Shared, Sockets},
+    splice,
     uplink::Awaited,
 };
 use crate::relay_contract as contract;
@@ -35,60 +32,66 @@ use crate::{
 const SURE_OF_SESSION: f64 = 0.98;
 
 /// An app that has gone takes all that it is given, since the replies to its last requests must still be seen.
-pub struct App<'a>(Option<WriteHalf<'a>>, Option<Shortcut<'a>>);
-
-impl<'a> App<'a> {
-    pub fn new(socket: WriteHalf<'a>, shortcut: Option<Shortcut<'a>>) -> Self {
-        Self(Some(socket), shortcut)
-    }
+struct App<'a> {
+    sockets: &'a Sockets<'a>,
+    pipes: &'a Semaphore,
+    is_gone: bool,
 }
 
 impl Sink for App<'_> {
     async fn put(&mut self, bytes: &[u8], _: bool) -> Result<(), Break> {
-        if let Some(app) = &mut self.0
-            && app.write_all(bytes).await.is_err()
-        {
-            self.0 = None;
-        }
+        self.is_gone = self.is_gone || self.sockets.write_to_app(bytes).await.is_err();
         Ok(())
     }
 
-    async fn take_directly(&mut self, length: usize) -> std::io::Result<usize> {
-        match &self.1 {
-            Some(shortcut) if self.0.is_some() => Box::pin(shortcut.carry(length)).await,
-            _ => Ok(0),
-        }
+    async fn take_directly(&mut self, length: usize) -> io::Result<usize> {
+        if self.is_gone { Ok(0) } else { Box::pin(splice::carry(self.sockets, self.pipes, length)).await }
     }
+}
+
+/// How the app is to see the end of its connection.
+#[derive(PartialEq)]
+pub enum End {
+    Clean,
+    Reset,
 }
 
 struct Replies<'a> {
     context: &'a Context,
-    frames: Frames<'a, ReadHalf<Stream>>,
+    sockets: &'a Sockets<'a>,
+    frames: Frames<'a, Shared<'a, Stream>>,
     app: App<'a>,
     login_ends: &'a Cell<Option<Time>>,
 }
 
 /// Returns when no more requests can come and all are answered, or the broker hangs up on an idle connection.
-pub async fn pass_down(
-    context: &Context,
-    broker: ReadHalf<Stream>,
-    app: App<'_>,
+pub async fn pass_down<'a>(
+    context: &'a Context,
+    sockets: &'a Sockets<'a>,
     mut queue: mpsc::Receiver<Awaited<'_>>,
-    login_ends: &Cell<Option<Time>>,
-) -> Result<(), Break> {
-    let mut replies = Replies { context, frames: Frames::new(broker, &context.memory), app, login_ends };
+    login_ends: &'a Cell<Option<Time>>,
+) -> Result<End, Break> {
+    let app = App { sockets, pipes: &context.memory.pipes, is_gone: false };
+    let frames = Frames::new(sockets.broker(), &context.memory);
+    let mut replies = Replies { context, sockets, frames, app, login_ends };
     loop {
         let awaited = tokio::select! {
             biased;
             awaited = queue.recv() => awaited,
             arrival = replies.frames.arrival() => match (queue.try_recv(), arrival) {
                 (Ok(awaited), _) => Some(awaited),
-                (Err(_), Ok(())) => return Err(anyhow!("it sends what nobody asked for; check the port").into()),
-                (Err(_), Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => return Err(error.into()),
-                (Err(_), Err(_)) => None,
+                (Err(_), Ok(())) => {
+                    replies.drop_unasked().await?;
+                    continue;
+                }
+                (Err(_), Err(error)) => match error.kind() {
+                    io::ErrorKind::InvalidData => return Err(error.into()),
+                    io::ErrorKind::UnexpectedEof => None,
+                    _ => return Ok(End::Reset),
+                },
             },
         };
-        let Some(awaited) = awaited else { return Ok(()) };
+        let Some(awaited) = awaited else { return Ok(End::Clean) };
         replies.pass(awaited).await?;
     }
 }
@@ -97,6 +100,11 @@ impl Replies<'_> {
     async fn pass(&mut self, awaited: Awaited<'_>) -> Result<(), Break> {
         let edit = match awaited {
             Awaited::Local(reply, _written) => return self.app.put(&framed(&reply, 0), true).await,
+            Awaited::Pause { reached, resume } => {
+                drop(reached);
+                let _ = resume.await;
+                return Ok(());
+            }
             Awaited::Bare => self.frames.begin().await.map(|_| Edit::default())?,
             Awaited::Other { correlation_id } => self.begin(correlation_id).await.map(|_| Edit::default())?,
             Awaited::Known(header) => match Blanker::new(header, self.begin(header.correlation_id).await?) {
@@ -127,14 +135,37 @@ impl Replies<'_> {
         self.frames.pass(edit, &mut self.app).await
     }
 
+    /// Begins a frame, and returns its length and, unless that is absurd, its correlation id.
+    async fn begin_any(&mut self) -> Result<(u32, Option<i32>), Break> {
+        let length = self.frames.begin().await?;
+        if length > i32::MAX as u32 {
+            return Ok((length, None));
+        }
+        Ok((length, Some(self.frames.parse(|frame| Reader::new(frame, false).i32()).await?)))
+    }
+
+    /// Kafka does not answer a produce with `acks=0`, but Azure Event Hubs does.
+    async fn drop_unasked(&mut self) -> Result<(), Break> {
+        if self.sockets.has_unanswered()
+            && self.begin_any().await?.1.is_some_and(|id| self.sockets.may_be_unanswered(id))
+        {
+            return self.frames.skip().await;
+        }
+        Err(anyhow!("it sends what nobody asked for; check the port").into())
+    }
+
     /// Returns the reply's length.
     async fn begin(&mut self, correlation_id: i32) -> Result<usize, Break> {
-        let length = self.frames.begin().await?;
-        if length <= i32::MAX as u32
-            && self.frames.parse(|frame| Reader::new(frame, false).i32()).await? == correlation_id
-        {
-            return Ok(length as usize);
-        }
+        let length = loop {
+            match self.begin_any().await? {
+                (length, Some(id)) if id == correlation_id => {
+                    self.sockets.make_room_for_reply(length as usize)?;
+                    return Ok(length as usize);
+                }
+                (_, Some(id)) if self.sockets.may_be_unanswered(id) => self.frames.skip().await?,
+                (length, _) => break length,
+            }
+        };
         Err(Break::Other(match &length.to_be_bytes() {
             [0x15 | 0x16, 0x03, ..] => anyhow!("the port speaks TLS; turn it on for the relay"),
             b"HTTP" => anyhow!("the port speaks HTTP, not Kafka's protocol"),

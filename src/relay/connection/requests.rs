@@ -3,12 +3,12 @@
 use std::cell::Cell;
 
 use anyhow::anyhow;
-use tokio::net::tcp::ReadHalf;
 
 use super::{
     context::Context,
     frames::{Break, Frames},
     groups,
+    sockets::Sockets,
     uplink::{Awaited, Uplink},
 };
 use crate::relay::{
@@ -27,13 +27,15 @@ const LONGEST_REQUEST: u32 = 256 << 20;
 pub async fn pass_up<'a>(
     context: &'a Context,
     connection: ConnectionId,
-    app: ReadHalf<'_>,
+    sockets: &Sockets<'_>,
     mut uplink: Uplink<'a>,
     login_ends: &Cell<Option<Time>>,
 ) -> Result<(), Break> {
-    let (mut frames, mut bare_messages) = (Frames::new(app, &context.memory), 0_u8);
+    let (mut frames, mut bare_messages) = (Frames::new(sockets.app(), &context.memory), 0_u8);
     while frames.arrival().await.is_ok() {
-        check_length(frames.begin().await?)?;
+        let length = frames.begin().await?;
+        check_length(length)?;
+        sockets.make_room_for_request(length as usize)?;
         let request = match bare_messages.checked_sub(1) {
             Some(left) => {
                 bare_messages = left;
@@ -42,10 +44,15 @@ pub async fn pass_up<'a>(
             None => Some(frames.parse(|frame| request::read(frame, &context.settings.groups)).await?),
         };
         let awaited = match request {
-            None => Some(Awaited::Bare),
-            Some(Request::Other { correlation_id }) => Some(Awaited::Other { correlation_id }),
-            Some(Request::Known(header)) => Some(Awaited::Known(header)),
-            Some(Request::Unanswered) => None,
+            None => Awaited::Bare,
+            Some(Request::Other { correlation_id }) => Awaited::Other { correlation_id },
+            Some(Request::Known(header)) => Awaited::Known(header),
+            Some(Request::Unanswered { correlation_id }) => {
+                uplink.stay_logged_in().await?;
+                sockets.note_unanswered(correlation_id);
+                frames.pass(Edit::default(), &mut uplink).await?;
+                continue;
+            }
             Some(Request::Login { .. }) if context.upstream.logs_in() => {
                 return Err(
                     anyhow!("it starts a SASL login, but the relay logs in for it; have it use PLAINTEXT").into()
@@ -53,7 +60,7 @@ pub async fn pass_up<'a>(
             }
             Some(Request::Login { header, bare_messages: following }) => {
                 bare_messages = following;
-                Some(Awaited::Known(header))
+                Awaited::Known(header)
             }
             Some(Request::TooNew(Header { api: Api::ApiVersions, correlation_id, .. })) => {
                 frames.skip().await?;
@@ -71,9 +78,7 @@ pub async fn pass_up<'a>(
             }
         };
         uplink.stay_logged_in().await?;
-        if let Some(awaited) = awaited {
-            uplink.expect(awaited).await?;
-        }
+        uplink.expect(awaited).await?;
         frames.pass(Edit::default(), &mut uplink).await?;
     }
     Ok(())

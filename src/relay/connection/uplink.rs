@@ -4,29 +4,31 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use tokio::{
-    io::{AsyncWriteExt, WriteHalf},
+    io::AsyncWriteExt,
     sync::{mpsc, oneshot},
     time::{Instant, timeout},
 };
 
-use super::frames::{Break, Sink, framed};
+use super::{
+    context::Context,
+    frames::{Break, Sink, framed},
+    login::{Session, log_in},
+    sockets::{Sockets, opening_buffer},
+};
 use crate::{
-    kafka::Stream,
+    kafka::Address,
     relay::{
-        protocol::{
-            api::{Header, code},
-            question,
-            reply::{self, Sent},
-        },
+        protocol::{api::Header, reply::Sent},
         shared::InFlight,
-        upstream::Upstream,
     },
 };
 
 /// A broker reads nothing more from a connection while a join on it waits, which can take minutes.
 const STALLED_BROKER: Duration = Duration::from_secs(600);
-/// The relay logs in again when this share of its session has passed.
-const RENEW_AT: f64 = 0.8;
+/// Between two tries to replace a connection whose session still lasts.
+const RENEWAL_BACKOFF: Duration = Duration::from_secs(5);
+/// For the broker to read the last requests on a connection that is being replaced.
+const LAST_REQUESTS: Duration = Duration::from_secs(5);
 
 pub enum Awaited<'a> {
     Other {
@@ -45,21 +47,28 @@ pub enum Awaited<'a> {
     Own(oneshot::Sender<Vec<u8>>),
     /// The relay's answer, which must wait its turn. The sender is dropped once it is written.
     Local(Vec<u8>, oneshot::Sender<()>),
+    /// No reply. `reached` is dropped once all earlier ones are through, and nothing is read until `resume` ends.
+    Pause {
+        reached: oneshot::Sender<()>,
+        resume: oneshot::Receiver<()>,
+    },
 }
 
 pub struct Uplink<'a> {
-    broker: WriteHalf<Stream>,
+    context: &'a Context,
+    sockets: &'a Sockets<'a>,
+    address: &'a Address,
     queue: mpsc::Sender<Awaited<'a>>,
-    upstream: &'a Upstream,
-    /// When the relay's own login is next due, if it has one.
-    login_due: Option<Instant>,
+    /// Of the relay's own login.
+    session: Option<Session>,
 }
 
 impl Sink for Uplink<'_> {
     async fn put(&mut self, bytes: &[u8], ends_frame: bool) -> Result<(), Break> {
+        let mut broker = self.sockets.broker();
         let write = async {
-            self.broker.write_all(bytes).await?;
-            if ends_frame { self.broker.flush().await } else { Ok(()) }
+            broker.write_all(bytes).await?;
+            if ends_frame { broker.flush().await } else { Ok(()) }
         };
         let written = timeout(STALLED_BROKER, write).await.map_err(|_| Break::Stalled)?;
         written.map_err(|error| anyhow!("the broker takes no more ({error})").into())
@@ -67,8 +76,14 @@ impl Sink for Uplink<'_> {
 }
 
 impl<'a> Uplink<'a> {
-    pub fn new(broker: WriteHalf<Stream>, queue: mpsc::Sender<Awaited<'a>>, upstream: &'a Upstream) -> Self {
-        Self { broker, queue, upstream, login_due: upstream.logs_in().then(Instant::now) }
+    pub fn new(
+        context: &'a Context,
+        sockets: &'a Sockets<'a>,
+        address: &'a Address,
+        queue: mpsc::Sender<Awaited<'a>>,
+        session: Option<Session>,
+    ) -> Self {
+        Self { context, sockets, address, queue, session }
     }
 
     /// Comes before the request is written, so that no reply can be ahead of it.
@@ -97,25 +112,37 @@ impl<'a> Uplink<'a> {
 
     /// Comes before anything else is sent.
     pub async fn stay_logged_in(&mut self) -> Result<(), Break> {
-        match self.login_due {
-            Some(due) if due <= Instant::now() => Box::pin(self.log_in()).await,
+        match self.session {
+            Some(session) if session.renew_at <= Instant::now() => Box::pin(self.renew(session)).await,
             _ => Ok(()),
         }
     }
 
-    async fn log_in(&mut self) -> Result<(), Break> {
-        let token = self.upstream.token().await?;
-        if question::read_handshake_code(&self.ask(&question::bearer_handshake()).await?)? != code::NONE {
-            return Err(anyhow!("SASL: the port does not offer IAM access control; check its number").into());
+    /// Puts a new connection to the broker in the old one's place, unseen by the app.
+    async fn renew(&mut self, old: Session) -> Result<(), Break> {
+        let ((reached, earlier_replies), (_paused, resume)) = (oneshot::channel(), oneshot::channel());
+        self.expect(Awaited::Pause { reached, resume }).await?;
+        let _ = earlier_replies.await;
+        let Context { upstream, log, .. } = self.context;
+        let opening = async {
+            let (_, mut broker) =
+                upstream.connect(Some(self.address.clone()), opening_buffer(&self.sockets.replies)).await?;
+            log_in(upstream, self.address, &mut broker).await.map(|session| (broker, session))
+        };
+        match opening.await {
+            Ok((broker, session)) => {
+                // Records keep their order across the two connections.
+                let _ = timeout(LAST_REQUESTS, self.sockets.deliver_unanswered()).await;
+                self.sockets.replace_broker(broker)?;
+                self.session = session;
+            }
+            Err(error) if Instant::now() < old.usable_until => {
+                log.fault(format!("keeping a connection until its login ends: {error:#}"));
+                self.session =
+                    Some(Session { renew_at: old.usable_until.min(Instant::now() + RENEWAL_BACKOFF), ..old });
+            }
+            Err(error) => return Err(error.into()),
         }
-        let reply = self.ask(&question::bearer_login(token.reveal())).await?;
-        let reply = reply::read_authenticated(&reply, question::AUTHENTICATE_VERSION)?;
-        // A challenge is how OAUTHBEARER says no.
-        if let Some(words) = reply.refusal.or(reply.has_challenge.then(|| "the token is not valid".into())) {
-            self.upstream.doubt_token().await;
-            return Err(anyhow!("SASL: the broker refused the pod's AWS identity: {words:?}").into());
-        }
-        self.login_due = reply.session.and_then(|session| Instant::now().checked_add(session.mul_f64(RENEW_AT)));
         Ok(())
     }
 }

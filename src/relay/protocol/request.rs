@@ -13,7 +13,7 @@ pub enum Request {
     /// It passes as it is, though its reply may not.
     Known(Header),
     /// A Produce with `acks=0`.
-    Unanswered,
+    Unanswered { correlation_id: i32 },
     /// A SaslHandshake. After one of version 0, this many messages of the login come with no header.
     Login { header: Header, bare_messages: u8 },
     /// Newer than the relay offered.
@@ -40,7 +40,7 @@ pub fn read(frame: &[u8], groups: &[String]) -> Decoded<Request> {
         let _transactional_id = reader.string()?;
     }
     Ok(match api {
-        Api::Produce if reader.i16()? == 0 => Request::Unanswered,
+        Api::Produce if reader.i16()? == 0 => Request::Unanswered { correlation_id },
         Api::SaslHandshake if version > 0 => Request::Login { header, bare_messages: 0 },
         Api::SaslHandshake => {
             Request::Login { header, bare_messages: if reader.string()?.starts_with(b"SCRAM") { 2 } else { 1 } }

@@ -1,7 +1,12 @@
 //! Every way in, at a broker whose sessions last 10 s.
 
 use std::fs;
+use std::io::{ErrorKind, Read, Write};
+use std::net::TcpStream;
 use std::time::Duration;
+
+use kafka_protocol::messages::{MetadataRequest, RequestHeader};
+use kafka_protocol::protocol::Encodable;
 
 use super::trial::{Pod, Trial, now};
 use crate::harness::command::Run;
@@ -104,6 +109,56 @@ fn for_msk_the_relay_logs_in_as_the_pod() {
     assert_logins_are_renewed(&msk_trial("lab-web-identity"), "lab-web-identity");
     let refused = msk_trial("a-stranger");
     await_fault(&refused.start_pod(1), "SignatureDoesNotMatch");
+}
+
+/// Asks for the brokers, over a connection that no client would reopen in silence.
+fn ask(mut app: &TcpStream) -> Result<(), ErrorKind> {
+    let mut request = Vec::new();
+    RequestHeader::default().with_request_api_key(3).with_request_api_version(1).encode(&mut request, 1).unwrap();
+    MetadataRequest::default().encode(&mut request, 1).unwrap();
+    let mut exchange = || {
+        app.set_read_timeout(Some(Duration::from_secs(60)))?;
+        app.write_all(&[&(request.len() as u32).to_be_bytes(), &request[..]].concat())?;
+        let mut length = [0; 4];
+        app.read_exact(&mut length)?;
+        app.read_exact(&mut vec![0; u32::from_be_bytes(length) as usize])
+    };
+    exchange().map_err(|error| error.kind())
+}
+
+/// The lab's keys last 15 s, and each set has another session name.
+#[test]
+fn for_msk_a_connection_outlasts_changes_of_principal() {
+    let (irsa, mut agent) = (msk_trial("lab-web-identity"), msk_trial("lab-web-identity"));
+    agent.relay_variables.retain(|(name, _)| !["AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE"].contains(name));
+    agent.relay_variables.extend([
+        ("AWS_CONTAINER_CREDENTIALS_FULL_URI", format!("http://127.0.0.1:{}/pod-identity", Port::TokensByHttp as u16)),
+        ("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", agent.directory.join("token").display().to_string()),
+    ]);
+    let relays = [irsa.relay(1), agent.relay(1)];
+    let connect = || relays.each_ref().map(|relay| TcpStream::connect(relay.address()).unwrap());
+    let (busy, idle) = (connect(), connect());
+    assert_eq!(idle.each_ref().map(ask), [Ok(()); 2]);
+    throughout(2 * PAST_A_SESSION, "no connection is cut", || busy.iter().all(|app| ask(app).is_ok()));
+    assert_eq!(idle.each_ref().map(ask), [Ok(()); 2]);
+    relays.iter().for_each(|relay| assert!(!relay.log().contains("WARN"), "{}", relay.log()));
+}
+
+#[test]
+fn for_msk_a_token_serves_until_it_expires_and_then_the_app_is_reset() {
+    let trial = msk_trial("lab-web-identity");
+    let relay = trial.relay(1);
+    let connect = || TcpStream::connect(relay.address()).unwrap();
+    let first = connect();
+    assert_eq!(ask(&first), Ok(()));
+    fs::write(trial.directory.join("token"), "a-stranger").unwrap();
+    eventually("a login outlasts a failed renewal", || {
+        assert_eq!(ask(&connect()), Ok(()), "{}", relay.log());
+        relay.log().contains("keeping a token until it expires")
+    });
+    let cut = |ask: &dyn Fn() -> Result<(), ErrorKind>| eventually("it is cut", || ask().err());
+    assert_eq!(cut(&|| ask(&first)), ErrorKind::ConnectionReset);
+    assert_eq!(cut(&|| ask(&connect())), ErrorKind::ConnectionReset);
 }
 
 #[test]
