@@ -1,19 +1,20 @@
-"""Thirty brokers that each answer a fetch with 50 MiB. They are fakes, as is their client."""
+"""Thirty brokers that answer each fetch with 8 MiB, which go unread. They are fakes, as is their client."""
 
+import resource
 import socket
 import ssl
 import struct
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from itertools import cycle, islice
 from pathlib import Path
 
-from .relay import HOST, PORT, SECURED, relay
+from .relay import HOST, PORT, SECURED, Relay, relay
 
 BROKERS = 30
-REPLY_MIB = 50
-ROUNDS = 2
+REPLY_MIB = 8
+UNREAD_SECONDS = 2
 MIB = bytes(2**20)
 METADATA, FETCH = 3, 1
 
@@ -34,6 +35,8 @@ def receive(stream: socket.socket, length: int) -> bytes:
 
 
 def serve(stream: socket.socket, ports: list[int], tls: ssl.SSLContext | None) -> None:
+    # Kafka's own default.
+    stream.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 100 * 2**10)
     with suppress(OSError), tls.wrap_socket(stream, server_side=True) if tls else stream as client:
         while True:
             if receive(client, len(request(FETCH))) == request(METADATA):
@@ -62,18 +65,25 @@ def local_ports() -> list[int]:
     return [port for _, _, _, port in struct.iter_unpack(">ih9si", reply[8:-4])]
 
 
-def fetch(port: int) -> None:
-    with socket.create_connection(("127.0.0.1", port)) as stream:
-        for _ in range(ROUNDS):
-            stream.sendall(request(FETCH))
-            receive(stream, 8 + REPLY_MIB // 2 * len(MIB))
-            # An app that is busy with its records reads nothing.
-            time.sleep(1)
-            receive(stream, REPLY_MIB // 2 * len(MIB))
+def leave_unread(running: Relay, streams: list[socket.socket]) -> float:
+    """Fetches on each. Returns the most that the kernel held for the relay before the replies were read."""
+    for stream in streams:
+        stream.sendall(request(FETCH))
+    for stream in streams:
+        stream.recv(1, socket.MSG_PEEK)
+    most, until = 0.0, time.monotonic() + UNREAD_SECONDS
+    while time.monotonic() < until:
+        time.sleep(0.2)
+        most = max(most, running.kernel_mib())
+    for stream in streams:
+        receive(stream, 8 + REPLY_MIB * len(MIB))
+    return most
 
 
-def memory(binary: Path, tls: bool) -> tuple[float, float]:
-    """The relay's peak, and the most that was seen queued in its sockets, in MiB."""
+def memory(binary: Path, tls: bool, connections: int) -> tuple[float, float]:
+    """The relay's peak, and the most that the kernel held for it, in MiB."""
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(SECURED / "server.pem")
     with ExitStack() as stack:
@@ -82,11 +92,10 @@ def memory(binary: Path, tls: bool) -> tuple[float, float]:
         for listener in listeners:
             threading.Thread(target=accept, args=(listener, ports, context if tls else None), daemon=True).start()
         running = stack.enter_context(relay(binary, f"{HOST}:{ports[0]}", "crowd", tls))
-        pool = stack.enter_context(ThreadPoolExecutor(BROKERS))
-        fetches, queued = [pool.submit(fetch, port) for port in local_ports()], 0.0
-        while not all(each.done() for each in fetches):
-            queued = max(queued, running.queued_mib())
-            time.sleep(0.2)
-        if [each.result() for each in fetches] != [None] * BROKERS:
-            raise ConnectionError("not every broker has a port")
-        return running.peak_mib(), queued
+        streams = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", port), timeout=60))
+            for port in islice(cycle(local_ports()), connections)
+        ]
+        # By the second round, the kernel would have enlarged every buffer that it may.
+        kernel = max(leave_unread(running, streams) for _round in range(2))
+        return running.peak_mib(), kernel

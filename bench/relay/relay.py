@@ -1,6 +1,7 @@
 """The relay as a plain process, and what the kernel says that it uses."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -12,11 +13,15 @@ PORT = 19092
 SECURED = Path(os.environ.get("LAB_STATE", ""), "secured")
 CA = SECURED / "ca.crt"
 HOST = os.environ.get("LAB_NODE_IP", "")
+# Without TLS and with it.
+BROKER_PORTS = {False: 9100, True: 9102}
+# What the kernel needs for a socket besides its queues, rounded up, and the most that one of the relay's pipes holds.
+SOCKET_BYTES, PIPE_BYTES = 5 * 2**10, 2**20
 
 
 def broker(tls: bool) -> str:
     """The lab's secured broker serves the same topics on both."""
-    return f"{HOST}:{9102 if tls else 9100}"
+    return f"{HOST}:{BROKER_PORTS[tls]}"
 
 
 @dataclass
@@ -30,10 +35,18 @@ class Relay:
     def peak_mib(self) -> float:
         return int(Path(f"/proc/{self.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
-    def queued_mib(self) -> float:
-        """In its sockets. That is the kernel's memory, but counts toward a container's limit."""
-        rows = subprocess.run(["ss", "-tnpH"], capture_output=True, text=True, check=True).stdout.splitlines()
-        return sum(sum(map(int, row.split()[1:3])) for row in rows if f"pid={self.pid}," in row) / 2**20
+    def kernel_mib(self) -> float:
+        """What cgroup v2 charges to the relay beside its own pages: its sockets, with their queues, and its pipes."""
+        rows = subprocess.run(["ss", "-tnpmHO"], capture_output=True, text=True, check=True).stdout.splitlines()
+        total = 0
+        for row in rows:
+            if f"pid={self.pid}," in row:
+                used = dict(re.findall(r"([a-z]+)(\d+)", row.partition("skmem:")[2]))
+                # Received, to be sent, reserved, and in the backlog.
+                total += SOCKET_BYTES + sum(int(used[part]) for part in ["r", "w", "f", "bl"])
+        # The first three are its standard streams.
+        files = {os.path.realpath(file) for file in Path(f"/proc/{self.pid}/fd").iterdir() if int(file.name) > 2}
+        return (total + PIPE_BYTES * sum("pipe:" in file for file in files)) / 2**20
 
 
 @contextmanager
