@@ -15,7 +15,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -32,7 +32,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # The operator stores here the key with which it signs its calls to sidecars. Running pods trust that key, so it
 # outlives the release. With no data in this template, an upgrade leaves the key alone.
@@ -44,7 +44,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     helm.sh/resource-policy: keep
 ---
@@ -55,7 +55,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [kafka.evenkeel.dev]
     resources: [consumergroups, kafkaconnections]
@@ -114,7 +114,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-view: "true"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
@@ -131,7 +131,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
@@ -149,7 +149,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -167,7 +167,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # Kubernetes cannot restrict create by name.
   - apiGroups: [coordination.k8s.io]
@@ -192,7 +192,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: [services/proxy]
@@ -208,7 +208,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -226,7 +226,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -243,7 +243,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: evenkeel
@@ -264,7 +264,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   selector:
@@ -276,7 +276,7 @@ spec:
       labels:
         app.kubernetes.io/instance: evenkeel
         app.kubernetes.io/name: evenkeel
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: evenkeel
       # A Service named evenkeel would otherwise set variables that start with EVENKEEL_.
@@ -352,7 +352,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   matchConstraints:
     resourceRules:
@@ -468,7 +468,7 @@ metadata:
   labels:
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/instance: "evenkeel"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: evenkeel-rights
   validationActions: [Deny]

@@ -15,6 +15,8 @@ pub type Facts = BTreeSet<String>;
 const BROKEN_ON_PURPOSE: &[(&str, &str)] = &[
     ("chart", "no longer: values.gate.hold takes effect"),
     ("commands", "no longer: evenkeel run --no-hold is a flag"),
+    ("pods", "no longer: springboot-warm-relay pod's app has variable SPRING_KAFKA_PROPERTIES_SECURITY_PROTOCOL"),
+    ("pods", "no longer: springboot-warm-relay pod's app has variable SPRING_KAFKA_SECURITY_PROTOCOL"),
 ];
 
 /// The release's directory, while its lists are being written.
