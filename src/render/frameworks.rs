@@ -37,6 +37,9 @@ pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
                 ("SPRING_KAFKA_STREAMS_BOOTSTRAP_SERVERS", relay.clone()),
                 ("SPRING_CLOUD_STREAM_KAFKA_BINDER_BROKERS", relay.filter(|_| has_bindings)),
                 // A protocol goes only with an address of its own level. The common one would reach that producer too.
+                // Spring Boot takes it in two forms, and its versions differ on which of them wins.
+                ("SPRING_KAFKA_CONSUMER_SECURITY_PROTOCOL", protocol.clone()),
+                ("SPRING_KAFKA_STREAMS_SECURITY_PROTOCOL", protocol.clone()),
                 ("SPRING_KAFKA_CONSUMER_PROPERTIES_SECURITY_PROTOCOL", protocol.clone()),
                 ("SPRING_KAFKA_STREAMS_PROPERTIES_SECURITY_PROTOCOL", protocol.clone()),
                 ("SPRING_CLOUD_STREAM_KAFKA_BINDER_CONFIGURATION_SECURITY_PROTOCOL", protocol.filter(|_| has_bindings)),
@@ -69,7 +72,6 @@ fn brokers_behind_tls(spec: &Spec) -> Option<String> {
 /// Spring's common address, which producers and the admin client use. They cannot speak TLS to the relay, so if the app's
 /// own protocol is `SSL` or `SASL_SSL`, Spring finds the brokers in the variable of that name.
 fn unless_tls(relay: String) -> String {
-    // In Spring's order of precedence.
     let places = [".properties.security.protocol", ".properties[security.protocol]", ".security.protocol"];
     let protocol = places.iter().rfold("none".to_owned(), |other, place| format!("${{spring.kafka{place}:{other}}}"));
     format!("${{evenkeel.brokers.{protocol}:{relay}}}")
