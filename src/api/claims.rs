@@ -60,13 +60,13 @@ pub enum Retention {
     Delete,
 }
 
-/// The claims that a scale-down has left, each by the number that its name ends in.
+/// With whenScaled: Delete, the claims that a scale-down has left, each by the number that its name ends in.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct VolumeStatus {
     /// Their seats have retired, and no other seat has taken them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retired: Vec<u32>,
-    /// They are being deleted, as whenScaled is Delete. No pod gets them meanwhile.
+    /// They are being deleted, and no pod gets them meanwhile.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub deleting: Vec<u32>,
 }

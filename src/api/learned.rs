@@ -75,6 +75,9 @@ pub struct Asleep {
     pub end_offsets: i64,
     /// The lag then.
     pub lag: i64,
+    /// The Kafka cluster that these offsets are from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster_id: Option<String>,
     /// The pattern that the topics were matched with. Another topic that matches it was created during the sleep.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topic_pattern: Option<String>,
@@ -90,9 +93,11 @@ pub struct SleepingTopic {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
     pub name: String,
-    /// Its number of partitions when all of them last had commits, or 0 until then.
-    pub committed_partitions: u32,
-    /// The sum of their end offsets then.
+    pub partitions: u32,
+    /// Those on which the operator has yet to write a commit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uncommitted: Vec<i32>,
+    /// The sum of the partitions' end offsets when these last changed.
     pub end_offsets: i64,
 }
 

@@ -10,8 +10,8 @@ pub struct SidecarStatus {
     /// The latest that has started in this group.
     pub image: String,
     pub since: Timestamp,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub failed: Option<FailedImage>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed: Vec<FailedImage>,
 }
 
 /// An image that could not be pulled or started. The next revision tries it again.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::diagnosis::{Diagnosis, Intent};
 use super::membership::{Commits, Count, Sightings};
 use super::model::{Action, Calls, Outcome, Pod, Size, Steady, fresh};
-use super::policy::{evidence::Records, overstay::Releases};
+use super::policy::{evidence::Records, overstay::HoldEndTimes};
 use super::{effects::replicas::Foreign, effects::workload::Writes, report, sizing::Sizing};
 use crate::api::{Cause, Phase, Problem, Seat, View};
 use crate::group::snapshot::Snapshot;
@@ -28,7 +28,7 @@ pub struct Seen {
     pub shape: Steady<Count>,
     /// A topic awaits a rebalance.
     pub unassigned: Steady<()>,
-    pub releases: Releases,
+    pub hold_ends: HoldEndTimes,
     pub sizing: Sizing,
     pub workload_writes: Writes,
     pub diagnosis: Diagnosis,

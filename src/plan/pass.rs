@@ -89,7 +89,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
             seats.apply(analysis::judge(&seats, evidence));
         }
         follow_pods(&mut seats, &members, &seen.commits);
-        seats.apply(overstay::give_up(&seats, &members, &seen.commits, &seen.releases));
+        seats.apply(overstay::give_up(&seats, &members, &seen.commits, &seen.hold_ends));
         seats.apply(sidecar_image::replace_failed(&seats, sidecar.as_ref()));
         step = follow_size(&mut seats, &members, target.as_ref()).or(step);
         let at_size = target.as_ref().is_some_and(|size| size.pods == seats.size());
@@ -110,7 +110,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     actions.extend(deletions);
     let holds =
         if observation.freeze.is_none() { effects::holds::holds(&seats, &members, &actions) } else { Vec::new() };
-    seen.releases.follow(&seats, &holds);
+    seen.hold_ends.follow(&seats, &holds);
 
     let is_resizing =
         step.is_some() || seen.sizing.smaller.is_set() || target.as_ref().is_some_and(|size| size.pods != seats.size());

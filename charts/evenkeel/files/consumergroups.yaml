@@ -4174,6 +4174,9 @@ spec:
               asleep:
                 description: The group has no pods, because it is quiet.
                 properties:
+                  clusterId:
+                    description: The Kafka cluster that these offsets are from.
+                    type: string
                   endOffsets:
                     description: The sum of the partitions' end offsets then.
                     format: int64
@@ -4192,13 +4195,8 @@ spec:
                     description: Tells partitions that were added during the sleep from those whose commits were deleted.
                     items:
                       properties:
-                        committedPartitions:
-                          description: Its number of partitions when all of them last had commits, or 0 until then.
-                          format: int32
-                          minimum: 0.0
-                          type: integer
                         endOffsets:
-                          description: The sum of their end offsets then.
+                          description: The sum of the partitions' end offsets when these last changed.
                           format: int64
                           type: integer
                         group:
@@ -4206,10 +4204,20 @@ spec:
                           type: string
                         name:
                           type: string
+                        partitions:
+                          format: int32
+                          minimum: 0.0
+                          type: integer
+                        uncommitted:
+                          description: Those on which the operator has yet to write a commit.
+                          items:
+                            format: int32
+                            type: integer
+                          type: array
                       required:
-                      - committedPartitions
                       - endOffsets
                       - name
+                      - partitions
                       type: object
                     type: array
                 required:
@@ -4621,16 +4629,18 @@ spec:
                 description: The image that new pods take their gate or relay from. The next rollout tries the operator's, if that is another.
                 properties:
                   failed:
-                    description: An image that could not be pulled or started. The next revision tries it again.
-                    properties:
-                      image:
-                        type: string
-                      revision:
-                        type: string
-                    required:
-                    - image
-                    - revision
-                    type: object
+                    items:
+                      description: An image that could not be pulled or started. The next revision tries it again.
+                      properties:
+                        image:
+                          type: string
+                        revision:
+                          type: string
+                      required:
+                      - image
+                      - revision
+                      type: object
+                    type: array
                   image:
                     description: The latest that has started in this group.
                     type: string
@@ -4700,10 +4710,10 @@ spec:
                 minimum: 0.0
                 type: integer
               volumes:
-                description: The claims that a scale-down has left, each by the number that its name ends in.
+                description: 'With whenScaled: Delete, the claims that a scale-down has left, each by the number that its name ends in.'
                 properties:
                   deleting:
-                    description: They are being deleted, as whenScaled is Delete. No pod gets them meanwhile.
+                    description: They are being deleted, and no pod gets them meanwhile.
                     items:
                       format: int32
                       minimum: 0.0

@@ -15,9 +15,9 @@ use crate::plan::seat::{Event, Proposal, Seats};
 
 /// By pod name: when a stopping pod's hold ended, and so its app's own grace period began.
 #[derive(Debug, Default)]
-pub struct Releases(BTreeMap<String, Timestamp>);
+pub struct HoldEndTimes(BTreeMap<String, Timestamp>);
 
-impl Releases {
+impl HoldEndTimes {
     pub fn follow(&mut self, seats: &Seats, holds: &[String]) {
         let stopping = seats.observation.pods.iter().filter(|pod| pod.deadline.is_some() && !pod.gone);
         let released = stopping.filter(|pod| pod.prompt_grace.is_some() && !holds.contains(&pod.name));
@@ -33,11 +33,11 @@ impl Releases {
 
 /// Its process may still run, so the seat is retired and its members are removed. An app that ignores SIGTERM and goes
 /// on reading is left alone, and handed over at its exit.
-pub fn give_up(seats: &Seats, members: &Membership, commits: &Commits, releases: &Releases) -> Vec<Proposal> {
+pub fn give_up(seats: &Seats, members: &Membership, commits: &Commits, hold_ends: &HoldEndTimes) -> Vec<Proposal> {
     let has_overstayed = |seat: &&Seat| {
         let pod = seats.pod(seat).filter(|pod| pod.running_since().is_some() && pod.heard.closed.is_none());
         matches!(seat.phase, Phase::Terminating | Phase::Retiring)
-            && pod.and_then(|pod| releases.is_overdue(pod, seats.now)) == Some(true)
+            && pod.and_then(|pod| hold_ends.is_overdue(pod, seats.now)) == Some(true)
             && members.fresh.is_some()
             && members.of(seat).iter().any(|own| own.group.is_none() && commits.has_stalled(own.member))
     };

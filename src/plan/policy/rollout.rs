@@ -44,7 +44,7 @@ pub fn next_batch(seats: &Seats, members: &Membership) -> Vec<Proposal> {
     queue.sort_by_cached_key(|seat| {
         (members.is_up(seats, seat), seats.runs_stable(seat), members.partitions(seat) == 0, seat.number)
     });
-    if let Some(why) = room::lack(seats).filter(|_| warm && room > 0 && !queue.is_empty()) {
+    if let Some(why) = room::why_no_successor_fits(seats).filter(|_| warm && room > 0 && !queue.is_empty()) {
         return cold_batch(seats, &queue, room, why);
     }
     let why = match seats.abort() {

@@ -9,7 +9,7 @@ use crate::plan::seat::Seats;
 const CAN_SPARE_A_POD: u32 = 4;
 
 /// Why none can, once that is sure. While one can, its handover may make room for the next.
-pub fn lack(seats: &Seats) -> Option<String> {
+pub fn why_no_successor_fits(seats: &Seats) -> Option<String> {
     let followed = seats.iter().filter_map(|seat| Some((seat, seat.successor.as_ref()?)));
     let reasons: Vec<_> =
         followed.map(|(seat, successor)| why_crowded(seats, seat, successor)).collect::<Option<_>>()?;
@@ -29,7 +29,7 @@ fn why_crowded(seats: &Seats, seat: &Seat, successor: &Successor) -> Option<Stri
         (Crowding::Volume, _) if !seats.observation.successor_events.volume_cannot_attach => return None,
         (Crowding::Volume, _) => (NO_VOLUME, "the new pod's volume cannot be attached"),
         (Crowding::Capacity, _) if !may_take_holders_room(seats, seat, pod) => return None,
-        // An earlier batch has waited for a node in vain.
+        // An earlier batch has waited for a node, and none came.
         (_, Life::Blocked(why)) if seats.cold_because().is_some() => (NO_ROOM, why.as_str()),
         (_, Life::Blocked(why)) if seats.observation.successor_events.node_is_coming => (PROMISED_NODE, why.as_str()),
         (Crowding::Capacity, Life::Blocked(why)) => (NEW_NODE, why.as_str()),
@@ -41,7 +41,8 @@ fn why_crowded(seats: &Seats, seat: &Seat, successor: &Successor) -> Option<Stri
 
 /// A successor that requests more than its holder may fit nowhere, and a small group cannot do without the seat.
 fn may_take_holders_room(seats: &Seats, seat: &Seat, successor: &Pod) -> bool {
-    let held = seats.pod(seat).map_or(&[][..], |holder| &holder.requests);
-    let fits = |(name, wanted): &(String, f64)| held.iter().any(|(other, has)| other == name && wanted <= has);
+    let holder_requests = seats.pod(seat).map_or(&[][..], |holder| &holder.requests);
+    let fits =
+        |(name, wanted): &(String, f64)| holder_requests.iter().any(|(other, has)| other == name && wanted <= has);
     successor.requests.iter().all(fits) || seats.size() >= CAN_SPARE_A_POD
 }

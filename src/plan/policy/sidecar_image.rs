@@ -20,19 +20,22 @@ pub fn follow(observation: &Observation, now: Timestamp) -> Option<SidecarStatus
     let is_news = |created, image: &str| stored.is_none_or(|it| it.image != image && created >= it.since);
     let started = started.filter(|(created, it)| it.start == SidecarStart::Started && is_news(*created, &it.image));
     let mut status = match started.max_by_key(|(created, _)| *created) {
-        Some((_, sidecar)) => SidecarStatus { image: sidecar.image.clone(), since: now, failed: None },
+        Some((_, sidecar)) => SidecarStatus { image: sidecar.image.clone(), since: now, failed: Vec::new() },
         None => stored?.clone(),
     };
     let revision = observation.revision.unwrap_or_default();
-    status.failed.take_if(|failed| failed.revision != revision || status.image == observation.sidecar_image);
-    let failing = pods().filter(|pod| has_failed(pod, &status, now)).max_by_key(|pod| pod.created);
-    if let Some(sidecar) = failing.and_then(|pod| pod.sidecar.as_ref()) {
-        status.failed = Some(FailedImage { image: sidecar.image.clone(), revision: revision.into() });
+    status.failed.retain(|failed| failed.revision == revision && status.image != observation.sidecar_image);
+    for pod in pods() {
+        if let Some(sidecar) = pod.sidecar.as_ref().filter(|it| status.failed.iter().all(|old| old.image != it.image))
+            && has_failed(pod, &status, now)
+        {
+            status.failed.push(FailedImage { image: sidecar.image.clone(), revision: revision.into() });
+        }
     }
     Some(status)
 }
 
-/// An image that has started here crashes for the pod's settings, and another would do no better.
+/// If an image that has run here crashes, the pod's settings are at fault, and another image would do no better.
 fn has_failed(pod: &Pod, status: &SidecarStatus, now: Timestamp) -> bool {
     let has_tried_for = |duration| pod.scheduled.is_some_and(|since| passed(since, duration, now));
     pod.sidecar.as_ref().is_some_and(|sidecar| match (sidecar.start, sidecar.image == status.image) {
@@ -45,8 +48,9 @@ fn has_failed(pod: &Pod, status: &SidecarStatus, now: Timestamp) -> bool {
 /// `own` is the operator's image. `is_trial` is for a pod of a revision that has yet to prove itself.
 pub fn choose<'a>(status: Option<&'a SidecarStatus>, own: &'a str, is_trial: bool) -> &'a str {
     let Some(SidecarStatus { image: known, failed, .. }) = status else { return own };
-    let (first, second) = if is_trial { (own, known.as_str()) } else { (known.as_str(), own) };
-    if failed.as_ref().is_some_and(|failed| failed.image == first) { second } else { first }
+    let preferred = if is_trial { [own, known] } else { [known, own] };
+    // If both have failed the registry may be down, and the kubelet goes on trying.
+    preferred.into_iter().find(|image| failed.iter().all(|failed| failed.image != *image)).unwrap_or(known)
 }
 
 /// Replaces the pods whose sidecar does not start, if the next would get another image.

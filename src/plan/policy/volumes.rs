@@ -41,9 +41,9 @@ pub fn retain(seats: &Seats, at_size: bool) -> (Option<VolumeStatus>, Vec<Action
     let (mut retired, mut deleting) = (BTreeSet::from_iter(retired), BTreeSet::from_iter(deleting));
     deleting.retain(|volume| !seats.calls.deleted_volumes.contains(volume));
     let policy = observation.spec.persistent_volume_claim_retention_policy.unwrap_or_default();
-    let deletes = policy.when_scaled == Retention::Delete;
-    if !deletes {
-        retired.append(&mut deleting);
+    // As in a StatefulSet, a later change to Delete leaves alone what was retained.
+    if policy.when_scaled != Retention::Delete {
+        return (None, Vec::new());
     }
     retired.extend(seats.iter().filter(|seat| seat.phase == Phase::Retiring).filter_map(|seat| seat.volume));
     let remaining = seats.iter().filter(|seat| !matches!(seat.phase, Phase::Retiring | Phase::Retired));
@@ -51,7 +51,7 @@ pub fn retain(seats: &Seats, at_size: bool) -> (Option<VolumeStatus>, Vec<Action
         retired.remove(&volume);
     }
     let may_act = observation.freeze.is_none() && !observation.deleted && observation.revision.is_some();
-    if deletes && may_act && at_size && seats.iter().all(Seat::is_in_use) {
+    if may_act && at_size && seats.iter().all(Seat::is_in_use) {
         let is_mounted = |volume: &u32| observation.pods.iter().any(|pod| !pod.gone && pod.volume == Some(*volume));
         deleting.extend(retired.extract_if(.., |volume| !is_mounted(volume)));
     }

@@ -3,8 +3,8 @@
 use super::bounds::{self, Bounds};
 use super::case::{Case, declares_topics, is_rolling, is_sized, present, shows_topics, without_excluded};
 use super::law::{self, Law, Situation};
-use super::sleep::{Commits, Rest, Sleep};
-use super::{counts::Counts, explain, newcomers::without_their_faults, takeover, turnover::Turnover};
+use super::sleep::{Commits, Sleep, SleepDecision};
+use super::{counts::Counts, explain, newcomers::without_their_faults, takeover, turnover::Turnover, uncommitted};
 use crate::api::{Asleep, Learned, Mode, Problem, Takeover};
 use crate::group::flow::{Meter, Seconds, seconds};
 use crate::group::snapshot::Cadence;
@@ -97,11 +97,12 @@ impl Sizing {
             let reason = "waking once every partition has a commit to resume from".into();
             (size, advice.cadence) = (Some(Size { pods: 0, reason }), Cadence::Hurried);
         }
-        advice.commits = self.sleep.commit_actions(&case, commits);
         advice.asleep = advice.asleep.filter(|_| size.as_ref().is_some_and(|size| size.pods == 0));
-        if advice.asleep.is_some() {
+        if let Some(asleep) = &mut advice.asleep {
+            uncommitted::note_topics(asleep, spec, members, &commits.writable);
             advice.cadence = advice.cadence.max(Cadence::Alert);
         }
+        advice.commits = self.sleep.commit_actions(&case, commits);
         advice.hindrance = observation.rival.cloned().or(bad_schedule).or(bounds::pause(scaling)).or(advice.hindrance);
         advice.learned = self.law.as_deref().map(|law| law.learned.clone());
         Advice { size, ..advice }
@@ -159,17 +160,19 @@ impl Sizing {
         };
         if case.floor.pods == 0 {
             match self.sleep.follow(case, case.snapshot?, commits) {
-                Rest::OnePod(obstacle) => {
+                SleepDecision::OnePod(obstacle) => {
                     let reason = "quiet, but not asleep, as some partitions have no commit to resume from".into();
                     (advice.hindrance, size) = (Some(obstacle), Some(Size { pods: 1, reason }));
                 }
-                Rest::Asleep(asleep, reason) => (advice.asleep, size) = (Some(asleep), Some(Size { pods: 0, reason })),
-                Rest::Unknown => size = None,
+                SleepDecision::Asleep(asleep, reason) => {
+                    (advice.asleep, size) = (Some(asleep), Some(Size { pods: 0, reason }))
+                }
+                SleepDecision::Unknown => size = None,
                 // With no topics declared, only a member can tell us what they are.
-                Rest::Awake if !case.has_pods() && size.is_none() => {
+                SleepDecision::Awake if !case.has_pods() && size.is_none() => {
                     size = Some(Size { pods: 1, reason: NO_PARTITIONS.into() })
                 }
-                Rest::Awake => {}
+                SleepDecision::Awake => {}
             }
         }
         size

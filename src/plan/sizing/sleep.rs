@@ -7,11 +7,12 @@
 use jiff::Timestamp;
 
 use super::case::{Case, declares_topics, is_sized};
-use super::uncommitted::{self, Uncommitted, Writable};
+use super::uncommitted::{Uncommitted, Writable};
 use crate::api::{Asleep, Mode, Problem};
 use crate::group::{lag::PartitionLag, names::Protocol, snapshot::Snapshot};
 use crate::plan::model::deadlines::{
-    COMMIT_ANSWER_LASTS, COMMIT_BEFORE_WAKING, LONGEST_SLEEP, MARKER_CHECK, RETRY_COMMIT, UNREADABLE_SLEEP, seconds,
+    COMMIT_ANSWER_LASTS, COMMIT_BEFORE_WAKING, LONGEST_SESSION, LONGEST_SLEEP, MARKER_CHECK, RETRY_COMMIT,
+    UNREADABLE_SLEEP, seconds,
 };
 use crate::plan::model::{Action, Outcome, Size, Steady, count, passed, some_of};
 
@@ -22,11 +23,13 @@ pub struct Sleep {
     /// A partition has a lag of 1, which may be a transaction's marker.
     possible_marker: Steady<()>,
     unreadable: Steady<()>,
-    /// The pods have exited, and commits are still to be written.
+    /// The group is asleep, and no snapshot shows whether it has gained partitions.
+    unseen: Steady<()>,
+    /// Commits are still to be written, although the pods have exited or the broker has been asked.
     awaiting_commits: Steady<()>,
 }
 
-pub enum Rest {
+pub enum SleepDecision {
     Asleep(Asleep, String),
     Awake,
     /// The group is quiet, but sleep could cost records.
@@ -38,7 +41,7 @@ pub enum Rest {
 /// Where the commits stand that sleep depends on.
 #[derive(Default)]
 pub struct Commits<'a> {
-    writable: Vec<Writable<'a>>,
+    pub writable: Vec<Writable<'a>>,
     /// Why some partition cannot get one.
     obstacle: Option<Problem>,
     /// No pod may start, because the group was asleep and a commit is still to be written.
@@ -58,8 +61,13 @@ impl Sleep {
         if !applies_size {
             writable.clear();
         }
-        let is_awaited = !writable.is_empty() && !case.has_pods() && !has_stopping_pods(case);
-        let patience = observation.session_timeout() + COMMIT_BEFORE_WAKING;
+        let has_failed = writable.iter().any(|group| matches!(last_commit(case, group), Some((_, Outcome::Failed(_)))));
+        let is_awaited = has_failed || (!writable.is_empty() && !case.has_pods() && !has_stopping_pods(case));
+        // A workload's static members stay until their sessions end, and its spec need not say how long those are.
+        let mut members = writable.iter().flat_map(|group| &group.snapshot.members);
+        let has_static_members = case.spec.has_workload() && members.any(|member| member.instance_id.is_some());
+        let session = if has_static_members && !has_failed { LONGEST_SESSION } else { observation.session_timeout() };
+        let patience = session + COMMIT_BEFORE_WAKING;
         let is_overdue = self.awaiting_commits.after(patience, is_awaited.then_some(()), now).is_some();
         let unwritable = writable.iter().find_map(|group| {
             let why = match last_commit(case, group) {
@@ -72,11 +80,13 @@ impl Sleep {
             let names = group.commits.iter().map(|commit| format!("{}/{}", commit.topic, commit.partition));
             Some(format!("{}, and the operator cannot write one: {why}", some_of(names)))
         });
-        let delay_waking = asleep.is_some() && !writable.is_empty() && unwritable.is_none();
+        let is_unseen = asleep.is_some() && applies_size && case.snapshot.is_none();
+        let may_yet_be_seen = self.unseen.after(UNREADABLE_SLEEP, is_unseen.then_some(()), now).is_none() && is_unseen;
+        let delay_waking = may_yet_be_seen || (asleep.is_some() && !writable.is_empty() && unwritable.is_none());
         let partitions = unwritable.or_else(|| (!left_to_app.is_empty()).then(|| some_of(left_to_app)));
         let obstacle = partitions.map(|partitions| {
             let message = format!(
-                "One pod stays, because a woken consumer could skip records. There is no commit to resume from on \
+                "One pod stays, because a woken consumer could skip records. There is no committed offset on \
                  {partitions}. The group sleeps once the app has committed there"
             );
             Problem::new("CommitsMissing", message)
@@ -85,7 +95,7 @@ impl Sleep {
     }
 
     /// For a group whose minimum is zero. `snapshot` has the topics that count.
-    pub fn follow(&mut self, case: &Case, snapshot: &Snapshot, commits: &Commits) -> Rest {
+    pub fn follow(&mut self, case: &Case, snapshot: &Snapshot, commits: &Commits) -> SleepDecision {
         let (spec, now, has_pods) = (case.spec, case.seats.now, case.has_pods());
         let sleep = spec.scaling.sleep.unwrap_or_default();
         let threshold = i64::from(sleep.threshold_records);
@@ -109,29 +119,33 @@ impl Sleep {
             true => self.last_work.is_none() || !complete,
             false => commits.obstacle.is_some() || (stored.is_none() && has_unknown_additional_group(case)),
         };
-        if unread > threshold || arrived || commits_age || needs_pod || hides_topics(case, snapshot) {
+        if unread > threshold
+            || arrived
+            || commits_age
+            || needs_pod
+            || topics_are_unknown_without_members(case, snapshot)
+        {
             self.last_work = Some((now, ends));
         }
         if !self.is_quiet(case) {
-            return Rest::Awake;
+            return SleepDecision::Awake;
         }
         if !complete {
-            return Rest::Unknown;
+            return SleepDecision::Unknown;
         }
         if let Some(obstacle) = &commits.obstacle {
-            return Rest::OnePod(obstacle.clone());
+            return SleepDecision::OnePod(obstacle.clone());
         }
         if has_pods && !commits.writable.iter().all(|group| is_allowed(case, group)) {
-            return Rest::Awake;
+            return SleepDecision::Awake;
         }
         let reason = match threshold {
             0 => "asleep until a record arrives, as minReplicas is 0".into(),
             _ => format!("asleep until more than {} wait, as minReplicas is 0", count(threshold, "record")),
         };
-        let new = || Asleep { since: now, end_offsets: ends, lag, topic_pattern: None, topics: Vec::new() };
-        let mut asleep = stored.or(unchanged).map_or_else(new, Asleep::clone);
-        uncommitted::note_topics(&mut asleep, spec, case.members);
-        Rest::Asleep(asleep, reason)
+        let new =
+            || Asleep { since: now, end_offsets: ends, lag, cluster_id: None, topic_pattern: None, topics: Vec::new() };
+        SleepDecision::Asleep(stored.or(unchanged).map_or_else(new, Asleep::clone), reason)
     }
 
     fn is_quiet(&self, case: &Case) -> bool {
@@ -139,7 +153,8 @@ impl Sleep {
         self.last_work.is_none_or(|(at, _)| case.seats.passed(at, quiet_time))
     }
 
-    /// While pods run, the broker refuses the commit for their sake alone, which shows that the ACLs allow it.
+    /// While pods run, the commit is only a check. The broker looks at ACLs before membership, so its refusal of an
+    /// unknown member shows that the commit is authorized.
     pub fn commit_actions(&self, case: &Case, commits: Commits) -> Vec<Action> {
         let is_due = |group: &Writable| {
             let last = last_commit(case, group);
@@ -148,8 +163,8 @@ impl Sleep {
                 Some((_, Outcome::Done)) => Default::default(),
                 _ => RETRY_COMMIT,
             };
-            let has_rested = last.is_none_or(|(at, _)| group.snapshot.started > *at && case.seats.passed(*at, pause));
-            has_rested && if case.has_pods() { self.is_quiet(case) } else { group.snapshot.members.is_empty() }
+            let retry_is_due = last.is_none_or(|(at, _)| group.snapshot.started > *at && case.seats.passed(*at, pause));
+            retry_is_due && if case.has_pods() { self.is_quiet(case) } else { group.snapshot.members.is_empty() }
         };
         let action = |Writable { group, snapshot, commits }| {
             let is_declared = group.is_none() && case.spec.consumer.protocol == Some(Protocol::Share);
@@ -194,7 +209,7 @@ fn has_other_members(case: &Case, Writable { group, snapshot, .. }: &Writable) -
 }
 
 /// With no topics declared, only its commits name the topics of a group that has no members.
-fn hides_topics(case: &Case, snapshot: &Snapshot) -> bool {
+fn topics_are_unknown_without_members(case: &Case, snapshot: &Snapshot) -> bool {
     let has_commits = |partitions: &Vec<PartitionLag>| partitions.iter().any(|partition| partition.commit.is_some());
     !declares_topics(case.spec) && (snapshot.topics.is_empty() || !snapshot.topics.values().all(has_commits))
 }

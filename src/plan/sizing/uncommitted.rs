@@ -37,13 +37,12 @@ impl<'a> Uncommitted<'a> {
             };
             let mut commits = Vec::new();
             for (topic, partitions) in &snapshot.topics {
-                let first_new = first_new_partition(spec, asleep, group, topic, partitions);
+                let earlier = asleep.filter(|it| it.cluster_id.is_none() || it.cluster_id == snapshot.cluster_id);
+                let is_new = holds_only_new_records(spec, earlier, group, topic, partitions);
                 for (number, partition) in (0..).zip(partitions).filter(|(_, it)| !can_resume(it)) {
                     let PartitionLag { start, end, commit: replaces, .. } = *partition;
                     match start {
-                        Some(offset)
-                            if start == end || replaces.is_some_and(|it| it < offset) || number >= first_new =>
-                        {
+                        Some(offset) if start == end || replaces.is_some_and(|it| it < offset) || is_new(number) => {
                             commits.push(StartCommit { topic: topic.clone(), partition: number, offset, replaces });
                         }
                         None if asleep.is_some() => {}
@@ -53,7 +52,7 @@ impl<'a> Uncommitted<'a> {
             }
             // An empty group does not show a topic that it has no commit on, so a new leader cannot find its partitions.
             let earlier = asleep.iter().flat_map(|it| &it.topics).filter(|it| it.group.as_deref() == group);
-            for topic in earlier.filter(|it| group.is_some() && it.committed_partitions == 0) {
+            for topic in earlier.filter(|it| group.is_some() && !it.uncommitted.is_empty()) {
                 if !snapshot.topics.contains_key(&topic.name) && !snapshot.missing_topics.contains_key(&topic.name) {
                     found.left_to_app.push(format!("{}{of_group}", topic.name));
                 }
@@ -73,44 +72,62 @@ fn can_resume(partition: &PartitionLag) -> bool {
         && (partition.start..=partition.end).contains(&partition.commit)
 }
 
-/// From this number on, a topic's partitions hold only records that arrived during the sleep. A commit that has gone from
-/// an earlier partition may have been deleted on purpose, and writing its start would replay the whole log.
-fn first_new_partition(
+/// Tells, by its number, whether all of a partition's records arrived during the sleep. A commit that has gone from any
+/// other may have been deleted on purpose, and writing its start would replay the whole log.
+fn holds_only_new_records<'a>(
     spec: &Spec,
-    asleep: Option<&Asleep>,
+    asleep: Option<&'a Asleep>,
     group: Option<&str>,
     topic: &str,
     partitions: &[PartitionLag],
-) -> i32 {
-    let Some(asleep) = asleep else { return i32::MAX };
-    let Some(earlier) = asleep.topic(group, topic) else {
+) -> impl Fn(i32) -> bool + use<'a> {
+    let earlier = asleep.and_then(|asleep| asleep.topic(group, topic));
+    let is_new_topic = match (asleep, earlier) {
+        (None, _) => false,
         // After an edit of the spec, a topic may be new only to this group.
-        let was_created =
-            group.is_none() && spec.pattern().is_some() && spec.pattern() == asleep.topic_pattern.as_deref();
-        return if was_created { 0 } else { i32::MAX };
+        (Some(asleep), None) => {
+            group.is_none() && spec.pattern().is_some() && spec.pattern() == asleep.topic_pattern.as_deref()
+        }
+        (_, Some(earlier)) => {
+            let was_recreated = sum(partitions, |it| it.end) < earlier.end_offsets;
+            let old_records_are_gone = sum(partitions, |it| it.start) >= earlier.end_offsets;
+            partitions.iter().all(|partition| partition.end.is_some()) && (was_recreated || old_records_are_gone)
+        }
     };
-    let is_whole = partitions.iter().all(|partition| partition.end.is_some());
-    let was_recreated = is_whole && sum(partitions, |it| it.end) < earlier.end_offsets;
-    let old_records_are_gone = is_whole && sum(partitions, |it| it.start) >= earlier.end_offsets;
-    if was_recreated || old_records_are_gone { 0 } else { earlier.committed_partitions.try_into().unwrap_or(i32::MAX) }
+    move |number| {
+        is_new_topic || earlier.is_some_and(|it| number as u32 >= it.partitions || it.uncommitted.contains(&number))
+    }
 }
 
 fn sum(partitions: &[PartitionLag], offset: fn(&PartitionLag) -> Option<i64>) -> i64 {
     partitions.iter().filter_map(offset).fold(0, i64::saturating_add)
 }
 
-/// Notes the topics of a group that sleeps, and each one's partitions once all of them have commits.
-pub fn note_topics(asleep: &mut Asleep, spec: &Spec, members: &Membership) {
+/// Notes what a later pass, or another leader, needs to tell new partitions from old ones.
+pub fn note_topics(asleep: &mut Asleep, spec: &Spec, members: &Membership, writable: &[Writable]) {
+    let Some(own) = members.fresh else { return };
+    if asleep.cluster_id != own.cluster_id {
+        (asleep.cluster_id, asleep.topics) = (own.cluster_id.clone(), Vec::new());
+    }
     asleep.topic_pattern = spec.pattern().map(Into::into);
     for (group, snapshot) in members.snapshots().filter_map(|(group, snapshot)| Some((group, snapshot?))) {
+        let commits = writable.iter().filter(|it| it.group == group).flat_map(|it| &it.commits);
+        // A topic that has gone is noted with no partitions, so all are new if it is created again.
         let missing = snapshot.missing_topics.keys().map(|name| (name, &[][..]));
-        for (name, partitions) in snapshot.topics.iter().map(|(name, all)| (name, all.as_slice())).chain(missing) {
-            let committed_partitions = if partitions.iter().all(can_resume) { partitions.len() as u32 } else { 0 };
-            let end_offsets = sum(partitions, |it| it.end);
-            let topic =
-                SleepingTopic { group: group.map(Into::into), name: name.clone(), committed_partitions, end_offsets };
+        for (name, all) in snapshot.topics.iter().map(|(name, all)| (name, all.as_slice())).chain(missing) {
+            let uncommitted: Vec<_> = commits.clone().filter(|it| it.topic == *name).map(|it| it.partition).collect();
+            let is_accounted_for = all.iter().filter(|it| !can_resume(it)).count() == uncommitted.len();
+            let (partitions, end_offsets) = (all.len() as u32, sum(all, |it| it.end));
+            let topic = SleepingTopic {
+                group: group.map(Into::into),
+                name: name.clone(),
+                partitions,
+                uncommitted,
+                end_offsets,
+            };
             match asleep.topics.iter_mut().find(|it| it.group == topic.group && it.name == topic.name) {
-                Some(earlier) if committed_partitions > earlier.committed_partitions => *earlier = topic,
+                Some(earlier) if (earlier.partitions, &earlier.uncommitted) == (partitions, &topic.uncommitted) => {}
+                Some(earlier) if is_accounted_for => *earlier = topic,
                 Some(_) => {}
                 None => asleep.topics.push(topic),
             }

@@ -43,3 +43,13 @@ fn an_earlier_image_that_can_no_longer_be_pulled_gives_way_to_the_operators() {
     world.run_until(|world| world.running("v1") == 1 && world.is_done());
     assert_eq!(sidecars(&world), [SIDECAR]);
 }
+
+#[test]
+fn a_pod_is_left_to_its_kubelet_once_both_images_have_failed() {
+    let mut world = World::loaded(1, warm());
+    let sidecar = world.status.sidecar.as_mut().unwrap();
+    (sidecar.image, sidecar.since, world.sidecar_image) = (MISSING_IMAGE.into(), world.now, "missing-too");
+    world.evict(&pod_name(0, 1));
+    world.run(600);
+    assert_eq!((world.requested().len(), sidecars(&world)), (3, vec![MISSING_IMAGE]));
+}

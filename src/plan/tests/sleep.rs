@@ -134,3 +134,35 @@ fn members_that_read_only_other_topics_neither_keep_a_group_asleep_nor_cap_it() 
     assert_reads_what_arrives(&mut world);
     assert_eq!(world.present().len(), 2);
 }
+
+#[test]
+fn another_cluster_with_lower_offsets_replays_nothing() {
+    let mut world = sleepy(&[read_up_to(900)]);
+    world.distort = |snapshot| snapshot.cluster_id = Some("first".into());
+    fall_asleep(&mut world);
+    world.logs = vec![Log { end: 50, ..Log::default() }];
+    world.distort = |snapshot| snapshot.cluster_id = Some("mirror".into());
+    world.run(60);
+    assert_eq!((world.present().len(), world.logs[0].commit), (1, None));
+}
+
+#[test]
+fn a_new_leader_looks_for_added_partitions_before_a_floor_wakes_the_group() {
+    let mut world = sleepy(&[read_up_to(5)]);
+    fall_asleep(&mut world);
+    world.run(10);
+    world.restart_operator();
+    world.topics.insert("orders".into(), 2);
+    world.logs.push(Log::default());
+    (world.spec["scaling"]["minReplicas"], world.snapshot_delay) = (1.into(), 8);
+    assert_reads_what_arrives(&mut world);
+}
+
+#[test]
+fn a_commit_that_keeps_timing_out_is_reported() {
+    let mut world = sleepy(&[Log { end: 5, commit: Some(0), ..Log::default() }, Log::default()]);
+    world.fault = |action| matches!(action, Action::Commit { .. }).then(|| Outcome::Failed("timed out".into()));
+    world.run(200);
+    assert_eq!(world.present().len(), 1);
+    world.assert_condition("AbleToScale", "False CommitsMissing", "timed out");
+}

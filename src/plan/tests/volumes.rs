@@ -119,3 +119,13 @@ fn claims_can_be_added_and_taken_away_under_any_strategy() {
         assert!(world.pods.iter().filter(|pod| pod.is_present()).all(|pod| pod.volume.is_none()));
     }
 }
+
+#[test]
+fn a_change_to_delete_leaves_alone_what_was_retained() {
+    let mut world = World::settled(6, with_claims(3));
+    world.edit(with_claims(2));
+    world.settle();
+    world.edit(json!({"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}));
+    world.run(30);
+    assert_eq!(deletions(&world), [0; 0]);
+}

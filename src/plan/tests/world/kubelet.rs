@@ -51,7 +51,7 @@ impl World {
         for pod in self.pods.iter_mut().filter(|pod| !pod.gone && !self.frozen.contains(&pod.name)) {
             let image = self.images[&pod.name].as_str();
             if let Some(sidecar) = pod.sidecar.as_mut().filter(|_| pod.deadline.is_none()) {
-                if sidecar.image == MISSING_IMAGE {
+                if sidecar.image.starts_with(MISSING_IMAGE) {
                     (sidecar.start, pod.life) = (SidecarStart::CannotPull, Life::Blocked("ErrImagePull".into()));
                     continue;
                 }
