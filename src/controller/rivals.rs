@@ -11,7 +11,6 @@ use k8s_openapi::api::autoscaling::v1::HorizontalPodAutoscaler;
 use kube::{Api, ResourceExt, runtime::watcher};
 use tokio::sync::watch;
 
-use super::source::Source;
 use crate::{
     api::{ConsumerGroup, Mode, Problem},
     group::snapshot::Snapshot,
@@ -65,6 +64,13 @@ impl Claimant {
 
 type Claims = HashMap<Arc<Subject>, Vec<Arc<Claimant>>>;
 
+/// Where a resource's group is read, and what was last seen there.
+#[derive(Clone, Copy)]
+pub struct InKafka<'a> {
+    pub place: Option<&'a Place>,
+    pub snapshot: Option<&'a Arc<Snapshot>>,
+}
+
 #[derive(Default)]
 pub struct Rivals {
     /// By UID: what it scales, and what to call it.
@@ -111,7 +117,7 @@ impl Rivals {
     }
 
     /// Renews the claim, and returns the rival that this resource must give way to.
-    pub fn of(&self, claim: &mut Claim, group: &ConsumerGroup, source: &Source, deleted: bool) -> Option<Problem> {
+    pub fn of(&self, claim: &mut Claim, group: &ConsumerGroup, kafka: InKafka, deleted: bool) -> Option<Problem> {
         let (spec, name) = (&group.spec, group.name_any());
         let own = spec.template.as_ref().map(|_| Subject::workload(group.namespace(), "ConsumerGroup", &name));
         let referred = spec.workload_ref.as_ref().map(|to| Subject::workload(group.namespace(), &to.kind, &to.name));
@@ -119,8 +125,8 @@ impl Rivals {
         let guest = spec.pods_of.as_ref().map(|_| Subject::workload(group.namespace(), "ConsumerGroup", &name));
         let workload = own.or(referred).or(guest).filter(|_| spec.scaling.mode != Mode::Manual && !deleted);
         let names_topics = spec.topic_pattern.is_some() || spec.topics.as_ref().is_some_and(|it| !it.is_empty());
-        *lock(&claim.claimant.topics) = if names_topics { source.snapshot.clone() } else { None };
-        claim.renew(workload.iter().flat_map(|workload| in_kafka(group, source).chain([workload.clone()])).collect());
+        *lock(&claim.claimant.topics) = if names_topics { kafka.snapshot.cloned() } else { None };
+        claim.renew(workload.iter().flat_map(|workload| in_kafka(group, kafka).chain([workload.clone()])).collect());
         let workload = workload?;
         if let Some((_, autoscaler)) =
             lock(&self.autoscalers).values().find(|(subject, _)| *subject == workload && !is_floor_target)
@@ -141,10 +147,10 @@ impl Rivals {
     }
 }
 
-fn in_kafka(group: &ConsumerGroup, source: &Source) -> impl Iterator<Item = Subject> {
+fn in_kafka(group: &ConsumerGroup, kafka: InKafka) -> impl Iterator<Item = Subject> {
     let (namespace, id) = (group.namespace().unwrap_or_default(), group.spec.group_id(&group.name_any()).to_owned());
-    let at_place = source.place.clone().map(|place| Subject::GroupAtPlace { place, id: id.clone() });
-    let cluster = source.snapshot.as_ref().and_then(|snapshot| snapshot.cluster_id.clone());
+    let at_place = kafka.place.cloned().map(|place| Subject::GroupAtPlace { place, id: id.clone() });
+    let cluster = kafka.snapshot.and_then(|snapshot| snapshot.cluster_id.clone());
     cluster.map(|cluster| Subject::GroupInCluster { namespace, cluster, id }).into_iter().chain(at_place)
 }
 
@@ -212,11 +218,10 @@ mod tests {
             .unwrap();
             let (servers, namespace) = (servers.parse().unwrap(), Some(namespace.into()));
             let topics = topics.iter().map(|topic| (topic.to_string(), Vec::new())).collect();
-            let mut source = Source::default();
-            source.place = Some(Endpoint { servers, namespace, security: Arc::default() }.place());
-            source.snapshot = Some(Arc::new(Snapshot { cluster_id: Some("c".into()), topics, ..Snapshot::default() }));
+            let place = Endpoint { servers, namespace, security: Arc::default() }.place();
+            let snapshot = Arc::new(Snapshot { cluster_id: Some("c".into()), topics, ..Snapshot::default() });
             let mut claim = rivals.claim(&group);
-            (rivals.of(&mut claim, &group, &source, false), claim)
+            (rivals.of(&mut claim, &group, InKafka { place: Some(&place), snapshot: Some(&snapshot) }, false), claim)
         };
         let _first = judge(("older", 2020), older);
         judge(("newer", 2021), newer).0.is_some()

@@ -32,7 +32,7 @@ use super::{
     pods::{Owner, orphanage},
     reachability::Reachability,
     relays::Relays,
-    rivals::Claim,
+    rivals::{Claim, InKafka},
     source::{Source, Sources},
     store::Store,
     template::Template,
@@ -221,7 +221,8 @@ impl<'a> Worker<'a> {
         let group = &*group;
         self.sources.refresh(group, deleted, is_rollback, operator, &self.namespace).await;
         let last_snapshot = self.sources.own.snapshot.clone();
-        let rival = operator.rivals.of(&mut self.claim, group, &self.sources.own, deleted);
+        let in_kafka = InKafka { place: self.sources.own.place.as_ref(), snapshot: last_snapshot.as_ref() };
+        let rival = operator.rivals.of(&mut self.claim, group, in_kafka, deleted);
         let sidecars = &operator.options.sidecars;
         let mould = Mould {
             group,
