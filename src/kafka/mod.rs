@@ -36,7 +36,6 @@ mod weight;
 mod wire;
 
 pub use address::{Address, Endpoint};
-pub use error::Error;
 pub use race::first_success;
 pub use secure::{Dialer, Stream, explain_tls};
 pub use watch::{Clusters, GroupWatch, read_once};

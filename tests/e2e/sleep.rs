@@ -8,6 +8,7 @@ use crate::harness::broker::OwnBroker;
 use crate::harness::command::Run;
 use crate::harness::objects::condition;
 use crate::harness::resource::merged;
+use crate::harness::secured::{self, Port};
 use crate::harness::topic::Topic;
 use crate::harness::wait::{throughout, within};
 use crate::harness::{Client, Scene, ensure, eventually};
@@ -142,6 +143,32 @@ fn records_with_no_commit_keep_one_pod_until_the_app_commits() {
     await_sleep(&scene);
     assert_eq!(scene.journal().unhandled(&topic, &[4, 4]), [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2)]);
     assert_eq!(condition(&scene.resource(), "AbleToScale").unwrap()["status"], "True");
+}
+
+/// The broker is asked while the pod is a member, and must still tell which ACL is missing.
+#[test]
+fn long_one_pod_stays_until_the_operator_may_commit() {
+    let scene = Scene::on(&secured::broker(), "sleep-acl");
+    let (topic, open_port) = (scene.topic("orders", 1), scene.group.broker.address());
+    scene.allow_describing("plain", &topic);
+    scene.allow("plain", "read", "group", &scene.group.id);
+    scene.secret("user", &[("username", "plain"), ("password", "plain-password")]);
+    let sasl = json!({"mechanism": "Plain", "secretRef": {"name": "user"}});
+    let variables = [("EVENKEEL_AUTO_OFFSET_RESET", "latest"), ("EVENKEEL_BOOTSTRAP_SERVERS", &open_port)];
+    let changes = json!({
+        "kafka": {"bootstrapServers": Port::LoginWithoutTls.address(), "sasl": sasl}, "topics": [topic.name],
+        "template": scene.template(Client::Librdkafka, &variables), "scaling": {"minReplicas": 1, "sleep": null},
+    });
+    scene.apply(sleeper(&scene, Client::Librdkafka, changes));
+    let pods = scene.await_size(1);
+    scene.patch(json!({"scaling": {"minReplicas": 0, "sleep": {"afterSeconds": 5}}}));
+    scene.await_message("AbleToScale", "False", "CommitsMissing", &format!("the Read ACL on topic {}", topic.name));
+    assert!(!scene.pod(pods[0].name()).is_terminating());
+
+    scene.allow("plain", "read", "topic", &topic.name);
+    await_sleep(&scene);
+    topic.produce(5);
+    scene.assert_nothing_lost(&topic);
 }
 
 #[test]

@@ -15,7 +15,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::{sleep, timeout};
 
-use super::{Clusters, Error, GroupWatch};
+use super::{Clusters, GroupWatch, error::Error};
 use crate::group::{
     names::{IsolationLevel, OffsetReset},
     snapshot::{Cadence, Snapshot},
