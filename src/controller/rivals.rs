@@ -67,7 +67,7 @@ type Claims = HashMap<Arc<Subject>, Vec<Arc<Claimant>>>;
 /// Where a resource's group is read, and what was last seen there.
 #[derive(Clone, Copy)]
 pub struct InKafka<'a> {
-    pub place: Option<&'a Place>,
+    pub place: Option<&'a String>,
     pub snapshot: Option<&'a Arc<Snapshot>>,
 }
 
