@@ -126,6 +126,11 @@ fn by_default_a_writer_is_denied_what_it_could_not_do_itself() {
         assert!(refusal.contains("denied request") && refusal.contains(words), "{refusal}");
     }
 
+    let resources = json!({"requests": {"storage": "1Gi"}});
+    let claim =
+        json!({"metadata": {"name": "state"}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": resources}});
+    try_create(&scene, &editor, &json!({"templateRef": deployment, "volumeClaimTemplates": [claim]})).unwrap();
+
     let rule =
         json!({"apiGroups": ["example.com"], "resources": ["proxies/scale", "boxes/scale"], "verbs": ["update"]});
     let patch = json!([{"op": "add", "path": "/rules/-", "value": rule}]).to_string();
