@@ -37,6 +37,9 @@ pub const BOOTSTRAP_SERVERS_VARIABLE: &str = "RELAY_BOOTSTRAP_SERVERS";
 pub const PORT_VARIABLE: &str = "RELAY_PORT";
 pub const DEFAULT_PORT: u16 = 19_092;
 pub const HOST: &str = "127.0.0.1";
+/// The relay listens on `::1` too. In a pod with only IPv6, librdkafka reaches it by this name and not by [`HOST`],
+/// since the C library then resolves no IPv4 address. Not every client can parse an IPv6 address with a port.
+pub const HOST_WITH_IPV6: &str = "localhost";
 
 /// `true` turns TLS to the brokers on.
 pub const TLS_VARIABLE: &str = "RELAY_TLS";

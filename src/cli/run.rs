@@ -116,6 +116,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         gate_resources: args.gate_resources,
         pull_secrets: args.gate_pull_secret,
         key: Arc::new(key),
+        is_ipv6: std::env::var("KUBERNETES_SERVICE_HOST").is_ok_and(|host| host.parse::<Ipv6Addr>().is_ok()),
     };
     let policy = Policy {
         brokers: args.allow_broker,

@@ -1,6 +1,12 @@
 //! One loopback port for each broker. The app keeps them for minutes, so a restarted relay listens on the same ones.
 
-use std::{cell::RefCell, io, rc::Rc, time::Duration};
+use std::{
+    cell::RefCell,
+    io,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    rc::Rc,
+    time::Duration,
+};
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
@@ -42,7 +48,7 @@ pub struct Ports {
     bootstrap_port: u16,
     control_port: u16,
     /// Hands each new port to whoever accepts connections.
-    opened: mpsc::UnboundedSender<(u16, TcpListener)>,
+    opened: mpsc::UnboundedSender<(u16, Vec<TcpListener>)>,
     log: Rc<Log>,
 }
 
@@ -52,18 +58,30 @@ struct Table {
     store: Store,
 }
 
-fn listen(port: u16) -> io::Result<TcpListener> {
-    let socket = TcpSocket::new_v4()?;
+/// On each loopback address that the pod has.
+fn listen(port: u16) -> io::Result<Vec<TcpListener>> {
+    let mut listeners = vec![listen_at((Ipv4Addr::LOCALHOST, port).into())?];
+    match listen_at((Ipv6Addr::LOCALHOST, port).into()) {
+        Ok(listener) => listeners.push(listener),
+        Err(error) if error.kind() == io::ErrorKind::AddrInUse => return Err(error),
+        // IPv6 is turned off.
+        Err(_) => {}
+    }
+    Ok(listeners)
+}
+
+fn listen_at(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     prepare_listener(&socket)?;
-    socket.bind((contract::HOST.parse::<std::net::IpAddr>().map_err(io::Error::other)?, port).into())?;
+    socket.bind(address)?;
     socket.listen(BACKLOG)
 }
 
 impl Ports {
     pub fn open(
         settings: &Settings,
-        opened: mpsc::UnboundedSender<(u16, TcpListener)>,
+        opened: mpsc::UnboundedSender<(u16, Vec<TcpListener>)>,
         log: Rc<Log>,
     ) -> anyhow::Result<Self> {
         let (store, earlier) = Store::open::<Vec<Broker>>(settings, "brokers")?;
@@ -80,8 +98,8 @@ impl Ports {
     }
 
     /// Refuses connections for a moment, as a broker that is down does. Some clients look for another coordinator only then.
-    pub async fn refuse(&self, port: u16, listener: TcpListener) {
-        drop(listener);
+    pub async fn refuse(&self, port: u16, listeners: Vec<TcpListener>) {
+        drop(listeners);
         loop {
             sleep(REFUSAL).await;
             match listen(port) {

@@ -3,8 +3,11 @@
 use std::{
     cell::Cell,
     env, fs,
+    future::poll_fn,
     net::{self, Ipv4Addr, Ipv6Addr, SocketAddr},
     rc::Rc,
+    slice,
+    task::Poll,
     thread,
     time::Duration,
 };
@@ -116,13 +119,13 @@ async fn await_go(context: Rc<Context>) {
     }
 }
 
-async fn serve_apps(context: Rc<Context>, mut listeners: mpsc::UnboundedReceiver<(u16, TcpListener)>) {
+async fn serve_apps(context: Rc<Context>, mut opened: mpsc::UnboundedReceiver<(u16, Vec<TcpListener>)>) {
     let last_id = Rc::new(Cell::new(0));
-    while let Some((port, listener)) = listeners.recv().await {
+    while let Some((port, listeners)) = opened.recv().await {
         let (context, last_id) = (context.clone(), last_id.clone());
         spawn_local(async move {
             let unreachable = CancellationToken::new();
-            while let Some(stream) = unreachable.run_until_cancelled(accept(&listener, &context.log)).await {
+            while let Some(stream) = unreachable.run_until_cancelled(accept(&listeners, &context.log)).await {
                 if context.connections.len() >= MOST_CONNECTIONS {
                     context.log.fault(format!(
                         "refused a connection: the app has {MOST_CONNECTIONS} open, and may be leaking them"
@@ -133,7 +136,7 @@ async fn serve_apps(context: Rc<Context>, mut listeners: mpsc::UnboundedReceiver
                 let carried = connection::carry(context.clone(), last_id.get(), port, stream, unreachable.clone());
                 context.connections.spawn_local(carried);
             }
-            context.ports.refuse(port, listener).await;
+            context.ports.refuse(port, listeners).await;
         });
     }
 }
@@ -141,15 +144,18 @@ async fn serve_apps(context: Rc<Context>, mut listeners: mpsc::UnboundedReceiver
 async fn serve_callers(context: Rc<Context>, listener: TcpListener) {
     let control = Control::new(context.clone());
     loop {
-        control.admit(accept(&listener, &context.log).await);
+        control.admit(accept(slice::from_ref(&listener), &context.log).await);
         // A caller that is heard before the next is let in cannot be crowded out by a burst.
         yield_now().await;
     }
 }
 
-async fn accept(listener: &TcpListener, log: &Log) -> TcpStream {
+async fn accept(listeners: &[TcpListener], log: &Log) -> TcpStream {
     loop {
-        match listener.accept().await.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
+        let accepted = poll_fn(|task| {
+            listeners.iter().map(|listener| listener.poll_accept(task)).find(Poll::is_ready).unwrap_or(Poll::Pending)
+        });
+        match accepted.await.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
             Ok(stream) => return stream,
             Err(error) => log.fault(format!("cannot accept a connection: {error}")),
         }

@@ -14,7 +14,7 @@ const FILE_PROVIDER: &str = "org.apache.kafka.common.config.provider.FileConfigP
 
 pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
     let Some(framework) = spec.consumer.framework else { return Vec::new() };
-    let (servers, group_id) = (Some(servers(spec)), Some(literal(framework, seated.group_id)));
+    let (servers, group_id) = (Some(servers(spec, seated)), Some(literal(framework, seated.group_id)));
     let (protocol, threads) = (security_protocol(spec), spec.consumer.members_per_pod.map(|count| count.to_string()));
     // A binding with no group may be meant to get every record, so it gets one only if that is asked for.
     let has_bindings = framework == Framework::SpringCloudStream;

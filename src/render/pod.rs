@@ -45,6 +45,7 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
     let seated = Seated {
         group_id: spec.group_id(&group_name),
         pod: name,
+        is_ipv6: sidecars.is_ipv6,
         instance_id: &instance_id,
         additional_groups: &spec.additional_group_ids(&group_name),
         ticket_hash: &gate_contract::hash(&sidecars.key.ticket(&group.uid().unwrap_or_default(), name)),
@@ -127,7 +128,8 @@ mod tests {
         let (group, identity): (ConsumerGroup, _) =
             (serde_json::from_value(group).unwrap(), Identity::new("orders", "3f2a1c00"));
         let (key, pull_secrets) = (OperatorKey::from_seed(&[0; 32]).unwrap().into(), vec!["own".into(), "ours".into()]);
-        let sidecars = &SidecarSettings { image: "newer".into(), gate_resources: None, pull_secrets, key };
+        let sidecars =
+            &SidecarSettings { image: "newer".into(), gate_resources: None, pull_secrets, key, is_ipv6: false };
         let (group, spec, identity) = (&group, &group.spec, &identity);
         pod(Mould { group, spec, identity, sidecars, sidecar_image: "gate", limit_ranges: &[] }, "the-pod", 4).unwrap()
     }

@@ -3,20 +3,26 @@
 use crate::{
     api::{Consumer, Handover, Spec},
     group::names::{Assignor, KafkaName, Protocol},
+    relay_contract::HOST_WITH_IPV6,
 };
 
 /// One pod's place in the group.
 pub struct Seated<'a> {
     pub group_id: &'a str,
     pub pod: &'a str,
+    pub is_ipv6: bool,
     pub instance_id: &'a str,
     pub additional_groups: &'a [String],
     pub ticket_hash: &'a str,
 }
 
 /// Where the app is to connect.
-pub fn servers(spec: &Spec) -> String {
-    spec.consumer.relay.as_ref().map_or_else(|| spec.bootstrap_servers(), |relay| relay.address())
+pub fn servers(spec: &Spec, seated: &Seated) -> String {
+    match &spec.consumer.relay {
+        Some(relay) if seated.is_ipv6 => format!("{HOST_WITH_IPV6}:{}", relay.port()),
+        Some(relay) => relay.address(),
+        None => spec.bootstrap_servers(),
+    }
 }
 
 /// Known only with a relay. The app's own way to the brokers may be another than the operator's.

@@ -24,6 +24,8 @@ pub struct SidecarSettings {
     /// The names of Secrets in each pod's own namespace.
     pub pull_secrets: Vec<String>,
     pub key: Arc<OperatorKey>,
+    /// Whether the cluster's first address family is IPv6, so that its pods may have no other.
+    pub is_ipv6: bool,
 }
 
 /// What one pod's sidecar is made from.

@@ -14,7 +14,7 @@ pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {
     let topics = spec.topic_names();
     let file = |name| spec.has_gate().then(|| gate::path_of(name));
     let all = [
-        ("EVENKEEL_BOOTSTRAP_SERVERS", Some(servers(spec))),
+        ("EVENKEEL_BOOTSTRAP_SERVERS", Some(servers(spec, seated))),
         ("EVENKEEL_SECURITY_PROTOCOL", security_protocol(spec)),
         ("EVENKEEL_GROUP_ID", Some(seated.group_id.into())),
         ("EVENKEEL_CLIENT_ID", Some(seated.pod.into())),

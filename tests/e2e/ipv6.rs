@@ -53,6 +53,14 @@ fn a_group_behind_a_service_rolls_through_the_relay() {
     rolls_and_is_evicted_with_no_rebalance(&scene, changes);
 }
 
+/// Unlike librdkafka, it takes `localhost` for 127.0.0.1.
+#[test]
+fn a_java_group_rolls_through_the_relay() {
+    let scene = Scene::new("ipv6-java");
+    let changes = json!({"consumer": {"relay": {}}, "template": scene.template(Client::Java, &[])});
+    rolls_and_is_evicted_with_no_rebalance(&scene, changes);
+}
+
 #[test]
 fn a_group_rolls_through_the_gate() {
     rolls_and_is_evicted_with_no_rebalance(&Scene::new("ipv6-gate"), json!({"rollout": {"handover": "Warm"}}));

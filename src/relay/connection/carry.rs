@@ -18,6 +18,7 @@ use super::{
 use crate::{
     kafka::{Address, explain_tls},
     relay::seat::ConnectionId,
+    relay_contract::{HOST, HOST_WITH_IPV6},
 };
 
 /// More requests than this wait in the app until some are answered.
@@ -55,11 +56,12 @@ async fn carry_to_broker(
         anyhow::Ok((address, broker, session))
     });
     let Some((address, broker, session)) = moved.run_until_cancelled(opening).await.transpose()? else { return Ok(()) };
+    let host = if app.local_addr()?.is_ipv6() { HOST_WITH_IPV6 } else { HOST };
     let sockets = Sockets::new(app, broker, for_replies, context.memory.request_buffers.lease())?;
     let ((queue, awaited), login_ends) = (mpsc::channel(MOST_UNANSWERED), Cell::new(None));
     let uplink = Uplink::new(context, &sockets, &address, queue, session);
     let mut replies = pin!(async {
-        replies::pass_down(context, &sockets, awaited, &login_ends).await.map_err(|it| explain(&address, it))
+        replies::pass_down(context, &sockets, host, awaited, &login_ends).await.map_err(|it| explain(&address, it))
     });
     // `None` if the app has hung up.
     let end = tokio::select! {

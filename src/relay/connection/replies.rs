@@ -13,7 +13,6 @@ use super::{
     splice,
     uplink::Awaited,
 };
-use crate::relay_contract as contract;
 use crate::{
     kafka::Stream,
     relay::{
@@ -61,6 +60,8 @@ struct Replies<'a> {
     sockets: &'a Sockets<'a>,
     frames: Frames<'a, Shared<'a, Stream>>,
     app: App<'a>,
+    /// What the app is told in place of each broker's host.
+    host: &'a str,
     login_ends: &'a Cell<Option<Time>>,
 }
 
@@ -68,12 +69,13 @@ struct Replies<'a> {
 pub async fn pass_down<'a>(
     context: &'a Context,
     sockets: &'a Sockets<'a>,
+    host: &'a str,
     mut queue: mpsc::Receiver<Awaited<'_>>,
     login_ends: &'a Cell<Option<Time>>,
 ) -> Result<End, Break> {
     let app = App { sockets, pipes: &context.memory.pipes, is_gone: false };
     let frames = Frames::new(sockets.broker(), &context.memory);
-    let mut replies = Replies { context, sockets, frames, app, login_ends };
+    let mut replies = Replies { context, sockets, frames, app, host, login_ends };
     loop {
         let awaited = tokio::select! {
             biased;
@@ -179,7 +181,7 @@ impl Replies<'_> {
             Api::Metadata | Api::FindCoordinator | Api::DescribeCluster => {
                 let named = self.frames.parse(|frame| addresses::read(frame, header)).await?;
                 let local = self.context.ports.localise(named)?;
-                Ok(addresses::replace(self.frames.head(), header, contract::HOST, &local))
+                Ok(addresses::replace(self.frames.head(), header, self.host, &local))
             }
             Api::SaslAuthenticate => {
                 let session =

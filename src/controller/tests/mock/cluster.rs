@@ -89,7 +89,13 @@ impl Cluster {
             selector: None,
             lease_name: "evenkeel".into(),
             identity: identity.into(),
-            sidecars: SidecarSettings { image: "gate".into(), gate_resources: None, pull_secrets: Vec::new(), key },
+            sidecars: SidecarSettings {
+                image: "gate".into(),
+                gate_resources: None,
+                pull_secrets: Vec::new(),
+                key,
+                is_ipv6: false,
+            },
             // The group's broker is not allowed, so no socket is ever opened.
             policy: Policy { brokers: vec!["other.kafka.invalid".parse().unwrap()], ..Policy::default() },
         };
