@@ -23,7 +23,7 @@ const fn kib(broker: usize, app: usize) -> Buffers {
 /// What a connection has with no lease.
 pub const LEAST: Buffers = kib(24, 16);
 /// Each with how many connections may have it. The first has room for the window that a new socket offers by default.
-const FOR_REPLIES: &[(Buffers, usize)] = &[(kib(128, 32), 64), (kib(320, 192), 12), (kib(1024, 512), 4)];
+const FOR_REPLIES: &[(Buffers, usize)] = &[(kib(128, 32), 64), (kib(320, 192), 10), (kib(2048, 1024), 3)];
 const FOR_REQUESTS: &[(Buffers, usize)] = &[(kib(192, 64), 32), (kib(1024, 128), 3)];
 
 /// The sizes on offer for one direction, smallest first, each with how many more connections may have it.

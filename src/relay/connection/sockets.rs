@@ -27,6 +27,9 @@ const REQUESTS_IN_FLIGHT: usize = 8;
 pub fn prepare_listener(socket: &TcpSocket) -> io::Result<()> {
     socket.set_send_buffer_size(option(LEAST.app) as u32)?;
     socket.set_recv_buffer_size(option(LEAST.app) as u32)?;
+    // Loopback has no congestion, and a node's default may be BBR, whose pacing costs CPU. Reno is always on offer.
+    #[cfg(target_os = "linux")]
+    SockRef::from(socket).set_tcp_congestion(b"reno").ok();
     // Every end is a reset, even the relay's own death, unless `close_cleanly` is called. To some clients a clean close
     // before a reply means a wrong TLS or SASL setting, which they do not retry.
     socket.set_zero_linger()
