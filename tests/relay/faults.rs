@@ -94,7 +94,9 @@ fn an_idle_connection_to_a_broker_is_kept_alive() {
 fn a_broker_that_stays_down_looks_down_to_the_app_and_is_logged_once() {
     let Pod { relay, broker } = Pod::serving();
     drop(broker);
-    let failure = || TcpStream::connect(relay.address()).and_then(|mut app| app.read(&mut [0])).unwrap_err().kind();
+    // A client speaks first. One that connects just as the port closes learns of that only when it does.
+    let exchange = |mut app: TcpStream| app.write_all(&[0]).and_then(|()| app.read(&mut [0]));
+    let failure = || TcpStream::connect(relay.address()).and_then(exchange).unwrap_err().kind();
     for kind in [ErrorKind::ConnectionReset, ErrorKind::ConnectionRefused].repeat(3) {
         eventually(&kind.to_string(), || failure() == kind);
     }
