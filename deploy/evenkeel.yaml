@@ -39,7 +39,7 @@ metadata:
 apiVersion: v1
 kind: Secret
 metadata:
-  name: evenkeel
+  name: evenkeel-key
   namespace: "evenkeel"
   labels:
     app.kubernetes.io/name: evenkeel
@@ -180,7 +180,7 @@ rules:
   # The key that signs calls to sidecars.
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [evenkeel]
+    resourceNames: [evenkeel-key]
     verbs: [get, update]
 ---
 # For `evenkeel status` and `doctor`, which ask the operator through the API server.
@@ -302,6 +302,10 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            - name: MEMORY_LIMIT
+              valueFrom:
+                resourceFieldRef:
+                  resource: limits.memory
           ports:
             - name: http
               containerPort: 8080

@@ -40,6 +40,9 @@ pub struct Args {
     /// This replica's name in the Lease. The default is made up at each start.
     #[arg(long, env = "POD_NAME")]
     identity: Option<String>,
+    /// This process's memory limit, in bytes. What brokers send may take half of it.
+    #[arg(long, env = "MEMORY_LIMIT", value_name = "BYTES", default_value_t = 512 << 20)]
+    memory_limit: usize,
     /// The image that pods take their gate or relay from: the operator's own.
     #[arg(long, default_value = "localhost/evenkeel:dev")]
     gate_image: String,
@@ -110,7 +113,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
     let metrics = Arc::new(Metrics::new()?);
     let client = kube::Client::try_from(config)?;
-    let key = controller::operator_key(client.clone(), &args.lease_name).await?;
+    let key = controller::operator_key(client.clone(), &format!("{}-key", args.lease_name)).await?;
     let sidecars = SidecarSettings {
         image: args.gate_image,
         gate_resources: args.gate_resources,
@@ -127,8 +130,15 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         projected_token: args.projected_token,
     };
     let selector = args.selector.filter(|selector| !selector.trim().is_empty());
-    let options =
-        Options { namespace: args.namespace, selector, lease_name: args.lease_name, identity, sidecars, policy };
+    let options = Options {
+        namespace: args.namespace,
+        selector,
+        lease_name: args.lease_name,
+        identity,
+        sidecars,
+        policy,
+        reply_budget: args.memory_limit / 2,
+    };
     let operator = Operator::new(client, options, metrics.clone());
     operator.check_selector().await?;
     let views = async {

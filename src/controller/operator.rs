@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     api::{self, ConsumerGroup, Policy, Problem},
-    kafka::Clusters,
+    kafka::{Budget, Clusters},
     plan::FROZEN,
     render::SidecarSettings,
     telemetry::{Health, Metrics, Viewers},
@@ -40,6 +40,8 @@ pub struct Options {
     pub identity: String,
     pub sidecars: SidecarSettings,
     pub policy: Policy,
+    /// The bytes that all brokers' replies may take together.
+    pub reply_budget: usize,
 }
 
 pub struct Operator {
@@ -68,8 +70,11 @@ pub struct Operator {
 impl Operator {
     pub fn new(client: Client, options: Options, metrics: Arc<Metrics>) -> Arc<Self> {
         let for_kafka = metrics.clone();
-        let clusters =
-            Clusters::new(READ_INTERVAL, Arc::new(move |api, took, ok| for_kafka.kafka_request(api, took, ok)));
+        let clusters = Clusters::within(
+            Budget::new(options.reply_budget),
+            READ_INTERVAL,
+            Arc::new(move |api, took, ok| for_kafka.kafka_request(api, took, ok)),
+        );
         Arc::new(Self {
             client,
             pods: Pods::new(options.sidecars.key.clone()),

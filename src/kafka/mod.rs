@@ -36,6 +36,7 @@ mod weight;
 mod wire;
 
 pub use address::{Address, Endpoint};
+pub use budget::Budget;
 pub use race::first_success;
 pub use secure::{Dialer, Stream, explain_tls};
 pub use watch::{Clusters, GroupWatch, read_once};

@@ -60,7 +60,7 @@ impl Clusters {
         Self::within(Budget::new(USUAL_BUDGET), interval, on_request)
     }
 
-    pub(super) fn within(budget: Arc<Budget>, interval: Duration, on_request: OnRequest) -> Self {
+    pub fn within(budget: Arc<Budget>, interval: Duration, on_request: OnRequest) -> Self {
         Self { budget, interval, on_request, running: Arc::default() }
     }
 

@@ -42,7 +42,7 @@ fn one_namespace_mode_has_no_cluster_wide_rights() {
     assert!(may(&["get", "secrets"]) && !may(&["list", "secrets"]) && !may(&["get", "secrets", "--namespace=default"]));
     assert!(may(&["update", "leases/trial-evenkeel"]));
     assert!(!may(&["update", "leases/another"]));
-    assert!(may(&["update", "secrets/trial-evenkeel"]) && !may(&["update", "secrets/another"]));
+    assert!(may(&["update", "secrets/trial-evenkeel-key"]) && !may(&["update", "secrets/another"]));
 }
 
 #[test]

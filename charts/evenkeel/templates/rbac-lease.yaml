@@ -17,7 +17,7 @@ rules:
   # The key that signs calls to sidecars.
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [{{ include "evenkeel.fullname" . }}]
+    resourceNames: [{{ include "evenkeel.fullname" . }}-key]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

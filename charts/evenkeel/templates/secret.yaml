@@ -3,6 +3,9 @@
 apiVersion: v1
 kind: Secret
 metadata:
-  {{- include "evenkeel.metadata" . | nindent 2 }}
+  name: {{ include "evenkeel.fullname" . }}-key
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "evenkeel.labels" . | nindent 4 }}
   annotations:
     helm.sh/resource-policy: keep

@@ -131,8 +131,9 @@ impl<'a> Uplink<'a> {
         };
         match opening.await {
             Ok((broker, session)) => {
-                // Records keep their order across the two connections.
-                let _ = timeout(LAST_REQUESTS, self.sockets.deliver_unanswered()).await;
+                // Records keep their order across the two connections, also while a quota mutes the old one.
+                let patience = old.usable_until.saturating_duration_since(Instant::now()).max(LAST_REQUESTS);
+                let _ = timeout(patience, self.sockets.deliver_unanswered()).await;
                 self.sockets.replace_broker(broker)?;
                 self.session = session;
             }

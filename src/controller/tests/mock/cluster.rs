@@ -89,6 +89,7 @@ impl Cluster {
             selector: None,
             lease_name: "evenkeel".into(),
             identity: identity.into(),
+            reply_budget: 1 << 20,
             sidecars: SidecarSettings {
                 image: "gate".into(),
                 gate_resources: None,
