@@ -142,7 +142,7 @@ impl Drop for Lease {
 
 pub fn over_budget() -> Error {
     let text = "what the brokers send needs more than this namespace's share of the operator's memory for Kafka; \
-                watch fewer or smaller groups and topics here, or give the namespace an operator of its own";
+                watch fewer or smaller groups and topics here, or have an admin raise the operator's memory limit";
     Error::new(Kind::OverBudget, text)
 }
 
