@@ -23,8 +23,8 @@ use group::{
 };
 use kafka::{
     messages::{
-        GroupRequest, Request, cluster::*, commit::*, decode_frame, describe::*, fetch::*, leave::*, offsets::*, sasl::*,
-        share::*, streams::*,
+        GroupRequest, Request, cluster::*, commit::*, decode_frame, describe::*, fetch::*, leave::*, offsets::*,
+        sasl::*, share::*, streams::*,
     },
     wire::Writer,
 };
@@ -90,7 +90,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         20 => drop(decode(AlterShareGroupOffsets { group: "g", commits: &Commits::new() }, body)),
         _ => {
             let frame = [vec![0; 4], with_member(body)].concat();
-            assert!(decode_frame(&DescribeGroups::about(group()), 5, 0, &frame, &|_| true).is_ok(), "a member spoils its group")
+            assert!(
+                decode_frame(&DescribeGroups::about(group()), 5, 0, &frame, &|_| true).is_ok(),
+                "a member spoils its group"
+            )
         }
     }
 });
