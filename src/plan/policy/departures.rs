@@ -19,9 +19,12 @@ pub fn follow(seats: &Seats, members: &Membership) -> Vec<Proposal> {
         let is_dead = |own: &&Own| match seat.phase {
             // Its members are listed once. If the process lives and joins again, removing it again would never end.
             Phase::Lost if seat.dead_members.is_empty() => {
-                let is_dying =
-                    seats.pod(seat).is_none_or(|pod| pod.gone || pod.deadline.is_none_or(|it| it <= seats.now));
-                members.fresh.is_some_and(|it| !is_dying || passed(seat.since, FORCED_EXIT, it.started))
+                // A pod that has outlasted its own grace period is not about to die, so there is nothing to wait for.
+                let has_overstayed = seats.pod(seat).is_some_and(|pod| {
+                    let is_stopping = !pod.gone && pod.deadline.is_some_and(|deadline| deadline > seats.now);
+                    is_stopping && pod.prompt_grace.is_some() && pod.cut_off.is_none()
+                });
+                members.fresh.is_some_and(|it| has_overstayed || passed(seat.since, FORCED_EXIT, it.started))
             }
             Phase::Lost => false,
             _ => own.death == Some(Death::Ended),

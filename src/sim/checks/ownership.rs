@@ -1,7 +1,8 @@
 //! Invariant 7: it removes only its own members, and of the spec it writes only a `replicas` that is its to write.
-//! An [`Action`] has no way to commit an offset, create a topic or add a finalizer.
+//! An [`Action`] has no way to create a topic or add a finalizer, and only a group that may sleep gets a commit.
 
 use super::record::{Judgement, require};
+use crate::sim::cluster::sidecar::LONGEST_HOLD;
 use crate::sim::time::{Millis, SECOND};
 use crate::{
     api::{Mode, Phase, Seat},
@@ -25,7 +26,10 @@ pub fn check_action(world: &World, action: &Action) -> Judgement {
         let unknowable = pod.is_some_and(|pod| {
             let (object, shown) = (pod.object, pod.object.status.consumer);
             let is_given_up = |seat: &Seat| seat.pod == pod.name && seat.phase == Phase::Lost;
-            let is_lost = (pod.was_cut_off && world.resource.status.seats.iter().any(is_given_up))
+            // The hold's share of the grace period is all that is left.
+            let has_overstayed =
+                pod.has_hook && object.deadline.is_some_and(|it| it - LONGEST_HOLD <= world.now + SECOND);
+            let is_lost = ((pod.was_cut_off || has_overstayed) && world.resource.status.seats.iter().any(is_given_up))
                 || object.gone
                 || object.deadline.is_some_and(|deadline| deadline + SILENCE <= world.now);
             is_lost || (shown.running_since.is_none() && shown.restarts != pod.actual.consumer.restarts)

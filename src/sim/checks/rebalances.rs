@@ -5,7 +5,7 @@ use crate::api::{Handover, Strategy};
 use crate::group::names::Assignor;
 use crate::sim::kafka::{Member, log::Partitions};
 use crate::sim::time::{Millis, SECOND};
-use crate::sim::{app::App, world::World};
+use crate::sim::{app::App, cluster::GRACE, world::World};
 
 /// Pods that take no longer than this to shut down exit close enough together to be removed in one request.
 const PROMPT_EXIT: Millis = 2 * SECOND;
@@ -35,7 +35,11 @@ impl World {
             Step::Grew(pods) => to_grow(app, pods.len()),
             Step::Shrank(pods) => to_shrink(app, pods.len()),
         });
-        let (most, counted) = (roll + resizes.sum::<usize>(), self.kafka.rebalances.saturating_sub(before) as usize);
+        // A drained app that outlasts its own grace period loses its seat, so that its partitions need not wait.
+        let overstays = self.checks.drained.is_some() && self.variant.hooks && app.shut_down > GRACE;
+        let new_seat = if overstays { to_shrink(app, 1) + to_grow(app, 1) } else { 0 };
+        let (most, counted) =
+            (roll + new_seat + resizes.sum::<usize>(), self.kafka.rebalances.saturating_sub(before) as usize);
         // Allowed: a relay's member falls silent when it closes, and an app that lingers may be in its successor's way.
         let may_time_out = self.variant.exclusive && app.relay && app.shut_down > 30 * SECOND;
         if counted > most && !may_time_out {
