@@ -24,6 +24,7 @@ mod sources;
 mod spec;
 mod status;
 mod template;
+mod unread;
 mod view;
 
 pub use claims::{ClaimTemplate, Retention, VolumeStatus};
@@ -48,6 +49,7 @@ pub use spec::{
 };
 pub use status::{Change, Status};
 pub use template::PodTemplate;
+pub use unread::{PARTITIONS_READ, Unread, UnreadPartition, UnreadReason};
 pub use view::{Holder, PartitionView, View};
 
 /// On every pod that the operator owns: the resource's name.

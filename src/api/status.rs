@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Abort, Analysis, Asleep, ConfigStatus, Learned, Rebalance, Recommendation, RolloutStatus, Seat, SidecarStatus,
-    Takeover, TemplateRefStatus, VolumeStatus,
+    Takeover, TemplateRefStatus, Unread, VolumeStatus,
 };
 
 /// What the operator last saw and decided. Figures that it does not know are left out.
@@ -58,6 +58,8 @@ pub struct Status {
     pub lag: Option<i64>,
     /// The age of the oldest of those records, without scaling.excludeTopics. It includes up to one commit interval.
     pub lag_seconds: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unread: Option<Box<Unread>>,
     /// Members of the group, whoever runs them.
     pub members: Option<u32>,
     /// Members with no partition.

@@ -48,6 +48,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         partitions: snapshot.map(|snapshot| snapshot.widths().iter().sum()),
         lag: snapshot.and_then(|snapshot| snapshot.lag()),
         lag_seconds: plan.advice.lag_seconds.map(|seconds| seconds.round() as u32),
+        unread: None,
         members: snapshot.map(|snapshot| snapshot.members.len() as u32),
         idle_members: snapshot.map(|snapshot| snapshot.idle_members() as u32),
         other_members: plan.shape.other_members,

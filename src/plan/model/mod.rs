@@ -6,6 +6,7 @@ mod condition;
 pub mod deadlines;
 mod observation;
 mod pod;
+mod sidecar;
 mod steady;
 mod words;
 
@@ -13,6 +14,7 @@ pub use self::action::{Action, Note, Reason, Size, Step, Witness};
 pub use self::calls::{Calls, Outcome, Refusal};
 pub use self::condition::{COMMITS_KEPT, Condition, FROZEN, UNCHECKED};
 pub use self::observation::{AdditionalGroup, Fallback, Observation, SuccessorEvents, Workload, fresh};
-pub use self::pod::{Crowding, Gate, Heard, Life, Pod, RelayReport, SidecarImage, SidecarStart, most_nodes_are_lost};
+pub use self::pod::{Crowding, Gate, Life, Pod, SidecarImage, SidecarStart, most_nodes_are_lost};
+pub use self::sidecar::*;
 pub use self::words::{capitalised, count, some_of};
 pub use self::{deadlines::passed, steady::Steady};
