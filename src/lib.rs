@@ -19,6 +19,8 @@ mod relay_contract;
 mod render;
 #[cfg(test)]
 mod sim;
+#[allow(dead_code, unused_imports)]
+mod step;
 mod sync;
 mod telemetry;
 mod yaml;

@@ -1,0 +1,29 @@
+//! Everything that the operator decides about one resource, as a function of its inputs, a memory and the time.
+//!
+//! ```text
+//! gather ─> step ─> write the status ─> act
+//! ```
+//!
+//! The controller and the simulator do the other three. The status write is conditional on the version of the resource
+//! that was gathered, and the effects are carried out only if it succeeds. So a former leader, or one that saw an
+//! outdated resource, changes nothing.
+
+pub mod claims;
+pub mod disruption_budget;
+mod events;
+mod inputs;
+mod memory;
+mod pass;
+pub mod pods_of;
+pub mod references;
+pub mod revisions;
+pub mod rivals;
+
+#[cfg(test)]
+pub use self::pass::step_with;
+pub use self::{
+    events::failure,
+    inputs::{Inputs, expected_pods},
+    memory::Memory,
+    pass::{BUSY_INTERVAL, IDLE_INTERVAL, StatusWrite, Step, step},
+};
