@@ -245,6 +245,7 @@ fn epoch_heartbeat<'a>(reader: &mut Reader<'a>, header: Header) -> Decoded<Field
             let (_rack, _rebalance_timeout) = (reader.string()?, reader.i32()?);
             let topics = Subscription::of_topics(reader)?;
             let subscription = if header.version >= 1 { topics.and(reader.string()?) } else { topics };
+            let _server_assignor = reader.string()?;
             Kind::Join(Joining { subscription, classic: None })
         }
         0 => Kind::Join(Joining { subscription: Subscription::default(), classic: None }),

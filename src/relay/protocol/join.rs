@@ -20,7 +20,7 @@ pub struct Join<'a> {
     /// The name and the metadata of the assignor that the client prefers.
     pub preferred: (&'a [u8], &'a [u8]),
     /// Stands at the list of them all.
-    protocols: Reader<'a>,
+    pub(super) protocols: Reader<'a>,
     reason: Option<&'a [u8]>,
 }
 

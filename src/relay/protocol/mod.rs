@@ -6,6 +6,7 @@
 pub mod addresses;
 pub mod answer;
 pub mod api;
+pub mod declared;
 pub mod group;
 pub mod hints;
 pub mod join;

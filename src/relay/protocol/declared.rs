@@ -1,0 +1,108 @@
+//! The settings that a client reveals in its requests. The relay only reports them, so what cannot be read is left out.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    api::Api,
+    group::GroupRequest,
+    join::Join,
+    wire::{Decoded, Reader},
+};
+
+/// A list of names that takes more bytes than this is not kept. A pattern can match thousands of topics.
+const LONGEST_LIST: usize = 2048;
+
+/// What a consumer says about itself when it joins.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Declared {
+    /// Sorted. `None` if the list is too long, or if the broker resolves a pattern for the consumer.
+    pub topics: Option<Vec<String>>,
+    /// The preferred one comes first.
+    pub assignors: Vec<String>,
+    /// Only the classic protocol lets the client choose it.
+    pub session_timeout_ms: Option<u32>,
+    pub rebalance_timeout_ms: Option<u32>,
+}
+
+impl Declared {
+    pub fn in_join(request: &GroupRequest) -> Self {
+        let declared = match request.header.api {
+            Api::JoinGroup => Self::in_join_group(request),
+            Api::ConsumerGroupHeartbeat => Self::in_first_heartbeat(request),
+            _ => Ok(Self::default()),
+        };
+        declared.unwrap_or_default()
+    }
+
+    fn in_join_group(request: &GroupRequest) -> Decoded<Self> {
+        let join = Join::read(&mut request.body(), request.header.version)?;
+        let mut assignors = Vec::new();
+        join.protocols.clone().structs(|reader| {
+            assignors.push(reader.string()?);
+            reader.bytes().map(drop)
+        })?;
+        let mut metadata = Reader::new(join.preferred.1, false);
+        let topics = match join.protocol_type {
+            "consumer" => metadata.i16().and_then(|_version| topics(&mut metadata)).ok().flatten(),
+            _ => None,
+        };
+        Ok(Self {
+            topics,
+            assignors: names(assignors).unwrap_or_default(),
+            session_timeout_ms: join.session_timeout_ms.try_into().ok(),
+            rebalance_timeout_ms: join.rebalance_timeout_ms.try_into().ok(),
+        })
+    }
+
+    fn in_first_heartbeat(request: &GroupRequest) -> Decoded<Self> {
+        let mut reader = request.after_id();
+        let (_rack, rebalance_timeout_ms, topics) = (reader.string()?, reader.i32()?, topics(&mut reader)?);
+        let has_pattern = request.header.version >= 1 && !reader.string()?.is_empty();
+        Ok(Self {
+            topics: if has_pattern { None } else { topics },
+            assignors: names(Vec::from_iter(reader.nullable_string()?)).unwrap_or_default(),
+            session_timeout_ms: None,
+            rebalance_timeout_ms: rebalance_timeout_ms.try_into().ok(),
+        })
+    }
+}
+
+fn topics(reader: &mut Reader) -> Decoded<Option<Vec<String>>> {
+    let count = reader.count()?;
+    if count > LONGEST_LIST {
+        return (0..count).try_for_each(|_| reader.string().map(drop)).map(|()| None);
+    }
+    let mut topics = (0..count).map(|_| reader.string()).collect::<Decoded<Vec<_>>>()?;
+    topics.sort_unstable();
+    Ok(names(topics))
+}
+
+fn names(list: Vec<&[u8]>) -> Option<Vec<String>> {
+    let fits = list.iter().map(|name| name.len() + 1).sum::<usize>() <= LONGEST_LIST;
+    fits.then(|| list.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
+}
+
+/// Returns a request's version, and a reader that stands after its header.
+fn body(frame: &[u8], api: Api) -> Decoded<(i16, Reader<'_>)> {
+    let mut reader = Reader::new(frame, false);
+    let (_key, version, _correlation_id, _client_id) = (reader.i16()?, reader.i16()?, reader.i32()?, reader.string()?);
+    reader.flexible = api.is_flexible(version);
+    reader.tags()?;
+    Ok((version, reader))
+}
+
+/// Whether a Fetch has `isolation.level=read_committed`.
+pub fn reads_committed(fetch: &[u8]) -> Decoded<bool> {
+    let (version, mut reader) = body(fetch, Api::Fetch)?;
+    if version < 4 {
+        return Ok(false);
+    }
+    // The longest wait and two limits on bytes come first, and before version 15 a replica's id.
+    reader.skip(if version < 15 { 16 } else { 12 })?;
+    Ok(reader.fixed::<1>()? == [1])
+}
+
+/// The group that a JoinGroup, or a heartbeat of the newer protocols, names.
+pub fn group_id(frame: &[u8], api: Api) -> Decoded<String> {
+    Ok(body(frame, api)?.1.text()?.chars().take(255).collect())
+}
