@@ -1,16 +1,136 @@
-//! Why the group rebalanced, and which settings cost it something.
+//! Why the group rebalanced, and which settings to change.
 //!
-//! A broker tells nobody why a member is gone. So each member is followed while it is there (`roster`), its end is
-//! judged by what its pod and its commits showed (`departures`), and a rebalance is put down to what differs from the
-//! last one (`causes`).
+//! A broker does not say why a member left. So `members` tracks each one and infers the reason from its pod and its
+//! commits, `rebalances` counts the rebalances and finds their causes, and `advice` recommends settings.
 
 mod advice;
-mod causes;
-mod departures;
-mod history;
 mod intent;
+mod members;
 mod pace;
-mod restarts;
-mod roster;
+mod rebalances;
 
-pub use self::{history::Diagnosis, intent::Intent};
+use std::collections::BTreeMap;
+
+use self::advice::{AdviceInputs, RestartTimer};
+pub use self::intent::Intent;
+use self::members::{Dropouts, MemberTracker, explain_departure};
+use self::rebalances::{Explained, Rebalances};
+use crate::api::{Cause, Rebalance, Recommendation, Status};
+use crate::group::flow::Meter;
+use crate::plan::membership::{Membership, Shape};
+use crate::plan::model::{Action, Note, Outcome, Reason, Steady, deadlines::IN_A_ROW, passed};
+use crate::plan::seat::Seats;
+
+const HISTORY_LENGTH: usize = 5;
+
+/// Diagnosis's part of the planner's memory. Status takes the public fields when it is next written.
+#[derive(Debug, Default)]
+pub struct Diagnosis {
+    pub history: Vec<Rebalance>,
+    pub advice: Vec<Recommendation>,
+    pub restart_seconds: Option<u32>,
+    /// The rebalances by cause, since this operator became the leader.
+    pub counts: BTreeMap<Cause, u64>,
+    restored: bool,
+    tracker: MemberTracker,
+    rebalances: Rebalances,
+    dropouts: Dropouts,
+    restarts: RestartTimer,
+    member_count: Steady<usize>,
+}
+
+impl Diagnosis {
+    /// Follows the members, and returns the Event for a rebalance that has ended. Call it before the plan changes any
+    /// seat.
+    pub fn observe(
+        &mut self,
+        seats: &Seats,
+        members: &Membership,
+        meter: &mut Meter,
+        intent: Option<&Intent>,
+    ) -> Option<Note> {
+        self.restore_from_status(seats.observation.status);
+        self.restart_seconds = self.restarts.follow(seats, members).or(self.restart_seconds);
+        let snapshot = members.fresh?;
+        if self.tracker.follow(seats, members, snapshot) {
+            self.rebalances.follow(snapshot);
+            self.dropouts.forget_moved(snapshot);
+        }
+        for entry in self.tracker.take_departed(seats) {
+            let departure = explain_departure(entry, seats, snapshot);
+            self.dropouts.add(&departure, snapshot, meter);
+            self.rebalances.add(departure);
+        }
+        let Explained { cause, message, count } =
+            self.rebalances.explain(seats, snapshot, &mut self.tracker, intent)?;
+        *self.counts.entry(cause).or_default() += u64::from(count);
+        let is_loss = matches!(cause, Cause::SessionTimeout | Cause::DroppedOut);
+        let reason = if is_loss { Reason::MemberLost } else { Reason::Rebalanced };
+        let times = if count > 1 { format!(" (at least {count} rebalances)") } else { String::new() };
+        let note = Note { reason, message: format!("{cause:?}: {message}{times}") };
+        // Repeats share one entry, so that a rollout does not push everything else out of the history.
+        let same = self.history.pop_if(|last| last.message == message && !passed(last.at, IN_A_ROW, snapshot.started));
+        let total = same.map_or(0, |last| last.count.unwrap_or(1)).saturating_add(count);
+        let count = (total > 1).then_some(total);
+        self.history.push(Rebalance { at: snapshot.started, cause, message, count });
+        self.history.drain(..self.history.len().saturating_sub(HISTORY_LENGTH));
+        Some(note)
+    }
+
+    /// Updates the advice, and returns an Event for each piece that is new.
+    pub fn advise(&mut self, seats: &Seats, members: &Membership, shape: &Shape, is_resizing: bool) -> Vec<Note> {
+        let Some(snapshot) = members.fresh else { return Vec::new() };
+        let member_count = Some(snapshot.members.len());
+        let is_count_steady = self.member_count.after(advice::STEADY_MEMBERS, member_count, seats.now).is_some();
+        let Self { history, advice, restart_seconds, tracker, dropouts, .. } = &*self;
+        let inputs = AdviceInputs {
+            history,
+            advice,
+            restart_seconds: *restart_seconds,
+            tracker,
+            dropouts,
+            is_resizing,
+            is_count_steady,
+        };
+        let advice = advice::advise(&inputs, seats, shape, snapshot);
+        let before = std::mem::replace(&mut self.advice, advice);
+        let new = self.advice.iter().filter(|new| before.iter().all(|given| given.reason != new.reason));
+        new.map(|new| Note { reason: Reason::Advice, message: new.message.clone() }).collect()
+    }
+
+    /// Whether a rebalance still awaits its cause.
+    pub fn is_pending(&self) -> bool {
+        self.rebalances.pending.is_some()
+    }
+
+    pub fn record(&mut self, action: &Action, outcome: &Outcome) {
+        if let (Action::Remove { group: None, members, .. }, Outcome::Done | Outcome::Failed(_)) = (action, outcome) {
+            for member in members {
+                self.tracker.present.entry(member.id.clone()).and_modify(|entry| entry.removed_by_us = true);
+            }
+        }
+    }
+
+    /// Drops the advice on the batch size after an edit. The user may have followed it, and only a backlog could show
+    /// that.
+    pub fn forget_measured_advice(&mut self) {
+        self.advice.retain(|advice| advice.reason != advice::BATCH);
+    }
+
+    /// A workload's members cannot be traced to its pods, so all are taken to be in it.
+    pub fn is_in_workload(&self) -> bool {
+        self.tracker.is_in_workload
+    }
+
+    /// The name of the pod that a member is in.
+    pub fn pod_of(&self, member_id: &str) -> Option<&str> {
+        Some(&self.tracker.present.get(member_id)?.process.as_ref()?.pod)
+    }
+
+    fn restore_from_status(&mut self, status: &Status) {
+        if !std::mem::replace(&mut self.restored, true) {
+            (self.history, self.advice) = (status.rebalances.clone(), status.advice.clone());
+            self.restart_seconds = status.restart_seconds;
+        }
+    }
+}

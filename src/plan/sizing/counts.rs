@@ -9,40 +9,42 @@ use crate::plan::model::{Size, count};
 /// The resource's limit on `replicas`.
 const MOST_PODS: u32 = 10_000;
 
-pub struct Counts {
+pub struct PodCounts {
     assignor: Assignor,
     assumed: bool,
+    /// The partition count of each topic.
     widths: Vec<u32>,
     tasks: Option<u32>,
     /// For a share group: the most members that its broker allows.
     share_limit: Option<u32>,
     /// Each pod has listeners for different topics.
     has_listeners: bool,
-    /// The most members that are of use.
+    /// The most members that can each get work.
     ceiling: u32,
     pub members_per_pod: u32,
+    /// The members that run outside our pods.
     pub others: u32,
     /// The most pods that leave no member idle, and the same within `maxReplicas`.
     busy: u32,
     allowed: u32,
-    /// Those that lower the busiest member's share, up to the allowed. In rising order.
+    /// The pod counts, up to `allowed` and in rising order, that each take partitions off the busiest member.
     pub useful: Vec<u32>,
 }
 
 pub fn assignor(spec: &Spec, shape: &Shape, snapshot: &Snapshot) -> Assignor {
-    let shown = snapshot.protocol.filter(|_| !snapshot.members.is_empty());
+    let shown = if snapshot.members.is_empty() { None } else { snapshot.protocol };
     shape.known_assignor(spec).unwrap_or(Assignor::default_for(shown.or(spec.consumer.protocol)))
 }
 
-impl Counts {
+impl PodCounts {
     pub fn new(spec: &Spec, shape: &Shape, snapshot: &Snapshot) -> Self {
         let (assignor, widths) = (assignor(spec, shape, snapshot), snapshot.widths());
         // The Deployment behind a templateRef is not meant to have pods, and none of ours makes way for them.
-        let others = shape.other_members.filter(|_| spec.template_ref.is_none()).unwrap_or(0);
+        let others = if spec.template_ref.is_some() { 0 } else { shape.other_members.unwrap_or(0) };
         let members_per_pod = shape.members_per_pod(spec);
-        let is_yet_to_form =
+        let is_new_share_group =
             snapshot.protocol.is_none() && spec.consumer.protocol == Some(Protocol::Share) && !snapshot.lacks.share;
-        let share_limit = snapshot.share_limit.or(is_yet_to_form.then_some(USUAL_SHARE_LIMIT));
+        let share_limit = snapshot.share_limit.or(is_new_share_group.then_some(USUAL_SHARE_LIMIT));
         let has_own_bound = spec.scaling.target_lag_seconds.or(spec.scaling.max_replicas).is_some();
         let ceiling = match share_limit {
             Some(limit) if has_own_bound => limit,
@@ -115,7 +117,7 @@ impl Counts {
         self.load(self.allowed) > self.load(self.busy)
     }
 
-    /// The first useful count from `pods` on, or else the last.
+    /// The smallest useful count that is at least `pods`, or else the largest.
     pub fn round_up(&self, pods: u32) -> u32 {
         self.useful.iter().copied().find(|useful| *useful >= pods).unwrap_or(self.most())
     }

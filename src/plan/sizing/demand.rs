@@ -1,27 +1,28 @@
 //! The fewest pods that can carry a given load. Assignors balance counts, not load, so the busiest member decides.
 
-use super::counts::Counts;
+use super::counts::PodCounts;
 use crate::group::flow::{Flow, Seconds, Work};
 
 /// A size is chosen so that its busiest member works this share of the time.
 pub const UTILISATION: f64 = 0.95;
 
 pub struct Demand<'a> {
-    counts: &'a Counts,
+    counts: &'a PodCounts,
     capacity: f64,
     /// Records a second on each partition that one member can carry, in falling order.
     rates: Vec<f64>,
-    /// The mean backlog of those.
+    /// The mean backlog of those partitions.
     backlog: f64,
     /// Partitions that are too much for any member, so that each counts as one member and no more.
     pub hot: Vec<usize>,
 }
 
 impl<'a> Demand<'a> {
-    /// As it will be after `delay` more at the present size, and then a `pause`.
+    /// The demand as it will be after `delay` more seconds at the current size, and then a rebalance that takes
+    /// `pause`.
     pub fn ahead(
         flow: &Flow,
-        counts: &'a Counts,
+        counts: &'a PodCounts,
         capacity: f64,
         target: Seconds,
         delay: Seconds,
@@ -41,8 +42,8 @@ impl<'a> Demand<'a> {
         Self { counts, capacity, backlog: backlog / rates.len().max(1) as f64, rates, hot }
     }
 
-    /// With no backlog.
-    pub fn of_rates(rates: impl Iterator<Item = f64>, counts: &'a Counts, capacity: f64) -> Self {
+    /// The demand of these arrival rates alone, with no backlog.
+    pub fn of_rates(rates: impl Iterator<Item = f64>, counts: &'a PodCounts, capacity: f64) -> Self {
         let partitions = rates.map(|rate| Work { rate, ..Work::default() }).collect();
         Self::ahead(&Flow { partitions, arrivals: Vec::new(), members: Vec::new() }, counts, capacity, 0.0, 0.0, 0.0)
     }
@@ -77,7 +78,7 @@ impl<'a> Demand<'a> {
         self.counts.round_up(if idle { 0 } else { rest } + for_hot)
     }
 
-    /// Whether uneven partitions cost half as many pods again as an even spread would.
+    /// Whether uneven partitions give the busiest member over 1.5 times the load that an even spread would.
     pub fn is_skewed(&self, pods: u32) -> bool {
         let mean = self.rates.iter().sum::<f64>() / self.rates.len().max(1) as f64;
         self.utilisation(pods) * self.capacity > 1.5 * mean * self.counts.load(pods)

@@ -1,18 +1,417 @@
-//! How many pods a group should have: what its partitions can use, what its load needs, and what the user allows.
+//! How many pods a group should have.
+//!
+//! The partitions and the assignor decide which pod counts are of use (`counts`). With a lag target, the `autoscaler`
+//! picks one of them from the load (`demand`) and from what a member can handle (`capacity`). A group with no minimum
+//! may scale to zero (`sleep`). The user's `limits` apply last.
 
-mod bounds;
+mod autoscaler;
 mod capacity;
-mod case;
 mod counts;
 mod demand;
 mod explain;
-mod law;
-mod newcomers;
-mod size;
+mod limits;
 mod sleep;
-mod takeover;
-mod turnover;
 mod uncommitted;
 
-pub use self::size::{Advice, Sizing, target};
+use std::borrow::Cow;
+
+use self::autoscaler::{Autoscaler, Metrics, SizeReason};
+use self::capacity::{WorkloadRollout, without_unproven_pods};
+use self::sleep::{Commits, Sleep, SleepDecision};
 pub use self::{capacity::rounded, counts::assignor};
+use self::{counts::PodCounts, limits::Limits};
+use crate::api::{Asleep, Learned, Mode, Problem, Spec, Takeover};
+use crate::group::flow::{Meter, Seconds, seconds};
+use crate::group::snapshot::{Cadence, STREAMS_ASSIGNOR, Snapshot, State};
+use crate::plan::membership::{Membership, Shape};
+use crate::plan::model::deadlines::{self, FIRST_SNAPSHOT, SMALLER_SIZE};
+use crate::plan::model::{Action, Condition, Note, Size, Steady, capitalised, count, passed};
+use crate::plan::seat::Seats;
+
+const NO_PARTITIONS: &str = "no partitions are known yet";
+
+/// What sizing chooses, whether or not it is asked to apply it.
+#[derive(Default)]
+pub struct Advice {
+    pub size: Option<Size>,
+    pub learned: Option<Learned>,
+    pub asleep: Option<Asleep>,
+    pub takeover: Option<Takeover>,
+    /// The age of the oldest record that is not committed, on the topics that count.
+    pub lag_seconds: Option<Seconds>,
+    pub arrival_rate: Option<f64>,
+    pub cadence: Cadence,
+    pub on_target: Condition,
+    /// Why the size cannot follow the load. It becomes the `AbleToScale` condition.
+    pub hindrance: Option<Problem>,
+    /// Settings that work against each other.
+    pub warning: Option<Problem>,
+    pub note: Option<Note>,
+    /// The offset commits that must be written for the group to sleep or wake safely.
+    pub commits: Vec<Action>,
+}
+
+/// Sizing's part of the planner's memory.
+#[derive(Debug, Default)]
+pub struct Sizing {
+    pub meter: Meter,
+    autoscaler: Option<Box<Autoscaler>>,
+    sleep: Sleep,
+    limits: Limits,
+    /// A smaller size that the partitions call for, while the scale-down delay runs.
+    pub smaller: Steady<u32>,
+    workload_rollout: WorkloadRollout,
+    /// The last size for which the autoscaler asked that differed from the current one, with the reason it gave then.
+    requested: Option<Size>,
+}
+
+impl Sizing {
+    pub fn advise(&mut self, seats: &Seats, members: &Membership, shape: &Shape) -> Advice {
+        let (observation, now) = (seats.observation, seats.now);
+        let (spec, scaling) = (observation.spec, &observation.spec.scaling);
+        let snapshot = members.fresh.map(|snapshot| without_excluded(spec, members, snapshot));
+        let (floor, bad_schedule) = limits::floor(scaling, now);
+        let floor =
+            limits::asked_by_others(observation).fold(floor, |floor, it| if it.pods > floor.pods { it } else { floor });
+        let current = current(seats, shape, snapshot.as_deref());
+        let mut inputs = Inputs { seats, members, spec, shape, snapshot: snapshot.as_deref(), current, floor };
+        // Without a target, a group that takes nothing over is at its full size anyway.
+        let needs_floor = limits::replaces_existing_members(spec) || scaling.target_lag_seconds.is_some();
+        let takeover = if needs_floor { limits::takeover_floor(&inputs) } else { None };
+        if let Some(Takeover { pods, members, .. }) = takeover.filter(|takeover| takeover.pods > inputs.floor.pods) {
+            inputs.floor =
+                Size { pods, reason: format!("the group had {} when it was taken over", count(members, "member")) };
+        }
+        let mut advice = Advice { takeover, ..self.measure(&inputs) };
+
+        let commits = self.sleep.check_commits(&inputs);
+        let mut size = self.size_from_snapshots(&inputs, &commits, &mut advice).or_else(|| {
+            let waited = inputs.snapshot.is_some() || passed(seats.calls.leading_since, FIRST_SNAPSHOT, now);
+            keep_size(&inputs, waited)
+        });
+        let is_readable = inputs.snapshot.is_some_and(|snapshot| snapshot.lag().is_some());
+        let fallback = self.limits.fallback(scaling, is_readable, now);
+        if let Some(fallback) = &fallback {
+            advice.hindrance = Some(Problem::new("Fallback", capitalised(&fallback.reason)));
+        }
+        for least in [Some(inputs.floor.clone()), fallback, self.sleep.minimum_while_unreadable(&inputs, is_readable)]
+            .into_iter()
+            .flatten()
+        {
+            size = size.map(|size| if least.pods > size.pods { least } else { size });
+        }
+        if let (Some(current), Some(wanted)) = (current, &mut size) {
+            let blocked = observation.rival.or(if wanted.pods < current { bad_schedule.as_ref() } else { None });
+            *wanted = match blocked {
+                Some(problem) if wanted.pods != current && scaling.mode != Mode::Manual => {
+                    Size { pods: current, reason: format!("keeping the current size ({})", problem.reason) }
+                }
+                _ => self.limits.limit(scaling, current, wanted.clone(), now),
+            };
+        }
+        if let Some(pods) = scaling.paused_replicas {
+            size = Some(Size { pods, reason: format!("pausedReplicas is {pods}") });
+        }
+        if commits.delay_waking && size.as_ref().is_some_and(|size| size.pods > 0) {
+            let reason = "waking once every partition has a commit to resume from".into();
+            (size, advice.cadence) = (Some(Size { pods: 0, reason }), Cadence::Hurried);
+        }
+        if size.as_ref().is_none_or(|size| size.pods > 0) {
+            advice.asleep = None;
+        }
+        if let Some(asleep) = &mut advice.asleep {
+            uncommitted::note_topics(asleep, spec, members, &commits.writable);
+            advice.cadence = advice.cadence.max(Cadence::Alert);
+        }
+        advice.commits = self.sleep.commit_actions(&inputs, commits);
+        advice.hindrance = observation.rival.cloned().or(bad_schedule).or(limits::pause(scaling)).or(advice.hindrance);
+        advice.learned = self.autoscaler.as_deref().map(|autoscaler| autoscaler.learned.clone());
+        Advice { size, ..advice }
+    }
+
+    fn measure(&mut self, inputs: &Inputs) -> Advice {
+        let (observation, target) = (inputs.seats.observation, inputs.spec.scaling.target_lag_seconds);
+        let stored = || Box::new(Autoscaler::new(observation.status.learned.clone().unwrap_or_default()));
+        self.autoscaler = target.map(|_| self.autoscaler.take().unwrap_or_else(stored));
+        let mut note = None;
+        if let Some(snapshot) = inputs.snapshot {
+            let capacity = self.autoscaler.as_deref().and_then(Autoscaler::capacity).unwrap_or(0.0);
+            let restores = inputs.members.is_kafka_streams(inputs.seats);
+            self.meter.restore_time = if restores { inputs.spec.rollout.progress_deadline_seconds.into() } else { 0.0 };
+            let is_new = self.meter.follow(snapshot, capacity, autoscaler::behind(target.unwrap_or(u32::MAX).into()));
+            if let Some(autoscaler) = &mut self.autoscaler {
+                // A workload that cannot be read may well have pods.
+                if inputs.current.is_some() || inputs.spec.template.is_some() {
+                    autoscaler.time_first_start(inputs.has_pods(), snapshot, inputs.seats.now);
+                }
+                // During a rollout the members are of both revisions, so the capacity belongs to neither.
+                if !is_rolling(inputs.seats) {
+                    autoscaler.learned.follow_revision(observation.revision);
+                }
+                if observation.workload.is_some_and(|workload| self.workload_rollout.is_complete(workload, snapshot)) {
+                    autoscaler.learned.mark_inherited();
+                }
+                if is_new && let Some(flow) = self.meter.flow() {
+                    let (flow, basis) =
+                        (without_unproven_pods(flow, inputs.seats, inputs.members, capacity), autoscaler.learned.basis);
+                    autoscaler.learned.follow_flow(
+                        &flow,
+                        self.meter.reached,
+                        seconds(snapshot.started),
+                        inputs.seats.now,
+                    );
+                    if basis != autoscaler.learned.basis {
+                        note = explain::slower(&autoscaler.learned);
+                    }
+                }
+            }
+        }
+        let complete = inputs.snapshot.is_some_and(|snapshot| snapshot.lag().is_some());
+        Advice {
+            note,
+            asleep: observation.status.asleep.clone(),
+            lag_seconds: if complete { self.meter.lag_seconds() } else { None },
+            arrival_rate: if complete { self.meter.total_rate(30.0) } else { None },
+            ..Advice::default()
+        }
+    }
+
+    /// The size that the snapshots call for, or `None` if they show too little.
+    fn size_from_snapshots(&mut self, inputs: &Inputs, commits: &Commits, advice: &mut Advice) -> Option<Size> {
+        let spec = inputs.spec;
+        let usable =
+            inputs.snapshot.filter(|snapshot| inputs.shape.other_members.is_some() && shows_topics(inputs, snapshot));
+        let counts = usable.map(|snapshot| PodCounts::new(spec, inputs.shape, snapshot));
+        let full = self.full_size(inputs, counts.as_ref());
+        let mut size = match (&counts, &full, spec.scaling.target_lag_seconds) {
+            (Some(counts), Some(full), Some(target)) => {
+                let size = self.size_for_load(inputs, counts, target.into(), advice)?;
+                Some(if size.pods > full.pods { full.clone() } else { size })
+            }
+            _ => full,
+        };
+        if inputs.floor.pods == 0 {
+            match self.sleep.follow(inputs, inputs.snapshot?, commits) {
+                SleepDecision::OnePod(obstacle) => {
+                    let reason = "quiet, but not asleep, as some partitions have no commit to resume from".into();
+                    (advice.hindrance, size) = (Some(obstacle), Some(Size { pods: 1, reason }));
+                }
+                SleepDecision::Asleep(asleep, reason) => {
+                    (advice.asleep, size) = (Some(asleep), Some(Size { pods: 0, reason }))
+                }
+                SleepDecision::Unknown => size = None,
+                // With no topics declared, only a member can tell us what they are.
+                SleepDecision::Awake if !inputs.has_pods() && size.is_none() => {
+                    size = Some(Size { pods: 1, reason: NO_PARTITIONS.into() })
+                }
+                SleepDecision::Awake => {}
+            }
+        }
+        size
+    }
+
+    /// The size that gives each partition a member. It is below the current size only if the whole group could be read
+    /// for as long as the scale-down delay.
+    fn full_size(&mut self, inputs: &Inputs, counts: Option<&PodCounts>) -> Option<Size> {
+        let scaling = &inputs.spec.scaling;
+        let full = counts.map(PodCounts::full_size);
+        let current = inputs.managed_replicas();
+        let smaller = full.as_ref().map(|size| size.pods).filter(|pods| Some(inputs.floor.pods.max(*pods)) < current);
+        let trusted = if inputs.is_complete() { smaller } else { None };
+        let delay =
+            deadlines::seconds(scaling.scale_down.and_then(|down| down.delay_seconds).unwrap_or(0)).max(SMALLER_SIZE);
+        let lasting = self.smaller.after(delay, trusted, inputs.seats.now).is_some();
+        let over_the_maximum = scaling.max_replicas.is_some_and(|max| current > Some(max));
+        let reason = match (smaller, trusted) {
+            (None, _) => return full,
+            (_, Some(_)) if lasting || over_the_maximum => return full,
+            (_, Some(_)) => "keeping the current size until the scale-down delay has passed",
+            (_, None) => PARTLY_READ,
+        };
+        current.map(|pods| Size { pods, reason: reason.into() })
+    }
+
+    fn size_for_load(
+        &mut self,
+        inputs: &Inputs,
+        counts: &PodCounts,
+        target: Seconds,
+        advice: &mut Advice,
+    ) -> Option<Size> {
+        let (autoscaler, snapshot, scaling) = (self.autoscaler.as_mut()?, inputs.snapshot?, &inputs.spec.scaling);
+        let (current, least) = (inputs.current.unwrap_or(0), inputs.floor.pods.max(1));
+        let Some(flow) = self.meter.flow() else {
+            advice.on_target = Condition::Unchanged;
+            return Some(Size { pods: current.max(1), reason: "measuring how fast records arrive".into() });
+        };
+        let followed =
+            scaling.mode != Mode::Manual && is_sized(inputs.spec) && inputs.seats.observation.rival.is_none();
+        let usual =
+            without_unproven_pods(flow.clone(), inputs.seats, inputs.members, autoscaler.capacity().unwrap_or(0.0));
+        let metrics = Metrics {
+            meter: &self.meter,
+            flow: &usual,
+            counts,
+            target,
+            scale_down_delay: scaling.scale_down.and_then(|down| down.delay_seconds).map(Into::into),
+            current,
+            least,
+            members: snapshot.members.len() as u32,
+            settled: snapshot.is_settled() || (current == 0 && snapshot.members.is_empty()),
+            may_try: followed
+                && !is_rolling(inputs.seats)
+                && !inputs.seats.iter().any(|seat| inputs.seats.is_on_trial(seat))
+                && limits::pause(scaling).is_none(),
+            now: inputs.seats.now,
+        };
+        let (chosen, why) = autoscaler.advise(&metrics);
+        let pods = chosen.max(least);
+        let with_all_pods = Metrics { flow: &flow, ..metrics };
+        advice.on_target = explain::on_target(autoscaler, &with_all_pods, why);
+        advice.warning = explain::target_too_fine(&metrics);
+        if autoscaler.needs_frequent_snapshots(inputs.seats.now) {
+            advice.cadence = Cadence::Hurried;
+        }
+        if pods < current && !inputs.is_complete() {
+            return Some(Size { pods: current, reason: PARTLY_READ.into() });
+        }
+        // Until the new size is reached, its reason stays the one for which the resize was made.
+        if let Some(requested) = self.requested.as_ref().filter(|it| it.pods == pods && pods == current)
+            && autoscaler.is_resizing()
+        {
+            return Some(requested.clone());
+        }
+        let is_late = autoscaler.capacity().is_some_and(|capacity| explain::is_late(&with_all_pods, capacity));
+        let why = if chosen < pods { SizeReason::Load } else { why };
+        let mut reason = explain::reason(autoscaler, &metrics, pods, why, is_late);
+        if pods == inputs.floor.pods && pods > 1 {
+            reason += &format!("; {}", inputs.floor.reason);
+        }
+        let size = Size { pods, reason };
+        self.requested = (pods != current).then(|| size.clone());
+        Some(size)
+    }
+}
+
+const PARTLY_READ: &str = "keeping the current size, as only part of the group could be read";
+
+/// The size to run now. `None` leaves the seats as they are.
+pub fn target(seats: &Seats, advice: Option<&Size>) -> Option<Size> {
+    let observation = seats.observation;
+    match (observation.spec.scaling.mode, observation.spec.replicas) {
+        _ if observation.deleted => Some(Size { pods: 0, reason: "the resource was deleted".into() }),
+        _ if observation.revision.is_none() => Some(Size { pods: 0, reason: "the template was removed".into() }),
+        (Mode::Manual, Some(pods)) => Some(Size { pods, reason: format!("spec.replicas was set to {pods}") }),
+        _ => advice.cloned(),
+    }
+}
+
+/// The size for a group whose snapshots show too little to choose one.
+fn keep_size(inputs: &Inputs, waited: bool) -> Option<Size> {
+    let Some(pods) = inputs.managed_replicas() else {
+        let pods = u32::from(!declares_topics(inputs.spec));
+        return (waited && inputs.spec.template.is_some()).then(|| Size { pods, reason: NO_PARTITIONS.into() });
+    };
+    let reason = match inputs.snapshot {
+        None => "keeping the current size, as the group cannot be read",
+        Some(snapshot) if snapshot.topics.is_empty() => NO_PARTITIONS,
+        Some(_) => inputs
+            .seats
+            .observation
+            .status
+            .size_reason
+            .as_deref()
+            .unwrap_or("keeping the current size until the group is stable"),
+    };
+    Some(Size { pods, reason: reason.into() })
+}
+
+/// What sizing knows about the group in one pass.
+struct Inputs<'a> {
+    seats: &'a Seats<'a>,
+    members: &'a Membership<'a>,
+    spec: &'a Spec,
+    shape: &'a Shape,
+    /// The snapshot without the excluded topics, and without the members that read only other topics.
+    snapshot: Option<&'a Snapshot>,
+    /// `None` for a group that has yet to get a size.
+    current: Option<u32>,
+    /// The highest minimum that applies now.
+    floor: Size,
+}
+
+impl Inputs<'_> {
+    fn has_pods(&self) -> bool {
+        self.current.is_some_and(|pods| pods > 0)
+    }
+
+    /// The current size, if the resource has pods or a workload to size.
+    fn managed_replicas(&self) -> Option<u32> {
+        if is_sized(self.spec) { self.current } else { None }
+    }
+
+    fn is_complete(&self) -> bool {
+        self.snapshot.is_some_and(|snapshot| is_complete(self.spec, self.shape, snapshot))
+    }
+}
+
+/// Whether all of the group could be read. Partial data may scale a group up, but never down.
+fn is_complete(spec: &Spec, shape: &Shape, snapshot: &Snapshot) -> bool {
+    let assignor_known = shape.assignor.is_some() || spec.consumer.assignor.is_some();
+    let lacks_tasks = shape.assignor.as_deref() == Some(STREAMS_ASSIGNOR) && snapshot.tasks.is_none();
+    snapshot.lag().is_some() && !lacks_tasks && (assignor_known || snapshot.members.is_empty())
+}
+
+/// The current size: the one last asked for or, if the group is only observed, the pods that run.
+fn current(seats: &Seats, shape: &Shape, snapshot: Option<&Snapshot>) -> Option<u32> {
+    let observation = seats.observation;
+    let (spec, status) = (observation.spec, observation.status);
+    match spec.scaling.mode {
+        _ if spec.has_workload() => observation.workload.map(|workload| workload.replicas),
+        _ if spec.template.is_none() => Some((snapshot?.members.len() as u32).div_ceil(shape.members_per_pod(spec))),
+        Mode::Manual => (!seats.is_empty()).then(|| seats.size()),
+        Mode::Auto | Mode::Floor => {
+            let stored = if seats.is_empty() {
+                status.desired_replicas.filter(|pods| *pods == 0)
+            } else {
+                status.desired_replicas.or(Some(seats.size()))
+            };
+            // Our own `replicas` is written before status, and outlives it. But a write through `/scale` may not be ours.
+            let in_doubt = stored.is_none() || !snapshot.is_some_and(|snapshot| is_complete(spec, shape, snapshot));
+            let may_be_ours = spec.scaling.mode == Mode::Auto && observation.replicas_manager.is_none();
+            stored.max(spec.replicas.filter(|pods| in_doubt && may_be_ours && *pods > 0))
+        }
+    }
+}
+
+fn without_excluded<'a>(spec: &Spec, members: &Membership, snapshot: &'a Snapshot) -> Cow<'a, Snapshot> {
+    let mut snapshot = Cow::Borrowed(snapshot);
+    if !members.of_other_topics.is_empty() {
+        snapshot.to_mut().members.retain(|member| !members.of_other_topics.contains(member.id.as_str()));
+    }
+    if snapshot.topics.keys().chain(snapshot.missing_topics.keys()).any(|topic| spec.scaling.excludes(topic)) {
+        snapshot.to_mut().topics.retain(|topic, _| !spec.scaling.excludes(topic));
+        snapshot.to_mut().missing_topics.retain(|topic, _| !spec.scaling.excludes(topic));
+    }
+    snapshot
+}
+
+fn is_sized(spec: &Spec) -> bool {
+    spec.template.is_some() || spec.has_workload()
+}
+
+fn is_rolling(seats: &Seats) -> bool {
+    seats.outdated().next().is_some()
+        || seats.observation.workload.is_some_and(|workload| workload.pods != workload.replicas)
+}
+
+fn declares_topics(spec: &Spec) -> bool {
+    spec.pattern().is_some() || !spec.topic_names().is_empty()
+}
+
+/// Whether the snapshot's topics are the ones that the group reads. An empty group's commits may name topics that it
+/// gave up long ago, so they are used only for its first size.
+fn shows_topics(inputs: &Inputs, snapshot: &Snapshot) -> bool {
+    let first_size = inputs.current.unwrap_or(0) == 0 || !is_sized(inputs.spec);
+    !snapshot.topics.is_empty() && (declares_topics(inputs.spec) || snapshot.state == State::Stable || first_size)
+}

@@ -6,8 +6,8 @@
 
 use jiff::Timestamp;
 
-use super::case::{Case, declares_topics, is_sized};
 use super::uncommitted::{Uncommitted, Writable};
+use super::{Inputs, declares_topics, is_sized};
 use crate::api::{Asleep, Mode, Problem};
 use crate::group::{lag::PartitionLag, names::Protocol, snapshot::Snapshot};
 use crate::plan::model::deadlines::{
@@ -38,41 +38,43 @@ pub enum SleepDecision {
     Unknown,
 }
 
-/// Where the commits stand that sleep depends on.
+/// The state of the offset commits that sleep depends on.
 #[derive(Default)]
 pub struct Commits<'a> {
     pub writable: Vec<Writable<'a>>,
-    /// Why some partition cannot get one.
+    /// Why some partition cannot get a commit.
     obstacle: Option<Problem>,
     /// No pod may start, because the group was asleep and a commit is still to be written.
     pub delay_waking: bool,
 }
 
 impl Sleep {
-    pub fn check_commits<'a>(&mut self, case: &Case<'a>) -> Commits<'a> {
-        let (observation, now) = (case.seats.observation, case.seats.now);
-        let asleep = observation.status.asleep.as_ref().filter(|_| !case.has_pods());
-        let applies_size = is_sized(case.spec) && case.spec.scaling.mode != Mode::Manual && observation.rival.is_none();
+    pub fn check_commits<'a>(&mut self, inputs: &Inputs<'a>) -> Commits<'a> {
+        let (observation, now) = (inputs.seats.observation, inputs.seats.now);
+        let asleep = if inputs.has_pods() { None } else { observation.status.asleep.as_ref() };
+        let applies_size =
+            is_sized(inputs.spec) && inputs.spec.scaling.mode != Mode::Manual && observation.rival.is_none();
         let mut found = Uncommitted::default();
-        if case.snapshot.is_some() && (case.floor.pods == 0 || asleep.is_some()) {
-            found = Uncommitted::find(case.spec, case.members, asleep);
+        if inputs.snapshot.is_some() && (inputs.floor.pods == 0 || asleep.is_some()) {
+            found = Uncommitted::find(inputs.spec, inputs.members, asleep);
         }
         let Uncommitted { mut writable, left_to_app } = found;
         if !applies_size {
             writable.clear();
         }
-        let has_failed = writable.iter().any(|group| matches!(last_commit(case, group), Some((_, Outcome::Failed(_)))));
-        let is_awaited = has_failed || (!writable.is_empty() && !case.has_pods() && !has_stopping_pods(case));
+        let has_failed =
+            writable.iter().any(|group| matches!(last_commit(inputs, group), Some((_, Outcome::Failed(_)))));
+        let is_awaited = has_failed || (!writable.is_empty() && !inputs.has_pods() && !has_stopping_pods(inputs));
         // A workload's static members stay until their sessions end, and its spec need not say how long those are.
         let mut members = writable.iter().flat_map(|group| &group.snapshot.members);
-        let has_static_members = case.spec.has_workload() && members.any(|member| member.instance_id.is_some());
+        let has_static_members = inputs.spec.has_workload() && members.any(|member| member.instance_id.is_some());
         let session = if has_static_members && !has_failed { LONGEST_SESSION } else { observation.session_timeout() };
-        let patience = session + COMMIT_BEFORE_WAKING;
-        let is_overdue = self.awaiting_commits.after(patience, is_awaited.then_some(()), now).is_some();
+        let timeout = session + COMMIT_BEFORE_WAKING;
+        let is_overdue = self.awaiting_commits.after(timeout, is_awaited.then_some(()), now).is_some();
         let unwritable = writable.iter().find_map(|group| {
-            let why = match last_commit(case, group) {
+            let why = match last_commit(inputs, group) {
                 Some((_, Outcome::Refused(_, error))) => error,
-                _ if has_other_members(case, group) => "the group has other members",
+                _ if has_other_members(inputs, group) => "the group has other members",
                 Some((_, Outcome::Failed(error))) if is_overdue => error,
                 _ if is_overdue => "the group still has members",
                 _ => return None,
@@ -80,7 +82,7 @@ impl Sleep {
             let names = group.commits.iter().map(|commit| format!("{}/{}", commit.topic, commit.partition));
             Some(format!("{}, and the operator cannot write one: {why}", some_of(names)))
         });
-        let is_unseen = asleep.is_some() && applies_size && case.snapshot.is_none();
+        let is_unseen = asleep.is_some() && applies_size && inputs.snapshot.is_none();
         let may_yet_be_seen = self.unseen.after(UNREADABLE_SLEEP, is_unseen.then_some(()), now).is_none() && is_unseen;
         let delay_waking = may_yet_be_seen || (asleep.is_some() && !writable.is_empty() && unwritable.is_none());
         let partitions = unwritable.or_else(|| (!left_to_app.is_empty()).then(|| some_of(left_to_app)));
@@ -94,21 +96,21 @@ impl Sleep {
         Commits { writable, obstacle, delay_waking }
     }
 
-    /// For a group whose minimum is zero. `snapshot` has the topics that count.
-    pub fn follow(&mut self, case: &Case, snapshot: &Snapshot, commits: &Commits) -> SleepDecision {
-        let (spec, now, has_pods) = (case.spec, case.seats.now, case.has_pods());
+    /// Decides whether a group whose minimum is zero sleeps. `snapshot` has only the topics that count for the size.
+    pub fn follow(&mut self, inputs: &Inputs, snapshot: &Snapshot, commits: &Commits) -> SleepDecision {
+        let (spec, now, has_pods) = (inputs.spec, inputs.seats.now, inputs.has_pods());
         let sleep = spec.scaling.sleep.unwrap_or_default();
         let threshold = i64::from(sleep.threshold_records);
         let partitions = || snapshot.topics.values().flatten();
         let lag = partitions().filter_map(|partition| partition.lag).fold(0, i64::saturating_add);
         let ends = partitions().filter_map(|partition| partition.end).fold(0, i64::saturating_add);
         let complete = snapshot.lag().is_some();
-        let stored = case.seats.observation.status.asleep.as_ref();
+        let stored = inputs.seats.observation.status.asleep.as_ref();
         // Pods may run for another reason, and status must not change with each pass then.
         let unchanged = stored.filter(|asleep| (asleep.end_offsets, asleep.lag) == (ends, lag));
         let stored = if has_pods { None } else { stored };
 
-        // A marker's lag goes once its batch has been looked at. A lag that stays may be a record.
+        // A transaction marker stops counting as lag once its batch has been read. A lag that stays may be a record.
         let markers = partitions().filter(|partition| partition.lag == Some(1) && !partition.has_record).count() as i64;
         let markers_stay = self.possible_marker.after(MARKER_CHECK, (markers > 0).then_some(()), now).is_some();
         let unread = if markers_stay { lag } else { lag - markers };
@@ -117,17 +119,17 @@ impl Sleep {
         let commits_age = stored.is_some_and(|asleep| passed(asleep.since, LONGEST_SLEEP, now));
         let needs_pod = match has_pods {
             true => self.last_work.is_none() || !complete,
-            false => commits.obstacle.is_some() || (stored.is_none() && has_unknown_additional_group(case)),
+            false => commits.obstacle.is_some() || (stored.is_none() && has_unknown_additional_group(inputs)),
         };
         if unread > threshold
             || arrived
             || commits_age
             || needs_pod
-            || topics_are_unknown_without_members(case, snapshot)
+            || topics_are_unknown_without_members(inputs, snapshot)
         {
             self.last_work = Some((now, ends));
         }
-        if !self.is_quiet(case) {
+        if !self.is_quiet(inputs) {
             return SleepDecision::Awake;
         }
         if !complete {
@@ -136,7 +138,7 @@ impl Sleep {
         if let Some(obstacle) = &commits.obstacle {
             return SleepDecision::OnePod(obstacle.clone());
         }
-        if has_pods && !commits.writable.iter().all(|group| is_allowed(case, group)) {
+        if has_pods && !commits.writable.iter().all(|group| is_allowed(inputs, group)) {
             return SleepDecision::Awake;
         }
         let reason = match threshold {
@@ -148,73 +150,74 @@ impl Sleep {
         SleepDecision::Asleep(stored.or(unchanged).map_or_else(new, Asleep::clone), reason)
     }
 
-    fn is_quiet(&self, case: &Case) -> bool {
-        let quiet_time = seconds(case.spec.scaling.sleep.unwrap_or_default().after_seconds);
-        self.last_work.is_none_or(|(at, _)| case.seats.passed(at, quiet_time))
+    fn is_quiet(&self, inputs: &Inputs) -> bool {
+        let quiet_time = seconds(inputs.spec.scaling.sleep.unwrap_or_default().after_seconds);
+        self.last_work.is_none_or(|(at, _)| inputs.seats.passed(at, quiet_time))
     }
 
     /// While pods run, the commit is only a check. The broker looks at ACLs before membership, so its refusal of an
     /// unknown member shows that the commit is authorized.
-    pub fn commit_actions(&self, case: &Case, commits: Commits) -> Vec<Action> {
+    pub fn commit_actions(&self, inputs: &Inputs, commits: Commits) -> Vec<Action> {
         let is_due = |group: &Writable| {
-            let last = last_commit(case, group);
+            let last = last_commit(inputs, group);
             let pause = match last {
-                Some((_, Outcome::Done | Outcome::Refused(..))) if case.has_pods() => COMMIT_ANSWER_LASTS,
+                Some((_, Outcome::Done | Outcome::Refused(..))) if inputs.has_pods() => COMMIT_ANSWER_LASTS,
                 Some((_, Outcome::Done)) => Default::default(),
                 _ => RETRY_COMMIT,
             };
-            let retry_is_due = last.is_none_or(|(at, _)| group.snapshot.started > *at && case.seats.passed(*at, pause));
-            retry_is_due && if case.has_pods() { self.is_quiet(case) } else { group.snapshot.members.is_empty() }
+            let retry_is_due =
+                last.is_none_or(|(at, _)| group.snapshot.started > *at && inputs.seats.passed(*at, pause));
+            retry_is_due && if inputs.has_pods() { self.is_quiet(inputs) } else { group.snapshot.members.is_empty() }
         };
         let action = |Writable { group, snapshot, commits }| {
-            let is_declared = group.is_none() && case.spec.consumer.protocol == Some(Protocol::Share);
+            let is_declared = group.is_none() && inputs.spec.consumer.protocol == Some(Protocol::Share);
             let is_share_group = snapshot.protocol.map_or(is_declared, |protocol| protocol == Protocol::Share);
             Action::Commit { group: group.map(Into::into), commits, is_share_group }
         };
         commits.writable.into_iter().filter(is_due).map(action).collect()
     }
 
-    /// Records may be waiting in a group whose lag is unknown.
-    pub fn least_while_unreadable(&mut self, case: &Case, is_readable: bool) -> Option<Size> {
-        let applies = !is_readable && case.floor.pods == 0 && is_sized(case.spec);
-        self.unreadable.after(UNREADABLE_SLEEP, applies.then_some(()), case.seats.now)?;
+    /// Keeps one pod in a group whose lag has been unknown for a while, since records may be waiting.
+    pub fn minimum_while_unreadable(&mut self, inputs: &Inputs, is_readable: bool) -> Option<Size> {
+        let applies = !is_readable && inputs.floor.pods == 0 && is_sized(inputs.spec);
+        self.unreadable.after(UNREADABLE_SLEEP, applies.then_some(()), inputs.seats.now)?;
         Some(Size { pods: 1, reason: "the lag cannot be read, so records may be waiting".into() })
     }
 }
 
-fn last_commit<'a>(case: &Case<'a>, group: &Writable) -> Option<&'a (Timestamp, Outcome)> {
-    case.seats.calls.commits.get(&group.group.map(Into::into))
+fn last_commit<'a>(inputs: &Inputs<'a>, group: &Writable) -> Option<&'a (Timestamp, Outcome)> {
+    inputs.seats.calls.commits.get(&group.group.map(Into::into))
 }
 
-fn is_allowed(case: &Case, group: &Writable) -> bool {
-    matches!(last_commit(case, group), Some((at, Outcome::Done)) if !case.seats.passed(*at, COMMIT_ANSWER_LASTS))
+fn is_allowed(inputs: &Inputs, group: &Writable) -> bool {
+    matches!(last_commit(inputs, group), Some((at, Outcome::Done)) if !inputs.seats.passed(*at, COMMIT_ANSWER_LASTS))
 }
 
-fn has_stopping_pods(case: &Case) -> bool {
-    let observation = case.seats.observation;
+fn has_stopping_pods(inputs: &Inputs) -> bool {
+    let observation = inputs.seats.observation;
     observation.pods.iter().any(|pod| pod.deadline.is_some() && !pod.gone)
         || observation.workload.is_some_and(|workload| workload.pods > 0)
 }
 
 /// Whether the group would still have members with none of these pods running.
-fn has_other_members(case: &Case, Writable { group, snapshot, .. }: &Writable) -> bool {
+fn has_other_members(inputs: &Inputs, Writable { group, snapshot, .. }: &Writable) -> bool {
     if snapshot.members.is_empty() {
         return false;
     }
     if group.is_none() {
-        return case.shape.other_members > Some(0) || !case.members.of_other_topics.is_empty();
+        return inputs.shape.other_members > Some(0) || !inputs.members.of_other_topics.is_empty();
     }
-    let own = case.seats.iter().flat_map(|seat| case.members.of(seat)).filter(|own| own.group == *group);
-    !case.spec.has_workload() && own.count() < snapshot.members.len()
+    let own = inputs.seats.iter().flat_map(|seat| inputs.members.of(seat)).filter(|own| own.group == *group);
+    !inputs.spec.has_workload() && own.count() < snapshot.members.len()
 }
 
 /// With no topics declared, only its commits name the topics of a group that has no members.
-fn topics_are_unknown_without_members(case: &Case, snapshot: &Snapshot) -> bool {
+fn topics_are_unknown_without_members(inputs: &Inputs, snapshot: &Snapshot) -> bool {
     let has_commits = |partitions: &Vec<PartitionLag>| partitions.iter().any(|partition| partition.commit.is_some());
-    !declares_topics(case.spec) && (snapshot.topics.is_empty() || !snapshot.topics.values().all(has_commits))
+    !declares_topics(inputs.spec) && (snapshot.topics.is_empty() || !snapshot.topics.values().all(has_commits))
 }
 
-/// Only a pod can show which topics it reads there.
-fn has_unknown_additional_group(case: &Case) -> bool {
-    case.members.additional.iter().any(|(_, snapshot)| snapshot.is_some_and(|it| it.topics.is_empty()))
+/// Whether an additional group shows no topics. Only a running pod can show which topics it reads there.
+fn has_unknown_additional_group(inputs: &Inputs) -> bool {
+    inputs.members.additional.iter().any(|(_, snapshot)| snapshot.is_some_and(|it| it.topics.is_empty()))
 }

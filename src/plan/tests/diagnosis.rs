@@ -3,7 +3,7 @@ use serde_json::json;
 use super::world::*;
 use crate::{
     api::Cause::{self, *},
-    group::snapshot::Snapshot,
+    group::snapshot::{Member, Snapshot, State},
     plan::{Reason, Workload},
 };
 
@@ -120,7 +120,7 @@ fn a_record_that_outlasts_the_poll_interval_is_named_until_it_is_passed() {
     for _ in 0..2 {
         assert_eq!(advice(&world), [""; 0]);
         world.run(10);
-        let owns = |member: &&crate::group::snapshot::Member| member.partitions().any(|(_, number)| number == 1);
+        let owns = |member: &&Member| member.partitions().any(|(_, number)| number == 1);
         let owner = world.members.iter().find(owns).unwrap().client_id.clone();
         world.drop_members(&owner);
         world.run(5);
@@ -196,9 +196,8 @@ fn a_pod_outside_the_group_is_replaced_only_in_turn_and_beside_healthy_ones() {
 
 #[test]
 fn the_cooperative_assignor_is_advised_only_to_a_client_that_has_it() {
-    let lacks_it = |snapshot: &mut crate::group::snapshot::Snapshot| {
-        snapshot.members.iter_mut().for_each(|member| member.may_lack_cooperative = true)
-    };
+    let lacks_it =
+        |snapshot: &mut Snapshot| snapshot.members.iter_mut().for_each(|member| member.may_lack_cooperative = true);
     let clients: [(fn(&mut _), _); 2] = [(|_| {}, 1), (lacks_it, 0)];
     for (client, pieces) in clients {
         let mut world = World::new(4, json!({}));
@@ -208,4 +207,83 @@ fn the_cooperative_assignor_is_advised_only_to_a_client_that_has_it() {
         world.settle();
         assert_eq!(advice(&world), vec!["partition.assignment.strategy=cooperative-sticky"; pieces]);
     }
+}
+
+#[test]
+fn each_rebalance_that_a_snapshot_proves_is_counted() {
+    fn completing(snapshot: &mut Snapshot) {
+        rebalancing(snapshot);
+        snapshot.state = State::CompletingRebalance;
+    }
+    fn completing_with_another_member(snapshot: &mut Snapshot) {
+        completing(snapshot);
+        snapshot.members.push(Member { id: "visitor".into(), ..Member::default() });
+    }
+    fn reconciling(snapshot: &mut Snapshot) {
+        (snapshot.state, snapshot.assignment_epoch) = (State::Reconciling, Some(snapshot.started.as_second() as i32));
+    }
+    type Distort = fn(&mut Snapshot);
+    let cases: [(Vec<Distort>, _); 4] = [
+        (vec![rebalancing, rebalancing, completing, completing], None),
+        ([rebalancing as Distort, completing].repeat(8), Some(8)),
+        (vec![completing, completing_with_another_member, completing], Some(3)),
+        // The step back to a classic snapshot is one more.
+        (vec![reconciling as Distort; 6], Some(7)),
+    ];
+    for (snapshots, count) in cases {
+        let mut world = World::settled(2, json!({}));
+        for distort in snapshots {
+            world.distort = distort;
+            world.step();
+        }
+        world.distort = |_| {};
+        world.run(8);
+        assert_eq!(world.status.rebalances.last().unwrap().count, count, "{:#?}", world.status.rebalances);
+        let events = world.noted(Reason::Rebalanced);
+        assert!(count.is_none_or(|count| events[0].ends_with(&format!("(at least {count} rebalances)"))), "{events:?}");
+    }
+}
+
+#[test]
+fn partitions_are_not_advised_for_members_that_only_overlap() {
+    let mut world = World::new(4, json!({"template": null}));
+    (0..2).for_each(|_| world.add_stranger());
+    world.run(700);
+    world.add_stranger();
+    world.run(120);
+    assert_eq!((advice(&world), world.noted(Reason::Advice).len()), (vec![], 0));
+    world.run(500);
+    assert_eq!(advice(&world), ["partitions=6"]);
+    world.restart_operator();
+    world.run(5);
+    assert_eq!(advice(&world), ["partitions=6"]);
+}
+
+#[test]
+fn advice_names_the_clients_own_setting_unless_a_framework_applies_the_field() {
+    let in_app = "Set heartbeat.interval.ms to 2000 in the app's Kafka client";
+    let declared = format!("{in_app}, and declare that as consumer.heartbeatIntervalSeconds: 2");
+    let by_variable = format!(
+        "{in_app} (consumer.heartbeatIntervalSeconds: 2 does that if the app reads EVENKEEL_HEARTBEAT_INTERVAL_MS)"
+    );
+    for (mut changes, expected) in [
+        (json!({"consumer": {"framework": "SpringBoot"}}), ". Set consumer.heartbeatIntervalSeconds to 2"),
+        (json!({"consumer": {"relay": {}}}), &declared),
+        (json!({"template": null}), &declared),
+        (json!({}), &by_variable),
+    ] {
+        changes["consumer"]["sessionTimeoutSeconds"] = 6.into();
+        let mut world = World::new(2, changes);
+        world.run(5);
+        assert!(world.status.advice[0].message.ends_with(expected), "{:?}", world.status.advice);
+    }
+    let mut world = World::new(4, json!({"template": null, "consumer": {}}));
+    world.assignor = "range";
+    for _ in 0..4 {
+        world.add_stranger();
+        world.run(5);
+    }
+    let message = &world.status.advice[0].message;
+    assert!(message.contains("Set partition.assignment.strategy to cooperative-sticky in the app's"), "{message}");
+    assert!(!message.contains("consumer.assignor"), "{message}");
 }

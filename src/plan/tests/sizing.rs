@@ -165,3 +165,56 @@ fn kafka_streams_is_sized_by_its_tasks_and_does_not_shrink_while_they_are_unknow
     world.run(60);
     assert_eq!(world.present().len(), 4);
 }
+
+/// Puts a load into a snapshot. Each partition gets an equal share of the records that
+/// have `arrived` and been `handled` by a given second, and commits come every 5 s.
+fn set_load(snapshot: &mut crate::group::snapshot::Snapshot, arrived: fn(i64) -> i64, handled: fn(i64) -> i64) {
+    let (now, partitions) = (snapshot.started.as_second(), snapshot.topics.get_mut("orders").unwrap());
+    let width = partitions.len() as i64;
+    let (end, commit) = (arrived(now) / width, handled(now / 5 * 5) / width);
+    for partition in partitions {
+        (partition.end, partition.commit, partition.lag) = (Some(end), Some(commit), Some(end - commit));
+    }
+}
+
+/// As in `make demo`: a pod handles 48 records a second, and the load goes from 30 to 160, which 4 pods carry.
+#[test]
+fn the_first_scale_up_allows_for_the_start_up_time_of_the_first_pod_and_keeps_its_reason() {
+    let mut world = World::new(12, json!({"scaling": {"targetLagSeconds": 30}}));
+    world.distort = |snapshot| {
+        set_load(snapshot, |at| 30 * at + 130 * (at - 30).max(0), |at| 30 * at + 18 * (at - 30).max(0));
+    };
+    world.run_until(|world| world.status.desired_replicas > Some(1));
+    let reason = world.status.size_reason.clone().unwrap();
+    assert_eq!(world.status.desired_replicas, Some(4), "{reason}");
+    assert!(world.noted(Reason::ScaledUp).last().unwrap().ends_with(&reason));
+    world.silent.insert(pod_name(3, 1));
+    world.run(5);
+    assert_eq!(world.status.size_reason, Some(reason));
+}
+
+#[test]
+fn a_member_that_has_never_had_a_backlog_is_not_said_to_be_busy() {
+    let mut world = World::new(4, json!({"scaling": {"targetLagSeconds": 30}}));
+    world.distort = |snapshot| set_load(snapshot, |at| 12 * at, |at| 12 * at);
+    world.run(120);
+    let reason = world.status.size_reason.unwrap();
+    assert!(reason.contains("handles at least") && reason.ends_with("the busiest has 4 partitions"), "{reason}");
+}
+
+#[test]
+fn a_group_that_needs_more_pods_for_its_backlog_is_not_said_to_need_fewer() {
+    let scaling = json!({"targetLagSeconds": 30, "maxReplicas": 2, "scaleDown": {"delaySeconds": 600}});
+    let mut world = World::new(8, json!({"scaling": scaling}));
+    world.distort = |snapshot| set_load(snapshot, |at| 12_000 + 8 * at, |at| (96 * at).min(12_000 + 8 * at));
+    let mut late_passes = 0;
+    for _ in 0..200 {
+        world.step();
+        if world.status.condition("LagOnTarget").is_some_and(|it| it.reason == "AtMaxReplicas") {
+            late_passes += 1;
+            let reason = world.status.size_reason.as_ref().unwrap();
+            assert!(!reason.contains("fewer"), "{reason}");
+        }
+    }
+    assert!(late_passes > 30, "{late_passes}");
+}
