@@ -17,6 +17,7 @@ mod plan;
 mod relay;
 mod relay_contract;
 mod render;
+mod sidecar;
 #[cfg(test)]
 mod sim;
 #[allow(dead_code, unused_imports)]

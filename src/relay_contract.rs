@@ -4,8 +4,6 @@
 //! The relay is the pod's last native sidecar. It must have no liveness or start-up probe: the kubelet would run its
 //! `preStop` hook before a restart, and a pod that has been told to stop never takes that back.
 
-use serde::{Deserialize, Serialize};
-
 /// The argument of `evenkeel` that runs the relay.
 pub const COMMAND: &str = "relay";
 /// A second argument, for the `postStart` hook: it returns once the relay listens, so that the app starts after that.
@@ -70,52 +68,3 @@ pub const READY_PATH: &str = "/";
 // or leaves a membership of the groups, or commits for them, is in flight or will ever pass again.
 // It comes once the pod is stopping and all its consumers have left, or at SIGTERM. With no seat id it comes only at
 // SIGTERM. Any other outcome, a closed connection too, proves nothing.
-
-/// The answer at the gate's `STATUS_PATH`. Words are text, so that an older operator can read a newer relay's.
-#[derive(Debug, Default, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Status {
-    pub version: String,
-    pub go: bool,
-    pub stopping: bool,
-    /// Whether the proof of `CLOSED_PATH` has been given.
-    pub closed: bool,
-    /// The app's open connections. With none, and no consumers, it may be going around the relay.
-    pub connections: usize,
-    /// Every consumer of the groups that is in the pod now.
-    pub consumers: Vec<ConsumerStatus>,
-    /// The latest fault of a connection, if that is recent.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub last_error: Option<String>,
-}
-
-#[derive(Debug, Default, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct ConsumerStatus {
-    pub group: String,
-    pub client_id: String,
-    /// [`HELD`], [`STATIC`], [`DYNAMIC`] or [`LEFT`].
-    pub state: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub instance_id: Option<String>,
-    /// The `group.instance.id` that the app set itself. Where there is an `instance_id`, that stands in its place.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub own_instance_id: Option<String>,
-    /// Why it is dynamic: [`NO_SEAT_ID`], [`BROKER_TOO_OLD`] or [`PROTOCOL_NOT_STATIC`].
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-}
-
-/// Its join waits.
-pub const HELD: &str = "Held";
-/// It is served with an id of the seat.
-pub const STATIC: &str = "Static";
-/// It passes through as it is.
-pub const DYNAMIC: &str = "Dynamic";
-/// It has closed in a pod that is stopping, and its id waits in the group for a successor.
-pub const LEFT: &str = "Left";
-
-pub const NO_SEAT_ID: &str = "NoSeatId";
-pub const BROKER_TOO_OLD: &str = "BrokerTooOld";
-/// A share group, or a streams group of KIP-1071.
-pub const PROTOCOL_NOT_STATIC: &str = "ProtocolNotStatic";

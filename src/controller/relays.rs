@@ -7,12 +7,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{operator::Operator, pods::Owner};
 use crate::plan::{Pod, RelayReport};
-use crate::relay_contract as contract;
 
 const ASK_EVERY: Duration = Duration::from_secs(5);
 /// Each time. The pods of a revision are alike.
 const MOST_ASKED: usize = 4;
-const LONGEST_QUOTE: usize = 500;
 
 #[derive(Default)]
 pub struct Relays {
@@ -29,8 +27,9 @@ impl Relays {
         }
         self.turn = (self.turn + MOST_ASKED) % running.len();
         running.rotate_left(self.turn);
-        running
-            .sort_by_key(|pod| (pod.heard.report.as_ref().is_none_or(RelayReport::is_fine), pod.ready_since.is_some()));
+        running.sort_by_key(|pod| {
+            (pod.heard.report.as_ref().is_some_and(RelayReport::has_members), pod.ready_since.is_some())
+        });
         let uids = running.iter().take(MOST_ASKED).map(|pod| pod.uid.clone()).collect();
         let call = tokio::spawn(hear_reports(operator.clone(), owner.clone(), uids));
         self.asked = Some((Instant::now(), AbortOnDropHandle::new(call)));
@@ -40,22 +39,8 @@ impl Relays {
 async fn hear_reports(operator: Arc<Operator>, owner: Owner, uids: Vec<String>) {
     let hear = async |uid: &String| {
         let status = operator.pods.sidecar(&owner, uid)?.relay_status().await?;
-        operator.pods.hear(&owner, uid, |heard| heard.report = Some(report(status)));
+        operator.pods.hear(&owner, uid, |heard| heard.report = Some(status.into()));
         Some(())
     };
     futures::future::join_all(uids.iter().map(hear)).await;
-}
-
-fn report(status: contract::Status) -> RelayReport {
-    let why_dynamic = |reason: String| match reason.as_str() {
-        contract::NO_SEAT_ID => None,
-        contract::BROKER_TOO_OLD => Some("the brokers are older than Kafka 2.4"),
-        contract::PROTOCOL_NOT_STATIC => Some(RelayReport::NO_STATIC_MEMBERS),
-        _ => Some("the relay cannot serve it"),
-    };
-    RelayReport {
-        has_members: status.consumers.iter().any(|consumer| consumer.state != contract::HELD),
-        why_dynamic: status.consumers.into_iter().find_map(|consumer| why_dynamic(consumer.reason?)),
-        fault: status.last_error.map(|fault| fault.chars().take(LONGEST_QUOTE).collect()),
-    }
 }

@@ -89,7 +89,7 @@ impl Sidecar {
         timeout(PATIENCE, self.get(&format!("{path}{}", self.ticket_hash))).await.is_ok_and(|reply| reply.is_some())
     }
 
-    pub async fn relay_status(&self) -> Option<relay::Status> {
+    pub async fn relay_status(&self) -> Option<crate::sidecar::report::Report> {
         serde_json::from_slice(&timeout(PATIENCE, self.get(gate::STATUS_PATH)).await.ok()??).ok()
     }
 

@@ -18,7 +18,7 @@ use super::{connection::Context, seat::Seat};
 use crate::calls::{Call, Guard, Heard};
 use crate::gate_contract::SIGNATURE_HEADER;
 use crate::hold::{Hold, MOST_HOOKS, OwnHook};
-use crate::relay_contract::{self as contract, Status};
+use crate::{relay_contract as contract, sidecar::report::Report};
 
 const SILENT_CLIENT: Duration = Duration::from_secs(5);
 const MOST_SILENT_CALLERS: usize = 128;
@@ -155,9 +155,16 @@ impl Control {
         }
     }
 
-    fn status(&self) -> Status {
-        let Context { seat, log, connections, .. } = &*self.context;
-        let (version, connections) = (env!("CARGO_PKG_VERSION").into(), connections.len());
-        Status { version, connections, last_error: log.last_fault(), ..seat.look().status(seat.now()) }
+    fn status(&self) -> Report {
+        let Context { seat, log, connections, seen, .. } = &*self.context;
+        Report {
+            version: env!("CARGO_PKG_VERSION").into(),
+            connections: connections.len(),
+            has_connected: seen.has_connected.get(),
+            other_group: seen.other_group.borrow().clone(),
+            reads_committed: seen.reads_committed.get(),
+            last_error: log.last_fault(),
+            ..seat.look().status(seat.now())
+        }
     }
 }

@@ -27,7 +27,7 @@ use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 use super::{
-    connection::{self, Context, Memory},
+    connection::{self, Context, Memory, Seen},
     control::Control,
     log::Log,
     ports::Ports,
@@ -81,6 +81,7 @@ async fn serve(settings: Settings) -> anyhow::Result<()> {
         ports: Ports::open(&settings, opened, log.clone())?,
         seat: SharedSeat::open(&settings, log.clone())?,
         memory: Memory::default(),
+        seen: Seen::default(),
         connections: TaskTracker::new(),
         unfinished: TaskTracker::new(),
         settings,
@@ -132,6 +133,7 @@ async fn serve_apps(context: Rc<Context>, mut opened: mpsc::UnboundedReceiver<(u
                     ));
                     continue;
                 }
+                context.seen.has_connected.set(true);
                 last_id.update(|id| id + 1);
                 let carried = connection::carry(context.clone(), last_id.get(), port, stream, unreachable.clone());
                 context.connections.spawn_local(carried);

@@ -1,4 +1,5 @@
-//! Whether the operator can call the pods' sidecars. If it cannot, no pod is held and each handover waits for an exit.
+//! Whether the operator can call the pods' sidecars. If it cannot, no evicted pod is held, and each handover waits until
+//! Kubernetes reports the old pod's exit.
 
 use serde_json::json;
 
@@ -12,7 +13,7 @@ pub fn sidecars_reachable(seats: &Seats) -> Option<Condition> {
     if seats.observation.revision.is_none() || (!spec.has_gate() && spec.consumer.relay.is_none()) {
         return None;
     }
-    // The kubelet's probe reaches the sidecar of a pod that is Ready.
+    // A Ready pod's sidecar answers the kubelet, so if it does not answer the operator, something is in the way.
     let ready = seats.observation.pods.iter().filter(|pod| pod.is_present() && pod.ready_since.is_some());
     let failing: Vec<(&Pod, _)> = ready.filter_map(|pod| Some((pod, pod.heard.unreachable?))).collect();
     let lasting: Vec<_> = failing.iter().filter(|(_, (since, _))| seats.passed(*since, UNREACHABLE_SIDECAR)).collect();
@@ -25,7 +26,7 @@ pub fn sidecars_reachable(seats: &Seats) -> Option<Condition> {
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
         "podSelector": {"matchLabels": {"app.kubernetes.io/name": "evenkeel"}},
     });
-    // It names this group alone: a policy also cuts the pods that it selects off from all that it does not admit.
+    // The policy selects only this group's pods, because a selected pod loses all traffic that no policy admits.
     let name = status.selector.as_deref().and_then(|it| it.rsplit('=').next()).unwrap_or_default();
     let policy = json!({
         "apiVersion": "networking.k8s.io/v1",

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::world::*;
-use crate::{group::names::Protocol, plan::RelayReport};
+use crate::group::names::Protocol;
+use crate::plan::model::{RelayConsumer, RelayReport};
 
 fn relayed(handover: &str) -> Value {
     json!({"consumer": {"relay": {}}, "rollout": {"handover": handover}})
@@ -78,21 +79,47 @@ fn an_app_that_goes_around_its_relay_is_named_and_its_member_is_left_alone_until
     assert_eq!((world.removals(), world.shares(&holder).len()), (vec![], 1));
 }
 
+fn dynamic_member() -> RelayReport {
+    let consumer = RelayConsumer { why_dynamic: Some("of its age"), ..RelayConsumer::default() };
+    RelayReport { consumers: vec![consumer], ..connected() }
+}
+
+fn connected() -> RelayReport {
+    RelayReport { has_connected: true, ..RelayReport::default() }
+}
+
+/// A group whose pods have run for 70 s without a join, and whose relays report this.
+fn with_no_join(reports: &[Option<RelayReport>]) -> World {
+    let mut world = World::new(reports.len() as _, relayed("Warm"));
+    world.run_until(|world| world.pods.iter().filter(|pod| pod.running_since().is_some()).count() == reports.len());
+    for (seat, report) in (0..).zip(reports) {
+        world.frozen.insert(pod_name(seat, 1));
+        world.pod(&pod_name(seat, 1)).heard.report = report.clone();
+    }
+    world.run(70);
+    world
+}
+
 #[test]
 fn what_a_relay_reports_reaches_a_condition() {
-    let dynamic = RelayReport { has_members: true, why_dynamic: Some("of its age"), fault: None };
-    let failing = RelayReport { fault: Some("TLS: no such CA".into()), ..RelayReport::default() };
     for (report, reason, words) in [
-        (Some(dynamic), "RelayCannotServe", "of its age"),
-        (Some(failing), "RelayFailing", "no such CA"),
-        (None, "RelayUnused", "check its group id"),
+        (dynamic_member(), "RelayCannotServe", "of its age"),
+        (RelayReport { fault: Some("TLS: no such CA".into()), ..connected() }, "RelayFailing", "no such CA"),
+        (RelayReport { other_group: Some("odrers".into()), ..connected() }, "RelayUnused", "group \"odrers\""),
+        (RelayReport::default(), "RelayUnused", "may still be starting"),
     ] {
-        let mut world = World::new(1, relayed("Warm"));
-        world.run_until(|world| world.pods.iter().any(|pod| pod.running_since().is_some()));
-        world.frozen.insert(pod_name(0, 1));
-        world.pod(&pod_name(0, 1)).heard.report = report;
-        world.run(70);
-        world.assert_condition("SettingsMatch", &format!("False {reason}"), words);
+        with_no_join(&[Some(report)]).assert_condition("SettingsMatch", &format!("False {reason}"), words);
+    }
+}
+
+#[test]
+fn the_address_is_not_blamed_if_an_app_has_found_its_relay_or_if_the_relay_has_not_reported() {
+    let frozen_broker = vec![Some(connected())];
+    let slow_start = vec![Some(RelayReport::default()), Some(connected())];
+    for reports in [frozen_broker, slow_start, vec![None]] {
+        let world = with_no_join(&reports);
+        let reason = world.status.condition("SettingsMatch").map(|condition| condition.reason.as_str());
+        assert_ne!(reason, Some("RelayUnused"), "{reports:?}");
     }
 }
 
@@ -105,8 +132,7 @@ fn a_client_that_cannot_be_served_is_not_said_to_go_around_a_relay_that_was_not_
         world
     };
     let mut world = dynamic_members();
-    world.pod(&pod_name(1, 1)).heard.report =
-        Some(RelayReport { has_members: true, why_dynamic: Some("of its age"), fault: None });
+    world.pod(&pod_name(1, 1)).heard.report = Some(dynamic_member());
     world.step();
     world.assert_condition("SettingsMatch", "False RelayCannotServe", "of its age");
 
@@ -123,5 +149,5 @@ fn a_relay_that_nobody_comes_to_is_named_under_cold_too() {
     world.run_until(|world| world.pods.iter().any(|pod| pod.running_since().is_some()));
     world.pod(&pod_name(0, 1)).heard.report = Some(RelayReport::default());
     world.run(70);
-    world.assert_condition("SettingsMatch", "False RelayUnused", "check its group id");
+    world.assert_condition("SettingsMatch", "False RelayUnused", "$(EVENKEEL_BOOTSTRAP_SERVERS)");
 }

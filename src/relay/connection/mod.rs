@@ -16,4 +16,9 @@ mod sockets;
 mod splice;
 mod uplink;
 
-pub use self::{carry::carry, context::Context, memory::Memory, sockets::prepare_listener};
+pub use self::{
+    carry::carry,
+    context::{Context, Seen},
+    memory::Memory,
+    sockets::prepare_listener,
+};

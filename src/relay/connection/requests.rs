@@ -5,7 +5,7 @@ use std::cell::Cell;
 use anyhow::anyhow;
 
 use super::{
-    context::Context,
+    context::{Context, Seen},
     frames::{Break, Frames},
     groups,
     sockets::Sockets,
@@ -14,6 +14,7 @@ use super::{
 use crate::relay::{
     protocol::{
         api::{self, Api, Header},
+        declared,
         request::{self, Request},
         wire::Edit,
     },
@@ -46,7 +47,10 @@ pub async fn pass_up<'a>(
         let awaited = match request {
             None => Awaited::Bare,
             Some(Request::Other { correlation_id }) => Awaited::Other { correlation_id },
-            Some(Request::Known(header)) => Awaited::Known(header),
+            Some(Request::Known(header)) => {
+                note_for_report(&context.seen, header.api, frames.head());
+                Awaited::Known(header)
+            }
             Some(Request::Unanswered { correlation_id }) => {
                 uplink.stay_logged_in().await?;
                 sockets.note_unanswered(correlation_id);
@@ -82,6 +86,20 @@ pub async fn pass_up<'a>(
         frames.pass(Edit::default(), &mut uplink).await?;
     }
     Ok(())
+}
+
+/// `head` is as much of the request as has come. If that is too little, a later request will show the same.
+fn note_for_report(seen: &Seen, api: Api, head: &[u8]) {
+    match api {
+        Api::Fetch => seen.reads_committed.update(|earlier| earlier.max(declared::reads_committed(head).ok())),
+        // Those of the pod's own groups do not come here.
+        Api::JoinGroup | Api::ConsumerGroupHeartbeat | Api::ShareGroupHeartbeat | Api::StreamsGroupHeartbeat => {
+            if let Ok(group) = declared::group_id(head, api) {
+                seen.other_group.replace(Some(group));
+            }
+        }
+        _ => {}
+    }
 }
 
 fn check_length(length: u32) -> anyhow::Result<()> {

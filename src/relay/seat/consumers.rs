@@ -10,11 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::timing::Time;
 use crate::relay::protocol::{
     api::code,
+    declared::Declared,
     group::{GroupRequest, Kind},
     question::SeatMember,
     reply::Outcome,
     subscription::Subscription,
 };
+use crate::sidecar::report::{self, ConsumerState, WhyDynamic};
 
 /// Further ones pass as they are.
 const MOST_CONSUMERS: usize = 256;
@@ -23,7 +25,7 @@ pub type ConnectionId = u64;
 /// Never used twice, so that a late reply cannot be taken for a newer consumer's.
 pub type Key = u64;
 
-#[derive(Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Consumers {
     all: BTreeMap<Key, Consumer>,
     last_key: Key,
@@ -32,10 +34,10 @@ pub struct Consumers {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Standing {
     Static { instance_id: String },
-    Dynamic { reason: String },
+    Dynamic { reason: WhyDynamic },
 }
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Consumer {
     pub group: String,
     pub client_id: String,
@@ -43,6 +45,7 @@ pub struct Consumer {
     pub standing: Standing,
     pub subscription: Subscription,
     pub session: Duration,
+    pub declared: Declared,
     /// Empty until it is known.
     member_id: String,
     /// In a pod that is stopping. In mid-life it is forgotten instead.
@@ -64,6 +67,20 @@ pub fn is_of_seat(seat: &str, instance_id: &str) -> bool {
     instance_id.strip_prefix(seat).is_some_and(is_suffix)
 }
 
+/// The part of a report that a join shows, whether or not it has passed.
+pub fn report_of_join(group: &str, client_id: &str, declared: &Declared) -> report::Consumer {
+    let Declared { topics, assignors, session_timeout_ms, rebalance_timeout_ms } = declared.clone();
+    report::Consumer {
+        group: group.into(),
+        client_id: client_id.into(),
+        topics,
+        assignors,
+        session_timeout_ms,
+        rebalance_timeout_ms,
+        ..report::Consumer::default()
+    }
+}
+
 impl Consumer {
     pub fn new(request: &GroupRequest, subscription: Subscription, standing: Standing, member_id: &str) -> Self {
         Self {
@@ -73,6 +90,7 @@ impl Consumer {
             standing,
             subscription,
             session: Duration::ZERO,
+            declared: Declared::default(),
             member_id: member_id.into(),
             has_left: false,
             connections: Vec::new(),
@@ -85,6 +103,22 @@ impl Consumer {
         match &self.standing {
             Standing::Static { instance_id } => Some(instance_id),
             Standing::Dynamic { .. } => None,
+        }
+    }
+
+    pub fn report(&self) -> report::Consumer {
+        let (state, reason) = match self.standing {
+            Standing::Dynamic { reason } => (ConsumerState::Dynamic, Some(reason)),
+            Standing::Static { .. } if self.has_left => (ConsumerState::Left, None),
+            Standing::Static { .. } => (ConsumerState::Static, None),
+        };
+        report::Consumer {
+            state,
+            reason,
+            member_id: (!self.member_id.is_empty()).then(|| self.member_id.clone()),
+            instance_id: self.instance_id().map(Into::into),
+            own_instance_id: self.own_instance_id.clone(),
+            ..report_of_join(&self.group, &self.client_id, &self.declared)
         }
     }
 

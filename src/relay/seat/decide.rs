@@ -10,11 +10,12 @@ use super::{
 use crate::relay::protocol::{
     answer::{HELD_MEMBER, UNASSIGNED_MEMBER},
     api::{Api, code},
+    declared::Declared,
     group::{GroupRequest, Joining, Kind, Rewrite},
     join::STATIC_SINCE,
     question::SeatMember,
 };
-use crate::relay_contract as contract;
+use crate::sidecar::report::WhyDynamic;
 
 /// A request, and what has been found out for it so far.
 pub struct Call {
@@ -94,8 +95,8 @@ impl Seat {
     fn hold(&mut self, call: &Call, Joining { classic, .. }: Joining, now: Time) -> Step {
         let deadline = call.deadline(if self.record.stopping { timing::SHORTEST_HOLD } else { timing::hold(classic) });
         let (group, client_id) = (call.request.group.clone(), call.request.client_id.clone());
-        let until = deadline + timing::session(classic);
-        self.held.insert(call.connection, Held { group, client_id, until, is_connected: true });
+        let (declared, until) = (Declared::in_join(&call.request), deadline + timing::session(classic));
+        self.held.insert(call.connection, Held { group, client_id, declared, until, is_connected: true });
         match classic {
             _ if now < deadline => Step::Wait(deadline),
             Some(_) => Step::Answer(code::NONE),
@@ -139,23 +140,24 @@ impl Seat {
                 rewrite.without_member_id |= consumer.was_cut_off && consumer.subscription == joining.subscription;
             }
             (consumer.subscription, consumer.session) = (joining.subscription, timing::session(joining.classic));
+            consumer.declared = Declared::in_join(request);
         }
         self.forward(call, key, rewrite, now)
     }
 
-    fn why_dynamic(&self, call: &Call) -> Option<&'static str> {
+    fn why_dynamic(&self, call: &Call) -> Option<WhyDynamic> {
         match call.request.header.api {
-            _ if self.id.is_none() => Some(contract::NO_SEAT_ID),
-            Api::JoinGroup => (call.join_version < Some(STATIC_SINCE)).then_some(contract::BROKER_TOO_OLD),
+            _ if self.id.is_none() => Some(WhyDynamic::NoSeatId),
+            Api::JoinGroup => (call.join_version < Some(STATIC_SINCE)).then_some(WhyDynamic::BrokerTooOld),
             Api::ConsumerGroupHeartbeat => None,
-            _ => Some(contract::PROTOCOL_NOT_STATIC),
+            _ => Some(WhyDynamic::ProtocolNotStatic),
         }
     }
 
     fn admit(&mut self, call: &Call, joining: Joining, vacancy: Option<Key>, now: Time) -> Option<Key> {
         let (reason, consumers) = (self.why_dynamic(call), &mut self.record.consumers);
         let standing = match (vacancy.and_then(|key| consumers.remove(key)), reason) {
-            (_, Some(reason)) => Standing::Dynamic { reason: reason.into() },
+            (_, Some(reason)) => Standing::Dynamic { reason },
             (Some(former), None) => former.standing,
             (None, None) => {
                 let (seat, members) = (self.id.as_deref()?, call.members.as_deref().unwrap_or_default());

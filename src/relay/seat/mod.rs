@@ -9,7 +9,8 @@
 mod consumers;
 mod decide;
 mod state;
-mod status;
+#[cfg(test)]
+pub mod testing;
 #[cfg(test)]
 mod tests;
 mod timing;

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    consumers::{self, ConnectionId, Consumers, Key},
+    consumers::{self, ConnectionId, Consumer, Consumers, Key},
     timing::{self, Time},
 };
-use crate::relay::protocol::reply::Outcome;
+use crate::relay::protocol::{declared::Declared, reply::Outcome};
+use crate::sidecar::report::Report;
 
 /// What outlasts a restart of the relay. It is saved before anything is sent that rests on it.
-#[derive(Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Record {
     pub(super) go: bool,
     pub(super) stopping: bool,
@@ -36,6 +37,7 @@ pub struct Seat {
 pub(super) struct Held {
     pub(super) group: String,
     pub(super) client_id: String,
+    pub(super) declared: Declared,
     pub(super) until: Time,
     pub(super) is_connected: bool,
 }
@@ -94,6 +96,15 @@ impl Seat {
     pub fn is_ready(&self, now: Time) -> bool {
         let waits = |held: &Held| held.group == self.own_group && now < held.until;
         self.record.go || (self.awaits_go() && self.held.values().any(waits))
+    }
+
+    /// The seat's part of the relay's report.
+    pub fn status(&self, now: Time) -> Report {
+        let admitted = self.record.consumers.iter().filter(|consumer| !consumer.is_gone(now)).map(Consumer::report);
+        let held = self.held.values().filter(|held| held.is_connected && now < held.until);
+        let held = held.map(|held| consumers::report_of_join(&held.group, &held.client_id, &held.declared));
+        let Record { go, stopping, closed, .. } = self.record;
+        Report { go, stopping, closed, consumers: admitted.chain(held).collect(), ..Report::default() }
     }
 
     pub fn owns(&self, instance_id: &str) -> bool {

@@ -4,14 +4,12 @@ use std::{collections::BTreeSet, time::Duration};
 
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use super::{Call, Flight, Proof, Seat, Step, Time, timing};
+use super::{Call, Flight, Proof, Seat, Step, Time, testing::Client, timing};
 use crate::relay::protocol::{
     answer::{HELD_MEMBER, UNASSIGNED_MEMBER},
     api::{Api, code},
     group::{Kind, Rewrite},
     reply::Outcome,
-    request::{self, Request},
-    wire::Writer,
 };
 
 const SESSION: Duration = Duration::from_secs(10);
@@ -32,16 +30,22 @@ const APP: App = App { connection: 1, client: "a", group: "g", topic: "t", own_i
 
 impl App<'_> {
     fn call(self, api: Api, now: Time) -> Call {
-        let (version, own_id) = (if api == Api::JoinGroup { 5 } else { 3 }, self.own_id.map(str::as_bytes));
-        let mut out = Writer::request(api as i16, version, 1, Some(self.client.as_bytes()), false);
-        // The number is a timeout, a generation, or the length of a list of members.
-        out.string(self.group).i32(if api == Api::JoinGroup { SESSION.as_millis() as i32 } else { 1 });
-        out.when(api == Api::JoinGroup, |out| out.i32(60_000)).string(self.member).nullable_string(own_id);
-        out.string("consumer")
-            .count(1)
-            .string("range")
-            .bytes(&Writer::new(false).i16(0).count(1).string(self.topic).finish());
-        let Ok(Request::Group(request)) = request::read(&out.finish(), &[self.group.into()]) else { panic!() };
+        let client = Client {
+            group: self.group,
+            client_id: self.client,
+            topic: self.topic,
+            member_id: self.member,
+            own_instance_id: self.own_id,
+            is_classic: true,
+            session_timeout: SESSION,
+            rebalance_timeout: 60 * SECOND,
+        };
+        let request = match api {
+            Api::JoinGroup => client.join(),
+            Api::Heartbeat => client.heartbeat(),
+            Api::LeaveGroup => client.leave(),
+            _ => client.as_member(api),
+        };
         let (members, is_acknowledged) = (Some(Vec::new()), api == Api::LeaveGroup);
         Call { join_version: Some(9), members, is_acknowledged, ..Call::new(request, self.connection, now, None) }
     }
@@ -103,6 +107,28 @@ fn a_held_consumer_is_answered_within_its_timeouts_and_brought_back() {
     pod.seat.go();
     assert_eq!(pod.decide(held, Api::SyncGroup), rebalancing);
     assert!(pod.pass(held, Api::JoinGroup, code::NONE, "m").without_member_id);
+}
+
+#[test]
+fn the_report_has_what_a_consumer_declared_and_then_its_member_id_also_after_a_restart() {
+    let seen = |pod: &Pod| {
+        let consumer = pod.seat.status(pod.now).consumers.remove(0);
+        assert_eq!((consumer.topics, consumer.rebalance_timeout_ms), (Some(vec!["t".into()]), Some(60_000)));
+        (consumer.member_id, consumer.assignors, consumer.session_timeout_ms)
+    };
+    let mut pod = Pod::waiting();
+    pod.decide(APP, Api::JoinGroup);
+    assert_eq!(seen(&pod), (None, vec!["range".into()], Some(10_000)));
+    pod.seat.go();
+    pod.join(APP, "m");
+    pod.restart();
+    assert_eq!(seen(&pod), (Some("m".into()), vec!["range".into()], Some(10_000)));
+
+    let mut pod = Pod::serving();
+    let client = Client { is_classic: false, member_id: "n", rebalance_timeout: 60 * SECOND, ..Client::default() };
+    let call = Call { members: Some(Vec::new()), ..Call::new(client.join(), 1, pod.now, None) };
+    assert!(matches!(pod.seat.decide(&call, pod.now), Step::Forward { .. }));
+    assert_eq!(seen(&pod), (Some("n".into()), vec![], None));
 }
 
 #[test]

@@ -1,0 +1,3 @@
+//! What the gate, the relay and the operator agree on.
+
+pub mod report;
