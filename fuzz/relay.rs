@@ -8,6 +8,11 @@ mod gate_contract;
 #[path = "../src/relay_contract.rs"]
 mod relay_contract;
 
+#[path = "../src/kafka"]
+mod kafka {
+    pub mod codec;
+}
+
 #[path = "../src/relay"]
 mod relay {
     pub mod protocol;
@@ -110,7 +115,7 @@ fn read_reply(header: Header, choice: u8, frame: &[u8]) {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let [key, version, choice, rest @ ..] = bytes else { return };
-    match Api::of((*key).into()) {
+    match Api::inspected((*key).into()) {
         Some(api) => read_reply(
             Header { api, version: i16::from(*version) % (api.newest() + 1), correlation_id: 0 },
             *choice,

@@ -11,28 +11,25 @@ mod group;
 #[path = "../src/kafka"]
 mod kafka {
     pub mod address;
-    pub mod code;
+    pub mod codec;
     pub mod messages;
-    pub mod wire;
 }
 
-use bytes::BufMut;
 use group::{
     names::IsolationLevel,
     tail::{Sample, Tail},
 };
 use kafka::{
+    codec::wire::Writer,
     messages::{
         GroupRequest, Request, cluster::*, commit::*, decode_frame, describe::*, fetch::*, leave::*, offsets::*,
         sasl::*, share::*, streams::*,
     },
-    wire::Writer,
 };
 
 fn decode<R: Request>(request: R, body: &[u8]) -> Vec<R::Reply> {
     let frame = [&[0; 4], body].concat();
-    R::API
-        .versions
+    R::VERSIONS
         .filter_map(|version| decode_frame(&request, version, 0, &frame, &|_| true).ok())
         .map(|(reply, _)| reply)
         .collect()
@@ -41,18 +38,9 @@ fn decode<R: Request>(request: R, body: &[u8]) -> Vec<R::Reply> {
 /// An honest broker's description of a stable Kafka Streams group, around one member's bytes.
 fn with_member(blob: &[u8]) -> Vec<u8> {
     let mut reply = Writer::new(true);
-    reply.put_slice(&[0; 5]);
-    reply.put_structs([()].into_iter(), |out, ()| {
-        out.put_i16(0);
-        ["g", "Stable", "consumer", "stream"].into_iter().for_each(|text| out.put_string(text));
-        out.put_structs([()].into_iter(), |out, ()| {
-            ["member", "instance", "client", "/host"].into_iter().for_each(|text| out.put_string(text));
-            out.put_counted(blob);
-            out.put_counted(blob);
-        });
-        out.put_i32(0);
-    });
-    reply.to_vec()
+    reply.raw(&[0; 5]).count(1).i16(0).string("g").string("Stable").string("consumer").string("stream");
+    reply.count(1).string("member").string("instance").string("client").string("/host").bytes(blob).bytes(blob).tags();
+    reply.i32(0).tags().finish()
 }
 
 fn follow_samples(body: &[u8]) {

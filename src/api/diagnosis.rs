@@ -14,7 +14,7 @@ pub struct Rebalance {
     pub cause: Cause,
     /// What was seen.
     pub message: String,
-    /// How many in a row had this message, if several. The time is the last one's.
+    /// At least this many rebalances in a row had this message, if several did. The time is the last one's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u32>,
 }
@@ -42,7 +42,7 @@ pub struct Recommendation {
     pub setting: String,
     /// What to set it to.
     pub value: String,
-    /// The grounds, and the field that sets it.
+    /// The reason for the advice, and where to make the change.
     pub message: String,
 }
 

@@ -10,10 +10,10 @@ use tokio::{
 use super::{
     address::Address,
     budget::Lease,
-    code::Code,
+    codec::{api::Api, code::Code},
     connection::{Connection, REQUEST_DEADLINE},
     error::{Error, Kind},
-    messages::{Api, GroupRequest, Request, cluster::ApiVersions},
+    messages::{GroupRequest, Request},
     secure::Dialer,
 };
 
@@ -64,8 +64,8 @@ impl<T> Answers<T> {
     }
 
     pub fn take(&mut self, group: &str) -> Result<T, Error> {
-        let answer = self.groups.remove(group).ok_or_else(|| Error::left_out(&self.broker, &self.api))??;
-        answer.map_err(|code| Error::refused(&self.broker, &self.api, code))
+        let answer = self.groups.remove(group).ok_or_else(|| Error::left_out(&self.broker, self.api))??;
+        answer.map_err(|code| Error::refused(&self.broker, self.api, code))
     }
 }
 
@@ -75,7 +75,7 @@ impl Broker {
     }
 
     pub async fn call<R: Request>(&self, request: &R) -> Result<R::Reply, Error> {
-        let mut link = self.turn(&R::API).await?;
+        let mut link = self.turn(R::API).await?;
         let reused = link.idle.is_some();
         let mut outcome = self.send(&mut link, request).await;
         // The broker may have closed an idle connection long ago. All of our requests are safe to repeat.
@@ -91,7 +91,7 @@ impl Broker {
         if groups.is_empty() {
             return Ok(answers);
         }
-        let batch_size = if self.version(&R::API).await? >= R::BATCHED_SINCE { groups.len() } else { 1 };
+        let batch_size = if self.version::<R>().await? >= R::BATCHED_SINCE { groups.len() } else { 1 };
         let mut batches: Vec<_> = groups.chunks(batch_size).collect();
         let mut refusals = 0;
         while let Some(batch) = batches.pop() {
@@ -110,16 +110,16 @@ impl Broker {
         Ok(answers)
     }
 
-    async fn version(&self, api: &Api) -> Result<i16, Error> {
-        let mut link = self.turn(api).await?;
+    async fn version<R: Request>(&self) -> Result<i16, Error> {
+        let mut link = self.turn(R::API).await?;
         let connection = self.connection(&mut link).await.inspect_err(|error| link.remember(error))?;
-        link.idle.insert(connection).version(api)
+        link.idle.insert(connection).version::<R>()
     }
 
-    async fn turn(&self, api: &Api) -> Result<MutexGuard<'_, Link>, Error> {
+    async fn turn(&self, api: Api) -> Result<MutexGuard<'_, Link>, Error> {
         self.lease.as_ref().map_err(Error::clone)?;
         let link = timeout(REQUEST_DEADLINE, self.link.lock()).await.map_err(|_| {
-            Error::at(Kind::BrokerTimedOut, &self.address, api.name, "earlier requests are still unanswered")
+            Error::at(Kind::BrokerTimedOut, &self.address, api.name(), "earlier requests are still unanswered")
         })?;
         match &link.failure {
             Some((until, error)) if Instant::now() < *until => Err(error.clone()),
@@ -130,7 +130,7 @@ impl Broker {
     async fn connection(&self, link: &mut Link) -> Result<Connection, Error> {
         match link.idle.take().filter(|connection| connection.renew_at.is_none_or(|at| Instant::now() < at)) {
             Some(connection) => Ok(connection),
-            None => self.timed(&ApiVersions::API, Box::pin(self.dialer.open(&self.address))).await,
+            None => self.timed(Api::ApiVersions, Box::pin(self.dialer.open(&self.address))).await,
         }
     }
 
@@ -143,23 +143,23 @@ impl Broker {
             sleep_until(until).await;
         }
         let connection = self.connection(link).await?;
-        let version = match connection.version(&R::API) {
+        let version = match connection.version::<R>() {
             Ok(version) => version,
             Err(unsupported) => {
                 link.idle = Some(connection);
                 return Err(unsupported);
             }
         };
-        let (connection, reply) = self.timed(&R::API, connection.exchange(request, version, REQUEST_DEADLINE)).await?;
+        let (connection, reply) = self.timed(R::API, connection.exchange(request, version, REQUEST_DEADLINE)).await?;
         let throttle = Some(connection.throttle.min(LONGEST_THROTTLE)).filter(|throttle| !throttle.is_zero());
         (link.idle, link.throttled_until) = (Some(connection), throttle.map(|throttle| Instant::now() + throttle));
         Ok(reply)
     }
 
-    async fn timed<T>(&self, api: &Api, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    async fn timed<T>(&self, api: Api, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         let started = Instant::now();
         let outcome = work.await;
-        (self.on_request)(api.name, started.elapsed(), outcome.is_ok());
+        (self.on_request)(api.name(), started.elapsed(), outcome.is_ok());
         outcome
     }
 }

@@ -4,12 +4,12 @@ use super::{
     address::Address,
     broker::Broker,
     client::Client,
-    code::Code,
+    codec::{api::Api, code::Code},
     error::{Error, Kind},
     messages::{
-        Api, Request,
+        Request,
         cluster::Metadata,
-        commit::{AlterShareGroupOffsets, Commits, OffsetCommit, Verdicts},
+        commit::{AlterShareGroupOffsets, CodesByTopic, Commits, OffsetCommit},
         offsets::OffsetFetch,
         share::DescribeShareGroupOffsets,
     },
@@ -39,7 +39,7 @@ async fn attempt(coordinator: &Broker, group: &str, wanted: &[StartCommit], is_s
     let mut commits = Commits::new();
     for commit in wanted {
         let present = present.get(&commit.topic).and_then(|topic| topic.get(&commit.partition)).unwrap_or(&Ok(None));
-        if present.map_err(|code| Error::refused(&coordinator.address, &api, code))? == commit.replaces {
+        if present.map_err(|code| Error::refused(&coordinator.address, api, code))? == commit.replaces {
             commits.entry(&commit.topic).or_default().push((commit.partition, commit.offset));
         }
     }
@@ -48,26 +48,27 @@ async fn attempt(coordinator: &Broker, group: &str, wanted: &[StartCommit], is_s
     } else if is_share {
         send(coordinator, &AlterShareGroupOffsets { group, commits: &commits }).await?;
         // The reply for a share group with members leaves out what the broker found about the topics.
-        let rights = coordinator.call(&Metadata::Rights(commits.keys().map(|it| it.to_string()).collect())).await?;
+        let rights =
+            coordinator.call(&Metadata::WithOperations(commits.keys().map(|it| it.to_string()).collect())).await?;
         let unreadable = rights.topics.iter().find(|topic| topic.may_read == Some(false));
         let refused = Code::TOPIC_AUTHORIZATION_FAILED;
-        unreadable.map_or(Ok(()), |it| Err(refusal(&coordinator.address, &Metadata::API, &it.name, refused)))
+        unreadable.map_or(Ok(()), |it| Err(refusal(&coordinator.address, Metadata::API, &it.name, refused)))
     } else {
         send(coordinator, &OffsetCommit { group, commits: &commits }).await
     }
 }
 
-async fn send<R: Request<Reply = Result<Verdicts, Code>>>(coordinator: &Broker, request: &R) -> Result<(), Error> {
+async fn send<R: Request<Reply = Result<CodesByTopic, Code>>>(coordinator: &Broker, request: &R) -> Result<(), Error> {
     let verdicts = coordinator.call(request).await?.unwrap_or_else(|code| vec![(String::new(), vec![code])]);
     for (topic, codes) in verdicts {
         if let Some(code) = codes.into_iter().find(|code| *code != Code::NONE && !HAS_MEMBERS.contains(code)) {
-            return Err(refusal(&coordinator.address, &R::API, &topic, code));
+            return Err(refusal(&coordinator.address, R::API, &topic, code));
         }
     }
     Ok(())
 }
 
-fn refusal(broker: &Address, api: &Api, topic: &str, code: Code) -> Error {
+fn refusal(broker: &Address, api: Api, topic: &str, code: Code) -> Error {
     let resource = match code {
         Code::GROUP_AUTHORIZATION_FAILED => "the group".to_owned(),
         Code::TOPIC_AUTHORIZATION_FAILED if topic.is_empty() => "each topic".to_owned(),

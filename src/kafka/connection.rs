@@ -10,15 +10,18 @@ use tokio::{
 use super::{
     address::Address,
     budget::over_budget,
+    codec::{
+        api::Api,
+        wire::{Fault, MAX_ENTRIES},
+    },
     error::{Error, Kind},
     messages::{
-        Api, Request,
+        Request,
         cluster::{ApiVersions, MAX_BROKERS, Versions},
         decode_frame, encode_frame,
     },
     secure::{OPENING_DEADLINE, Stream, explain_tls},
     tab::Charge,
-    wire::{Fault, MAX_ENTRIES},
 };
 use crate::group::names::SecurityProtocol;
 
@@ -42,17 +45,17 @@ impl Connection {
         let (versions, renew_at, throttle) = (Versions::new(), None, Duration::ZERO);
         let fresh =
             Self { address: address.clone(), stream, protocol, versions, correlation_id: 0, renew_at, throttle };
-        let (opened, reply) = fresh.exchange(&ApiVersions, *ApiVersions::API.versions.end(), OPENING_DEADLINE).await?;
-        let versions = reply.map_err(|code| Error::refused(address, &ApiVersions::API, code))?;
+        let (opened, reply) = fresh.exchange(&ApiVersions, *ApiVersions::VERSIONS.end(), OPENING_DEADLINE).await?;
+        let versions = reply.map_err(|code| Error::refused(address, ApiVersions::API, code))?;
         Ok(Self { versions, ..opened })
     }
 
     /// The newest version that both sides speak.
-    pub fn version(&self, api: &Api) -> Result<i16, Error> {
-        let theirs = self.versions.get(&api.key);
-        api.versions.clone().rfind(|version| theirs.is_some_and(|theirs| theirs.contains(version))).ok_or_else(|| {
+    pub fn version<R: Request>(&self) -> Result<i16, Error> {
+        let theirs = self.versions.get(&(R::API as i16));
+        R::VERSIONS.rev().find(|version| theirs.is_some_and(|theirs| theirs.contains(version))).ok_or_else(|| {
             let cause = "the broker offers no version of it that Evenkeel speaks; Kafka 2.8 to 4.x is supported";
-            Error::at(Kind::UnsupportedBroker, &self.address, api.name, cause)
+            Error::at(Kind::UnsupportedBroker, &self.address, R::API.name(), cause)
         })
     }
 
@@ -73,7 +76,7 @@ impl Connection {
         };
         match reply.and_then(decode) {
             Ok((reply, throttle)) => Ok((Self { throttle, ..self }, reply)),
-            Err(failure) => Err(failure.explain(&self.address, &R::API, self.protocol)),
+            Err(failure) => Err(failure.explain(&self.address, R::API, self.protocol)),
         }
     }
 }
@@ -110,9 +113,9 @@ async fn round_trip(stream: &mut Stream, frame: &[u8]) -> Result<(Vec<u8>, Charg
 }
 
 impl Failure {
-    fn explain(self, address: &Address, api: &Api, protocol: SecurityProtocol) -> Error {
-        let opening = api.key == ApiVersions::API.key;
-        let error = |kind, cause: &str| Error::at(kind, address, api.name, cause);
+    fn explain(self, address: &Address, api: Api, protocol: SecurityProtocol) -> Error {
+        let opening = api == Api::ApiVersions;
+        let error = |kind, cause: &str| Error::at(kind, address, api.name(), cause);
         match self {
             Self::Closed => {
                 let or_else = match (opening, protocol.has_tls(), protocol.has_sasl()) {

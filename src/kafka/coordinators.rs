@@ -6,7 +6,7 @@ use super::{
     address::Address,
     broker::Broker,
     client::Client,
-    code::Code,
+    codec::code::Code,
     error::{Error, Kind},
     messages::{
         GroupRequest, Request,
@@ -131,7 +131,7 @@ fn of_consumers(coordinator: &Broker, description: Description) -> Result<Descri
     let Some(foreign_type) = &description.foreign_type else { return Ok(description) };
     let shown: String = foreign_type.chars().take(64).collect();
     let cause = format!("this is not a group of consumers: its protocol type is {shown:?}; check the group id");
-    Err(Error::at(Kind::UnsupportedGroup, &coordinator.address, DescribeGroups::API.name, cause))
+    Err(Error::at(Kind::UnsupportedGroup, &coordinator.address, DescribeGroups::API.name(), cause))
 }
 
 /// One group's share of a batch's outcomes.

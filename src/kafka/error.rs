@@ -4,14 +4,11 @@ use std::{fmt::Display, sync::Arc};
 
 use super::{
     address::Address,
-    code::Code,
-    messages::{
-        Api, Request,
-        leave::{ClosingHeartbeat, LeaveGroup, ShareLeave, StreamsLeave},
-    },
+    codec::{api::Api, code::Code},
 };
 
-const REMOVALS: [i16; 4] = [LeaveGroup::API.key, ClosingHeartbeat::API.key, ShareLeave::API.key, StreamsLeave::API.key];
+const REMOVALS: [Api; 4] =
+    [Api::LeaveGroup, Api::ConsumerGroupHeartbeat, Api::ShareGroupHeartbeat, Api::StreamsGroupHeartbeat];
 
 /// Its text holds nothing that changes between attempts, so a lasting fault is written to status once.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -78,13 +75,13 @@ impl Error {
         Self::new(kind, format!("{peer}: {stage}: {cause}"))
     }
 
-    pub(super) fn left_out(broker: &Address, api: &Api) -> Self {
-        Self::at(Kind::BadReply, broker, api.name, "the reply leaves out something that was asked for")
+    pub(super) fn left_out(broker: &Address, api: Api) -> Self {
+        Self::at(Kind::BadReply, broker, api.name(), "the reply leaves out something that was asked for")
     }
 
-    pub(super) fn refused(broker: &Address, api: &Api, code: Code) -> Self {
+    pub(super) fn refused(broker: &Address, api: Api, code: Code) -> Self {
         let (kind, cause) = match code {
-            Code::GROUP_AUTHORIZATION_FAILED if REMOVALS.contains(&api.key) => {
+            Code::GROUP_AUTHORIZATION_FAILED if REMOVALS.contains(&api) => {
                 (Kind::NotAuthorized, "removing a member needs the Read ACL on the group")
             }
             Code::GROUP_AUTHORIZATION_FAILED => (Kind::NotAuthorized, "the Describe ACL on the group is missing"),
@@ -113,7 +110,7 @@ impl Error {
         Self::at(
             kind,
             broker,
-            if kind == Kind::NotAuthorized { "ACL" } else { api.name },
+            if kind == Kind::NotAuthorized { "ACL" } else { api.name() },
             format_args!("{cause} ({code})"),
         )
     }

@@ -14,7 +14,7 @@ use super::{
     address::Address,
     broker::Broker,
     client::Client,
-    code::Code,
+    codec::code::Code,
     error::{Error, Kind},
     layout::{Leaders, Selection},
     messages::{
@@ -172,9 +172,9 @@ impl Marks {
     fn log(&self, leader: &Address, topic: &str, number: i32, isolation_level: IsolationLevel) -> Result<Log, Error> {
         let mark = |offsets: &Offsets| {
             let answer = offsets.get(topic).and_then(|partitions| partitions.get(&number));
-            let answer = answer.ok_or_else(|| Error::left_out(leader, &ListOffsets::API))?;
+            let answer = answer.ok_or_else(|| Error::left_out(leader, ListOffsets::API))?;
             let offset = answer.and_then(|offset| offset.ok_or(Code::OFFSET_NOT_AVAILABLE));
-            offset.map_err(|code| Error::refused(leader, &ListOffsets::API, code))
+            offset.map_err(|code| Error::refused(leader, ListOffsets::API, code))
         };
         let (start, end) = (mark(&self.start)?, mark(&self.end)?);
         let stable = if isolation_level == IsolationLevel::ReadCommitted { mark(&self.stable)? } else { end };

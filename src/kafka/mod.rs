@@ -10,7 +10,7 @@ mod backoff;
 mod broker;
 mod budget;
 mod client;
-mod code;
+pub mod codec;
 mod commit;
 mod connection;
 mod coordinators;
@@ -33,7 +33,6 @@ mod tracker;
 mod watch;
 mod watched;
 mod weight;
-mod wire;
 
 pub use address::{Address, Endpoint};
 pub use budget::Budget;

@@ -2,7 +2,7 @@
 
 use super::{
     client::Client,
-    code::Code,
+    codec::code::Code,
     error::{Error, Kind},
     messages::{
         Request,
@@ -51,7 +51,7 @@ pub async fn release(client: &Client, group: &Watched, member: &Member) -> Resul
 async fn send<R: Request<Reply = Vec<Code>>>(client: &Client, group: &Watched, request: &R) -> Result<(), Error> {
     at_coordinator(client, group, |coordinator| async move {
         let refusal = coordinator.call(request).await?.into_iter().find(|code| !DONE.contains(code));
-        refusal.map_or(Ok(()), |code| Err(Error::refused(&coordinator.address, &R::API, code)))
+        refusal.map_or(Ok(()), |code| Err(Error::refused(&coordinator.address, R::API, code)))
     })
     .await
 }

@@ -3,23 +3,28 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     net::IpAddr,
+    ops::RangeInclusive,
 };
 
-use super::{Api, GroupRequest, PerGroup, Request, code, note_throttle_time};
+use super::{GroupRequest, PerGroup, Request};
 use crate::{
     group::{
         names::Protocol,
         snapshot::{Lacks, Member, STREAMS_ASSIGNOR, State},
     },
-    kafka::wire::{Decoded, Reader, Writer},
+    kafka::codec::{
+        api::Api,
+        groups::{
+            ClassicAssignment, ClassicGroup, ClassicMember, ClassicSubscription, ConsumerMember, EpochGroup,
+            INSTANCE_IDS_SHOWN_SINCE, RELEASED_EPOCH, TopicPartitions, write_describe,
+        },
+        wire::{Decoded, List, Reader, Writer},
+    },
 };
 
 pub type Assignment = BTreeMap<String, BTreeSet<i32>>;
 /// Each is a subtopology and a partition.
 type Tasks = BTreeSet<(i32, i32)>;
-
-/// The epoch of a static member that has closed but keeps its partitions.
-pub const RELEASED_EPOCH: i32 = -2;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Description {
@@ -42,23 +47,22 @@ pub struct Description {
 pub struct DescribeGroups(Vec<String>);
 
 impl Request for DescribeGroups {
-    const API: Api = Api { name: "DescribeGroups", key: 15, versions: 1..=5 };
-    const FLEXIBLE_SINCE: i16 = 5;
+    const API: Api = Api::DescribeGroups;
+    const VERSIONS: RangeInclusive<i16> = 1..=5;
     type Reply = PerGroup<Description>;
 
     fn encode(&self, out: &mut Writer, version: i16) {
-        out.put_strings(&self.0);
-        if version >= 3 {
-            out.put_bool(true); // list the allowed operations
-        }
+        write_describe(out, Self::API, version, &self.0, true);
     }
 
     fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Self::Reply> {
-        note_throttle_time(reader)?;
+        reader.throttle_time()?;
         reader.structs(|reader| {
-            let (error, group, state) = (code(reader)?, reader.string()?, state(reader)?);
+            let group = ClassicGroup::read(reader)?;
+            let (id, state) = (reader.copy(group.id)?, state(group.state));
             // A group that has only ever had offsets committed for it has no type, and either protocol may join it.
-            let (protocol_type, assignor) = (reader.optional_string()?, reader.optional_string()?);
+            let (protocol_type, assignor) =
+                (reader.copy_unless_empty(group.protocol_type)?, reader.copy_unless_empty(group.assignor)?);
             let of_consumers = protocol_type.as_deref() == Some("consumer");
             let stable = of_consumers && state == State::Stable;
             let mut tasks = (stable && assignor.as_deref() == Some(STREAMS_ASSIGNOR)).then(Tasks::new);
@@ -66,47 +70,50 @@ impl Request for DescribeGroups {
             let description = Description {
                 state,
                 protocol: (of_consumers && state != State::Dead).then_some(Protocol::Classic),
-                foreign_type: protocol_type.filter(|_| !of_consumers),
-                assignor: assignor.filter(|_| stable),
+                foreign_type: if of_consumers { None } else { protocol_type },
+                assignor: if stable { assignor } else { None },
                 tasks: tasks.map(|tasks| tasks.len() as u32).filter(|count| *count > 0),
                 members,
                 may_read: if version >= 3 { may_read(reader)? } else { None },
-                lacks: Lacks { static_members: version < 4, ..Lacks::default() },
+                lacks: Lacks { static_members: version < INSTANCE_IDS_SHOWN_SINCE, ..Lacks::default() },
                 ..Description::default()
             };
-            Ok((group, error.or(description)))
+            Ok((id, group.code.or(description)))
         })
     }
 }
 
 fn classic_member(reader: &mut Reader, version: i16, stable: bool, tasks: &mut Option<Tasks>) -> Decoded<Member> {
-    let (id, instance_id) = (reader.string()?, if version >= 4 { reader.optional_string()? } else { None });
-    let mut member = Member { id, instance_id, client_id: reader.string()?, host: host(reader)?, ..Member::default() };
-    let (subscription, assignment) = (reader.bytes()?, reader.bytes()?);
-    if stable {
-        // Members write these and the broker passes them on unchecked, so one may be garbage.
-        (member.may_lack_cooperative, member.subscription) = reader.blob(subscription, subscribed)?.unwrap_or_default();
-        let assigned = reader.blob(assignment, |blob| Ok((assigned_partitions(blob)?, blob.bytes())))?;
-        let (partitions, user_data) = assigned.unwrap_or((Assignment::new(), Ok(&[])));
-        member.assignment = partitions;
-        if let Some(known) = tasks {
-            match reader.blob(user_data.unwrap_or_default(), active_tasks)? {
-                Some(own) => known.extend(own),
-                None => *tasks = None,
-            }
+    let shown = ClassicMember::read(reader, version)?;
+    let mut member = copy_member(reader, shown.id, shown.instance_id, shown.client_id, shown.host)?;
+    if !stable {
+        return Ok(member);
+    }
+    if let Some(subscription) = ClassicSubscription::read(shown.subscription) {
+        member.may_lack_cooperative = subscription.version < 2;
+        member.subscription = reader.copy_list(subscription.topics, Reader::copy)?;
+    }
+    let mut user_data: &[u8] = &[];
+    if let Some(assignment) = ClassicAssignment::read(shown.assignment) {
+        (member.assignment, user_data) = (copy_assignment(reader, assignment.topics)?, assignment.user_data);
+    }
+    if let Some(known) = tasks {
+        match reader.embedded(user_data, active_tasks)? {
+            Some(own) => known.extend(own),
+            None => *tasks = None,
         }
     }
     Ok(member)
 }
 
-/// Every version of both blobs begins alike; later ones only add fields at the end.
-fn subscribed(blob: &mut Reader) -> Decoded<(bool, BTreeSet<String>)> {
-    Ok((blob.i16()? < 2, blob.array(Reader::string)?))
-}
-
-fn assigned_partitions(blob: &mut Reader) -> Decoded<Assignment> {
-    let _version = blob.i16()?;
-    blob.array(topic_partitions).map(merge)
+fn copy_member(reader: &mut Reader, id: &[u8], instance_id: &[u8], client_id: &[u8], host: &[u8]) -> Decoded<Member> {
+    Ok(Member {
+        id: reader.copy(id)?,
+        instance_id: reader.copy_unless_empty(instance_id)?,
+        client_id: reader.copy(client_id)?,
+        host: copy_host(reader, host)?,
+        ..Member::default()
+    })
 }
 
 /// The start of Kafka Streams' `AssignmentInfo`.
@@ -125,17 +132,17 @@ fn active_tasks(info: &mut Reader) -> Decoded<Tasks> {
     })
 }
 
-fn topic_partitions(reader: &mut Reader) -> Decoded<(String, Vec<i32>)> {
-    Ok((reader.string()?, reader.array(Reader::i32)?))
-}
-
-fn merge(topics: Vec<(String, Vec<i32>)>) -> Assignment {
+/// Joins the entries of a topic that is listed twice, and drops negative partition numbers.
+pub fn copy_assignment<'a>(reader: &mut Reader, topics: List<'a, TopicPartitions<'a>>) -> Decoded<Assignment> {
+    let topics: Vec<(String, Vec<i32>)> = reader.copy_list(topics, |reader, (topic, numbers)| {
+        Ok((reader.copy(topic)?, reader.copy_list(numbers, |_, number| Ok(number))?))
+    })?;
     let mut assignment = Assignment::new();
     for (topic, numbers) in topics {
         assignment.entry(topic).or_default().extend(numbers.into_iter().filter(|number| *number >= 0));
     }
     assignment.retain(|_, numbers| !numbers.is_empty());
-    assignment
+    Ok(assignment)
 }
 
 impl GroupRequest for DescribeGroups {
@@ -150,11 +157,12 @@ impl GroupRequest for DescribeGroups {
 pub struct ConsumerGroupDescribe(Vec<String>);
 
 impl Request for ConsumerGroupDescribe {
-    const API: Api = Api { name: "ConsumerGroupDescribe", key: 69, versions: 0..=1 };
+    const API: Api = Api::ConsumerGroupDescribe;
+    const VERSIONS: RangeInclusive<i16> = 0..=1;
     type Reply = PerGroup<Description>;
 
-    fn encode(&self, out: &mut Writer, _: i16) {
-        ask_about(&self.0, out);
+    fn encode(&self, out: &mut Writer, version: i16) {
+        write_describe(out, Self::API, version, &self.0, true);
     }
 
     fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Self::Reply> {
@@ -165,47 +173,32 @@ impl Request for ConsumerGroupDescribe {
     }
 }
 
-/// Consumer, share and streams groups are asked for alike.
-pub fn ask_about(groups: &[String], out: &mut Writer) {
-    out.put_strings(groups);
-    out.put_bool(true); // list the allowed operations
-}
-
-/// Their descriptions begin and end alike too. `members` reads what lies between.
+/// The descriptions of consumer, share and streams groups begin and end alike. `members` reads what lies between.
 pub fn descriptions(
     reader: &mut Reader,
     protocol: Protocol,
     members: impl Fn(&mut Reader, &mut Description) -> Decoded<Vec<(Member, Option<String>)>>,
 ) -> Decoded<PerGroup<Description>> {
-    note_throttle_time(reader)?;
+    reader.throttle_time()?;
     reader.structs(|reader| {
-        let (error, _message, group) = (code(reader)?, reader.bytes()?, reader.string()?);
-        let (state, _group_epoch, assignment_epoch) = (state(reader)?, reader.i32()?, Some(reader.i32()?));
+        let group = EpochGroup::read(reader)?;
+        let (state, assignment_epoch) = (state(group.state), Some(group.assignment_epoch));
         let mut description =
             Description { state, protocol: Some(protocol), assignment_epoch, ..Description::default() };
         let (members, may_read) = (members(reader, &mut description)?, may_read(reader)?);
-        Ok((group, error.or(Description { members, may_read, ..description })))
+        Ok((reader.copy(group.id)?, group.code.or(Description { members, may_read, ..description })))
     })
 }
 
 fn consumer_member(reader: &mut Reader, version: i16) -> Decoded<(Member, Option<String>)> {
-    let (id, instance_id, _rack) = (reader.string()?, reader.optional_string()?, reader.bytes()?);
-    let (released, client_id, host) = (reader.i32()? == RELEASED_EPOCH, reader.string()?, host(reader)?);
-    let (subscription, regex) = (reader.array(Reader::string)?, reader.optional_string()?);
-    let (assignment, _target) = (consumer_assignment(reader)?, consumer_assignment(reader)?);
-    if version >= 1 {
-        let _member_type = reader.take(1)?;
-    }
-    Ok((Member { id, instance_id, client_id, host, released, subscription, assignment, ..Member::default() }, regex))
-}
-
-pub fn consumer_assignment(reader: &mut Reader) -> Decoded<Assignment> {
-    let topics = reader.structs(|reader| {
-        let _topic_id = reader.take(16)?;
-        topic_partitions(reader)
-    })?;
-    reader.skip_tags()?;
-    Ok(merge(topics))
+    let shown = ConsumerMember::read(reader, version)?;
+    let member = Member {
+        released: shown.epoch == RELEASED_EPOCH,
+        subscription: reader.copy_list(shown.topics, Reader::copy)?,
+        assignment: copy_assignment(reader, shown.assignment)?,
+        ..copy_member(reader, shown.id, shown.instance_id, shown.client_id, shown.host)?
+    };
+    Ok((member, reader.copy_unless_empty(shown.regex)?))
 }
 
 impl GroupRequest for ConsumerGroupDescribe {
@@ -224,15 +217,15 @@ pub fn may_read(reader: &mut Reader) -> Decoded<Option<bool>> {
     Ok((operations > 0).then_some(operations & READ != 0))
 }
 
-fn state(reader: &mut Reader) -> Decoded<State> {
+fn state(shown: &[u8]) -> State {
     use State::*;
-    let shown = reader.string()?;
+    let shown = String::from_utf8_lossy(shown).replace('_', "");
     let known = [Stable, PreparingRebalance, CompletingRebalance, Assigning, Reconciling, NotReady, Empty, Dead];
-    Ok(known.into_iter().find(|state| state.name().eq_ignore_ascii_case(&shown.replace('_', ""))).unwrap_or(Unknown))
+    known.into_iter().find(|state| state.name().eq_ignore_ascii_case(&shown)).unwrap_or(Unknown)
 }
 
-pub fn host(reader: &mut Reader) -> Decoded<String> {
-    Ok(canonical_host(&reader.string()?))
+pub fn copy_host(reader: &mut Reader, shown: &[u8]) -> Decoded<String> {
+    Ok(canonical_host(&reader.copy(shown)?))
 }
 
 /// Java prints `name/address`, mostly with no name, and an IPv6 address with all of its zeros and its scope.

@@ -1,13 +1,15 @@
 //! The headers of a few record batches. No record is decoded or kept.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    ops::RangeInclusive,
+};
 
-use bytes::BufMut;
-
-use super::{Api, Request, code, note_throttle_time};
+use super::Request;
 use crate::{
     group::tail::Batch,
-    kafka::{
+    kafka::codec::{
+        api::Api,
         code::Code,
         wire::{Decoded, Reader, Writer},
     },
@@ -26,59 +28,59 @@ const CONTROL: i16 = 0x20;
 pub struct Fetch<'a>(pub &'a BTreeMap<String, BTreeMap<i32, i64>>);
 
 impl Request for Fetch<'_> {
-    const API: Api = Api { name: "Fetch", key: 1, versions: 4..=12 };
-    const FLEXIBLE_SINCE: i16 = 12;
+    const API: Api = Api::Fetch;
+    const VERSIONS: RangeInclusive<i16> = 4..=12;
     type Reply = HashMap<String, BTreeMap<i32, Result<Vec<Batch>, Code>>>;
 
     fn encode(&self, out: &mut Writer, version: i16) {
         let partitions: usize = self.0.values().map(BTreeMap::len).sum();
-        out.put_i32(-1); // not a replica
-        out.put_i32(0); // milliseconds to wait
-        out.put_i32(0); // bytes to wait for
-        out.put_i32(8 * SHARED_BYTES as i32);
-        out.put_bool(true); // read committed, which lists the aborted transactions
+        out.i32(-1); // not a replica
+        out.i32(0); // milliseconds to wait
+        out.i32(0); // bytes to wait for
+        out.i32(8 * SHARED_BYTES as i32);
+        out.bool(true); // read committed, which lists the aborted transactions
         if version >= 7 {
-            out.put_i32(0); // no session
-            out.put_i32(-1); // and none to be opened
+            out.i32(0); // no session
+            out.i32(-1); // and none to be opened
         }
-        out.put_structs(self.0.iter(), |out, (topic, offsets)| {
-            out.put_string(topic);
-            out.put_structs(offsets.iter(), |out, (number, offset)| {
-                out.put_i32(*number);
+        out.structs(self.0.iter(), |out, (topic, offsets)| {
+            out.string(topic);
+            out.structs(offsets.iter(), |out, (number, offset)| {
+                out.i32(*number);
                 if version >= 9 {
-                    out.put_i32(-1); // any leader epoch
+                    out.i32(-1); // any leader epoch
                 }
-                out.put_i64(*offset);
+                out.i64(*offset);
                 if version >= 12 {
-                    out.put_i32(-1); // a replica's last epoch
+                    out.i32(-1); // a replica's last epoch
                 }
                 if version >= 5 {
-                    out.put_i64(-1); // and its log's start
+                    out.i64(-1); // and its log's start
                 }
-                out.put_i32((SHARED_BYTES / partitions).min(MOST_BYTES_EACH) as i32);
+                out.i32((SHARED_BYTES / partitions).min(MOST_BYTES_EACH) as i32);
             });
         });
         if version >= 7 {
-            out.put_length(0); // topics to drop from the session
+            out.count(0); // topics to drop from the session
         }
         if version >= 11 {
-            out.put_string(""); // our rack
+            out.string(""); // our rack
         }
     }
 
     fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Self::Reply> {
         let partition = |reader: &mut Reader| {
-            let (number, error, _two_marks) = (reader.i32()?, code(reader)?, reader.take(16)?);
+            let (number, error, _two_marks) = (reader.i32()?, reader.code()?, reader.take(16)?);
             reader.skip_if(version >= 5, 8)?; // the log's start
             let aborted = reader.structs(|reader| Ok((reader.i64()?, reader.i64()?)))?;
             reader.skip_if(version >= 11, 4)?; // the preferred replica
             let batches = batches(reader.bytes()?, aborted);
-            reader.allocate(batches.capacity() * size_of::<Batch>())?;
+            reader.charge_bytes(batches.capacity() * size_of::<Batch>())?;
             Ok((number, error.or(batches)))
         };
-        note_throttle_time(reader)?;
+        reader.throttle_time()?;
         reader.skip_if(version >= 7, 6)?; // the session and its error
-        reader.structs(|reader| Ok((reader.string()?, reader.structs(partition)?)))
+        reader.structs(|reader| Ok((reader.owned_string()?, reader.structs(partition)?)))
     }
 }
 
@@ -91,7 +93,7 @@ struct Header {
 
 /// `None` for a batch that is cut off, as the last may be, or in a format older than transactions.
 fn header(log: &mut Reader) -> Option<Header> {
-    let (first_offset, mut batch) = (log.i64().ok()?, Reader::classic(log.bytes().ok()?));
+    let (first_offset, mut batch) = (log.i64().ok()?, Reader::new(log.bytes().ok()?, false));
     let mut read = || {
         let (_epoch, is_version_2, _checksum) = (batch.i32()?, batch.take(1)? == [2], batch.i32()?);
         let (attributes, last_delta, _timestamps) = (batch.i16()?, batch.i32()?, batch.take(16)?);
@@ -105,7 +107,7 @@ fn header(log: &mut Reader) -> Option<Header> {
 /// `aborted` holds each such transaction's producer and first offset. It lasts until that producer's next marker.
 fn batches(log: &[u8], mut aborted: Vec<(i64, i64)>) -> Vec<Batch> {
     aborted.sort_by_key(|(_, first_offset)| *first_offset);
-    let (mut log, mut upcoming, mut open) = (Reader::classic(log), aborted.into_iter().peekable(), HashSet::new());
+    let (mut log, mut upcoming, mut open) = (Reader::new(log, false), aborted.into_iter().peekable(), HashSet::new());
     let classify = |Header { last_offset, attributes, producer, records }| {
         while let Some((producer, _)) = upcoming.next_if(|(_, first_offset)| *first_offset <= last_offset) {
             open.insert(producer);

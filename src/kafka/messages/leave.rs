@@ -1,18 +1,19 @@
 //! Requests that speak for a member whose process has gone. Each replies with its error codes.
 
-use bytes::BufMut;
+use std::ops::RangeInclusive;
 
-use super::{Api, Request, code, describe::RELEASED_EPOCH, note_throttle_time};
+use super::Request;
 use crate::{
     group::snapshot::Member,
-    kafka::{
+    kafka::codec::{
+        api::Api,
         code::Code,
+        groups::{LEAVING_EPOCH, write_release},
         wire::{Decoded, Reader, Writer},
     },
 };
 
 const MAX_REASON_BYTES: usize = 255;
-const LEFT_EPOCH: i32 = -1;
 
 pub struct LeaveGroup<'a> {
     pub group: &'a str,
@@ -21,28 +22,28 @@ pub struct LeaveGroup<'a> {
 }
 
 impl Request for LeaveGroup<'_> {
-    const API: Api = Api { name: "LeaveGroup", key: 13, versions: 3..=5 };
-    const FLEXIBLE_SINCE: i16 = 4;
+    const API: Api = Api::LeaveGroup;
+    const VERSIONS: RangeInclusive<i16> = 3..=5;
     type Reply = Vec<Code>;
 
     fn encode(&self, out: &mut Writer, version: i16) {
-        out.put_string(self.group);
-        out.put_structs(self.members.iter(), |out, member| {
+        out.string(self.group);
+        out.structs(self.members.iter(), |out, member| {
             // With both ids, the broker leaves alone a successor that has taken over the instance id.
-            out.put_string(&member.id);
-            out.put_optional_string(member.instance_id.as_deref());
+            out.string(&member.id);
+            out.nullable_string(member.instance_id.as_ref().map(String::as_bytes));
             if version >= 5 {
-                out.put_optional_string(self.reason.get(..self.reason.floor_char_boundary(MAX_REASON_BYTES)));
+                out.string(&self.reason[..self.reason.floor_char_boundary(MAX_REASON_BYTES)]);
             }
         });
     }
 
     fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<Vec<Code>> {
-        note_throttle_time(reader)?;
-        let overall = code(reader)?;
+        reader.throttle_time()?;
+        let overall = reader.code()?;
         let members: Vec<_> = reader.structs(|reader| {
             let (_id, _instance_id) = (reader.string()?, reader.string()?);
-            code(reader)
+            reader.code()
         })?;
         Ok([overall].into_iter().chain(members).collect())
     }
@@ -56,23 +57,12 @@ pub struct ClosingHeartbeat<'a> {
 }
 
 impl Request for ClosingHeartbeat<'_> {
-    const API: Api = Api { name: "ConsumerGroupHeartbeat", key: 68, versions: 0..=1 };
+    const API: Api = Api::ConsumerGroupHeartbeat;
+    const VERSIONS: RangeInclusive<i16> = 0..=1;
     type Reply = Vec<Code>;
 
     fn encode(&self, out: &mut Writer, version: i16) {
-        out.put_string(self.group);
-        out.put_string(self.member_id);
-        out.put_i32(RELEASED_EPOCH);
-        out.put_string(self.instance_id);
-        // All the rest says "unchanged".
-        out.put_null(); // rack
-        out.put_i32(-1); // rebalance timeout
-        out.put_null(); // topics
-        if version >= 1 {
-            out.put_null(); // regular expression
-        }
-        out.put_null(); // assignor
-        out.put_null(); // owned partitions
+        write_release(out, version, self.group, self.member_id, self.instance_id);
     }
 
     fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<Vec<Code>> {
@@ -87,15 +77,16 @@ pub struct ShareLeave<'a> {
 }
 
 impl Request for ShareLeave<'_> {
-    const API: Api = Api { name: "ShareGroupHeartbeat", key: 76, versions: 1..=1 };
+    const API: Api = Api::ShareGroupHeartbeat;
+    const VERSIONS: RangeInclusive<i16> = 1..=1;
     type Reply = Vec<Code>;
 
     fn encode(&self, out: &mut Writer, _: i16) {
-        out.put_string(self.group);
-        out.put_string(self.member_id);
-        out.put_i32(LEFT_EPOCH);
-        out.put_null(); // rack
-        out.put_null(); // topics
+        out.string(self.group);
+        out.string(self.member_id);
+        out.i32(LEAVING_EPOCH);
+        out.nullable_string(None); // rack
+        out.null_array(); // topics
     }
 
     fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<Vec<Code>> {
@@ -110,28 +101,29 @@ pub struct StreamsLeave<'a> {
 }
 
 impl Request for StreamsLeave<'_> {
-    const API: Api = Api { name: "StreamsGroupHeartbeat", key: 88, versions: 0..=0 };
+    const API: Api = Api::StreamsGroupHeartbeat;
+    const VERSIONS: RangeInclusive<i16> = 0..=0;
     type Reply = Vec<Code>;
 
     fn encode(&self, out: &mut Writer, _: i16) {
         const NO_STRUCT: i8 = -1;
-        out.put_string(self.group);
-        out.put_string(&self.member.id);
-        out.put_i32(LEFT_EPOCH);
-        out.put_i32(0); // the endpoints' epoch
-        out.put_optional_string(self.member.instance_id.as_deref());
+        out.string(self.group);
+        out.string(&self.member.id);
+        out.i32(LEAVING_EPOCH);
+        out.i32(0); // the endpoints' epoch
+        out.nullable_string(self.member.instance_id.as_ref().map(String::as_bytes));
         // All the rest says "unchanged".
-        out.put_null(); // rack
-        out.put_i32(-1); // rebalance timeout
-        out.put_i8(NO_STRUCT); // topology
+        out.nullable_string(None); // rack
+        out.i32(-1); // rebalance timeout
+        out.i8(NO_STRUCT); // topology
         for _field in ["active tasks", "standby tasks", "warm-up tasks", "process"] {
-            out.put_null();
+            out.null_array();
         }
-        out.put_i8(NO_STRUCT); // endpoint
+        out.i8(NO_STRUCT); // endpoint
         for _field in ["tags", "offsets", "end offsets"] {
-            out.put_null();
+            out.null_array();
         }
-        out.put_bool(false); // shut the application down
+        out.bool(false); // shut the application down
     }
 
     fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<Vec<Code>> {
@@ -140,6 +132,6 @@ impl Request for StreamsLeave<'_> {
 }
 
 fn heartbeat_reply(reader: &mut Reader) -> Decoded<Vec<Code>> {
-    note_throttle_time(reader)?;
-    Ok(vec![code(reader)?])
+    reader.throttle_time()?;
+    Ok(vec![reader.code()?])
 }

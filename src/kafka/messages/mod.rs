@@ -1,10 +1,9 @@
-//! The requests we send, and what we keep of their replies.
+//! The requests that the operator sends, and what it keeps of their replies.
 
 pub mod cluster;
 pub mod commit;
 pub mod describe;
 pub mod fetch;
-mod frame;
 pub mod leave;
 pub mod offsets;
 pub mod sasl;
@@ -13,25 +12,18 @@ pub mod streams;
 
 use std::{ops::RangeInclusive, time::Duration};
 
-pub use self::frame::{decode_frame, encode_frame};
-use super::{
+use super::codec::{
+    api::{Api, Header},
     code::Code,
-    wire::{Decoded, Reader, Writer},
+    wire::{Decoded, Fault, Meter, Reader, Writer},
 };
 
 const CLIENT_ID: &str = "evenkeel";
 
-pub struct Api {
-    pub name: &'static str,
-    pub key: i16,
-    /// The versions we speak.
-    pub versions: RangeInclusive<i16>,
-}
-
 pub trait Request: Send + Sync {
     const API: Api;
-    /// The first version with compact lengths and tagged fields.
-    const FLEXIBLE_SINCE: i16 = 0;
+    /// The versions that `encode` and `decode` know.
+    const VERSIONS: RangeInclusive<i16>;
     type Reply: Send;
 
     /// Writes the body, up to its closing tagged fields.
@@ -53,13 +45,27 @@ pub trait GroupRequest: Request<Reply = PerGroup<Self::Answer>> {
     fn about(groups: Vec<String>) -> Self;
 }
 
-fn code(reader: &mut Reader) -> Decoded<Code> {
-    reader.i16().map(Code)
+/// Returns a whole frame, with its length in front.
+pub fn encode_frame<R: Request>(request: &R, version: i16, correlation_id: i32) -> Vec<u8> {
+    let mut out = Header { api: R::API, version, correlation_id }.request(Some(CLIENT_ID.as_bytes()));
+    request.encode(&mut out, version);
+    Writer::new(false).bytes(&out.tags().finish()).finish()
 }
 
-fn note_throttle_time(reader: &mut Reader) -> Decoded<()> {
-    reader.throttle = Duration::from_millis(reader.i32()?.try_into().unwrap_or(0));
-    Ok(())
+/// `frame` comes without its length. Also returns the broker's throttle time.
+pub fn decode_frame<R: Request>(
+    request: &R,
+    version: i16,
+    correlation_id: i32,
+    frame: &[u8],
+    meter: Meter,
+) -> Decoded<(R::Reply, Duration)> {
+    if !frame.starts_with(&correlation_id.to_be_bytes()) {
+        return Err(Fault::Malformed);
+    }
+    let mut reader = R::API.read_reply(version, frame)?;
+    reader.meter = meter;
+    Ok((request.decode(&mut reader, version)?, reader.throttle))
 }
 
 /// The group of a request in a version that carries only one.

@@ -1,11 +1,13 @@
 //! A group's commits, and the two ends of a partition's log.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::RangeInclusive,
+};
 
-use bytes::BufMut;
-
-use super::{Api, GroupRequest, PerGroup, Request, code, note_throttle_time, only};
-use crate::kafka::{
+use super::{GroupRequest, PerGroup, Request, only};
+use crate::kafka::codec::{
+    api::Api,
     code::Code,
     wire::{Decoded, Reader, Writer},
 };
@@ -22,31 +24,31 @@ pub fn offset(error: Code, offset: i64) -> Result<Option<i64>, Code> {
 pub struct OffsetFetch(Vec<String>);
 
 impl Request for OffsetFetch {
-    const API: Api = Api { name: "OffsetFetch", key: 9, versions: 3..=8 };
-    const FLEXIBLE_SINCE: i16 = 6;
+    const API: Api = Api::OffsetFetch;
+    const VERSIONS: RangeInclusive<i16> = 3..=8;
     type Reply = PerGroup<Offsets>;
 
     fn encode(&self, out: &mut Writer, version: i16) {
         let all_topics_of = |out: &mut Writer, group: &str| {
-            out.put_string(group);
-            out.put_null();
+            out.string(group);
+            out.null_array();
         };
         if version < Self::BATCHED_SINCE {
             all_topics_of(out, only(&self.0));
         } else {
-            out.put_structs(self.0.iter().map(String::as_str), all_topics_of);
+            out.structs(self.0.iter().map(String::as_str), all_topics_of);
         }
         if version >= 7 {
-            out.put_bool(false); // wait for commits in open transactions
+            out.bool(false); // wait for commits in open transactions
         }
     }
 
     fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Self::Reply> {
-        note_throttle_time(reader)?;
+        reader.throttle_time()?;
         if version < Self::BATCHED_SINCE {
             return Ok(vec![(only(&self.0).to_owned(), commits(reader, version)?)]);
         }
-        reader.structs(|reader| Ok((reader.string()?, commits(reader, version)?)))
+        reader.structs(|reader| Ok((reader.owned_string()?, commits(reader, version)?)))
     }
 }
 
@@ -55,10 +57,10 @@ fn commits(reader: &mut Reader, version: i16) -> Decoded<Result<Offsets, Code>> 
         let (number, commit) = (reader.i32()?, reader.i64()?);
         reader.skip_if(version >= 5, 4)?; // the leader's epoch
         let _metadata = reader.string()?;
-        Ok((number, offset(code(reader)?, commit)))
+        Ok((number, offset(reader.code()?, commit)))
     };
-    let topics = reader.structs(|reader| Ok((reader.string()?, reader.structs(partition)?)))?;
-    Ok(code(reader)?.or(topics))
+    let topics = reader.structs(|reader| Ok((reader.owned_string()?, reader.structs(partition)?)))?;
+    Ok(reader.code()?.or(topics))
 }
 
 impl GroupRequest for OffsetFetch {
@@ -87,33 +89,33 @@ pub struct ListOffsets<'a> {
 }
 
 impl Request for ListOffsets<'_> {
-    const API: Api = Api { name: "ListOffsets", key: 2, versions: 2..=6 };
-    const FLEXIBLE_SINCE: i16 = 6;
+    const API: Api = Api::ListOffsets;
+    const VERSIONS: RangeInclusive<i16> = 2..=6;
     type Reply = Offsets;
 
     fn encode(&self, out: &mut Writer, version: i16) {
-        out.put_i32(-1); // not a replica
-        out.put_bool(self.mark == Mark::LastStable); // read committed
-        out.put_structs(self.partitions.iter(), |out, (topic, numbers)| {
-            out.put_string(topic);
-            out.put_structs(numbers.iter(), |out, number| {
-                out.put_i32(*number);
+        out.i32(-1); // not a replica
+        out.bool(self.mark == Mark::LastStable); // read committed
+        out.structs(self.partitions.iter(), |out, (topic, numbers)| {
+            out.string(topic);
+            out.structs(numbers.iter(), |out, number| {
+                out.i32(*number);
                 if version >= 4 {
-                    out.put_i32(-1); // any leader epoch
+                    out.i32(-1); // any leader epoch
                 }
-                out.put_i64(if self.mark == Mark::Start { -2 } else { -1 });
+                out.i64(if self.mark == Mark::Start { -2 } else { -1 });
             });
         });
     }
 
     fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Offsets> {
         let partition = |reader: &mut Reader| {
-            let (number, error, _timestamp) = (reader.i32()?, code(reader)?, reader.i64()?);
+            let (number, error, _timestamp) = (reader.i32()?, reader.code()?, reader.i64()?);
             let found = reader.i64()?;
             reader.skip_if(version >= 4, 4)?; // the leader's epoch
             Ok((number, offset(error, found)))
         };
-        note_throttle_time(reader)?;
-        reader.structs(|reader| Ok((reader.string()?, reader.structs(partition)?)))
+        reader.throttle_time()?;
+        reader.structs(|reader| Ok((reader.owned_string()?, reader.structs(partition)?)))
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     },
     kafka::{
         address::Address,
-        code::Code,
+        codec::{code::Code, sasl::bearer_message},
         connection::Connection,
         error::{Error, Kind},
         messages::{
@@ -37,8 +37,7 @@ impl Conversation {
     }
 
     pub fn bearer(token: &Hidden, extensions: &BTreeMap<String, String>) -> Self {
-        let extensions: String = extensions.iter().map(|(name, value)| format!("{name}={value}\x01")).collect();
-        let opening = format!("n,,\x01auth=Bearer {}\x01{extensions}\x01", token.reveal()).into();
+        let opening = bearer_message(token.reveal(), extensions);
         Self { mechanism: Mechanism::OAuthBearer, opening, scram: None }
     }
 
@@ -66,7 +65,7 @@ impl Conversation {
             let reply;
             (connection, reply) = ask(connection, &SaslAuthenticate(message)).await?;
             let refused = |words: &str| refusal(format!("the broker refused the login: {}", quote(words)));
-            reply.code.or(()).map_err(|code| refused(&format!("{} ({code})", reply.complaint)))?;
+            reply.code.or(()).map_err(|code| refused(&format!("{} ({code})", reply.error_message)))?;
             connection.renew_at = reply.session.map(renewal);
             message = match &mut self.scram {
                 Some(session) => scram_step(session, &reply.message).map_err(refusal)?,
@@ -80,7 +79,7 @@ impl Conversation {
 }
 
 async fn ask<R: Request>(connection: Connection, request: &R) -> Result<(Connection, R::Reply), Error> {
-    let version = connection.version(&R::API)?;
+    let version = connection.version::<R>()?;
     connection.exchange(request, version, OPENING_DEADLINE).await
 }
 

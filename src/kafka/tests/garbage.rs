@@ -13,8 +13,8 @@ use super::{clusters, fake::Fake, named, next, query, world::*};
 use crate::{
     group::source::Topics,
     kafka::{
+        codec::wire::Decoded,
         messages::{GroupRequest, Request, cluster::*, decode_frame, describe::*, leave::*, offsets::*},
-        wire::Decoded,
     },
 };
 

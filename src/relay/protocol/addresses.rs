@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use super::{
     api::{Api, Header},
-    wire::{Decoded, Edit, Fault, Reader, Writer},
+    wire::{Decoded, Edit, Fault, Writer, utf8},
 };
+use crate::kafka::codec::brokers::{Broker, COORDINATORS_BATCHED_SINCE, Coordinator};
 
 /// FindCoordinator names a broker for each group that was asked about.
-const MOST_ENTRIES: usize = 10_000;
+const MAX_ADDRESSES: usize = 10_000;
 
 #[derive(Debug, PartialEq)]
 pub struct Advertised {
@@ -20,35 +21,29 @@ pub struct Advertised {
 
 /// Reads no further than the last address, which in Metadata is before the topics.
 pub fn read(frame: &[u8], Header { api, version, .. }: Header) -> Decoded<Vec<Advertised>> {
-    let (mut reader, mut found) = (Reader::reply(frame, api.is_flexible(version))?, Vec::new());
-    let mut broker = |reader: &mut Reader| {
-        let (node, ((host, port), place)) = (reader.i32()?, reader.located(|it| Ok((it.text()?, it.i32()?)))?);
-        found.push(Advertised { node, host: host.into(), port, place });
-        if found.len() > MOST_ENTRIES { Err(Fault::Malformed) } else { Ok(()) }
+    let (mut reader, mut found) = (api.read_reply(version, frame)?, Vec::new());
+    let mut keep = |Broker { node, host, port, place }: Broker| {
+        found.push(Advertised { node, host: utf8(host)?.into(), port, place });
+        if found.len() > MAX_ADDRESSES { Err(Fault::Malformed) } else { Ok(()) }
     };
-    let has_throttle = version >= if api == Api::Metadata { 3 } else { (api == Api::FindCoordinator).into() };
-    reader.skip(if has_throttle { 4 } else { 0 })?;
     match api {
-        Api::Metadata => reader.structs(|reader| {
-            broker(reader)?;
-            if version >= 1 { reader.string().map(|_rack| ()) } else { Ok(()) }
-        })?,
-        Api::FindCoordinator if version >= 4 => reader.structs(|reader| {
-            let (_key, (), _code, _complaint) = (reader.string()?, broker(reader)?, reader.i16()?, reader.string()?);
-            Ok(())
-        })?,
+        Api::Metadata => {
+            reader.skip_if(version >= 3, 4)?; // the throttle time
+            reader.visit_structs(|reader| keep(Broker::in_metadata(reader, version)?))?;
+        }
         Api::FindCoordinator => {
-            let (_code, _complaint) = (reader.i16()?, if version >= 1 { reader.string()? } else { &[] });
-            broker(&mut reader)?;
+            reader.skip_if(version >= 1, 4)?; // the throttle time
+            if version >= COORDINATORS_BATCHED_SINCE {
+                reader.visit_structs(|reader| keep(Coordinator::read(reader, version)?.broker))?;
+            } else {
+                keep(Coordinator::read(&mut reader, version)?.broker)?;
+            }
         }
         _ => {
-            let (_code, _complaint, _endpoint_type) =
-                (reader.i16()?, reader.string()?, reader.skip((version >= 1).into())?);
+            let (_throttle, _code, _message) = (reader.i32()?, reader.code()?, reader.string()?);
+            reader.skip_if(version >= 1, 1)?; // the type of the endpoints
             let (_cluster, _controller) = (reader.string()?, reader.i32()?);
-            reader.structs(|reader| {
-                let ((), _rack) = (broker(reader)?, reader.string()?);
-                reader.skip((version >= 2).into())
-            })?;
+            reader.visit_structs(|reader| keep(Broker::in_cluster_description(reader, version)?))?;
         }
     }
     Ok(found)

@@ -2,18 +2,17 @@
 
 use super::{
     api::{Api, code},
-    group::{self, GroupRequest, Kind, LEAVING_EPOCH},
+    group::{self, GroupRequest, Kind},
     join::{Join, Joined},
     wire::{Decoded, Writer},
 };
+use crate::kafka::codec::groups::{EMPTY_ASSIGNMENT, LEAVING_EPOCH};
 
-/// The member id that a held consumer gets. It says all there is to know, so that a restarted relay knows it too.
+/// The member id of a consumer whose join is held. It is fixed, so that a restarted relay recognises it.
 pub const HELD_MEMBER: &str = "evenkeel-held";
 /// The same for a consumer that cannot take an empty assignment.
 pub const UNASSIGNED_MEMBER: &str = "evenkeel-held-unassigned";
 const LEADER: &[u8] = b"evenkeel-relay";
-/// Version 0, no partitions, and null for the assignor's own data.
-const EMPTY_ASSIGNMENT: [u8; 10] = [0, 0, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff];
 
 /// A classic join that succeeds makes its consumer a follower in a group that has no partitions for it.
 pub fn answer(request: &GroupRequest, code: i16) -> Decoded<Vec<u8>> {

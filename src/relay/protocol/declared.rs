@@ -8,6 +8,7 @@ use super::{
     join::Join,
     wire::{Decoded, Reader},
 };
+use crate::kafka::codec::groups::{ClassicSubscription, Topics};
 
 /// A list of names that takes more bytes than this is not kept. A pattern can match thousands of topics.
 const LONGEST_LIST: usize = 2048;
@@ -37,13 +38,12 @@ impl Declared {
     fn in_join_group(request: &GroupRequest) -> Decoded<Self> {
         let join = Join::read(&mut request.body(), request.header.version)?;
         let mut assignors = Vec::new();
-        join.protocols.clone().structs(|reader| {
+        join.protocols.clone().visit_structs(|reader| {
             assignors.push(reader.string()?);
             reader.bytes().map(drop)
         })?;
-        let mut metadata = Reader::new(join.preferred.1, false);
         let topics = match join.protocol_type {
-            "consumer" => metadata.i16().and_then(|_version| topics(&mut metadata)).ok().flatten(),
+            "consumer" => ClassicSubscription::read(join.preferred.1).and_then(|it| sorted(it.topics)),
             _ => None,
         };
         Ok(Self {
@@ -56,7 +56,8 @@ impl Declared {
 
     fn in_first_heartbeat(request: &GroupRequest) -> Decoded<Self> {
         let mut reader = request.after_id();
-        let (_rack, rebalance_timeout_ms, topics) = (reader.string()?, reader.i32()?, topics(&mut reader)?);
+        let (_rack, rebalance_timeout_ms, topics) =
+            (reader.string()?, reader.i32()?, sorted(reader.list(Reader::string)?));
         let has_pattern = request.header.version >= 1 && !reader.string()?.is_empty();
         Ok(Self {
             topics: if has_pattern { None } else { topics },
@@ -67,14 +68,11 @@ impl Declared {
     }
 }
 
-fn topics(reader: &mut Reader) -> Decoded<Option<Vec<String>>> {
-    let count = reader.count()?;
-    if count > LONGEST_LIST {
-        return (0..count).try_for_each(|_| reader.string().map(drop)).map(|()| None);
-    }
-    let mut topics = (0..count).map(|_| reader.string()).collect::<Decoded<Vec<_>>>()?;
+fn sorted(topics: Topics) -> Option<Vec<String>> {
+    // One more than can fit is enough to tell that the list is too long.
+    let mut topics: Vec<_> = topics.take(LONGEST_LIST + 1).collect();
     topics.sort_unstable();
-    Ok(names(topics))
+    names(topics)
 }
 
 fn names(list: Vec<&[u8]>) -> Option<Vec<String>> {
@@ -82,7 +80,7 @@ fn names(list: Vec<&[u8]>) -> Option<Vec<String>> {
     fits.then(|| list.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
 }
 
-/// Returns a request's version, and a reader that stands after its header.
+/// Returns a request's version, and a reader that is after its header.
 fn body(frame: &[u8], api: Api) -> Decoded<(i16, Reader<'_>)> {
     let mut reader = Reader::new(frame, false);
     let (_key, version, _correlation_id, _client_id) = (reader.i16()?, reader.i16()?, reader.i32()?, reader.string()?);

@@ -1,4 +1,4 @@
-//! A request about one of the pod's groups, in terms that all the group protocols share, and the same with an id in it.
+//! Reads a request about one of the pod's groups, in terms that all group protocols share, and puts an instance id in it.
 
 use std::{ops::Range, time::Duration};
 
@@ -8,13 +8,11 @@ use super::{
     subscription::Subscription,
     wire::{Decoded, Edit, Reader, Writer},
 };
+use crate::kafka::codec::groups::RELEASED_EPOCH;
 
-pub const LEAVING_EPOCH: i32 = -1;
-/// A static member of KIP-848 has closed, and its id and partitions wait for its return.
-pub const RELEASED_EPOCH: i32 = -2;
-/// In SyncGroup, Heartbeat, LeaveGroup and TxnOffsetCommit.
+/// From this version on, SyncGroup, Heartbeat, LeaveGroup and TxnOffsetCommit have an instance id.
 const INSTANCE_ID_SINCE: i16 = 3;
-/// A client's own names are kept for as long as it runs, and shown.
+/// The relay keeps a client's ids in memory and shows them, so it cuts longer ones.
 const LONGEST_NAME: usize = 255;
 
 #[derive(Clone, Debug)]
@@ -30,7 +28,7 @@ pub struct GroupRequest {
     bytes: Vec<u8>,
     /// Where the fields after the group's id start.
     body: usize,
-    /// Where the instance id stands, or would in a newer version.
+    /// Where the instance id is, or would be in a newer version.
     id_field: Range<usize>,
 }
 
@@ -73,7 +71,7 @@ pub struct Rewrite {
 }
 
 impl GroupRequest {
-    /// `reader` stands after the group's id.
+    /// `reader` is at the field after the group's id.
     pub fn read(frame: &[u8], mut reader: Reader, header: Header, client: Option<&[u8]>, group: &str) -> Decoded<Self> {
         let (body, version) = (reader.position(), header.version);
         let Fields { kind, member_id, instance_id: (instance_id, id_field) } = match header.api {
@@ -108,12 +106,12 @@ impl GroupRequest {
         self.bytes.len()
     }
 
-    /// Stands after the group's id.
+    /// A reader at the field after the group's id.
     pub(super) fn body(&self) -> Reader<'_> {
         Reader::new(&self.bytes[self.body..], self.header.is_flexible())
     }
 
-    /// Stands after the instance id.
+    /// A reader at the field after the instance id.
     pub(super) fn after_id(&self) -> Reader<'_> {
         Reader::new(&self.bytes[self.id_field.end..], self.header.is_flexible())
     }
@@ -129,8 +127,9 @@ impl GroupRequest {
         }
         let raised =
             if matches!(api, Api::SyncGroup | Api::Heartbeat) { version.max(INSTANCE_ID_SINCE) } else { version };
-        let Some(id) = rewrite.instance_id.as_ref().filter(|_| raised > version || !self.id_field.is_empty()) else {
-            return Ok((self.bytes.clone(), version));
+        let id = match &rewrite.instance_id {
+            Some(id) if raised > version || !self.id_field.is_empty() => id,
+            _ => return Ok((self.bytes.clone(), version)),
         };
         let (field, end) = (self.id_field.clone(), self.bytes.len());
         let mut changes = vec![(2..4, raised.to_be_bytes().into())];
@@ -150,7 +149,7 @@ impl GroupRequest {
         }
         let (version, client_id) =
             (version.max(rewrite.join_version), Reader::new(&self.bytes[8..], false).nullable_string()?);
-        let mut out = Writer::request(api as i16, version, correlation_id, client_id, api.is_flexible(version));
+        let mut out = Header { api, version, correlation_id }.request(client_id);
         join.write(out.string(&self.group), version)?;
         Ok((out.finish(), version))
     }
@@ -166,7 +165,7 @@ fn instance_id<'a>(reader: &mut Reader<'a>, is_there: bool) -> Decoded<(Option<&
     reader.located(|reader| if is_there { reader.nullable_text() } else { Ok(None) })
 }
 
-fn nobody<'a>(reader: &mut Reader<'a>, kind: Kind) -> Decoded<Fields<'a>> {
+fn no_member<'a>(reader: &mut Reader<'a>, kind: Kind) -> Decoded<Fields<'a>> {
     Ok(Fields { kind, member_id: "", instance_id: instance_id(reader, false)? })
 }
 
@@ -191,7 +190,7 @@ fn join<'a>(reader: &mut Reader<'a>, version: i16) -> Decoded<Fields<'a>> {
         rebalance_timeout: millis(rebalance_timeout_ms),
         takes_empty_assignment: is_consumer && assignor != b"stream",
     };
-    let subscription = Subscription::of_metadata(metadata).filter(|_| is_consumer).unwrap_or_default();
+    let subscription = if is_consumer { Subscription::of_metadata(metadata) } else { None }.unwrap_or_default();
     Ok(Fields {
         kind: Kind::Join(Joining { subscription, classic: Some(classic) }),
         member_id,
@@ -202,7 +201,7 @@ fn join<'a>(reader: &mut Reader<'a>, version: i16) -> Decoded<Fields<'a>> {
 fn leave<'a>(reader: &mut Reader<'a>, version: i16) -> Decoded<Fields<'a>> {
     let has_list = version >= INSTANCE_ID_SINCE;
     if has_list && reader.count()? != 1 {
-        return nobody(reader, Kind::Removal);
+        return no_member(reader, Kind::Removal);
     }
     Ok(Fields { kind: Kind::Leave, member_id: reader.text()?, instance_id: instance_id(reader, has_list)? })
 }
@@ -215,15 +214,15 @@ pub(super) fn commit<'a>(reader: &mut Reader<'a>, header: Header, out: &mut Writ
     reader.skip(bytes_if(in_transaction, 8 + 2))?;
     let fields = match since(1, INSTANCE_ID_SINCE) {
         true => member(reader, Kind::Commit, since(7, INSTANCE_ID_SINCE))?,
-        false => nobody(reader, Kind::Commit)?,
+        false => no_member(reader, Kind::Commit)?,
     };
     let (has_retention, has_time) = (!in_transaction && (2..=4).contains(&version), !in_transaction && version == 1);
     reader.skip(bytes_if(has_retention, 8))?;
     out.when(since(3, 0), |out| out.i32(0)).count(reader.clone().count()?);
-    reader.structs(|reader| {
+    reader.visit_structs(|reader| {
         let topic = if version >= 10 { out.raw(&reader.fixed::<16>()?) } else { out.string(reader.string()?) };
         topic.count(reader.clone().count()?);
-        reader.structs(|reader| {
+        reader.visit_structs(|reader| {
             out.i32(reader.i32()?).i16(code).tags();
             reader.skip(8 + bytes_if(since(6, 2), 4) + bytes_if(has_time, 8))?;
             reader.string().map(drop)
@@ -243,7 +242,7 @@ fn epoch_heartbeat<'a>(reader: &mut Reader<'a>, header: Header) -> Decoded<Field
         ..0 => Kind::Leave,
         0 if is_consumer => {
             let (_rack, _rebalance_timeout) = (reader.string()?, reader.i32()?);
-            let topics = Subscription::of_topics(reader)?;
+            let topics = Subscription::of_topics(reader.list(Reader::string)?);
             let subscription = if header.version >= 1 { topics.and(reader.string()?) } else { topics };
             let _server_assignor = reader.string()?;
             Kind::Join(Joining { subscription, classic: None })

@@ -1,7 +1,7 @@
-//! JoinGroup, between any two versions.
+//! Translates JoinGroup between any two versions.
 //!
-//! The broker is asked in its newest, whatever the client speaks: only from version 9 is a static leader that returns
-//! told that it leads, and one that is not told never notices added partitions.
+//! The relay uses the broker's newest version, whatever the client speaks. Only from version 9 on does the broker tell
+//! a returning static leader that it leads, and a leader that is not told never notices added partitions.
 
 use super::{
     api::{Api, Header},
@@ -19,20 +19,20 @@ pub struct Join<'a> {
     pub protocol_type: &'a str,
     /// The name and the metadata of the assignor that the client prefers.
     pub preferred: (&'a [u8], &'a [u8]),
-    /// Stands at the list of them all.
+    /// A reader at the list of all its assignors.
     pub(super) protocols: Reader<'a>,
     reason: Option<&'a [u8]>,
 }
 
 impl<'a> Join<'a> {
-    /// `reader` stands after the group's id.
+    /// `reader` is at the field after the group's id.
     pub fn read(reader: &mut Reader<'a>, version: i16) -> Decoded<Self> {
         let session_timeout_ms = reader.i32()?;
         let rebalance_timeout_ms = if version >= 1 { reader.i32()? } else { session_timeout_ms };
         let member_id = reader.text()?;
         let instance_id = if version >= STATIC_SINCE { reader.nullable_text()? } else { None };
         let (protocol_type, protocols, mut preferred) = (reader.text()?, reader.clone(), None);
-        reader.structs(|reader| {
+        reader.visit_structs(|reader| {
             preferred.get_or_insert((reader.string()?, reader.bytes()?));
             Ok(())
         })?;
@@ -56,7 +56,7 @@ impl<'a> Join<'a> {
         out.string(self.member_id);
         out.when(version >= STATIC_SINCE, |out| out.nullable_string(self.instance_id.map(str::as_bytes)));
         out.string(self.protocol_type).count(self.protocols.clone().count()?);
-        self.protocols.structs(|reader| {
+        self.protocols.visit_structs(|reader| {
             out.string(reader.string()?).bytes(reader.bytes()?).tags();
             Ok(())
         })?;
@@ -83,19 +83,19 @@ impl Joined<'_> {
         let (mut out, version) = (header.reply(), header.version);
         out.when(version >= 2, |out| out.i32(self.throttle_ms)).i16(self.code).i32(self.generation);
         out.when(version >= 7, |out| out.nullable_string(self.protocol_type)).string(self.protocol_name);
-        out.string(self.leader).when(version >= 9, |out| out.raw(&[false.into()])).string(self.member_id);
+        out.string(self.leader).when(version >= 9, |out| out.bool(false)).string(self.member_id);
         out
     }
 }
 
 /// Reads a reply of the version that was `sent`, for a client that `asked` in the same or an older one.
 pub fn translate_reply(frame: &[u8], sent: i16, asked: Header) -> Decoded<(Joined<'_>, Edit)> {
-    let mut reader = Reader::reply(frame, Api::JoinGroup.is_flexible(sent))?;
+    let mut reader = Api::JoinGroup.read_reply(sent, frame)?;
     let throttle_ms = if sent >= 2 { reader.i32()? } else { 0 };
     let (code, generation) = (reader.i16()?, reader.i32()?);
     let protocol_type = if sent >= 7 { reader.nullable_string()? } else { None };
     let (protocol_name, leader) = (reader.string()?, reader.string()?);
-    reader.skip((sent >= 9).into())?;
+    reader.skip_if(sent >= 9, 1)?; // whether to skip the assignment
     let joined =
         Joined { throttle_ms, code, generation, protocol_type, protocol_name, leader, member_id: reader.text()? };
     if sent == asked.version {
@@ -103,7 +103,7 @@ pub fn translate_reply(frame: &[u8], sent: i16, asked: Header) -> Decoded<(Joine
     }
     let mut out = joined.write(asked);
     out.count(reader.clone().count()?);
-    reader.structs(|reader| {
+    reader.visit_structs(|reader| {
         let (member_id, instance_id, metadata) = (reader.string()?, reader.nullable_string()?, reader.bytes()?);
         out.string(member_id).when(asked.version >= STATIC_SINCE, |out| out.nullable_string(instance_id));
         out.bytes(metadata).tags();

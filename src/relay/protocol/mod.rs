@@ -1,4 +1,4 @@
-//! As much of Kafka's protocol as the relay reads or changes, as functions of bytes.
+//! The parts of Kafka's protocol that the relay reads or changes, as pure functions on top of `kafka::codec`.
 //!
 //! A frame comes without its length, and perhaps only its first part: a parser says `Truncated` until it has
 //! what it needs, and the rest is streamed past it.
@@ -14,4 +14,5 @@ pub mod question;
 pub mod reply;
 pub mod request;
 pub mod subscription;
-pub mod wire;
+
+pub use crate::kafka::codec::wire;

@@ -1,36 +1,39 @@
 //! The requests that the relay makes itself. They go over the app's connection, and so with the app's login.
 
+use std::collections::BTreeMap;
+
 use super::{
-    api::{self, Api},
-    group::RELEASED_EPOCH,
+    api::{Api, Header},
     subscription::Subscription,
-    wire::{Decoded, Reader, Writer},
+    wire::{Decoded, Reader, Writer, utf8},
+};
+use crate::kafka::codec::{
+    brokers::visit_versions,
+    groups::{self, ClassicGroup, ClassicMember, ConsumerMember, EpochGroup, INSTANCE_IDS_SHOWN_SINCE, RELEASED_EPOCH},
+    sasl::bearer_message,
 };
 
 pub const CORRELATION_ID: i32 = 0;
 pub const AUTHENTICATE_VERSION: i16 = 1;
-const DESCRIBE_GROUPS: i16 = 15;
-const DESCRIBE_GROUPS_VERSION: i16 = 4;
-const CONSUMER_GROUP_DESCRIBE: i16 = 69;
-/// Of one seat, in one group.
-const MOST_MEMBERS: usize = 1024;
+const HANDSHAKE_VERSION: i16 = 1;
+/// The most members that are kept for one seat in one group.
+const MAX_MEMBERS: usize = 1024;
 
-fn request(key: i16, version: i16, flexible: bool) -> Writer {
-    Writer::request(key, version, CORRELATION_ID, Some(b"evenkeel-relay"), flexible)
+fn request(api: Api, version: i16) -> Writer {
+    Header { api, version, correlation_id: CORRELATION_ID }.request(Some(b"evenkeel-relay"))
 }
 
 pub fn versions() -> Vec<u8> {
-    request(Api::ApiVersions as i16, 0, false).finish()
+    request(Api::ApiVersions, 0).finish()
 }
 
 /// The newest JoinGroup that both the broker and the relay speak, or 0 if the broker cannot list static members.
 pub fn read_join_version(frame: &[u8]) -> Decoded<i16> {
     let (mut version, mut shows_ids) = (0, false);
-    api::offered(frame, 0, |key, newest, _| {
-        if key == Api::JoinGroup as i16 {
-            version = newest.min(Api::JoinGroup.newest());
-        }
-        shows_ids |= key == DESCRIBE_GROUPS && newest >= DESCRIBE_GROUPS_VERSION;
+    visit_versions(&mut Api::ApiVersions.read_reply(0, frame)?, |offered| match Api::of(offered.key) {
+        Some(Api::JoinGroup) => version = offered.newest.min(Api::JoinGroup.newest()),
+        Some(Api::DescribeGroups) => shows_ids = offered.newest >= INSTANCE_IDS_SHOWN_SINCE,
+        _ => {}
     })?;
     Ok(if shows_ids { version } else { 0 })
 }
@@ -45,26 +48,30 @@ pub struct SeatMember {
     pub unreleased: Option<String>,
 }
 
+fn describe_api(is_classic: bool) -> (Api, i16) {
+    if is_classic { (Api::DescribeGroups, INSTANCE_IDS_SHOWN_SINCE) } else { (Api::ConsumerGroupDescribe, 0) }
+}
+
 pub fn members(group: &str, is_classic: bool) -> Vec<u8> {
-    let mut out = if is_classic {
-        request(DESCRIBE_GROUPS, DESCRIBE_GROUPS_VERSION, false)
-    } else {
-        request(CONSUMER_GROUP_DESCRIBE, 0, true)
-    };
-    out.count(1).string(group).raw(&[false.into()]).tags().finish()
+    let (api, version) = describe_api(is_classic);
+    let mut out = request(api, version);
+    groups::write_describe(&mut out, api, version, &[group], false);
+    out.tags().finish()
 }
 
 /// A refusal lists no members.
 pub fn read_members(frame: &[u8], is_classic: bool, is_ours: impl Fn(&str) -> bool) -> Decoded<Vec<SeatMember>> {
-    let (mut reader, mut members) = (Reader::reply(frame, !is_classic)?, Vec::new());
-    let (_throttle, _groups, _code) = (reader.i32()?, reader.count()?, reader.i16()?);
-    // The group's id, state and protocol, and for KIP-848 an error's text and two epochs.
-    (0..3).try_for_each(|_| reader.string().map(drop))?;
-    reader.skip(if is_classic { 0 } else { 8 })?;
-    reader.string()?;
-    reader.structs(|reader| {
-        let member = if is_classic { classic_member(reader)? } else { consumer_member(reader)? };
-        if is_ours(&member.instance_id) && members.len() < MOST_MEMBERS {
+    let (api, version) = describe_api(is_classic);
+    let (mut reader, mut members) = (api.read_reply(version, frame)?, Vec::new());
+    let (_throttle, _groups) = (reader.i32()?, reader.count()?);
+    if is_classic {
+        ClassicGroup::read(&mut reader)?;
+    } else {
+        let (_group, _assignor) = (EpochGroup::read(&mut reader)?, reader.string()?);
+    }
+    reader.visit_structs(|reader| {
+        let member = if is_classic { classic_member(reader, version)? } else { consumer_member(reader, version)? };
+        if is_ours(&member.instance_id) && members.len() < MAX_MEMBERS {
             members.push(member);
         }
         Ok(())
@@ -72,49 +79,34 @@ pub fn read_members(frame: &[u8], is_classic: bool, is_ours: impl Fn(&str) -> bo
     Ok(members)
 }
 
-fn classic_member(reader: &mut Reader) -> Decoded<SeatMember> {
-    let (_member_id, instance_id, _client, _host) =
-        (reader.string()?, reader.text()?, reader.string()?, reader.string()?);
-    let (metadata, _assignment) = (reader.bytes()?, reader.bytes()?);
-    Ok(SeatMember {
-        instance_id: instance_id.into(),
-        subscription: Subscription::of_metadata(metadata),
-        unreleased: None,
-    })
+fn classic_member(reader: &mut Reader, version: i16) -> Decoded<SeatMember> {
+    let member = ClassicMember::read(reader, version)?;
+    let subscription = Subscription::of_metadata(member.subscription);
+    Ok(SeatMember { instance_id: utf8(member.instance_id)?.into(), subscription, unreleased: None })
 }
 
-fn consumer_member(reader: &mut Reader) -> Decoded<SeatMember> {
-    let (member_id, instance_id, _rack, epoch) = (reader.text()?, reader.text()?, reader.string()?, reader.i32()?);
-    let (_client, _host) = (reader.string()?, reader.string()?);
-    let subscription = Some(Subscription::of_topics(reader)?.and(reader.string()?));
-    for _assignment_then_target in 0..2 {
-        reader.structs(|reader| {
-            let (_topic_id, _name, partitions) = (reader.skip(16)?, reader.string()?, reader.count()?);
-            reader.skip(partitions.saturating_mul(4))
-        })?;
-        reader.tags()?;
-    }
-    let unreleased = (epoch != RELEASED_EPOCH).then(|| member_id.into());
-    Ok(SeatMember { instance_id: instance_id.into(), subscription, unreleased })
+fn consumer_member(reader: &mut Reader, version: i16) -> Decoded<SeatMember> {
+    let member = ConsumerMember::read(reader, version)?;
+    let subscription = Some(Subscription::of_topics(member.topics).and(member.regex));
+    let unreleased = if member.epoch == RELEASED_EPOCH { None } else { Some(utf8(member.id)?.into()) };
+    Ok(SeatMember { instance_id: utf8(member.instance_id)?.into(), subscription, unreleased })
 }
 
 /// The heartbeat that a static member of KIP-848 sends as it closes. It does nothing once the id has another member.
 pub fn release(group: &str, member_id: &str, instance_id: &str) -> Vec<u8> {
-    let mut out = request(Api::ConsumerGroupHeartbeat as i16, 0, true);
-    out.string(group).string(member_id).i32(RELEASED_EPOCH).string(instance_id);
-    // No rack, rebalance timeout, topics, assignor or partitions.
-    out.nullable_string(None).i32(-1).raw(&[0; 3]).tags().finish()
+    let mut out = request(Api::ConsumerGroupHeartbeat, 0);
+    groups::write_release(&mut out, 0, group, member_id, instance_id);
+    out.tags().finish()
 }
 
 pub fn bearer_handshake() -> Vec<u8> {
-    request(Api::SaslHandshake as i16, 1, false).string("OAUTHBEARER").finish()
+    request(Api::SaslHandshake, HANDSHAKE_VERSION).string("OAUTHBEARER").finish()
 }
 
 pub fn read_handshake_code(frame: &[u8]) -> Decoded<i16> {
-    Reader::reply(frame, false)?.i16()
+    Api::SaslHandshake.read_reply(HANDSHAKE_VERSION, frame)?.i16()
 }
 
 pub fn bearer_login(token: &str) -> Vec<u8> {
-    let message = format!("n,,\x01auth=Bearer {token}\x01\x01");
-    request(Api::SaslAuthenticate as i16, AUTHENTICATE_VERSION, false).bytes(message.as_bytes()).finish()
+    request(Api::SaslAuthenticate, AUTHENTICATE_VERSION).bytes(&bearer_message(token, &BTreeMap::new())).finish()
 }

@@ -7,6 +7,7 @@ use super::{
     join,
     wire::{Decoded, Edit, Reader},
 };
+use crate::kafka::codec::{code::Code, sasl::Challenge};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Outcome {
@@ -26,14 +27,14 @@ pub struct Sent {
 
 pub fn read_group_reply(frame: &[u8], sent: Sent) -> Decoded<(Outcome, Edit)> {
     let Sent { asked, version, .. } = sent;
-    let mut reader = Reader::reply(frame, asked.api.is_flexible(version))?;
+    let mut reader = asked.api.read_reply(version, frame)?;
     match asked.api {
         Api::JoinGroup => {
             let (joined, edit) = join::translate_reply(frame, version, asked)?;
             Ok((Outcome { code: joined.code, member_id: joined.member_id.into() }, edit))
         }
         Api::SyncGroup | Api::Heartbeat => {
-            let ((), throttle) = reader.located(|reader| reader.skip(if version >= 1 { 4 } else { 0 }))?;
+            let ((), throttle) = reader.located(|reader| reader.skip_if(version >= 1, 4))?;
             let edit = Edit::splice(frame, (asked.version == 0).then_some((throttle, Vec::new())));
             Ok((Outcome { code: reader.i16()?, ..Outcome::default() }, edit))
         }
@@ -57,12 +58,8 @@ pub struct Authenticated {
 }
 
 pub fn read_authenticated(frame: &[u8], version: i16) -> Decoded<Authenticated> {
-    let mut reader = Reader::reply(frame, Api::SaslAuthenticate.is_flexible(version))?;
-    let (code, words, challenge) = (reader.i16()?, reader.string()?, reader.bytes()?);
-    let millis = if version >= 1 { i64::from_be_bytes(reader.fixed()?) } else { 0 };
-    Ok(Authenticated {
-        refusal: (code != code::NONE).then(|| String::from_utf8_lossy(words).chars().take(300).collect()),
-        has_challenge: !challenge.is_empty(),
-        session: (millis > 0).then(|| Duration::from_millis(millis as u64)),
-    })
+    let reply = Challenge::read(&mut Api::SaslAuthenticate.read_reply(version, frame)?, version)?;
+    let refusal =
+        (reply.code != Code::NONE).then(|| String::from_utf8_lossy(reply.error_message).chars().take(300).collect());
+    Ok(Authenticated { refusal, has_challenge: !reply.message.is_empty(), session: reply.session })
 }

@@ -1,4 +1,4 @@
-//! What a request from the app is to the relay.
+//! Sorts the app's requests by what the relay must do with them.
 
 use super::{
     api::{Api, Header},
@@ -28,7 +28,7 @@ pub fn read(frame: &[u8], groups: &[String]) -> Decoded<Request> {
     if key < 0 || version < 0 {
         return Err(Fault::Malformed);
     }
-    let Some(api) = Api::of(key) else { return Ok(Request::Other { correlation_id }) };
+    let Some(api) = Api::inspected(key) else { return Ok(Request::Other { correlation_id }) };
     let header = Header { api, version, correlation_id };
     if version > api.newest() {
         return Ok(Request::TooNew(header));

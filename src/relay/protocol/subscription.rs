@@ -1,23 +1,22 @@
-//! What a consumer reads, as a short mark that is the same in every pod. Instance ids hold it, so it may not change.
+//! A short hash of a consumer's subscription, the same in every pod. It is part of instance ids, so it must not change.
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::wire::{Decoded, Reader};
+use crate::kafka::codec::groups::{ClassicSubscription, Topics};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Subscription(u32);
 
 impl Subscription {
-    /// Reads a list of topics, whose order does not matter.
-    pub fn of_topics(reader: &mut Reader) -> Decoded<Self> {
-        (0..reader.count()?).try_fold(Self::default(), |sum, _| Ok(sum.and(reader.string()?)))
+    /// The order of the topics does not matter.
+    pub fn of_topics(topics: Topics) -> Self {
+        topics.fold(Self::default(), Self::and)
     }
 
-    /// From a classic member's metadata, which only the members themselves need understand.
+    /// Returns `None` if a classic member's metadata is not a consumer's subscription.
     pub fn of_metadata(metadata: &[u8]) -> Option<Self> {
-        let mut reader = Reader::new(metadata, false);
-        reader.i16().and_then(|_version| Self::of_topics(&mut reader)).ok()
+        ClassicSubscription::read(metadata).map(|subscription| Self::of_topics(subscription.topics))
     }
 
     /// With a further topic or pattern. An empty one is none.

@@ -1,4 +1,4 @@
-//! Kafka's error codes.
+//! Kafka's error codes. Each is both a plain number, which the relay passes on, and a `Code`, which prints its name.
 
 use std::fmt;
 
@@ -7,8 +7,10 @@ pub struct Code(pub i16);
 
 macro_rules! codes {
     ($($name:ident = $number:literal),+ $(,)?) => {
+        $(#[allow(dead_code, reason = "the relay needs only some")] pub const $name: i16 = $number;)+
+
         impl Code {
-            $(pub const $name: Self = Self($number);)+
+            $(pub const $name: Self = Self($name);)+
         }
 
         impl fmt::Display for Code {
@@ -53,11 +55,14 @@ codes! {
     FENCED_LEADER_EPOCH = 74,
     UNKNOWN_LEADER_EPOCH = 75,
     OFFSET_NOT_AVAILABLE = 78,
+    MEMBER_ID_REQUIRED = 79,
     FENCED_INSTANCE_ID = 82,
     UNSTABLE_OFFSET_COMMIT = 88,
+    UNRELEASED_INSTANCE_ID = 111,
 }
 
 impl Code {
+    /// Returns `value` if this is no error.
     pub fn or<T>(self, value: T) -> Result<T, Self> {
         if self == Self::NONE { Ok(value) } else { Err(self) }
     }
