@@ -4,12 +4,13 @@ SHELL := bash
 
 # `dev` gives a quick, unoptimised image.
 PROFILE ?= release
-# Runs only the end-to-end tests whose names hold this.
+# Runs the end-to-end tests whose names hold one of these words, out of all that the target's lab can run.
 FILTER ?=
-THREADS ?= 4
+# How many end-to-end tests run at once, if not as many as their suite says.
+THREADS ?=
 # A range, or one seed to replay with a trace.
 SEEDS ?= 0..100000
-# For bench-scaling. The law was tuned on seeds below 1000.
+# For bench-scaling. The autoscaler was tuned on seeds below 1000.
 LOADS ?= 1000..1040
 PARTS ?= simulator lab
 # For bench-rollback. The verdicts were tuned on seeds below 5000.
@@ -19,10 +20,6 @@ FLEETS ?= 100 1000 10000
 FUZZ_SECONDS ?= 300
 
 LAB := lab/lab
-DISASTERS := disasters:: admin:: nodes::lost::
-# What `make test` leaves to `make e2e`, to stay within its time.
-SKIP ?=
-ADOPTION := diagnosis:: moving:: gitops::
 OLDER_KAFKAS := 2.8.2 3.9.1
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BINARY = $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/evenkeel
@@ -30,11 +27,16 @@ COMPILE = for program in evenkeel evenkeel-gate; do \
 	  cargo rustc --profile $(PROFILE) --locked --bin $$program -- -C target-feature=+crt-static || exit; \
 	done
 E2E := cargo test --locked --features lab --test e2e
+# Sets the shell's $tests to the arguments that run the target's suite in tests/suites/suites.toml.
+# This also builds the tests, which must happen first because the lab has no route out.
+PICK = tests=$$({ $(E2E) -- --list && echo ignored: && $(E2E) -- --list --ignored; } | \
+	$(LAB) tool python3 tests/suites/pick.py $(if $(THREADS),--threads $(THREADS)) $@ $(FILTER))
+RUN_TESTS = $(E2E) --offline -- $$tests
 BENCH_PART = $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PROTOCOLS)') \
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS))
 BENCH_ROLLOUT = python -m bench.rollout $(BENCH_PART) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit e2e test disasters adoption ipv6 upgrade record-released examples relay sim fuzz advisories generate demo bench-rollout bench-rollback bench-scaling bench-fleet bench-relay bench-nodes
+.PHONY: help tools image lint unit older-kafkas standard-lab e2e test disasters adoption ipv6 upgrade record-released examples relay sim fuzz advisories generate demo bench-rollout bench-rollback bench-scaling bench-fleet bench-relay bench-nodes
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -53,10 +55,11 @@ lint: ## Check the Rust, shell, Python, chart, workflow and licences
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	$(LAB) tool shellcheck --check-sourced $$(grep -rlx '#!/usr/bin/env bash' .ci charts lab release)
-	$(LAB) tool ruff check lab bench
-	$(LAB) tool ruff format --check lab bench
+	$(LAB) tool ruff check lab bench tests/suites
+	$(LAB) tool ruff format --check lab bench tests/suites
 	$(LAB) tool mypy --strict lab/clients
 	$(LAB) tool mypy --strict bench
+	$(LAB) tool mypy --strict tests/suites
 	$(LAB) tool helm lint --strict charts/evenkeel
 	$(LAB) tool actionlint
 	$(LAB) tool cargo-deny --locked check licenses sources
@@ -64,57 +67,44 @@ lint: ## Check the Rust, shell, Python, chart, workflow and licences
 unit: tools ## Run the tests that need no lab
 	cargo test --locked
 	$(LAB) tool python3 -m unittest discover --start-directory bench --top-level-directory .
+	$(LAB) tool python3 -m unittest discover --start-directory tests/suites
 	$(LAB) tool promtool test rules tests/alerts.yaml
 
-# The lab has no route out, so cargo fetches and builds before it starts.
-e2e: tools image ## Run the end-to-end tests in a new lab; FILTER=name picks some
+older-kafkas: tools
 	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
+
+# All that the suites of the standard lab need, so that FILTER can pick from any of them.
+standard-lab: older-kafkas image
 	$(LAB) build-stock python
-	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) --skip examples:: --skip plain_relay:: --skip upgrade:: --skip ipv6:: $(addprefix --skip ,$(DISASTERS) $(ADOPTION) $(SKIP)) $(FILTER)'
 
 # A release build would compile every dependency a third time.
 test: PROFILE = dev
-test: SKIP = coordinator:: kinds:: lab:: _java_ sizing::arithmetic faults::an_upgrade faults::with_the_broker_down \
-	revisions::a_restart rollouts::one_pod_whose warm::java_roll warm_faults::a_successor_is_killed \
-	nodes::room:: nodes::holds::an_apps_own_call nodes::holds::a_hold_ends nodes::holds::a_namespace nodes::holds::a_short \
-	nodes::holds::a_holder_is_not nodes::holds::a_container_beside ::long_ relay::secured:: relay::life::moving relay::life::a_dead_operator relay::life::it_grows \
-	faults::restarting_or_killing lag::on_kafka_ revisions::a_template_that_makes_no rollouts::surge_goes tenants::tokens_and watching::every_query
-test: lint unit e2e ## Run the linters and the tests, except the long suites below
-
-disasters: tools image ## Break three brokers, nodes, the network and the operator, and change the release, in a new lab
-	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads 1 $(or $(FILTER),$(DISASTERS) nodes::)'
-
-adoption: tools image ## Produce each cause of a rebalance, and move a Deployment in and out, in a new lab
-	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) $(or $(FILTER),$(ADOPTION))'
+test: lint unit standard-lab ## Run the linters, the unit tests, and end-to-end tests of every feature in a new lab
+e2e: standard-lab ## Run those end-to-end tests and their slower cases in a new lab; FILTER=name picks some
+disasters: standard-lab ## Break three brokers, nodes, the network and the operator, and change the release, in a new lab
+adoption: standard-lab ## Produce each cause of a rebalance, and move a Deployment in and out, in a new lab
+test e2e disasters adoption:
+	$(PICK); $(LAB) with bash -c "$(LAB) deploy && $(RUN_TESTS)"
 
 ipv6: tools image ## Install the operator and roll groups in a new lab with only IPv6
-	$(E2E) --no-run
-	LAB_IPV6=1 $(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads $(THREADS) ipv6::$(FILTER)'
+	$(PICK); LAB_IPV6=1 $(LAB) with bash -c "$(LAB) deploy && $(RUN_TESTS)"
 
 upgrade: tools image ## Upgrade from the last release under load, in a new lab
 	$(LAB) build-released
-	$(E2E) --no-run
-	$(LAB) with $(E2E) --offline -- --test-threads 1 upgrade::$(FILTER)
+	$(PICK); $(LAB) with $(RUN_TESTS)
 
 record-released: tools ## Write tests/released from the last release, in a new lab
-	$(E2E) --no-run
-	RECORD_RELEASED=$$($(LAB) build-released) && export RECORD_RELEASED && \
-	  $(LAB) with bash -c '$(LAB) deploy-released && $(E2E) --offline -- --include-ignored surface:: upgrade::record'
+	$(PICK); RECORD_RELEASED=$$($(LAB) build-released); export RECORD_RELEASED; \
+	  $(LAB) with bash -c "$(LAB) deploy-released && $(RUN_TESTS)"
 
 examples: tools image ## Build the apps in examples/ and lab/stock, and roll each in a new lab
 	$(LAB) build-examples
 	$(LAB) build-stock
-	$(E2E) --no-run
-	$(LAB) with bash -c '$(LAB) deploy && $(E2E) --offline -- --test-threads 2 examples::$(FILTER)'
+	$(PICK); $(LAB) with bash -c "$(LAB) deploy && $(RUN_TESTS)"
 
-relay: tools ## Build the apps in lab/stock, and run each through the relay as a plain process, in a new lab
+relay: older-kafkas ## Build the apps in lab/stock, and run each through the relay as a plain process, in a new lab
 	$(LAB) build-stock
-	for version in $(OLDER_KAFKAS); do $(LAB) install-kafka $$version; done
-	$(E2E) --no-run
-	$(LAB) with $(E2E) --offline -- --test-threads 3 plain_relay::$(FILTER)
+	$(PICK); $(LAB) with $(RUN_TESTS)
 
 sim: ## Check the invariants on SEEDS, in the simulator
 	SEEDS=$(SEEDS) cargo test --locked --profile sim --lib -- --ignored --nocapture chosen_seeds

@@ -25,15 +25,15 @@ jobs:
       - run: sudo modprobe br_netfilter
       - run: sudo --preserve-env env "PATH=$PATH" "RUSTUP_HOME=$HOME/.rustup" .ci/run
       - if: github.ref_type == 'tag'
-        run: sudo --preserve-env env "PATH=$PATH" "RUSTUP_HOME=$HOME/.rustup" make e2e adoption disasters ipv6 upgrade
+        run: sudo --preserve-env env "PATH=$PATH" "RUSTUP_HOME=$HOME/.rustup" make e2e disasters ipv6 upgrade
 
-  # What `make test` leaves out. `e2e` includes the tests that it skips.
+  # What `make test` leaves out. tests/suites/suites.toml says what each suite holds, and `e2e` covers `adoption`.
   nightly:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     strategy:
       fail-fast: false
       matrix:
-        target: [e2e, examples, relay, disasters, adoption, ipv6, upgrade, sim, fuzz, advisories]
+        target: [e2e, examples, relay, disasters, ipv6, upgrade, sim, fuzz, advisories]
     runs-on: ubuntu-24.04
     timeout-minutes: 150
     steps:

@@ -1,4 +1,6 @@
 //! End-to-end tests. They run inside the lab, in parallel: `make e2e`, or see docs/lab.md.
+//!
+//! List each new module in tests/suites/suites.toml too.
 
 // Outside `#[test]` functions too, a panic is how a test fails.
 #![allow(clippy::unwrap_used)]
