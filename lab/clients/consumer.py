@@ -21,6 +21,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 POD = os.environ.get("EVENKEEL_CLIENT_ID") or socket.gethostname()
 
 stopping = threading.Event()
+first_record_at: float | None = None
 
 
 def variable(name: str) -> str | None:
@@ -83,6 +84,8 @@ def settings(group: str, instance: str | None, suffix: str) -> dict[str, str]:
         # An offset may be committed only once its record is in the journal.
         "enable.auto.offset.store": "false",
     }
+    if variable("LAB_COMMIT_EVERY_RECORDS"):
+        chosen["enable.auto.commit"] = "false"
     if (client := variable("EVENKEEL_CLIENT_ID")) and not is_on("LAB_NO_CLIENT_ID"):
         chosen["client.id"] = client + suffix
     if chosen["group.protocol"] == "consumer":
@@ -98,6 +101,24 @@ def subscription() -> list[str]:
     if pattern := variable("EVENKEEL_TOPIC_PATTERN"):
         return [f"^({pattern})$"]
     return os.environ["EVENKEEL_TOPICS"].split(",")
+
+
+def hang_if_due() -> None:
+    """Never returns once LAB_HANG_AFTER_SECONDS have passed since the process got its first record."""
+    global first_record_at
+    if first_record_at is None:
+        first_record_at = time.monotonic()
+    if (seconds := variable("LAB_HANG_AFTER_SECONDS")) and time.monotonic() - first_record_at >= float(seconds):
+        threading.Event().wait()
+
+
+def is_poisoned(partition: int | None) -> bool:
+    if not (path := variable("LAB_POISON_FILE")):
+        return False
+    try:
+        return str(partition) in Path(path).read_text().split()
+    except FileNotFoundError:
+        return False
 
 
 def handle_next(consumer: Consumer, journal: Journal) -> None:
@@ -118,12 +139,20 @@ def handle_next(consumer: Consumer, journal: Journal) -> None:
         journal.write("record", topic=message.topic(), partition=message.partition(), offset=message.offset())
         consumer.store_offsets(message)
         threading.Event().wait()
+    hang_if_due()
+    while is_poisoned(message.partition()):
+        if stopping.wait(0.1):
+            return
     slow_partition, _, seconds = (variable("LAB_SLOW_RECORD") or "").partition(":")
     if slow_partition == f"{message.partition()}/{message.offset()}":
         time.sleep(float(seconds))
     if work := variable("LAB_WORK_MS"):
         time.sleep(float(work) / 1000)
     journal.write("record", topic=message.topic(), partition=message.partition(), offset=message.offset())
+    if records := variable("LAB_COMMIT_EVERY_RECORDS"):
+        if ((message.offset() or 0) + 1) % int(records) == 0:
+            consumer.commit(message=message, asynchronous=True)
+        return
     try:
         consumer.store_offsets(message)
     except KafkaException as refusal:
@@ -224,10 +253,17 @@ def crash_if_asked() -> None:
         os._exit(1)
 
 
+def crash_after(seconds: float) -> None:
+    time.sleep(seconds)
+    os._exit(1)
+
+
 def main() -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     crash_if_asked()
+    if seconds := variable("LAB_CRASH_AFTER_SECONDS"):
+        spawn(partial(crash_after, float(seconds)), daemon=True)
     while (hold := variable("LAB_START_UNLESS_FILE")) and Path(hold).exists() and not stopping.wait(0.1):
         pass
     start_up_ends = time.monotonic() + start_up_seconds()

@@ -12,20 +12,20 @@ use kube::{
 
 use crate::api::{ConsumerGroup, KafkaConnection, View};
 
-const DEADLINE: Duration = Duration::from_secs(30);
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
 /// The API server picks a replica at random, and only the leader has the answer.
 const REPLICAS_TRIED: usize = 20;
 
 #[derive(Clone, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub struct Flags {
-    /// The default is the context's
+    /// The namespace. The default is that of the kubeconfig's context
     #[arg(long, short, value_name = "NAME")]
     pub namespace: Option<String>,
     /// The kubeconfig's context to use
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
-    /// The default is $KUBECONFIG, or else ~/.kube/config
+    /// The kubeconfig file. The default is $KUBECONFIG, or else ~/.kube/config
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// A user to impersonate
@@ -49,10 +49,10 @@ impl Flags {
     }
 
     pub async fn connect(self) -> anyhow::Result<Cluster> {
-        self.connect_with(Some(DEADLINE)).await
+        self.connect_with(Some(READ_TIMEOUT)).await
     }
 
-    /// A log may be silent for any time.
+    /// Connects with no read timeout, because a followed log may be silent for any length of time.
     pub async fn connect_for_streams(self) -> anyhow::Result<Cluster> {
         self.connect_with(None).await
     }
@@ -78,7 +78,7 @@ pub fn is_name(text: &str) -> bool {
     text.starts_with(char::is_alphanumeric) && text.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
 }
 
-/// kubectl's `kind/name` works too. No name has capitals.
+/// Also accepts kubectl's `kind/name`. Kubernetes names are lower case, so capitals are folded.
 pub fn parse_name(text: &str) -> Result<String, &'static str> {
     let name = text.trim().rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
     is_name(&name).then_some(name).ok_or("write a ConsumerGroup's name, as kubectl get kcg shows it")
@@ -91,7 +91,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     duration.ok_or("write a time with its unit, as in 90s or 5m")
 }
 
-/// The API server's own words, without the dump of its answer that kube adds.
+/// Keeps only the API server's message, without the dump of the response that kube adds.
 pub fn reworded(error: kube::Error) -> anyhow::Error {
     match error {
         kube::Error::Api(status) => anyhow::anyhow!("{}", status.message),
@@ -108,7 +108,7 @@ impl Cluster {
         match self.api::<ConsumerGroup>().get(name).await {
             Ok(mut group) => {
                 group.status.get_or_insert_default().unpack_seats();
-                // One that cannot be read is reported where it is missed.
+                // If the KafkaConnection cannot be read, go on without it. The Stalled condition reports a missing one.
                 if let Some(reference) = &group.spec.kafka_ref
                     && let Ok(connection) = self.api::<KafkaConnection>().get(reference.name.trim()).await
                 {
@@ -126,7 +126,7 @@ impl Cluster {
         }
     }
 
-    /// From the operator, through the API server's proxy.
+    /// Asks the operator for its live view of the group, through the API server's proxy.
     pub async fn view(&self, group: &ConsumerGroup) -> anyhow::Result<View> {
         let (namespace, service) = operator_of(group).context("no operator has written its status")?;
         let uid = group.uid().unwrap_or_default();
@@ -140,11 +140,11 @@ impl Cluster {
                 answer => return answer.map_err(reworded).with_context(|| format!("Service {namespace}/{service}")),
             }
         }
-        bail!("no replica behind the Service {namespace}/{service} attends to it")
+        bail!("no replica behind the Service {namespace}/{service} manages this resource")
     }
 }
 
-/// The namespace and the name of its Service and ServiceAccount.
+/// The namespace and name of the operator's Service, which are also those of its ServiceAccount.
 pub fn operator_of(group: &ConsumerGroup) -> Option<(&str, &str)> {
     let address = group.status.as_ref()?.operator.as_deref()?;
     address.split_once('/').filter(|(namespace, name)| is_name(namespace) && is_name(name))

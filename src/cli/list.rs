@@ -7,14 +7,17 @@ use super::{
     cluster::{Flags, reworded},
     output::{Format, print, table},
 };
-use crate::api::{ConsumerGroup, RolloutState};
+use crate::{
+    api::{ConsumerGroup, RolloutState},
+    telemetry::unread_count,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Those of every namespace
+    /// List the ConsumerGroups of every namespace
     #[arg(long, short = 'A')]
     all_namespaces: bool,
-    /// Only those with these labels, as in team=shop
+    /// List only those with these labels, as in team=shop
     #[arg(long, short = 'l', value_name = "LABELS")]
     selector: Option<String>,
     /// How to print them
@@ -34,6 +37,7 @@ struct Row {
     replicas: Option<u32>,
     lag: Option<i64>,
     lag_seconds: Option<u32>,
+    unread_partitions: Option<u32>,
     rollout: Option<RolloutState>,
     /// The reason of the Ready condition.
     status: Option<String>,
@@ -51,12 +55,13 @@ impl Row {
             replicas: status.replicas,
             lag: status.lag,
             lag_seconds: status.lag_seconds,
+            unread_partitions: unread_count(&status),
             rollout: status.rollout.as_ref().map(|rollout| rollout.state),
             status: status.condition("Ready").map(|ready| ready.reason.clone()),
         }
     }
 
-    fn cells(self) -> [String; 8] {
+    fn cells(self) -> [String; 9] {
         let pods =
             self.replicas.map(|all| self.ready_replicas.map_or(all.to_string(), |ready| format!("{ready}/{all}")));
         [
@@ -66,6 +71,7 @@ impl Row {
             pods,
             self.lag.map(|records| records.to_string()),
             self.lag_seconds.map(|seconds| format!("{seconds} s")),
+            self.unread_partitions.map(|partitions| partitions.to_string()),
             self.rollout.map(|state| format!("{state:?}")),
             self.status,
         ]
@@ -87,8 +93,27 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
             Ok(())
         }
         Format::Table => {
-            let header = ["NAMESPACE", "NAME", "GROUP", "PODS", "LAG", "WAIT", "ROLLOUT", "STATUS"];
+            let header = ["NAMESPACE", "NAME", "GROUP", "PODS", "LAG", "WAIT", "UNREAD", "ROLLOUT", "STATUS"];
             print(table(header, rows.into_iter().map(Row::cells)))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn unread_partitions_are_counted_and_unknown_is_not_zero() {
+        let cell = |value: &str, unread| {
+            let condition = json!({"type": "PartitionsRead", "status": value, "reason": "", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+            let group =
+                json!({"metadata": {"name": "a"}, "spec": {}, "status": {"conditions": [condition], "unread": unread}});
+            Row::of(serde_json::from_value(group).unwrap()).cells()[6].clone()
+        };
+        assert_eq!(cell("False", json!({"count": 4, "partitions": []})), "4");
+        assert_eq!([cell("True", json!(null)), cell("Unknown", json!(null))], ["0", "-"]);
     }
 }

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::api;
 
-const LOOK_EVERY: Duration = Duration::from_secs(2);
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +26,7 @@ pub struct Args {
     /// Keep printing, and pick up new pods
     #[arg(long, short)]
     follow: bool,
-    /// The default is the consumer. evenkeel-relay and evenkeel-gate work too
+    /// The container to read. The default is the consumer; evenkeel-relay and evenkeel-gate work too
     #[arg(long, short, value_name = "NAME")]
     container: Option<String>,
     /// Only the last lines of each pod. -1 means all
@@ -35,10 +35,10 @@ pub struct Args {
     /// Only lines newer than this, as in 90s or 5m
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     since: Option<Duration>,
-    /// Those from before each container's last restart
+    /// Print the logs from before each container's last restart
     #[arg(long, short, conflicts_with = "follow")]
     previous: bool,
-    /// Put its time before each line
+    /// Start each line with its timestamp
     #[arg(long)]
     timestamps: bool,
     #[command(flatten)]
@@ -52,7 +52,10 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
         (cluster.api::<Pod>(), ListParams::default().labels(&format!("{}={name}", api::GROUP_LABEL)));
     let listed = pods.list(&selector).await.map_err(reworded)?.items;
     let chosen = |pod: &Pod| containers(pod).any(|container| is_chosen(&args, pod, container));
-    if let Some(container) = args.container.as_ref().filter(|_| !listed.is_empty() && !listed.iter().any(chosen)) {
+    if let Some(container) = &args.container
+        && !listed.is_empty()
+        && !listed.iter().any(chosen)
+    {
         bail!("no pod of {name} has a container {container:?}");
     }
     let mut begun = HashSet::new();
@@ -69,11 +72,11 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
         }
         return Ok(());
     }
-    let (mut logs, mut looks) = (FuturesUnordered::from_iter(logs), tokio::time::interval(LOOK_EVERY));
+    let (mut logs, mut polls) = (FuturesUnordered::from_iter(logs), tokio::time::interval(POLL_INTERVAL));
     loop {
         tokio::select! {
             Some(ended) = logs.next() => ended?,
-            _ = looks.tick() => match pods.list(&selector).await {
+            _ = polls.tick() => match pods.list(&selector).await {
                 Ok(listed) => logs.extend(new_logs(listed.items)),
                 Err(error) => eprintln!("warning: {}", reworded(error)),
             },
@@ -95,7 +98,7 @@ fn with_log<'a>(args: &Args, pod: &'a Pod) -> Option<&'a ContainerStatus> {
     containers(pod).find(|container| is_chosen(args, pod, container)).filter(has_log)
 }
 
-/// One pod's trouble is only a warning, since a pod may end at any time.
+/// Prints one container's log. A failure is only a warning, because a pod may be deleted at any time.
 async fn copy(pods: &Api<Pod>, pod: String, container: String, args: &Args) -> anyhow::Result<()> {
     let params = LogParams {
         container: Some(container),

@@ -1,4 +1,4 @@
-//! What the commands print with.
+//! Output formats, colours and tables, shared by all commands.
 
 use std::{
     fmt::Display,
@@ -24,7 +24,7 @@ pub enum Format {
 #[error("standard output was closed")]
 pub struct ReaderGone;
 
-/// Styles reach only a terminal, and none with `NO_COLOR`.
+/// Colours are left out if standard output is not a terminal, or if `NO_COLOR` is set.
 pub fn print(text: impl Display) -> anyhow::Result<()> {
     match writeln!(anstream::stdout(), "{}", text.to_string().trim_end_matches('\n')) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(ReaderGone.into()),
@@ -32,12 +32,12 @@ pub fn print(text: impl Display) -> anyhow::Result<()> {
     }
 }
 
-/// Others' text must not steer the terminal.
+/// Removes control characters, so that text from a cluster or broker cannot send escape codes to the terminal.
 pub fn plain(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-/// As kubectl prints one.
+/// Lays out a table in kubectl's style.
 pub fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).set_header(header).add_rows(rows.map(|row| row.map(|cell| plain(&cell))));

@@ -1,4 +1,4 @@
-//! `evenkeel set image`, which kubectl has only for its own kinds.
+//! `evenkeel set image`, because `kubectl set image` does not work on custom resources.
 
 use anyhow::{Context, bail, ensure};
 use kube::{
@@ -31,7 +31,7 @@ enum What {
         /// The ConsumerGroup
         #[arg(value_parser = parse_name)]
         name: String,
-        /// * stands for all containers
+        /// A container and its new image. The name * means all containers
         #[arg(value_name = "CONTAINER=IMAGE", required = true, value_parser = parse_change)]
         changes: Vec<(String, String)>,
         #[command(flatten)]
@@ -50,7 +50,8 @@ pub async fn run(Args { what, cluster: outer }: Args, earlier: Flags) -> anyhow:
     let What::Image { name, changes, cluster } = what;
     let cluster = cluster.or(outer).or(earlier).connect().await?;
     let params = PatchParams { field_manager: Some(MANAGER.into()), ..PatchParams::default() };
-    // A list is replaced whole, so the patch is for the version that was read. The operator's writes to status come between.
+    // A merge patch replaces the whole list of containers, so it names the resourceVersion that was read. The operator's
+    // status writes can make that conflict, so retry.
     loop {
         let group = cluster.group(&name).await?;
         if let Some(source) = &group.spec.template_ref {

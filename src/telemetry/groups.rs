@@ -1,6 +1,6 @@
 //! Each group's metrics. They are built anew for every scrape, so what is unknown or deleted is absent, not zero.
 //!
-//! They are written as text directly: the library's objects for a fleet's series would take more memory than the fleet.
+//! They are written directly as text, because the Prometheus library's objects take too much memory for thousands of groups.
 
 use std::{
     collections::BTreeMap,
@@ -9,27 +9,34 @@ use std::{
 };
 
 use crate::{
-    api::{Cause, Failure, Status},
+    api::{Cause, Failure, PARTITIONS_READ, Status, UnreadPartition},
+    clock,
     group::snapshot::{Snapshot, total_lag},
     sync::lock,
 };
 
-const GROUPS_IN_A_PIECE: usize = 100;
+const GROUPS_PER_CHUNK: usize = 100;
 
-type Figure = fn(&Status, Option<&Snapshot>) -> Option<i64>;
+/// Reads one gauge's value, which is `None` while it is unknown.
+type Reader = fn(&Status, Option<&Snapshot>) -> Option<i64>;
 
-const GAUGES: [(&str, &str, Figure); 10] = [
+const GAUGES: [(&str, &str, Reader); 11] = [
     ("lag_records", "Records not yet committed.", |status, _| status.lag),
-    ("lag_seconds", "The age of the oldest of those records.", |status, _| status.lag_seconds.map(Into::into)),
+    ("lag_seconds", "The age of the oldest record that is not yet committed.", |status, _| {
+        status.lag_seconds.map(Into::into)
+    }),
     ("blocked_records", "Records behind an open transaction, which are not lag.", |_, snapshot| {
         Some(snapshot?.topics.values().flatten().fold(0, |sum, partition| partition.blocked.saturating_add(sum)))
     }),
     ("partitions", "Partitions of the group's topics.", |status, _| status.partitions.map(Into::into)),
+    ("unread_partitions", "Partitions on which records wait and are not being read.", |status, _| {
+        unread_count(status).map(Into::into)
+    }),
     ("members", "Members of the group.", |status, _| status.members.map(Into::into)),
     ("idle_members", "Members with no partition.", |status, _| status.idle_members.map(Into::into)),
     ("replicas", "Pods that exist and are not being stopped.", |status, _| status.replicas.map(Into::into)),
     ("ready_replicas", "Pods that are Ready.", |status, _| status.ready_replicas.map(Into::into)),
-    ("updated_replicas", "Pods on the present revision.", |status, _| status.updated_replicas.map(Into::into)),
+    ("updated_replicas", "Pods on the current revision.", |status, _| status.updated_replicas.map(Into::into)),
     ("desired_replicas", "Pods that the operator chooses or advises.", |status, _| {
         status.desired_replicas.map(Into::into)
     }),
@@ -40,17 +47,26 @@ const RATES: [(&str, &str); 2] = [
     ("capacity_records_per_second", "Records that one member can handle, as learned for a lag target."),
 ];
 
+/// How many partitions are unread, or `None` while the operator cannot tell.
+pub fn unread_count(status: &Status) -> Option<u32> {
+    let is_known = status.condition(PARTITIONS_READ).is_some_and(|condition| condition.status != "Unknown");
+    is_known.then(|| status.unread.as_ref().map_or(0, |unread| unread.count))
+}
+
+/// The latest values of one group's series.
 struct Sample {
     gauges: [Option<i64>; GAUGES.len()],
     rates: [Option<f64>; RATES.len()],
     topic_lags: Vec<(String, i64)>,
+    /// Each unread partition that status lists, with the seconds for which its records have waited.
+    unread: Vec<(UnreadPartition, i64)>,
     conditions: Vec<(String, bool)>,
     rebalances: Vec<(Cause, u64)>,
     advice: Vec<String>,
     abort: Option<Failure>,
 }
 
-/// By their labels, as text.
+/// The key is the group's labels, already formatted.
 type Samples = BTreeMap<Arc<str>, Arc<Sample>>;
 
 #[derive(Clone, Default)]
@@ -66,23 +82,23 @@ impl Groups {
         GroupSeries { groups: self.clone(), labels: labels.join(",").into(), shown: false }
     }
 
-    /// In pieces, so that a fleet's text is never held whole.
+    /// Returns the text in chunks, so that the series of thousands of groups are never all in memory.
     pub fn text(&self) -> impl Iterator<Item = String> + Send + use<> {
         let samples: Arc<[_]> = self.samples().clone().into_iter().collect();
         families().flat_map(move |(name, help, series)| {
             let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-            let (name, samples) = (format!("evenkeel_group_{name}"), samples.clone());
+            let samples = samples.clone();
             let mut heading = Some(format!("# HELP {name} {help}\n# TYPE {name} {kind}\n"));
-            (0..samples.len()).step_by(GROUPS_IN_A_PIECE).map(move |first| {
-                let mut piece = String::new();
-                for (labels, sample) in samples[first..].iter().take(GROUPS_IN_A_PIECE) {
+            (0..samples.len()).step_by(GROUPS_PER_CHUNK).map(move |first| {
+                let mut chunk = String::new();
+                for (labels, sample) in samples[first..].iter().take(GROUPS_PER_CHUNK) {
                     series(labels, sample, &mut |labels, value| {
-                        piece.extend(heading.take());
+                        chunk.extend(heading.take());
                         // Writing to a string cannot fail.
-                        writeln!(piece, "{name}{{{labels}}} {value}").ok();
+                        writeln!(chunk, "{name}{{{labels}}} {value}").ok();
                     });
                 }
-                piece
+                chunk
             })
         })
     }
@@ -90,44 +106,57 @@ impl Groups {
 
 /// Takes a series' labels and its value.
 type Show<'a> = &'a mut dyn FnMut(&str, &dyn Display);
-type Family = (&'static str, &'static str, Box<dyn Fn(&str, &Sample, Show) + Send>);
+/// A metric's name, its help text, and the function that writes one group's series of it.
+type Family = (String, &'static str, Box<dyn Fn(&str, &Sample, Show) + Send>);
 
-fn family(name: &'static str, help: &'static str, series: impl Fn(&str, &Sample, Show) + Send + 'static) -> Family {
-    (name, help, Box::new(series))
+fn family(name: &str, help: &'static str, series: impl Fn(&str, &Sample, Show) + Send + 'static) -> Family {
+    (format!("evenkeel_{name}"), help, Box::new(series))
 }
 
 fn families() -> impl Iterator<Item = Family> + Send {
     let gauges = GAUGES.into_iter().enumerate().map(|(index, (name, help, _))| {
-        family(name, help, move |labels, it, show| it.gauges[index].iter().for_each(|value| show(labels, value)))
+        family(&format!("group_{name}"), help, move |labels, it, show| {
+            it.gauges[index].iter().for_each(|value| show(labels, value))
+        })
     });
     let rates = RATES.into_iter().enumerate().map(|(index, (name, help))| {
-        family(name, help, move |labels, it, show| {
+        family(&format!("group_{name}"), help, move |labels, it, show| {
             it.rates[index].iter().filter(|rate| rate.is_finite()).for_each(|rate| show(labels, rate));
         })
     });
     gauges.chain(rates).chain([
-        family("topic_lag_records", "One topic's records not yet committed.", |labels, it, show| {
+        family("group_topic_lag_records", "One topic's records not yet committed.", |labels, it, show| {
             it.topic_lags.iter().for_each(|(topic, lag)| show(&format!("{labels},{}", label("topic", topic)), lag));
         }),
-        family("condition", "1 while the condition is True, 0 while False.", |labels, it, show| {
+        family("group_condition", "1 while the condition is True, 0 while False.", |labels, it, show| {
             it.conditions.iter().for_each(|(kind, is)| show(&format!("condition=\"{kind}\",{labels}"), &u8::from(*is)));
         }),
-        family("rebalances_total", "Rebalances that the operator saw.", |labels, it, show| {
+        family("group_rebalances_total", "Rebalances that the operator saw.", |labels, it, show| {
             show(labels, &it.rebalances.iter().map(|(_, count)| count).sum::<u64>());
         }),
         family(
-            "rebalance_causes_total",
-            "The same by cause. A series begins with its first rebalance.",
+            "group_rebalance_causes_total",
+            "Rebalances that the operator saw, by cause. A series begins with its first rebalance.",
             |labels, it, show| {
                 it.rebalances.iter().for_each(|(cause, count)| show(&format!("cause=\"{cause:?}\",{labels}"), count));
             },
         ),
-        family("advice", "1 while this advice is given.", |labels, it, show| {
+        family("group_advice", "1 while this advice is given.", |labels, it, show| {
             it.advice.iter().for_each(|reason| show(&format!("{labels},{}", label("reason", reason)), &1));
         }),
-        family("rollout_aborted", "1 while the template's revision counts as failed.", |labels, it, show| {
+        family("group_rollout_aborted", "1 while the template's revision counts as failed.", |labels, it, show| {
             it.abort.iter().for_each(|reason| show(&format!("{labels},reason=\"{reason:?}\""), &1));
         }),
+        family(
+            "partition_unread_seconds",
+            "How long records have waited on a partition that is not being read. A group shows 50 at most.",
+            |labels, it, show| {
+                for (UnreadPartition { topic, partition, reason, .. }, seconds) in &it.unread {
+                    let topic = label("topic", topic);
+                    show(&format!("{labels},partition=\"{partition}\",reason=\"{reason:?}\",{topic}"), seconds);
+                }
+            },
+        ),
     ])
 }
 
@@ -152,12 +181,15 @@ impl GroupSeries {
     ) {
         let topics = snapshot.iter().flat_map(|snapshot| &snapshot.topics);
         let known = status.conditions.iter().filter(|condition| condition.status != "Unknown");
+        let unread = status.unread.iter().flat_map(|unread| &unread.partitions);
+        let now = clock::now();
         let sample = Sample {
-            gauges: GAUGES.map(|(.., figure)| figure(status, snapshot)),
+            gauges: GAUGES.map(|(.., read)| read(status, snapshot)),
             rates: [arrival_rate, status.learned.as_ref().and_then(|learned| learned.capacity)],
             topic_lags: topics
                 .filter_map(|(topic, partitions)| Some((topic.clone(), total_lag(partitions)?)))
                 .collect(),
+            unread: unread.map(|it| (it.clone(), now.duration_since(it.since).as_secs().max(0))).collect(),
             conditions: known.map(|condition| (condition.type_.clone(), condition.status == "True")).collect(),
             rebalances: rebalances.clone().into_iter().collect(),
             abort: status.abort().map(|abort| abort.reason),
@@ -168,7 +200,7 @@ impl GroupSeries {
     }
 
     pub fn hide(&mut self) {
-        // Once only: a new resource of the same name may have taken the labels since.
+        // Remove the series only once, because a new resource with the same name may since have taken over these labels.
         if std::mem::take(&mut self.shown) {
             self.groups.samples().remove(&self.labels);
         }
@@ -199,5 +231,34 @@ mod tests {
         assert!(!text.contains("evenkeel_group_lag_records"), "{text}");
         drop(series);
         assert!(!metrics.text().unwrap().contains("evenkeel_group"));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn unread_partitions_are_counted_and_named_only_while_that_is_known() {
+        let metrics = Metrics::new().unwrap();
+        let mut series = metrics.group("shop", "orders", "g");
+        let mut text = |value: &str, unread: serde_json::Value| {
+            let condition = serde_json::json!({"type": PARTITIONS_READ, "status": value, "reason": "", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+            let status = serde_json::from_value(serde_json::json!({"conditions": [condition], "unread": unread}));
+            series.show(&status.unwrap(), None, None, &BTreeMap::new());
+            metrics.text().unwrap()
+        };
+        let labels = r#"group="g",name="orders",namespace="shop""#;
+        let since = clock::now() - jiff::SignedDuration::from_secs(90);
+        let stuck =
+            serde_json::json!({"topic": "orders", "partition": 3, "reason": "Stuck", "since": since, "offset": 7});
+
+        let unread = text("False", serde_json::json!({"count": 60, "partitions": [stuck]}));
+        assert!(unread.contains(&format!("evenkeel_group_unread_partitions{{{labels}}} 60\n")), "{unread}");
+        let partition = r#"partition="3",reason="Stuck",topic="orders""#;
+        assert!(
+            unread.contains(&format!("evenkeel_partition_unread_seconds{{{labels},{partition}}} 90\n")),
+            "{unread}"
+        );
+
+        let read = text("True", serde_json::Value::Null);
+        assert!(read.contains(&format!("evenkeel_group_unread_partitions{{{labels}}} 0\n")), "{read}");
+        assert!(!read.contains("evenkeel_partition_unread_seconds"), "{read}");
+        assert!(!text("Unknown", serde_json::Value::Null).contains("unread"));
     }
 }

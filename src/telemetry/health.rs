@@ -1,6 +1,7 @@
 //! Whether the operator still does its work, for the liveness probe.
 //!
-//! A restart loses the exits that it has seen, so it is asked for only where it may help: not while the API server is away.
+//! A restarted operator forgets which pods it saw exit, so the probe fails only when a restart may help. It never fails
+//! while the API server is unreachable.
 
 use std::{collections::BTreeMap, sync::Mutex, time::Duration};
 
@@ -8,22 +9,23 @@ use tokio::time::Instant;
 
 use crate::sync::lock;
 
-/// Several times the longest that a healthy operator is silent or backs off.
-const PATIENCE: Duration = Duration::from_secs(180);
+/// This is several times the longest pause or back-off of a healthy operator.
+const STUCK_AFTER: Duration = Duration::from_secs(180);
 /// A watch that has not failed for this long has recovered, as it would have been tried again by then.
-const RECOVERED: Duration = Duration::from_secs(75);
+const RECOVERED_AFTER: Duration = Duration::from_secs(75);
 
 #[derive(Default)]
 pub struct Health(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// Since when every call for the Lease has been answered.
+    /// The API server has answered every request for the Lease since this time.
     answered_since: Option<Instant>,
+    /// The number of reconcile passes that are running.
     passes: u32,
-    /// When a pass last ended, or began with none under way.
+    /// When a pass last ended, or when the first of the running passes began. It is `None` while no pass runs.
     progress: Option<Instant>,
-    /// By watch: its first failure in a row, and its last.
+    /// For each watch, the first and the last time of its current run of failures.
     failures: BTreeMap<&'static str, (Instant, Instant)>,
 }
 
@@ -45,18 +47,23 @@ impl Health {
 
     pub fn watch_failed(&self, watch: &'static str) {
         let (mut state, now) = (lock(&self.0), Instant::now());
-        let earlier = state.failures.get(watch).filter(|(_, last)| last.elapsed() < RECOVERED);
+        let earlier = state.failures.get(watch).filter(|(_, last)| last.elapsed() < RECOVERED_AFTER);
         let first = earlier.map_or(now, |(first, _)| *first);
         state.failures.insert(watch, (first, now));
     }
 
     pub fn fault(&self) -> Option<String> {
         let state = lock(&self.0);
-        state.answered_since.filter(|since| since.elapsed() > PATIENCE)?;
-        let mut failures = state.failures.iter();
-        let failing = failures.find(|(_, (first, last))| *last - *first > PATIENCE && last.elapsed() < RECOVERED);
-        let stuck = state.progress.filter(|at| at.elapsed() > PATIENCE).map(|_| "no pass has ended for minutes".into());
-        failing.map(|(watch, _)| format!("the watch on {watch} has been failing for minutes")).or(stuck)
+        if state.answered_since.is_none_or(|since| since.elapsed() <= STUCK_AFTER) {
+            return None;
+        }
+        for (watch, (first, last)) in &state.failures {
+            if *last - *first > STUCK_AFTER && last.elapsed() < RECOVERED_AFTER {
+                return Some(format!("the watch on {watch} has been failing for minutes"));
+            }
+        }
+        let is_stuck = state.progress.is_some_and(|at| at.elapsed() > STUCK_AFTER);
+        is_stuck.then(|| "no pass has ended for minutes".into())
     }
 }
 
@@ -80,10 +87,10 @@ mod tests {
     async fn it_fails_while_no_pass_ends_and_not_while_there_is_nothing_to_do() {
         let health = Health::default();
         health.api_server_answered(true);
-        advance(2 * PATIENCE).await;
+        advance(2 * STUCK_AFTER).await;
         assert_eq!(health.fault(), None);
         let pass = health.pass();
-        advance(2 * PATIENCE).await;
+        advance(2 * STUCK_AFTER).await;
         assert!(health.fault().unwrap().contains("no pass"));
         drop(pass);
         assert_eq!(health.fault(), None);
@@ -99,7 +106,7 @@ mod tests {
                 advance(HALF_A_MINUTE).await;
             }
             assert_eq!(health.fault().is_some(), answers);
-            advance(RECOVERED).await;
+            advance(RECOVERED_AFTER).await;
             assert_eq!(health.fault(), None);
         }
     }

@@ -31,8 +31,8 @@ impl Metrics {
         Ok(Self {
             leader: gauge!("evenkeel_leader", "1 on the replica that holds the lease.", registry)?,
             frozen: gauge!("evenkeel_frozen", "1 while an admin has frozen all changes.", registry)?,
-            passes: counter_vec!("evenkeel_reconciles_total", "Passes over a resource.", &["result"], registry)?,
-            pass_seconds: histogram!("evenkeel_reconcile_duration_seconds", "Time for one pass.", registry)?,
+            passes: counter_vec!("evenkeel_reconciles_total", "Reconciles of a resource.", &["result"], registry)?,
+            pass_seconds: histogram!("evenkeel_reconcile_duration_seconds", "Time for one reconcile.", registry)?,
             actions: counter_vec!(
                 "evenkeel_actions_total",
                 "Changes to pods and members.",
@@ -82,14 +82,14 @@ impl Metrics {
         self.groups.series(namespace, name, group_id)
     }
 
-    pub fn pieces(&self) -> prometheus::Result<impl Iterator<Item = String> + Send + use<>> {
+    pub fn chunks(&self) -> prometheus::Result<impl Iterator<Item = String> + Send + use<>> {
         let own = TextEncoder::new().encode_to_string(&self.registry.gather())?;
         Ok(std::iter::once(own).chain(self.groups.text()))
     }
 
     #[cfg(test)]
     pub fn text(&self) -> prometheus::Result<String> {
-        self.pieces().map(Iterator::collect)
+        self.chunks().map(Iterator::collect)
     }
 }
 

@@ -7,7 +7,7 @@ mod server;
 mod viewers;
 
 pub use self::{
-    groups::GroupSeries,
+    groups::{GroupSeries, unread_count},
     health::Health,
     metrics::Metrics,
     server::{serve, serve_views},

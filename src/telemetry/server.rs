@@ -25,8 +25,8 @@ pub async fn serve(
 
 fn routes(metrics: Arc<Metrics>, health: Arc<Health>, ready: watch::Receiver<bool>) -> Router {
     let scrape = move || async move {
-        let pieces = metrics.pieces().map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()));
-        let body = pieces.map(|pieces| Body::from_stream(stream::iter(pieces.map(Ok::<_, Infallible>))));
+        let chunks = metrics.chunks().map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()));
+        let body = chunks.map(|chunks| Body::from_stream(stream::iter(chunks.map(Ok::<_, Infallible>))));
         body.map(|body| ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], body))
     };
     let readiness = move || async move {
@@ -42,7 +42,7 @@ fn routes(metrics: Arc<Metrics>, health: Arc<Health>, ready: watch::Receiver<boo
     Router::new().route("/metrics", get(scrape)).route("/healthz", get(liveness)).route("/readyz", get(readiness))
 }
 
-/// A port that shows a group only to those who know its UID, and so can be open to every tenant.
+/// Serves the live view of a group to whoever knows its UID. It lists nothing, so every tenant may reach this port.
 pub async fn serve_views(listener: TcpListener, viewers: Viewers) -> std::io::Result<()> {
     axum::serve(listener, view_routes(viewers)).await
 }
@@ -50,7 +50,7 @@ pub async fn serve_views(listener: TcpListener, viewers: Viewers) -> std::io::Re
 fn view_routes(viewers: Viewers) -> Router {
     let view = move |Path(uid): Path<String>| async move {
         let json = viewers.ask(&uid).await.and_then(|view| serde_json::to_string(&view).ok());
-        let json = json.ok_or((StatusCode::NOT_FOUND, "this replica does not attend to that group\n"));
+        let json = json.ok_or((StatusCode::NOT_FOUND, "this replica does not manage that group\n"));
         json.map(|json| ([(header::CONTENT_TYPE, "application/json")], json))
     };
     Router::new().route("/groups/{uid}", get(view))

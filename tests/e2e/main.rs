@@ -17,6 +17,7 @@ mod examples;
 mod faults;
 mod gitops;
 mod harness;
+mod health;
 mod ipv6;
 mod kinds;
 mod lab;

@@ -1,8 +1,12 @@
-//! One check and its result.
+//! A check with its result, and the checks that need only the resource's status.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde::Serialize;
 
-use crate::cli::output::{BAD, DOUBTFUL, GOOD, plain, styled};
+use crate::{
+    api::{ConsumerGroup, Status},
+    cli::output::{BAD, DOUBTFUL, GOOD, plain, styled},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -24,7 +28,7 @@ pub fn check(check: &'static str, result: Verdict, message: impl Into<String>) -
     Check { check, result, message: message.into() }
 }
 
-pub fn line(Check { check, result, message }: &Check) -> String {
+pub fn table_row(Check { check, result, message }: &Check) -> String {
     let verdict = match result {
         Verdict::Ok => styled(GOOD, "ok     "),
         Verdict::Skipped => "skipped".into(),
@@ -32,4 +36,89 @@ pub fn line(Check { check, result, message }: &Check) -> String {
         Verdict::Failed => styled(BAD, "failed "),
     };
     format!("{verdict}  {check:11}  {}\n", plain(message))
+}
+
+pub fn operator(group: &ConsumerGroup, status: &Status, unreachable: Option<&anyhow::Error>) -> Check {
+    let (result, message) = match unreachable {
+        Some(_) if status.conditions.is_empty() => (
+            Verdict::Failed,
+            "No operator has seen this resource. Check that one runs, and that its watchNamespace and selector match"
+                .into(),
+        ),
+        Some(error) if status.observed_generation < group.metadata.generation => {
+            (Verdict::Failed, format!("The operator has not seen the latest change, and cannot be reached: {error:#}"))
+        }
+        Some(error) => {
+            (Verdict::Warning, format!("The checks below use the stored status, which may be old: {error:#}"))
+        }
+        None => (Verdict::Ok, format!("{} manages this resource", status.operator.as_deref().unwrap_or_default())),
+    };
+    check("Operator", result, message)
+}
+
+fn is_about_relay(condition: &Condition) -> bool {
+    condition.type_ == "SettingsMatch" && condition.reason.starts_with("Relay")
+}
+
+pub fn relay(group: &ConsumerGroup, status: &Status) -> Option<Check> {
+    let address = group.spec.consumer.relay.as_ref()?.address();
+    let is_working = status.condition("SettingsMatch").is_some_and(|it| it.status != "Unknown")
+        && status.condition("Reconciling").is_some_and(|it| it.status == "False")
+        && status.ready_replicas > Some(0);
+    Some(match status.conditions.iter().find(|it| is_about_relay(it)) {
+        Some(it) if it.reason == "RelayCannotServe" => check("Relay", Verdict::Warning, &it.message),
+        Some(it) => check("Relay", Verdict::Failed, &it.message),
+        None if is_working => {
+            check("Relay", Verdict::Ok, format!("No pod is seen to go around its relay at {address}"))
+        }
+        None if status.members == Some(0) => check("Relay", Verdict::Skipped, "No pod has joined the group"),
+        None => check("Relay", Verdict::Skipped, "Not known until a pod is Ready and no change is under way"),
+    })
+}
+
+/// Reports the abnormal conditions that no other check covers, and the operator's advice.
+pub fn settings(status: &Status) -> Vec<Check> {
+    let reported = [
+        ("Stalled", "True", "Pods", Verdict::Failed),
+        ("PodsJoined", "False", "Pods", Verdict::Failed),
+        ("SettingsMatch", "False", "Settings", Verdict::Failed),
+        ("SidecarsReachable", "False", "Network", Verdict::Failed),
+        ("CommitsKept", "False", "Commits", Verdict::Warning),
+        ("MembersBusy", "False", "Members", Verdict::Warning),
+        ("AbleToScale", "False", "Scaling", Verdict::Warning),
+        ("ReplicasOwned", "False", "Scaling", Verdict::Warning),
+        ("LagOnTarget", "False", "Lag", Verdict::Warning),
+    ];
+    let found = reported.into_iter().filter_map(|(kind, abnormal, name, result)| {
+        status
+            .condition(kind)
+            .filter(|it| it.status == abnormal && !is_about_relay(it))
+            .map(|it| check(name, result, &it.message))
+    });
+    let advice = status.advice.iter().map(|advice| check("Settings", Verdict::Warning, &advice.message));
+    let mut checks: Vec<_> = found.chain(advice).collect();
+    if checks.iter().all(|check| check.check != "Settings") && !status.conditions.iter().any(is_about_relay) {
+        checks.push(match status.condition("SettingsMatch").filter(|it| it.status == "True") {
+            Some(_) => {
+                check("Settings", Verdict::Ok, "The broker shows what the spec declares, and there is no advice")
+            }
+            None => check("Settings", Verdict::Skipped, "No member has been seen to compare the spec with"),
+        });
+    }
+    checks
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn pods_that_are_in_the_group_are_not_said_to_be_joining() {
+        let group = serde_json::from_value(json!({"metadata": {}, "spec": {"consumer": {"relay": {}}}})).unwrap();
+        let message = |members| relay(&group, &Status { members, ..Status::default() }).unwrap().message;
+        assert_eq!(message(Some(0)), "No pod has joined the group");
+        assert!([Some(2), None].into_iter().all(|members| message(members).starts_with("Not known until")));
+    }
 }

@@ -1,4 +1,4 @@
-//! How far a connection got, stage by stage, and what the broker then allowed.
+//! Checks each stage of the connection to Kafka, and then the ACLs and the group.
 
 use super::check::{Check, Verdict, check};
 use crate::{
@@ -25,7 +25,7 @@ pub fn checks(spec: &Spec, view: Option<&View>) -> Vec<Check> {
         return vec![check(
             "Kafka",
             Verdict::Skipped,
-            "No operator has a fresh reading. Pass --local to connect from here",
+            "No operator has read the group recently. Pass --local to connect from here",
         )];
     };
     let failed = view.error.as_ref().map(|error| (stage_of(view.error_reason.as_deref(), error), error));
@@ -52,7 +52,9 @@ pub fn checks(spec: &Spec, view: Option<&View>) -> Vec<Check> {
 fn acls(spec: &Spec, view: &View) -> Check {
     let refused: Vec<_> =
         view.missing_topics.iter().filter(|(_, why)| why.contains("ACL")).map(|(topic, _)| topic).collect();
-    let (result, message) = match view.may_remove_members.filter(|_| spec.has_pods()) {
+    // The operator removes members only from a group whose pods it runs.
+    let may_remove_members = if spec.has_pods() { view.may_remove_members } else { None };
+    let (result, message) = match may_remove_members {
         _ if !refused.is_empty() => (Verdict::Failed, format!("Grant Describe on the topic {}", some_of(refused))),
         Some(false) => {
             (Verdict::Failed, "Grant Read on the group, or dead members stay until their session timeout".into())

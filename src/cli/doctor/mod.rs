@@ -1,6 +1,7 @@
-//! `evenkeel doctor`: goes through what a ConsumerGroup needs, and says what is missing.
+//! `evenkeel doctor`: checks what a ConsumerGroup needs and whether it is reading, and says what to do if not.
 
 mod check;
+mod consumers;
 mod kafka;
 mod rbac;
 
@@ -8,10 +9,9 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::bail;
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{ResourceExt, api::ListParams};
 
-use self::check::{Check, Verdict, check, line};
+use self::check::{Check, Verdict, check, operator, relay, settings, table_row};
 use super::{
     cluster::{Cluster, Flags, parse_name},
     output::{Format, print},
@@ -28,7 +28,7 @@ pub struct Args {
     /// The ConsumerGroup
     #[arg(value_parser = parse_name)]
     name: String,
-    /// Connect to Kafka from this machine, with the resource's Secrets, instead of asking how the operator fares
+    /// Connect to Kafka from this machine, with the resource's Secrets, instead of asking the operator
     #[arg(long)]
     local: bool,
     /// How to print the checks
@@ -49,31 +49,18 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
         live.ok().or_else(|| stored_view(&status))
     };
     checks.extend(kafka::checks(&group.spec, view.as_ref()));
+    checks.extend(consumers::pods(&cluster, &group).await);
+    checks.extend(consumers::partitions(&group, &status));
     checks.extend(relay(&group, &status).into_iter().chain(settings(&status)));
     checks.extend(budgets(&cluster, &group, &status).await);
     print(match args.output {
         Format::Json => serde_json::to_string_pretty(&checks)?,
-        Format::Table => checks.iter().map(line).collect(),
+        Format::Table => checks.iter().map(table_row).collect(),
     })?;
     match checks.iter().filter(|check| check.result == Verdict::Failed).count() {
         0 => Ok(()),
         failed => bail!("{} failed", count(failed, "check")),
     }
-}
-
-fn operator(group: &ConsumerGroup, status: &Status, unreachable: Option<&anyhow::Error>) -> Check {
-    let (result, message) = match unreachable {
-        Some(_) if status.conditions.is_empty() => (
-            Verdict::Failed,
-            "None has seen this resource. Check that one runs, and its watchNamespace and selector".into(),
-        ),
-        Some(error) if status.observed_generation < group.metadata.generation => {
-            (Verdict::Failed, format!("It has not answered the latest change, and cannot be asked: {error:#}"))
-        }
-        Some(error) => (Verdict::Warning, format!("What follows comes from status, and may be old: {error:#}")),
-        None => (Verdict::Ok, format!("{} attends to it", status.operator.as_deref().unwrap_or_default())),
-    };
-    check("Operator", result, message)
 }
 
 fn stored_view(status: &Status) -> Option<View> {
@@ -106,9 +93,11 @@ async fn read_locally(cluster: &Cluster, group: &ConsumerGroup) -> View {
     Memory::new(now).view(&[], snapshot, outcome.as_ref().err(), snapshot.map_or(now, |snapshot| snapshot.started))
 }
 
-/// The operator looks only every few minutes, so its word counts only if the user may not look.
+/// The operator lists disruption budgets only every few minutes, so its condition is used only if we cannot list them.
 async fn budgets(cluster: &Cluster, group: &ConsumerGroup, status: &Status) -> Option<Check> {
-    group.spec.disruption_budget.as_ref().filter(|_| group.spec.has_pods())?;
+    if group.spec.disruption_budget.is_none() || !group.spec.has_pods() {
+        return None;
+    }
     let overlap = match cluster.api().list(&ListParams::default()).await {
         // With templateRef, the pods' labels are not in the resource.
         Ok(all) if group.spec.template.is_some() => match plan::evictable(&budget::rivals(group, &all.items)) {
@@ -121,55 +110,4 @@ async fn budgets(cluster: &Cluster, group: &ConsumerGroup, status: &Status) -> O
         Some(message) => check("Evictions", Verdict::Failed, message),
         None => check("Evictions", Verdict::Ok, "No other disruption budget covers the pods"),
     })
-}
-
-fn is_about_relay(condition: &Condition) -> bool {
-    condition.type_ == "SettingsMatch" && condition.reason.starts_with("Relay")
-}
-
-fn relay(group: &ConsumerGroup, status: &Status) -> Option<Check> {
-    let address = group.spec.consumer.relay.as_ref()?.address();
-    let is_working = status.condition("SettingsMatch").is_some_and(|it| it.status != "Unknown")
-        && status.condition("Reconciling").is_some_and(|it| it.status == "False")
-        && status.ready_replicas > Some(0);
-    Some(match status.conditions.iter().find(|it| is_about_relay(it)) {
-        Some(it) if it.reason == "RelayCannotServe" => check("Relay", Verdict::Warning, &it.message),
-        Some(it) => check("Relay", Verdict::Failed, &it.message),
-        None if is_working => {
-            check("Relay", Verdict::Ok, format!("No pod is seen to go around its relay at {address}"))
-        }
-        None => check("Relay", Verdict::Skipped, "The pods have yet to join"),
-    })
-}
-
-/// The operator has compared the spec with what the broker shows.
-fn settings(status: &Status) -> Vec<Check> {
-    let judged = [
-        ("Stalled", "True", "Pods", Verdict::Failed),
-        ("PodsJoined", "False", "Pods", Verdict::Failed),
-        ("SettingsMatch", "False", "Settings", Verdict::Failed),
-        ("SidecarsReachable", "False", "Network", Verdict::Failed),
-        ("CommitsKept", "False", "Commits", Verdict::Warning),
-        ("MembersBusy", "False", "Members", Verdict::Warning),
-        ("AbleToScale", "False", "Scaling", Verdict::Warning),
-        ("ReplicasOwned", "False", "Scaling", Verdict::Warning),
-        ("LagOnTarget", "False", "Lag", Verdict::Warning),
-    ];
-    let found = judged.into_iter().filter_map(|(kind, abnormal, name, result)| {
-        status
-            .condition(kind)
-            .filter(|it| it.status == abnormal && !is_about_relay(it))
-            .map(|it| check(name, result, &it.message))
-    });
-    let advice = status.advice.iter().map(|advice| check("Settings", Verdict::Warning, &advice.message));
-    let mut checks: Vec<_> = found.chain(advice).collect();
-    if checks.iter().all(|check| check.check != "Settings") && !status.conditions.iter().any(is_about_relay) {
-        checks.push(match status.condition("SettingsMatch").filter(|it| it.status == "True") {
-            Some(_) => {
-                check("Settings", Verdict::Ok, "The broker shows what the spec declares, and there is no advice")
-            }
-            None => check("Settings", Verdict::Skipped, "No member has been seen to compare the spec with"),
-        });
-    }
-    checks
 }

@@ -14,7 +14,7 @@ use crate::{
     cli::cluster::{Cluster, operator_of, reworded},
 };
 
-/// An API group, a resource with its subresource, a name if it is about one, and verbs.
+/// A permission: the API group, the resource with its subresource, an optional object name, and the verbs.
 type Need = (String, String, Option<String>, &'static [&'static str]);
 
 pub async fn check(cluster: &Cluster, group: &ConsumerGroup) -> Check {
@@ -48,12 +48,14 @@ async fn needs(cluster: &Cluster, spec: &Spec) -> Vec<Need> {
             .map(|name| (String::new(), "secrets".into(), Some(name.into()), &["get"][..])),
     );
     if spec.template_ref.is_some() {
-        needs.extend([need("apps", "deployments", &["get", "list", "watch"])]);
-        needs.extend(
-            spec.scaling.take_over.filter(|it| *it).map(|_| need("apps", "deployments/scale", &["get", "update"])),
-        );
+        needs.push(need("apps", "deployments", &["get", "list", "watch"]));
+        if spec.scaling.take_over == Some(true) {
+            needs.push(need("apps", "deployments/scale", &["get", "update"]));
+        }
     }
-    needs.extend(spec.kafka_ref.as_ref().map(|_| need("kafka.evenkeel.dev", "kafkaconnections", &["list", "watch"])));
+    if spec.kafka_ref.is_some() {
+        needs.push(need("kafka.evenkeel.dev", "kafkaconnections", &["list", "watch"]));
+    }
     if !spec.claim_templates().is_empty() {
         needs.push(need("", "persistentvolumeclaims", &["get", "list", "create", "update", "delete"]));
         needs.push(need("apps", "statefulsets", &["get"]));
@@ -72,7 +74,7 @@ async fn needs(cluster: &Cluster, spec: &Spec) -> Vec<Need> {
             need("policy", "poddisruptionbudgets", &["get", "list", "create", "update", "delete"]),
         ]);
     }
-    // A kind that the cluster does not know shows in Stalled.
+    // If the cluster does not know the kind, the Stalled condition reports that.
     if let Some(workload) = &spec.workload_ref
         && let Ok::<GroupVersion, ParseGroupVersionError>(version) = workload.api_version.trim().parse()
         && let Ok((kind, _)) =

@@ -18,7 +18,7 @@ use crate::{
 };
 
 const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
-/// Not the operator's, which takes what its own manager wrote for its own doing.
+/// This field manager differs from the operator's, so that the operator sees these writes as a user's edits.
 const MANAGER: &str = "evenkeel-rollout";
 
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
-struct Subject {
+struct Target {
     /// The ConsumerGroup
     #[arg(value_parser = parse_name)]
     name: String,
@@ -43,45 +43,45 @@ struct Subject {
 
 #[derive(clap::Subcommand)]
 enum Verb {
-    /// Wait for the rollout. The exit code is 0 once it is complete, and 1 if it fails, stalls or the time is up.
+    /// Wait until the pods are updated and every partition is being read. Exits with 1 if the rollout fails, stalls or times out.
     Status {
         #[command(flatten)]
         waiting: progress::Waiting,
         #[command(flatten)]
-        subject: Subject,
+        target: Target,
     },
     /// List the revisions that are kept.
-    History(Subject),
+    History(Target),
     /// Go back to an earlier revision.
     Undo {
-        /// Its number in the history. The default is the last good revision, or else the one before the present.
+        /// Its number in the history. The default is the last good revision, or else the previous one.
         #[arg(long)]
         to_revision: Option<i64>,
         #[command(flatten)]
-        subject: Subject,
+        target: Target,
     },
     /// Replace all pods, with no other change.
-    Restart(Subject),
-    /// Replace no further pod for now.
-    Pause(Subject),
-    /// Go on with a paused rollout.
-    Resume(Subject),
-    /// Try a revision that has failed once more.
-    Retry(Subject),
-    /// Roll out the present revision without waiting for it to prove itself, or for the group to settle.
-    Force(Subject),
+    Restart(Target),
+    /// Pause the rollout, so that no more pods are replaced.
+    Pause(Target),
+    /// Resume a paused rollout.
+    Resume(Target),
+    /// Try a failed revision again.
+    Retry(Target),
+    /// Roll out the current revision without waiting for it to prove itself, or for the group to settle.
+    Force(Target),
 }
 
 pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
-    let (Verb::Status { subject, .. }
-    | Verb::History(subject)
-    | Verb::Undo { subject, .. }
-    | Verb::Restart(subject)
-    | Verb::Pause(subject)
-    | Verb::Resume(subject)
-    | Verb::Retry(subject)
-    | Verb::Force(subject)) = &args.verb;
-    let (name, cluster) = (&subject.name, subject.cluster.clone().or(args.cluster).or(earlier).connect().await?);
+    let (Verb::Status { target, .. }
+    | Verb::History(target)
+    | Verb::Undo { target, .. }
+    | Verb::Restart(target)
+    | Verb::Pause(target)
+    | Verb::Resume(target)
+    | Verb::Retry(target)
+    | Verb::Force(target)) = &args.verb;
+    let (name, cluster) = (&target.name, target.cluster.clone().or(args.cluster).or(earlier).connect().await?);
     let (group, groups) = (cluster.group(name).await?, cluster.api::<ConsumerGroup>());
     ensure!(group.spec.has_pods(), "{name} has no spec.template, so it has no rollouts");
     let merge = async |patch: Value, done: &str| {
@@ -89,12 +89,12 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
         groups.patch(name, &params, &Patch::Merge(patch)).await.map(|_| format!("{name} {done}")).map_err(reworded)
     };
     let pause = |paused: bool| json!({"spec": {"rollout": {"paused": paused}}});
-    let said = match &args.verb {
-        Verb::Status { waiting, .. } => return progress::follow(&cluster, group, waiting, subject.output).await,
+    let message = match &args.verb {
+        Verb::Status { waiting, .. } => return progress::follow(&cluster, group, waiting, target.output).await,
         Verb::History(_) => {
             let stored = history::list(&cluster.api(), &group).await?;
             let rows = revisions::rows(&group, &stored);
-            return print(match subject.output {
+            return print(match target.output {
                 Format::Table => revisions::table(&rows),
                 Format::Json => serde_json::to_string_pretty(&rows)?,
             });
@@ -128,8 +128,8 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
             merge(patch, &format!("is forced to revision {revision}")).await?
         }
     };
-    match subject.output {
-        Format::Table => print(said),
-        Format::Json => print(json!({"name": name, "message": said})),
+    match target.output {
+        Format::Table => print(message),
+        Format::Json => print(json!({"name": name, "message": message})),
     }
 }

@@ -1,4 +1,4 @@
-//! The revisions that are kept, and going back to one.
+//! `evenkeel rollout history` and `evenkeel rollout undo`.
 
 use anyhow::{Context, bail};
 use k8s_openapi::api::apps::v1::ControllerRevision;
@@ -74,14 +74,14 @@ pub async fn undo(
     };
     let chosen =
         chosen.with_context(|| format!("{name} has no such revision; see: evenkeel rollout history {name}"))?;
-    // With a field that this build cannot read, the result would be some other revision.
+    // If the revision has a field that this build does not know, applying it would produce a different revision.
     let content = history::content(chosen)
         .filter(|content| {
             content.clone().applied_to(group.spec.clone()).revision().as_deref() == history::name_of(chosen)
         })
         .context("that revision was stored by a newer release; use that release's evenkeel")?;
     let params = PatchParams { field_manager: Some(manager.into()), ..PatchParams::default() };
-    // The operator's writes to status come between our read and our write, so only a change of the spec gives up.
+    // The operator's status writes also cause conflicts, so retry unless someone has changed the revision.
     loop {
         let spec = merge_patch(&json!(group.spec), json!(content.clone().applied_to(group.spec.clone())));
         if spec == json!({}) && history::name_of(chosen) != present.as_deref() {
@@ -107,7 +107,7 @@ pub async fn undo(
     Ok(format!("{name} rolled back to revision {}", history::name_of(chosen).unwrap_or_default()))
 }
 
-/// It names only what differs, so the fields that this build does not know stay as they are.
+/// Builds a JSON merge patch with only the fields that differ, so the fields that this build does not know stay as they are.
 fn merge_patch(from: &Value, to: Value) -> Value {
     match (from.as_object(), to) {
         (Some(old), Value::Object(new)) => {

@@ -1,7 +1,6 @@
-//! `evenkeel status`: the resource, with the operator's present view of its group.
+//! `evenkeel status`: the resource, with the operator's live view of its group.
 
 mod page;
-mod report;
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -13,7 +12,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, api::ListParams};
 
-use self::report::Report;
+use self::page::{Report, size_is_advice};
 use super::{
     cluster::{Cluster, Flags, parse_name},
     output::{Format, plain, print},
@@ -31,7 +30,7 @@ pub struct Args {
     /// The ConsumerGroup
     #[arg(value_parser = parse_name)]
     name: String,
-    /// Keep it live. As JSON, that is one line for each change
+    /// Keep printing as it changes. With -o json, each change is one line
     #[arg(long, short)]
     watch: bool,
     /// How to print it
@@ -44,7 +43,7 @@ pub struct Args {
 pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
     let cluster = args.cluster.or(earlier).connect().await?;
     let redraws = args.watch && std::io::stdout().is_terminal();
-    let (mut latest, mut shown) = (look(&cluster, &args.name).await?, None);
+    let (mut latest, mut shown) = (fetch_report(&cluster, &args.name).await?, None);
     loop {
         if shown.as_ref() != Some(&latest) {
             print(match args.output {
@@ -60,7 +59,7 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
         shown = Some(latest);
         latest = loop {
             tokio::time::sleep(REFRESH).await;
-            match look(&cluster, &args.name).await {
+            match fetch_report(&cluster, &args.name).await {
                 Ok(report) => break report,
                 Err(error) => eprintln!("warning: {}", plain(&format!("{error:#}"))),
             }
@@ -68,7 +67,7 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
     }
 }
 
-async fn look(cluster: &Cluster, name: &str) -> anyhow::Result<Report> {
+async fn fetch_report(cluster: &Cluster, name: &str) -> anyhow::Result<Report> {
     let group = cluster.group(name).await?;
     let status = group.status.clone().unwrap_or_default();
     let (mut view, not_live) = match cluster.view(&group).await {
@@ -84,6 +83,8 @@ async fn look(cluster: &Cluster, name: &str) -> anyhow::Result<Report> {
         ready_replicas: status.ready_replicas,
         target_lag_seconds: group.spec.scaling.target_lag_seconds,
         conditions: status.conditions,
+        unread: status.unread,
+        size_is_advice: size_is_advice(&group),
         not_live,
         other_topics: other_topics(&group, &view),
         view,
@@ -97,8 +98,8 @@ fn other_topics(group: &ConsumerGroup, view: &View) -> BTreeSet<String> {
         Topics::Matching(pattern) => pattern.matches(topic),
         Topics::Subscribed => true,
     };
-    let held = view.pods.iter().flat_map(|holder| &holder.partitions).map(|partition| &partition.topic);
-    held.filter(|topic| !is_named(topic)).cloned().collect()
+    let assigned = view.pods.iter().flat_map(|holder| &holder.partitions).map(|partition| &partition.topic);
+    assigned.filter(|topic| !is_named(topic)).cloned().collect()
 }
 
 fn stored_view(status: &Status) -> View {
@@ -106,7 +107,7 @@ fn stored_view(status: &Status) -> View {
     View { state, lag, lag_seconds, desired_replicas, size_reason, rebalances, advice, ..View::default() }
 }
 
-/// The operator does not watch a Deployment's pods, but the user may know them by their addresses.
+/// The operator does not watch a Deployment's pods, so find each member's pod by its address, if the user may list pods.
 async fn name_other_pods(cluster: &Cluster, group: &ConsumerGroup, view: &mut View) {
     if group.spec.has_pods() || view.pods.is_empty() {
         return;

@@ -1,22 +1,52 @@
-//! A report, for a person.
+//! The report that `evenkeel status` prints, and its layout for the terminal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use serde::Serialize;
 
-use super::report::Report;
 use crate::{
-    api::{Holder, PartitionView},
-    cli::output::{BAD, DOUBTFUL, GOOD, HEADING, plain, styled},
+    api::{ConsumerGroup, Holder, Mode, PartitionView, Unread, View},
+    cli::output::{BAD, DOUBTFUL, GOOD, HEADING, plain, styled, table},
     plan::count,
 };
 
 const BAR: usize = 12;
-/// Less than this never fills a bar.
+/// A full bar stands for at least this many records or seconds, so that a small lag looks small.
 const FEW_RECORDS: i64 = 100;
 const FEW_SECONDS: i64 = 10;
 /// The conditions that are abnormal while they are true.
 const ALARMS: [&str; 2] = ["Reconciling", "Stalled"];
+
+/// What the command shows. This is also its JSON.
+#[derive(Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub name: String,
+    pub namespace: String,
+    pub group: String,
+    pub replicas: Option<u32>,
+    pub ready_replicas: Option<u32>,
+    pub target_lag_seconds: Option<u32>,
+    pub conditions: Vec<Condition>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unread: Option<Box<Unread>>,
+    /// The operator does not resize this group, so its replica count is only advice.
+    #[serde(skip)]
+    pub size_is_advice: bool,
+    /// Why the operator could not be asked. The figures then come from the stored status.
+    pub not_live: Option<String>,
+    /// Topics that members hold and the resource does not name, such as retry topics. Their lag is not measured.
+    #[serde(skip)]
+    pub other_topics: BTreeSet<String>,
+    #[serde(flatten)]
+    pub view: View,
+}
+
+pub fn size_is_advice(group: &ConsumerGroup) -> bool {
+    group.spec.scaling.mode == Mode::Manual || !(group.spec.has_pods() || group.spec.has_workload())
+}
 
 pub fn render(report: &Report, now: Timestamp) -> String {
     let view = &report.view;
@@ -31,15 +61,22 @@ pub fn render(report: &Report, now: Timestamp) -> String {
     lines.push(format!("Lag     {} records, {} s{target}", shown(view.lag), shown(view.lag_seconds)));
     let running = report.replicas.map(|pods| format!("{}, ", count(pods, "pod"))).unwrap_or_default();
     let reason = plain(view.size_reason.as_deref().unwrap_or("not decided yet"));
-    lines.push(format!("Size    {running}{} desired: {reason}", shown(view.desired_replicas)));
+    let kind = if report.size_is_advice { "advised" } else { "desired" };
+    lines.push(format!("Size    {running}{} {kind}: {reason}", shown(view.desired_replicas)));
     if let Some(why) = &report.not_live {
-        lines.push(styled(DOUBTFUL, plain(&format!("These figures come from status, which has no partitions: {why}"))));
+        lines.push(styled(
+            DOUBTFUL,
+            plain(&format!("These figures come from the stored status, which has no lag by pod: {why}")),
+        ));
     }
     let mut section = |title: &str, body: Vec<String>| {
         if !body.is_empty() {
             lines.extend([String::new(), styled(HEADING, title)].into_iter().chain(body));
         }
     };
+    if let Some(unread) = &report.unread {
+        section(&format!("NOT BEING READ: {}", count(unread.count, "partition")), unread_partitions(unread, now));
+    }
     let (header, rows) = pods(report);
     section(&header, rows);
     let abnormal =
@@ -54,7 +91,7 @@ pub fn render(report: &Report, now: Timestamp) -> String {
         "REBALANCES",
         rebalances
             .map(|it| {
-                let times = it.count.map(|count| format!(" ({count} times)")).unwrap_or_default();
+                let times = it.count.map(|count| format!(" (at least {count} times)")).unwrap_or_default();
                 format!("{:>4} ago  {:?}: {}{times}", age(it.at, now), it.cause, plain(&it.message))
             })
             .collect(),
@@ -66,6 +103,19 @@ pub fn render(report: &Report, now: Timestamp) -> String {
         advice.map(|it| format!("{}  {}", setting(&it.setting, &it.value), plain(&it.message))).collect(),
     );
     lines.join("\n")
+}
+
+fn unread_partitions(unread: &Unread, now: Timestamp) -> Vec<String> {
+    let rows = unread.partitions.iter().map(|it| {
+        let (name, pod) = (format!("{}/{}", it.topic, it.partition), it.pod.as_deref().unwrap_or("-"));
+        [name, format!("{:?}", it.reason), age(it.since, now), it.offset.to_string(), pod.into()]
+    });
+    let mut lines = vec![table(["PARTITION", "REASON", "WAITING", "OFFSET", "POD"], rows)];
+    let unlisted = (unread.count as usize).saturating_sub(unread.partitions.len());
+    if unlisted > 0 {
+        lines.push(format!("and {unlisted} more"));
+    }
+    lines
 }
 
 fn pods(report: &Report) -> (String, Vec<String>) {
@@ -89,9 +139,9 @@ fn pods(report: &Report) -> (String, Vec<String>) {
         let colour = if target.is_some() && *seconds > target { BAD } else { GOOD };
         let [records_bar, seconds_bar] =
             [(records, most_records), (seconds, most_seconds)].map(|(value, most)| styled(colour, bar(*value, most)));
-        let (name, state, held) = (plain(&holder.name), plain(&holder.state), plain(&ranges(&holder.partitions)));
+        let (name, state, owned) = (plain(&holder.name), plain(&holder.state), plain(&ranges(&holder.partitions)));
         format!(
-            "{name:width$}  {state:8}  {:>9} {records_bar}  {:>7} {seconds_bar}  {held}",
+            "{name:width$}  {state:8}  {:>9} {records_bar}  {:>7} {seconds_bar}  {owned}",
             shown(*records),
             shown(*seconds)
         )
@@ -143,7 +193,6 @@ fn age(at: Timestamp, now: Timestamp) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::View;
 
     fn holder(name: &str, partitions: &[(i32, Option<i64>, u32)]) -> Holder {
         let partition = |&(partition, lag, seconds): &(i32, Option<i64>, u32)| PartitionView {
@@ -179,6 +228,40 @@ mod tests {
         ] {
             assert!(page.contains(row), "{page}");
         }
+    }
+
+    #[test]
+    fn unread_partitions_are_listed() {
+        let stuck = serde_json::json!({"topic": "orders", "partition": 3, "reason": "Stuck", "since": Timestamp::UNIX_EPOCH, "offset": 204, "pod": "a"});
+        let unread = serde_json::from_value(serde_json::json!({"count": 3, "partitions": [stuck]})).unwrap();
+        let page = render(&Report { unread, ..Report::default() }, Timestamp::from_second(90).unwrap());
+        for row in ["NOT BEING READ: 3 partitions", "orders/3    Stuck    90s       204      a", "and 2 more"] {
+            assert!(page.contains(row), "{page}");
+        }
+        assert!(!render(&Report::default(), Timestamp::UNIX_EPOCH).contains("NOT BEING READ"));
+    }
+
+    #[test]
+    fn a_size_that_the_operator_will_not_apply_is_called_advice() {
+        for (spec, words) in [
+            (serde_json::json!({"template": {"spec": {}}}), "6 desired"),
+            (serde_json::json!({"template": {"spec": {}}, "scaling": {"mode": "Manual"}}), "6 advised"),
+            (serde_json::json!({}), "6 advised"),
+        ] {
+            let group = serde_json::from_value(serde_json::json!({"metadata": {}, "spec": spec})).unwrap();
+            let view = View { desired_replicas: Some(6), ..View::default() };
+            let report = Report { size_is_advice: size_is_advice(&group), view, ..Report::default() };
+            let page = render(&report, Timestamp::UNIX_EPOCH);
+            assert!(page.contains(words), "{page}");
+        }
+    }
+
+    #[test]
+    fn a_count_of_rebalances_is_a_lower_bound() {
+        let rebalance = serde_json::json!({"at": Timestamp::UNIX_EPOCH, "cause": "Resize", "message": "m", "count": 3});
+        let view = serde_json::from_value(serde_json::json!({"rebalances": [rebalance]})).unwrap();
+        let page = render(&Report { view, ..Report::default() }, Timestamp::UNIX_EPOCH);
+        assert!(page.contains("Resize: m (at least 3 times)"), "{page}");
     }
 
     #[test]
