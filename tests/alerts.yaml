@@ -142,3 +142,17 @@ tests:
             exp_annotations:
               summary: "shop/orders has lost commits, so it may skip or repeat records."
               runbook_url: docs/runbooks.md#evenkeelcommitsvanished
+  - interval: 1m
+    input_series:
+      - {series: 'evenkeel_group_unread_partitions{job="evenkeel", namespace="shop", name="orders"}', values: 0x4 1 3x4 0x10}
+      - {series: 'evenkeel_group_unread_partitions{job="evenkeel", namespace="shop", name="brief"}', values: 0x5 1 1 0x10}
+    alert_rule_test:
+      - {alertname: EvenkeelPartitionsUnread, eval_time: 6m}
+      - alertname: EvenkeelPartitionsUnread
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {namespace: shop, name: orders, severity: critical}
+            exp_annotations:
+              summary: "Records wait and are not being read on 3 of the partitions of shop/orders."
+              runbook_url: docs/runbooks.md#evenkeelpartitionsunread
+      - {alertname: EvenkeelPartitionsUnread, eval_time: 12m}

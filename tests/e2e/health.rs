@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::harness::command::{Process, Run};
 use crate::harness::consumer::CRASH_FILE;
 use crate::harness::journal::Happening;
-use crate::harness::objects::{Pod, items};
+use crate::harness::objects::{Pod, condition, items};
 use crate::harness::resource::{merged, processes};
 use crate::harness::topic::Topic;
 use crate::harness::wait::{throughout, within};
@@ -134,7 +134,11 @@ fn a_group_that_stops_reading_is_reported_and_recovers() {
     assert!(rollout_status().unwrap_err().contains("is not complete"));
 
     poison(&scene, "");
-    scene.await_status(json!({"unread": null}));
+    eventually("every partition is read again", || {
+        let resource = scene.resource();
+        let is_read = condition(&resource, "PartitionsRead").is_some_and(|it| it["status"] == "True");
+        ensure(is_read && resource["status"]["unread"].is_null(), &resource["status"])
+    });
     assert_eq!(processes(&scene.await_size(2)), processes(&running.pods));
     eventually("the metrics are clear", || {
         metric("group_unread_partitions") + metric("partition_unread_seconds") == 0.0

@@ -46,6 +46,13 @@ groups:
         annotations:
           summary: "The new revision of {{ $labels.namespace }}/{{ $labels.name }} has failed: {{ $labels.reason }}."
           runbook_url: docs/runbooks.md#evenkeelrolloutaborted
+      - alert: EvenkeelPartitionsUnread
+        expr: max by (namespace, name) (evenkeel_group_unread_partitions{job="evenkeel"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Records wait and are not being read on {{ $value }} of the partitions of {{ $labels.namespace }}/{{ $labels.name }}."
+          runbook_url: docs/runbooks.md#evenkeelpartitionsunread
       - alert: EvenkeelLagOffTarget
         expr: max by (namespace, name) (evenkeel_group_condition{job="evenkeel", condition="LagOnTarget"}) == 0
         for: 10m
