@@ -2,11 +2,11 @@
 
 use super::{
     api::{Api, code},
-    group::{self, GroupRequest, Kind},
+    group::{self, GroupRequest, Kind, LEAVING_EPOCH},
     join::{Join, Joined},
     wire::{Decoded, Writer},
 };
-use crate::kafka::codec::groups::{EMPTY_ASSIGNMENT, LEAVING_EPOCH};
+use crate::kafka::codec::groups::EMPTY_ASSIGNMENT;
 
 /// The member id of a consumer whose join is held. It is fixed, so that a restarted relay recognises it.
 pub const HELD_MEMBER: &str = "evenkeel-held";

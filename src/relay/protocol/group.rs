@@ -8,6 +8,7 @@ use super::{
     subscription::Subscription,
     wire::{Decoded, Edit, Reader, Writer},
 };
+pub use crate::kafka::codec::groups::LEAVING_EPOCH;
 use crate::kafka::codec::groups::RELEASED_EPOCH;
 
 /// From this version on, SyncGroup, Heartbeat, LeaveGroup and TxnOffsetCommit have an instance id.
