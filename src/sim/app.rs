@@ -1,6 +1,9 @@
 //! The user's program, as far as Kubernetes and Kafka can tell.
 
-use super::{kafka::log::Partitions, time::Millis};
+use std::ops::RangeInclusive;
+
+use super::kafka::{Reading, log::Partitions};
+use super::time::{Millis, SECOND};
 use crate::{api::Handover, group::names::Assignor};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,12 +38,36 @@ pub struct App {
     /// How many of the topics the spec declares.
     pub topics: usize,
     pub threads: usize,
-    /// The most that these take. Each process draws its own time.
-    pub start_up: Millis,
+    /// Each process draws its own time.
+    pub start_up: RangeInclusive<Millis>,
+    /// The longest that a process takes to shut down. The shortest is a third of it.
     pub shut_down: Millis,
+    pub reading: Reading,
+    /// How the revision's first pod reads, if it differs from the rest.
+    pub first_pod_reading: Option<Reading>,
+    /// A process that the kubelet has restarted breaks on its first record, if the app breaks at all.
+    pub breaks_at_once_after_restart: bool,
 }
 
 impl App {
+    /// A first revision that is quick and has no flaw.
+    pub fn new(assignor: Assignor) -> Self {
+        Self {
+            revision: "v0".into(),
+            handover: Handover::Warm,
+            relay: false,
+            flaw: None,
+            assignor,
+            topics: 1,
+            threads: 1,
+            start_up: SECOND..=2 * SECOND,
+            shut_down: 300,
+            reading: Reading::PROMPT,
+            first_pod_reading: None,
+            breaks_at_once_after_restart: false,
+        }
+    }
+
     pub fn has_gate(&self) -> bool {
         self.handover == Handover::Warm
     }

@@ -7,7 +7,17 @@ use jiff::Timestamp;
 /// Since the run began.
 pub type Millis = i64;
 
+pub type Seconds = f64;
+
 pub const SECOND: Millis = 1000;
+
+pub fn millis(seconds: Seconds) -> Millis {
+    (seconds * SECOND as f64).round() as Millis
+}
+
+pub fn seconds(millis: Millis) -> Seconds {
+    millis as f64 / SECOND as f64
+}
 
 pub fn timestamp(at: Millis) -> Timestamp {
     Timestamp::from_millisecond(at).unwrap()

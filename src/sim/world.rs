@@ -1,11 +1,14 @@
-//! All the parts.
+//! The simulated world, and the loop that moves it through time.
 
-use std::{hash::DefaultHasher, rc::Rc};
+use std::hash::{DefaultHasher, Hasher};
+use std::rc::Rc;
 
-use super::cluster::{Cluster, resource::Resource};
-use super::{
-    app::App, checks::Checks, kafka::Kafka, operator::Operator, script::Script, time::Millis, variant::Variant,
-};
+use super::checks::{Checks, Violation};
+use super::cluster::resource::{NAME, Resource};
+use super::cluster::{Cluster, Deployment};
+use super::operator::{Operator, Planner};
+use super::script::{self, Script};
+use super::{app::App, chance::Chance, kafka::Kafka, time::Millis, trace::trace};
 use crate::api::Identity;
 
 pub struct World {
@@ -15,17 +18,122 @@ pub struct World {
     pub kafka: Kafka,
     pub cluster: Cluster,
     pub resource: Resource,
+    /// If there is one, the pods are its own and not the resource's.
+    pub deployment: Option<Deployment>,
     /// Every revision that the resource has had.
     pub apps: Vec<Rc<App>>,
     pub operator: Operator,
     pub script: Script,
     pub checks: Checks,
-    /// Of every action that took effect, and its time.
+    /// A hash of every action that took effect, and its time.
     pub fingerprint: DefaultHasher,
 }
 
+/// What only some runs have.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Variant {
+    /// Revisions may have a relay.
+    pub relays: bool,
+    /// A NetworkPolicy keeps the operator from calling the sidecars.
+    pub blocks_calls: bool,
+    /// The app does not put its pod's name in its client id.
+    pub fixed_client_id: bool,
+    /// Warm pods can be held, and their gates report the app's exit. The first release's gates do neither.
+    pub hooks: bool,
+    /// Another sidecar takes 5 s to stop.
+    pub proxies: bool,
+    /// A seat's pods cannot coexist.
+    pub exclusive: bool,
+    /// A lost node's pods are marked as not Ready long before they are evicted, and it stays away for longer.
+    pub long_outages: bool,
+}
+
+impl Variant {
+    pub fn of(seed: u64) -> Self {
+        let mut chance = Chance::new(!seed);
+        Self {
+            relays: chance.percent(35),
+            blocks_calls: chance.percent(20),
+            fixed_client_id: chance.percent(15),
+            hooks: chance.percent(80),
+            proxies: chance.percent(15),
+            exclusive: chance.percent(10),
+            long_outages: chance.percent(50),
+        }
+    }
+}
+
+/// Plays one seed to its end, and returns its fingerprint; or to the first check that fails.
+pub fn run(seed: u64, planner: Planner) -> Result<u64, Violation> {
+    run_as(Variant::of(seed), seed, planner)
+}
+
+pub fn run_as(variant: Variant, seed: u64, planner: Planner) -> Result<u64, Violation> {
+    let mut chance = Chance::new(seed);
+    let (kafka, resource) = script::setting(&mut chance, variant);
+    let mut world = World::new(variant, kafka, resource, planner, &mut chance);
+    (world.script, world.checks.are_on) = (Script::new(chance), true);
+    trace!(0, "{variant:?}, NAT: {}, clocks ahead by {:?} ms", world.cluster.nat, world.cluster.skews);
+    while !world.script.has_ended() {
+        world.step(Millis::MAX);
+        if let Some(violation) = world.checks.violation.take() {
+            trace!(world.now, "{violation}\n{:#?}", world.resource.status.conditions);
+            return Err(violation);
+        }
+    }
+    Ok(world.fingerprint.finish())
+}
+
 impl World {
+    fn new(variant: Variant, kafka: Kafka, resource: Resource, planner: Planner, chance: &mut Chance) -> Self {
+        Self {
+            now: 0,
+            variant,
+            identity: Identity::new(NAME, "f00d5"),
+            kafka,
+            cluster: Cluster::new(chance.fork(), variant),
+            deployment: None,
+            apps: vec![resource.app.clone()],
+            operator: Operator::new(planner, resource.clone(), chance.fork()),
+            resource,
+            script: Script::empty(),
+            checks: Checks::default(),
+            fingerprint: DefaultHasher::new(),
+        }
+    }
+
+    /// A healthy cluster, in which nothing happens but what the caller does.
+    pub fn calm(kafka: Kafka, resource: Resource, seed: u64) -> Self {
+        let variant = Variant { hooks: true, ..Variant::default() };
+        let mut world = Self::new(variant, kafka, resource, crate::plan::plan, &mut Chance::new(seed));
+        (world.cluster.nat, world.cluster.skews) = (false, Default::default());
+        world
+    }
+
     pub fn app(&self, revision: &str) -> &Rc<App> {
         self.apps.iter().find(|app| app.revision == revision).unwrap()
+    }
+
+    pub fn run_until(&mut self, end: Millis) {
+        while self.now < end {
+            self.step(end);
+        }
+    }
+
+    /// Moves on to the next event, or to `limit` if that comes first.
+    fn step(&mut self, limit: Millis) {
+        let due = [self.kafka.next_due(), self.cluster.next_due(), self.operator.next_due(), self.script.next_due()];
+        let now = due.into_iter().flatten().fold(limit, Millis::min).max(self.now);
+        self.now = now;
+        self.kafka.advance(now);
+        self.cluster.advance(now, &mut self.kafka);
+        if let Some(deployment) = &self.deployment {
+            deployment.reconcile(&mut self.cluster);
+            self.cluster.changes.clear();
+        }
+        self.advance_script();
+        self.advance_operator();
+        self.kafka.trace_changes();
+        self.check_state();
     }
 }

@@ -43,7 +43,7 @@ pub fn judge(decision: &Decision) -> Judgement {
 /// has nothing to read, or if the stable revision did not either.
 fn has_proved(world: &World, pod: &Pod, stable: &App) -> bool {
     let clients = || pod.clients.iter().map(|client| &world.kafka.clients[*client]);
-    let is_idle = world.kafka.log.records_per_second == 0 || stable.flaw == Some(Flaw::NoProgress);
+    let is_idle = world.kafka.log.is_empty() || stable.flaw == Some(Flaw::NoProgress);
     // Allowed: a commit that comes as its partitions are taken away cannot be told from the next owner's.
     let has_none_left = |client: &usize| {
         world.kafka.member_of(*client).is_some_and(|member| world.kafka.members[member].assigned == Partitions::NONE)

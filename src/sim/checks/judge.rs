@@ -7,6 +7,9 @@ use crate::{api::Status, sim::world::World};
 
 impl World {
     pub fn judge_plan(&self, stored: &Status, plan: &Plan) -> Verdict {
+        if !self.checks.are_on {
+            return Verdict::default();
+        }
         let decision = Decision::new(self, stored, plan);
         let checks =
             [ids::judge, stops::judge, dead_members::judge, batches::judge, sizes::judge, canary::judge, nodes::judge];
@@ -14,7 +17,7 @@ impl World {
         let rolled = decision.stops.iter().filter(|(_, ground)| *ground == Ground::Rollout(None));
         Verdict {
             rolled: rolled.map(|(id, _)| for_revision(*id)).collect(),
-            judgement: checks.iter().try_for_each(|check| check(&decision)),
+            violation: checks.iter().find_map(|check| check(&decision).err()),
             stopped: decision.stops.iter().map(|(id, _)| *id).collect(),
             resize: sizes::step(&decision),
             failed: canary::newly_failed(self).map(for_revision).collect(),
@@ -35,6 +38,9 @@ impl World {
     }
 
     pub fn check_state(&mut self) {
+        if !self.checks.are_on {
+            return;
+        }
         if self.checks.stable_since.0 != self.resource.status.good_revision {
             // The plan that rebuilds lost status may already have replaced pods that were down.
             if self.checks.stable_since.0.is_some() {

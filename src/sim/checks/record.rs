@@ -53,8 +53,9 @@ pub enum Step {
 }
 
 /// What the checks make of one plan.
+#[derive(Default)]
 pub struct Verdict {
-    pub(super) judgement: Judgement,
+    pub(super) violation: Option<Violation>,
     pub(super) stopped: Vec<PodId>,
     pub(super) rolled: Vec<(String, PodId)>,
     pub(super) resize: Option<Step>,
@@ -63,6 +64,8 @@ pub struct Verdict {
 
 #[derive(Default)]
 pub struct Checks {
+    /// The benchmarks leave them off, since they take most of a run's time.
+    pub are_on: bool,
     pub violation: Option<Violation>,
     /// A stop is judged once. Later plans only repeat it.
     pub(super) stopped: Vec<PodId>,
@@ -115,7 +118,7 @@ impl Waits {
 
 impl Checks {
     pub fn commit(&mut self, verdict: &Verdict) {
-        self.record(verdict.judgement.clone());
+        self.violation = self.violation.take().or(verdict.violation.clone());
         self.stopped.extend(&verdict.stopped);
         self.rolled.extend_from_slice(&verdict.rolled);
         self.failed.extend_from_slice(&verdict.failed);

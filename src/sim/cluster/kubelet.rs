@@ -4,7 +4,7 @@ use super::pod::{Container, Object, Pod, PodId, Process, Scheduling};
 use super::state::{Cluster, Event, KUBELET_LAG, Node, address};
 use crate::sim::{
     app::Flaw,
-    kafka::{Kafka, Settings},
+    kafka::{Kafka, Reading, Settings},
     time::{Millis, SECOND},
     trace::trace,
 };
@@ -57,6 +57,9 @@ impl Cluster {
                 self.finish_start_up(id, kafka);
             }
             Event::Hook => self.follow_hook(id),
+            // An app whose poll loop hangs never comes to close its consumers.
+            Event::Close
+                if pod.clients.iter().any(|it| kafka.clients[*it].alive && kafka.clients[*it].is_blocked()) => {}
             Event::Close => {
                 pod.clients.iter().for_each(|client| kafka.close(*client));
                 if pod.app.relay && pod.process.is_some() {
@@ -157,8 +160,8 @@ impl Cluster {
         }
         start(&mut pod.actual.consumer, self.now);
         pod.process = Some(Process::Starting);
-        let (takes, restarts) = (pod.app.start_up, pod.actual.consumer.restarts);
-        self.after(takes / 3..=takes, id, Event::StartedUp(restarts));
+        let (takes, restarts) = (pod.app.start_up.clone(), pod.actual.consumer.restarts);
+        self.after(takes, id, Event::StartedUp(restarts));
     }
 
     fn finish_start_up(&mut self, id: PodId, kafka: &mut Kafka) {
@@ -209,13 +212,28 @@ impl Cluster {
                 host: if self.nat { "203.0.113.1".into() } else { address(id) },
                 assignor: app.assignor,
                 subscription: app.subscription(),
-                works: app.flaw != Some(Flaw::NoProgress),
+                reading: self.reading_of(id),
             });
             if self.is_cut_off(id) {
                 kafka.set_cut_off(client, true);
             }
             self.pods[id].clients.push(client);
         }
+    }
+
+    fn reading_of(&self, id: PodId) -> Reading {
+        let (pod, app) = (&self.pods[id], &self.pods[id].app);
+        let mut reading = match app.first_pod_reading {
+            Some(reading) if self.pods[..id].iter().all(|earlier| earlier.app.revision != app.revision) => reading,
+            _ => app.reading,
+        };
+        if app.flaw == Some(Flaw::NoProgress) {
+            reading.speed = 0.0;
+        }
+        if app.breaks_at_once_after_restart && pod.actual.consumer.restarts > 0 {
+            reading.breaks = reading.breaks.map(|(mishap, _)| (mishap, 0));
+        }
+        reading
     }
 
     pub fn kill_consumer(&mut self, id: PodId, kafka: &mut Kafka) {

@@ -1,6 +1,7 @@
 //! Kubernetes: the API server's pods, and what happens to them and to their nodes.
 
 mod api_server;
+mod deployment;
 mod kubelet;
 mod nodes;
 pub mod pod;
@@ -10,4 +11,5 @@ pub mod sidecar;
 mod state;
 pub mod view;
 
+pub use self::deployment::Deployment;
 pub use self::state::{Cluster, GRACE, NODES, Node, Obstacle};

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use serde_json::{Value, json};
+
 use crate::{
     api::{Abort, OnFailure, Spec, Status},
     sim::{app::App, kafka::log::TOPICS},
@@ -30,6 +32,28 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// `spec` holds what does not follow from the app.
+    pub fn new(mut spec: Value, app: App) -> Self {
+        spec["kafka"] = json!({"bootstrapServers": "kafka:9092"});
+        spec["template"] = json!({"spec": {"containers": [{"name": "app", "image": "app"}]}});
+        let app = Rc::new(app);
+        let mut resource = Self {
+            version: 0,
+            generation: 0,
+            spec: Rc::new(serde_json::from_value(spec).unwrap()),
+            template: app.clone(),
+            app: app.clone(),
+            history: Vec::new(),
+            retry: None,
+            status: Rc::default(),
+            seats_below: 0,
+            forced: false,
+            deleted: false,
+        };
+        resource.deploy(app);
+        resource
+    }
+
     pub fn edit(&mut self, change: impl FnOnce(&mut Spec)) {
         change(Rc::make_mut(&mut self.spec));
         self.generation += 1;

@@ -6,7 +6,7 @@ use super::pod::{Object, Pod, PodId};
 use crate::sim::chance::Chance;
 use crate::sim::kafka::ClientId;
 use crate::sim::time::{Agenda, Millis, SECOND};
-use crate::sim::variant::Variant;
+use crate::sim::world::Variant;
 
 pub const NODES: usize = 4;
 pub const GRACE: Millis = 30 * SECOND;

@@ -73,7 +73,7 @@ impl Kafka {
         for member in &mut self.members {
             member.assigned = member.target;
             let client = &mut self.clients[member.client];
-            if client.alive && !client.cut_off {
+            if client.sends_heartbeats() {
                 client.owned = client.owned | member.assigned;
             }
             if client.owned != member.assigned {

@@ -1,10 +1,9 @@
-//! The group through time: commits, sessions that end, and heartbeats.
+//! The group through time: sessions that end, and heartbeats.
 
 use super::group::{Client, ClientId, Kafka, Member, Stage};
+use super::log::Partitions;
 use crate::group::names::Protocol;
-use crate::sim::time::{Beat, Millis, SECOND};
-
-const COMMIT_EVERY: Millis = 2 * SECOND;
+use crate::sim::time::Millis;
 
 impl Kafka {
     pub fn next_due(&self) -> Option<Millis> {
@@ -20,17 +19,11 @@ impl Kafka {
 
     /// Call it at every [`Self::next_due`], and before anything else that is done at `now`.
     pub fn advance(&mut self, now: Millis) {
-        let before = std::mem::replace(&mut self.now, now);
+        self.read_until(now);
         if self.down {
             return;
         }
-        for at in 0..self.members.len() {
-            let origin = self.clients[self.members[at].client].heartbeat.origin;
-            let due = Beat { origin, period: COMMIT_EVERY }.last(now);
-            if due > before {
-                self.commit(at, due);
-            }
-        }
+        self.time_out_blocked_clients();
         let has_expired = |member: &Member| member.rejoined.is_none() && member.expires.is_some_and(|at| at <= now);
         while let Some(at) = self.members.iter().position(has_expired) {
             self.expel(at);
@@ -43,10 +36,21 @@ impl Kafka {
         if self.protocol == Protocol::Classic {
             self.continue_rebalance();
         }
-        self.clients.iter_mut().for_each(|client| client.ever_owned = client.ever_owned | client.owned);
+        for at in 0..self.members.len() {
+            let id = self.members[at].client;
+            let client = &mut self.clients[id];
+            client.ever_owned = client.ever_owned | client.owned;
+            let lost = std::mem::replace(&mut client.owned_before, client.owned) - client.owned;
+            if lost != Partitions::NONE {
+                self.give_up(id, lost);
+            }
+        }
     }
 
     fn heartbeat(&mut self, client: ClientId) {
+        if self.clients[client].is_blocked() {
+            return;
+        }
         let Client { member, settings, .. } = &self.clients[client];
         let same_instance = |other: &Member| self.settings_of(other).instance == settings.instance;
         let namesake = self.members.iter().position(same_instance).filter(|_| settings.instance.is_some());

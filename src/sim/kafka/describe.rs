@@ -64,7 +64,7 @@ impl Kafka {
             assignor: assignor.map(|assignor| assignor.kafka_name().into()),
             assignment_epoch: (self.protocol == Protocol::Consumer).then_some(self.rebalances as i32),
             members: self.members.iter().map(|member| self.describe(member, in_full)).collect(),
-            topics: topics.map(|(name, partitions)| (name.into(), self.log.lags(partitions, self.now))).collect(),
+            topics: topics.map(|(name, partitions)| (name.into(), self.log.lags(partitions))).collect(),
             ..Snapshot::default()
         }
     }

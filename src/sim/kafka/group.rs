@@ -1,6 +1,7 @@
 //! The group's members and their clients, and what is the same under both protocols.
 
 use super::log::{Log, Partitions};
+use super::reading::{Health, Hindrances, Reading};
 use crate::group::names::{Assignor, Protocol};
 use crate::sim::time::{Beat, Millis, SECOND};
 
@@ -10,6 +11,28 @@ const ASSIGNMENT_INTERVAL: Millis = SECOND;
 
 pub type ClientId = usize;
 
+/// The three ways in which a group can rebalance.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+pub enum Flavour {
+    Eager,
+    Cooperative,
+    Kip848,
+}
+
+impl Flavour {
+    pub fn protocol(self) -> Protocol {
+        if self == Self::Kip848 { Protocol::Consumer } else { Protocol::Classic }
+    }
+
+    pub fn assignor(self) -> Assignor {
+        match self {
+            Self::Eager => Assignor::Range,
+            Self::Cooperative => Assignor::CooperativeSticky,
+            Self::Kip848 => Assignor::Uniform,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub instance: Option<String>,
@@ -17,8 +40,7 @@ pub struct Settings {
     pub host: String,
     pub assignor: Assignor,
     pub subscription: Partitions,
-    /// Whether it gets through its records.
-    pub works: bool,
+    pub reading: Reading,
 }
 
 pub struct Client {
@@ -32,9 +54,31 @@ pub struct Client {
     pub ever_owned: Partitions,
     pub has_joined: bool,
     pub has_committed: bool,
+    pub health: Health,
+    /// When it was first given a record, and when it hung or crashed on one.
+    pub first_record: Option<Millis>,
+    pub broke: Option<Millis>,
+    /// The rest of its last fetch: the indices of partitions, and the offsets to read them to.
+    pub(super) fetched: Vec<(usize, f64)>,
+    /// What it owned when the group last advanced.
+    pub(super) owned_before: Partitions,
     pub(super) member: Option<u32>,
     pub(super) heartbeat: Beat,
     pub(super) next_heartbeat: Option<Millis>,
+}
+
+impl Client {
+    pub fn connected(&self) -> Millis {
+        self.heartbeat.origin
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        matches!(self.health, Health::BlockedSince(_) | Health::TimedOut)
+    }
+
+    pub(super) fn sends_heartbeats(&self) -> bool {
+        self.alive && !self.cut_off && self.health != Health::TimedOut
+    }
 }
 
 pub struct Member {
@@ -79,6 +123,9 @@ pub struct Kafka {
     /// Clients that have met a fatal error, for their processes to act on.
     pub failed: Vec<(ClientId, &'static str)>,
     pub down: bool,
+    pub hindrances: Hindrances,
+    /// The time that partitions have had no reader, summed over them.
+    pub unowned_time: Millis,
     pub(super) stage: Stage,
     pub(super) assigned_at: Millis,
     pub(super) serial: u32,
@@ -95,6 +142,8 @@ impl Kafka {
             rebalances: 0,
             failed: Vec::new(),
             down: false,
+            hindrances: Hindrances::default(),
+            unowned_time: 0,
             stage: Stage::AtRest,
             assigned_at: -SECOND,
             serial: 0,
@@ -113,6 +162,11 @@ impl Kafka {
             ever_owned: Partitions::NONE,
             has_joined: false,
             has_committed: false,
+            health: Health::Working,
+            first_record: None,
+            broke: None,
+            fetched: Vec::new(),
+            owned_before: Partitions::NONE,
             member: None,
             heartbeat: Beat { origin: self.now, period },
             next_heartbeat: Some(self.now + 20),
@@ -122,8 +176,8 @@ impl Kafka {
 
     /// A clean close commits. Only a dynamic member leaves.
     pub fn close(&mut self, client: ClientId) {
-        if let Some(at) = self.member_of(client).filter(|_| self.is_heard(client)) {
-            self.commit(at, self.now);
+        if let Some(at) = self.heard_member(client) {
+            self.give_up(client, self.clients[client].owned);
             if self.clients[client].settings.instance.is_none() {
                 self.expel(at);
             } else {
@@ -142,7 +196,7 @@ impl Kafka {
     pub fn set_cut_off(&mut self, client: ClientId, cut_off: bool) {
         self.fall_silent(client);
         self.clients[client].cut_off = cut_off;
-        if let Some(at) = self.member_of(client).filter(|_| self.is_heard(client)) {
+        if let Some(at) = self.heard_member(client) {
             self.members[at].expires = None;
         }
         self.spread_news();
@@ -153,7 +207,7 @@ impl Kafka {
         self.down = down;
         for member in &mut self.members {
             let client = &self.clients[member.client];
-            member.expires = (!client.alive || client.cut_off).then_some(self.now + SESSION);
+            member.expires = (!client.sends_heartbeats()).then_some(self.now + SESSION);
         }
         self.spread_news();
     }
@@ -177,7 +231,8 @@ impl Kafka {
     }
 
     pub fn member_of(&self, client: ClientId) -> Option<usize> {
-        self.members.iter().position(|member| Some(member.serial) == self.clients[client].member)
+        let serial = self.clients[client].member?;
+        self.members.iter().position(|member| member.serial == serial)
     }
 
     pub fn settings_of(&self, member: &Member) -> &Settings {
@@ -222,21 +277,16 @@ impl Kafka {
         self.failed.push((client, error));
     }
 
-    pub(super) fn commit(&mut self, member: usize, at: Millis) {
-        let Member { client, assigned, released, .. } = self.members[member];
-        let heard = self.is_heard(client);
-        let client = &mut self.clients[client];
-        if heard && !released && client.settings.works {
-            client.has_committed |= self.log.commit(client.owned & assigned, at);
-        }
+    fn heard_member(&self, client: ClientId) -> Option<usize> {
+        if self.is_heard(client) { self.member_of(client) } else { None }
     }
 
     pub(super) fn is_heard(&self, client: ClientId) -> bool {
-        !self.down && self.clients[client].alive && !self.clients[client].cut_off
+        !self.down && self.clients[client].sends_heartbeats()
     }
 
     /// The session runs from the last heartbeat.
-    fn fall_silent(&mut self, client: ClientId) {
+    pub(super) fn fall_silent(&mut self, client: ClientId) {
         if let Some(at) = self.member_of(client) {
             self.members[at].expires.get_or_insert(self.clients[client].heartbeat.last(self.now) + SESSION);
         }

@@ -9,5 +9,7 @@ mod describe;
 mod group;
 mod kip848;
 pub mod log;
+mod reading;
 
-pub use self::group::{ClientId, Kafka, Member, SESSION, Settings};
+pub use self::group::{ClientId, Flavour, Kafka, Member, SESSION, Settings};
+pub use self::reading::{Commits, Health, Mishap, Poison, Reading};

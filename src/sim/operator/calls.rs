@@ -81,7 +81,7 @@ impl World {
     }
 
     fn act(&mut self, action: &Action, heard: bool) -> Outcome {
-        let to_kafka = matches!(action, Action::Release { .. } | Action::Remove { .. });
+        let to_kafka = matches!(action, Action::Release { .. } | Action::Remove { .. } | Action::Commit { .. });
         if to_kafka && self.now < self.operator.troubles.kafka_is_unreachable {
             return failed();
         }
@@ -99,7 +99,11 @@ impl World {
                 Some(seconds) => self.cluster.delete_within(Millis::from(*seconds) * SECOND, *id),
                 None => self.cluster.delete(*id),
             }),
-            Action::Commit { .. } | Action::DeleteClaims { .. } => unreachable!("no group here sleeps or has claims"),
+            Action::Commit { commits, .. } => {
+                commits.iter().for_each(|commit| self.kafka.log.commit_from_outside(commit));
+                None
+            }
+            Action::DeleteClaims { .. } => unreachable!("no group here has claims"),
             Action::Go { uid, .. } => uid.parse().ok().inspect(|id| self.cluster.say_go(*id)),
             Action::Create { pod, seat, revision } => {
                 let app = self.app(revision).clone();

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     api::{Phase, Status},
+    group::snapshot::Cadence,
     plan::{Fallback, Observation, Outcome, Plan},
     render,
     sim::{
@@ -37,7 +38,8 @@ impl World {
             self.cluster.tell(id, plan.holds.contains(&self.cluster.pods[id].name));
         }
         let busy = plan.is_busy(&status, timestamp(now));
-        operator.source.hurry(busy && !plan.seats.is_empty());
+        operator.source.cadence = if busy && !plan.seats.is_empty() { Cadence::Hurried } else { plan.advice.cadence };
+        operator.events.extend(plan.notes.iter().map(|note| (now, note.clone())));
         let acts = !plan.actions.is_empty();
         let (mut stages, mut decided) = (VecDeque::new(), Some(plan.decided));
         let mut keep = || decided.take().into_iter().for_each(|decided| operator.memory.keep(decided, &plan.seats));

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use super::troubles::Troubles;
 use crate::{
     api::Problem,
-    group::{lag::PartitionLag, snapshot::Snapshot},
+    group::{
+        lag::PartitionLag,
+        snapshot::{Cadence, Snapshot},
+    },
     sim::{
         chance::Chance,
         cluster::resource::Resource,
@@ -15,7 +18,6 @@ use crate::{
 };
 
 const INTERVAL: Millis = 5 * SECOND;
-const HURRIED_INTERVAL: Millis = 500;
 
 pub struct Taken {
     pub snapshot: Snapshot,
@@ -36,7 +38,7 @@ pub struct Source {
     /// When it ends, and with what.
     under_way: Option<(Millis, Option<Taken>)>,
     started: Millis,
-    hurried: bool,
+    pub cadence: Cadence,
     topics: usize,
     now: Millis,
     chance: Chance,
@@ -52,7 +54,7 @@ impl Source {
             upset: 0,
             under_way,
             started: 0,
-            hurried: false,
+            cadence: Cadence::Regular,
             topics: 0,
             now: 0,
             chance,
@@ -68,12 +70,13 @@ impl Source {
         self.last.is_some() || self.problem.is_some()
     }
 
-    pub fn hurry(&mut self, on: bool) {
-        self.hurried = on;
-    }
-
     pub fn next_due(&self) -> Option<Millis> {
-        let start = self.started + if self.hurried { HURRIED_INTERVAL } else { INTERVAL };
+        let start = self.started
+            + match self.cadence {
+                Cadence::Regular => INTERVAL,
+                Cadence::Alert => 2 * SECOND,
+                Cadence::Hurried => SECOND / 2,
+            };
         Some(self.under_way.as_ref().map_or(start.max(self.now), |(ends, _)| *ends))
     }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{cache::Cache, call::Call, snapshots::Source, troubles::Troubles};
 use crate::api::{Problem, Status};
-use crate::plan::{Decided, Memory, Observation, Plan};
+use crate::plan::{Decided, Memory, Note, Observation, Plan};
 use crate::sim::cluster::pod::{Object, PodId};
 use crate::sim::cluster::resource::Resource;
 use crate::sim::time::{Agenda, Millis, SECOND, timestamp};
@@ -21,6 +21,8 @@ pub struct Operator {
     pub cache: Cache,
     pub source: Source,
     pub troubles: Troubles,
+    /// The Events that it has published.
+    pub events: Vec<(Millis, Note)>,
     /// Its newest version, from the watch or from our own write.
     pub resource: Resource,
     /// A deleted resource's status, which has nowhere else to live.
@@ -82,6 +84,7 @@ impl Operator {
             cache: Cache::default(),
             source: Source::new(chance.fork()),
             troubles: Troubles::default(),
+            events: Vec::new(),
             resource_sent: resource.version,
             resource,
             last_status: None,
@@ -128,6 +131,11 @@ impl Operator {
         (self.pass, self.next_pass, self.troubles.dies_after_calls) = (None, None, None);
         let standby = self.chance.percent(50);
         self.after(SECOND..=20 * SECOND, now, Event::Lead { standby });
+    }
+
+    /// Call it before the world's first step.
+    pub fn uninstall(&mut self) {
+        self.agenda = Agenda::default();
     }
 
     pub fn list_pods_at(&mut self, at: Millis) {

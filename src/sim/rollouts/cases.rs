@@ -2,28 +2,25 @@
 
 use serde_json::json;
 
-use super::bench::{Outcome, against_deployment, play};
+use super::bench::against_deployment;
+use super::play::{Outcome, play};
 use super::setting::{Flaw, Setting, Trouble};
 use crate::api::{Failure, Handover};
 use crate::plan::Reason;
+use crate::sim::kafka::Mishap;
 
-const HANGS: Flaw = Flaw::Hangs { commits_it: true };
+const HANGS: Flaw = Flaw::Hangs { after: 0.0, blocks: true };
 const FLAWS: [(Flaw, Failure); 3] =
     [(HANGS, Failure::NoProgress), (Flaw::TooSlow(0.5), Failure::TooSlow), (Flaw::Crashes(1.0), Failure::Crashing)];
 
 fn with(flaw: Flaw) -> Setting {
-    Setting { flaw: Some(flaw), ..Setting::LAB }
+    Setting { flaw: Some(flaw), commits_in_background: true, ..Setting::LAB }
 }
 
 #[track_caller]
 fn rolled_back(setting: &Setting, failure: Failure) -> Outcome {
-    rolled_back_on(1, setting, failure)
-}
-
-#[track_caller]
-fn rolled_back_on(seed: u64, setting: &Setting, failure: Failure) -> Outcome {
-    let outcome = play(setting, json!({}), seed);
-    let reason = outcome.operator.status.abort().map(|abort| abort.reason);
+    let outcome = play(setting, json!({}), 1);
+    let reason = outcome.status.abort().map(|abort| abort.reason);
     assert!(reason == Some(failure) && outcome.harm.is_some(), "{setting:?}\n{}", outcome.story());
     outcome
 }
@@ -51,8 +48,15 @@ fn a_bad_version_is_taken_back_under_each_handover_in_later_batches_and_by_a_new
 #[test]
 fn pods_that_hang_only_after_the_abort_do_not_hold_up_the_rollback() {
     // The group grows by the bad revision while its hung pod blocks the rebalance, so the newcomers have no record yet.
-    let seed = 4117;
-    let outcome = rolled_back_on(seed, &Setting::draw(seed, true), Failure::NoProgress);
+    let group = Setting { pods: 2, partitions: 7, rate: 11.0, capacity: 160.0, commit_interval: 1.0, ..with(HANGS) };
+    let setting = Setting {
+        handover: Handover::Surge,
+        lag_target: Some(15),
+        spares_canary: true,
+        leader_changes: Some(47.0),
+        ..group
+    };
+    let outcome = rolled_back(&setting, Failure::NoProgress);
     assert!(outcome.most_flawed > 2, "{}", outcome.story());
 }
 
@@ -66,7 +70,7 @@ fn a_recreate_is_taken_back_too() {
 
 #[test]
 fn a_rebalance_that_an_old_pod_blocks_is_not_held_against_the_canary() {
-    let (trouble, trouble_lasts) = (Trouble::Poison { blocks_pod: true }, -60.0..f64::INFINITY);
+    let (trouble, trouble_lasts) = (Trouble::Poison(Some(Mishap::Blocks)), -60.0..f64::INFINITY);
     let outcome = play(&Setting { handover: Handover::Surge, trouble, trouble_lasts, ..Setting::LAB }, json!({}), 1);
     assert_eq!(outcome.aborted, None, "{}", outcome.story());
 }
@@ -74,7 +78,7 @@ fn a_rebalance_that_an_old_pod_blocks_is_not_held_against_the_canary() {
 #[test]
 fn a_record_that_stops_a_pod_just_before_its_handover_or_after_its_first_work_aborts_nothing() {
     for (troubled_partition, from) in [(0, -3.0), (12, 24.0)] {
-        let (trouble, trouble_lasts) = (Trouble::Poison { blocks_pod: true }, from..f64::INFINITY);
+        let (trouble, trouble_lasts) = (Trouble::Poison(Some(Mishap::Blocks)), from..f64::INFINITY);
         let outcome = play(&Setting { trouble, trouble_lasts, troubled_partition, ..Setting::LAB }, json!({}), 1);
         assert!(outcome.aborted.is_none() && outcome.done.is_some(), "from {from} s\n{}", outcome.story());
     }
@@ -84,7 +88,7 @@ fn a_record_that_stops_a_pod_just_before_its_handover_or_after_its_first_work_ab
 fn halt_takes_nothing_back_and_replaces_nothing_more() {
     let outcome = play(&with(HANGS), json!({"onFailure": "Halt"}), 1);
     assert!(outcome.aborted.is_some() && outcome.harm.is_none() && outcome.most_flawed == 1, "{}", outcome.story());
-    let status = outcome.operator.status;
+    let status = &outcome.status;
     assert_eq!((status.replicas, status.updated_replicas), (Some(8), Some(1)));
     assert!(status.condition("Stalled").unwrap().message.contains("The rollout is halted"));
 }
@@ -95,14 +99,14 @@ fn trouble_that_meets_the_canary_aborts_no_good_version() {
         Trouble::SlowMinute(0.1),
         Trouble::Surge(5.0),
         Trouble::HotPartition(2.0),
-        Trouble::Poison { blocks_pod: false },
+        Trouble::Poison(None),
         Trouble::SlowDatabase(0.1),
         Trouble::SlowDatabase(0.0),
         Trouble::Outage,
     ];
     let during = |trouble| Setting { trouble, trouble_lasts: 20.0..200.0, ..Setting::LAB };
     let others = [
-        Setting { trouble_lasts: -60.0..f64::INFINITY, ..during(Trouble::Poison { blocks_pod: true }) },
+        Setting { trouble_lasts: -60.0..f64::INFINITY, ..during(Trouble::Poison(Some(Mishap::Blocks))) },
         Setting { commit_interval: 60.0, ..Setting::LAB },
         Setting { rate: 0.01, ..Setting::LAB },
     ];
@@ -116,14 +120,15 @@ fn trouble_that_meets_the_canary_aborts_no_good_version() {
 fn a_version_that_is_slower_but_keeps_up_is_reported_and_sized_for() {
     // It handles 38 records a second where the last handled 49, and two pods get 36 each.
     let slower = Setting { pods: 1, rate: 3.0, lag_target: Some(30), ..with(Flaw::TooSlow(38.0 / 72.0)) };
-    let outcome = play(&Setting { trouble: Trouble::Surge(2.0), trouble_lasts: 200.0..1000.0, ..slower }, json!({}), 1);
-    let slower = outcome.operator.notes.iter().find(|(_, note)| note.reason == Reason::RevisionSlower);
+    let outcome =
+        play(&Setting { trouble: Trouble::Surge(2.0), trouble_lasts: 200.0..f64::INFINITY, ..slower }, json!({}), 1);
+    let slower = outcome.events.iter().find(|(_, note)| note.reason == Reason::RevisionSlower);
     assert!(
         outcome.aborted.is_none() && slower.is_some_and(|(_, note)| note.message.contains(", 0.7")),
         "{}",
         outcome.story()
     );
-    assert!(outcome.operator.status.replicas >= Some(4));
+    assert!(outcome.status.replicas >= Some(4));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::state::Repair;
 use crate::sim::{
     cluster::{NODES, Node, Obstacle},
-    kafka::{Settings, log::Partitions},
+    kafka::{Reading, Settings, log::Partitions},
     time::{Millis, SECOND},
     trace::trace,
     world::World,
@@ -142,7 +142,7 @@ impl World {
             host: "192.0.2.1".into(),
             assignor: app.assignor,
             subscription: Partitions::of_topics(app.topics),
-            works: true,
+            reading: Reading::PROMPT,
         });
         self.later(until, Repair::StrangerLeaves(client));
     }

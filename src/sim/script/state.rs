@@ -53,6 +53,11 @@ impl Script {
         }
     }
 
+    /// One in which nothing happens.
+    pub fn empty() -> Self {
+        Self { stage: Stage::Ended, ..Self::new(Chance::new(0)) }
+    }
+
     pub fn has_ended(&self) -> bool {
         self.stage == Stage::Ended
     }

@@ -7,7 +7,7 @@ use crate::{
     group::names::{Assignor, Protocol},
     sim::{
         kafka::{
-            ClientId, Kafka, Member, SESSION, Settings,
+            ClientId, Kafka, Member, Reading, SESSION, Settings,
             log::{Log, Partitions},
         },
         time::{Millis, SECOND},
@@ -25,7 +25,8 @@ struct Bench {
 impl Bench {
     fn start(&mut self, process: &'static str, instance: Option<String>, assignor: Assignor) {
         let (name, host, subscription) = (process.into(), String::new(), Partitions::of_topics(1));
-        let client = self.kafka.connect(Settings { instance, name, host, assignor, subscription, works: true });
+        let client =
+            self.kafka.connect(Settings { instance, name, host, assignor, subscription, reading: Reading::PROMPT });
         self.processes.entry(process).or_default().push(client);
     }
 
@@ -82,7 +83,7 @@ impl Bench {
 }
 
 fn play(flavour: Flavour, protocol: Protocol, assignor: Assignor) {
-    let kafka = Kafka::new(protocol, Log::new([PARTITIONS as usize, 0], 1));
+    let kafka = Kafka::new(protocol, Log::steady([PARTITIONS as usize, 0], 1));
     let mut bench = Bench { kafka, assignor, processes: BTreeMap::new(), first_ids: BTreeMap::new(), now: 0 };
     for scenario in scenarios(flavour) {
         let before = bench.kafka.rebalances;

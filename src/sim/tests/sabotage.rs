@@ -10,7 +10,7 @@ use crate::{
     sim::{
         checks::Invariant::{self, *},
         operator::Planner,
-        run::run,
+        world::run,
     },
 };
 

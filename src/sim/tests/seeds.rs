@@ -1,47 +1,24 @@
 //! The real planner, on seed after seed.
 
-use std::{
-    collections::BTreeMap,
-    ops::Range,
-    panic::catch_unwind,
-    sync::atomic::{AtomicU64, Ordering},
-    thread,
-};
+use std::{collections::BTreeMap, ops::Range, panic::catch_unwind};
 
-use crate::{
-    plan::plan,
-    sim::{
-        run::{run, run_as},
-        trace::recording,
-        variant::Variant,
-    },
-};
+use crate::plan::plan;
+use crate::sim::world::{Variant, run, run_as};
+use crate::sim::{seeds, trace::recording};
 
 const QUICK: Range<u64> = 0..300;
 /// Of each kind.
 const FAILURES_SHOWN: usize = 8;
 
-fn failure(seed: u64, fingerprint: &AtomicU64) -> Option<String> {
-    match catch_unwind(|| run(seed, plan)) {
-        Ok(outcome) => {
-            outcome.map(|own| fingerprint.fetch_add(own, Ordering::Relaxed)).err().map(|failed| failed.to_string())
-        }
-        Err(_) => Some("a panic".into()),
-    }
+/// The run's fingerprint, or why it failed.
+fn outcome(seed: u64) -> Result<u64, String> {
+    catch_unwind(|| run(seed, plan)).map_err(|_| "a panic")?.map_err(|failed| failed.to_string())
 }
 
 fn all_pass(seeds: Range<u64>) {
-    let (next, fingerprint) = (AtomicU64::new(seeds.start), AtomicU64::new(0));
-    let work = || {
-        let mine = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|seed| *seed < seeds.end);
-        mine.filter_map(|seed| Some((seed, failure(seed, &fingerprint)?))).collect::<Vec<_>>()
-    };
-    let mut failures: Vec<_> = thread::scope(|scope| {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
-    });
-    failures.sort();
+    let outcomes = seeds::play_all(seeds.clone(), outcome);
+    let fingerprint = outcomes.iter().flat_map(|(_, outcome)| outcome).fold(0_u64, |sum, own| sum.wrapping_add(*own));
+    let failures: Vec<_> = outcomes.into_iter().filter_map(|(seed, outcome)| Some((seed, outcome.err()?))).collect();
     let mut kinds = BTreeMap::<String, Vec<_>>::new();
     for (seed, failure) in &failures {
         let words = failure.split(' ').filter(|word| word.chars().all(char::is_alphabetic));
@@ -54,7 +31,7 @@ fn all_pass(seeds: Range<u64>) {
     if let Some((first, _)) = failures.first() {
         panic!("{} of the seeds {seeds:?} failed. To replay one with a trace: make sim SEEDS={first}", failures.len());
     }
-    println!("the seeds {seeds:?} passed, and their actions have the fingerprint {:016x}", fingerprint.into_inner());
+    println!("the seeds {seeds:?} passed, and their actions have the fingerprint {fingerprint:016x}");
 }
 
 #[test]
@@ -87,13 +64,11 @@ fn a_seed_replays_exactly() {
 #[test]
 #[ignore = "takes minutes: make sim"]
 fn chosen_seeds() {
-    let seeds = std::env::var("SEEDS").expect("SEEDS is set");
-    let number = |text: &str| text.parse().expect("SEEDS is a number, or a range such as 0..1000");
-    if let Some((start, end)) = seeds.split_once("..") {
-        assert!(number(start) < number(end), "SEEDS is an empty range");
-        return all_pass(number(start)..number(end));
+    let seeds = seeds::chosen();
+    if seeds.end > seeds.start + 1 {
+        return all_pass(seeds);
     }
-    let (failure, story) = recording(|| failure(number(&seeds), &AtomicU64::new(0)));
+    let (outcome, story) = recording(|| outcome(seeds.start));
     println!("{story}");
-    assert_eq!(failure, None);
+    assert_eq!(outcome.err(), None);
 }
