@@ -1,21 +1,16 @@
-//! Evenkeel runs Kafka consumers on Kubernetes. The product is the `evenkeel` command; `docs/architecture.md` maps
-//! the modules.
+//! Evenkeel runs Kafka consumers on Kubernetes. The product is the `evenkeel` command and the two sidecars,
+//! `evenkeel-gate` and `evenkeel-relay`. The linker leaves in each program only what it calls, so the sidecars hold no
+//! Kubernetes client. `docs/architecture.md` maps the modules.
 
 mod api;
-#[path = "gate/calls.rs"]
-mod calls;
 mod cli;
 mod clock;
 mod controller;
-#[path = "gate/contract.rs"]
-mod gate_contract;
+mod gate;
 mod group;
-#[path = "gate/hold.rs"]
-mod hold;
 mod kafka;
 mod plan;
 mod relay;
-mod relay_contract;
 mod render;
 mod sidecar;
 #[cfg(test)]
@@ -26,4 +21,6 @@ mod sync;
 mod telemetry;
 mod yaml;
 
-pub use cli::main;
+use sidecar::launch::relay as relay_contract;
+
+pub use {cli::main, gate::main as gate_main, relay::main as relay_main};

@@ -1,4 +1,4 @@
-// With glibc's, a fleet takes half as much memory and CPU again, and keeps its peak for good.
+// With glibc's allocator, a fleet takes 1.5 times the memory and CPU, and never gives its peak memory back.
 #[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;

@@ -56,7 +56,7 @@ fn ask(mut stream: TcpStream, path: &str) -> Option<bool> {
     let mut reply = String::new();
     stream.write_all(format!("GET {path} HTTP/1.1\r\n\r\n").as_bytes()).ok()?;
     stream.read_to_string(&mut reply).ok()?;
-    Some(reply.strip_prefix("HTTP/1.0 ")?.starts_with("200"))
+    Some(reply.strip_prefix("HTTP/1.1 ")?.starts_with("200"))
 }
 
 impl Gate {
@@ -260,7 +260,7 @@ fn it_reports_sigterm_only_in_a_stopping_pod_whose_app_has_been_released() {
         }
         if is_released {
             gate.tell("release");
-            assert!(reply_to(hook).starts_with("HTTP/1.0 200"));
+            assert!(reply_to(hook).starts_with("HTTP/1.1 200"));
         }
         let mut process = gate.process.take().unwrap();
         kill(Pid::from_raw(process.id().try_into().unwrap()), Signal::SIGTERM).unwrap();
@@ -284,6 +284,17 @@ fn an_apps_own_command_runs_after_the_hold_and_also_with_no_gate_to_call() {
     assert_eq!(held.wait().unwrap().code(), Some(7));
     gate.kill();
     assert_eq!(hook().wait().unwrap().code(), Some(7));
+}
+
+#[test]
+fn a_request_may_come_in_pieces() {
+    let gate = Gate::with_go();
+    let mut stream = gate.connect();
+    for piece in ["GET /hook/", &format!("0/{TICKET_HASH} HTTP/1.1\r\nHost: pod\r\n"), "\r\n"] {
+        stream.write_all(piece.as_bytes()).unwrap();
+        gate.tell("release");
+    }
+    assert!(reply_to(stream).starts_with("HTTP/1.1 200"));
 }
 
 #[test]
@@ -319,8 +330,11 @@ fn whoever_has_only_read_the_pod_cannot_stop_it() {
             assert_eq!(gate.call_from_outside(&path, signature.as_deref()), "403", "{path} {signature:?}");
         }
     }
-    assert_eq!(gate.call_from_outside("/ping", Some(&signing::signature("/ping"))), "200");
-    assert_eq!(gate.call_from_outside(&format!("/go/{TICKET}"), None), "200");
+    let go = format!("/go/{TICKET}");
+    assert_eq!(gate.call_from_outside(&go, None), "403");
+    let reply = reply_to(signing::call_from_outside(gate.port, &go, Some(&signing::signature(&go))));
+    let report: serde_json::Value = serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap();
+    assert!(report["protocol"] == 1 && report["go"] == true && report["stopping"] == false, "{report}");
     assert_eq!(text_of(reader), ID);
 }
 
@@ -340,9 +354,9 @@ fn hooks_cost_no_thread_and_end_when_they_are_too_many_or_their_callers_have_gon
     let (threads, files) = (gate.count("task"), gate.count("fd"));
     let mut hooks: Vec<_> = (0..200).map(|_| gate.begin("hook/100000")).collect();
     assert!(gate.count("task") <= threads + 1 && gate.count("fd") < files + 70);
-    assert_eq!(reply_to(hooks.remove(0)), "");
+    assert!(reply_to(hooks.remove(0)).starts_with("HTTP/1.1 503"));
     gate.tell("release");
-    assert!(reply_to(gate.begin("hook/0")).starts_with("HTTP/1.0 200"));
+    assert!(reply_to(gate.begin("hook/0")).starts_with("HTTP/1.1 200"));
     drop(hooks);
     eventually("their sockets are closed", || gate.count("fd") <= files);
 }

@@ -62,6 +62,8 @@ def verdict(target: str, worst: str, is_reached: bool) -> str:
 
 
 def memory(binary: Path, connections: int) -> str:
+    resting = [[TLS[tls], *(f"{mib:.2f}" for mib in crowd.at_rest(binary, tls))] for tls in TLS]
+    show(["TLS", "Resident at rest, MiB", "Of that anonymous, MiB"], resting)
     used = {tls: crowd.memory(binary, tls, connections) for tls in TLS}
     rows = [[TLS[tls], *(f"{mib:.1f}" for mib in [*parts, sum(parts)])] for tls, parts in used.items()]
     show(["TLS", "Peak resident, MiB", "Its sockets and pipes, MiB", "Together, MiB"], rows)

@@ -10,13 +10,14 @@ from contextlib import ExitStack, suppress
 from itertools import cycle, islice
 from pathlib import Path
 
-from .relay import HOST, PORT, SECURED, Relay, relay
+from .relay import HOST, PORT, SECURED, Relay, broker, relay
 
 BROKERS = 30
 REPLY_MIB = 8
 UNREAD_SECONDS = 2
+REST_SECONDS = 2
 MIB = bytes(2**20)
-METADATA, FETCH = 3, 1
+METADATA, FETCH, API_VERSIONS = 3, 1, 18
 
 
 def request(key: int) -> bytes:
@@ -78,6 +79,15 @@ def leave_unread(running: Relay, streams: list[socket.socket]) -> float:
     for stream in streams:
         receive(stream, 8 + REPLY_MIB * len(MIB))
     return most
+
+
+def at_rest(binary: Path, tls: bool) -> tuple[float, float]:
+    """Resident and anonymous memory in MiB, with one idle connection to the lab's broker."""
+    with relay(binary, broker(tls), "rest", tls) as running, socket.create_connection(("127.0.0.1", PORT)) as stream:
+        stream.sendall(struct.pack(">ihhih", 10, API_VERSIONS, 0, 1, -1))
+        receive(stream, struct.unpack(">i", receive(stream, 4))[0])
+        time.sleep(REST_SECONDS)
+        return running.status_mib("VmRSS"), running.status_mib("RssAnon")
 
 
 def memory(binary: Path, tls: bool, connections: int) -> tuple[float, float]:

@@ -33,7 +33,10 @@ class Relay:
         return sum(map(int, Path(f"/proc/{self.pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
 
     def peak_mib(self) -> float:
-        return int(Path(f"/proc/{self.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+        return self.status_mib("VmHWM")
+
+    def status_mib(self, field: str) -> float:
+        return int(Path(f"/proc/{self.pid}/status").read_text().partition(f"{field}:")[2].split()[0]) / 1024
 
     def kernel_mib(self) -> float:
         """What cgroup v2 charges to the relay beside its own pages: its sockets, with their queues, and its pipes."""

@@ -3,10 +3,11 @@
 OPERATOR_ARCHIVE=$REPOSITORY/target/evenkeel-image.tar
 OPERATOR_IMAGE=localhost/evenkeel:dev
 
-# Runs the Dockerfile's last stage, with the given binary and the gate beside it standing in for the stage that compiles them.
+# Runs the Dockerfile's last stage, with the given binary and the sidecars beside it standing in for the stage that compiles them.
 pack_operator() {
   install -D "$1" "$BUILDER_STORE/build/evenkeel"
   install "$1-gate" "$BUILDER_STORE/build/evenkeel-gate"
+  install "$1-relay" "$BUILDER_STORE/build/evenkeel-relay"
   builder build --quiet --timestamp 0 --pull-never --file "$REPOSITORY/Dockerfile" --tag "$OPERATOR_IMAGE" \
     --build-context "build=$BUILDER_STORE/build" "$BUILDER_STORE/build" >/dev/null
   mkdir -p "${OPERATOR_ARCHIVE%/*}"
@@ -17,8 +18,8 @@ pack_operator() {
 build_operator_image() {
   local headers
   install_programs buildah readelf
-  headers=$(readelf --program-headers --dynamic "$1" "$1-gate")
-  [[ $headers != *INTERP* && $headers != *NEEDED* ]] || die "$1 or its gate is not static, so it cannot run in an empty image"
+  headers=$(readelf --program-headers --dynamic "$1" "$1-gate" "$1-relay")
+  [[ $headers != *INTERP* && $headers != *NEEDED* ]] || die "$1 or a sidecar beside it is not static, so it cannot run in an empty image"
   with_builder pack_operator "$1"
   say "wrote $OPERATOR_ARCHIVE, tagged $OPERATOR_IMAGE"
 }

@@ -16,12 +16,16 @@ mod run;
 mod set;
 mod status;
 
-use std::process::ExitCode;
+use std::{
+    env,
+    os::unix::process::CommandExt,
+    process::{self, ExitCode},
+};
 
 use clap::{CommandFactory, Parser};
 
 use self::{cluster::Flags, output::print};
-use crate::{relay, relay_contract};
+use crate::sidecar::launch::relay;
 
 /// Runs Kafka consumers on Kubernetes: sized to their partitions, rolled without rebalances.
 #[derive(Parser)]
@@ -71,9 +75,9 @@ enum Command {
         shell: clap_complete::Shell,
     },
     /// The sidecar that the operator adds to pods. Its settings are variables.
-    #[command(hide = true, name = relay_contract::COMMAND)]
+    #[command(hide = true, name = relay::COMMAND)]
     Relay {
-        #[arg(value_parser = [relay_contract::AWAIT_PORTS])]
+        #[arg(value_parser = [relay::AWAIT_PORTS])]
         hook: Option<String>,
     },
 }
@@ -96,8 +100,7 @@ pub fn main() -> ExitCode {
         Command::Crd { connection: true, .. } => print_crd(&crate::api::connection_crd()),
         Command::Crd { .. } => print_crd(&crate::api::crd()),
         Command::Completion { shell } => print_completions(shell),
-        Command::Relay { hook: None } => relay::run(),
-        Command::Relay { hook: Some(_) } => relay::await_ports(),
+        Command::Relay { hook } => exec_relay(hook),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -113,6 +116,13 @@ pub fn main() -> ExitCode {
 #[tokio::main]
 async fn on_all_cores(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     command.await
+}
+
+/// Replaces this process with the relay, so that none of this larger program stays in memory.
+fn exec_relay(argument: Option<String>) -> anyhow::Result<()> {
+    let program = env::current_exe()?.with_file_name(relay::PROGRAM);
+    let error = process::Command::new(&program).args(argument).exec();
+    anyhow::bail!("cannot run {}: {error}", program.display())
 }
 
 fn print_crd(crd: &serde_json::Value) -> anyhow::Result<()> {

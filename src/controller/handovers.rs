@@ -7,10 +7,11 @@ use kube::{Api, ResourceExt};
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::sidecar::{Closed, Sidecar};
+use super::sidecar::Sidecar;
 use super::{kubernetes::call_at_once, operator::Operator, pod_view, pods::Owner};
 use crate::clock;
 use crate::plan::{Gate, Heard, Pod};
+use crate::sidecar::protocol::{Closed, Request};
 
 const CALL_AGAIN: Duration = Duration::from_secs(1);
 
@@ -70,15 +71,17 @@ impl Callee {
         while let Some(sidecar) = self.operator.pods.sidecar(&self.owner, &self.uid) {
             match errand {
                 // A pass may be stuck in a call while the app's own grace period begins.
-                Errand::Hold if self.operator.pods.may_be_held(&self.owner, &self.uid) => sidecar.hold().await,
-                Errand::Hold | Errand::Release if sidecar.release().await => return,
+                Errand::Hold if self.operator.pods.may_be_held(&self.owner, &self.uid) => {
+                    _ = sidecar.direct(&Request::Hold).await
+                }
+                Errand::Hold | Errand::Release if sidecar.direct(&Request::Release).await => return,
                 Errand::AwaitClosed if self.has_closed(&sidecar).await => {
                     return self.hear(|heard| heard.closed = Some(clock::now()));
                 }
                 Errand::Hold | Errand::Release | Errand::AwaitClosed => {}
                 // One that has never answered may be behind a NetworkPolicy.
                 Errand::Ping => {
-                    let answers = sidecar.answers().await;
+                    let answers = sidecar.ask().await.is_some();
                     has_answered |= answers;
                     let is_silent = has_answered && !answers;
                     self.hear(|heard| heard.silent = is_silent.then(|| heard.silent.unwrap_or(clock::now())));
@@ -89,11 +92,12 @@ impl Callee {
     }
 
     async fn has_closed(&self, sidecar: &Sidecar) -> bool {
-        match sidecar.await_closed(&self.uid).await {
+        match sidecar.await_closed().await {
             None => false,
-            Some(Closed::Surely) => true,
+            Some(Closed::NoMoreRequests) => true,
             // The watch may not yet show that the grace period was cut short.
-            Some(Closed::IfInTime { since_hook }) => {
+            Some(Closed::Terminated { since_stop }) => {
+                let Ok(since_hook) = since_stop.try_into() else { return false };
                 let (api, now) =
                     (Api::<core::Pod>::namespaced(self.operator.client.clone(), &self.owner.0), clock::now());
                 let pod = call_at_once(api.get(&self.name)).await;

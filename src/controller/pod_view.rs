@@ -10,8 +10,8 @@ use kube::{Resource, ResourceExt};
 
 use crate::{
     api::{self, ConsumerGroup, quantity},
-    hold,
     plan::{self, Crowding, Gate, Life, SidecarImage, SidecarStart, UNCLAIMED_POD},
+    sidecar::protocol::HOOK_PATH,
 };
 
 /// A container that waits for one of these is on its way.
@@ -146,7 +146,7 @@ fn requests(containers: &[Container]) -> Vec<(String, f64)> {
 fn has_hold_hook(container: &Container) -> bool {
     let Some(hook) = container.lifecycle.as_ref().and_then(|it| it.pre_stop.as_ref()) else { return false };
     let path = hook.http_get.iter().filter_map(|call| call.path.as_ref());
-    path.chain(hook.exec.iter().flat_map(|it| it.command.iter().flatten())).any(|it| it.contains(hold::HOOK_PATH))
+    path.chain(hook.exec.iter().flat_map(|it| it.command.iter().flatten())).any(|it| it.contains(HOOK_PATH))
 }
 
 fn sidecar_image(pod: &Pod, status: &PodStatus) -> Option<SidecarImage> {

@@ -41,7 +41,7 @@ impl Reachability {
 async fn call(operator: Arc<Operator>, owner: Owner, uids: Vec<String>) {
     let call_one = async |uid: &String| {
         let Some(sidecar) = operator.pods.sidecar(&owner, uid) else { return };
-        let answers = sidecar.answers().await;
+        let answers = sidecar.ask().await.is_some();
         operator.pods.hear(&owner, uid, |heard| {
             heard.unreachable = if answers { None } else { heard.unreachable.or(Some((clock::now(), sidecar.port()))) };
         });

@@ -38,8 +38,8 @@ impl Relays {
 
 async fn hear_reports(operator: Arc<Operator>, owner: Owner, uids: Vec<String>) {
     let hear = async |uid: &String| {
-        let status = operator.pods.sidecar(&owner, uid)?.relay_status().await?;
-        operator.pods.hear(&owner, uid, |heard| heard.report = Some(status.into()));
+        let status = operator.pods.sidecar(&owner, uid)?.ask().await?.report?;
+        operator.pods.hear(&owner, uid, |heard| heard.report = Some(status));
         Some(())
     };
     futures::future::join_all(uids.iter().map(hear)).await;

@@ -1,12 +1,11 @@
-//! Direct calls to a pod's gate or relay. Each only saves time or adds detail, so a NetworkPolicy may block them all.
+//! The client for a pod's gate or relay. Each call only saves time or adds detail, so a NetworkPolicy may block them all.
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Empty, Limited};
-use hyper::{Request, StatusCode, client::conn::http1};
+use hyper::{StatusCode, client::conn::http1};
 use hyper_util::rt::TokioIo;
-use jiff::SignedDuration;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use tokio::{net::TcpStream, time::timeout};
@@ -14,27 +13,33 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::pod_view;
 use crate::api::{GATE_CONTAINER, RELAY_CONTAINER};
+use crate::plan::RelayReport;
 use crate::render::{OperatorKey, SidecarSettings};
-use crate::{gate_contract as gate, hold, relay_contract as relay};
+use crate::sidecar::{
+    launch::{gate, relay},
+    protocol::{self, Closed, Request},
+    report::Report,
+};
 
-/// By then the annotation has said go.
-const PATIENCE: Duration = Duration::from_secs(2);
-const PING_PATIENCE: Duration = Duration::from_secs(1);
+/// For a connection or a directive. By then the kubelet has passed go on from the annotation.
+const TIMEOUT: Duration = Duration::from_secs(2);
+/// Shorter, since a successor that does not answer may be on a lost node.
+const REPORT_TIMEOUT: Duration = Duration::from_secs(1);
 const LONGEST_REPLY: usize = 256 << 10;
-
-pub enum Closed {
-    /// A relay's word.
-    Surely,
-    /// A gate's, which has had SIGTERM.
-    IfInTime { since_hook: SignedDuration },
-}
 
 #[derive(Clone, Debug)]
 pub struct Sidecar {
     address: SocketAddr,
+    is_relay: bool,
     ticket_hash: String,
     pod_uid: String,
     key: Option<Arc<OperatorKey>>,
+}
+
+/// The sidecar is alive, and accepts the operator's key.
+pub struct Answer {
+    /// `None` from a gate.
+    pub report: Option<RelayReport>,
 }
 
 impl Sidecar {
@@ -48,8 +53,13 @@ impl Sidecar {
                 _ => return None,
             };
             let value = |name| container.env.iter().flatten().find(|variable| variable.name == name)?.value.clone();
-            let address = SocketAddr::new(host, value(port)?.parse().ok()?);
-            Some(Self { address, ticket_hash: value(hash)?, pod_uid: pod.uid()?, key: None })
+            Some(Self {
+                address: SocketAddr::new(host, value(port)?.parse().ok()?),
+                is_relay: container.name == RELAY_CONTAINER,
+                ticket_hash: value(hash)?,
+                pod_uid: pod.uid()?,
+                key: None,
+            })
         })
     }
 
@@ -61,62 +71,49 @@ impl Sidecar {
         self.address.port()
     }
 
-    /// Waits until the pod with this UID has closed. `None` proves nothing.
-    pub async fn await_closed(&self, uid: &str) -> Option<Closed> {
-        let body = self.get(&format!("{}{}", gate::CLOSED_PATH, self.ticket_hash)).await?;
-        match std::str::from_utf8(&body).ok()?.strip_prefix(uid)? {
-            "" => Some(Closed::Surely),
-            millis => Some(Closed::IfInTime { since_hook: SignedDuration::from_millis(millis.trim().parse().ok()?) }),
+    /// Sends a directive. Returns whether the sidecar has carried it out.
+    pub async fn direct(&self, directive: &Request) -> bool {
+        matches!(timeout(TIMEOUT, self.call(directive)).await, Ok(Some((StatusCode::OK, _))))
+    }
+
+    /// Asks for a report. Any status but a refusal is an answer: a gate of release 0.1.0 replies with its readiness.
+    pub async fn ask(&self) -> Option<Answer> {
+        match timeout(REPORT_TIMEOUT, self.call(&Request::Report)).await.ok()?? {
+            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => None,
+            (StatusCode::OK, body) if self.is_relay => {
+                Some(Answer { report: serde_json::from_slice::<Report>(&body).ok().map(RelayReport::from) })
+            }
+            _ => Some(Answer { report: None }),
         }
     }
 
-    pub async fn hold(&self) {
-        self.tell(hold::HOLD_PATH).await;
+    /// Waits for the proof that the pod has stopped using its id. `None` proves nothing.
+    pub async fn await_closed(&self) -> Option<Closed> {
+        let (StatusCode::OK, body) = self.call(&Request::AwaitClosed).await? else { return None };
+        Closed::parse(str::from_utf8(&body).ok()?, &self.pod_uid)
     }
 
-    /// Returns whether it has heard.
-    pub async fn release(&self) -> bool {
-        self.tell(hold::RELEASE_PATH).await
-    }
-
-    /// False too if the pod trusts another key. A sidecar of release 0.1.0 does not know the path, but answers.
-    pub async fn answers(&self) -> bool {
-        let reply = timeout(PING_PATIENCE, self.call(gate::PING_PATH)).await.ok().flatten();
-        reply.is_some_and(|(status, _)| ![StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN].contains(&status))
-    }
-
-    async fn tell(&self, path: &str) -> bool {
-        timeout(PATIENCE, self.get(&format!("{path}{}", self.ticket_hash))).await.is_ok_and(|reply| reply.is_some())
-    }
-
-    pub async fn relay_status(&self) -> Option<crate::sidecar::report::Report> {
-        serde_json::from_slice(&timeout(PATIENCE, self.get(gate::STATUS_PATH)).await.ok()??).ok()
-    }
-
-    async fn get(&self, path: &str) -> Option<Bytes> {
-        self.call(path).await.filter(|(status, _)| *status == StatusCode::OK).map(|(_, body)| body)
-    }
-
-    async fn call(&self, path: &str) -> Option<(StatusCode, Bytes)> {
-        let stream = timeout(PATIENCE, TcpStream::connect(self.address)).await.ok()?.ok()?;
+    async fn call(&self, request: &Request) -> Option<(StatusCode, Bytes)> {
+        let stream = timeout(TIMEOUT, TcpStream::connect(self.address)).await.ok()?.ok()?;
         let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await.ok()?;
         let _driver = AbortOnDropHandle::new(tokio::spawn(connection));
-        let mut request = Request::get(path).header("host", self.address.to_string());
+        let path = request.path(&self.ticket_hash);
+        let mut request = hyper::Request::get(&path).header("host", self.address.to_string());
         if let Some(key) = &self.key {
-            request = request.header(gate::SIGNATURE_HEADER, key.sign(&self.pod_uid, path));
+            request = request.header(protocol::SIGNATURE_HEADER, key.sign(&self.pod_uid, &path));
         }
         let reply = sender.send_request(request.body(Empty::<Bytes>::new()).ok()?).await.ok()?;
         Some((reply.status(), Limited::new(reply.into_body(), LONGEST_REPLY).collect().await.ok()?.to_bytes()))
     }
 }
 
-/// Says go once the pod's annotation does, which the kubelet takes up to 0.2 s to pass on. Nothing waits for it.
+/// Says go to a pod whose annotation already does, since the kubelet takes up to 0.2 s to pass that on. It does not wait.
 pub fn present_ticket(pod: &Pod, settings: &SidecarSettings) {
     let Some((sidecar, owner)) = Sidecar::of(pod).zip(pod_view::owner(pod)) else { return };
     let ticket = settings.key.ticket(owner, &pod.name_any());
     let sidecar = sidecar.signing_with(Some(settings.key.clone()));
     // The pod may have been made with another key.
-    if sidecar.ticket_hash == gate::hash(&ticket) {
-        tokio::spawn(timeout(PATIENCE, async move { sidecar.get(&format!("{}{ticket}", gate::GO_PATH)).await }));
+    if sidecar.ticket_hash == protocol::hash(&ticket) {
+        tokio::spawn(async move { sidecar.direct(&Request::Go { ticket }).await });
     }
 }

@@ -18,7 +18,7 @@ use nix::{
     unistd::mkfifo,
 };
 
-use crate::gate_contract::{ID_FILE, PROPERTIES_FILE};
+use crate::sidecar::launch::gate::{ID_FILE, PROPERTIES_FILE};
 
 pub const FILES: [&str; 2] = [ID_FILE, PROPERTIES_FILE];
 
@@ -35,7 +35,7 @@ enum State {
 }
 
 impl Pipes {
-    /// Takes over the readers that a gate which died left waiting.
+    /// Takes over any readers that an earlier gate left waiting when it died.
     pub fn new(folder: &Path) -> Self {
         let stranded = |file| {
             let path = folder.join(file);
@@ -51,8 +51,9 @@ impl Pipes {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Puts a fresh pipe in the file's place, unless the gate has answered. Returns a name for it that outlasts that.
-    pub fn lay(&self, file: &'static str) -> io::Result<Option<PathBuf>> {
+    /// Puts a new pipe in the file's place, unless the gate has answered. Returns a second name for the pipe, which stays
+    /// valid when the file is replaced.
+    pub fn create_pipe(&self, file: &'static str) -> io::Result<Option<PathBuf>> {
         let State::Waiting(writers) = &mut *self.state() else { return Ok(None) };
         let (pipe, link) = (self.folder.join(format!(".{file}.pipe")), self.folder.join(format!(".{file}.link")));
         for leftover in [&pipe, &link] {
@@ -74,12 +75,12 @@ impl Pipes {
                 State::Waiting(writers) => writers.push((file, writer)),
                 State::Answered(id) => send(writer, file, id.as_deref()),
             }
-            pipe = self.lay(file)?;
+            pipe = self.create_pipe(file)?;
         }
         Ok(())
     }
 
-    /// Only the first answer counts. Returns whether this was it.
+    /// Only the first answer counts. Returns whether this was the first.
     pub fn answer(&self, id: Option<&str>) -> io::Result<bool> {
         let mut state = self.state();
         let State::Waiting(writers) = &mut *state else { return Ok(false) };
@@ -99,11 +100,12 @@ impl Pipes {
         matches!(*self.state(), State::Waiting(_))
     }
 
-    pub fn is_ready(&self) -> bool {
-        match &*self.state() {
-            State::Waiting(writers) => writers.iter().any(|(_, writer)| has_reader(writer)),
-            State::Answered(id) => id.is_some(),
-        }
+    pub fn has_waiting_reader(&self) -> bool {
+        matches!(&*self.state(), State::Waiting(writers) if writers.iter().any(|(_, writer)| has_reader(writer)))
+    }
+
+    pub fn has_given_id(&self) -> bool {
+        matches!(*self.state(), State::Answered(Some(_)))
     }
 }
 

@@ -1,170 +1,104 @@
-//! The port on which the kubelet and the operator call. `contract` lists its paths.
+//! Runs the sidecars' server on the relay's thread, and gives it the relay's answers.
 
 use std::{
-    cell::{Cell, OnceCell, RefCell},
-    collections::VecDeque,
-    pin::pin,
-    rc::Rc,
+    future::poll_fn,
+    io,
+    task::Poll,
     time::{Duration, Instant},
 };
 
-use http_body_util::Full;
-use hyper::{Request, Response, StatusCode, body::Bytes, header, http, server::conn::http1, service::service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::{net::TcpStream, task::spawn_local, time::sleep};
-use tokio_util::sync::CancellationToken;
+use tokio::{
+    io::{Interest, unix::AsyncFd},
+    time::{sleep, sleep_until},
+};
 
-use super::{connection::Context, seat::Seat};
-use crate::calls::{Call, Guard, Heard};
-use crate::gate_contract::SIGNATURE_HEADER;
-use crate::hold::{Hold, MOST_HOOKS, OwnHook};
-use crate::{relay_contract as contract, sidecar::report::Report};
+use super::{
+    connection::Context,
+    seat::{Proof, Seat},
+};
+use crate::sidecar::{
+    protocol::Closed,
+    report::Report,
+    server::{Server, Sidecar},
+};
 
-const SILENT_CLIENT: Duration = Duration::from_secs(5);
-const MOST_SILENT_CALLERS: usize = 128;
-const TICK: Duration = Duration::from_millis(10);
-/// The least that hyper allows.
-const LONGEST_REQUEST: usize = 8192;
+/// How often the sockets are tried if the runtime cannot watch them.
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// A stranger can make two kinds of connection last: silent ones and hooks. Each kind has a limit, at which its oldest
-/// is closed, so no caller is ever turned away.
-pub struct Control {
-    context: Rc<Context>,
-    guard: Guard,
-    hold: Cell<Hold>,
-    silent: Waiting,
-    hooks: Waiting,
-}
-
-/// Oldest first. A token is cancelled when its wait is over, or to end that wait.
-#[derive(Default)]
-struct Waiting(RefCell<VecDeque<CancellationToken>>);
-
-impl Waiting {
-    fn join(&self, most: usize) -> CancellationToken {
-        let (mut tokens, token) = (self.0.borrow_mut(), CancellationToken::new());
-        tokens.retain(|token| !token.is_cancelled());
-        tokens.push_back(token.clone());
-        if tokens.len() > most {
-            tokens[0].cancel();
-        }
-        token
-    }
-}
-
-impl Control {
-    pub fn new(context: Rc<Context>) -> Rc<Self> {
-        let settings = &context.settings;
-        let guard = Guard {
-            pod_uid: settings.pod_uid.clone(),
-            ticket_hash: settings.ticket_hash.clone(),
-            public_key: settings.public_key.clone(),
-        };
-        Rc::new(Self { context, guard, hold: Cell::default(), silent: Waiting::default(), hooks: Waiting::default() })
+impl Sidecar for Context {
+    fn is_ready(&self) -> bool {
+        self.seat.look().is_ready(self.seat.now())
     }
 
-    pub fn admit(self: &Rc<Self>, stream: TcpStream) {
-        spawn_local(self.clone().serve(stream, self.silent.join(MOST_SILENT_CALLERS)));
+    fn has_go(&self) -> bool {
+        self.seat.look().has_go()
     }
 
-    /// One request for each connection. A caller that hangs up ends it.
-    async fn serve(self: Rc<Self>, stream: TcpStream, silence: CancellationToken) {
-        let _leaves = silence.clone().drop_guard();
-        let (Ok(called), Ok(caller)) = (stream.local_addr(), stream.peer_addr()) else { return };
-        let (this, owed, silence) = (&*self, &OnceCell::new(), &silence);
-        let service = service_fn(|request: Request<_>| {
-            // The relay does not exit before the answer has been written.
-            owed.get_or_init(|| this.context.unfinished.token());
-            silence.cancel();
-            async move {
-                let signature = request.headers().get(SIGNATURE_HEADER).and_then(|value| value.to_str().ok());
-                let heard = this.guard.hear(request.uri().path(), signature, [called.ip(), caller.ip()]);
-                match heard.call {
-                    Call::Hook(own) => this.answer_hook(&own, own.location(called.ip())).await,
-                    _ => this.answer(heard, request.uri().path()).await,
-                }
-            }
-        });
-        let mut server = http1::Builder::new();
-        server.keep_alive(false).max_buf_size(LONGEST_REQUEST);
-        server.timer(TokioTimer::new()).header_read_timeout(SILENT_CLIENT);
-        // Anything in the cluster may call, and what it sends is not worth a line in the log.
-        let mut connection = pin!(server.serve_connection(TokioIo::new(stream), service));
-        if silence.run_until_cancelled(&mut connection).await.is_none() && owed.get().is_some() {
-            let _ = connection.await;
-        }
+    fn go(&self) -> io::Result<()> {
+        self.seat.go("ticket");
+        Ok(())
     }
 
-    async fn answer_hook(&self, own: &OwnHook, location: Option<String>) -> http::Result<Response<Full<Bytes>>> {
-        let (Context { seat, settings, .. }, began) = (&*self.context, Instant::now());
-        let wait = async {
-            while seat.look().has_go() && self.hold.get().keeps(began, settings.longest_hold, Instant::now()) {
-                sleep(TICK).await;
-            }
-            sleep(own.sleep).await;
-        };
-        let place = self.hooks.join(MOST_HOOKS);
-        let _leaves = place.clone().drop_guard();
-        match (place.run_until_cancelled(wait).await, location) {
-            (None, _) => Response::builder().status(StatusCode::SERVICE_UNAVAILABLE),
-            (_, Some(url)) => Response::builder().status(StatusCode::TEMPORARY_REDIRECT).header(header::LOCATION, url),
-            (_, None) => Response::builder(),
-        }
-        .body(Full::default())
+    fn stop(&self) -> io::Result<()> {
+        self.seat.change_phase(Seat::stop);
+        self.log.note("the pod is stopping".into());
+        Ok(())
     }
 
-    async fn answer(&self, heard: Heard, path: &str) -> http::Result<Response<Full<Bytes>>> {
-        let Context { settings, seat, log, .. } = &*self.context;
-        let reply = |status, kind, body: &str| {
-            Response::builder().status(status).header(header::CONTENT_TYPE, kind).body(body.to_owned().into())
-        };
-        let text = |status, body| reply(status, "text/plain", body);
-        let readiness = || match seat.look().is_ready(seat.now()) {
-            true => text(StatusCode::OK, ""),
-            false => text(StatusCode::SERVICE_UNAVAILABLE, "no consumer of the group waits at the relay\n"),
-        };
-        if heard.pod_is_stopping && !self.status().stopping {
-            seat.turn(Seat::stop);
-            log.note("the pod is stopping".into());
-        }
-        match heard.call {
-            Call::Other if path == contract::READY_PATH => readiness(),
-            Call::Status => reply(StatusCode::OK, "application/json", &serde_json::json!(self.status()).to_string()),
-            Call::Go => {
-                seat.go("ticket");
-                readiness()
-            }
-            Call::Closed if seat.prove_closed().await => {
-                log.note("closed: no more group requests pass".into());
-                text(StatusCode::OK, &settings.pod_uid)
-            }
-            Call::Closed => {
-                text(StatusCode::INTERNAL_SERVER_ERROR, "the relay cannot save that it has closed; see its log\n")
-            }
-            Call::Hold => {
-                self.hold.update(|hold| hold.renewed(Instant::now()));
-                text(StatusCode::OK, "")
-            }
-            Call::Release => {
-                self.hold.set(Hold::Released);
-                text(StatusCode::OK, "")
-            }
-            Call::Stop | Call::Ping => text(StatusCode::OK, ""),
-            Call::Refused => text(StatusCode::FORBIDDEN, "only the operator and the pod itself may ask this\n"),
-            Call::Hook(_) | Call::Other => text(StatusCode::NOT_FOUND, ""),
-        }
-    }
-
-    fn status(&self) -> Report {
-        let Context { seat, log, connections, seen, .. } = &*self.context;
+    fn report(&self) -> Report {
         Report {
-            version: env!("CARGO_PKG_VERSION").into(),
-            connections: connections.len(),
-            has_connected: seen.has_connected.get(),
-            other_group: seen.other_group.borrow().clone(),
-            reads_committed: seen.reads_committed.get(),
-            last_error: log.last_fault(),
-            ..seat.look().status(seat.now())
+            connections: self.connections.len(),
+            has_connected: self.seen.has_connected.get(),
+            other_group: self.seen.other_group.borrow().clone(),
+            reads_committed: self.seen.reads_committed.get(),
+            last_error: self.log.last_fault(),
+            ..self.seat.look().status(self.seat.now())
         }
     }
+}
+
+/// Returns only with an error.
+pub async fn serve(context: &Context, mut server: Server) -> io::Result<()> {
+    let mut _delays_exit = None;
+    loop {
+        server.serve(context, Instant::now())?;
+        let ask_again = answer_closed(context, &mut server);
+        _delays_exit = server.owes_answers().then(|| context.unfinished.token());
+        let deadline = server.deadline();
+        tokio::select! {
+            () = readable(&server) => {}
+            () = sleep_until(deadline.unwrap_or_else(Instant::now).into()), if deadline.is_some() => {}
+            () = context.seat.next_change(ask_again.unwrap_or_default()), if ask_again.is_some() => {}
+        }
+    }
+}
+
+/// If a caller is left waiting, returns the seat's time at which the proof may be ready without any change.
+fn answer_closed(Context { seat, log, .. }: &Context, server: &mut Server) -> Option<Duration> {
+    if !server.is_closed_awaited() {
+        return None;
+    }
+    match seat.prove_closed() {
+        Some(Proof::NotYet(latest)) => return Some(latest),
+        Some(Proof::Given) => {
+            log.note("closed: no more group requests pass".into());
+            server.answer_closed(Ok(Closed::NoMoreRequests));
+        }
+        None => server.answer_closed(Err("the relay cannot save that it has closed; see its log\n")),
+    }
+    None
+}
+
+/// The sockets are registered anew for each wait, so one that is still readable counts, as it would with `poll`.
+#[expect(
+    deprecated,
+    reason = "it is unsound for a descriptor that may be closed meanwhile, which a borrowed one is not"
+)]
+async fn readable(server: &Server) {
+    let watch = |socket| AsyncFd::with_interest(socket, Interest::READABLE);
+    let Ok(sockets) = server.sockets().map(watch).collect::<io::Result<Vec<_>>>() else {
+        return sleep(POLL_INTERVAL).await;
+    };
+    let is_any_readable = |task: &mut std::task::Context| sockets.iter().any(|it| it.poll_read_ready(task).is_ready());
+    poll_fn(|task| if is_any_readable(task) { Poll::Ready(()) } else { Poll::Pending }).await;
 }

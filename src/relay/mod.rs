@@ -1,8 +1,8 @@
 //! The relay: a sidecar through which an unchanged app reaches Kafka, and which gives its consumers the seat's identity.
 //!
 //! `protocol` reads and rewrites bytes, and `seat` decides; neither has a socket or a clock. `connection` carries one
-//! of the app's connections to a broker, `ports` gives each broker a local port, and `control` answers the kubelet and
-//! the operator, as `relay_contract` lays down. It all runs on one thread.
+//! of the app's connections to a broker, `ports` gives each broker a local port, and `control` runs the server that
+//! answers the kubelet and the operator. It all runs on one thread.
 
 mod connection;
 mod control;
@@ -16,4 +16,4 @@ mod shared;
 mod store;
 mod upstream;
 
-pub use program::{await_ports, run};
+pub use program::main;

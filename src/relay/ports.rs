@@ -21,7 +21,7 @@ use super::{
     connection::prepare_listener, log::Log, protocol::addresses::Advertised, settings::Settings, store::Store,
 };
 use crate::kafka::Address;
-use crate::relay_contract as contract;
+use crate::sidecar::launch::relay as contract;
 
 /// Past this, the broker that has gone unnamed for longest gives up its port.
 const MOST_BROKERS: usize = 1000;
@@ -94,7 +94,7 @@ impl Ports {
         // A broker whose port has been taken meanwhile gets another when it is next named.
         brokers.retain(|broker| reopen(broker.local_port).map_err(|error| log.fault(format!("{error:#}"))).is_ok());
         let table = Table { brokers, mentions: 0, store }.into();
-        Ok(Self { table, bootstrap_port: settings.port, control_port: settings.control_port, opened, log })
+        Ok(Self { table, bootstrap_port: settings.port, control_port: settings.control.port, opened, log })
     }
 
     /// Refuses connections for a moment, as a broker that is down does. Some clients look for another coordinator only then.

@@ -2,24 +2,23 @@
 
 use std::{
     cell::Cell,
-    env, fs,
+    env,
     future::poll_fn,
-    net::{self, Ipv4Addr, Ipv6Addr, SocketAddr},
+    net::{self, Ipv4Addr},
+    process::ExitCode,
     rc::Rc,
-    slice,
     task::Poll,
     thread,
     time::Duration,
 };
 
-use anyhow::Context as _;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::{
     net::{TcpListener, TcpStream},
     runtime,
     signal::unix::{SignalKind, signal},
     sync::mpsc,
-    task::{LocalSet, spawn_local, yield_now},
+    task::{LocalSet, spawn_local},
     time::{sleep, timeout},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -28,7 +27,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 
 use super::{
     connection::{self, Context, Memory, Seen},
-    control::Control,
+    control,
     log::Log,
     ports::Ports,
     seat::Seat,
@@ -36,13 +35,17 @@ use super::{
     shared::SharedSeat,
     upstream::Upstream,
 };
+use crate::sidecar::{
+    launch::{self, relay::AWAIT_PORTS},
+    server::Server,
+};
 
-/// Polling needs none of the node's inotify instances, and it ends with the wait.
-const TICK: Duration = Duration::from_millis(10);
+/// How often a file or a port is checked while the relay waits for it. Polling uses none of the node's inotify instances.
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const LONGEST_START: Duration = Duration::from_secs(60);
 /// After SIGTERM, for the app's last requests and the operator's proof.
 const LONGEST_EXIT: Duration = Duration::from_secs(3);
-/// Of the app. kafka-go opens one for each partition.
+/// How many the app may have open. kafka-go opens one for each partition.
 const MOST_CONNECTIONS: usize = 4096;
 const DNS_THREADS: usize = 4;
 
@@ -50,17 +53,31 @@ fn variables() -> Variables<impl Fn(&str) -> Option<String>> {
     Variables(|name: &str| env::var(name).ok())
 }
 
-/// The control port opens last.
-pub fn await_ports() -> anyhow::Result<()> {
+/// Runs `evenkeel-relay`.
+pub fn main() -> ExitCode {
+    let outcome = match &env::args().skip(1).collect::<Vec<_>>()[..] {
+        [] => run(),
+        [argument] if argument == AWAIT_PORTS => await_ports(),
+        other => Err(anyhow::anyhow!("unknown arguments {other:?}; the relay's settings are variables")),
+    };
+    if let Err(error) = outcome {
+        eprintln!("error: {error:#}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+/// It waits for the control port, which opens last.
+fn await_ports() -> anyhow::Result<()> {
     let (port, began) = (variables().control_port()?, std::time::Instant::now());
     while let Err(error) = net::TcpStream::connect((Ipv4Addr::LOCALHOST, port)) {
         anyhow::ensure!(began.elapsed() < LONGEST_START, "the relay does not listen ({error}); see its log");
-        thread::sleep(TICK);
+        thread::sleep(POLL_INTERVAL);
     }
     Ok(())
 }
 
-pub fn run() -> anyhow::Result<()> {
+fn run() -> anyhow::Result<()> {
     let settings = variables().settings()?;
     let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
     tracing_subscriber::registry().with(Targets::new().with_target("evenkeel", Level::INFO)).with(lines).init();
@@ -88,22 +105,23 @@ async fn serve(settings: Settings) -> anyhow::Result<()> {
         log,
     });
     let Context { settings, seat, log, unfinished, .. } = &*context;
-    let addresses: [SocketAddr; 2] =
-        [(Ipv6Addr::UNSPECIFIED, settings.control_port).into(), (Ipv4Addr::UNSPECIFIED, settings.control_port).into()];
-    let control = TcpListener::bind(&addresses[..])
-        .await
-        .with_context(|| format!("cannot listen on port {}", settings.control_port))?;
+    let server = Server::listen(settings.control.clone())?;
     log.note(format!("version {}: relaying port {} to {}", env!("CARGO_PKG_VERSION"), settings.port, settings.servers));
     spawn_local(await_go(context.clone()));
     spawn_local(serve_apps(context.clone(), listeners));
-    spawn_local(serve_callers(context.clone(), control));
+    let until_exit = async {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        seat.change_phase(Seat::end);
+        unfinished.close();
+        let _ = timeout(LONGEST_EXIT, unfinished.wait()).await;
+    };
     tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
+        outcome = control::serve(&context, server) => outcome?,
+        () = until_exit => {}
     }
-    seat.turn(Seat::end);
-    unfinished.close();
-    let _ = timeout(LONGEST_EXIT, unfinished.wait()).await;
     log.note("stopped".into());
     Ok(())
 }
@@ -112,11 +130,10 @@ async fn await_go(context: Rc<Context>) {
     let Context { settings, seat, .. } = &*context;
     let Some(file) = &settings.go_file else { return seat.go("default") };
     while seat.look().awaits_go() {
-        // The UID keeps a copy of this pod, made by a restore, from inheriting its go.
-        if fs::read_to_string(file).is_ok_and(|text| text == settings.pod_uid) {
+        if launch::says_go(file, &settings.control.pod_uid) {
             return seat.go("annotation");
         }
-        sleep(TICK).await;
+        sleep(POLL_INTERVAL).await;
     }
 }
 
@@ -143,15 +160,6 @@ async fn serve_apps(context: Rc<Context>, mut opened: mpsc::UnboundedReceiver<(u
     }
 }
 
-async fn serve_callers(context: Rc<Context>, listener: TcpListener) {
-    let control = Control::new(context.clone());
-    loop {
-        control.admit(accept(slice::from_ref(&listener), &context.log).await);
-        // A caller that is heard before the next is let in cannot be crowded out by a burst.
-        yield_now().await;
-    }
-}
-
 async fn accept(listeners: &[TcpListener], log: &Log) -> TcpStream {
     loop {
         let accepted = poll_fn(|task| {
@@ -161,6 +169,6 @@ async fn accept(listeners: &[TcpListener], log: &Log) -> TcpStream {
             Ok(stream) => return stream,
             Err(error) => log.fault(format!("cannot accept a connection: {error}")),
         }
-        sleep(TICK).await;
+        sleep(POLL_INTERVAL).await;
     }
 }

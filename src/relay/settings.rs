@@ -1,6 +1,6 @@
 //! The relay's variables, checked.
 
-use std::{fmt::Display, path::PathBuf, str::FromStr, time::Duration};
+use std::{fmt::Display, path::PathBuf, str::FromStr};
 
 use anyhow::{Context, anyhow, bail, ensure};
 
@@ -9,21 +9,20 @@ use crate::group::{
     security::{Aws, AwsRole, Region},
     source::BootstrapServers,
 };
-use crate::{gate_contract::PUBLIC_KEY_VARIABLE, hold, relay_contract::*};
+use crate::sidecar::{
+    launch::{self, relay::*},
+    server,
+};
 
 /// With a suffix, it is still within Kafka's 249.
 const LONGEST_ID: usize = 230;
 
 pub struct Settings {
-    pub pod_uid: String,
+    pub control: server::Settings,
     pub instance_id: Option<String>,
     /// The own group first.
     pub groups: Vec<String>,
     pub go_file: Option<PathBuf>,
-    pub ticket_hash: String,
-    pub public_key: Option<String>,
-    pub longest_hold: Duration,
-    pub control_port: u16,
     pub state_folder: PathBuf,
     pub servers: BootstrapServers,
     pub port: u16,
@@ -89,15 +88,19 @@ impl<F: Fn(&str) -> Option<String>> Variables<F> {
         Ok(Settings {
             groups: self.groups()?,
             go_file: self.optional(GO_FILE_VARIABLE)?,
-            ticket_hash: self.required(TICKET_HASH_VARIABLE)?,
-            public_key: self.optional(PUBLIC_KEY_VARIABLE)?,
-            longest_hold: hold::longest(self.optional(hold::LONGEST_VARIABLE)?).map_err(anyhow::Error::msg)?,
+            control: server::Settings {
+                port: control_port,
+                pod_uid,
+                ticket_hash: self.required(TICKET_HASH_VARIABLE)?,
+                public_key: self.optional(launch::PUBLIC_KEY_VARIABLE)?,
+                longest_hold: launch::longest_hold(self.optional(launch::LONGEST_HOLD_VARIABLE)?)
+                    .map_err(anyhow::Error::msg)?,
+                own_hook_url: self.optional(launch::OWN_HOOK_URL_VARIABLE)?,
+            },
             state_folder: self.optional(STATE_FOLDER_VARIABLE)?.unwrap_or_else(|| DEFAULT_STATE_FOLDER.into()),
             tls: self.tls()?,
             aws: self.aws(&servers)?,
-            pod_uid,
             instance_id,
-            control_port,
             servers,
             port,
         })
@@ -168,7 +171,7 @@ mod tests {
     #[test]
     fn little_must_be_set() {
         let settings = read(&[("RELAY_INSTANCE_ID", ""), ("RELAY_ADDITIONAL_GROUPS", r#"["a,b"]"#)]).unwrap();
-        assert_eq!((settings.port, settings.control_port, settings.instance_id), (19_092, 19_742, None));
+        assert_eq!((settings.port, settings.control.port, settings.instance_id), (19_092, 19_742, None));
         assert_eq!(
             (settings.groups, settings.state_folder),
             (vec![" orders, eu".into(), "a,b".into()], "/dev/shm".into())

@@ -23,8 +23,8 @@ pub struct SharedSeat {
     store: RefCell<Store>,
     log: Rc<Log>,
     started: Instant,
-    /// Go, stop or SIGTERM.
-    turned: Notify,
+    /// Notified at go, stop and SIGTERM.
+    phase_changed: Notify,
     changed: Notify,
 }
 
@@ -33,8 +33,8 @@ impl SharedSeat {
         let (mut store, earlier) = Store::open::<Record>(settings, "seat")?;
         let seat = Seat::new(&settings.groups[0], settings.instance_id.as_deref(), earlier);
         store.save(seat.record())?;
-        let (turned, changed) = (Notify::new(), Notify::new());
-        Ok(Self { seat: seat.into(), store: store.into(), log, started: Instant::now(), turned, changed })
+        let (phase_changed, changed) = (Notify::new(), Notify::new());
+        Ok(Self { seat: seat.into(), store: store.into(), log, started: Instant::now(), phase_changed, changed })
     }
 
     pub fn now(&self) -> Time {
@@ -45,7 +45,7 @@ impl SharedSeat {
         self.seat.borrow()
     }
 
-    /// A change that cannot be saved still holds: all that is at stake is a rebalance, should the relay restart.
+    /// A change that cannot be saved still applies. At worst, a restart of the relay then costs a rebalance.
     pub fn change<T>(&self, change: impl FnOnce(&mut Seat, Time) -> T) -> T {
         let result = change(&mut self.seat.borrow_mut(), self.now());
         self.save();
@@ -58,30 +58,31 @@ impl SharedSeat {
         saved.map_err(|error| self.log.fault(format!("{error:#}"))).is_ok()
     }
 
-    /// A change that the waiting requests must hear of.
-    pub fn turn<T>(&self, change: impl FnOnce(&mut Seat) -> T) -> T {
-        self.turned.notify_waiters();
+    /// Applies go, stop or SIGTERM, and wakes the requests that wait.
+    pub fn change_phase<T>(&self, change: impl FnOnce(&mut Seat) -> T) -> T {
+        self.phase_changed.notify_waiters();
         self.change(|seat, _| change(seat))
     }
 
     pub fn go(&self, means: &str) {
-        if self.turn(Seat::go) {
+        if self.change_phase(Seat::go) {
             self.log.note(format!("go, by {means}"));
         }
     }
 
-    /// On one thread, no turn can come between a decision and this.
-    pub async fn next_turn(&self, latest: Time) {
-        let _ = timeout(latest.saturating_sub(self.now()), self.turned.notified()).await;
+    /// Waits for go, stop or SIGTERM. On one thread, none of them can come between a decision and this call.
+    pub async fn next_phase(&self, latest: Time) {
+        let _ = timeout(latest.saturating_sub(self.now()), self.phase_changed.notified()).await;
     }
 
-    /// Waits until the pod has closed. Returns whether that will outlast a restart, without which it is no proof.
-    pub async fn prove_closed(&self) -> bool {
-        loop {
-            let proof = self.seat.borrow_mut().prove_closed(self.now());
-            let Proof::NotYet(latest) = proof else { return self.save() };
-            let _ = timeout(latest.saturating_sub(self.now()), self.changed.notified()).await;
-        }
+    pub async fn next_change(&self, latest: Time) {
+        let _ = timeout(latest.saturating_sub(self.now()), self.changed.notified()).await;
+    }
+
+    /// `None` if the pod has closed but that cannot be saved, since a proof must outlast a restart of the relay.
+    pub fn prove_closed(&self) -> Option<Proof> {
+        let proof = self.seat.borrow_mut().prove_closed(self.now());
+        (proof != Proof::Given || self.save()).then_some(proof)
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Store {
 impl Store {
     /// With what an earlier relay of this pod saved. The folder may be the node's, so the name holds the pod's UID.
     pub fn open<T: DeserializeOwned>(settings: &Settings, name: &str) -> anyhow::Result<(Self, Option<T>)> {
-        let path = settings.state_folder.join(format!("evenkeel-relay-{}-{name}.json", settings.pod_uid));
+        let path = settings.state_folder.join(format!("evenkeel-relay-{}-{name}.json", settings.control.pod_uid));
         let store = Self { path, saved: Vec::new() };
         // A relay that was killed in the middle of a save has left the spare file under its passing name.
         if store.spare().exists() {

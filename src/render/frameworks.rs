@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     api::{Framework, Spec},
-    gate_contract::PROPERTIES_FILE,
     group::names::{Assignor, Protocol},
+    sidecar::launch::gate::PROPERTIES_FILE,
 };
 
 const FILE_PROVIDER: &str = "org.apache.kafka.common.config.provider.FileConfigProvider";

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::sidecar::{self, Sidecar, SidecarInputs, variable};
 use super::{list::list, resources, settings::Seated};
-use crate::{api::GATE_CONTAINER, gate_contract as contract};
+use crate::{api::GATE_CONTAINER, sidecar::launch::gate as contract};
 
 const FOLDER: &str = "/var/run/evenkeel";
 const VOLUME: &str = "evenkeel-id";

@@ -5,7 +5,10 @@ use serde_json::{Map, Value, json};
 
 use super::list::list;
 use super::sidecar::{self, variable};
-use crate::{gate_contract as gate, hold};
+use crate::sidecar::{
+    launch::{self, gate},
+    protocol::{FIRST_HOLD_WAIT, OwnHook, Request},
+};
 
 const USUAL_GRACE_SECONDS: u64 = 30;
 const VOLUME: &str = "evenkeel-hook";
@@ -18,14 +21,14 @@ pub fn add(pod: &mut Map<String, Value>, consumer: usize, ticket_hash: &str, lon
     let mut containers = pod.get("containers")?.as_array()?.clone();
     let mut inits = pod.get("initContainers")?.as_array()?.clone();
     let (port, sidecar) = (sidecar::port(pod)?, inits.last_mut()?);
-    let longest = variable(hold::LONGEST_VARIABLE, &longest_hold.to_string());
+    let longest = variable(launch::LONGEST_HOLD_VARIABLE, &longest_hold.to_string());
     list(sidecar.as_object_mut()?, "env", |env| env.push(longest.clone()));
     let mut needs_copy = false;
     // The app may depend on any container beside it, such as a database proxy, so they are all held.
     for (index, container) in containers.iter_mut().enumerate() {
         let own = container["lifecycle"]["preStop"].clone();
         let (sleep, command) = (own["sleep"]["seconds"].as_u64(), own["exec"]["command"].as_array());
-        let path = format!("{}{}/{ticket_hash}", hold::HOOK_PATH, sleep.unwrap_or(0));
+        let path = Request::Hook(OwnHook::Sleep { seconds: sleep.unwrap_or(0) }).path(ticket_hash);
         container["lifecycle"]["preStop"] = if let Some(command) = command {
             // That must run in its own container, whose image may have nothing to call the sidecar with.
             needs_copy = true;
@@ -36,8 +39,8 @@ pub fn add(pod: &mut Map<String, Value>, consumer: usize, ticket_hash: &str, lon
             json!({"httpGet": {"port": port, "path": path}})
         } else {
             let then = url(&own["httpGet"], container).filter(|_| index == consumer)?;
-            list(sidecar.as_object_mut()?, "env", |env| env.push(variable(hold::GET_VARIABLE, &then)));
-            let mut call = json!({"port": port, "path": format!("{}{}/{ticket_hash}", hold::HOOK_PATH, hold::GET)});
+            list(sidecar.as_object_mut()?, "env", |env| env.push(variable(launch::OWN_HOOK_URL_VARIABLE, &then)));
+            let mut call = json!({"port": port, "path": Request::Hook(OwnHook::HttpGet).path(ticket_hash)});
             if let Some(headers) = own["httpGet"].get("httpHeaders") {
                 call["httpHeaders"] = headers.clone();
             }
@@ -53,7 +56,7 @@ pub fn add(pod: &mut Map<String, Value>, consumer: usize, ticket_hash: &str, lon
     let grace = pod.get("terminationGracePeriodSeconds").and_then(Value::as_u64).unwrap_or(USUAL_GRACE_SECONDS);
     containers.iter_mut().chain(&mut inits).for_each(|container| keep_restarts_prompt(container, grace));
     pod.extend([("containers".into(), containers.into()), ("initContainers".into(), inits.into())]);
-    let prompt = grace.saturating_add(hold::FIRST_WAIT.as_secs());
+    let prompt = grace.saturating_add(FIRST_HOLD_WAIT.as_secs());
     pod.insert("terminationGracePeriodSeconds".into(), prompt.saturating_add(longest_hold.into()).into());
     Some(prompt)
 }
@@ -73,7 +76,7 @@ fn keep_restarts_prompt(container: &mut Value, pods_grace: u64) {
     for kind in ["livenessProbe", "startupProbe"] {
         let Some(probe) = container.get_mut(kind).and_then(Value::as_object_mut) else { continue };
         let own = probe.get("terminationGracePeriodSeconds").and_then(Value::as_u64).unwrap_or(pods_grace);
-        probe.insert("terminationGracePeriodSeconds".into(), own.saturating_add(hold::FIRST_WAIT.as_secs()).into());
+        probe.insert("terminationGracePeriodSeconds".into(), own.saturating_add(FIRST_HOLD_WAIT.as_secs()).into());
     }
 }
 
@@ -87,7 +90,7 @@ fn url(call: &Value, app: &Value) -> Option<String> {
     let (port, scheme) = (call["port"].as_u64().or_else(named)?, call["scheme"].as_str().unwrap_or("http"));
     let path = call["path"].as_str().unwrap_or_default();
     let path = utf8_percent_encode(path.strip_prefix('/').unwrap_or(path), const { &CONTROLS.add(b' ') });
-    Some(format!("{}://{}:{port}/{path}", scheme.to_ascii_lowercase(), hold::POD_ADDRESS))
+    Some(format!("{}://{}:{port}/{path}", scheme.to_ascii_lowercase(), launch::POD_HOST))
 }
 
 #[cfg(test)]

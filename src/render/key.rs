@@ -6,7 +6,7 @@ use ring::{
     signature::{Ed25519KeyPair, KeyPair},
 };
 
-use crate::gate_contract::{SIGNATURE_PREFIX, signed_text};
+use crate::sidecar::protocol;
 
 /// Running pods trust it, so the way that it is derived from its seed may not change.
 #[derive(Debug)]
@@ -36,8 +36,7 @@ impl OperatorKey {
 
     /// The value of the signature's header.
     pub fn sign(&self, pod_uid: &str, path: &str) -> String {
-        let signature = self.signatures.sign(signed_text(pod_uid, path).as_bytes());
-        format!("{SIGNATURE_PREFIX}{}", BASE64_STANDARD.encode(signature))
+        protocol::sign(&self.signatures, pod_uid, path)
     }
 
     /// What lets the operator say go to a pod's sidecar directly.

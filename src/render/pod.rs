@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::sidecar::{self, SidecarInputs, SidecarSettings};
 use super::{gate, hook, list::list, relay, settings::Seated, variables::variables};
 use crate::api::{self, ConsumerGroup, Handover, Identity, Spec};
-use crate::gate_contract;
+use crate::sidecar::protocol;
 
 /// Without it, the Cluster Autoscaler never drains a node that runs a pod of a controller it does not know.
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
@@ -48,7 +48,7 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
         is_ipv6: sidecars.is_ipv6,
         instance_id: &instance_id,
         additional_groups: &spec.additional_group_ids(&group_name),
-        ticket_hash: &gate_contract::hash(&sidecars.key.ticket(&group.uid().unwrap_or_default(), name)),
+        ticket_hash: &protocol::hash(&sidecars.key.ticket(&group.uid().unwrap_or_default(), name)),
     };
     inject(container, variables(spec, &seated));
     if spec.handover() == Handover::Warm {

@@ -6,7 +6,7 @@ use super::sidecar::{self, Sidecar, SidecarInputs, variable};
 use super::{list::list, resources, settings::Seated};
 use crate::api::{Handover, RELAY_CONTAINER, Relay, RelaySasl, Spec, Tls};
 use crate::group::names::KafkaName;
-use crate::relay_contract as contract;
+use crate::sidecar::launch::relay as contract;
 
 const FOLDERS: &str = "/var/run/evenkeel-relay";
 

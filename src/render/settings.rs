@@ -3,7 +3,7 @@
 use crate::{
     api::{Consumer, Handover, Spec},
     group::names::{Assignor, KafkaName, Protocol},
-    relay_contract::HOST_WITH_IPV6,
+    sidecar::launch::relay::HOST_WITH_IPV6,
 };
 
 /// One pod's place in the group.

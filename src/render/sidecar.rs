@@ -7,7 +7,10 @@ use serde_json::{Map, Value, json};
 
 use super::{key::OperatorKey, list::list};
 use crate::api::{GO_ANNOTATION, SEATED_CONDITION};
-use crate::gate_contract::{CALL_THEN, PUBLIC_KEY_VARIABLE, STOP_PATH};
+use crate::sidecar::{
+    launch::{PUBLIC_KEY_VARIABLE, gate::CALL_THEN},
+    protocol::Request,
+};
 
 /// In the image of either sidecar.
 pub const GATE_PROGRAM: &str = "/evenkeel-gate";
@@ -53,7 +56,7 @@ impl Sidecar<'_> {
         let Self { name, command, await_start, port, ticket_hash, mut env, mounts, resources } = self;
         let hook = [command, &[await_start]].concat();
         // A command, because the call must come from inside the pod. `hook` follows as a command that does nothing.
-        let stop = format!("{port}{STOP_PATH}{ticket_hash}");
+        let stop = format!("{port}{}", Request::Stop.path(ticket_hash));
         let stop = [&[GATE_PROGRAM, CALL_THEN, &stop], &hook[..]].concat();
         env.push(variable(PUBLIC_KEY_VARIABLE, &inputs.settings.key.public()));
         let mut container = json!({

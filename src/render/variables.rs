@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     api::Spec,
-    gate_contract::{ID_FILE, PROPERTIES_FILE},
+    sidecar::launch::gate::{ID_FILE, PROPERTIES_FILE},
 };
 
 pub fn variables(spec: &Spec, seated: &Seated) -> Vec<(String, String)> {

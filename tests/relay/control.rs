@@ -2,7 +2,7 @@
 
 use std::{fs, io::Read, net::TcpListener, path::Path, process::Command, thread::sleep, time::Duration};
 
-use crate::process::{Relay, TICKET_HASH};
+use crate::process::{Relay, TICKET, TICKET_HASH};
 use crate::signing::{self, bad_signatures, call_from_outside, signature};
 
 /// With a broker that nothing calls.
@@ -23,15 +23,14 @@ fn status_of(relay: &Relay, path: &str, signature: Option<&str>) -> String {
 fn whoever_has_only_read_the_pod_can_neither_stop_it_nor_ask_for_its_status() {
     let (relay, _broker) = start();
     let with_hash = ["stop", "hold", "release", "closed"].map(|word| format!("/{word}/{TICKET_HASH}"));
-    for path in with_hash.iter().map(String::as_str).chain(["/status", "/ping"]) {
+    for path in with_hash.iter().map(String::as_str).chain(["/status", &format!("/go/{TICKET}")]) {
         for signature in bad_signatures(path) {
             assert_eq!(status_of(&relay, path, signature.as_deref()), "403", "{path} {signature:?}");
         }
     }
-    for path in ["/status", "/ping"] {
-        assert_eq!(status_of(&relay, path, Some(&signature(path))), "200");
-    }
-    assert_eq!(relay.status()["stopping"], false);
+    assert_eq!(status_of(&relay, "/status", Some(&signature("/status"))), "200");
+    let report = relay.status();
+    assert!(report["protocol"] == 1 && report["go"] == false && report["stopping"] == false, "{report}");
 }
 
 #[test]
@@ -72,4 +71,17 @@ fn hooks_lock_no_caller_out_and_end_when_they_are_too_many_or_their_callers_have
         files() <= before
     };
     assert!((0..6000).any(are_closed));
+}
+
+#[test]
+fn neither_sidecar_holds_a_kubernetes_client() {
+    let has_client = |program| {
+        // The variable in which a client in a pod finds the API server.
+        let grep = Command::new("grep").args(["-qF", "KUBERNETES_SERVICE_HOST", program]).status().unwrap();
+        grep.success()
+    };
+    assert!(has_client(env!("CARGO_BIN_EXE_evenkeel")));
+    assert!(!has_client(env!("CARGO_BIN_EXE_evenkeel-relay")) && !has_client(env!("CARGO_BIN_EXE_evenkeel-gate")));
+    let (relay, _broker) = start();
+    assert!(fs::read_link(format!("/proc/{}/exe", relay.pid())).unwrap().ends_with("evenkeel-relay"));
 }

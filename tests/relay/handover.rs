@@ -3,7 +3,7 @@
 use std::{fs, net::TcpStream};
 
 use kafka_protocol::messages::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     messages::*,
@@ -13,6 +13,16 @@ use crate::{
 
 fn proof() -> Option<(u16, String)> {
     Some((200, UID.into()))
+}
+
+/// A report's consumers after the tests' usual join, with these further fields.
+fn reported(mut consumer: Value) -> Value {
+    let declared = json!({
+        "group": GROUP, "clientId": "app", "topics": ["orders"], "assignors": ["range", "roundrobin"],
+        "sessionTimeoutMs": 45_000, "rebalanceTimeoutMs": 45_000,
+    });
+    consumer.as_object_mut().unwrap().extend(declared.as_object().unwrap().clone());
+    json!([consumer])
 }
 
 #[test]
@@ -29,7 +39,7 @@ fn a_join_waits_for_the_annotation_or_the_ticket() {
         let gone = pod.link();
         gone.send(&join("", &["orders"]), 5);
         eventually("it is ready", || pod.relay.is_ready());
-        assert_eq!(pod.relay.status()["consumers"], json!([{"group": GROUP, "clientId": "app", "state": "Held"}]));
+        assert_eq!(pod.relay.status()["consumers"], reported(json!({"state": "Held"})));
         drop(gone);
         eventually("it is no longer ready", || !pod.relay.is_ready());
 
@@ -181,7 +191,7 @@ fn what_cannot_have_an_id_passes_as_it_is() {
         }
         assert_eq!(
             pod.relay.status()["consumers"],
-            json!([{"group": GROUP, "clientId": "app", "state": "Dynamic", "reason": reason}])
+            reported(json!({"state": "Dynamic", "reason": reason, "memberId": "m"}))
         );
         let closed = pod.relay.poll_closed();
         pod.relay.stop();

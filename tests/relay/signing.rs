@@ -10,7 +10,7 @@ fn key(seed: u8) -> Ed25519KeyPair {
 }
 
 fn sign(seed: u8, uid: &str, path: &str) -> String {
-    format!("v1 {}", BASE64_STANDARD.encode(key(seed).sign(format!("{uid} {path}").as_bytes())))
+    format!("v1 {}", BASE64_STANDARD.encode(key(seed).sign(format!("v1 {uid} {path}").as_bytes())))
 }
 
 pub fn public_key() -> String {

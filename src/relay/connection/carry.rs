@@ -18,7 +18,7 @@ use super::{
 use crate::{
     kafka::{Address, explain_tls},
     relay::seat::ConnectionId,
-    relay_contract::{HOST, HOST_WITH_IPV6},
+    sidecar::launch::relay::{HOST, HOST_WITH_IPV6},
 };
 
 /// More requests than this wait in the app until some are answered.

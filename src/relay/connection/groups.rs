@@ -55,9 +55,9 @@ pub async fn see_through<'a>(
                 call.is_acknowledged = true;
             }
             // A leave outlives its app.
-            Step::Wait(latest) if is_leave => seat.next_turn(latest).await,
+            Step::Wait(latest) if is_leave => seat.next_phase(latest).await,
             Step::Wait(latest) => tokio::select! {
-                () = seat.next_turn(latest) => {}
+                () = seat.next_phase(latest) => {}
                 () = frames.hang_up() => return frames.skip().await,
             },
             Step::Answer(_) if call.is_acknowledged => return frames.skip().await,
