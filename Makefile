@@ -23,7 +23,7 @@ LAB := lab/lab
 OLDER_KAFKAS := 2.8.2 3.9.1
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BINARY = $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/evenkeel
-COMPILE = for program in evenkeel evenkeel-gate; do \
+COMPILE = for program in evenkeel evenkeel-gate evenkeel-relay; do \
 	  cargo rustc --profile $(PROFILE) --locked --bin $$program -- -C target-feature=+crt-static || exit; \
 	done
 E2E := cargo test --locked --features lab --test e2e

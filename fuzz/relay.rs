@@ -3,10 +3,10 @@
 #![no_main]
 #![allow(dead_code, unused_imports, reason = "only the code with no I/O is used")]
 
-#[path = "../src/gate/contract.rs"]
-mod gate_contract;
-#[path = "../src/relay_contract.rs"]
-mod relay_contract;
+#[path = "../src/sidecar"]
+mod sidecar {
+    pub mod report;
+}
 
 #[path = "../src/kafka"]
 mod kafka {
