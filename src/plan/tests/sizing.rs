@@ -177,12 +177,14 @@ fn set_load(snapshot: &mut crate::group::snapshot::Snapshot, arrived: fn(i64) ->
     }
 }
 
-/// As in `make demo`: a pod handles 48 records a second, and the load goes from 30 to 160, which 4 pods carry.
+/// As in `make demo`: a pod handles 46 records a second, and the load goes from 30 to 160, which 4 pods carry. A small
+/// backlog at the start lets the capacity be measured. If new pods were taken to need 30 s, the group would get 6.
 #[test]
 fn the_first_scale_up_allows_for_the_start_up_time_of_the_first_pod_and_keeps_its_reason() {
     let mut world = World::new(12, json!({"scaling": {"targetLagSeconds": 30}}));
     world.distort = |snapshot| {
-        set_load(snapshot, |at| 30 * at + 130 * (at - 30).max(0), |at| 30 * at + 18 * (at - 30).max(0));
+        let arrived = |at: i64| 480 + 30 * at + 130 * (at - 50).max(0);
+        set_load(snapshot, arrived, |at| (46 * at).min(480 + 30 * at + 16 * (at - 50).max(0)));
     };
     world.run_until(|world| world.status.desired_replicas > Some(1));
     let reason = world.status.size_reason.clone().unwrap();
