@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 
-use super::{Inputs, counts::PodCounts};
+use super::{counts::PodCounts, inputs::Inputs};
 use crate::api::{Mode, Problem, Scaling, Spec, Takeover};
 use crate::plan::model::deadlines::TAKEOVER;
 use crate::plan::model::{Observation, Size, Steady, count, deadlines::seconds, passed};

@@ -9,20 +9,20 @@ mod capacity;
 mod counts;
 mod demand;
 mod explain;
+mod inputs;
 mod limits;
 mod sleep;
 mod uncommitted;
 
-use std::borrow::Cow;
-
 use self::autoscaler::{Autoscaler, Metrics, SizeReason};
 use self::capacity::{WorkloadRollout, without_unproven_pods};
+use self::inputs::{Inputs, current, declares_topics, is_rolling, is_sized, shows_topics, without_excluded};
 use self::sleep::{Commits, Sleep, SleepDecision};
 pub use self::{capacity::rounded, counts::assignor};
 use self::{counts::PodCounts, limits::Limits};
-use crate::api::{Asleep, Learned, Mode, Problem, Spec, Takeover};
+use crate::api::{Asleep, Learned, Mode, Problem, Takeover};
 use crate::group::flow::{Meter, Seconds, seconds};
-use crate::group::snapshot::{Cadence, STREAMS_ASSIGNOR, Snapshot, State};
+use crate::group::snapshot::Cadence;
 use crate::plan::membership::{Membership, Shape};
 use crate::plan::model::deadlines::{self, FIRST_SNAPSHOT, SMALLER_SIZE};
 use crate::plan::model::{Action, Condition, Note, Size, Steady, capitalised, count, passed};
@@ -324,94 +324,4 @@ fn keep_size(inputs: &Inputs, waited: bool) -> Option<Size> {
             .unwrap_or("keeping the current size until the group is stable"),
     };
     Some(Size { pods, reason: reason.into() })
-}
-
-/// What sizing knows about the group in one pass.
-struct Inputs<'a> {
-    seats: &'a Seats<'a>,
-    members: &'a Membership<'a>,
-    spec: &'a Spec,
-    shape: &'a Shape,
-    /// The snapshot without the excluded topics, and without the members that read only other topics.
-    snapshot: Option<&'a Snapshot>,
-    /// `None` for a group that has yet to get a size.
-    current: Option<u32>,
-    /// The highest minimum that applies now.
-    floor: Size,
-}
-
-impl Inputs<'_> {
-    fn has_pods(&self) -> bool {
-        self.current.is_some_and(|pods| pods > 0)
-    }
-
-    /// The current size, if the resource has pods or a workload to size.
-    fn managed_replicas(&self) -> Option<u32> {
-        if is_sized(self.spec) { self.current } else { None }
-    }
-
-    fn is_complete(&self) -> bool {
-        self.snapshot.is_some_and(|snapshot| is_complete(self.spec, self.shape, snapshot))
-    }
-}
-
-/// Whether all of the group could be read. Partial data may scale a group up, but never down.
-fn is_complete(spec: &Spec, shape: &Shape, snapshot: &Snapshot) -> bool {
-    let assignor_known = shape.assignor.is_some() || spec.consumer.assignor.is_some();
-    let lacks_tasks = shape.assignor.as_deref() == Some(STREAMS_ASSIGNOR) && snapshot.tasks.is_none();
-    snapshot.lag().is_some() && !lacks_tasks && (assignor_known || snapshot.members.is_empty())
-}
-
-/// The current size: the one last asked for or, if the group is only observed, the pods that run.
-fn current(seats: &Seats, shape: &Shape, snapshot: Option<&Snapshot>) -> Option<u32> {
-    let observation = seats.observation;
-    let (spec, status) = (observation.spec, observation.status);
-    match spec.scaling.mode {
-        _ if spec.has_workload() => observation.workload.map(|workload| workload.replicas),
-        _ if spec.template.is_none() => Some((snapshot?.members.len() as u32).div_ceil(shape.members_per_pod(spec))),
-        Mode::Manual => (!seats.is_empty()).then(|| seats.size()),
-        Mode::Auto | Mode::Floor => {
-            let stored = if seats.is_empty() {
-                status.desired_replicas.filter(|pods| *pods == 0)
-            } else {
-                status.desired_replicas.or(Some(seats.size()))
-            };
-            // Our own `replicas` is written before status, and outlives it. But a write through `/scale` may not be ours.
-            let in_doubt = stored.is_none() || !snapshot.is_some_and(|snapshot| is_complete(spec, shape, snapshot));
-            let may_be_ours = spec.scaling.mode == Mode::Auto && observation.replicas_manager.is_none();
-            stored.max(spec.replicas.filter(|pods| in_doubt && may_be_ours && *pods > 0))
-        }
-    }
-}
-
-fn without_excluded<'a>(spec: &Spec, members: &Membership, snapshot: &'a Snapshot) -> Cow<'a, Snapshot> {
-    let mut snapshot = Cow::Borrowed(snapshot);
-    if !members.of_other_topics.is_empty() {
-        snapshot.to_mut().members.retain(|member| !members.of_other_topics.contains(member.id.as_str()));
-    }
-    if snapshot.topics.keys().chain(snapshot.missing_topics.keys()).any(|topic| spec.scaling.excludes(topic)) {
-        snapshot.to_mut().topics.retain(|topic, _| !spec.scaling.excludes(topic));
-        snapshot.to_mut().missing_topics.retain(|topic, _| !spec.scaling.excludes(topic));
-    }
-    snapshot
-}
-
-fn is_sized(spec: &Spec) -> bool {
-    spec.template.is_some() || spec.has_workload()
-}
-
-fn is_rolling(seats: &Seats) -> bool {
-    seats.outdated().next().is_some()
-        || seats.observation.workload.is_some_and(|workload| workload.pods != workload.replicas)
-}
-
-fn declares_topics(spec: &Spec) -> bool {
-    spec.pattern().is_some() || !spec.topic_names().is_empty()
-}
-
-/// Whether the snapshot's topics are the ones that the group reads. An empty group's commits may name topics that it
-/// gave up long ago, so they are used only for its first size.
-fn shows_topics(inputs: &Inputs, snapshot: &Snapshot) -> bool {
-    let first_size = inputs.current.unwrap_or(0) == 0 || !is_sized(inputs.spec);
-    !snapshot.topics.is_empty() && (declares_topics(inputs.spec) || snapshot.state == State::Stable || first_size)
 }

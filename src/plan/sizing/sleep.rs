@@ -6,8 +6,8 @@
 
 use jiff::Timestamp;
 
+use super::inputs::{Inputs, declares_topics, is_sized};
 use super::uncommitted::{Uncommitted, Writable};
-use super::{Inputs, declares_topics, is_sized};
 use crate::api::{Asleep, Mode, Problem};
 use crate::group::{lag::PartitionLag, names::Protocol, snapshot::Snapshot};
 use crate::plan::model::deadlines::{
