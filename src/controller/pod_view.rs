@@ -14,13 +14,13 @@ use crate::{
     sidecar::protocol::HOOK_PATH,
 };
 
-/// A container that waits for one of these is on its way.
+/// A container that waits for one of these reasons is starting normally.
 const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
 
-/// In the scheduler's reasons for a pod that another pod is in the way of.
+/// Words in the scheduler's message when another pod is in the way.
 const CLASHES: [&str; 4] = ["free ports", "anti-affinity", "ReadWriteOncePod", "available disk"];
 
-/// And in those for a full cluster.
+/// Words in the scheduler's message when the cluster is full.
 const SHORTAGES: [&str; 2] = ["Insufficient ", "Too many pods"];
 
 const PULL_FAILURES: [&str; 4] = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"];
@@ -44,12 +44,12 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
     let scheduled = condition(status, "PodScheduled").filter(|scheduled| scheduled.status == "True");
     let disruption = condition(status, "DisruptionTarget").filter(|target| target.status == "True");
     let shares_address = pod.spec.as_ref().is_some_and(|spec| spec.host_network == Some(true));
-    let addresses = status.pod_ips.iter().flatten().filter(|_| !shares_address && !gone);
+    let addresses = if shares_address || gone { &[] } else { status.pod_ips.as_deref().unwrap_or_default() };
     let lead = clock_lead(status).unwrap_or_default();
     let is_skewed = lead.is_negative() || lead > PICK_UP;
     // Both times have lost their fractions, so a correction by their difference can fall a second short.
     let clock_doubt = if is_skewed { SignedDuration::from_secs(1) } else { lead };
-    let corrected = |time: Timestamp| time.checked_sub(lead).ok().filter(|_| is_skewed).unwrap_or(time);
+    let corrected = |time: Timestamp| if is_skewed { time.checked_sub(lead).unwrap_or(time) } else { time };
     let exit = consumer.and_then(|consumer| terminated(&consumer.state).or(terminated(&consumer.last_state)));
     let mut sidecars = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten());
     let containers = pod.spec.as_ref().map_or(&[][..], |spec| &spec.containers);
@@ -87,11 +87,11 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
         last_exit: exit.and_then(|exit| Some(corrected(exit.finished_at.as_ref()?.0))),
         exit_code: exit.map(|exit| exit.exit_code),
         clock_doubt,
-        addresses: addresses.map(|address| address.ip.clone()).collect(),
+        addresses: addresses.iter().map(|address| address.ip.clone()).collect(),
     })
 }
 
-/// A node's clock may have been set since the pod started. Whatever it says, nothing happened after it was first seen.
+/// Caps each of the pod's times at when the operator first saw it, since the node's clock may have been set meanwhile.
 pub fn no_later_than_seen(mut pod: plan::Pod, earlier: Option<&plan::Pod>, now: Timestamp) -> plan::Pod {
     let exits = |pod: &plan::Pod| pod.restarts.saturating_add(pod.running_since().is_none().into());
     let (same_exit, same_run) =
@@ -242,8 +242,8 @@ fn life(pod: &Pod, status: &PodStatus, consumer: Option<&ContainerStatus>, gone:
     }
     let relay = sidecar(status, api::RELAY_CONTAINER).filter(|relay| !is_running(relay));
     let exit = relay.and_then(|relay| terminated(&relay.state).or(terminated(&relay.last_state)));
-    if let Some(last_words) = exit.and_then(|exit| exit.message.as_ref()?.trim().lines().next_back()) {
-        return Life::Blocked(format!("its relay has exited with {last_words}"));
+    if let Some(last_line) = exit.and_then(|exit| exit.message.as_ref()?.trim().lines().next_back()) {
+        return Life::Blocked(format!("its relay has exited with {last_line}"));
     }
     let unscheduled = condition(status, "PodScheduled").filter(|scheduled| scheduled.status == "False");
     let waiting = status.init_container_statuses.iter().flatten().chain(consumer);

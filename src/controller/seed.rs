@@ -9,7 +9,7 @@ use super::kubernetes::{Error, call_at_once as call, write_params};
 use crate::render::OperatorKey;
 
 const ENTRY: &str = "seed";
-/// Each conflict means that another writer got through, and the first of those fills the Secret.
+/// A conflict means that another replica has written the Secret, so the next read should find a seed.
 const ATTEMPTS: usize = 5;
 
 /// The Secret is in the operator's own namespace. The first replica fills it.

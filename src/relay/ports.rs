@@ -23,7 +23,7 @@ use super::{
 use crate::kafka::Address;
 use crate::sidecar::launch::relay as contract;
 
-/// Past this, the broker that has gone unnamed for longest gives up its port.
+/// Past this, the broker that no reply has named for the longest time gives up its port.
 const MOST_BROKERS: usize = 1000;
 const BACKLOG: u32 = 4096;
 /// Longer than a client's pause between two tries.
@@ -35,7 +35,7 @@ struct Broker {
     host: String,
     port: u16,
     local_port: u16,
-    /// The number of its latest mention.
+    /// The value of `Table::mentions` when a reply last named it.
     #[serde(skip)]
     named: u64,
     /// Cancelled once its local port leads to another address.
@@ -120,7 +120,7 @@ impl Ports {
     pub fn localise(&self, named: Vec<Advertised>) -> anyhow::Result<Vec<(Advertised, u16)>> {
         let (table, mut local) = (&mut *self.table.borrow_mut(), Vec::new());
         for broker in named {
-            // An error comes with no address, and no client can go around the relay by nonsense.
+            // An error reply has no valid address. It can stay as it is, since no client could connect to it.
             if let Some(address) = Address::advertised(&broker.host, broker.port) {
                 let port = self.local_port(table, broker.node, &address)?;
                 local.push((broker, port));
@@ -138,7 +138,8 @@ impl Ports {
             broker.named = *mentions;
             return Ok(broker.local_port);
         }
-        let oldest = (0..brokers.len()).min_by_key(|at| brokers[*at].named).filter(|_| brokers.len() >= MOST_BROKERS);
+        let is_full = brokers.len() >= MOST_BROKERS;
+        let oldest = if is_full { (0..brokers.len()).min_by_key(|at| brokers[*at].named) } else { None };
         let local_port = match brokers.iter().position(|broker| broker.node == node).or(oldest) {
             Some(at) => {
                 let former = brokers.swap_remove(at);

@@ -3,7 +3,7 @@
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
-use super::list::list;
+use super::edit_list;
 use super::sidecar::{self, variable};
 use crate::sidecar::{
     launch::{self, gate},
@@ -22,7 +22,7 @@ pub fn add(pod: &mut Map<String, Value>, consumer: usize, ticket_hash: &str, lon
     let mut inits = pod.get("initContainers")?.as_array()?.clone();
     let (port, sidecar) = (sidecar::port(pod)?, inits.last_mut()?);
     let longest = variable(launch::LONGEST_HOLD_VARIABLE, &longest_hold.to_string());
-    list(sidecar.as_object_mut()?, "env", |env| env.push(longest.clone()));
+    edit_list(sidecar.as_object_mut()?, "env", |env| env.push(longest.clone()));
     let mut needs_copy = false;
     // The app may depend on any container beside it, such as a database proxy, so they are all held.
     for (index, container) in containers.iter_mut().enumerate() {
@@ -30,16 +30,16 @@ pub fn add(pod: &mut Map<String, Value>, consumer: usize, ticket_hash: &str, lon
         let (sleep, command) = (own["sleep"]["seconds"].as_u64(), own["exec"]["command"].as_array());
         let path = Request::Hook(OwnHook::Sleep { seconds: sleep.unwrap_or(0) }).path(ticket_hash);
         container["lifecycle"]["preStop"] = if let Some(command) = command {
-            // That must run in its own container, whose image may have nothing to call the sidecar with.
+            // The command must run in its own container, whose image may have no HTTP client. So it gets a copy of the gate.
             needs_copy = true;
             mount_copy(container, true)?;
-            list(container.as_object_mut()?, "env", |env| env.push(longest.clone()));
+            edit_list(container.as_object_mut()?, "env", |env| env.push(longest.clone()));
             json!({"exec": {"command": ahead_of(command, [COPY, gate::CALL_THEN, &format!("{port}{path}")])}})
         } else if own.is_null() || sleep.is_some() {
             json!({"httpGet": {"port": port, "path": path}})
         } else {
-            let then = url(&own["httpGet"], container).filter(|_| index == consumer)?;
-            list(sidecar.as_object_mut()?, "env", |env| env.push(variable(launch::OWN_HOOK_URL_VARIABLE, &then)));
+            let then = if index == consumer { url(&own["httpGet"], container)? } else { return None };
+            edit_list(sidecar.as_object_mut()?, "env", |env| env.push(variable(launch::OWN_HOOK_URL_VARIABLE, &then)));
             let mut call = json!({"port": port, "path": Request::Hook(OwnHook::HttpGet).path(ticket_hash)});
             if let Some(headers) = own["httpGet"].get("httpHeaders") {
                 call["httpHeaders"] = headers.clone();
@@ -51,7 +51,7 @@ pub fn add(pod: &mut Map<String, Value>, consumer: usize, ticket_hash: &str, lon
         let start = &mut sidecar["lifecycle"]["postStart"]["exec"]["command"];
         *start = ahead_of(start.as_array()?, [sidecar::GATE_PROGRAM, gate::COPY_THEN, COPY]);
         mount_copy(sidecar, false)?;
-        list(pod, "volumes", |volumes| volumes.push(json!({"name": VOLUME, "emptyDir": {}})));
+        edit_list(pod, "volumes", |volumes| volumes.push(json!({"name": VOLUME, "emptyDir": {}})));
     }
     let grace = pod.get("terminationGracePeriodSeconds").and_then(Value::as_u64).unwrap_or(USUAL_GRACE_SECONDS);
     containers.iter_mut().chain(&mut inits).for_each(|container| keep_restarts_prompt(container, grace));
@@ -67,7 +67,7 @@ fn ahead_of(command: &[Value], words: [&str; 3]) -> Value {
 
 fn mount_copy(container: &mut Value, is_read_only: bool) -> Option<()> {
     let mount = json!({"name": VOLUME, "mountPath": FOLDER, "readOnly": is_read_only});
-    list(container.as_object_mut()?, "volumeMounts", |mounts| mounts.push(mount));
+    edit_list(container.as_object_mut()?, "volumeMounts", |mounts| mounts.push(mount));
     Some(())
 }
 

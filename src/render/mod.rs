@@ -2,22 +2,27 @@
 
 pub mod claims;
 mod conditions;
-mod frameworks;
-mod gate;
 mod hook;
 mod key;
-mod list;
 mod pod;
 mod relay;
 mod resources;
-mod settings;
 mod sidecar;
 mod status;
 mod variables;
 
+use serde_json::{Map, Value};
+
 pub use self::{
     key::OperatorKey,
-    pod::{Mould, owner, pod},
+    pod::{PodInputs, PodInputs as Mould, owner, pod},
     sidecar::SidecarSettings,
     status::status,
 };
+
+/// Changes a list that may not be there yet.
+fn edit_list(object: &mut Map<String, Value>, field: &str, change: impl FnOnce(&mut Vec<Value>)) {
+    let mut items = object.get(field).and_then(Value::as_array).cloned().unwrap_or_default();
+    change(&mut items);
+    object.insert(field.into(), items.into());
+}

@@ -5,34 +5,35 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
 use serde_json::{Map, Value, json};
 
-use super::sidecar::{self, SidecarInputs, SidecarSettings};
-use super::{gate, hook, list::list, relay, settings::Seated, variables::variables};
+use super::sidecar::{self, PodNames, SidecarInputs, SidecarSettings};
+use super::{edit_list, hook, relay, variables::variables};
 use crate::api::{self, ConsumerGroup, Handover, Identity, Spec};
 use crate::sidecar::protocol;
 
 /// Without it, the Cluster Autoscaler never drains a node that runs a pod of a controller it does not know.
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
-/// The ports that Linkerd and Istio leave alone. The operator and the kubelet call a sidecar from outside the mesh.
+/// These annotations list the ports that Linkerd and Istio leave alone.
+/// The operator and the kubelet call a sidecar from outside the mesh.
 const MESH_SKIPS: [&str; 2] = ["config.linkerd.io/skip-inbound-ports", "traffic.sidecar.istio.io/excludeInboundPorts"];
 
 /// All that a revision's pods are made from.
 #[derive(Clone, Copy)]
-pub struct Mould<'a> {
+pub struct PodInputs<'a> {
     pub group: &'a ConsumerGroup,
-    /// The resource's own, or that of its stable revision.
+    /// The resource's own spec, or that of its stable revision.
     pub spec: &'a Spec,
     pub identity: &'a Identity,
     pub sidecars: &'a SidecarSettings,
-    /// The operator's, or an earlier one that the group keeps until that has started in it.
+    /// The operator's own, or an earlier one. A group keeps that until the operator's has started in one of its pods.
     pub sidecar_image: &'a str,
     pub limit_ranges: &'a [LimitRangeItem],
 }
 
-/// `None` with no template.
-pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
-    let Mould { group, spec, identity, sidecars, sidecar_image, limit_ranges } = mould;
-    let inputs = SidecarInputs { settings: sidecars, image: sidecar_image, limit_ranges };
+/// `None` if the spec has no usable template.
+pub fn pod(inputs: PodInputs, name: &str, seat: u32) -> Option<Value> {
+    let PodInputs { group, spec, identity, sidecars, sidecar_image, limit_ranges } = inputs;
+    let sidecar_inputs = SidecarInputs { settings: sidecars, image: sidecar_image, limit_ranges };
     let (group_name, instance_id) = (group.name_any(), identity.instance_id(seat));
     let template = &spec.template.as_ref()?.0;
     let mut pod_spec = template.get("spec")?.as_object()?.clone();
@@ -42,7 +43,7 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
     let container = &mut pod_spec["containers"][consumer];
     let as_given = container.clone();
     let container = container.as_object_mut()?;
-    let seated = Seated {
+    let names = PodNames {
         group_id: spec.group_id(&group_name),
         pod: name,
         is_ipv6: sidecars.is_ipv6,
@@ -50,19 +51,19 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
         additional_groups: &spec.additional_group_ids(&group_name),
         ticket_hash: &protocol::hash(&sidecars.key.ticket(&group.uid().unwrap_or_default(), name)),
     };
-    inject(container, variables(spec, &seated));
+    inject(container, variables(spec, &names));
     if spec.handover() == Handover::Warm {
         sidecar::allow_for_wait(container, spec.rollout.progress_deadline_seconds);
     }
     if spec.has_gate() {
-        gate::share_folder(container);
-        gate::add(&mut pod_spec, &as_given, &inputs, &seated);
+        sidecar::mount_gate_folder(container);
+        sidecar::add_gate(&mut pod_spec, &as_given, &sidecar_inputs, &names);
     }
-    relay::add(&mut pod_spec, &as_given, &inputs, spec, &seated);
+    relay::add(&mut pod_spec, &as_given, &sidecar_inputs, spec, &names);
     let is_warm = spec.handover() == Handover::Warm;
     let longest_hold = spec.rollout.max_hold_seconds;
     let is_held = is_warm && longest_hold > 0;
-    let prompt_grace = is_held.then(|| hook::add(&mut pod_spec, consumer, seated.ticket_hash, longest_hold)).flatten();
+    let prompt_grace = is_held.then(|| hook::add(&mut pod_spec, consumer, names.ticket_hash, longest_hold)).flatten();
 
     let from_template = |field: &str| template["metadata"][field].as_object().cloned().unwrap_or_default();
     let mut labels = from_template("labels");
@@ -92,14 +93,14 @@ pub fn pod(mould: Mould, name: &str, seat: u32) -> Option<Value> {
     }))
 }
 
-/// It does not block the resource's deletion, which would take a right to its finalizers.
+/// The reference does not block the resource's deletion, since that would need permission to update its finalizers.
 pub fn owner(group: &ConsumerGroup) -> Option<OwnerReference> {
     Some(OwnerReference { block_owner_deletion: None, ..group.controller_owner_ref(&())? })
 }
 
-/// Ours go first, so that the container's own can refer to them as `$(NAME)`.
+/// Our variables go first, so that the container's own can refer to them as `$(NAME)`.
 fn inject(container: &mut Map<String, Value>, mut ours: Vec<(String, String)>) {
-    list(container, "env", |env| {
+    edit_list(container, "env", |env| {
         ours.retain(|(name, _)| !env.iter().any(|variable| variable["name"] == *name));
         env.splice(..0, ours.iter().map(|(name, value)| sidecar::variable(name, value)));
     });
@@ -131,7 +132,8 @@ mod tests {
         let sidecars =
             &SidecarSettings { image: "newer".into(), gate_resources: None, pull_secrets, key, is_ipv6: false };
         let (group, spec, identity) = (&group, &group.spec, &identity);
-        pod(Mould { group, spec, identity, sidecars, sidecar_image: "gate", limit_ranges: &[] }, "the-pod", 4).unwrap()
+        pod(PodInputs { group, spec, identity, sidecars, sidecar_image: "gate", limit_ranges: &[] }, "the-pod", 4)
+            .unwrap()
     }
 
     fn env(pod: &Value, container: usize) -> Vec<String> {

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::sidecar::{self, Sidecar, SidecarInputs, variable};
-use super::{list::list, resources, settings::Seated};
+use super::sidecar::{self, PodNames, Sidecar, SidecarInputs, variable};
+use super::{edit_list, resources};
 use crate::api::{Handover, RELAY_CONTAINER, Relay, RelaySasl, Spec, Tls};
 use crate::group::names::KafkaName;
 use crate::sidecar::launch::relay as contract;
@@ -17,15 +17,15 @@ struct Parts {
     volumes: Vec<Value>,
 }
 
-pub fn add(pod: &mut Map<String, Value>, consumer: &Value, inputs: &SidecarInputs, spec: &Spec, seated: &Seated) {
+pub fn add(pod: &mut Map<String, Value>, consumer: &Value, inputs: &SidecarInputs, spec: &Spec, names: &PodNames) {
     let Some(relay @ Relay { tls, .. }) = &spec.relay() else { return };
     let (port, mut parts) = (sidecar::free_port(pod, Some(relay.port())), Parts::default());
     parts.env.push(sidecar::pod_uid(contract::POD_UID_VARIABLE));
     parts.set([
-        (contract::GROUP_ID_VARIABLE, Some(seated.group_id.into())),
-        (contract::ADDITIONAL_GROUPS_VARIABLE, Some(json!(seated.additional_groups).to_string())),
-        (contract::INSTANCE_ID_VARIABLE, (spec.handover() != Handover::Surge).then(|| seated.instance_id.into())),
-        (contract::TICKET_HASH_VARIABLE, Some(seated.ticket_hash.into())),
+        (contract::GROUP_ID_VARIABLE, Some(names.group_id.into())),
+        (contract::ADDITIONAL_GROUPS_VARIABLE, Some(json!(names.additional_groups).to_string())),
+        (contract::INSTANCE_ID_VARIABLE, (spec.handover() != Handover::Surge).then(|| names.instance_id.into())),
+        (contract::TICKET_HASH_VARIABLE, Some(names.ticket_hash.into())),
         (contract::CONTROL_PORT_VARIABLE, Some(port.to_string())),
         (contract::BOOTSTRAP_SERVERS_VARIABLE, relay.bootstrap_servers.clone()),
         (contract::PORT_VARIABLE, Some(relay.port().to_string())),
@@ -44,19 +44,19 @@ pub fn add(pod: &mut Map<String, Value>, consumer: &Value, inputs: &SidecarInput
         command: &["/evenkeel", contract::COMMAND],
         await_start: contract::AWAIT_PORTS,
         port,
-        ticket_hash: seated.ticket_hash,
+        ticket_hash: names.ticket_hash,
         env: parts.env,
         mounts: parts.mounts,
         resources: relay.resources.clone().unwrap_or(small),
     };
     let mut container = sidecar.container(pod, inputs);
-    // So that status can say why it does not start.
+    // This lets the resource's status say why the relay does not start.
     container["terminationMessagePolicy"] = "FallbackToLogsOnError".into();
     if relay.iam().is_some_and(|iam| iam.secret_ref.is_none()) && consumer["envFrom"].is_array() {
         container["envFrom"] = consumer["envFrom"].clone();
     }
-    list(pod, "initContainers", |containers| containers.push(container));
-    list(pod, "volumes", |volumes| volumes.extend(parts.volumes));
+    edit_list(pod, "initContainers", |containers| containers.push(container));
+    edit_list(pod, "volumes", |volumes| volumes.extend(parts.volumes));
 }
 
 impl Parts {
@@ -64,7 +64,7 @@ impl Parts {
         self.env.extend(variables.into_iter().filter_map(|(name, value)| Some(variable(name, &value?))));
     }
 
-    /// Returns its folder. The app does not see it.
+    /// Mounts a volume in the relay only, and returns its folder.
     fn mount(&mut self, name: &str, mut volume: Value) -> String {
         let folder = format!("{FOLDERS}/{name}");
         volume["name"] = format!("{RELAY_CONTAINER}-{name}").into();
@@ -78,7 +78,7 @@ impl Parts {
         let verifies = tls.verify_hostname.map(|verifies| verifies.to_string());
         self.set([(contract::TLS_VARIABLE, Some("true".into())), (contract::TLS_VERIFY_HOSTNAME_VARIABLE, verifies)]);
         if let Some(ca) = &tls.ca_secret_ref {
-            // Its other keys may be the operator's.
+            // Only the CA is mounted, since the Secret's other keys may be the operator's credentials.
             let items = json!([{"key": ca.key.as_deref().map_or("ca.crt", str::trim), "path": "ca.crt"}]);
             let folder = self.mount("ca", json!({"secret": {"secretName": ca.name.trim(), "items": items}}));
             self.set([(contract::TLS_CA_FILE_VARIABLE, Some(format!("{folder}/ca.crt")))]);

@@ -14,7 +14,7 @@ const STORAGE: &str = "256Mi";
 pub fn for_sidecar(mut own: Value, cpu_limit: &str, consumer: &Value, ranges: &[LimitRangeItem]) -> Value {
     let ranges: Vec<_> = ranges.iter().filter(|range| range.type_ == "Container").map(|range| json!(range)).collect();
     let all = |field: &str, name: &str| Vec::from_iter(ranges.iter().filter_map(|range| amount(&range[field][name])));
-    // As the API server fills them in.
+    // The consumer's request and limit, with the defaults that the API server fills in.
     let of_consumer = |name: &str| {
         let [request, limit] = ["requests", "limits"].map(|kind| amount(&consumer["resources"][kind][name]));
         (request.or(limit).or(all("defaultRequest", name).pop()), limit.or(all("default", name).pop()))
@@ -25,7 +25,7 @@ pub fn for_sidecar(mut own: Value, cpu_limit: &str, consumer: &Value, ranges: &[
     if ["cpu", "memory"].map(of_consumer).iter().all(|(request, limit)| limit.is_some() && request == limit) {
         own["requests"] = own["limits"].clone();
     }
-    // For its other rules on storage, a LimitRange has defaults that pass.
+    // A LimitRange's own defaults pass its other rules on storage, but not a ratio.
     if !all("maxLimitRequestRatio", "ephemeral-storage").is_empty() {
         for kind in ["requests", "limits"] {
             own[kind]["ephemeral-storage"] = STORAGE.into();
@@ -38,9 +38,9 @@ pub fn for_sidecar(mut own: Value, cpu_limit: &str, consumer: &Value, ranges: &[
             ["max", "maxLimitRequestRatio"].map(|field| all(field, name).into_iter().fold(f64::INFINITY, f64::min));
         let fit = |amount: f64| amount.max(least).min(most);
         let limit = limit.map(fit);
-        own["requests"][name] = spelt(name, fit(request.max(limit.unwrap_or(0.0) / ratio))).into();
+        own["requests"][name] = format_quantity(name, fit(request.max(limit.unwrap_or(0.0) / ratio))).into();
         if let Some(limit) = limit {
-            own["limits"][name] = spelt(name, limit).into();
+            own["limits"][name] = format_quantity(name, limit).into();
         }
     }
     own
@@ -50,8 +50,8 @@ fn amount(quantity: &Value) -> Option<f64> {
     quantity.as_f64().or_else(|| quantity::parse(quantity.as_str()?))
 }
 
-/// Rounded up, as the API server does, but not for a float's own error.
-fn spelt(name: &str, amount: f64) -> String {
+/// Rounds up, as the API server does, but ignores a float's rounding error.
+fn format_quantity(name: &str, amount: f64) -> String {
     let whole = |amount: f64| (amount - 1e-6).ceil();
     match name {
         "cpu" => format!("{}m", whole(amount * 1000.0)),
@@ -90,8 +90,8 @@ mod tests {
     #[test]
     fn a_pod_stays_guaranteed_also_if_only_the_namespaces_defaults_make_it_so() {
         let amounts = json!({"cpu": "1", "memory": "1Gi"});
-        let spelt_otherwise = json!({"requests": {"cpu": "1000m", "memory": "1024Mi"}, "limits": amounts});
-        assert_eq!(fitted(spelt_otherwise, json!([])), "250m 96Mi 250m 96Mi");
+        let written_otherwise = json!({"requests": {"cpu": "1000m", "memory": "1024Mi"}, "limits": amounts});
+        assert_eq!(fitted(written_otherwise, json!([])), "250m 96Mi 250m 96Mi");
         let range = json!([{"default": amounts, "defaultRequest": amounts, "min": {"cpu": "500m"}}]);
         assert_eq!(fitted(json!({}), range), "500m 96Mi 500m 96Mi");
     }

@@ -1,19 +1,22 @@
-//! What the gate and the relay have in common: a container from the operator's image, and the means to say go to it.
+//! The sidecar in a pod: the container and the go file that gate and relay have in common, and the gate's own parts.
 
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{LimitRangeItem, ResourceRequirements};
 use serde_json::{Map, Value, json};
 
-use super::{key::OperatorKey, list::list};
-use crate::api::{GO_ANNOTATION, SEATED_CONDITION};
+use super::{edit_list, key::OperatorKey, resources};
+use crate::api::{GATE_CONTAINER, GO_ANNOTATION, SEATED_CONDITION};
 use crate::sidecar::{
-    launch::{PUBLIC_KEY_VARIABLE, gate::CALL_THEN},
+    launch::{PUBLIC_KEY_VARIABLE, gate},
     protocol::Request,
 };
 
-/// In the image of either sidecar.
+/// The image holds every program, so the relay's hooks can run this one too.
 pub const GATE_PROGRAM: &str = "/evenkeel-gate";
+/// The gate shares it with the app.
+const GATE_FOLDER: &str = "/var/run/evenkeel";
+const GATE_VOLUME: &str = "evenkeel-id";
 const GO_FOLDER: &str = "/var/run/evenkeel-go";
 const GO_VOLUME: &str = "evenkeel-go";
 const FIRST_PORT: u16 = 19_742;
@@ -29,6 +32,16 @@ pub struct SidecarSettings {
     pub key: Arc<OperatorKey>,
     /// Whether the cluster's first address family is IPv6, so that its pods may have no other.
     pub is_ipv6: bool,
+}
+
+/// The names by which Kafka and the operator know one pod.
+pub struct PodNames<'a> {
+    pub group_id: &'a str,
+    pub pod: &'a str,
+    pub is_ipv6: bool,
+    pub instance_id: &'a str,
+    pub additional_groups: &'a [String],
+    pub ticket_hash: &'a str,
 }
 
 /// What one pod's sidecar is made from.
@@ -55,9 +68,10 @@ impl Sidecar<'_> {
     pub fn container(self, pod: &Map<String, Value>, inputs: &SidecarInputs) -> Value {
         let Self { name, command, await_start, port, ticket_hash, mut env, mounts, resources } = self;
         let hook = [command, &[await_start]].concat();
-        // A command, because the call must come from inside the pod. `hook` follows as a command that does nothing.
+        // The hook is a command, because the call must come from inside the pod. `call-then` needs a command to run
+        // afterwards, and the start hook returns at once by then.
         let stop = format!("{port}{}", Request::Stop.path(ticket_hash));
-        let stop = [&[GATE_PROGRAM, CALL_THEN, &stop], &hook[..]].concat();
+        let stop = [&[GATE_PROGRAM, gate::CALL_THEN, &stop], &hook[..]].concat();
         env.push(variable(PUBLIC_KEY_VARIABLE, &inputs.settings.key.public()));
         let mut container = json!({
             "name": name,
@@ -68,7 +82,7 @@ impl Sidecar<'_> {
             "env": env,
             "volumeMounts": mounts,
             "lifecycle": {
-                // Like a start-up probe, it keeps the app from starting too early, but it costs no period.
+                // Like a start-up probe, it keeps the app from starting too early, but without waiting for a period.
                 "postStart": {"exec": {"command": hook}},
                 "preStop": {"exec": {"command": stop}},
             },
@@ -81,7 +95,8 @@ impl Sidecar<'_> {
                 "capabilities": {"drop": ["ALL"]},
             },
         });
-        // Pod Security's restricted level asks for one, of the pod or of each container. OpenShift's anyuid refuses any.
+        // Pod Security's restricted level wants a seccomp profile on the pod or on each container, while OpenShift's
+        // anyuid refuses any. So the sidecar gets one only if an app has one.
         let mut apps = pod.get("containers").and_then(Value::as_array).into_iter().flatten();
         if apps.any(|app| app["securityContext"]["seccompProfile"].is_object()) {
             container["securityContext"]["seccompProfile"] = json!({"type": "RuntimeDefault"});
@@ -94,9 +109,46 @@ impl Sidecar<'_> {
     }
 }
 
+pub fn gate_file(file: &str) -> String {
+    format!("{GATE_FOLDER}/{file}")
+}
+
+pub fn mount_gate_folder(consumer: &mut Map<String, Value>) {
+    let mount = json!({"name": GATE_VOLUME, "mountPath": GATE_FOLDER, "readOnly": true});
+    edit_list(consumer, "volumeMounts", |mounts| mounts.push(mount));
+}
+
+/// For a Warm pod with no relay.
+pub fn add_gate(pod: &mut Map<String, Value>, consumer: &Value, inputs: &SidecarInputs, names: &PodNames) {
+    let folder = json!({"name": GATE_VOLUME, "emptyDir": {"medium": "Memory", "sizeLimit": "1Mi"}});
+    edit_list(pod, "volumes", |volumes| volumes.push(folder));
+    let (port, (go_file, go_mount)) = (free_port(pod, None), await_go(pod));
+    let tiny = json!({"requests": {"cpu": "1m", "memory": "4Mi"}, "limits": {"memory": "32Mi"}});
+    let tiny = resources::for_sidecar(tiny, "100m", consumer, inputs.limit_ranges);
+    let sidecar = Sidecar {
+        name: GATE_CONTAINER,
+        command: &[GATE_PROGRAM],
+        await_start: gate::AWAIT_PIPES,
+        port,
+        ticket_hash: names.ticket_hash,
+        env: vec![
+            variable(gate::FOLDER_VARIABLE, GATE_FOLDER),
+            variable(gate::GO_FILE_VARIABLE, &go_file),
+            pod_uid(gate::POD_UID_VARIABLE),
+            variable(gate::INSTANCE_ID_VARIABLE, names.instance_id),
+            variable(gate::PORT_VARIABLE, &port.to_string()),
+            variable(gate::TICKET_HASH_VARIABLE, names.ticket_hash),
+        ],
+        mounts: vec![json!({"name": GATE_VOLUME, "mountPath": GATE_FOLDER}), go_mount],
+        resources: inputs.settings.gate_resources.as_ref().map_or(tiny, |it| json!(it)),
+    };
+    let container = sidecar.container(pod, inputs);
+    edit_list(pod, "initContainers", |containers| containers.push(container));
+}
+
 pub fn add_pull_secrets(pod: &mut Map<String, Value>, names: &[String]) {
     for name in names {
-        list(pod, "imagePullSecrets", |secrets| {
+        edit_list(pod, "imagePullSecrets", |secrets| {
             if !secrets.iter().any(|secret| secret["name"] == *name) {
                 secrets.push(json!({"name": name}));
             }
@@ -104,12 +156,12 @@ pub fn add_pull_secrets(pod: &mut Map<String, Value>, names: &[String]) {
     }
 }
 
-/// Of the sidecar that was just added.
+/// The control port of the sidecar that was just added.
 pub fn port(pod: &Map<String, Value>) -> Option<u64> {
     pod.get("initContainers")?.as_array()?.last()?["readinessProbe"]["httpGet"]["port"].as_u64()
 }
 
-/// The kubelet would expand `$(…)` and `$$` in a group id or a pattern.
+/// Dollar signs are escaped, since the kubelet would expand `$(…)` and `$$` in a group id or a pattern.
 pub fn variable(name: &str, value: &str) -> Value {
     json!({"name": name, "value": value.replace('$', "$$")})
 }
@@ -121,12 +173,12 @@ pub fn pod_uid(name: &str) -> Value {
 /// Keeps the pod from being Ready before go. Returns the file that says go, and its mount.
 pub fn await_go(pod: &mut Map<String, Value>) -> (String, Value) {
     let go = json!({"path": "go", "fieldRef": {"fieldPath": format!("metadata.annotations['{GO_ANNOTATION}']")}});
-    list(pod, "readinessGates", |gates| gates.push(json!({"conditionType": SEATED_CONDITION})));
-    list(pod, "volumes", |volumes| volumes.push(json!({"name": GO_VOLUME, "downwardAPI": {"items": [go]}})));
+    edit_list(pod, "readinessGates", |gates| gates.push(json!({"conditionType": SEATED_CONDITION})));
+    edit_list(pod, "volumes", |volumes| volumes.push(json!({"name": GO_VOLUME, "downwardAPI": {"items": [go]}})));
     (format!("{GO_FOLDER}/go"), json!({"name": GO_VOLUME, "mountPath": GO_FOLDER, "readOnly": true}))
 }
 
-/// An app that waits for go may not answer its probes yet.
+/// Lengthens the app's start-up probe, or derives one, because an app that waits for go may not answer probes yet.
 pub fn allow_for_wait(container: &mut Map<String, Value>, longest_wait_seconds: u32) {
     let own = container.get("startupProbe");
     let Some(mut probe) = own.or(container.get("livenessProbe")).filter(|probe| probe.is_object()).cloned() else {
@@ -140,7 +192,7 @@ pub fn allow_for_wait(container: &mut Map<String, Value>, longest_wait_seconds: 
     container.insert("startupProbe".into(), probe);
 }
 
-/// One that no container declares, other than `taken`.
+/// A port that no container declares, and that is not `taken`.
 pub fn free_port(pod: &Map<String, Value>, taken: Option<u16>) -> u16 {
     let containers =
         ["containers", "initContainers"].into_iter().filter_map(|kind| pod.get(kind)?.as_array()).flatten();

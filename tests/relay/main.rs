@@ -11,6 +11,7 @@ mod messages;
 mod passing;
 mod peers;
 mod process;
+mod report;
 mod signing;
 mod sockets;
 mod versions;

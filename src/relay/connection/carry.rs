@@ -7,8 +7,8 @@ use tokio::{net::TcpStream, sync::mpsc, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    context::Context,
-    frames::Break,
+    Context,
+    frames::ConnectionError,
     login::log_in,
     replies::{self, End},
     requests,
@@ -23,10 +23,10 @@ use crate::{
 
 /// More requests than this wait in the app until some are answered.
 const MOST_UNANSWERED: usize = 64;
-/// After the app has hung up. Only a reply shows that a group request is no longer in flight.
+/// How long replies are awaited after the app has hung up. Only a reply shows that a group request is no longer in flight.
 const LAST_REPLIES: Duration = Duration::from_secs(30);
 
-/// Cancels `unreachable` if the broker is.
+/// Cancels `unreachable` if the broker cannot be reached.
 pub async fn carry(
     context: Rc<Context>,
     connection: ConnectionId,
@@ -48,7 +48,7 @@ async fn carry_to_broker(
 ) -> anyhow::Result<()> {
     let unfinished = context.unfinished.token();
     let (address, moved) = context.ports.broker_at(port).unzip();
-    let (moved, for_replies) = (moved.unwrap_or_default(), context.memory.reply_buffers.lease());
+    let (moved, for_replies) = (moved.unwrap_or_default(), context.memory.reply_buffers.allocate());
     let opening = Box::pin(async {
         let connected = context.upstream.connect(address, opening_buffer(&for_replies)).await;
         let (address, mut broker) = connected.inspect_err(|_| unreachable.cancel())?;
@@ -57,11 +57,11 @@ async fn carry_to_broker(
     });
     let Some((address, broker, session)) = moved.run_until_cancelled(opening).await.transpose()? else { return Ok(()) };
     let host = if app.local_addr()?.is_ipv6() { HOST_WITH_IPV6 } else { HOST };
-    let sockets = Sockets::new(app, broker, for_replies, context.memory.request_buffers.lease())?;
-    let ((queue, awaited), login_ends) = (mpsc::channel(MOST_UNANSWERED), Cell::new(None));
+    let sockets = Sockets::new(app, broker, for_replies, context.memory.request_buffers.allocate())?;
+    let ((queue, expected), login_ends) = (mpsc::channel(MOST_UNANSWERED), Cell::new(None));
     let uplink = Uplink::new(context, &sockets, &address, queue, session);
     let mut replies = pin!(async {
-        replies::pass_down(context, &sockets, host, awaited, &login_ends).await.map_err(|it| explain(&address, it))
+        replies::pass_down(context, &sockets, host, expected, &login_ends).await.map_err(|it| explain(&address, it))
     });
     // `None` if the app has hung up.
     let end = tokio::select! {
@@ -90,9 +90,9 @@ async fn carry_to_broker(
     Ok(())
 }
 
-fn explain(broker: &Address, cause: Break) -> anyhow::Error {
+fn explain(broker: &Address, cause: ConnectionError) -> anyhow::Error {
     let cause = match cause {
-        Break::Io(error) => explain_tls(&error).map_or_else(
+        ConnectionError::Io(error) => explain_tls(&error).map_or_else(
             || "it hung up before it had answered; it is restarting, or wants TLS, a certificate or a login".into(),
             |cause| format!("TLS: {cause}"),
         ),

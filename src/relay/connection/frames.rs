@@ -16,12 +16,12 @@ use crate::relay::protocol::{
 };
 
 const PREFIX: usize = 4;
-/// For a frame that holds, or waits for, a part of the budget.
+/// How long a frame may hold, or wait for, a part of the parsing budget.
 const PARSING_DEADLINE: Duration = Duration::from_secs(30);
 
-/// Why a connection ends early. None of them holds a frame's bytes.
+/// Why a connection ends early. No message quotes a frame, since that may hold records or passwords.
 #[derive(Debug, thiserror::Error)]
-pub enum Break {
+pub enum ConnectionError {
     #[error("the connection broke ({0})")]
     Io(#[from] io::Error),
     #[error("a frame is not in Kafka's protocol")]
@@ -34,14 +34,14 @@ pub enum Break {
     Other(#[from] anyhow::Error),
 }
 
-impl From<Fault> for Break {
+impl From<Fault> for ConnectionError {
     fn from(_: Fault) -> Self {
         Self::Malformed
     }
 }
 
 pub trait Sink {
-    async fn put(&mut self, bytes: &[u8], ends_frame: bool) -> Result<(), Break>;
+    async fn put(&mut self, bytes: &[u8], ends_frame: bool) -> Result<(), ConnectionError>;
 
     /// Takes up to so many bytes straight from the source, and returns how many.
     async fn take_directly(&mut self, _length: usize) -> io::Result<usize> {
@@ -52,7 +52,7 @@ pub trait Sink {
 struct Discard;
 
 impl Sink for Discard {
-    async fn put(&mut self, _: &[u8], _: bool) -> Result<(), Break> {
+    async fn put(&mut self, _: &[u8], _: bool) -> Result<(), ConnectionError> {
         Ok(())
     }
 }
@@ -68,7 +68,7 @@ pub struct Frames<'a, R> {
     /// The buffer's unread part, which starts with a frame's length.
     start: usize,
     end: usize,
-    /// Of the present frame.
+    /// The length of the current frame.
     length: usize,
     reserved: Option<SemaphorePermit<'a>>,
 }
@@ -119,7 +119,7 @@ impl<'a, R: AsyncRead + Unpin> Frames<'a, R> {
     }
 
     /// Reads on until `parse` has what it needs.
-    pub async fn parse<T>(&mut self, mut parse: impl FnMut(&[u8]) -> Decoded<T>) -> Result<T, Break> {
+    pub async fn parse<T>(&mut self, mut parse: impl FnMut(&[u8]) -> Decoded<T>) -> Result<T, ConnectionError> {
         loop {
             match parse(self.head()) {
                 Err(Fault::Truncated) if self.head().len() < self.length => {}
@@ -133,17 +133,17 @@ impl<'a, R: AsyncRead + Unpin> Frames<'a, R> {
             if self.end - self.start < self.buffer.len() && self.reserved.is_none() {
                 self.fill().await?;
             } else {
-                timeout(PARSING_DEADLINE, Box::pin(self.grow())).await.map_err(|_| Break::Stalled)??;
+                timeout(PARSING_DEADLINE, Box::pin(self.grow())).await.map_err(|_| ConnectionError::Stalled)??;
             }
         }
     }
 
     /// Doubles what is here, so that parsing it again and again stays linear.
-    async fn grow(&mut self) -> Result<(), Break> {
+    async fn grow(&mut self) -> Result<(), ConnectionError> {
         let here = self.head().len();
         let wanted = (2 * here).min(self.length).min(PARSING_BUDGET);
         if wanted <= here {
-            return Err(Break::TooLarge);
+            return Err(ConnectionError::TooLarge);
         }
         // All that the frame could need is reserved at once, so that two frames never wait for each other.
         if self.reserved.as_ref().is_none_or(|reserved| reserved.num_permits() < wanted) {
@@ -161,7 +161,7 @@ impl<'a, R: AsyncRead + Unpin> Frames<'a, R> {
     }
 
     /// Passes the frame on, with an edit of bytes that have been parsed.
-    pub async fn pass(&mut self, edit: Edit, sink: &mut impl Sink) -> Result<(), Break> {
+    pub async fn pass(&mut self, edit: Edit, sink: &mut impl Sink) -> Result<(), ConnectionError> {
         if edit.replaces == 0 {
             return self.stream(PREFIX + self.length, None, sink).await;
         }
@@ -176,11 +176,11 @@ impl<'a, R: AsyncRead + Unpin> Frames<'a, R> {
         self.stream(rest, None, sink).await
     }
 
-    pub async fn pass_through(&mut self, blanker: Blanker, sink: &mut impl Sink) -> Result<(), Break> {
+    pub async fn pass_through(&mut self, blanker: Blanker, sink: &mut impl Sink) -> Result<(), ConnectionError> {
         self.stream(PREFIX + self.length, Some(blanker), sink).await
     }
 
-    pub async fn skip(&mut self) -> Result<(), Break> {
+    pub async fn skip(&mut self) -> Result<(), ConnectionError> {
         self.pass(Edit::default(), &mut Discard).await
     }
 
@@ -189,7 +189,7 @@ impl<'a, R: AsyncRead + Unpin> Frames<'a, R> {
         mut left: usize,
         mut blanker: Option<Blanker>,
         sink: &mut S,
-    ) -> Result<(), Break> {
+    ) -> Result<(), ConnectionError> {
         let is_unchanged = blanker.is_none();
         let mut put = async |sink: &mut S, piece: &mut [u8], left: &mut usize| {
             *left -= piece.len();

@@ -9,7 +9,7 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::frames::{Break, framed};
+use super::frames::{ConnectionError, framed};
 use crate::{
     kafka::{Address, Stream, explain_tls},
     relay::{
@@ -36,19 +36,19 @@ pub async fn log_in(upstream: &Upstream, address: &Address, broker: &mut Stream)
     if !upstream.logs_in() {
         return Ok(None);
     }
-    converse(upstream, broker).await.with_context(|| format!("cannot log in to broker {address}"))
+    authenticate(upstream, broker).await.with_context(|| format!("cannot log in to broker {address}"))
 }
 
-async fn converse(upstream: &Upstream, broker: &mut Stream) -> anyhow::Result<Option<Session>> {
+async fn authenticate(upstream: &Upstream, broker: &mut Stream) -> anyhow::Result<Option<Session>> {
     let token = upstream.token().await?;
     let reply = ask(broker, &question::bearer_handshake()).await?;
     ensure!(
-        question::read_handshake_code(&reply).map_err(Break::from)? == code::NONE,
+        question::read_handshake_code(&reply).map_err(ConnectionError::from)? == code::NONE,
         "SASL: the port does not offer IAM access control; check its number"
     );
     let began = Instant::now();
     let reply = ask(broker, &question::bearer_login(token.reveal())).await?;
-    let reply = reply::read_authenticated(&reply, question::AUTHENTICATE_VERSION).map_err(Break::from)?;
+    let reply = reply::read_authenticated(&reply, question::AUTHENTICATE_VERSION).map_err(ConnectionError::from)?;
     // A challenge is how OAUTHBEARER says no.
     if let Some(words) = reply.refusal.or(reply.has_challenge.then(|| "the token is not valid".into())) {
         upstream.doubt_token();
@@ -66,14 +66,14 @@ async fn ask(broker: &mut Stream, request: &[u8]) -> anyhow::Result<Vec<u8>> {
         broker.flush().await?;
         let length = broker.read_u32().await?;
         if length > LONGEST_REPLY {
-            return Err(Break::Malformed);
+            return Err(ConnectionError::Malformed);
         }
         let mut reply = vec![0; length as usize];
         broker.read_exact(&mut reply).await?;
         Ok(reply)
     };
     match timeout(REPLY_DEADLINE, exchange).await.context("SASL: no answer in time")? {
-        Err(Break::Io(error)) if let Some(cause) = explain_tls(&error) => bail!("TLS: {cause}"),
+        Err(ConnectionError::Io(error)) if let Some(cause) = explain_tls(&error) => bail!("TLS: {cause}"),
         outcome => Ok(outcome?),
     }
 }

@@ -6,12 +6,12 @@ use anyhow::anyhow;
 use tokio::sync::{Semaphore, mpsc};
 
 use super::{
-    context::Context,
-    frames::{Break, Frames, Sink, framed},
+    Context,
+    frames::{ConnectionError, Frames, Sink, framed},
     memory::PARSING_BUDGET,
     sockets::{Shared, Sockets},
     splice,
-    uplink::Awaited,
+    uplink::ExpectedReply,
 };
 use crate::{
     kafka::Stream,
@@ -27,10 +27,10 @@ use crate::{
     },
 };
 
-/// The broker's count of a session began a little before ours.
+/// The share of a login's lifetime that the relay relies on, since the broker began to count a little earlier.
 const SURE_OF_SESSION: f64 = 0.98;
 
-/// An app that has gone takes all that it is given, since the replies to its last requests must still be seen.
+/// Once the app has hung up, writes to it are dropped, because the relay must still see the replies to its last requests.
 struct App<'a> {
     sockets: &'a Sockets<'a>,
     pipes: &'a Semaphore,
@@ -38,7 +38,7 @@ struct App<'a> {
 }
 
 impl Sink for App<'_> {
-    async fn put(&mut self, bytes: &[u8], _: bool) -> Result<(), Break> {
+    async fn put(&mut self, bytes: &[u8], _: bool) -> Result<(), ConnectionError> {
         self.is_gone = self.is_gone || self.sockets.write_to_app(bytes).await.is_err();
         Ok(())
     }
@@ -70,18 +70,18 @@ pub async fn pass_down<'a>(
     context: &'a Context,
     sockets: &'a Sockets<'a>,
     host: &'a str,
-    mut queue: mpsc::Receiver<Awaited<'_>>,
+    mut queue: mpsc::Receiver<ExpectedReply<'_>>,
     login_ends: &'a Cell<Option<Time>>,
-) -> Result<End, Break> {
+) -> Result<End, ConnectionError> {
     let app = App { sockets, pipes: &context.memory.pipes, is_gone: false };
     let frames = Frames::new(sockets.broker(), &context.memory);
     let mut replies = Replies { context, sockets, frames, app, host, login_ends };
     loop {
-        let awaited = tokio::select! {
+        let expected = tokio::select! {
             biased;
-            awaited = queue.recv() => awaited,
+            expected = queue.recv() => expected,
             arrival = replies.frames.arrival() => match (queue.try_recv(), arrival) {
-                (Ok(awaited), _) => Some(awaited),
+                (Ok(expected), _) => Some(expected),
                 (Err(_), Ok(())) => {
                     replies.drop_unasked().await?;
                     continue;
@@ -93,38 +93,38 @@ pub async fn pass_down<'a>(
                 },
             },
         };
-        let Some(awaited) = awaited else { return Ok(End::Clean) };
-        replies.pass(awaited).await?;
+        let Some(expected) = expected else { return Ok(End::Clean) };
+        replies.pass(expected).await?;
     }
 }
 
 impl Replies<'_> {
-    async fn pass(&mut self, awaited: Awaited<'_>) -> Result<(), Break> {
-        let edit = match awaited {
-            Awaited::Local(reply, _written) => return self.app.put(&framed(&reply, 0), true).await,
-            Awaited::Pause { reached, resume } => {
+    async fn pass(&mut self, expected: ExpectedReply<'_>) -> Result<(), ConnectionError> {
+        let edit = match expected {
+            ExpectedReply::Local(reply, _written) => return self.app.put(&framed(&reply, 0), true).await,
+            ExpectedReply::Pause { reached, resume } => {
                 drop(reached);
                 let _ = resume.await;
                 return Ok(());
             }
-            Awaited::Bare => self.frames.begin().await.map(|_| Edit::default())?,
-            Awaited::Other { correlation_id } => self.begin(correlation_id).await.map(|_| Edit::default())?,
-            Awaited::Known(header) => match Blanker::new(header, self.begin(header.correlation_id).await?) {
+            ExpectedReply::Bare => self.frames.begin().await.map(|_| Edit::default())?,
+            ExpectedReply::Other { correlation_id } => self.begin(correlation_id).await.map(|_| Edit::default())?,
+            ExpectedReply::Known(header) => match Blanker::new(header, self.begin(header.correlation_id).await?) {
                 Some(blanker) => return self.frames.pass_through(blanker, &mut self.app).await,
                 None => self.edit(header).await?,
             },
-            Awaited::Group(sent, flight) => {
+            ExpectedReply::Group(sent, flight) => {
                 self.begin(sent.asked.correlation_id).await?;
                 let (outcome, edit) = self.frames.parse(|frame| reply::read_group_reply(frame, sent)).await?;
                 flight.land(outcome);
                 edit
             }
-            Awaited::Acknowledged { correlation_id, flight } => {
+            ExpectedReply::Acknowledged { correlation_id, flight } => {
                 self.begin(correlation_id).await?;
                 flight.land(Default::default());
                 return self.frames.skip().await;
             }
-            Awaited::Own(asker) => {
+            ExpectedReply::Own(asker) => {
                 let length = self.begin(question::CORRELATION_ID).await?;
                 let whole =
                     |frame: &[u8]| if frame.len() == length { Ok(frame.to_vec()) } else { Err(Fault::Truncated) };
@@ -138,7 +138,7 @@ impl Replies<'_> {
     }
 
     /// Begins a frame, and returns its length and, unless that is absurd, its correlation id.
-    async fn begin_any(&mut self) -> Result<(u32, Option<i32>), Break> {
+    async fn begin_any(&mut self) -> Result<(u32, Option<i32>), ConnectionError> {
         let length = self.frames.begin().await?;
         if length > i32::MAX as u32 {
             return Ok((length, None));
@@ -147,7 +147,7 @@ impl Replies<'_> {
     }
 
     /// Kafka does not answer a produce with `acks=0`, but Azure Event Hubs does.
-    async fn drop_unasked(&mut self) -> Result<(), Break> {
+    async fn drop_unasked(&mut self) -> Result<(), ConnectionError> {
         if self.sockets.has_unanswered()
             && self.begin_any().await?.1.is_some_and(|id| self.sockets.may_be_unanswered(id))
         {
@@ -157,7 +157,7 @@ impl Replies<'_> {
     }
 
     /// Returns the reply's length.
-    async fn begin(&mut self, correlation_id: i32) -> Result<usize, Break> {
+    async fn begin(&mut self, correlation_id: i32) -> Result<usize, ConnectionError> {
         let length = loop {
             match self.begin_any().await? {
                 (length, Some(id)) if id == correlation_id => {
@@ -168,14 +168,14 @@ impl Replies<'_> {
                 (length, _) => break length,
             }
         };
-        Err(Break::Other(match &length.to_be_bytes() {
+        Err(ConnectionError::Other(match &length.to_be_bytes() {
             [0x15 | 0x16, 0x03, ..] => anyhow!("the port speaks TLS; turn it on for the relay"),
             b"HTTP" => anyhow!("the port speaks HTTP, not Kafka's protocol"),
             _ => anyhow!("a reply is not to the request that was next; check the port"),
         }))
     }
 
-    async fn edit(&mut self, header: Header) -> Result<Edit, Break> {
+    async fn edit(&mut self, header: Header) -> Result<Edit, ConnectionError> {
         match header.api {
             Api::ApiVersions => self.frames.parse(|frame| api::cap_versions(frame, header.version)).await,
             Api::Metadata | Api::FindCoordinator | Api::DescribeCluster => {

@@ -3,25 +3,31 @@
 use std::cell::Cell;
 
 use anyhow::anyhow;
+use futures::FutureExt;
+use tokio::net::TcpStream;
 
 use super::{
-    context::{Context, Seen},
-    frames::{Break, Frames},
-    groups,
-    sockets::Sockets,
-    uplink::{Awaited, Uplink},
+    Context, Seen,
+    frames::{ConnectionError, Frames},
+    sockets::{Shared, Sockets},
+    uplink::{ExpectedReply, Uplink},
 };
 use crate::relay::{
     protocol::{
-        api::{self, Api, Header},
+        answer::answer,
+        api::{self, Api, Header, code},
         declared,
+        group::{GroupRequest, Kind},
+        question,
+        reply::Sent,
         request::{self, Request},
         wire::Edit,
     },
-    seat::{Call, ConnectionId, Time},
+    seat::{Call, ConnectionId, Step, Time},
+    shared::InFlight,
 };
 
-/// Far above what a broker takes, and below what TLS or HTTP would read as.
+/// Far more than a broker accepts, and less than the first bytes of TLS or HTTP would be if read as a length.
 const LONGEST_REQUEST: u32 = 256 << 20;
 
 /// Returns when the app has hung up between two requests.
@@ -31,7 +37,7 @@ pub async fn pass_up<'a>(
     sockets: &Sockets<'_>,
     mut uplink: Uplink<'a>,
     login_ends: &Cell<Option<Time>>,
-) -> Result<(), Break> {
+) -> Result<(), ConnectionError> {
     let (mut frames, mut bare_messages) = (Frames::new(sockets.app(), &context.memory), 0_u8);
     while frames.arrival().await.is_ok() {
         let length = frames.begin().await?;
@@ -44,12 +50,12 @@ pub async fn pass_up<'a>(
             }
             None => Some(frames.parse(|frame| request::read(frame, &context.settings.groups)).await?),
         };
-        let awaited = match request {
-            None => Awaited::Bare,
-            Some(Request::Other { correlation_id }) => Awaited::Other { correlation_id },
+        let expected = match request {
+            None => ExpectedReply::Bare,
+            Some(Request::Other { correlation_id }) => ExpectedReply::Other { correlation_id },
             Some(Request::Known(header)) => {
                 note_for_report(&context.seen, header.api, frames.head());
-                Awaited::Known(header)
+                ExpectedReply::Known(header)
             }
             Some(Request::Unanswered { correlation_id }) => {
                 uplink.stay_logged_in().await?;
@@ -64,7 +70,7 @@ pub async fn pass_up<'a>(
             }
             Some(Request::Login { header, bare_messages: following }) => {
                 bare_messages = following;
-                Awaited::Known(header)
+                ExpectedReply::Known(header)
             }
             Some(Request::TooNew(Header { api: Api::ApiVersions, correlation_id, .. })) => {
                 frames.skip().await?;
@@ -77,12 +83,12 @@ pub async fn pass_up<'a>(
             }
             Some(Request::Group(request)) => {
                 let call = Call::new(request, connection, context.seat.now(), login_ends.get());
-                groups::see_through(context, call, &mut frames, &mut uplink).await?;
+                pass_group_request(context, call, &mut frames, &mut uplink).await?;
                 continue;
             }
         };
         uplink.stay_logged_in().await?;
-        uplink.expect(awaited).await?;
+        uplink.expect(expected).await?;
         frames.pass(Edit::default(), &mut uplink).await?;
     }
     Ok(())
@@ -112,4 +118,79 @@ fn check_length(length: u32) -> anyhow::Result<()> {
             Err(anyhow!("it does not speak Kafka's protocol, or sends a request of over {} MiB", LONGEST_REQUEST >> 20))
         }
     }
+}
+
+/// Carries out the seat's decisions on a request about one of the pod's groups.
+async fn pass_group_request<'a>(
+    Context { seat, log, .. }: &'a Context,
+    mut call: Call,
+    frames: &mut Frames<'_, Shared<'_, TcpStream>>,
+    uplink: &mut Uplink<'a>,
+) -> Result<(), ConnectionError> {
+    let (is_join, is_leave) = (matches!(call.request.kind, Kind::Join(_)), call.request.kind == Kind::Leave);
+    loop {
+        uplink.stay_logged_in().await?;
+        // A consumer that has hung up may have joined on another connection, and this join would count as a second one.
+        if is_join && frames.hang_up().now_or_never().is_some() {
+            return frames.skip().await;
+        }
+        let step = seat.change(|seat, now| seat.decide(&call, now));
+        let request = &call.request;
+        if let Some(line) = (is_join || is_leave).then(|| describe(request, &step)).flatten() {
+            log.note(format!("consumer {:?} of group {:?} {line}", request.client_id, request.group));
+        }
+        match step {
+            Step::AskVersion => {
+                call.join_version = Some(question::read_join_version(&uplink.ask(&question::versions()).await?)?);
+            }
+            Step::AskMembers { is_classic } => {
+                let reply = uplink.ask(&question::members(&request.group, is_classic)).await?;
+                // If the broker does not list the members, the id is made from the subscription.
+                call.members =
+                    Some(question::read_members(&reply, is_classic, |id| seat.look().owns(id)).unwrap_or_default());
+            }
+            Step::Acknowledge => {
+                uplink.answer(answer(request, code::NONE)?).await?;
+                call.is_acknowledged = true;
+            }
+            // A leave is carried out even if the app has hung up.
+            Step::Wait(latest) if is_leave => seat.next_phase(latest).await,
+            Step::Wait(latest) => tokio::select! {
+                () = seat.next_phase(latest) => {}
+                () = frames.hang_up() => return frames.skip().await,
+            },
+            Step::Answer(_) if call.is_acknowledged => return frames.skip().await,
+            Step::Answer(code) => {
+                uplink.answer(answer(request, code)?).await?;
+                return frames.skip().await;
+            }
+            Step::Forward { unreleased, rewrite, flight } => {
+                let flight = InFlight::new(seat, flight);
+                if let Some((member_id, instance_id)) = unreleased.as_ref().zip(rewrite.instance_id.as_ref()) {
+                    // The broker takes them in order, and the join's reply tells how both went.
+                    drop(uplink.tell(&question::release(&request.group, member_id, instance_id)).await?);
+                }
+                let (head, version) = request.rewritten(&rewrite)?;
+                let sent = Sent { asked: request.header, version, has_seat_id: rewrite.instance_id.is_some() };
+                let expected = match call.is_acknowledged {
+                    true => ExpectedReply::Acknowledged { correlation_id: request.header.correlation_id, flight },
+                    false => ExpectedReply::Group(sent, flight),
+                };
+                uplink.expect(expected).await?;
+                return frames.pass(Edit { head, replaces: request.length() }, uplink).await;
+            }
+        }
+    }
+}
+
+fn describe(request: &GroupRequest, step: &Step) -> Option<String> {
+    Some(match (request.kind, step) {
+        (Kind::Join(_), Step::Wait(_)) => "is held".into(),
+        (Kind::Join(_), Step::Forward { rewrite, .. }) => {
+            format!("joins as {}", rewrite.instance_id.as_deref().unwrap_or("it is, with no id of the seat"))
+        }
+        (Kind::Leave, Step::Forward { rewrite, .. }) if !rewrite.release => "leaves the group".into(),
+        (Kind::Leave, Step::Forward { .. } | Step::Answer(_)) => "has closed, with no leave for the group".into(),
+        _ => return None,
+    })
 }

@@ -1,4 +1,4 @@
-//! A connection's two sockets, which its two directions share, and whose buffers follow its leases.
+//! A connection's two sockets, which its two directions share, and whose buffers follow its allocations.
 
 use std::{
     cell::{Cell, Ref, RefCell},
@@ -15,7 +15,7 @@ use tokio::{
     net::{TcpSocket, TcpStream},
 };
 
-use super::budget::{LEAST, Lease};
+use super::memory::{Allocation, LEAST};
 use crate::kafka::Stream;
 
 /// The kernel fills a packet of this size even when that overruns the send buffer.
@@ -40,9 +40,9 @@ fn option(buffer: usize) -> usize {
     buffer / 2
 }
 
-/// The receive buffer to connect with, where the default would offer the broker more room than the lease has.
+/// The receive buffer to connect with, where the default would offer the broker more room than the allocation has.
 /// TCP cannot scale such a connection's window later, which then stays under 64 KiB.
-pub fn opening_buffer(replies: &Lease) -> Option<u32> {
+pub fn opening_buffer(replies: &Allocation) -> Option<u32> {
     replies.grow(LEAST.broker + 1);
     (replies.buffers() == LEAST).then_some(option(LEAST.broker) as u32)
 }
@@ -50,14 +50,14 @@ pub fn opening_buffer(replies: &Lease) -> Option<u32> {
 pub struct Sockets<'a> {
     app: RefCell<TcpStream>,
     broker: RefCell<Stream>,
-    pub replies: Lease<'a>,
-    requests: Lease<'a>,
+    pub replies: Allocation<'a>,
+    requests: Allocation<'a>,
     /// The lowest and highest correlation id of the `acks=0` requests that this broker socket has carried.
     unanswered: Cell<Option<(i32, i32)>>,
 }
 
 impl<'a> Sockets<'a> {
-    pub fn new(app: TcpStream, broker: Stream, replies: Lease<'a>, requests: Lease<'a>) -> io::Result<Self> {
+    pub fn new(app: TcpStream, broker: Stream, replies: Allocation<'a>, requests: Allocation<'a>) -> io::Result<Self> {
         let sockets = Self { app: app.into(), broker: broker.into(), replies, requests, unanswered: None.into() };
         sockets.resize().map(|()| sockets)
     }

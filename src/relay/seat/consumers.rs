@@ -1,7 +1,7 @@
 //! The pod's consumers that have been let into a group, and which of the seat's ids each has.
 //!
 //! A first join does not say who sends it: a new consumer, one that has forgotten its member id, or a restarted app.
-//! So it takes the place of a consumer with the same subscription that is not known to be at work, if there is one.
+//! So it replaces a consumer with the same subscription that is not known to be active, if there is one.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -18,7 +18,7 @@ use crate::relay::protocol::{
 };
 use crate::sidecar::report::{self, ConsumerState, WhyDynamic};
 
-/// Further ones pass as they are.
+/// The requests of any further consumers pass unchanged.
 const MOST_CONSUMERS: usize = 256;
 
 pub type ConnectionId = u64;
@@ -32,7 +32,7 @@ pub struct Consumers {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub enum Standing {
+pub enum MemberKind {
     Static { instance_id: String },
     Dynamic { reason: WhyDynamic },
 }
@@ -42,26 +42,26 @@ pub struct Consumer {
     pub group: String,
     pub client_id: String,
     pub own_instance_id: Option<String>,
-    pub standing: Standing,
+    pub kind: MemberKind,
     pub subscription: Subscription,
     pub session: Duration,
     pub declared: Declared,
     /// Empty until it is known.
     member_id: String,
-    /// In a pod that is stopping. In mid-life it is forgotten instead.
+    /// Set only in a pod that is stopping. In any other, a consumer that leaves is forgotten.
     pub has_left: bool,
-    /// The open ones that it has used since its last setback.
+    /// The open connections that it has used since a broker last answered it with an error.
     #[serde(skip)]
     connections: Vec<ConnectionId>,
-    /// By then it has made another request, or the broker has dropped it.
+    /// Unless it makes another request first, the broker drops it at this time.
     #[serde(skip)]
-    due: Time,
+    session_ends: Time,
     /// It has sent no heartbeat since the relay restarted.
     #[serde(skip)]
-    pub was_cut_off: bool,
+    pub silent_since_restart: bool,
 }
 
-/// A pod's name starts with its seat's id too, and goes on with `-p`. An id that holds it must end with that pod.
+/// A pod's name is its seat's id followed by `-p…`. An instance id made from that name belongs to the pod, not the seat.
 pub fn is_of_seat(seat: &str, instance_id: &str) -> bool {
     let is_suffix = |rest: &str| rest.is_empty() || (rest.starts_with(['-', '_']) && !rest.starts_with("-p"));
     instance_id.strip_prefix(seat).is_some_and(is_suffix)
@@ -82,35 +82,35 @@ pub fn report_of_join(group: &str, client_id: &str, declared: &Declared) -> repo
 }
 
 impl Consumer {
-    pub fn new(request: &GroupRequest, subscription: Subscription, standing: Standing, member_id: &str) -> Self {
+    pub fn new(request: &GroupRequest, subscription: Subscription, kind: MemberKind, member_id: &str) -> Self {
         Self {
             group: request.group.clone(),
             client_id: request.client_id.clone(),
             own_instance_id: request.own_instance_id.clone(),
-            standing,
+            kind,
             subscription,
             session: Duration::ZERO,
             declared: Declared::default(),
             member_id: member_id.into(),
             has_left: false,
             connections: Vec::new(),
-            due: Time::ZERO,
-            was_cut_off: false,
+            session_ends: Time::ZERO,
+            silent_since_restart: false,
         }
     }
 
     pub fn instance_id(&self) -> Option<&str> {
-        match &self.standing {
-            Standing::Static { instance_id } => Some(instance_id),
-            Standing::Dynamic { .. } => None,
+        match &self.kind {
+            MemberKind::Static { instance_id } => Some(instance_id),
+            MemberKind::Dynamic { .. } => None,
         }
     }
 
     pub fn report(&self) -> report::Consumer {
-        let (state, reason) = match self.standing {
-            Standing::Dynamic { reason } => (ConsumerState::Dynamic, Some(reason)),
-            Standing::Static { .. } if self.has_left => (ConsumerState::Left, None),
-            Standing::Static { .. } => (ConsumerState::Static, None),
+        let (state, reason) = match self.kind {
+            MemberKind::Dynamic { reason } => (ConsumerState::Dynamic, Some(reason)),
+            MemberKind::Static { .. } if self.has_left => (ConsumerState::Left, None),
+            MemberKind::Static { .. } => (ConsumerState::Static, None),
         };
         report::Consumer {
             state,
@@ -123,22 +123,22 @@ impl Consumer {
     }
 
     /// `waiting` is how long the broker may take over the request.
-    pub fn hear(&mut self, connection: ConnectionId, waiting: Duration, now: Time) {
-        self.due = now + waiting + self.session;
+    pub fn record_request(&mut self, connection: ConnectionId, waiting: Duration, now: Time) {
+        self.session_ends = now + waiting + self.session;
         if !self.connections.contains(&connection) {
             self.connections.push(connection);
         }
     }
 
-    /// Its next join may come on another connection, and with no member id.
+    /// Forgets its connections, since its next join may come on another one, and with no member id.
     pub fn detach(&mut self) {
         self.connections.clear();
     }
 
-    pub fn learn(&mut self, Outcome { code, member_id }: Outcome) {
+    pub fn record_reply(&mut self, Outcome { code, member_id }: Outcome) {
         match code {
             code::NONE | code::MEMBER_ID_REQUIRED if !member_id.is_empty() => {
-                (self.member_id, self.was_cut_off) = (member_id, false);
+                (self.member_id, self.silent_since_restart) = (member_id, false);
             }
             code::NONE | code::REBALANCE_IN_PROGRESS => {}
             _ => self.detach(),
@@ -146,18 +146,18 @@ impl Consumer {
     }
 
     pub fn is_gone(&self, now: Time) -> bool {
-        !self.has_left && self.connections.is_empty() && now >= self.due
+        !self.has_left && self.connections.is_empty() && now >= self.session_ends
     }
 
-    fn is_at_work(&self, now: Time) -> bool {
-        !self.connections.is_empty() && now < self.due
+    fn is_active(&self, now: Time) -> bool {
+        !self.connections.is_empty() && now < self.session_ends
     }
 }
 
 impl Consumers {
     pub fn restore(&mut self) {
         for consumer in self.all.values_mut() {
-            (consumer.due, consumer.was_cut_off) = (consumer.session, true);
+            (consumer.session_ends, consumer.silent_since_restart) = (consumer.session, true);
         }
     }
 
@@ -200,7 +200,7 @@ impl Consumers {
 
     /// The consumer whose place a first join takes. A classic consumer has its connection to itself, since a join
     /// blocks it, so a first join on `own_connection` is that very consumer's.
-    pub fn vacancy(
+    pub fn replaceable(
         &self,
         request: &GroupRequest,
         fits: impl Fn(&Consumer) -> bool,
@@ -209,11 +209,11 @@ impl Consumers {
     ) -> Option<Key> {
         let is_same = |it: &Consumer| own_connection.is_some_and(|connection| it.connections.contains(&connection));
         let vacant = self.of_group(&request.group).filter(|(_, it)| fits(it) && !it.has_left);
-        let vacant = vacant.filter(|(_, it)| is_same(it) || !it.is_at_work(now));
-        let unlikeness = |it: &Consumer| {
+        let vacant = vacant.filter(|(_, it)| is_same(it) || !it.is_active(now));
+        let difference = |it: &Consumer| {
             (!is_same(it), it.own_instance_id != request.own_instance_id, it.client_id != request.client_id)
         };
-        vacant.min_by_key(|(_, it)| unlikeness(it)).map(|(key, _)| key)
+        vacant.min_by_key(|(_, it)| difference(it)).map(|(key, _)| key)
     }
 
     /// The id for a consumer that takes no other's place here.
@@ -230,16 +230,15 @@ impl Consumers {
     ) -> String {
         let holder = |id: &str| self.of_group(&request.group).map(|(_, it)| it).find(|it| it.instance_id() == Some(id));
         let alike = members.iter().filter(|member| member.subscription == Some(wanted)).map(|it| &it.instance_id);
-        let inherited = alike.filter(|id| holder(id).is_none_or(|it| !it.has_left && !it.is_at_work(now))).min();
+        let inherited = alike.filter(|id| holder(id).is_none_or(|it| !it.has_left && !it.is_active(now))).min();
         let own = request.own_instance_id.iter().filter(|id| is_of_seat(seat, id)).cloned();
         let mut made = own.chain((0..).map(|order| format!("{seat}-{wanted}-{order}")));
         inherited.cloned().or_else(|| made.find(|id| holder(id).is_none())).unwrap_or_default()
     }
 
-    /// It replaces any that had its id. `None` if there are too many.
+    /// Adds a consumer, in place of any that had its instance id. `None` if there are too many.
     pub fn admit(&mut self, new: Consumer, now: Time) -> Option<Key> {
-        let has_its_id =
-            |it: &Consumer| it.group == new.group && it.instance_id().is_some() && it.standing == new.standing;
+        let has_its_id = |it: &Consumer| it.group == new.group && it.instance_id().is_some() && it.kind == new.kind;
         self.all.retain(|_, it| !has_its_id(it) && !it.is_gone(now));
         (self.all.len() < MOST_CONSUMERS).then(|| {
             self.last_key += 1;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    consumers::{ConnectionId, Consumer, Key, Standing},
-    state::{Flight, Held, Seat},
+    consumers::{ConnectionId, Consumer, Key, MemberKind},
+    state::{Flight, Seat, WaitingJoin},
     timing::{self, Time},
 };
 use crate::relay::protocol::{
@@ -30,7 +30,7 @@ pub struct Call {
     pub is_acknowledged: bool,
 }
 
-/// After any but the last two, decide again.
+/// What to do with a request. After any step but `Answer` and `Forward`, call [`Seat::decide`] again.
 #[derive(Debug, PartialEq)]
 pub enum Step {
     /// Fill in [`Call::join_version`].
@@ -39,9 +39,9 @@ pub enum Step {
     AskMembers { is_classic: bool },
     /// Tell the app that it has left, and set [`Call::is_acknowledged`].
     Acknowledge,
-    /// Until this time, or go, stop or SIGTERM.
+    /// Wait until this time, or until go, stop or SIGTERM.
     Wait(Time),
-    /// With this error code.
+    /// Answer the app with this error code. The broker sees nothing.
     Answer(i16),
     Forward {
         /// A member that went without releasing the id, and is to be released first.
@@ -69,34 +69,35 @@ impl Call {
 impl Seat {
     pub fn decide(&mut self, call: &Call, now: Time) -> Step {
         let sender = self.record.consumers.sender(&call.request);
-        let is_barred = self.record.closed || sender.is_some_and(|(_, has_left)| has_left);
+        let is_closed = self.record.closed || sender.is_some_and(|(_, has_left)| has_left);
         let sender = sender.map(|(key, _)| key);
         if call.request.kind == Kind::Leave {
             self.held.remove(&call.connection);
         }
         match call.request.kind {
-            Kind::Leave if self.ending || is_barred || call.is_from_held() => Step::Answer(code::NONE),
+            Kind::Leave if self.terminating || is_closed || call.is_from_held() => Step::Answer(code::NONE),
             // If only the relay is restarting, an error would cost the consumer its partitions.
-            _ if self.ending => Step::Wait(Time::MAX),
-            // Asked before any wait, so that go costs no round trip for it, and a long wait is no idle connection.
+            _ if self.terminating => Step::Wait(Time::MAX),
+            // This is asked before the join waits, so that go costs no extra round trip.
             Kind::Join(Joining { classic: Some(_), .. }) if self.id.is_some() && call.join_version.is_none() => {
                 Step::AskVersion
             }
-            Kind::Join(joining) if is_barred || !self.record.go => self.hold(call, joining, now),
+            Kind::Join(joining) if is_closed || !self.record.go => self.hold(call, joining, now),
             Kind::Join(joining) => self.join(call, joining, sender, now),
-            kind if call.is_from_held() => Step::Answer(self.put_off(call, kind)),
-            _ if is_barred => Step::Answer(code::UNKNOWN_MEMBER_ID),
+            kind if call.is_from_held() => Step::Answer(self.code_for_waiting_member(call, kind)),
+            _ if is_closed => Step::Answer(code::UNKNOWN_MEMBER_ID),
             Kind::Leave => self.leave(call, sender, now),
             _ => self.forward(call, sender, Rewrite::default(), now),
         }
     }
 
-    /// No error holds every classic client, so in the end the join succeeds, in a group that exists only here.
+    /// Keeps a join waiting. No error code makes every classic client retry for long, so when the time is up the join
+    /// succeeds, in a group that exists only in the relay.
     fn hold(&mut self, call: &Call, Joining { classic, .. }: Joining, now: Time) -> Step {
         let deadline = call.deadline(if self.record.stopping { timing::SHORTEST_HOLD } else { timing::hold(classic) });
         let (group, client_id) = (call.request.group.clone(), call.request.client_id.clone());
         let (declared, until) = (Declared::in_join(&call.request), deadline + timing::session(classic));
-        self.held.insert(call.connection, Held { group, client_id, declared, until, is_connected: true });
+        self.held.insert(call.connection, WaitingJoin { group, client_id, declared, until, is_connected: true });
         match classic {
             _ if now < deadline => Step::Wait(deadline),
             Some(_) => Step::Answer(code::NONE),
@@ -104,8 +105,8 @@ impl Seat {
         }
     }
 
-    /// That group rebalances at the first chance, which brings the consumer back to a join that can wait for go.
-    fn put_off(&self, call: &Call, kind: Kind) -> i16 {
+    /// Answers a member of that group. It rebalances at the first chance, so that the consumer joins and waits again.
+    fn code_for_waiting_member(&self, call: &Call, kind: Kind) -> i16 {
         match kind {
             Kind::Sync if call.request.member_id == HELD_MEMBER && (!self.record.go || self.record.stopping) => {
                 code::NONE
@@ -122,8 +123,8 @@ impl Seat {
         let reason = self.why_dynamic(call);
         let fits =
             |it: &Consumer| it.subscription == joining.subscription && it.instance_id().is_some() == reason.is_none();
-        let vacancy = self.record.consumers.vacancy(request, fits, is_classic.then_some(call.connection), now);
-        let is_newcomer = is_first && vacancy.is_none();
+        let replaceable = self.record.consumers.replaceable(request, fits, is_classic.then_some(call.connection), now);
+        let is_newcomer = is_first && replaceable.is_none();
         if is_newcomer && self.record.stopping && self.id.is_some() {
             return self.hold(call, joining, now);
         }
@@ -131,13 +132,14 @@ impl Seat {
             return Step::AskMembers { is_classic };
         }
         self.held.remove(&call.connection);
-        let key = if is_first { self.admit(call, joining, vacancy, now) } else { sender };
+        let key = if is_first { self.admit(call, joining, replaceable, now) } else { sender };
         let mut rewrite = Rewrite { without_member_id: call.is_from_held(), ..Rewrite::default() };
         if let Some(consumer) = key.and_then(|key| self.record.consumers.get(key)) {
             if consumer.instance_id().is_some() {
                 rewrite.join_version = call.join_version.unwrap_or_default();
                 // Some clients rejoin after any broken connection, and a leader's rejoin would rebalance the group.
-                rewrite.without_member_id |= consumer.was_cut_off && consumer.subscription == joining.subscription;
+                rewrite.without_member_id |=
+                    consumer.silent_since_restart && consumer.subscription == joining.subscription;
             }
             (consumer.subscription, consumer.session) = (joining.subscription, timing::session(joining.classic));
             consumer.declared = Declared::in_join(request);
@@ -154,20 +156,20 @@ impl Seat {
         }
     }
 
-    fn admit(&mut self, call: &Call, joining: Joining, vacancy: Option<Key>, now: Time) -> Option<Key> {
+    fn admit(&mut self, call: &Call, joining: Joining, replaceable: Option<Key>, now: Time) -> Option<Key> {
         let (reason, consumers) = (self.why_dynamic(call), &mut self.record.consumers);
-        let standing = match (vacancy.and_then(|key| consumers.remove(key)), reason) {
-            (_, Some(reason)) => Standing::Dynamic { reason },
-            (Some(former), None) => former.standing,
+        let kind = match (replaceable.and_then(|key| consumers.remove(key)), reason) {
+            (_, Some(reason)) => MemberKind::Dynamic { reason },
+            (Some(former), None) => former.kind,
             (None, None) => {
                 let (seat, members) = (self.id.as_deref()?, call.members.as_deref().unwrap_or_default());
-                Standing::Static {
+                MemberKind::Static {
                     instance_id: consumers.choose_id(seat, &call.request, joining.subscription, members, now),
                 }
             }
         };
         let member_id = if call.is_from_held() { "" } else { &call.request.member_id };
-        consumers.admit(Consumer::new(&call.request, joining.subscription, standing, member_id), now)
+        consumers.admit(Consumer::new(&call.request, joining.subscription, kind, member_id), now)
     }
 
     /// Whether a leave is for good shows only later: the pod may be about to stop, or the consumer to come back.
@@ -181,7 +183,8 @@ impl Seat {
                 return if is_classic { Step::Answer(code::NONE) } else { self.forward(call, sender, release, now) };
             }
             Some(consumer) => {
-                let deadline = call.deadline(if consumer.was_cut_off { timing::RECOVERY } else { timing::LEAVE_GRACE });
+                let deadline =
+                    call.deadline(if consumer.silent_since_restart { timing::RECOVERY } else { timing::LEAVE_GRACE });
                 if now < deadline {
                     consumer.detach();
                     return Step::Wait(deadline);
@@ -196,17 +199,17 @@ impl Seat {
         step
     }
 
-    /// What is no known consumer's passes as it is, for the broker to judge.
+    /// A request from no known consumer passes unchanged, for the broker to judge.
     fn forward(&mut self, call: &Call, key: Option<Key>, mut rewrite: Rewrite, now: Time) -> Step {
         let kind = call.request.kind;
         if let Some(consumer) = key.and_then(|key| self.record.consumers.get(key)) {
             let classic = if let Kind::Join(joining) = kind { joining.classic } else { None };
-            consumer.hear(call.connection, classic.map(|it| it.rebalance_timeout).unwrap_or_default(), now);
-            consumer.was_cut_off &= kind != Kind::Heartbeat;
+            consumer.record_request(call.connection, classic.map(|it| it.rebalance_timeout).unwrap_or_default(), now);
+            consumer.silent_since_restart &= kind != Kind::Heartbeat;
             rewrite.instance_id = consumer.instance_id().map(Into::into);
         }
         let former = call.members.iter().flatten().find(|it| Some(&it.instance_id) == rewrite.instance_id.as_ref());
-        self.flights += 1;
+        self.in_flight += 1;
         Step::Forward {
             unreleased: former.and_then(|it| it.unreleased.clone()),
             rewrite,

@@ -1,4 +1,4 @@
-//! Where the pod stands, and the events from outside that move it on.
+//! The relay's state, and the events from outside that change it.
 
 use std::collections::BTreeMap;
 
@@ -24,17 +24,17 @@ pub struct Seat {
     own_group: String,
     pub(super) id: Option<String>,
     pub(super) record: Record,
-    pub(super) held: BTreeMap<ConnectionId, Held>,
+    pub(super) held: BTreeMap<ConnectionId, WaitingJoin>,
     /// Group requests that a broker has yet to answer.
-    pub(super) flights: usize,
-    /// Until then a broker may act on a request whose connection broke.
-    doubt_until: Time,
-    /// SIGTERM has come. Unlike a stop, that says nothing of the pod, so a restarted relay carries on.
-    pub(super) ending: bool,
+    pub(super) in_flight: usize,
+    /// Until this time a broker may still act on a request whose connection broke.
+    lost_request_until: Time,
+    /// SIGTERM has come. That is not saved: only the relay's container may be restarting, and the pod carries on.
+    pub(super) terminating: bool,
 }
 
-/// A consumer whose join waits, or has been put off and will come again.
-pub(super) struct Held {
+/// A consumer whose join waits for go, or has been answered so that it will join again.
+pub(super) struct WaitingJoin {
     pub(super) group: String,
     pub(super) client_id: String,
     pub(super) declared: Declared,
@@ -57,13 +57,13 @@ pub enum Proof {
 }
 
 impl Seat {
-    /// Its time starts at zero.
+    /// `earlier` is the record from before a restart. The seat's time starts at zero either way.
     pub fn new(own_group: &str, id: Option<&str>, earlier: Option<Record>) -> Self {
-        let doubt_until = if earlier.is_some() { timing::DOUBT } else { Time::ZERO };
+        let lost_request_until = if earlier.is_some() { timing::LOST_REQUEST } else { Time::ZERO };
         let mut record = earlier.unwrap_or_default();
         record.consumers.restore();
         let (own_group, id) = (own_group.into(), id.map(Into::into));
-        Self { own_group, id, record, held: BTreeMap::new(), flights: 0, doubt_until, ending: false }
+        Self { own_group, id, record, held: BTreeMap::new(), in_flight: 0, lost_request_until, terminating: false }
     }
 
     pub fn record(&self) -> &Record {
@@ -90,11 +90,11 @@ impl Seat {
     }
 
     pub fn end(&mut self) {
-        self.ending = true;
+        self.terminating = true;
     }
 
     pub fn is_ready(&self, now: Time) -> bool {
-        let waits = |held: &Held| held.group == self.own_group && now < held.until;
+        let waits = |held: &WaitingJoin| held.group == self.own_group && now < held.until;
         self.record.go || (self.awaits_go() && self.held.values().any(waits))
     }
 
@@ -111,15 +111,15 @@ impl Seat {
         self.id.as_deref().is_some_and(|seat| consumers::is_of_seat(seat, instance_id))
     }
 
-    /// Closes the pod for good, if the time has come. Nothing closes it unless someone asks.
+    /// Closes the pod for good, if it is done with its ids. Only this call closes it, so a lone SIGTERM does not.
     pub fn prove_closed(&mut self, now: Time) -> Proof {
         let has_left = self.record.stopping && self.id.is_some() && self.record.consumers.have_all_left();
         if !self.record.closed {
-            if !(has_left || self.ending) || self.flights > 0 {
+            if !(has_left || self.terminating) || self.in_flight > 0 {
                 return Proof::NotYet(Time::MAX);
             }
-            if now < self.doubt_until {
-                return Proof::NotYet(self.doubt_until);
+            if now < self.lost_request_until {
+                return Proof::NotYet(self.lost_request_until);
             }
         }
         (self.record.stopping, self.record.closed) = (true, true);
@@ -128,10 +128,10 @@ impl Seat {
 
     /// The broker has answered or, with no outcome, never will.
     pub fn land(&mut self, flight: Flight, outcome: Option<Outcome>, now: Time) {
-        self.flights -= 1;
+        self.in_flight -= 1;
         match (outcome, flight.consumer.and_then(|key| self.record.consumers.get(key))) {
-            (None, _) => self.doubt_until = now + timing::DOUBT,
-            (Some(outcome), Some(consumer)) => consumer.learn(outcome),
+            (None, _) => self.lost_request_until = now + timing::LOST_REQUEST,
+            (Some(outcome), Some(consumer)) => consumer.record_reply(outcome),
             (Some(_), None) => {}
         }
     }

@@ -220,10 +220,10 @@ fn a_lost_reply_and_a_restart_delay_the_proof() {
     pod.decide(member, Api::LeaveGroup);
     assert_eq!(pod.seat.prove_closed(SECOND), Proof::NotYet(Time::MAX));
     pod.seat.land(flight, None, SECOND);
-    assert_eq!(pod.seat.prove_closed(SECOND), Proof::NotYet(SECOND + timing::DOUBT));
+    assert_eq!(pod.seat.prove_closed(SECOND), Proof::NotYet(SECOND + timing::LOST_REQUEST));
     pod.restart();
-    assert_eq!(pod.seat.prove_closed(Time::ZERO), Proof::NotYet(timing::DOUBT));
-    assert_eq!(pod.seat.prove_closed(timing::DOUBT), Proof::Given);
+    assert_eq!(pod.seat.prove_closed(Time::ZERO), Proof::NotYet(timing::LOST_REQUEST));
+    assert_eq!(pod.seat.prove_closed(timing::LOST_REQUEST), Proof::Given);
 }
 
 proptest! {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::relay::protocol::group::Classic;
 
-/// Since the relay started.
+/// The time since the relay started.
 pub type Time = Duration;
 
 /// A join waits unanswered for at most this long, so that it passes the instant that go comes. Clients give up on any
@@ -17,16 +17,16 @@ pub const LEAVE_GRACE: Duration = Duration::from_secs(3);
 /// And this long just after the relay has restarted, since some clients recover by leaving, resting and joining anew.
 pub const RECOVERY: Duration = Duration::from_secs(15);
 /// A request whose answer was lost counts as in flight for this much longer.
-pub const DOUBT: Duration = Duration::from_secs(2);
+pub const LOST_REQUEST: Duration = Duration::from_secs(2);
 /// A held consumer counts as waiting for this long with no connection, as some clients open one for each join.
 pub const RECONNECTING: Duration = Duration::from_millis(500);
 /// Kafka's default, for the protocols in which only the broker knows it.
 const BROKERS_SESSION: Duration = Duration::from_secs(45);
 
-/// A client that names short timeouts may have as little patience with a reply.
+/// How long a join may wait. A client with short group timeouts may give up on a reply as soon.
 pub fn hold(classic: Option<Classic>) -> Duration {
-    let patience = classic.map_or(LONGEST_HOLD, |it| it.session_timeout.min(it.rebalance_timeout) * 4 / 5);
-    patience.clamp(SHORTEST_HOLD, LONGEST_HOLD)
+    let client_timeout = classic.map_or(LONGEST_HOLD, |it| it.session_timeout.min(it.rebalance_timeout) * 4 / 5);
+    client_timeout.clamp(SHORTEST_HOLD, LONGEST_HOLD)
 }
 
 pub fn session(classic: Option<Classic>) -> Duration {
