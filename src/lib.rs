@@ -15,7 +15,6 @@ mod render;
 mod sidecar;
 #[cfg(test)]
 mod sim;
-#[allow(dead_code, unused_imports)]
 mod step;
 mod sync;
 mod telemetry;

@@ -1,15 +1,16 @@
-//! Carries out a plan's actions, once its seats are stored.
+//! Carries out a step's actions on pods, members and claims, once its status is stored.
 
 use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Pod;
 
-use super::{claims, events::failure, kubernetes::Namespace, operator::Operator, pod_view, sidecar, source::Sources};
+use super::{claims, kubernetes::Namespace, operator::Operator, pod_view, sidecar, source::Sources};
 use crate::{
     api::Spec,
     clock,
     group::snapshot::Member,
     plan::{Action, Memory, Note, Outcome, Plan, Reason, Refusal, Witness, count, some_of},
     render::{self, Mould},
+    step::failure,
 };
 
 const AT_ONCE: usize = 16;
@@ -27,6 +28,12 @@ impl Actor<'_> {
     /// Returns the Events that the outcomes call for.
     pub async fn perform(&self, actions: &[Action], memory: &mut Memory) -> Vec<Note> {
         let mut notes = Vec::new();
+        // Pods are made side by side, so the LimitRanges are read into the cache first.
+        for action in actions {
+            if let Action::Create { revision, .. } = action {
+                self.operator.limit_ranges.for_pods_of(self.spec_of(revision), self.namespace).await;
+            }
+        }
         for stage in 0..3 {
             let stage: Vec<_> = actions.iter().filter(|action| action.stage() == stage).collect();
             let attempts: Vec<_> =
@@ -40,7 +47,7 @@ impl Actor<'_> {
         notes
     }
 
-    async fn attempt(&self, action: &Action, is_wary: bool) -> Outcome {
+    async fn attempt(&self, action: &Action, dry_run_first: bool) -> Outcome {
         let to_outcome = |error: Option<String>| error.map_or(Outcome::Done, Outcome::Failed);
         let group = match action {
             Action::Release { group, .. } | Action::Remove { group, .. } | Action::Commit { group, .. } => {
@@ -49,7 +56,7 @@ impl Actor<'_> {
             _ => None,
         };
         match (action, self.kafka.watch(group)) {
-            (Action::Create { pod, seat, revision }, _) => self.create(pod, *seat, revision, is_wary).await,
+            (Action::Create { pod, seat, revision }, _) => self.create(pod, *seat, revision, dry_run_first).await,
             (Action::Go { pod, uid, .. }, _) => {
                 let told = self.namespace.say_go(pod, uid).await.inspect(|pod| {
                     sidecar::present_ticket(pod, self.mould.sidecars);
@@ -82,16 +89,15 @@ impl Actor<'_> {
         }
     }
 
-    async fn create(&self, name: &str, seat: u32, revision: &str, is_wary: bool) -> Outcome {
-        let spec = self.fallback.filter(|(good, _)| good == revision).map_or(self.mould.spec, |(_, spec)| spec);
-        // A pod of another revision might have no gate, and take the id at once.
-        let mould =
-            Mould { spec, sidecar_image: self.plan.sidecar_image(self.mould.sidecar_image, revision), ..self.mould };
+    async fn create(&self, name: &str, seat: u32, revision: &str, dry_run_first: bool) -> Outcome {
+        let spec = self.spec_of(revision);
+        let limit_ranges = self.operator.limit_ranges.for_pods_of(spec, self.namespace).await;
+        let sidecar_image = self.plan.sidecar_image(self.mould.sidecar_image, revision);
+        let mould = Mould { spec, sidecar_image, limit_ranges: &limit_ranges, ..self.mould };
         let volume = self.plan.seats.iter().find(|it| it.number == seat).and_then(|seat| seat.volume);
-        let pod = render::pod(mould, name, seat)
-            .and_then(|pod| render::claims::mounted(pod, mould, volume))
-            .filter(|_| spec.revision().as_deref() == Some(revision));
-        let Some(pod) = pod else {
+        let pod = render::pod(mould, name, seat).and_then(|pod| render::claims::mounted(pod, mould, volume));
+        // A pod of another revision might have no gate, and take the id at once.
+        let (Some(pod), true) = (pod, spec.revision().as_deref() == Some(revision)) else {
             return Outcome::Refused(Refusal::Template, "spec.template has no consumer container".into());
         };
         if let Some(volume) = volume
@@ -99,7 +105,7 @@ impl Actor<'_> {
         {
             return Outcome::Refused(Refusal::NotNow, error.to_string());
         }
-        let checked = if is_wary { self.namespace.create::<Pod>(&pod, true).await.err() } else { None };
+        let checked = if dry_run_first { self.namespace.create::<Pod>(&pod, true).await.err() } else { None };
         let (error, is_certain) = match checked {
             Some(error) => (error, true),
             None => match self.namespace.create::<Pod>(&pod, false).await {
@@ -116,6 +122,10 @@ impl Actor<'_> {
             _ if is_certain || error.is_refusal() => Outcome::Refused(Refusal::NotNow, error.without_name(name)),
             _ => Outcome::Failed(error.to_string()),
         }
+    }
+
+    fn spec_of(&self, revision: &str) -> &Spec {
+        self.fallback.filter(|(stable, _)| stable == revision).map_or(self.mould.spec, |(_, spec)| spec)
     }
 
     async fn still_down(&self, witnesses: &[Witness]) -> bool {

@@ -9,19 +9,20 @@ use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
 use super::{
-    allowance::{Allowance, Place},
     kubernetes::{Error, Namespace, call},
+    rate_limits::{RateLimiter, Reservation},
 };
 use crate::api::{ConfigKind, ConfigStatus, PodTemplate, Problem};
 
 const READ_EVERY: Duration = Duration::from_secs(4);
+/// The interval just after the template has changed.
 const READ_AT_FIRST: Duration = Duration::from_secs(2);
 /// Changes that come within this time of each other make one rollout.
-const QUIET: Duration = Duration::from_secs(8);
+const DEBOUNCE: Duration = Duration::from_secs(8);
 
 #[derive(Default)]
 pub struct Config {
-    /// With when it was first seen.
+    /// The template, and when it was first seen.
     template: Option<(serde_json::Value, Instant)>,
     last_read: Option<Instant>,
     settled: Option<Hashes>,
@@ -29,13 +30,13 @@ pub struct Config {
     /// A Secret was made anew with the same content, which changes its key.
     is_rekeyed: bool,
     pub problem: Option<Problem>,
-    place: Place,
+    reservation: Reservation,
 }
 
 #[derive(Clone, PartialEq)]
 struct Hashes {
     keyed: String,
-    /// It never leaves this process.
+    /// This hash would let someone guess a Secret's content, so it never leaves this process.
     plain: Vec<u8>,
 }
 
@@ -46,15 +47,15 @@ struct Object {
 }
 
 impl Config {
-    pub async fn refresh(&mut self, namespace: &Namespace, template: &PodTemplate, reads: &Allowance) {
+    pub async fn refresh(&mut self, namespace: &Namespace, template: &PodTemplate, reads: &RateLimiter) {
         let (last_read, now) = (self.last_read, Instant::now());
         let known = self.template.take().filter(|(known, _)| *known == template.0);
         let changed = self.template.insert(known.unwrap_or_else(|| (template.0.clone(), now))).1;
         // Config that comes with a new template, or just after it, is not waited for: no pod has been replaced yet.
-        let comes_with_template = now - changed < QUIET;
+        let comes_with_template = now - changed < DEBOUNCE;
         let is_due = |at: Instant| match comes_with_template {
             true => at < changed || now - at >= READ_AT_FIRST,
-            false => now - at >= READ_EVERY && (self.changing.is_some() || reads.grants(&mut self.place)),
+            false => now - at >= READ_EVERY && (self.changing.is_some() || reads.acquire(&mut self.reservation)),
         };
         if !last_read.is_none_or(is_due) {
             return;
@@ -65,7 +66,7 @@ impl Config {
         let earlier = self.changing.take();
         let Some(hashes) = outcome.ok().filter(|hashes| Some(hashes) != self.settled.as_ref()) else { return };
         let since = earlier.filter(|(known, _)| *known == hashes).map_or(Instant::now(), |(_, since)| since);
-        if !comes_with_template && self.settled.is_some() && since.elapsed() < QUIET {
+        if !comes_with_template && self.settled.is_some() && since.elapsed() < DEBOUNCE {
             self.changing = Some((hashes, since));
         } else {
             self.is_rekeyed = self.settled.as_ref().is_some_and(|settled| settled.plain == hashes.plain);

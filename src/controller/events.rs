@@ -1,53 +1,61 @@
-//! One resource's Events.
+//! Kubernetes Events: publishing a resource's own, and reading those that say why a successor is not running yet.
 
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
 use futures::future::join_all;
-use kube::Resource;
+use k8s_openapi::api::core::v1::Event;
+use kube::{Resource, api::ListParams};
 use tokio::time::Instant;
 
-use super::kubernetes::Namespace;
+use super::kubernetes::{Namespace, call};
 use crate::{
-    api::{ConsumerGroup, Status},
-    plan::{ABORTED, Note, Reason},
+    api::ConsumerGroup,
+    plan::{Crowding, Note, Pod, SuccessorEvents},
 };
 
-const REPEAT_FAILURE: Duration = Duration::from_secs(600);
+/// The reasons that the Cluster Autoscaler and Karpenter give when they add a node for a pod.
+const NODE_PROMISED: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
+const NOT_ATTACHED: [&str; 1] = ["FailedAttachVolume"];
+const READ_EVERY: Duration = Duration::from_secs(10);
 
-#[derive(Default)]
-pub struct Events {
-    /// By message.
-    failures: HashMap<String, Instant>,
+pub async fn publish(namespace: &Namespace, group: &ConsumerGroup, events: &[Note], operator: &str) {
+    events.iter().for_each(|event| tracing::info!(reason = ?event.reason, "{}", event.message));
+    join_all(events.iter().map(|event| namespace.publish(group.object_ref(&()), event, operator))).await;
 }
 
-impl Events {
-    pub async fn publish(
-        &mut self,
-        namespace: &Namespace,
-        group: &ConsumerGroup,
-        mut notes: Vec<Note>,
-        operator: &str,
-    ) {
-        self.failures.retain(|_, at| at.elapsed() < REPEAT_FAILURE);
-        notes.retain(|note| match note.reason {
-            Reason::ActionFailed | Reason::PodFailing if self.failures.contains_key(&note.message) => false,
-            Reason::ActionFailed | Reason::PodFailing => {
-                self.failures.insert(note.message.clone(), Instant::now()).is_none()
-            }
-            _ => true,
-        });
-        notes.iter().for_each(|note| tracing::info!(reason = ?note.reason, "{}", note.message));
-        join_all(notes.iter().map(|note| namespace.publish(group.object_ref(&()), note, operator))).await;
+#[derive(Default)]
+pub struct PodEvents {
+    last: Option<(Instant, SuccessorEvents)>,
+}
+
+impl PodEvents {
+    pub async fn read(&mut self, namespace: &Namespace, pods: &[Pod]) -> SuccessorEvents {
+        let waiting = pods.iter().filter(|pod| pod.is_held_back() && pod.is_present() && pod.crowding.is_some());
+        let (for_volume, for_node): (Vec<_>, Vec<_>) = waiting.partition(|pod| pod.crowding == Some(Crowding::Volume));
+        if for_volume.is_empty() && for_node.is_empty() {
+            self.last = None;
+        } else if self.last.is_none_or(|(at, _)| at.elapsed() >= READ_EVERY) {
+            let events = SuccessorEvents {
+                node_is_coming: Box::pin(any_has(namespace, &for_node, &NODE_PROMISED)).await,
+                volume_cannot_attach: Box::pin(any_has(namespace, &for_volume, &NOT_ATTACHED)).await,
+            };
+            self.last = Some((Instant::now(), events));
+        }
+        self.last.map(|(_, events)| events).unwrap_or_default()
     }
 }
 
-pub fn failure(message: String) -> Note {
-    Note { reason: Reason::ActionFailed, message }
-}
-
-pub fn newly_stalled(stored: &Status, status: &Status) -> Option<Note> {
-    let stalled = |status: &Status| status.condition("Stalled").filter(|it| it.status == "True").cloned();
-    let stall = stalled(status).filter(|now| stalled(stored).is_none_or(|before| before.reason != now.reason))?;
-    // An abort has an Event of its own.
-    (stall.reason != ABORTED).then_some(Note { reason: Reason::Stalled, message: stall.message })
+async fn any_has(namespace: &Namespace, pods: &[&Pod], reasons: &[&str]) -> bool {
+    if pods.is_empty() {
+        return false;
+    }
+    for reason in reasons {
+        let events =
+            call(namespace.api::<Event>().list(&ListParams::default().fields(&format!("reason={reason}")))).await;
+        let mut subjects = events.into_iter().flatten().filter_map(|event| event.involved_object.uid);
+        if subjects.any(|uid| pods.iter().any(|pod| pod.uid == uid)) {
+            return true;
+        }
+    }
+    false
 }

@@ -18,7 +18,7 @@ use kube::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::turns::in_turn;
+use super::rate_limits::with_call_slot;
 use crate::{
     api::{ConsumerGroup, GO_ANNOTATION, GROUP_LABEL, SEATED_CONDITION},
     clock,
@@ -54,7 +54,7 @@ impl Error {
         matches!(self, Self::Answered(status) if status.message.contains("exceeded quota"))
     }
 
-    /// As opposed to a refusal that any object would have met just then.
+    /// The object itself was refused. Another object might have been accepted at that moment.
     pub fn is_about_the_object(&self) -> bool {
         matches!(self, Self::Answered(status) if matches!(status.code, 400 | 403 | 422)) && !self.is_over_quota()
     }
@@ -73,9 +73,10 @@ impl Error {
 }
 
 pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
-    in_turn(Box::pin(call_at_once(request))).await
+    with_call_slot(Box::pin(call_at_once(request))).await
 }
 
+/// This call does not count toward the limit on open calls, so it never waits behind others.
 pub async fn call_at_once<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
     match tokio::time::timeout(DEADLINE, request).await {
         Ok(Ok(reply)) => Ok(reply),
@@ -124,7 +125,7 @@ impl Namespace {
         call(self.api().replace_status(&group.name_any(), &write_params(), group)).await
     }
 
-    /// A watch by labels calls a resource deleted that has only lost its label.
+    /// A watch with a selector reports a resource as deleted when it has only lost its label.
     pub async fn still_has(&self, group: &ConsumerGroup) -> Result<bool, Error> {
         let found = call(self.api::<ConsumerGroup>().get_metadata_opt(&group.name_any())).await?;
         Ok(found.is_some_and(|found| found.uid() == group.uid() && found.metadata.deletion_timestamp.is_none()))
@@ -140,7 +141,7 @@ impl Namespace {
             .items)
     }
 
-    /// Strict, so that a field which this cluster does not know is an error and is not dropped.
+    /// Validation is strict, so that a field which this cluster does not know is an error and is not silently dropped.
     pub async fn create<K>(&self, object: &Value, dry_run: bool) -> Result<K, Error>
     where
         K: Resource<DynamicType = ()> + DeserializeOwned,
@@ -157,7 +158,7 @@ impl Namespace {
         .await
     }
 
-    /// Through the status, which takes annotations too: one write, and no right to change a pod's spec.
+    /// The status subresource accepts annotations too. So this takes one write, and no permission to change a pod's spec.
     pub async fn say_go(&self, name: &str, uid: &str) -> Result<Pod, Error> {
         let patch = Patch::Strategic(json!({
             "metadata": {"uid": uid, "annotations": {GO_ANNOTATION: uid}},

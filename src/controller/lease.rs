@@ -20,10 +20,10 @@ pub struct Leadership {
     api: Api<Lease>,
     name: String,
     identity: String,
-    /// The version last seen in another's hands, and when. Our own clock times it, so skew does not matter.
+    /// The last version that another replica held, and when we first saw it. Only our own clock is used, so skew does not matter.
     observed: Option<(Option<String>, Instant)>,
     renewed: Instant,
-    /// The Lease carries the switch: every replica reads it anyway, before it leads, and no upgrade rewrites it.
+    /// The freeze annotation is on the Lease, because every replica reads it before it leads, and no upgrade rewrites it.
     frozen: watch::Sender<bool>,
     health: Arc<Health>,
 }
@@ -41,7 +41,7 @@ impl Leadership {
 
     pub async fn acquire(&mut self) {
         loop {
-            match self.claim().await {
+            match self.take_or_renew().await {
                 Ok(true) => return,
                 Err(error) if !error.is_stale() => tracing::warn!(%error, lease = self.name, "cannot take the lease"),
                 _ => {}
@@ -56,7 +56,7 @@ impl Leadership {
             let deadline = self.renewed + RENEW_DEADLINE;
             let renewal = async {
                 sleep(RETRY).await;
-                self.claim().await
+                self.take_or_renew().await
             };
             match timeout_at(deadline, renewal).await {
                 Ok(Ok(true)) => {}
@@ -83,7 +83,7 @@ impl Leadership {
         Ok(was_ours)
     }
 
-    async fn claim(&mut self) -> Result<bool, Error> {
+    async fn take_or_renew(&mut self) -> Result<bool, Error> {
         let started = Instant::now();
         let stored = call(self.api.get_opt(&self.name)).await;
         self.health.api_server_answered(stored.is_ok());

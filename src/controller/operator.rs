@@ -7,15 +7,13 @@ use kube::{Api, Client, Resource, api::ListParams};
 use tokio::sync::watch;
 
 use super::{
-    allowance::{Allowance, Rereads},
-    connections::Connections,
-    deployments::Deployments,
-    guests::Hosts,
+    admission::LimitRanges,
     kubernetes,
+    peers::Peers,
     pods::Pods,
-    rivals::Rivals,
+    rate_limits::{PollLimiter, RateLimiter},
     secrets::Secrets,
-    watches,
+    watches::{self, Connections, Deployments},
 };
 use crate::{
     api::{self, ConsumerGroup, Policy, Problem},
@@ -26,10 +24,10 @@ use crate::{
 };
 
 const READ_INTERVAL: Duration = Duration::from_secs(5);
-/// For all groups together.
+// These rates are for all groups together.
 const FIGURE_WRITES_PER_SECOND: u32 = 10;
 const CONFIG_READS_PER_SECOND: u32 = 10;
-const STRAY_REPLACED_EVERY: Duration = Duration::from_secs(30);
+const REPLACE_POD_EVERY: Duration = Duration::from_secs(30);
 
 pub struct Options {
     /// `None` watches all.
@@ -48,19 +46,19 @@ pub struct Operator {
     pub(super) client: Client,
     pub(super) options: Options,
     pub(super) pods: Pods,
-    pub(super) rivals: Rivals,
+    pub(super) peers: Peers,
     pub(super) deployments: Deployments,
     pub(super) connections: Connections,
-    pub(super) hosts: Hosts,
+    pub(super) limit_ranges: LimitRanges,
     pub(super) secrets: Secrets,
     pub(super) clusters: Clusters,
-    /// For writes to status that hold no decision and no condition.
-    pub(super) figure_writes: Allowance,
-    pub(super) rereads: Rereads,
-    /// Each turn is for all the ConfigMaps and Secrets of one template.
-    pub(super) config_reads: Allowance,
-    /// For pods that run outside their groups.
-    pub(super) replacements: Allowance,
+    /// Limits the status writes that hold no decision and no changed condition.
+    pub(super) figure_writes: RateLimiter,
+    pub(super) polls: PollLimiter,
+    /// Limits how often all the ConfigMaps and Secrets of one template are read.
+    pub(super) config_reads: RateLimiter,
+    /// Limits the replacement of pods that run but are not in their group, since one fault may cause that in every group.
+    pub(super) replacements: RateLimiter,
     pub viewers: Viewers,
     pub health: Arc<Health>,
     pub(super) frozen: watch::Sender<bool>,
@@ -79,16 +77,16 @@ impl Operator {
             client,
             pods: Pods::new(options.sidecars.key.clone()),
             options,
-            rivals: Rivals::default(),
+            peers: Peers::default(),
             deployments: Deployments::default(),
             connections: Connections::default(),
-            hosts: Hosts::default(),
-            config_reads: Allowance::per_second(CONFIG_READS_PER_SECOND),
+            limit_ranges: LimitRanges::default(),
+            config_reads: RateLimiter::per_second(CONFIG_READS_PER_SECOND),
             secrets: Secrets::default(),
             clusters,
-            figure_writes: Allowance::per_second(FIGURE_WRITES_PER_SECOND),
-            rereads: Rereads::default(),
-            replacements: Allowance::every(STRAY_REPLACED_EVERY),
+            figure_writes: RateLimiter::per_second(FIGURE_WRITES_PER_SECOND),
+            polls: PollLimiter::default(),
+            replacements: RateLimiter::every(REPLACE_POD_EVERY),
             viewers: Viewers::default(),
             frozen: watch::Sender::new(false),
             metrics,
@@ -101,7 +99,7 @@ impl Operator {
         self.pods.listed()
     }
 
-    /// The API server is the judge of a selector's syntax.
+    /// Asks the API server whether the selector's syntax is valid.
     pub async fn check_selector(&self) -> anyhow::Result<()> {
         let Some(selector) = &self.options.selector else { return Ok(()) };
         let listing = ListParams::default().labels(selector).limit(1);

@@ -26,8 +26,8 @@ const KEEP_DELETED: Duration = Duration::from_secs(300);
 /// A resource's namespace and UID. An owner reference alone could point into another tenant's namespace.
 pub type Owner = (String, String);
 
-/// Stands in for the owner of the pods that have none, but carry this resource's name.
-pub fn orphanage(namespace: String, name: &str) -> Owner {
+/// The key under which the cache holds the pods that carry this resource's name and have no owner.
+pub fn ownerless(namespace: String, name: &str) -> Owner {
     (namespace, format!("orphans of {name}"))
 }
 
@@ -118,7 +118,7 @@ impl Pods {
         let has_controller = pod.owner_references().iter().any(|owner| owner.controller == Some(true));
         let group = pod.labels().get(api::GROUP_LABEL).filter(|_| !has_controller);
         self.record_as(Tie::Owned, pod.namespace().zip(pod_view::owner(pod).map(str::to_owned)), pod, gone);
-        self.record_as(Tie::Orphaned, pod.namespace().zip(group).map(|(at, name)| orphanage(at, name)), pod, gone);
+        self.record_as(Tie::Orphaned, pod.namespace().zip(group).map(|(at, name)| ownerless(at, name)), pod, gone);
     }
 
     fn record_as(&self, tie: Tie, claimed: Option<Owner>, pod: &Pod, gone: bool) {

@@ -11,8 +11,8 @@ use kube::Api;
 use tokio::time::Instant;
 
 use super::{
-    allowance::{Places, Rereads},
     kubernetes::{Namespace, call},
+    rate_limits::{PollLimiter, PollReservation},
 };
 use crate::{api::SecretData, group::security::Hidden, sync::lock};
 
@@ -20,7 +20,7 @@ use crate::{api::SecretData, group::security::Hidden, sync::lock};
 const READ_EVERY: Duration = Duration::from_secs(300);
 const READ_IN_TROUBLE_EVERY: Duration = Duration::from_secs(10);
 
-type Entry = tokio::sync::Mutex<(Option<(Instant, SecretData)>, Places)>;
+type Entry = tokio::sync::Mutex<(Option<(Instant, SecretData)>, PollReservation)>;
 
 /// Resources that name the same Secret share its reads.
 #[derive(Default)]
@@ -28,9 +28,9 @@ pub struct Secrets {
     by_name: Mutex<HashMap<(String, String), Weak<Entry>>>,
 }
 
-/// One resource's.
+/// The Secrets that one resource names.
 #[derive(Default)]
-pub struct Held {
+pub struct SecretsInUse {
     pub data: BTreeMap<String, SecretData>,
     entries: Vec<Arc<Entry>>,
 }
@@ -39,19 +39,19 @@ impl Secrets {
     /// Returns whether any has changed.
     pub async fn refresh(
         &self,
-        held: &mut Held,
+        in_use: &mut SecretsInUse,
         namespace: &Namespace,
         names: BTreeSet<&str>,
         failing: bool,
-        rereads: &Rereads,
+        polls: &PollLimiter,
     ) -> bool {
         let age = if failing { READ_IN_TROUBLE_EVERY } else { READ_EVERY };
-        let mut next = Held::default();
+        let mut next = SecretsInUse::default();
         for name in names {
             let entry = self.entry(&namespace.name, name);
-            let (known, places) = &mut *entry.lock().await;
+            let (known, reservation) = &mut *entry.lock().await;
             let data = match known.clone() {
-                Some((at, data)) if at.elapsed() < age || !rereads.grants(places, failing) => data,
+                Some((at, data)) if at.elapsed() < age || !polls.acquire(reservation, failing) => data,
                 earlier => {
                     let data = read_secret(&namespace.api(), name, earlier.map(|(_, data)| data)).await;
                     known.insert((Instant::now(), data)).1.clone()
@@ -60,7 +60,7 @@ impl Secrets {
             next.data.insert(name.to_owned(), data);
             next.entries.push(entry.clone());
         }
-        std::mem::replace(held, next).data != held.data
+        std::mem::replace(in_use, next).data != in_use.data
     }
 
     fn entry(&self, namespace: &str, name: &str) -> Arc<Entry> {
@@ -77,7 +77,7 @@ impl Secrets {
 
 pub async fn read_secret(secrets: &Api<Secret>, name: &str, earlier: Option<SecretData>) -> SecretData {
     match call(secrets.get_opt(name)).await {
-        // Such a token is the cluster's to hand out, to a pod of that account.
+        // Sending such a token to a broker would let a resource's author act as that service account.
         Ok(Some(secret)) if secret.type_.as_deref() == Some("kubernetes.io/service-account-token") => {
             Err("is a service account's token, which is not for Kafka".into())
         }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use futures::future::{join_all, select_all};
 use kube::ResourceExt;
 
-use super::{kubernetes::Namespace, operator::Operator, secrets::Held};
+use super::{kubernetes::Namespace, operator::Operator, secrets::SecretsInUse};
 use crate::{
     api::{ConsumerGroup, Kafka, Problem, Tenant},
     group::{
@@ -16,16 +16,16 @@ use crate::{
     plan::AdditionalGroup,
 };
 
-/// Long enough for a healthy broker, so that a restart of the operator does not blank the status.
+/// A pass waits this long for the first snapshot, so that a restart of the operator does not blank the status.
 const FIRST_SNAPSHOT: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct Sources {
-    /// The generation that is followed, and whether by its stable revision.
+    /// The generation that the watches were set up for, and whether it was being rolled back.
     followed: Option<(Option<i64>, bool)>,
-    /// A KafkaConnection's settings change with no new generation.
-    shared: Option<Box<Kafka>>,
-    secrets: Held,
+    /// The KafkaConnection's settings, which can change without a new generation.
+    connection: Option<Box<Kafka>>,
+    secrets: SecretsInUse,
     pub invalid: Option<Problem>,
     pub own: Source,
     additional: BTreeMap<String, Source>,
@@ -42,13 +42,12 @@ impl Sources {
         namespace: &Namespace,
     ) {
         let (names, failing) = (group.spec.kafka.secret_names(), self.own.problem.is_some());
-        let shared = group.spec.kafka_ref.as_ref().map(|_| Box::new(group.spec.kafka.clone()));
+        let connection = group.spec.kafka_ref.as_ref().map(|_| Box::new(group.spec.kafka.clone()));
         let is_new = (self.followed.replace((group.metadata.generation, is_rollback)) != self.followed)
-            | (std::mem::replace(&mut self.shared, shared) != self.shared);
+            | (std::mem::replace(&mut self.connection, connection) != self.connection);
         let keeps_watch = deleted && self.own.watching.is_some();
         if !keeps_watch
-            && (operator.secrets.refresh(&mut self.secrets, namespace, names, failing, &operator.rereads).await
-                || is_new)
+            && (operator.secrets.refresh(&mut self.secrets, namespace, names, failing, &operator.polls).await || is_new)
         {
             Box::pin(self.follow_spec(group, operator, &namespace.name)).await;
         }
@@ -91,7 +90,7 @@ impl Sources {
             .collect()
     }
 
-    /// An additional group's, or else the resource's own.
+    /// The watch on this additional group, or else on the resource's own group.
     pub fn watch(&self, group: Option<&str>) -> Option<&GroupWatch> {
         group.map_or(Some(&self.own), |id| self.additional.get(id))?.watching.as_ref().map(|(.., watch)| watch)
     }
@@ -111,8 +110,8 @@ pub struct Source {
     watching: Option<(Endpoint, Query, GroupWatch)>,
     /// The last snapshot that succeeded.
     pub snapshot: Option<Arc<Snapshot>>,
-    /// Where that came from, which after a change to the spec may not be where the watch is.
-    pub place: Option<String>,
+    /// The brokers that it came from. After a change to the spec, the watch may be on others.
+    pub servers: Option<String>,
     pub problem: Option<Problem>,
 }
 
@@ -122,7 +121,7 @@ impl Source {
         match watch.latest() {
             Some(Ok(snapshot)) => {
                 if self.snapshot.is_none() || self.problem.is_some() {
-                    self.place = Some(endpoint.place());
+                    self.servers = Some(endpoint.place());
                 }
                 (self.snapshot, self.problem) = (Some(snapshot), None);
             }
@@ -135,7 +134,7 @@ impl Source {
         if self.watching.as_ref().is_none_or(|(at, asked, _)| (at, asked) != (endpoint, &query)) {
             let mut watch = clusters.watch(endpoint.clone(), query.clone());
             let _ = tokio::time::timeout(FIRST_SNAPSHOT, watch.changed()).await;
-            // The last snapshot still tells whose members were there, but it answers another question.
+            // The last snapshot still shows which members there were, but it is of other topics or brokers.
             self.problem = self.snapshot.as_ref().map(|_| Problem::new("NotReadYet", "Waiting for the first reading"));
             self.watching = Some((endpoint.clone(), query, watch));
         }

@@ -1,39 +1,68 @@
-//! Writes a plan's status, conditional on the version that was planned on. That is what makes its actions safe.
+//! The resource as it is stored: its newest known version, and the status write.
+//!
+//! That write is conditional on the version that the step saw, which is what makes the step's effects safe.
 
-use std::{borrow::Cow, time::Duration};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::FieldsV1;
 use kube::ResourceExt;
-use tokio::{sync::watch, time::Instant};
+use tokio::sync::watch;
 
 use super::{
-    allowance::{Allowance, Place},
-    kubernetes::{Error, Namespace, call},
-    latest::{Latest, keep_newer},
+    kubernetes::{Error, MANAGER, Namespace, call, version_of},
+    rate_limits::{RateLimiter, Reservation},
 };
 use crate::{
-    api::{Change, ConsumerGroup, Seat, Status},
-    plan::Plan,
+    api::{ConsumerGroup, Seat, Status},
+    step::StatusWrite,
 };
 
-const LAG_IN_STATUS_EVERY: Duration = Duration::from_secs(15);
-const SHORT_QUEUE: Duration = Duration::from_millis(500);
+/// If figures must wait longer than this for the rate limit, they go with the next snapshot's pass.
+const SHORT_WAIT: Duration = Duration::from_millis(500);
 
+/// The newest version of a resource, from the watch or from our own write.
+#[derive(Clone)]
+pub struct Latest {
+    pub group: Arc<ConsumerGroup>,
+    /// Who last set `spec.replicas`, unless we did.
+    pub replicas_manager: Option<String>,
+    pub deleted: bool,
+}
+
+impl Latest {
+    pub fn new(mut group: ConsumerGroup, deleted: bool) -> Self {
+        let owns_replicas = |fields: &FieldsV1| fields.0.pointer("/f:spec/f:replicas").is_some();
+        let entries = group.metadata.managed_fields.take().into_iter().flatten();
+        let mut managers = entries
+            .filter(|entry| entry.fields_v1.as_ref().is_some_and(owns_replicas))
+            .filter_map(|entry| entry.manager);
+        group.status.iter_mut().for_each(Status::unpack_seats);
+        Self { replicas_manager: managers.find(|manager| manager != MANAGER), group: Arc::new(group), deleted }
+    }
+}
+
+/// With `wake`, a newer version also starts a pass.
+pub fn keep_newer(latest: &watch::Sender<Latest>, group: ConsumerGroup, wake: bool) {
+    latest.send_if_modified(|latest| {
+        let newer = version_of(&group) > version_of(&*latest.group);
+        if newer {
+            *latest = Latest::new(group, latest.deleted);
+        }
+        newer && wake
+    });
+}
+
+#[derive(Default)]
 pub struct Store {
-    written: Instant,
-    /// In the queue for writing figures.
-    place: Place,
-    /// The write that is due holds more than figures, so another pass is to follow it.
+    reservation: Reservation,
+    /// The last step's status differs from the stored one in more than figures.
     is_news: bool,
     /// The status of a deleted resource, which the API server no longer holds.
     own_copy: Option<Box<Status>>,
 }
 
 impl Store {
-    pub fn new() -> Self {
-        Self { written: Instant::now(), place: Place::default(), is_news: true, own_copy: None }
-    }
-
     pub fn status<'a>(&self, group: &'a ConsumerGroup) -> Cow<'a, Status> {
         match &self.own_copy {
             Some(own) => Cow::Owned(Status::clone(own)),
@@ -45,27 +74,23 @@ impl Store {
         self.own_copy = Some(Box::new(status));
     }
 
-    /// A write that holds no decision and no condition waits for its turn among all groups.
-    pub fn is_due(&mut self, stored: &Status, status: &Status, plan: &Plan, figure_writes: &Allowance) -> bool {
-        let acts = !plan.actions.is_empty() || plan.set_replicas.is_some() || plan.rescale.is_some();
-        let change = if acts { Change::News } else { status.change_from(stored) };
-        self.is_news = change != Change::Figures;
-        let patience = match change {
-            Change::News => return true,
-            Change::None => return false,
-            Change::Membership => Duration::ZERO,
-            Change::Figures => LAG_IN_STATUS_EVERY,
-        };
-        self.written.elapsed() >= patience && figure_writes.grants(&mut self.place)
+    /// Whether the status is to be written in this pass.
+    pub fn is_due(&mut self, write: StatusWrite, limiter: &RateLimiter) -> bool {
+        self.is_news = matches!(write, StatusWrite::Required | StatusWrite::Membership);
+        match write {
+            StatusWrite::Unneeded => false,
+            StatusWrite::Figures | StatusWrite::Membership => limiter.acquire(&mut self.reservation),
+            StatusWrite::Required => true,
+        }
     }
 
-    /// How long until its turn to write, if that is worth a pass of its own. Figures can go with the next snapshot.
+    /// How long until the rate limit allows the write, if that is worth a pass of its own.
     pub fn wait(&self) -> Option<Duration> {
-        self.place.wait().filter(|wait| self.is_news || *wait <= SHORT_QUEUE)
+        self.reservation.wait().filter(|wait| self.is_news || *wait <= SHORT_WAIT)
     }
 
     pub async fn write(
-        &mut self,
+        &self,
         namespace: &Namespace,
         latest: &watch::Sender<Latest>,
         group: &ConsumerGroup,
@@ -78,28 +103,27 @@ impl Store {
             update.metadata.resource_version = namespace.write_replicas(group, replicas).await?;
         }
         let written = match namespace.write_status(&update).await {
-            // If it went through and its pods were not made, they would be taken for lost.
-            Err(error) if !error.is_refusal() && bears(&status, planned) => {
+            // If the write went through and its pods were not made, the next step would take them for lost.
+            Err(error) if !error.is_refusal() && changes_a_seat_at(&status, planned) => {
                 read_back(namespace, group, planned).await.ok_or(error)?
             }
             outcome => outcome?,
         };
-        self.written = Instant::now();
         keep_newer(latest, written, self.is_news);
         Ok(())
     }
 }
 
-/// A plan's time is to the nanosecond, so no other plan can have put it there.
-fn bears(status: &Status, planned: Timestamp) -> bool {
+/// A step's time is exact to the nanosecond, so a seat that changed at that time identifies the step's status.
+fn changes_a_seat_at(status: &Status, planned: Timestamp) -> bool {
     let changed = |seat: &Seat| seat.since == planned || seat.successor.as_ref().is_some_and(|it| it.since == planned);
     status.seats.iter().any(changed)
 }
 
-/// The resource, if it holds this plan's status.
+/// The resource, if it holds this step's status.
 async fn read_back(namespace: &Namespace, group: &ConsumerGroup, planned: Timestamp) -> Option<ConsumerGroup> {
     let found: ConsumerGroup = call(namespace.api().get(&group.name_any())).await.ok()?;
     let mut status = found.status.clone()?;
     status.unpack_seats();
-    bears(&status, planned).then_some(found)
+    changes_a_seat_at(&status, planned).then_some(found)
 }

@@ -1,12 +1,15 @@
-//! One resource's loop: observe, plan, store the seats, act.
+//! One resource's loop. Each pass gathers the inputs, takes a step, writes the status and acts.
 
 use std::{
+    borrow::Cow,
     panic::AssertUnwindSafe,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use futures::{FutureExt, StreamExt};
+use jiff::Timestamp;
+use k8s_openapi::api::apps::v1::ControllerRevision;
 use kube::ResourceExt;
 use tokio::{
     sync::watch,
@@ -17,43 +20,43 @@ use tracing::Instrument;
 
 use super::{
     actions::Actor,
+    admission::DryRun,
     budget::Budget,
-    claims::Retainer,
-    dry_run::DryRun,
-    events::{Events, failure, newly_stalled},
-    guests::Part,
+    claims::RetentionCheck,
+    events::{self, PodEvents},
     handovers::Handovers,
     history::History,
     kubernetes::{Error, Namespace},
-    latest::Latest,
-    limit_ranges,
     operator::Operator,
-    pod_events::PodEvents,
-    pods::{Owner, orphanage},
+    peers::Registration,
+    pods::{Owner, ownerless},
+    rate_limits::on_behalf_of,
     reachability::Reachability,
+    references::{Resolved, Resolver},
     relays::Relays,
-    rivals::{Claim, InKafka},
     source::{Source, Sources},
-    store::Store,
-    template::Template,
-    turns::on_behalf_of,
-    workload::Target,
+    store::{Latest, Store},
+    workload::WorkloadScale,
 };
 use crate::{
-    api::{self, ConsumerGroup, Course, Identity, Mode, Phase, Status},
+    api::{ConsumerGroup, Course, Identity, Problem, Spec, Status},
     clock,
-    group::snapshot::Cadence,
-    plan::{self, Fallback, Life, Memory, Note, Observation, Rescale},
-    render::{self, Mould},
+    plan::{self, Note, Pod, Rescale, SuccessorEvents},
+    render::Mould,
+    step::{
+        self, BUSY_INTERVAL, Inputs, Memory, Step, disruption_budget, failure,
+        references::ScaleToZero,
+        revisions::InUse,
+        rivals::{Rival, Rivals, ScaleTarget},
+    },
     telemetry::{GroupSeries, Requests},
 };
 
-/// Lets changes that come together be planned together.
-const GATHER: Duration = Duration::from_millis(10);
-/// A plan for more takes long enough to keep other groups waiting for the thread.
+/// A pass starts this long after a change, so that changes that come together are handled together.
+const DEBOUNCE: Duration = Duration::from_millis(10);
+/// A step for more pods takes long enough to keep other groups waiting for the thread.
 const MANY_PODS: usize = 500;
-const BUSY_TICK: Duration = Duration::from_secs(1);
-const IDLE_TICK: Duration = Duration::from_secs(10);
+const RESTART_AFTER_PANIC: Duration = Duration::from_secs(10);
 
 pub fn run(
     operator: Arc<Operator>,
@@ -69,7 +72,7 @@ pub fn run(
         // A bug that one resource provokes must not leave it, or any other, unattended.
         while AssertUnwindSafe(Worker::new(&operator, &latest).run(&shutdown)).catch_unwind().await.is_err() {
             tracing::error!("the worker panicked; starting it again");
-            sleep(IDLE_TICK).await;
+            sleep(RESTART_AFTER_PANIC).await;
         }
     };
     on_behalf_of(namespace, work.instrument(span))
@@ -81,62 +84,69 @@ struct Worker<'a> {
     namespace: Namespace,
     owner: Owner,
     identity: Identity,
-    sources: Sources,
     memory: Memory,
+    known_deleted: bool,
+    may_replace_pod: bool,
     series: GroupSeries,
     viewers: Requests,
+    // Each of these reads or writes one kind of thing, and remembers when it last did.
     store: Store,
-    known_deleted: bool,
-    has_turn: bool,
-    dry_run: DryRun,
+    resolver: Resolver,
     history: History,
     budget: Budget,
-    target: Target,
-    template: Template,
-    claim: Claim,
-    part: Part,
-    retainer: Retainer,
-    events: Events,
+    claims: RetentionCheck,
+    sources: Sources,
+    workload: WorkloadScale,
+    dry_run: DryRun,
+    peers: Registration<'a>,
     pod_events: PodEvents,
     reachability: Reachability,
     relays: Relays,
     handovers: Handovers,
 }
 
-enum Pace {
-    Busy,
-    Idle,
-    Finished,
+/// What one pass has read. `step::Inputs` describes the fields.
+struct Gathered<'a> {
+    latest: &'a Latest,
+    stored: Cow<'a, Status>,
+    deleted: bool,
+    resolved: Resolved<'a>,
+    fallback: Option<(String, Spec)>,
+    /// Whether the revisions, the disruption budget and the claims are looked after in this pass.
+    checks_objects: bool,
+    revisions: Option<Vec<ControllerRevision>>,
+    pods: Vec<Pod>,
+    successor_events: SuccessorEvents,
+    rivals: Rivals,
+    freeze: Option<Problem>,
 }
 
 impl<'a> Worker<'a> {
+    /// It is boxed, since a future that took it by value would hold the memory for it twice.
     fn new(operator: &'a Arc<Operator>, latest: &'a watch::Sender<Latest>) -> Box<Self> {
         let group = &*latest.borrow().group.clone();
         let (namespace, name, uid) =
             (group.namespace().unwrap_or_default(), group.name_any(), group.uid().unwrap_or_default());
-        // A future that took it by value would hold the room for it twice.
         Box::new(Self {
             operator,
             latest,
             identity: Identity::new(&name, &uid),
-            sources: Sources::default(),
             memory: Memory::new(clock::now()),
+            known_deleted: false,
+            may_replace_pod: false,
             series: operator.metrics.group(&namespace, &name, group.spec.group_id(&name)),
             viewers: operator.viewers.open(&uid),
             namespace: Namespace { client: operator.client.clone(), name: namespace.clone() },
             owner: (namespace, uid),
-            store: Store::new(),
-            has_turn: false,
-            known_deleted: false,
-            dry_run: DryRun::default(),
+            store: Store::default(),
+            resolver: Resolver::default(),
             history: History::default(),
             budget: Budget::default(),
-            target: Target::default(),
-            template: Template::default(),
-            claim: operator.rivals.claim(group),
-            part: Part::new(&operator.hosts, group),
-            retainer: Retainer::default(),
-            events: Events::default(),
+            claims: RetentionCheck::default(),
+            sources: Sources::default(),
+            workload: WorkloadScale::default(),
+            dry_run: DryRun::default(),
+            peers: operator.peers.register(group),
             pod_events: PodEvents::default(),
             reachability: Reachability::default(),
             relays: Relays::default(),
@@ -149,279 +159,337 @@ impl<'a> Worker<'a> {
         let pods = self.operator.pods.changes(&self.owner);
         while !shutdown.is_cancelled() {
             let (latest, started) = (resource.borrow_and_update().clone(), Instant::now());
-            // Boxed, so that a worker at rest does not hold the room for a pass.
             let under_way = self.operator.health.pass();
+            // The pass is boxed, so that a worker at rest does not hold the memory for one.
             let outcome = self.pass(&latest).boxed().await;
             drop(under_way);
             self.operator.metrics.pass(started.elapsed(), outcome.as_ref().err().is_none_or(Error::is_stale));
-            let tick = match outcome {
-                Ok(Pace::Finished) => return,
-                Ok(Pace::Idle) => IDLE_TICK,
-                Ok(Pace::Busy) => BUSY_TICK,
-                Err(error) if error.is_stale() => BUSY_TICK,
+            let interval = match outcome {
+                Ok(None) => return,
+                Ok(Some(interval)) => interval,
+                Err(error) if error.is_stale() => BUSY_INTERVAL,
                 Err(error) => {
                     tracing::warn!(%error, "pass failed");
-                    shutdown.run_until_cancelled(sleep(BUSY_TICK)).await;
-                    BUSY_TICK
+                    shutdown.run_until_cancelled(sleep(BUSY_INTERVAL)).await;
+                    BUSY_INTERVAL
                 }
             };
-            let due = tokio::time::Instant::now() + self.store.wait().map_or(tick, |wait| wait.min(tick));
+            let due = tokio::time::Instant::now() + self.store.wait().map_or(interval, |wait| wait.min(interval));
             while let Some(viewer) = tokio::select! {
                 () = shutdown.cancelled() => None,
                 _ = resource.changed() => None,
                 () = pods.notified() => None,
                 () = self.sources.changed() => None,
-                () = self.template.changed() => None,
+                () = self.resolver.changed() => None,
                 () = sleep_until(due) => None,
                 viewer = self.viewers.waiting.next() => viewer,
             } {
                 let (pods, Source { snapshot, problem, .. }) = (self.operator.pods.of(&self.owner), &self.sources.own);
-                viewer.send(self.memory.view(&pods, snapshot.as_deref(), problem.as_ref(), clock::now())).ok();
+                viewer.send(self.memory.plan.view(&pods, snapshot.as_deref(), problem.as_ref(), clock::now())).ok();
             }
-            sleep(GATHER).await;
+            sleep(DEBOUNCE).await;
         }
     }
 
-    async fn pass(&mut self, latest: &Latest) -> Result<Pace, Error> {
-        let group = &*latest.group;
-        if latest.deleted && self.operator.options.selector.is_some() && !self.known_deleted {
-            if self.namespace.still_has(group).await? {
-                tracing::info!("the resource no longer matches the selector; leaving it as it is");
-                return Ok(Pace::Finished);
-            }
-            self.known_deleted = true;
+    /// Returns the longest wait before the next pass, or `None` if the worker's job is over.
+    async fn pass(&mut self, latest: &Latest) -> Result<Option<Duration>, Error> {
+        if self.has_left_selector(latest).await? {
+            tracing::info!("the resource no longer matches the selector; leaving it as it is");
+            return Ok(None);
         }
-        let deleted = latest.deleted || group.metadata.deletion_timestamp.is_some();
-        let (stored, operator) = (self.store.status(group), self.operator);
-        self.part.publish(group, &stored, deleted);
-        let completed = self.template.complete(group, &stored, &self.namespace, operator).await?;
-        let (given, group) = (group, &*completed.group);
-        let revision = self.template.revision(&completed);
-        if stored.observed_generation != group.metadata.generation {
-            self.memory.spec_changed();
+        let mut events = Vec::new();
+        let gathered = self.gather(latest, &mut events).await?;
+        let now = clock::now();
+        let step = self.step(&gathered, now);
+        if let Err(error) = self.write(&gathered, &step, now, &mut events).await {
+            self.publish(&latest.group, &step.events_if_not_stored()).await;
+            return Err(error);
         }
-        // Seats are rebuilt from the pods that run now: by a watch that is behind, an id could be handed on twice.
+        self.act(&gathered, &step, events).await;
+        Ok(step.next_step_in)
+    }
+
+    async fn has_left_selector(&mut self, latest: &Latest) -> Result<bool, Error> {
+        if !latest.deleted || self.known_deleted || self.operator.options.selector.is_none() {
+            return Ok(false);
+        }
+        self.known_deleted = !self.namespace.still_has(&latest.group).await?;
+        Ok(!self.known_deleted)
+    }
+
+    /// Reads what the step needs, and changes nothing in the cluster. A failure that need not hold up the pods goes into
+    /// `events`.
+    async fn gather<'g>(&mut self, latest: &'g Latest, events: &mut Vec<Note>) -> Result<Gathered<'g>, Error> {
+        let (operator, given) = (self.operator, &*latest.group);
+        let (stored, deleted) =
+            (self.store.status(given), latest.deleted || given.metadata.deletion_timestamp.is_some());
+        // A new leader's first reading of Kafka may take seconds, and the other resources must not do without this.
+        self.peers.publish(&self.memory.pods_of.link(&given.spec, &stored, deleted, clock::now()));
+        let resolved = self.resolver.resolve(given, &stored, &self.namespace, operator).await?;
+        let (group, revision) = (&*resolved.group, resolved.revision.as_deref());
+        // Without status, the seats are rebuilt from the pods. If the watch were behind, an id could be given out twice.
         if stored.next_seat.is_none() && revision.is_some() {
             let started = Instant::now();
             operator.pods.catch_up(&self.owner, &self.namespace.pods_of(group).await?, started);
         }
         let stable = plan::stable_revision(&stored, &operator.pods.of(&self.owner));
-        let mut failures = Vec::new();
-        let was_frozen = operator.freeze();
-        if !deleted && was_frozen.is_none() && completed.lack.is_none() {
-            failures = self.keep_objects(group, revision.as_deref(), stable.as_deref(), &stored).await?;
+
+        let freeze = operator.freeze();
+        let checks_objects = !deleted && freeze.is_none() && resolved.references.missing.is_none();
+        let mut revisions = None;
+        if checks_objects {
+            if let Some(present) = revision {
+                let in_use = InUse::new(present, stable.clone(), &stored);
+                let listed = self.history.refresh(&self.namespace.api(), group, in_use).await;
+                revisions = unless_refused(listed, events)?.flatten();
+            }
+            let budget = self.budget.refresh(&self.namespace.api(), group, &stored, &operator.polls).await;
+            events.extend(budget.err().map(budget_failure));
+            events.extend(self.claims.refresh(&self.namespace, group, &stored).await.err().map(retention_failure));
         }
-        // Status is written also while frozen, or once the template has been taken out.
+        // Status holds the next seat number also during a freeze, and after the template has been removed.
         let may_have_had_pods = revision.is_some() || group.metadata.generation > Some(1);
         if !deleted && may_have_had_pods && stored.next_seat.or(self.history.first_unused_seat).is_none() {
-            failures.extend(unless_passing(self.history.read(&self.namespace.api(), group).await.map(drop))?);
+            unless_refused(self.history.read(&self.namespace.api(), group).await, events)?;
         }
-        let Course { group, revision, fallback, abort, forced, is_rollback, differs_only_in_config } =
-            Course::of(group, revision, &stored, self.history.fallback(group, stable.as_deref()));
-        let group = &*group;
-        self.sources.refresh(group, deleted, is_rollback, operator, &self.namespace).await;
-        let last_snapshot = self.sources.own.snapshot.clone();
-        let in_kafka = InKafka { place: self.sources.own.place.as_ref(), snapshot: last_snapshot.as_ref() };
-        let rival = operator.rivals.of(&mut self.claim, group, in_kafka, deleted);
-        let sidecars = &operator.options.sidecars;
-        let mould = Mould {
-            group,
-            spec: &group.spec,
-            identity: &self.identity,
-            sidecars,
-            sidecar_image: &sidecars.image,
-            limit_ranges: &[],
-        };
-        if !deleted {
-            let members = last_snapshot.as_ref().map(|snapshot| snapshot.members.len());
-            self.target.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members, &operator.rereads).await;
-            self.dry_run.refresh(&self.namespace, mould, revision.as_deref(), &operator.pods.of(&self.owner)).await;
-        }
-        let (pods, additional_groups) = (self.observe_pods(&stored).await?, self.sources.additional());
+
+        let fallback = self.history.fallback(group, stable.as_deref());
+        let course = Course::of(group, resolved.revision.clone(), &stored, fallback.clone());
+        let rivals = self.gather_for_course(&course, deleted).await;
+        drop(course);
+        let pods = self.gather_pods(&stored).await?;
         self.relays.ask(operator, &self.owner, &pods);
         self.reachability.probe(operator, &self.owner, &pods);
         let successor_events = self.pod_events.read(&self.namespace, &pods).await;
-        let mut orphans = operator.pods.of(&orphanage(self.namespace.name.clone(), &group.name_any()));
-        orphans.retain(|pod| pod.life != Life::Disowned && self.identity.of_predecessor(&pod.name).is_some());
-        let earlier_topics = fallback.as_ref().map(|(_, spec)| spec.topic_names()).unwrap_or_default();
-        // Again, since the calls above may have waited long.
-        let freeze = was_frozen.or_else(|| operator.freeze()).or(completed.lack.clone().filter(|_| !deleted));
-        let (guests_need, (hosts_pods, no_host)) = (self.part.guests_need(), self.part.host());
-        let observation = Observation {
-            identity: &self.identity,
-            spec: &group.spec,
-            status: &stored,
-            revision: revision.as_deref(),
-            fallback: fallback.as_ref().map(|(revision, spec)| Fallback { revision, handover: spec.handover() }),
-            earlier_topics: &earlier_topics,
-            abort,
-            retry: group.annotation(api::RETRY_ANNOTATION),
-            differs_only_in_config,
-            template_followed: completed.followed.as_ref(),
-            force: group.annotation(api::FORCE_ANNOTATION),
-            forced,
+        // The calls above may have taken long, so a freeze may have begun since.
+        let freeze = freeze.or_else(|| operator.freeze());
+        let checks_objects = checks_objects && freeze.is_none();
+        Ok(Gathered {
+            latest,
+            stored,
             deleted,
-            first_unused_seat: self.history.first_unused_seat.unwrap_or(0),
-            has_turn: std::mem::take(&mut self.has_turn),
-            most_nodes_are_lost: pods
-                .iter()
-                .any(|pod| pod.cut_off.or(pod.heard.silent).is_some_and(|it| it <= clock::now()))
-                && operator.pods.most_nodes_are_lost(),
+            resolved,
+            fallback,
+            checks_objects,
+            revisions,
+            pods,
             successor_events,
-            sidecar_image: &sidecars.image,
-            rival_budgets: &self.budget.rivals,
-            pods: &pods,
-            orphans: &orphans,
-            snapshot: self.sources.own.snapshot.as_deref(),
-            kafka_problem: self.sources.own.problem.as_ref(),
-            additional_groups: &additional_groups,
-            replicas_manager: latest.replicas_manager.as_deref(),
-            guests_need: guests_need.as_ref(),
-            workload: self.target.workload().or(hosts_pods),
-            rival: rival.as_ref(),
-            freeze: freeze.as_ref(),
-            refusal: (self.sources.invalid.as_ref().or(completed.lack.as_ref()))
-                .or(self.dry_run.refusal.as_ref())
-                .or(self.target.problem().or(no_host.as_ref())),
-        };
-        let now = clock::now();
-        let mut decide = || plan::plan(&observation, &mut self.memory, now);
-        let mut plan = if pods.len() > MANY_PODS { tokio::task::block_in_place(decide) } else { decide() };
-        self.handovers.follow(operator, &self.owner, &pods, &plan.holds);
-        let status =
-            render::status(&group.name_any(), group.metadata.generation.unwrap_or(0), &observation, &plan, now);
-        let (template_ref, config) = (completed.template_ref.clone(), completed.config.clone());
-        // An HPA that sets the floor finds the pods by this.
-        let selector = self.target.selector().filter(|_| group.spec.scaling.mode == Mode::Floor).or(status.selector);
-        // An abort must outlast a time without a template.
-        let rollout = if completed.lack.is_some() { stored.rollout.clone() } else { status.rollout };
-        let status = Status { operator: Some(operator.address()), template_ref, config, selector, rollout, ..status };
-        self.part.publish(group, &status, deleted);
-        self.has_turn = plan.wants_turn && operator.replacements.grants_now();
-        let busy = plan.is_busy(&status, now);
-        self.sources.set_cadence(if busy && !plan.seats.is_empty() { Cadence::Hurried } else { plan.advice.cadence });
-
-        let mut notes = failures;
-        if deleted {
-            self.series.hide();
-            self.store.keep_for_deleted(status);
-        } else {
-            self.series.show(
-                &status,
-                observation.fresh_snapshot(now),
-                plan.advice.arrival_rate,
-                self.memory.rebalances(),
-            );
-            notes.extend(newly_stalled(&stored, &status));
-            if self.store.is_due(&stored, &status, &plan, &operator.figure_writes) {
-                notes.extend(unless_passing(self.history.reserve(&self.namespace.api(), group, plan.next_seat).await)?);
-                // Boxed, as most passes write nothing, and this would be half of their size.
-                let write =
-                    self.store.write(&self.namespace, self.latest, given, status.clone(), plan.set_replicas, now);
-                let outcome = Box::pin(write).await;
-                if !outcome.as_ref().is_err_and(Error::is_stale) {
-                    self.history.first_unused_seat.iter_mut().for_each(|first| *first = plan.next_seat.max(*first));
-                }
-                if let Err(error) = outcome {
-                    // That undoes the plan, but not what was seen.
-                    self.publish(group, plan.notes.into_iter().filter(|note| note.reason.is_diagnosis()).collect())
-                        .await;
-                    return Err(error);
-                }
-            }
-            notes.append(&mut plan.notes);
-            if freeze.is_none() {
-                notes.extend(self.template.take_over(group, &status, &self.namespace).await);
-            }
-        }
-        self.memory.keep(std::mem::take(&mut plan.decided), &plan.seats);
-        if !plan.actions.is_empty() {
-            let makes_pods = plan.actions.iter().any(|action| matches!(action, plan::Action::Create { .. }));
-            let limit_ranges = if makes_pods { limit_ranges::read(&self.namespace).await } else { Vec::new() };
-            let actor = Actor {
-                operator,
-                namespace: &self.namespace,
-                mould: Mould { limit_ranges: &limit_ranges, ..mould },
-                fallback: fallback.as_ref(),
-                kafka: &self.sources,
-                plan: &plan,
-            };
-            notes.extend(Box::pin(actor.perform(&plan.actions, &mut self.memory)).await);
-        }
-        match plan.rescale {
-            Some(rescale) => notes.extend(self.rescale(rescale).await),
-            None => self.target.needs_no_write(),
-        }
-        self.publish(group, notes).await;
-        Ok(match (deleted && plan.seats.is_empty(), busy) {
-            (true, _) => Pace::Finished,
-            (_, true) => Pace::Busy,
-            _ => Pace::Idle,
+            rivals,
+            freeze,
         })
     }
 
-    /// The revisions, the disruption budget and the claims. Returns the Events for what was refused; pods are not held up by that.
-    async fn keep_objects(
-        &mut self,
-        group: &ConsumerGroup,
-        revision: Option<&str>,
-        stable: Option<&str>,
-        stored: &Status,
-    ) -> Result<Vec<Note>, Error> {
-        let (mut failures, previous) = (Vec::new(), stored.analysis().map(|it| it.previous_revision.as_str()));
-        if let Some(revision) = revision {
-            failures.extend(unless_passing(
-                self.history.refresh(&self.namespace.api(), group, &self.identity, revision, stable, previous).await,
-            )?);
+    /// Reads what depends on the spec that the pods are to run, which in a rollback is that of the stable revision.
+    async fn gather_for_course(&mut self, course: &Course<'_>, deleted: bool) -> Rivals {
+        let (operator, group) = (self.operator, &*course.group);
+        self.sources.refresh(group, deleted, course.is_rollback, operator, &self.namespace).await;
+        let Source { snapshot, servers, .. } = &self.sources.own;
+        let targets = ScaleTarget::all_of(group, servers.as_deref(), snapshot.as_deref(), deleted);
+        let rivals = self.peers.rivals(Rival::of(group, snapshot.as_ref()), targets);
+        if !deleted {
+            let members = snapshot.as_ref().map(|snapshot| snapshot.members.len());
+            self.workload.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members, &operator.polls).await;
+            let (mould, pods) = (mould(operator, &self.identity, group), operator.pods.of(&self.owner));
+            self.dry_run
+                .refresh(&self.namespace, mould, course.revision.as_deref(), &pods, &operator.limit_ranges)
+                .await;
         }
-        let budget =
-            self.budget.refresh(&self.namespace.api(), group, stored.target_replicas, &self.operator.rereads).await;
-        failures.extend(budget.err().map(failure));
-        let claims = self.retainer.refresh(&self.namespace, group, stored).await;
-        failures
-            .extend(claims.err().map(|error| failure(format!("Cannot apply the claims' retention policy: {error}"))));
-        Ok(failures)
+        rivals
     }
 
-    /// A pod that the cache has never seen may just be new to it, so only the API server can call it missing.
-    async fn observe_pods(&self, status: &Status) -> Result<Vec<plan::Pod>, Error> {
+    /// A pod that the cache has never seen may just be too new for it, so only the API server can call it missing.
+    async fn gather_pods(&self, stored: &Status) -> Result<Vec<Pod>, Error> {
         let cached = self.operator.pods.of(&self.owner);
-        let holders = status
-            .seats
-            .iter()
-            .filter(|seat| !matches!(seat.phase, Phase::Pending | Phase::Retired))
-            .map(|seat| &seat.pod);
-        let successors = status.seats.iter().filter_map(|seat| seat.successor.as_ref()).filter(|next| next.requested);
-        let expected = holders.chain(successors.map(|successor| &successor.pod));
-        for name in
-            expected.filter(|name| cached.binary_search_by(|pod| pod.name.cmp(name)).is_err()).collect::<Vec<_>>()
-        {
+        let is_unseen = |name: &&String| cached.binary_search_by(|pod| pod.name.cmp(name)).is_err();
+        for name in step::expected_pods(stored).filter(is_unseen).collect::<Vec<_>>() {
             self.namespace.pod(name).await?.inspect(|pod| self.operator.pods.record(pod, false));
         }
         Ok(self.operator.pods.of(&self.owner))
     }
 
-    async fn rescale(&mut self, Rescale { step, note }: Rescale) -> Option<Note> {
-        let outcome = self.target.write(&self.namespace, step.to).await;
+    /// Takes the step, and passes on those of its results that need no stored status.
+    fn step(&mut self, gathered: &Gathered, now: Timestamp) -> Step {
+        let (operator, Gathered { resolved, pods, .. }) = (self.operator, gathered);
+        let has_lost_node = pods.iter().any(|pod| pod.cut_off.or(pod.heard.silent).is_some_and(|since| since <= now));
+        let inputs = Inputs {
+            identity: &self.identity,
+            group: &resolved.group,
+            stored: &gathered.stored,
+            deleted: gathered.deleted,
+            revision: resolved.revision.as_deref(),
+            fallback: gathered.fallback.as_ref(),
+            references: resolved.references.clone(),
+            replicas_manager: gathered.latest.replicas_manager.as_deref(),
+            pods,
+            ownerless_pods: &operator.pods.of(&ownerless(self.namespace.name.clone(), &resolved.group.name_any())),
+            successor_events: gathered.successor_events,
+            // This looks at every pod of the fleet, so it is worked out only when it can matter.
+            most_nodes_are_lost: has_lost_node && operator.pods.most_nodes_are_lost(),
+            dry_run_problem: self.dry_run.refusal.as_ref(),
+            snapshot: self.sources.own.snapshot.as_deref(),
+            kafka_problem: self.sources.own.problem.as_ref(),
+            invalid_spec: self.sources.invalid.as_ref(),
+            additional_groups: &self.sources.additional(),
+            workload: self.workload.workload(),
+            workload_selector: self.workload.selector(),
+            workload_problem: self.workload.problem(),
+            shared_pods: self.peers.shared_pods(),
+            needs_of_others: &self.peers.needs_of_others(),
+            rivals: gathered.rivals.clone(),
+            rival_budgets: &self.budget.rivals,
+            revisions: gathered.revisions.as_deref(),
+            budget: self.budget.to_check(),
+            claims: self.claims.to_check(),
+            first_unused_seat: self.history.first_unused_seat.unwrap_or(0),
+            may_replace_pod: self.may_replace_pod,
+            freeze: gathered.freeze.as_ref(),
+            sidecar_image: &operator.options.sidecars.image,
+            operator: Some(&operator.address()),
+        };
+        let mut decide = || step::step(&inputs, &mut self.memory, now);
+        let step = if pods.len() > MANY_PODS { tokio::task::block_in_place(decide) } else { decide() };
+
+        self.handovers.follow(operator, &self.owner, pods, &step.plan.holds);
+        self.peers.publish(&step.pods_of);
+        self.sources.set_cadence(step.cadence);
+        self.may_replace_pod = step.plan.wants_turn && operator.replacements.try_acquire();
+        if gathered.deleted {
+            self.series.hide();
+        } else {
+            let snapshot = if step.snapshot_is_fresh { self.sources.own.snapshot.as_deref() } else { None };
+            self.series.show(&step.status, snapshot, step.plan.advice.arrival_rate, self.memory.plan.rebalances());
+        }
+        step
+    }
+
+    /// Stores the step's status, if that is due. After an error, none of the step's effects may be carried out.
+    ///
+    /// Two writes come before the status, because they are what the operator recovers from if the status is lost or the
+    /// rollout fails: the ControllerRevision, and the reservation of the seat numbers. Both only add to a record, so
+    /// they do no harm if the status write then fails.
+    async fn write(
+        &mut self,
+        gathered: &Gathered<'_>,
+        step: &Step,
+        now: Timestamp,
+        events: &mut Vec<Note>,
+    ) -> Result<(), Error> {
+        let (group, next_seat) = (&*gathered.latest.group, step.plan.next_seat);
+        if gathered.checks_objects && gathered.revisions.is_some() {
+            let api = self.namespace.api();
+            unless_refused(Box::pin(self.history.record(&api, step.record_revision.as_ref())).await, events)?;
+        }
+        if gathered.deleted {
+            self.store.keep_for_deleted(step.status.clone());
+        }
+        if !self.store.is_due(step.write, &self.operator.figure_writes) {
+            step.commit(&mut self.memory, None);
+            return Ok(());
+        }
+        unless_refused(self.history.reserve(&self.namespace.api(), group, next_seat).await, events)?;
+        // The write is boxed, since most passes write nothing and it would double their size.
+        let write =
+            self.store.write(&self.namespace, self.latest, group, step.status.clone(), step.plan.set_replicas, now);
+        let outcome = Box::pin(write).await;
+        // Unless the write certainly failed, its seat numbers may be in use.
+        if !outcome.as_ref().is_err_and(Error::is_stale) {
+            self.history.first_unused_seat = self.history.first_unused_seat.map(|first| first.max(next_seat));
+        }
+        outcome.map(|()| step.commit(&mut self.memory, Some(clock::now())))
+    }
+
+    /// Carries out the step's effects, and publishes its Events with those that the outcomes call for.
+    async fn act(&mut self, gathered: &Gathered<'_>, step: &Step, mut events: Vec<Note>) {
+        let (effects, Resolved { group, revision, .. }) = (&step.effects, &gathered.resolved);
+        events.extend(step.events.iter().cloned());
+        if gathered.checks_objects {
+            if gathered.revisions.is_some() {
+                let pruned = self.history.prune(&self.namespace.api(), &effects.delete_revisions).await;
+                events.extend(pruned.err().filter(Error::is_lasting).map(history_failure));
+            }
+            let applied = self.budget.apply(&self.namespace.api(), &group.name_any(), effects.budget.as_ref()).await;
+            events.extend(applied.err().map(budget_failure));
+            events
+                .extend(self.claims.apply(&self.namespace, &effects.update_claims).await.err().map(retention_failure));
+        }
+        if let Some(scale_to_zero) = &effects.scale_to_zero {
+            events.extend(self.scale_to_zero(scale_to_zero).await);
+        }
+        if !effects.actions.is_empty() {
+            let course = Box::new(Course::of(group, revision.clone(), &gathered.stored, gathered.fallback.clone()));
+            let actor = Actor {
+                operator: self.operator,
+                namespace: &self.namespace,
+                mould: mould(self.operator, &self.identity, &course.group),
+                fallback: course.fallback.as_ref(),
+                kafka: &self.sources,
+                plan: &step.plan,
+            };
+            events.extend(Box::pin(actor.perform(&effects.actions, &mut self.memory.plan)).await);
+        }
+        match &effects.rescale {
+            Some(rescale) => events.extend(self.rescale(rescale).await),
+            None => self.workload.needs_no_write(),
+        }
+        let events = self.memory.warnings.without_repeats(events, clock::now());
+        self.publish(group, &events).await;
+    }
+
+    async fn scale_to_zero(&mut self, effect: &ScaleToZero) -> Option<Note> {
+        let name = &effect.deployment;
+        match self.resolver.scale_to_zero(&self.namespace, name).await {
+            Ok(()) => {
+                self.memory.scaled_to_zero = Some(name.clone());
+                Some(effect.event())
+            }
+            Err(error) if error.is_stale() => None,
+            Err(error) => Some(failure(format!("Cannot scale Deployment {name} to zero: {error}"))),
+        }
+    }
+
+    async fn rescale(&mut self, Rescale { step, note }: &Rescale) -> Option<Note> {
+        let outcome = self.workload.write(&self.namespace, step.to).await;
         self.operator.metrics.action("scale", outcome.is_ok());
         match outcome {
-            Ok(written) => written.then(|| {
-                self.memory.rescaled(step.to);
-                note
-            }),
+            Ok(true) => {
+                self.memory.plan.rescaled(step.to);
+                Some(note.clone())
+            }
+            Ok(false) => None,
             Err(error) => Some(failure(format!("Cannot set the workload's replicas: {error}"))),
         }
     }
 
-    async fn publish(&mut self, group: &ConsumerGroup, notes: Vec<Note>) {
-        self.events.publish(&self.namespace, group, notes, &self.operator.options.identity).await;
+    async fn publish(&self, group: &ConsumerGroup, events: &[Note]) {
+        events::publish(&self.namespace, group, events, &self.operator.options.identity).await;
     }
 }
 
-/// A lasting refusal of the revisions becomes an Event, and holds up no pod.
-fn unless_passing(outcome: Result<(), Error>) -> Result<Option<Note>, Error> {
+fn mould<'a>(operator: &'a Operator, identity: &'a Identity, group: &'a ConsumerGroup) -> Mould<'a> {
+    let sidecars = &operator.options.sidecars;
+    Mould { group, spec: &group.spec, identity, sidecars, sidecar_image: &sidecars.image, limit_ranges: &[] }
+}
+
+/// If the API server refuses access to the revisions for good, that becomes an Event and holds up no pod. Any other
+/// error fails the pass.
+fn unless_refused<T>(outcome: Result<T, Error>, events: &mut Vec<Note>) -> Result<Option<T>, Error> {
     match outcome {
-        Err(error) if error.is_lasting() => Ok(Some(failure(format!("Cannot keep the revision history: {error}")))),
-        outcome => outcome.map(|()| None),
+        Err(error) if error.is_lasting() => {
+            events.push(history_failure(error));
+            Ok(None)
+        }
+        outcome => outcome.map(Some),
     }
+}
+
+fn history_failure(error: Error) -> Note {
+    failure(format!("Cannot keep the revision history: {error}"))
+}
+
+fn budget_failure(error: Error) -> Note {
+    disruption_budget::failure(&error.to_string())
+}
+
+fn retention_failure(error: Error) -> Note {
+    failure(format!("Cannot apply the claims' retention policy: {error}"))
 }

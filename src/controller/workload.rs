@@ -12,32 +12,32 @@ use kube::{
 use tokio::time::Instant;
 
 use super::{
-    allowance::{Places, Rereads},
     kubernetes::{Error, Namespace, call, write_params},
+    rate_limits::{PollLimiter, PollReservation},
 };
 use crate::{
     api::{Problem, WorkloadRef},
     plan::Workload,
 };
 
-/// `/scale` cannot be watched. Most changes show sooner, in the group's members.
+/// `/scale` cannot be watched, so it is polled. It is also read whenever the group's number of members changes.
 const AT_REST: Duration = Duration::from_secs(60);
 const CHANGING: Duration = Duration::from_secs(2);
 const AFTER_FAILURE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub struct Target {
+pub struct WorkloadScale {
     found: Option<(WorkloadRef, ApiResource)>,
     scale: Option<Scaled>,
     unreadable: Option<Problem>,
     not_scaled: Option<Problem>,
-    /// The last read or write failed. One passing error is no stall, but a second in a row is.
+    /// The last read or write failed. One transient error is not reported as a stall, but a second in a row is.
     read_failed: bool,
     write_failed: bool,
     /// When it was last read, for which reference, and how many members the group had.
     read: Option<(Instant, WorkloadRef, Option<usize>)>,
     written: Option<Instant>,
-    places: Places,
+    reservation: PollReservation,
 }
 
 /// What is kept of a `Scale`.
@@ -55,20 +55,20 @@ impl From<Scale> for Scaled {
     }
 }
 
-impl Target {
+impl WorkloadScale {
     pub fn workload(&self) -> Option<Workload> {
         self.scale.as_ref().map(|scale| scale.workload)
     }
 
-    pub fn selector(&self) -> Option<String> {
-        self.scale.as_ref()?.selector.clone()
+    pub fn selector(&self) -> Option<&str> {
+        self.scale.as_ref()?.selector.as_deref()
     }
 
     pub fn problem(&self) -> Option<&Problem> {
         self.unreadable.as_ref().or(self.not_scaled.as_ref())
     }
 
-    /// With no scale, the planner could not have asked for one.
+    /// Forgets a failed write, since none is wanted any more. That is known only if the step has seen the scale.
     pub fn needs_no_write(&mut self) {
         if self.scale.is_some() {
             (self.not_scaled, self.write_failed) = (None, false);
@@ -80,17 +80,18 @@ impl Target {
         namespace: &Namespace,
         wanted: Option<&WorkloadRef>,
         members: Option<usize>,
-        rereads: &Rereads,
+        polls: &PollLimiter,
     ) {
         let Some(wanted) = wanted else { return *self = Self::default() };
-        let patience = match () {
+        let interval = match () {
             () if self.scale.is_none() || self.read_failed => AFTER_FAILURE,
             () if self.written.is_some_and(|at| at.elapsed() < AT_REST) => CHANGING,
             () => AT_REST,
         };
         let unchanged = self.read.as_ref().filter(|(_, of, then)| (of, *then) == (wanted, members));
         let must_wait = |at: &Instant| {
-            at.elapsed() < patience || (patience != CHANGING && !rereads.grants(&mut self.places, self.scale.is_none()))
+            at.elapsed() < interval
+                || (interval != CHANGING && !polls.acquire(&mut self.reservation, self.scale.is_none()))
         };
         if unchanged.map(|(at, ..)| at).is_some_and(must_wait) {
             return;
@@ -153,7 +154,7 @@ impl Target {
                 self.write_failed = true;
                 Err(error)
             }
-            // With no scale, nothing is tried again for a while.
+            // Dropping the scale keeps the next steps from asking again until it has been read anew.
             Err(error) => {
                 self.not_scaled = Some(Problem::new("WorkloadNotScaled", format!("Cannot scale {wanted}: {error}")));
                 (self.read, self.scale) = (read, None);

@@ -10,7 +10,7 @@ use k8s_openapi::{
 
 use super::events;
 use crate::{
-    api::{self, ConsumerGroup, Mode, Status},
+    api::{self, ConsumerGroup, DisruptionBudget, Mode, Status},
     plan::Note,
     render,
 };
@@ -28,7 +28,8 @@ pub enum BudgetWrite {
 /// `None` if the resource is to have no budget.
 pub fn wanted(group: &ConsumerGroup, stored: &Status) -> Option<PodDisruptionBudgetSpec> {
     group.spec.template.as_ref()?;
-    let max_unavailable = match &group.spec.disruption_budget.as_ref()?.max_unavailable {
+    let DisruptionBudget { max_unavailable } = group.spec.disruption_budget.as_ref()?;
+    let max_unavailable = match max_unavailable {
         IntOrString::String(text) => {
             text.trim().parse().map_or(IntOrString::String(text.replace(' ', "")), IntOrString::Int)
         }
@@ -64,9 +65,6 @@ pub(super) fn change(
     found: Option<&PodDisruptionBudget>,
 ) -> Result<Option<BudgetWrite>, String> {
     let name = group.metadata.name.clone().unwrap_or_default();
-    // The label decides and not the owner, so that a copy from a restore is adopted: two budgets block every eviction.
-    let label = found.and_then(|found| found.metadata.labels.as_ref()?.get(api::GROUP_LABEL));
-    let is_ours = label == Some(&name);
     let owner_references = render::owner(group).map(|owner| vec![owner]);
     Ok(match (wanted(group, stored), found) {
         (spec @ Some(_), None) => {
@@ -74,7 +72,7 @@ pub(super) fn change(
             let metadata = ObjectMeta { name: Some(name), labels, owner_references, ..ObjectMeta::default() };
             Some(BudgetWrite::Create(Box::new(PodDisruptionBudget { metadata, spec, status: None })))
         }
-        (Some(_), Some(_)) if !is_ours => {
+        (Some(_), Some(found)) if !is_ours(group, found) => {
             return Err(format!("someone else's PodDisruptionBudget is named {name}; delete it, or remove the field"));
         }
         (spec @ Some(_), Some(found)) => {
@@ -82,11 +80,19 @@ pub(super) fn change(
             updated.metadata.owner_references = owner_references;
             (updated != *found).then(|| BudgetWrite::Replace(Box::new(updated)))
         }
-        (None, Some(found)) if is_ours && found.metadata.owner_references.as_ref().is_some_and(|it| !it.is_empty()) => {
+        (None, Some(found))
+            if is_ours(group, found) && found.metadata.owner_references.as_ref().is_some_and(|it| !it.is_empty()) =>
+        {
             Some(BudgetWrite::Delete { uid: found.metadata.uid.clone() })
         }
         (None, _) => None,
     })
+}
+
+/// The label decides and not the owner, so that a copy from a restore is adopted. Two budgets would block every eviction.
+pub fn is_ours(group: &ConsumerGroup, budget: &PodDisruptionBudget) -> bool {
+    let label = budget.metadata.labels.as_ref().and_then(|labels| labels.get(api::GROUP_LABEL));
+    label.is_some() && label == group.metadata.name.as_ref()
 }
 
 pub fn failure(why: &str) -> Note {

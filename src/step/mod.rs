@@ -18,6 +18,8 @@ pub mod pods_of;
 pub mod references;
 pub mod revisions;
 pub mod rivals;
+#[cfg(test)]
+mod tests;
 
 #[cfg(test)]
 pub use self::pass::step_with;
@@ -25,5 +27,5 @@ pub use self::{
     events::failure,
     inputs::{Inputs, expected_pods},
     memory::Memory,
-    pass::{BUSY_INTERVAL, IDLE_INTERVAL, StatusWrite, Step, step},
+    pass::{BUSY_INTERVAL, StatusWrite, Step, step},
 };

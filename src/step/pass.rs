@@ -24,7 +24,7 @@ use crate::{
 
 /// The longest wait between two steps while something is under way, and after a step whose status was not stored.
 pub const BUSY_INTERVAL: Duration = Duration::from_secs(1);
-pub const IDLE_INTERVAL: Duration = Duration::from_secs(10);
+const IDLE_INTERVAL: Duration = Duration::from_secs(10);
 /// Lag changes with every snapshot, so a status that differs in nothing else is written only this often.
 const WRITE_FIGURES_EVERY: SignedDuration = SignedDuration::from_secs(15);
 

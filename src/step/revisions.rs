@@ -1,5 +1,6 @@
 //! A resource's revisions, kept as ControllerRevisions. The newest also records which seat numbers may have been used.
 
+use jiff::Timestamp;
 use k8s_openapi::{
     api::apps::v1::ControllerRevision,
     apimachinery::pkg::{apis::meta::v1::ObjectMeta, runtime::RawExtension},
@@ -9,9 +10,11 @@ use serde_json::json;
 use super::inputs::Inputs;
 use crate::{
     api::{self, Revision, Status},
-    plan::{self, Pod},
-    render,
+    plan, render,
 };
+
+/// The first day of 2026, in seconds.
+const CLOCK_BASED_SEATS_SINCE: i64 = 1_767_225_600;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum RevisionWrite {
@@ -30,9 +33,9 @@ pub struct InUse {
 }
 
 impl InUse {
-    pub fn of(present: &str, stored: &Status, pods: &[Pod]) -> Self {
+    pub fn new(present: &str, stable: Option<String>, stored: &Status) -> Self {
         let previous = stored.analysis().map(|analysis| analysis.previous_revision.clone());
-        Self { present: present.into(), stable: plan::stable_revision(stored, pods), previous }
+        Self { present: present.into(), stable, previous }
     }
 
     fn contains(&self, name: Option<&str>) -> bool {
@@ -43,7 +46,7 @@ impl InUse {
 /// The write that records the present revision, and the names of the objects that exceed the history limit.
 pub(super) fn changes(inputs: &Inputs) -> (Option<RevisionWrite>, Vec<String>) {
     let (Some(stored), Some(present)) = (inputs.revisions, inputs.revision) else { return (None, Vec::new()) };
-    let in_use = InUse::of(present, inputs.stored, inputs.pods);
+    let in_use = InUse::new(present, plan::stable_revision(inputs.stored, inputs.pods), inputs.stored);
     let unused = stored.iter().rev().filter(|one| !in_use.contains(name_of(one)));
     let too_old = unused.skip(inputs.group.spec.rollout.revision_history_limit as usize);
     (record(inputs, present, stored), too_old.filter_map(|one| one.metadata.name.clone()).collect())
@@ -80,6 +83,17 @@ pub fn name_of(stored: &ControllerRevision) -> Option<&str> {
 
 pub fn content(stored: &ControllerRevision) -> Option<Revision> {
     serde_json::from_value(stored.data.0.clone()).ok()
+}
+
+/// A number that no seat has had, nor any higher one. `revisions` is `None` if they may not be read.
+pub fn first_unused_seat(revisions: Option<&[ControllerRevision]>, stored: Option<&Status>, now: Timestamp) -> u32 {
+    let recorded = revisions.unwrap_or_default().iter().filter_map(seats_below).max();
+    match recorded.max(stored.and_then(|status| status.next_seat)) {
+        Some(known) => known,
+        None if revisions.is_some_and(<[_]>::is_empty) => 0,
+        // The first release recorded no numbers. Seconds pass faster than a group uses numbers, so the clock will do.
+        None => (now.as_second() - CLOCK_BASED_SEATS_SINCE).clamp(1_000_000, (u32::MAX / 2).into()) as u32,
+    }
 }
 
 /// Every seat number that has been used is below this one.

@@ -41,15 +41,3 @@ async fn a_refusal_is_one_warning_and_holds_up_no_pod() {
     cluster.heal();
     cluster.until("it is made", || allows(&cluster, 1)).await;
 }
-
-#[tokio::test(start_paused = true)]
-async fn someone_elses_is_neither_changed_nor_deleted() {
-    let (cluster, _replica) = Cluster::running(manual("Cold", 1)).await;
-    let theirs = json!({"metadata": {"name": NAME}, "spec": {"maxUnavailable": 7}});
-    cluster.server().objects.create(BUDGETS, theirs).unwrap();
-    ask_for(&cluster, 1);
-    cluster.until("it is named", || cluster.events().iter().any(|event| event.contains("someone else's"))).await;
-    cluster.edit(json!({"spec": {"disruptionBudget": null}}));
-    wait(30).await;
-    assert!(allows(&cluster, 7));
-}

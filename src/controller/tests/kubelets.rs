@@ -23,18 +23,10 @@ async fn a_clock_that_is_minutes_off_is_corrected_to_within_a_second() {
     };
     let ((running, crashed), now) = (views(0), Some(cluster.server().objects.now()));
     assert_eq!([running.running_since(), running.ready_since, crashed.last_exit], [now; 3]);
+    assert_eq!(crashed.exit_code, Some(1));
     for ahead in [-600, -60, 60, 600] {
         assert_eq!(views(ahead), (running.clone(), crashed.clone()), "{ahead}");
     }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_crash_loop_raises_one_warning_with_the_exit_code() {
-    let (cluster, _replica) = Cluster::running(manual("Cold", 1)).await;
-    cluster.crash_pod(&cluster.pods()[0], 137, 0);
-    wait(60).await;
-    let warnings = cluster.events_of("Warning PodFailing");
-    assert!(matches!(&warnings[..], [only] if only.contains("code 137")), "{warnings:?}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -88,3 +88,11 @@ async fn a_refused_dry_run_is_a_stall_with_one_warning_and_stops_no_pod() {
     cluster.heal();
     cluster.until("the stall ends", || cluster.stall().is_none()).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn limit_ranges_are_read_once_for_a_batch_of_pods_and_only_if_they_have_a_sidecar() {
+    for (handover, reads) in [("Cold", 0), ("Warm", 1)] {
+        let (cluster, _replica) = Cluster::running(manual(handover, 3)).await;
+        assert_eq!(cluster.calls("list limitranges"), reads, "{handover}");
+    }
+}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::mock::{ALWAYS, BUSY, Cluster, FORBIDDEN, Fault, manual, wait};
-use crate::api::{FREEZE_ANNOTATION, SEATS_BELOW_ANNOTATION};
+use crate::api::FREEZE_ANNOTATION;
 
 const REVISIONS: &str = "controllerrevisions";
 const LIST: &str = "list controllerrevisions";
@@ -51,18 +51,6 @@ async fn no_seat_number_comes_back_when_status_and_pods_are_lost_again_and_again
         comes_back_above(&cluster, highest).await;
         assert_eq!(cluster.list(REVISIONS).len(), 1);
     }
-}
-
-#[tokio::test(start_paused = true)]
-async fn nor_when_the_first_release_made_the_revisions() {
-    let (cluster, replica) = Cluster::running(manual("Cold", 2)).await;
-    drop(replica);
-    let name = cluster.list(REVISIONS)[0]["metadata"]["name"].clone();
-    let unmarked = json!({"metadata": {"annotations": {SEATS_BELOW_ANNOTATION: null}}});
-    cluster.server().objects.patch(REVISIONS, name.as_str().unwrap(), unmarked);
-    let highest = lose_status_and_pods(&cluster);
-    let _replica = cluster.start("second");
-    comes_back_above(&cluster, highest).await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -118,4 +106,23 @@ async fn a_number_is_recorded_before_a_pod_gets_it() {
     assert_eq!(cluster.pods(), [""; 0]);
     cluster.heal();
     cluster.until("the pods come", || cluster.seats_of_pods() == [0, 1]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_leader_finds_the_template_of_a_deleted_deployment_in_the_revisions() {
+    let mut spec = manual("Cold", 1);
+    let deployment = json!({"metadata": {"name": "app"}, "spec": {"replicas": 0, "template": spec["template"].take()}});
+    spec["templateRef"] = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "app"});
+    let cluster = Cluster::with_group(spec);
+    cluster.server().objects.create("deployments", deployment).unwrap();
+    let replica = cluster.start("first");
+    cluster.until("a pod is made", || cluster.pods().len() == 1).await;
+    let revision = cluster.status().revision;
+    drop(replica);
+    cluster.server().objects.remove("deployments", "app");
+    cluster.edit(json!({"spec": {"replicas": 2}}));
+    let _replica = cluster.start("second");
+    cluster.until("another is made", || cluster.pods().len() == 2).await;
+    assert_eq!(cluster.status().revision, revision);
+    assert_eq!(cluster.status().condition("TemplateFollowed").unwrap().reason, "DeploymentMissing");
 }

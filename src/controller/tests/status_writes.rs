@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::mock::{ALWAYS, BUSY, CONFLICT, Cluster, FORBIDDEN, Fault, GROUP, NAME, WRITE_STATUS, manual, wait};
+use crate::api::{GROUP_LABEL, VOLUME_LABEL};
 
 #[tokio::test(start_paused = true)]
 async fn no_pod_is_made_stopped_or_told_to_go_until_status_is_written() {
@@ -48,4 +49,27 @@ async fn what_a_plan_decided_is_forgotten_if_its_write_fails() {
     cluster.until("replicas is set back", || cluster.list(GROUP)[0]["spec"]["replicas"] == 2).await;
     cluster.heal();
     assert_eq!(cluster.status().condition("ReplicasOwned").unwrap().status, "True");
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_budget_claim_or_old_revision_is_changed_until_status_is_written() {
+    let (cluster, _replica) = Cluster::running(manual("Cold", 0)).await;
+    cluster.until("the revision is recorded", || cluster.list("controllerrevisions").len() == 1).await;
+    let claim = json!({"metadata": {"name": "data-orders-0", "labels": {GROUP_LABEL: NAME, VOLUME_LABEL: "0"}}});
+    cluster.server().objects.create("persistentvolumeclaims", claim).unwrap();
+    cluster.fail(WRITE_STATUS, CONFLICT, ALWAYS);
+    cluster.set_image("app:2");
+    cluster.edit(json!({"spec": {
+        "disruptionBudget": {"maxUnavailable": 1},
+        "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": {}}],
+        "rollout": {"revisionHistoryLimit": 0},
+    }}));
+    let writes = || {
+        ["create poddisruptionbudgets", "update persistentvolumeclaims", "delete controllerrevisions"]
+            .map(|call| cluster.calls(call))
+    };
+    wait(25).await;
+    assert_eq!((writes(), cluster.list("controllerrevisions").len()), ([0; 3], 2));
+    cluster.heal();
+    cluster.until("all three are written", || writes() == [1; 3]).await;
 }

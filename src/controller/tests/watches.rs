@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::mock::{ALWAYS, Cluster, FORBIDDEN, Fault, manual, wait};
-use crate::controller::turns::{in_turn, on_behalf_of};
+use crate::controller::rate_limits::{on_behalf_of, with_call_slot};
 
 #[tokio::test(start_paused = true)]
 async fn a_watch_that_died_silently_is_replaced_within_seconds_and_misses_nothing() {
@@ -64,7 +64,7 @@ async fn health_holds_while_the_api_server_is_away_and_when_it_is_back() {
 async fn health_fails_while_passes_hang() {
     let (cluster, replica) = Cluster::running(manual("Cold", 1)).await;
     // Every call has a deadline, so only the wait for a turn can last.
-    let hog = || in_turn(std::future::pending::<()>());
+    let hog = || with_call_slot(std::future::pending::<()>());
     let hogs = futures::future::join_all((0..20).map(|_| hog()));
     let hogs = tokio::spawn(on_behalf_of(cluster.client.default_namespace().into(), hogs));
     cluster.edit(json!({"spec": {"replicas": 2}}));
