@@ -10,7 +10,7 @@ pub struct PartitionLag {
     pub commit: Option<i64>,
     /// Records that the group could read now. `None` when it is unknown, and then `error` says why.
     pub lag: Option<i64>,
-    /// A record has been seen in that lag, so it is more than a marker.
+    /// A record has been seen in that lag, so the lag is not only transaction markers.
     pub has_record: bool,
     /// Records behind an open transaction, which a `ReadCommitted` group cannot read yet.
     pub blocked: i64,
@@ -33,7 +33,7 @@ impl PartitionLag {
         (!self.has_record).into()
     }
 
-    /// The log was truncated or made anew under the commit.
+    /// Whether the commit is past the log's end, because the log was truncated or the topic was recreated.
     pub fn is_past_end(&self) -> bool {
         self.commit.zip(self.end).is_some_and(|(commit, end)| commit > end)
     }
@@ -54,7 +54,7 @@ impl PartitionLag {
             IsolationLevel::ReadCommitted => log.stable.min(log.end),
             IsolationLevel::ReadUncommitted => log.end,
         };
-        // A consumer that starts past the end does as it does with no commit.
+        // A consumer whose commit is past the end behaves as if it had no commit.
         let usable = commit.filter(|commit| *commit <= log.end);
         // A log that has become shorter was truncated or made anew, so the baseline follows it down.
         let baseline = (usable.is_none() && offset_reset == OffsetReset::Latest)

@@ -7,5 +7,4 @@ pub mod names;
 pub mod security;
 pub mod snapshot;
 pub mod source;
-pub mod streams;
 pub mod tail;

@@ -1,4 +1,4 @@
-//! How to get into a cluster: TLS and SASL, with the credentials themselves. No reference to a Secret is left in it.
+//! The TLS and SASL settings for a cluster. They hold the credentials themselves, and no references to Secrets.
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, str::FromStr, sync::Arc, sync::LazyLock};
 
@@ -80,7 +80,7 @@ pub struct OAuth {
     pub token_url: Url,
     pub client_id: String,
     pub proof: Proof,
-    /// With spaces between them.
+    /// Separated by spaces.
     pub scopes: String,
     /// Empty for none.
     pub audience: String,
@@ -94,7 +94,7 @@ pub struct OAuth {
 pub enum Proof {
     Secret(Hidden),
     Key(SigningKey),
-    /// Signed by someone else.
+    /// An assertion that someone else has signed.
     Assertion(Hidden),
     AssertionFile(PathBuf),
 }
@@ -217,7 +217,7 @@ impl FromStr for Url {
     }
 }
 
-/// Strictly of a region's form: it becomes part of a host name that credentials are sent to.
+/// An AWS region. Its form is checked strictly, because it becomes part of a host name that credentials are sent to.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Region(String);
 
@@ -226,7 +226,7 @@ impl Region {
         &self.0
     }
 
-    /// MSK's host names hold it.
+    /// Reads the region from MSK's host names.
     pub fn of(servers: &BootstrapServers) -> Option<Self> {
         servers.iter().find_map(|(host, _)| host.rsplit('.').find_map(|label| label.parse().ok()))
     }

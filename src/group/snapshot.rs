@@ -1,4 +1,4 @@
-//! One look at a group, as the brokers showed it.
+//! The state of a group at one time, as the brokers showed it.
 
 use std::{
     any::Any,
@@ -28,7 +28,7 @@ pub struct Snapshot {
     pub protocol: Option<Protocol>,
     /// The assignor's name as shown. A classic group shows it only while stable.
     pub assignor: Option<String>,
-    /// Not in a classic group: rises when a new assignment is computed.
+    /// Rises when the broker computes a new assignment. A classic group has none.
     pub assignment_epoch: Option<i32>,
     /// Kafka Streams only: its active tasks, when it was last seen settled.
     pub tasks: Option<u32>,
@@ -49,15 +49,15 @@ pub struct Snapshot {
     pub receipt: Receipt,
 }
 
-/// Keeps a large snapshot's memory accounted for, as long as anybody holds it. It tells nothing about the group.
+/// Keeps a large snapshot's memory reserved in the budget for as long as anybody holds the snapshot.
 #[derive(Clone, Debug, Default)]
 pub struct Receipt {
-    _lease: Option<Arc<dyn Any + Send + Sync>>,
+    _reservation: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Receipt {
-    pub fn of(lease: impl Any + Send + Sync) -> Self {
-        Self { _lease: Some(Arc::new(lease)) }
+    pub fn of(reservation: impl Any + Send + Sync) -> Self {
+        Self { _reservation: Some(Arc::new(reservation)) }
     }
 }
 
@@ -77,7 +77,7 @@ pub struct StartCommit {
     pub replaces: Option<i64>,
 }
 
-/// What the broker has turned out not to offer.
+/// The features that the broker does not offer.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Lacks {
     pub static_members: bool,
@@ -114,6 +114,20 @@ pub enum State {
 }
 
 impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stable => "Stable",
+            Self::PreparingRebalance => "PreparingRebalance",
+            Self::CompletingRebalance => "CompletingRebalance",
+            Self::Assigning => "Assigning",
+            Self::Reconciling => "Reconciling",
+            Self::NotReady => "NotReady",
+            Self::Empty => "Empty",
+            Self::Dead => "Dead",
+            Self::Unknown => "Unknown",
+        }
+    }
+
     pub fn is_at_rest(self) -> bool {
         matches!(self, Self::Stable | Self::Empty | Self::Dead)
     }
@@ -124,9 +138,9 @@ impl State {
 pub enum Cadence {
     #[default]
     Regular,
-    /// Often enough to wake it promptly.
+    /// Often enough to wake a sleeping group promptly.
     Alert,
-    /// While something is under way.
+    /// For while a rollout, a resize or a repair is under way.
     Hurried,
 }
 
@@ -136,7 +150,7 @@ pub struct Member {
     pub id: String,
     pub instance_id: Option<String>,
     pub client_id: String,
-    /// When a snapshot first came back with it, if whoever reads the group keeps track.
+    /// When it first appeared in a snapshot, if the reader of the group tracks that.
     pub first_seen: Option<Timestamp>,
     /// An address, written as Kubernetes writes a pod's.
     pub host: String,
@@ -152,7 +166,7 @@ pub struct Member {
 }
 
 impl Member {
-    /// What a user knows it by.
+    /// The name that a user knows it by.
     pub fn name(&self) -> &str {
         self.instance_id.as_ref().unwrap_or(&self.client_id)
     }
@@ -163,22 +177,6 @@ impl Member {
 
     pub fn partition_count(&self) -> usize {
         self.assignment.values().map(BTreeSet::len).sum()
-    }
-}
-
-impl State {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Stable => "Stable",
-            Self::PreparingRebalance => "PreparingRebalance",
-            Self::CompletingRebalance => "CompletingRebalance",
-            Self::Assigning => "Assigning",
-            Self::Reconciling => "Reconciling",
-            Self::NotReady => "NotReady",
-            Self::Empty => "Empty",
-            Self::Dead => "Dead",
-            Self::Unknown => "Unknown",
-        }
     }
 }
 
@@ -197,7 +195,7 @@ impl Snapshot {
         self.topics.get(topic)?.get(usize::try_from(number).ok()?)
     }
 
-    /// Unknown as soon as one part is.
+    /// The total lag, or `None` if that of any topic or partition is unknown.
     pub fn lag(&self) -> Option<i64> {
         if self.topics.is_empty() || !self.missing_topics.is_empty() {
             return None;

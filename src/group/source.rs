@@ -12,14 +12,14 @@ const MAX_PATTERN_LENGTH: usize = 4096;
 const MAX_COMPILED_PATTERN_BYTES: usize = 1 << 20;
 const INTERNAL_TOPICS: [&str; 3] = ["__consumer_offsets", "__transaction_state", "__share_group_state"];
 
-/// One or more brokers to ask first.
+/// The bootstrap servers.
 ///
 /// `Display` gives `host:port,host:port` in the user's order. That form enters the pods' revision hash, so changing it
 /// would restart every consumer.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct BootstrapServers {
     servers: Vec<(String, u16)>,
-    /// What the entries that have a scheme ask for.
+    /// The security protocol that the entries name as their scheme, if any do.
     scheme: Option<SecurityProtocol>,
 }
 
@@ -147,7 +147,7 @@ impl FromStr for TopicPattern {
         if text.len() > MAX_PATTERN_LENGTH {
             return Err(InvalidPattern::TooLarge);
         }
-        // On its own first, since `a)|(b` would be valid inside the anchors and escape them.
+        // The pattern is first compiled alone, because `a)|(b` would be valid inside the anchors and escape them.
         compile(text)?;
         Ok(Self { text: text.to_owned(), whole_name: compile(&format!(r"\A(?:{text})\z"))? })
     }
@@ -172,7 +172,8 @@ impl PartialEq for TopicPattern {
 pub enum Topics {
     Named(Vec<String>),
     Matching(TopicPattern),
-    /// What the members subscribe to. In a classic rebalance, what they last did; with no members, what has commits.
+    /// The topics that the members subscribe to. In a classic rebalance these are the last known ones, and with no
+    /// members they are the topics that have commits.
     Subscribed,
 }
 
@@ -183,6 +184,23 @@ pub struct Query {
     pub topics: Topics,
     pub isolation_level: IsolationLevel,
     pub offset_reset: OffsetReset,
+}
+
+/// The endings of the internal topics that a Kafka Streams app reads as input. The last two carry a foreign-key join.
+const STREAMS_INPUT_SUFFIXES: [&str; 3] =
+    ["-repartition", "-subscription-registration-topic", "-subscription-response-topic"];
+
+pub fn is_streams_repartition(group: &str, topic: &str) -> bool {
+    STREAMS_INPUT_SUFFIXES.iter().any(|suffix| is_streams_topic(group, topic, suffix))
+}
+
+pub fn is_streams_changelog(group: &str, topic: &str) -> bool {
+    is_streams_topic(group, topic, "-changelog")
+}
+
+/// The names of a Kafka Streams app's internal topics begin with its application id, which is also its group's id.
+fn is_streams_topic(group: &str, topic: &str, suffix: &str) -> bool {
+    topic.strip_prefix(group).and_then(|rest| rest.strip_suffix(suffix)).is_some_and(|name| name.starts_with('-'))
 }
 
 #[cfg(test)]

@@ -1,20 +1,19 @@
-//! Offsets that are no records: transaction markers, aborted records and compacted gaps.
-//!
-//! A consumer need not commit past them, so on a quiet partition they would pass for lag for ever. Only the batches'
-//! headers tell them apart, and those are worth a Fetch only where the lag is small and stands still.
+//! Tells records from other offsets in a small lag: transaction markers, aborted records and compacted gaps. A consumer
+//! need not commit past those, so on a quiet partition they would count as lag for ever. Only the headers of the record
+//! batches tell them apart, and a Fetch for them pays off only where the lag is small and constant.
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::names::IsolationLevel;
 
-/// More offsets than this are taken for records unseen.
+/// A lag larger than this is not fetched, and all of it counts as records.
 pub const REACH: i64 = 10_000;
 const QUIET: SignedDuration = SignedDuration::from_secs(4);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Batch {
     pub last_offset: i64,
-    /// None, for a marker.
+    /// A transaction marker has 0.
     pub records: i64,
     pub aborted: bool,
 }
@@ -32,15 +31,15 @@ pub struct Tail {
     position: i64,
     readable: i64,
     still_since: Timestamp,
-    /// Up to here, there are this many records.
+    /// The offsets from `position` up to here have been fetched, and hold `records` records.
     seen_to: i64,
     records: i64,
-    /// A batch too large for the reply, which is no marker.
+    /// The next batch was too large for a reply, so it cannot be a marker.
     obstructed: bool,
 }
 
 impl Tail {
-    /// `None` with no lag.
+    /// Returns `None` if there is no lag.
     pub fn follow(earlier: Option<Self>, position: i64, readable: i64, now: Timestamp) -> Option<Self> {
         let new = Self { position, readable, still_since: now, seen_to: position, records: 0, obstructed: false };
         let tail = match earlier.filter(|tail| tail.position == position && tail.readable <= readable) {
@@ -51,7 +50,7 @@ impl Tail {
         (position < readable).then_some(tail)
     }
 
-    /// Where to look next, if anywhere.
+    /// The offset to fetch from next, if any.
     pub fn wanted(&self, now: Timestamp) -> Option<i64> {
         let is_open = self.records == 0 && !self.obstructed && self.seen_to < self.readable;
         let is_due = self.seen_to > self.position || now.duration_since(self.still_since) >= QUIET;
@@ -78,7 +77,7 @@ impl Tail {
         self.records > 0
     }
 
-    /// What has not been looked at counts in full.
+    /// Offsets that have not been fetched count as records.
     pub fn lag(&self) -> i64 {
         self.records + (self.readable - self.seen_to)
     }

@@ -17,7 +17,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// Equal for all endpoints that are sure to mean the same cluster.
+    /// Returns a key that is equal for all endpoints that are sure to mean the same cluster.
     pub(super) fn shared(self) -> Self {
         let has_short_token_server =
             matches!(&self.security.sasl, Some(Sasl::OAuth(oauth)) if is_short(&oauth.token_url.host));
@@ -39,7 +39,7 @@ impl Endpoint {
     }
 }
 
-/// `service` or `pod.service`, whose meaning depends on who asks.
+/// Whether the host is `service` or `pod.service`, which resolves differently in each namespace.
 fn is_short(host: &str) -> bool {
     host.matches('.').count() < 2 && !host.ends_with('.') && host != "localhost" && host.parse::<IpAddr>().is_err()
 }
@@ -75,7 +75,7 @@ impl Address {
     /// The names to look up, in order.
     pub fn names(&self, namespace: Option<&str>) -> Vec<String> {
         let host = self.host.to_string();
-        let Some(namespace) = namespace.filter(|_| is_short(&host)) else { return vec![host] };
+        let (Some(namespace), true) = (namespace, is_short(&host)) else { return vec![host] };
         let local = format!("{host}.{namespace}.svc");
         // One dot is more often `service.namespace` than `pod.service`.
         if host.contains('.') { vec![host, local] } else { vec![local, host] }

@@ -1,4 +1,4 @@
-//! One broker: a single connection that callers take turns on, opened again when it is lost.
+//! One broker: a single connection that carries one call at a time, and is opened again when it is lost.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -9,7 +9,7 @@ use tokio::{
 
 use super::{
     address::Address,
-    budget::Lease,
+    budget::Reservation,
     codec::{api::Api, code::Code},
     connection::{Connection, REQUEST_DEADLINE},
     error::{Error, Kind},
@@ -17,28 +17,30 @@ use super::{
     secure::Dialer,
 };
 
-/// For this long a failure also answers other calls, so a queue drains at once and an outage costs few connections.
-const FAILURE_HOLD: Duration = Duration::from_millis(250);
+/// After a failure, calls fail at once for this long. So a queue drains quickly, and an outage costs few connections.
+const RECONNECT_BACKOFF: Duration = Duration::from_millis(250);
 /// Longer for a refused login, since too many of those get an account locked.
-const REFUSAL_HOLD: Duration = Duration::from_secs(5);
+const LOGIN_BACKOFF: Duration = Duration::from_secs(5);
 
 /// A longer throttle is not waited out, but fails the calls meanwhile, so that status tells of it.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_THROTTLE: Duration = Duration::from_secs(300);
 
-/// With this many groups over the budget, it is simply spent. Each further try would cost a connection.
-const MOST_REFUSALS: usize = 8;
+/// Once this many groups were over the budget, the whole batch fails, because each further try costs a connection.
+const MAX_OVER_BUDGET: usize = 8;
 
 /// Told of each request: its API's name, how long it took and whether a reply was read.
 pub type OnRequest = Arc<dyn Fn(&'static str, Duration, bool) + Send + Sync>;
 
 pub struct Broker {
     pub address: Address,
+    /// Whether the address came from a broker, and not from the user.
+    is_advertised: bool,
     dialer: Arc<Dialer>,
     on_request: OnRequest,
     link: Mutex<Link>,
-    /// For its connection. Without one, every call fails.
-    lease: Result<Lease, Error>,
+    /// The memory for its connection. If that was refused, every call fails.
+    reservation: Result<Reservation, Error>,
     /// Its `group.share.max.size`, and when that was asked for.
     pub share_limit: Mutex<Option<(u32, Instant)>>,
 }
@@ -70,12 +72,26 @@ impl<T> Answers<T> {
 }
 
 impl Broker {
-    pub fn new(address: Address, dialer: Arc<Dialer>, on_request: OnRequest, lease: Result<Lease, Error>) -> Self {
-        Self { address, dialer, on_request, lease, link: Mutex::default(), share_limit: Mutex::default() }
+    pub fn new(
+        address: Address,
+        is_advertised: bool,
+        dialer: Arc<Dialer>,
+        on_request: OnRequest,
+        reservation: Result<Reservation, Error>,
+    ) -> Self {
+        Self {
+            address,
+            is_advertised,
+            dialer,
+            on_request,
+            reservation,
+            link: Mutex::default(),
+            share_limit: Mutex::default(),
+        }
     }
 
     pub async fn call<R: Request>(&self, request: &R) -> Result<R::Reply, Error> {
-        let mut link = self.turn(R::API).await?;
+        let mut link = self.lock_link(R::API).await?;
         let reused = link.idle.is_some();
         let mut outcome = self.send(&mut link, request).await;
         // The broker may have closed an idle connection long ago. All of our requests are safe to repeat.
@@ -97,7 +113,7 @@ impl Broker {
         while let Some(batch) = batches.pop() {
             match (self.call(&R::about(batch.to_vec())).await, batch) {
                 (Ok(reply), _) => answers.groups.extend(reply.into_iter().map(|(group, answer)| (group, Ok(answer)))),
-                (Err(error), _) if refusals == MOST_REFUSALS => return Err(error),
+                (Err(error), _) if refusals == MAX_OVER_BUDGET => return Err(error),
                 (Err(error), _) if !matches!(error.kind, Kind::TooLarge | Kind::OverBudget) => return Err(error),
                 (Err(error), [group]) => {
                     refusals += usize::from(error.kind == Kind::OverBudget);
@@ -111,13 +127,13 @@ impl Broker {
     }
 
     async fn version<R: Request>(&self) -> Result<i16, Error> {
-        let mut link = self.turn(R::API).await?;
+        let mut link = self.lock_link(R::API).await?;
         let connection = self.connection(&mut link).await.inspect_err(|error| link.remember(error))?;
         link.idle.insert(connection).version::<R>()
     }
 
-    async fn turn(&self, api: Api) -> Result<MutexGuard<'_, Link>, Error> {
-        self.lease.as_ref().map_err(Error::clone)?;
+    async fn lock_link(&self, api: Api) -> Result<MutexGuard<'_, Link>, Error> {
+        self.reservation.as_ref().map_err(Error::clone)?;
         let link = timeout(REQUEST_DEADLINE, self.link.lock()).await.map_err(|_| {
             Error::at(Kind::BrokerTimedOut, &self.address, api.name(), "earlier requests are still unanswered")
         })?;
@@ -130,7 +146,10 @@ impl Broker {
     async fn connection(&self, link: &mut Link) -> Result<Connection, Error> {
         match link.idle.take().filter(|connection| connection.renew_at.is_none_or(|at| Instant::now() < at)) {
             Some(connection) => Ok(connection),
-            None => self.timed(Api::ApiVersions, Box::pin(self.dialer.open(&self.address))).await,
+            None => {
+                let opened = self.timed(Api::ApiVersions, Box::pin(self.dialer.open(&self.address))).await;
+                opened.map_err(|error| if self.is_advertised { error.at_advertised_address() } else { error })
+            }
         }
     }
 
@@ -168,8 +187,8 @@ impl Link {
     fn remember(&mut self, error: &Error) {
         // Other faults belong to one request, and say nothing about the next.
         if error.is_transient() || error.is_about_access() {
-            let hold = if error.is_transient() { FAILURE_HOLD } else { REFUSAL_HOLD };
-            self.failure = Some((Instant::now() + hold, error.clone()));
+            let backoff = if error.is_transient() { RECONNECT_BACKOFF } else { LOGIN_BACKOFF };
+            self.failure = Some((Instant::now() + backoff, error.clone()));
         }
     }
 }

@@ -1,8 +1,11 @@
-//! The memory that brokers can make us spend, in sum. Anybody who may write a resource may bring a broker of their own.
+//! Limits the total memory that brokers' replies can make the operator use. Anybody who may write a resource can point
+//! it at a broker of their own, so no broker is trusted.
 //!
-//! Nothing waits for memory. An account may hold as much as it leaves free, so there is always some for the next.
+//! Each namespace has an account, from which memory is reserved. A reservation that does not fit fails at once. An
+//! account may hold only as much as it leaves free, so there is always some left for the next namespace.
 
 use std::{
+    cell::Cell,
     collections::{BTreeMap, HashMap},
     sync::{
         Arc, Mutex, Weak,
@@ -13,10 +16,10 @@ use std::{
 use super::error::{Error, Kind};
 use crate::sync::lock;
 
-pub const USUAL_BUDGET: usize = 256 << 20;
-/// What a group may use at no charge, both while it is read and until the next time. It is about what its resource
-/// costs anyway, and it keeps ordinary groups out of the budget, however many they are.
-pub const ALLOWANCE: usize = 32 << 10;
+pub const DEFAULT_BUDGET: usize = 256 << 20;
+/// What a group may use outside the budget, both while it is read and between two reads. Its resource takes about as
+/// much anyway, and this way any number of ordinary groups needs none of the budget.
+pub const FREE_BYTES_PER_GROUP: usize = 32 << 10;
 
 pub struct Budget {
     free: Mutex<usize>,
@@ -46,22 +49,22 @@ struct Account {
     held: AtomicUsize,
 }
 
-/// Who pays for one cluster: the namespace that watches it. Several have an account together, apart from their own, so
-/// that none of them can spend it on another cluster.
-pub struct Payer {
+/// Charges one cluster's memory to the namespace that watches it. If several do, they get a joint account apart from
+/// their own, so that none of them can use it up on another cluster.
+pub struct ClusterBudget {
     budget: Arc<Budget>,
     users: Mutex<Users>,
 }
 
 #[derive(Default)]
 struct Users {
-    /// How many each namespace has.
+    /// How many watches each namespace has on the cluster.
     watches: BTreeMap<String, usize>,
-    /// Once it has been needed.
+    /// Opened on first use, and again whenever the set of namespaces changes.
     account: Option<Arc<Account>>,
 }
 
-impl Payer {
+impl ClusterBudget {
     pub fn new(budget: Arc<Budget>) -> Self {
         Self { budget, users: Mutex::default() }
     }
@@ -81,29 +84,29 @@ impl Payer {
         }
     }
 
-    /// An empty lease, whose first `allowance` bytes cost nothing.
-    pub fn lease(&self, allowance: usize) -> Lease {
+    /// Returns an empty reservation, whose first `free_bytes` do not count against the budget.
+    pub fn open_reservation(&self, free_bytes: usize) -> Reservation {
         let Users { watches, account } = &mut *lock(&self.users);
         let account = account.get_or_insert_with(|| self.budget.account(watches.keys().cloned().collect()));
-        Lease { account: account.clone(), allowance, bytes: 0 }
+        Reservation { account: account.clone(), free_bytes, bytes: 0 }
     }
 }
 
 /// Memory that is accounted for until this is dropped.
-pub struct Lease {
+pub struct Reservation {
     account: Arc<Account>,
-    allowance: usize,
+    free_bytes: usize,
     bytes: usize,
 }
 
-impl Lease {
+impl Reservation {
     pub fn grown(mut self, bytes: usize) -> Result<Self, Error> {
         self.grow(bytes).map(|()| self)
     }
 
     pub fn grow(&mut self, bytes: usize) -> Result<(), Error> {
         let total = self.bytes.saturating_add(bytes);
-        let due = total.saturating_sub(self.allowance) - self.charged();
+        let due = total.saturating_sub(self.free_bytes) - self.charged();
         if due > 0 {
             let mut free = lock(&self.account.budget.free);
             let held = self.account.held.load(Relaxed).saturating_add(due);
@@ -130,13 +133,62 @@ impl Lease {
     }
 
     fn charged(&self) -> usize {
-        self.bytes.saturating_sub(self.allowance)
+        self.bytes.saturating_sub(self.free_bytes)
     }
 }
 
-impl Drop for Lease {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.shrink(self.bytes);
+    }
+}
+
+tokio::task_local! {
+    /// It belongs to the task so that every reply is counted, also one to a login deep inside a call.
+    static TASK_RESERVATION: Arc<Mutex<Reservation>>;
+}
+
+/// Runs `work` with a reservation that each `Charge` inside it adds to, and that is released when it ends.
+pub fn charging_to<F: Future>(reservation: Reservation, work: F) -> impl Future<Output = F::Output> {
+    TASK_RESERVATION.scope(Arc::new(reservation.into()), work)
+}
+
+/// Reserves memory until the task's reservation is released.
+pub fn charge(bytes: usize) -> Result<(), Error> {
+    let charge = Charge::open();
+    charge.add(bytes).map(|()| charge.keep())
+}
+
+/// A part of the task's reservation, which is released when this is dropped.
+pub struct Charge {
+    reservation: Option<Arc<Mutex<Reservation>>>,
+    bytes: Cell<usize>,
+}
+
+impl Charge {
+    pub fn open() -> Self {
+        Self { reservation: TASK_RESERVATION.try_with(Arc::clone).ok(), bytes: 0.into() }
+    }
+
+    pub fn add(&self, bytes: usize) -> Result<(), Error> {
+        if let Some(reservation) = &self.reservation {
+            lock(reservation).grow(bytes)?;
+            self.bytes.update(|held| held + bytes);
+        }
+        Ok(())
+    }
+
+    /// Keeps the memory reserved until the task's reservation is released.
+    pub fn keep(self) {
+        self.bytes.set(0);
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        if let Some(reservation) = &self.reservation {
+            lock(reservation).shrink(self.bytes.get());
+        }
     }
 }
 
@@ -150,21 +202,21 @@ pub fn over_budget() -> Error {
 mod tests {
     use super::*;
 
-    fn payer(budget: &Arc<Budget>, namespaces: &[&str]) -> Payer {
-        let payer = Payer::new(budget.clone());
-        namespaces.iter().for_each(|namespace| payer.join(namespace));
-        payer
+    fn cluster_budget(budget: &Arc<Budget>, namespaces: &[&str]) -> ClusterBudget {
+        let cluster_budget = ClusterBudget::new(budget.clone());
+        namespaces.iter().for_each(|namespace| cluster_budget.join(namespace));
+        cluster_budget
     }
 
     #[test]
     fn a_namespace_holds_at_most_what_it_leaves_free_on_all_of_its_clusters() {
         let budget = Budget::new(1000);
-        let take = |namespaces, bytes| payer(&budget, namespaces).lease(0).grown(bytes);
+        let take = |namespaces, bytes| cluster_budget(&budget, namespaces).open_reservation(0).grown(bytes);
         assert!(take(&["a"], 501).is_err() && take(&["a"], usize::MAX).is_err());
         let first = take(&["a"], 500).unwrap();
         assert!(take(&["a"], 1).is_err() && take(&["b"], 251).is_err());
         let others = (take(&["b"], 250).unwrap(), take(&["a", "b"], 125).unwrap());
-        assert!(payer(&budget, &["a"]).lease(64).grown(64).is_ok());
+        assert!(cluster_budget(&budget, &["a"]).open_reservation(64).grown(64).is_ok());
         drop((first, others));
         assert_eq!(*lock(&budget.free), 1000);
     }
@@ -172,11 +224,11 @@ mod tests {
     #[test]
     fn a_cluster_that_the_others_have_left_is_paid_by_the_namespace_that_stays() {
         let budget = Budget::new(1000);
-        let _held = payer(&budget, &["a"]).lease(0).grown(500).unwrap();
-        let shared = payer(&budget, &["a", "b", "b"]);
+        let _held = cluster_budget(&budget, &["a"]).open_reservation(0).grown(500).unwrap();
+        let shared = cluster_budget(&budget, &["a", "b", "b"]);
         shared.leave("b");
-        assert!(shared.lease(0).grown(1).is_ok());
+        assert!(shared.open_reservation(0).grown(1).is_ok());
         shared.leave("b");
-        assert!(shared.lease(0).grown(1).is_err());
+        assert!(shared.open_reservation(0).grown(1).is_err());
     }
 }

@@ -6,28 +6,36 @@ use std::{
     time::Duration,
 };
 
+use backon::ExponentialBuilder;
 use tokio::time::Instant;
 
 use super::{
     address::{Address, Endpoint},
     broker::{Broker, OnRequest},
-    budget::Payer,
+    budget::ClusterBudget,
     error::{Error, Kind},
     race::first_success,
     secure::Dialer,
 };
 use crate::sync::lock;
 
+/// After a fault that may pass, no retry begins later than this after the first attempt.
+pub const RETRY_TIMEOUT: Duration = Duration::from_secs(3);
+pub const RETRY_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(100))
+    .with_max_delay(Duration::from_millis(1500))
+    .with_max_times(5);
+
 const MAX_IDLE: Duration = Duration::from_secs(120);
-/// How many discovered brokers stand in for bootstrap servers that are down.
-const STAND_INS: usize = 3;
-/// A cluster may name new brokers in every reply, so those beyond a usual cluster's are paid for.
+/// How many discovered brokers are tried when the bootstrap servers are down.
+const FALLBACK_BROKERS: usize = 3;
+/// A cluster may name new brokers in every reply, so those beyond this many count against the budget.
 const FREE_BROKERS: usize = 16;
 /// A connection's buffers, with TLS.
 const BROKER_BYTES: usize = 64 << 10;
 
 pub struct Client {
-    pub payer: Payer,
+    pub budget: ClusterBudget,
     bootstrap: Vec<Address>,
     dialer: Arc<Dialer>,
     on_request: OnRequest,
@@ -39,13 +47,13 @@ struct State {
     /// With when each was last wanted.
     brokers: HashMap<Address, (Arc<Broker>, Instant)>,
     last_to_answer: Option<Address>,
-    stand_ins: Vec<Address>,
+    fallbacks: Vec<Address>,
 }
 
 impl Client {
-    pub fn new(endpoint: &Endpoint, payer: Payer, on_request: OnRequest) -> Self {
+    pub fn new(endpoint: &Endpoint, budget: ClusterBudget, on_request: OnRequest) -> Self {
         let bootstrap = endpoint.servers.iter().map(|(host, port)| Address::new(host, port)).collect();
-        Self { payer, bootstrap, dialer: Arc::new(Dialer::new(endpoint)), on_request, state: Mutex::default() }
+        Self { budget, bootstrap, dialer: Arc::new(Dialer::new(endpoint)), on_request, state: Mutex::default() }
     }
 
     pub fn broker(&self, address: &Address) -> Arc<Broker> {
@@ -54,10 +62,18 @@ impl Client {
             *wanted = Instant::now();
             return broker.clone();
         }
-        let lease = self.payer.lease(0).grown(if state.brokers.len() < FREE_BROKERS { 0 } else { BROKER_BYTES });
-        let is_paid = lease.is_ok();
-        let broker = Arc::new(Broker::new(address.clone(), self.dialer.clone(), self.on_request.clone(), lease));
-        if is_paid {
+        let reservation =
+            self.budget.open_reservation(0).grown(if state.brokers.len() < FREE_BROKERS { 0 } else { BROKER_BYTES });
+        let is_reserved = reservation.is_ok();
+        let is_advertised = !self.bootstrap.contains(address);
+        let broker = Arc::new(Broker::new(
+            address.clone(),
+            is_advertised,
+            self.dialer.clone(),
+            self.on_request.clone(),
+            reservation,
+        ));
+        if is_reserved {
             state.brokers.insert(address.clone(), (broker.clone(), Instant::now()));
         }
         broker
@@ -81,21 +97,21 @@ impl Client {
                 lock(&self.state).last_to_answer = Some(address);
                 Ok(answer)
             }
-            Err(failures) => Err(self.most_telling(failures)),
+            Err(failures) => Err(self.most_informative(failures)),
         }
     }
 
     fn candidates(&self) -> Vec<Address> {
         let state = lock(&self.state);
         let preferred = state.last_to_answer.as_ref();
-        let stand_ins = state.stand_ins.iter().filter(|address| !self.bootstrap.contains(address));
-        let others = self.bootstrap.iter().chain(stand_ins).filter(|address| Some(*address) != preferred);
+        let fallbacks = state.fallbacks.iter().filter(|address| !self.bootstrap.contains(address));
+        let others = self.bootstrap.iter().chain(fallbacks).filter(|address| Some(*address) != preferred);
         preferred.into_iter().chain(others).cloned().collect()
     }
 
     /// A broker that answered wrongly says more than one that is down. Among equals the user's order decides, so that
     /// the same outage always gives the same text.
-    fn most_telling(&self, failures: Vec<(Address, Error)>) -> Error {
+    fn most_informative(&self, failures: Vec<(Address, Error)>) -> Error {
         let rank = |(address, error): &(Address, Error)| {
             (error.is_transient(), self.bootstrap.iter().position(|server| server == address).unwrap_or(usize::MAX))
         };
@@ -106,10 +122,10 @@ impl Client {
     pub fn discovered<'a>(&self, brokers: impl Iterator<Item = &'a Address>) {
         let mut brokers: Vec<_> = brokers.collect();
         brokers.sort();
-        lock(&self.state).stand_ins = brokers.into_iter().take(STAND_INS).cloned().collect();
+        lock(&self.state).fallbacks = brokers.into_iter().take(FALLBACK_BROKERS).cloned().collect();
     }
 
-    /// Lets go of brokers that have left the cluster or hold nothing of ours any more.
+    /// Closes the connections to brokers that have left the cluster, or that no watched group needs any more.
     pub fn close_idle(&self) {
         lock(&self.state).brokers.retain(|_, (_, wanted)| wanted.elapsed() < MAX_IDLE);
     }

@@ -9,7 +9,7 @@ use tokio::{
 
 use super::{
     address::Address,
-    budget::over_budget,
+    budget::{Charge, over_budget},
     codec::{
         api::Api,
         wire::{Fault, MAX_ENTRIES},
@@ -21,7 +21,6 @@ use super::{
         decode_frame, encode_frame,
     },
     secure::{OPENING_DEADLINE, Stream, explain_tls},
-    tab::Charge,
 };
 use crate::group::names::SecurityProtocol;
 
@@ -41,7 +40,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub async fn greet(address: &Address, stream: Stream, protocol: SecurityProtocol) -> Result<Self, Error> {
+    pub async fn open(address: &Address, stream: Stream, protocol: SecurityProtocol) -> Result<Self, Error> {
         let (versions, renew_at, throttle) = (Versions::new(), None, Duration::ZERO);
         let fresh =
             Self { address: address.clone(), stream, protocol, versions, correlation_id: 0, renew_at, throttle };
@@ -69,7 +68,7 @@ impl Connection {
         self.correlation_id = self.correlation_id.wrapping_add(1);
         let frame = encode_frame(request, version, self.correlation_id);
         let reply = timeout(deadline, round_trip(&mut self.stream, &frame)).await.unwrap_or(Err(Failure::TimedOut));
-        let decode = |(reply, _paid): (Vec<u8>, Charge)| {
+        let decode = |(reply, _charge): (Vec<u8>, Charge)| {
             let entries = Charge::open();
             let decoded = decode_frame(request, version, self.correlation_id, &reply, &|it| entries.add(it).is_ok());
             decoded.inspect(|_| entries.keep()).map_err(Failure::Reply)
@@ -103,11 +102,11 @@ async fn round_trip(stream: &mut Stream, frame: &[u8]) -> Result<(Vec<u8>, Charg
             _ => Failure::Reply(Fault::TooLarge),
         });
     }
-    let paid = Charge::open();
-    paid.add(length as usize).map_err(|_| Failure::Reply(Fault::OverBudget))?;
+    let charge = Charge::open();
+    charge.add(length as usize).map_err(|_| Failure::Reply(Fault::OverBudget))?;
     let mut reply = Vec::with_capacity(length as usize);
     match stream.take(length.into()).read_to_end(&mut reply).await {
-        Ok(read) if read == length as usize => Ok((reply, paid)),
+        Ok(read) if read == length as usize => Ok((reply, charge)),
         _ => Err(Failure::Closed),
     }
 }

@@ -1,6 +1,8 @@
 //! What a group's coordinator knows: its members and its commits.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use tokio::time::Instant;
 
 use super::{
     address::Address,
@@ -10,17 +12,16 @@ use super::{
     error::{Error, Kind},
     messages::{
         GroupRequest, Request,
-        cluster::FindCoordinator,
+        cluster::{DescribeConfigs, FindCoordinator, Metadata},
         describe::{ConsumerGroupDescribe, DescribeGroups, Description},
         offsets::{OffsetFetch, Offsets},
         share::{DescribeShareGroupOffsets, ShareGroupDescribe, Unacknowledged},
         streams::StreamsGroupDescribe,
     },
-    share_limit,
 };
 use crate::group::{
     names::Protocol,
-    snapshot::{Lacks, State},
+    snapshot::{Lacks, State, USUAL_SHARE_LIMIT},
 };
 
 /// By group id.
@@ -62,9 +63,9 @@ pub async fn read(coordinator: &Broker, mut groups: Vec<String>) -> Result<Outco
     let (shared, others): (Vec<_>, Vec<_>) =
         groups.into_iter().partition(|it| descriptions[it].as_ref().is_ok_and(is_shared));
     let mut commits = coordinator.ask::<OffsetFetch>(&others).await?;
-    // These come from other brokers, whose trouble is not that of the other groups.
+    // A share group's offsets come from other brokers, whose failure must not fail the other groups.
     let mut progress = async {
-        let limit = if shared.is_empty() { None } else { Some(share_limit::of(coordinator).await?) };
+        let limit = if shared.is_empty() { None } else { Some(share_limit(coordinator).await?) };
         Ok::<_, Error>((coordinator.ask::<DescribeShareGroupOffsets>(&shared).await?, limit))
     }
     .await;
@@ -91,7 +92,7 @@ async fn describe(coordinator: &Broker, groups: &[String]) -> Result<Outcomes<De
     let classic: Vec<_> = groups.iter().filter(|group| !outcomes.contains_key(*group)).cloned().collect();
     let mut answers = coordinator.ask::<DescribeGroups>(&classic).await?;
     for group in classic {
-        let description = answers.take(&group).and_then(|description| of_consumers(coordinator, description));
+        let description = answers.take(&group).and_then(|description| require_consumers(coordinator, description));
         outcomes.insert(group, description);
     }
     let dead = |outcomes: &Outcomes<Description>| {
@@ -127,14 +128,39 @@ async fn describe_as<R: GroupRequest<Answer = Description>>(
     Ok(is_offered)
 }
 
-fn of_consumers(coordinator: &Broker, description: Description) -> Result<Description, Error> {
+fn require_consumers(coordinator: &Broker, description: Description) -> Result<Description, Error> {
     let Some(foreign_type) = &description.foreign_type else { return Ok(description) };
     let shown: String = foreign_type.chars().take(64).collect();
     let cause = format!("this is not a group of consumers: its protocol type is {shown:?}; check the group id");
     Err(Error::at(Kind::UnsupportedGroup, &coordinator.address, DescribeGroups::API.name(), cause))
 }
 
-/// One group's share of a batch's outcomes.
+/// The limit changes only when the broker restarts, and each refused request is a line in the broker's audit log.
+const SHARE_LIMIT_TTL: Duration = Duration::from_secs(600);
+
+/// The most members that the coordinator lets into a share group, or Kafka's default if we may not read its settings.
+async fn share_limit(coordinator: &Broker) -> Result<u32, Error> {
+    let mut known = coordinator.share_limit.lock().await;
+    if let Some((limit, _)) = known.filter(|(_, asked)| asked.elapsed() < SHARE_LIMIT_TTL) {
+        return Ok(limit);
+    }
+    let limit = match read_share_limit(coordinator).await {
+        Err(error) if error.is_transient() => return Err(error),
+        answer => answer.ok().flatten().unwrap_or(USUAL_SHARE_LIMIT),
+    };
+    Ok(known.insert((limit, Instant::now())).0)
+}
+
+async fn read_share_limit(coordinator: &Broker) -> Result<Option<u32>, Error> {
+    let brokers = coordinator.call(&Metadata::Topics(Vec::new())).await?.brokers;
+    let Some((broker, _)) = brokers.into_iter().find(|(_, address)| *address == coordinator.address) else {
+        return Ok(None);
+    };
+    let value = coordinator.call(&DescribeConfigs { broker, name: "group.share.max.size" }).await?;
+    Ok(value.and_then(|value| value.parse().ok()).filter(|limit| *limit > 0))
+}
+
+/// One group's outcome from a batch.
 pub fn outcome_of<T: Clone>(outcomes: &Outcomes<T>, group: &str) -> Result<T, Error> {
     outcomes.get(group).cloned().unwrap_or_else(|| Err(Error::new(Kind::BadReply, "no reply mentions the group")))
 }

@@ -75,6 +75,15 @@ impl Error {
         Self::new(kind, format!("{peer}: {stage}: {cause}"))
     }
 
+    /// Explains where an address comes from that the user never gave, if nothing answers there.
+    pub(super) fn at_advertised_address(self) -> Self {
+        if !matches!(self.kind, Kind::BrokerUnreachable | Kind::BrokerTimedOut) {
+            return self;
+        }
+        let origin = "A broker advertised this address, and clients must reach it as well as the bootstrap servers";
+        Self::new(self.kind, format!("{}. {origin}", self.text))
+    }
+
     pub(super) fn left_out(broker: &Address, api: Api) -> Self {
         Self::at(Kind::BadReply, broker, api.name(), "the reply leaves out something that was asked for")
     }
@@ -115,7 +124,7 @@ impl Error {
         )
     }
 
-    /// Whether it would meet any request to that broker, until someone changes a setting.
+    /// Whether every request to that broker would fail in this way, until someone changes a setting.
     pub(super) fn is_about_access(&self) -> bool {
         use Kind::*;
         matches!(self.kind, InvalidCredentials | TlsFailed | TokenUnavailable | NotAuthenticated)
@@ -125,5 +134,27 @@ impl Error {
     pub fn is_transient(&self) -> bool {
         use Kind::*;
         matches!(self.kind, BrokerUnreachable | BrokerTimedOut | CoordinatorUnavailable | PartitionUnavailable)
+    }
+}
+
+/// Shortens a server's message to one line for a condition, without the request ids that differ at each attempt.
+pub fn quote(text: &str) -> String {
+    let is_id =
+        |word: &&str| word.matches('-').count() == 4 && word.chars().filter(char::is_ascii_hexdigit).count() == 32;
+    let line = text.lines().next().unwrap_or_default();
+    let words: Vec<_> =
+        line.split(" Trace ID:").take(1).flat_map(str::split_whitespace).filter(|it| !is_id(it)).collect();
+    words.join(" ").chars().filter(|c| !c.is_control()).take(300).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_servers_words_read_the_same_at_each_attempt() {
+        assert_eq!(
+            super::quote("[0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f]: Access\u{7} denied\nat 12:00"),
+            "Access denied"
+        );
+        assert_eq!(super::quote(&"x".repeat(5000)).len(), 300);
     }
 }

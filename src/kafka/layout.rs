@@ -9,7 +9,7 @@ use super::{
     error::{Error, Kind},
     messages::cluster::{Metadata, MetadataReply, TopicMetadata},
 };
-use crate::group::{source::TopicPattern, streams};
+use crate::group::source::{TopicPattern, is_streams_changelog};
 
 const MAX_PARTITIONS_PER_GROUP: usize = 100_000;
 
@@ -83,7 +83,7 @@ impl Layout {
                 // These were not in the listing: another group asked for them by name.
                 let is_unlisted =
                     matches!(topic.leaders, Err(Code::UNKNOWN_TOPIC_OR_PARTITION | Code::TOPIC_AUTHORIZATION_FAILED));
-                if !is_unlisted && !streams::is_changelog(group, name) {
+                if !is_unlisted && !is_streams_changelog(group, name) {
                     selection.add(name, topic);
                 }
             }

@@ -32,10 +32,10 @@ use crate::group::{
 /// Each topic's partitions, in order.
 pub type GroupLogs = BTreeMap<String, Vec<Result<(Log, Option<Sampled>), Error>>>;
 
-pub type Sampled = Result<Arc<Sample>, Unsampled>;
+pub type Sampled = Result<Arc<Sample>, SampleError>;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Unsampled {
+pub enum SampleError {
     NoAcl,
     NoReply,
 }
@@ -54,7 +54,7 @@ type Pending = Shared<BoxFuture<'static, Result<Arc<Marks>, Error>>>;
 pub struct Logs(HashMap<Address, Pending>);
 
 #[derive(Default)]
-struct Question {
+struct LeaderRequest {
     all: Partitions,
     read_committed: Partitions,
     samples: BTreeMap<String, BTreeMap<i32, BTreeSet<i64>>>,
@@ -70,31 +70,31 @@ struct Marks {
 impl Logs {
     pub fn request<'a>(client: &Client, groups: impl Iterator<Item = Interest<'a>>) -> Self {
         let mut topics = BTreeMap::<&str, (&Leaders, bool)>::new();
-        let mut questions = HashMap::<&Address, Question>::new();
+        let mut requests = HashMap::<&Address, LeaderRequest>::new();
         for Interest { selection, isolation_level, samples } in groups {
             for (topic, leaders) in &selection.found {
                 topics.entry(topic).or_insert((leaders, false)).1 |= isolation_level == IsolationLevel::ReadCommitted;
             }
             for (topic, number, offset) in samples {
                 let leader = selection.found.get(topic).and_then(|leaders| leaders.get(number as usize)?.as_ref());
-                let Some(question) = leader.map(|leader| questions.entry(leader).or_default()) else { continue };
-                question.samples.entry(topic.to_owned()).or_default().entry(number).or_default().insert(offset);
+                let Some(request) = leader.map(|leader| requests.entry(leader).or_default()) else { continue };
+                request.samples.entry(topic.to_owned()).or_default().entry(number).or_default().insert(offset);
             }
         }
         for (topic, (leaders, read_committed)) in topics {
             for (number, leader) in (0..).zip(leaders) {
                 let Some(leader) = leader else { continue };
-                let question = questions.entry(leader).or_default();
-                question.all.entry(topic.to_owned()).or_default().push(number);
+                let request = requests.entry(leader).or_default();
+                request.all.entry(topic.to_owned()).or_default().push(number);
                 if read_committed {
-                    question.read_committed.entry(topic.to_owned()).or_default().push(number);
+                    request.read_committed.entry(topic.to_owned()).or_default().push(number);
                 }
             }
         }
-        let pending = |(leader, question): (&Address, Question)| {
-            (leader.clone(), read_marks(client.broker(leader), question).boxed().shared())
+        let pending = |(leader, request): (&Address, LeaderRequest)| {
+            (leader.clone(), read_marks(client.broker(leader), request).boxed().shared())
         };
-        Self(questions.into_iter().map(pending).collect())
+        Self(requests.into_iter().map(pending).collect())
     }
 
     pub async fn of(&self, selection: &Selection<'_>, isolation_level: IsolationLevel) -> GroupLogs {
@@ -123,13 +123,13 @@ impl Logs {
     }
 }
 
-/// Lowest first: all three only rise, so in this order none can pass the next.
-async fn read_marks(leader: Arc<Broker>, question: Question) -> Result<Arc<Marks>, Error> {
-    let start = list(&leader, Mark::Start, &question.all).await?;
-    let stable = list(&leader, Mark::LastStable, &question.read_committed).await?;
-    let end = list(&leader, Mark::End, &question.all).await?;
+/// Reads the lowest offset first. All three only rise, so in this order none can seem to pass the next.
+async fn read_marks(leader: Arc<Broker>, request: LeaderRequest) -> Result<Arc<Marks>, Error> {
+    let start = list(&leader, Mark::Start, &request.all).await?;
+    let stable = list(&leader, Mark::LastStable, &request.read_committed).await?;
+    let end = list(&leader, Mark::End, &request.all).await?;
     let mut marks = Marks { start, stable, end, samples: HashMap::new() };
-    let offsets = marks.offsets_to_sample(&leader.address, question);
+    let offsets = marks.offsets_to_sample(&leader.address, request);
     if !offsets.is_empty() {
         // Without samples, lag is still an upper bound.
         let mut reply = leader.call(&Fetch(&offsets)).await.ok();
@@ -137,10 +137,10 @@ async fn read_marks(leader: Arc<Broker>, question: Question) -> Result<Arc<Marks
             let mut answers = reply.as_mut().map(|reply| reply.remove(&topic).unwrap_or_default());
             let sample = |(number, from)| match answers.as_mut().map(|answers| answers.remove(&number)) {
                 Some(Some(Ok(batches))) => Some((number, Ok(Arc::new(Sample { from, batches })))),
-                Some(Some(Err(Code::TOPIC_AUTHORIZATION_FAILED))) => Some((number, Err(Unsampled::NoAcl))),
+                Some(Some(Err(Code::TOPIC_AUTHORIZATION_FAILED))) => Some((number, Err(SampleError::NoAcl))),
                 // The partition is moving, or the broker throttles us.
                 Some(_) => None,
-                None => Some((number, Err(Unsampled::NoReply))),
+                None => Some((number, Err(SampleError::NoReply))),
             };
             marks.samples.insert(topic, offsets.into_iter().filter_map(sample).collect());
         }
@@ -154,9 +154,10 @@ async fn list(leader: &Broker, mark: Mark, partitions: &Partitions) -> Result<Of
 
 impl Marks {
     /// A partition may appear once in a Fetch. The lowest offset often serves the groups after it too.
-    fn offsets_to_sample(&self, leader: &Address, question: Question) -> BTreeMap<String, BTreeMap<i32, i64>> {
-        let wishes = question.samples.iter().flat_map(|(topic, wishes)| wishes.iter().map(move |wish| (topic, wish)));
-        let granted = wishes.filter_map(|(topic, (number, offsets))| {
+    fn offsets_to_sample(&self, leader: &Address, request: LeaderRequest) -> BTreeMap<String, BTreeMap<i32, i64>> {
+        let wanted =
+            request.samples.iter().flat_map(|(topic, wanted)| wanted.iter().map(move |offsets| (topic, offsets)));
+        let granted = wanted.filter_map(|(topic, (number, offsets))| {
             let log = |level| self.log(leader, topic, *number, level);
             let log = log(IsolationLevel::ReadCommitted).or_else(|_| log(IsolationLevel::ReadUncommitted)).ok()?;
             let mut offsets = offsets.iter().map(|offset| log.start.max(*offset));

@@ -13,16 +13,14 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
     address::Address,
-    backoff::{PATIENCE, PAUSES},
-    budget::ALLOWANCE,
-    client::Client,
+    budget::{self, FREE_BYTES_PER_GROUP},
+    client::{Client, RETRY_BACKOFF, RETRY_TIMEOUT},
     coordinators::{self, GroupFacts, outcome_of},
     error::Error,
+    footprint,
     layout::{Layout, Selection},
     logs::{Interest, Logs},
-    tab,
-    watched::Turn,
-    weight,
+    watched::ReadPermit,
 };
 use crate::{
     group::snapshot::{Receipt, Snapshot, State},
@@ -34,7 +32,7 @@ const RETRIES_FOR_GAPS: usize = 2;
 /// How long groups wait for slower coordinators, in order to share the next requests with those groups.
 const STRAGGLER_GRACE: Duration = Duration::from_millis(300);
 
-type Described = (Turn, Result<Arc<GroupFacts>, Error>);
+type Described = (ReadPermit, Result<Arc<GroupFacts>, Error>);
 
 #[derive(Clone, Copy)]
 struct Attempt<'a> {
@@ -44,14 +42,14 @@ struct Attempt<'a> {
 }
 
 /// Publishes an outcome for each group as soon as it has one.
-pub async fn read(client: Arc<Client>, groups: Vec<Turn>) {
+pub async fn read(client: Arc<Client>, groups: Vec<ReadPermit>) {
     attempt(&client, groups, 0).await;
 }
 
-fn attempt(client: &Client, groups: Vec<Turn>, retries: usize) -> BoxFuture<'_, ()> {
+fn attempt(client: &Client, groups: Vec<ReadPermit>, retries: usize) -> BoxFuture<'_, ()> {
     let attempt = Attempt { client, started: crate::clock::now(), retries };
-    let lease = client.payer.lease(ALLOWANCE * groups.len());
-    tab::run(lease, async move {
+    let reservation = client.budget.open_reservation(FREE_BYTES_PER_GROUP * groups.len());
+    budget::charging_to(reservation, async move {
         let by_coordinator = attempt.ask_coordinators(groups).await;
         waves(by_coordinator).for_each_concurrent(None, |wave| attempt.finish(wave)).await;
     })
@@ -71,13 +69,13 @@ fn waves<T>(batches: impl Stream<Item = Vec<T>> + Unpin) -> impl Stream<Item = V
 }
 
 impl<'a> Attempt<'a> {
-    async fn ask_coordinators(self, groups: Vec<Turn>) -> FuturesUnordered<BoxFuture<'a, Vec<Described>>> {
+    async fn ask_coordinators(self, groups: Vec<ReadPermit>) -> FuturesUnordered<BoxFuture<'a, Vec<Described>>> {
         let known: Vec<_> = groups.into_iter().map(|group| (group.coordinator(), group)).collect();
         let unknown =
             known.iter().filter(|(known, _)| known.is_none()).map(|(_, group)| group.id().to_owned()).collect();
         let found = coordinators::find(self.client, unknown).await;
 
-        let (mut batches, mut failed) = (HashMap::<Address, Vec<Turn>>::new(), Vec::new());
+        let (mut batches, mut failed) = (HashMap::<Address, Vec<ReadPermit>>::new(), Vec::new());
         for (known, group) in known {
             match known.map_or_else(|| outcome_of(&found, group.id()), Ok) {
                 Ok(coordinator) => batches.entry(coordinator).or_default().push(group),
@@ -88,10 +86,10 @@ impl<'a> Attempt<'a> {
         asked.chain((!failed.is_empty()).then(|| ready(failed).boxed())).collect()
     }
 
-    async fn ask_coordinator(self, coordinator: Address, groups: Vec<Turn>) -> Vec<Described> {
+    async fn ask_coordinator(self, coordinator: Address, groups: Vec<ReadPermit>) -> Vec<Described> {
         let ids = groups.iter().map(|group| group.id().to_owned()).collect();
         let outcomes = coordinators::read(&self.client.broker(&coordinator), ids).await;
-        let describe = |group: Turn| {
+        let describe = |group: ReadPermit| {
             let facts = outcomes.as_ref().map_err(Error::clone).and_then(|outcomes| outcome_of(outcomes, group.id()));
             group.set_coordinator(facts.is_ok().then(|| coordinator.clone()));
             (group, facts)
@@ -104,17 +102,17 @@ impl<'a> Attempt<'a> {
         for (group, facts) in wave {
             match facts {
                 Ok(facts) => described.push((group, facts)),
-                Err(error) => again.extend(self.settle(group, Err(error))),
+                Err(error) => again.extend(self.publish_or_retry(group, Err(error))),
             }
         }
         tokio::join!(self.retry(again), async { self.retry(self.read_lag(described).await).await });
     }
 
     fn next_pause(self) -> Option<Duration> {
-        PAUSES.build().nth(self.retries)
+        RETRY_BACKOFF.build().nth(self.retries)
     }
 
-    async fn retry(self, groups: Vec<Turn>) {
+    async fn retry(self, groups: Vec<ReadPermit>) {
         if !groups.is_empty() {
             sleep(self.next_pause().unwrap_or_default()).await;
             attempt(self.client, groups, self.retries + 1).await;
@@ -122,21 +120,22 @@ impl<'a> Attempt<'a> {
     }
 
     /// Returns the groups that deserve another attempt.
-    async fn read_lag(self, described: Vec<(Turn, Arc<GroupFacts>)>) -> Vec<Turn> {
+    async fn read_lag(self, described: Vec<(ReadPermit, Arc<GroupFacts>)>) -> Vec<ReadPermit> {
         let (mut groups, mut wanted) = (Vec::new(), Vec::new());
-        // Any number of resources may name one large group, so each pays for its own copies as they are made.
+        // Any number of resources may name one large group, so each one's copies count against the budget.
         for (group, facts) in described {
             let topics = lock(&group.tracker).topics(&group.query, &facts);
-            match tab::charge(weight::of_wanted(&topics)) {
+            match budget::charge(footprint::of_wanted(&topics)) {
                 Ok(()) => {
                     groups.push((group, facts));
                     wanted.push(topics);
                 }
-                Err(error) => drop(self.settle(group, Err(error))),
+                Err(error) => drop(self.publish_or_retry(group, Err(error))),
             }
         }
         let layout = Layout::read(self.client, &wanted).await;
-        let select = |wanted| layout.select(&wanted).and_then(|it| tab::charge(weight::of_selection(&it)).map(|()| it));
+        let select =
+            |wanted| layout.select(&wanted).and_then(|it| budget::charge(footprint::of_selection(&it)).map(|()| it));
         let selections: Vec<_> = wanted.into_iter().map(select).collect();
         let interests = groups.iter().zip(&selections).filter_map(|((group, facts), selection)| {
             let selection = selection.as_ref().ok()?;
@@ -147,40 +146,46 @@ impl<'a> Attempt<'a> {
 
         let snapshots = FuturesUnordered::new();
         for ((group, facts), selection) in groups.into_iter().zip(selections) {
-            snapshots.push(self.conclude(group, facts, selection, &logs));
+            snapshots.push(self.build_snapshot(group, facts, selection, &logs));
         }
         snapshots.filter_map(ready).collect().await
     }
 
-    async fn conclude(
+    async fn build_snapshot(
         self,
-        group: Turn,
+        group: ReadPermit,
         facts: Arc<GroupFacts>,
         selection: Result<Selection<'_>, Error>,
         logs: &Logs,
-    ) -> Option<Turn> {
+    ) -> Option<ReadPermit> {
         let selection = match selection {
             Ok(selection) => selection,
-            Err(error) => return self.settle(group, Err(error)),
+            Err(error) => return self.publish_or_retry(group, Err(error)),
         };
         let logs = logs.of(&selection, group.query.isolation_level).await;
-        if let Err(error) = self.client.payer.lease(ALLOWANCE).grow(weight::of_coming_snapshot(&facts, &selection)) {
-            return self.settle(group, Err(error));
+        if let Err(error) = self
+            .client
+            .budget
+            .open_reservation(FREE_BYTES_PER_GROUP)
+            .grow(footprint::of_coming_snapshot(&facts, &selection))
+        {
+            return self.publish_or_retry(group, Err(error));
         }
         let snapshot = lock(&group.tracker).snapshot(&group.query, self.started, &facts, logs, selection.missing);
-        self.settle(group, Ok(Snapshot { cluster_id: selection.cluster_id, ..snapshot }))
+        self.publish_or_retry(group, Ok(Snapshot { cluster_id: selection.cluster_id, ..snapshot }))
     }
 
-    fn pay_for(self, snapshot: Snapshot) -> Result<Snapshot, Error> {
-        let lease = self.client.payer.lease(ALLOWANCE).grown(weight::of_snapshot(&snapshot))?;
-        Ok(if lease.is_charged() { Snapshot { receipt: Receipt::of(lease), ..snapshot } } else { snapshot })
+    fn reserve_for(self, snapshot: Snapshot) -> Result<Snapshot, Error> {
+        let reservation =
+            self.client.budget.open_reservation(FREE_BYTES_PER_GROUP).grown(footprint::of_snapshot(&snapshot))?;
+        Ok(if reservation.is_charged() { Snapshot { receipt: Receipt::of(reservation), ..snapshot } } else { snapshot })
     }
 
     /// Publishes the outcome, or hands the group back for another attempt. Only a new fault is retried, so a lasting
     /// one costs no more requests than health does.
-    fn settle(self, group: Turn, outcome: Result<Snapshot, Error>) -> Option<Turn> {
-        let remembered = lock(&group.tracker).pay(&self.client.payer);
-        let outcome = remembered.and(outcome).and_then(|snapshot| self.pay_for(snapshot));
+    fn publish_or_retry(self, group: ReadPermit, outcome: Result<Snapshot, Error>) -> Option<ReadPermit> {
+        let reserved = lock(&group.tracker).reserve(&self.client.budget);
+        let outcome = reserved.and(outcome).and_then(|snapshot| self.reserve_for(snapshot));
         let retry = match (&outcome, group.latest()) {
             (_, Some(Err(_))) => false,
             (Err(error), _) => self.next_pause().is_some() && error.is_transient(),
@@ -191,7 +196,7 @@ impl<'a> Attempt<'a> {
                 self.retries < RETRIES_FOR_GAPS && (vanished || has_gaps(snapshot) && !has_gaps(&last))
             }
         };
-        if retry && group.elapsed() < PATIENCE {
+        if retry && group.elapsed() < RETRY_TIMEOUT {
             return Some(group);
         }
         group.publish(outcome.map(Arc::new));

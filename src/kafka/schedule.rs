@@ -14,7 +14,7 @@ use tokio::{
 use super::{
     client::Client,
     round,
-    watched::{Turn, Watched},
+    watched::{ReadPermit, Watched},
 };
 use crate::{
     group::{snapshot::Cadence, source::Query},
@@ -24,7 +24,7 @@ use crate::{
 const HURRIED_INTERVAL: Duration = Duration::from_millis(500);
 const ALERT_INTERVAL: Duration = Duration::from_secs(2);
 /// Groups that ask for a snapshot within this time share a round.
-const GATHERING: Duration = Duration::from_millis(25);
+const LINGER: Duration = Duration::from_millis(25);
 
 #[derive(Default)]
 pub struct Schedule {
@@ -43,7 +43,7 @@ impl Schedule {
 
     /// Never returns. Dropping it ends the rounds under way.
     pub async fn run(self: Arc<Self>, client: Arc<Client>, interval: Duration) {
-        let (mut regular, mut hurried) = (ticks(interval.max(GATHERING)), ticks(HURRIED_INTERVAL));
+        let (mut regular, mut hurried) = (ticks(interval.max(LINGER)), ticks(HURRIED_INTERVAL));
         let mut alert = ticks(ALERT_INTERVAL);
         let mut rounds = JoinSet::new();
         loop {
@@ -52,13 +52,13 @@ impl Schedule {
                 biased;
                 _ = regular.tick() => {
                     client.close_idle();
-                    self.take_turns(|_| true)
+                    self.take_permits(|_| true)
                 }
-                _ = alert.tick() => self.take_turns(|group| group.cadence() >= Cadence::Alert),
-                _ = hurried.tick() => self.take_turns(|group| group.cadence() == Cadence::Hurried),
+                _ = alert.tick() => self.take_permits(|group| group.cadence() >= Cadence::Alert),
+                _ = hurried.tick() => self.take_permits(|group| group.cadence() == Cadence::Hurried),
                 () = self.wake.notified() => {
-                    sleep(GATHERING).await;
-                    self.take_turns(Watched::is_urgent)
+                    sleep(LINGER).await;
+                    self.take_permits(Watched::is_urgent)
                 }
                 Some(_) = rounds.join_next() => continue,
             };
@@ -68,10 +68,10 @@ impl Schedule {
         }
     }
 
-    fn take_turns(&self, is_due: impl Fn(&Watched) -> bool) -> Vec<Turn> {
+    fn take_permits(&self, is_due: impl Fn(&Watched) -> bool) -> Vec<ReadPermit> {
         let mut groups = lock(&self.groups);
         groups.retain(|group| group.strong_count() > 0);
-        groups.iter().filter_map(Weak::upgrade).filter(|group| is_due(group)).filter_map(Turn::take).collect()
+        groups.iter().filter_map(Weak::upgrade).filter(|group| is_due(group)).filter_map(ReadPermit::take).collect()
     }
 }
 

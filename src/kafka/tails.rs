@@ -1,14 +1,14 @@
-//! One group's tails: which to sample, and what the samples take off its lag.
+//! Decides which of a group's partitions to fetch batch headers from, and corrects its lag by them. See `group::tail`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
+    footprint::of_names,
     layout::Selection,
-    logs::{Sampled, Unsampled},
+    logs::{SampleError, Sampled},
     messages::offsets::Offsets,
-    weight::of_names,
 };
 use crate::group::{
     lag::PartitionLag,
@@ -24,8 +24,8 @@ const ASK_AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(10);
 pub struct Tails {
     /// Of the partitions that have lag, in order. A topic is here once it has been read.
     by_topic: HashMap<String, Box<[(i32, Tail)]>>,
-    /// Topics that are left alone: since when, and why.
-    failed: BTreeMap<String, (Timestamp, Unsampled)>,
+    /// The topics whose last Fetch failed, with the time and the cause.
+    failed: BTreeMap<String, (Timestamp, SampleError)>,
 }
 
 impl Tails {
@@ -57,7 +57,7 @@ impl Tails {
         wanted
     }
 
-    /// Takes what is no record off the lag of a topic's partitions.
+    /// Subtracts the offsets that are not records from the lag of a topic's partitions.
     pub fn refine(
         &mut self,
         topic: &str,
@@ -93,12 +93,12 @@ impl Tails {
         self.failed.retain(|topic, _| is_read(topic));
     }
 
-    pub fn weight(&self) -> usize {
+    pub fn footprint(&self) -> usize {
         let tails: usize = self.by_topic.values().map(|tails| size_of_val(&**tails)).sum();
         tails + of_names(self.by_topic.keys().chain(self.failed.keys()))
     }
 
     pub fn refused(&self) -> BTreeSet<String> {
-        self.failed.iter().filter(|(_, (_, why))| *why == Unsampled::NoAcl).map(|(topic, _)| topic.clone()).collect()
+        self.failed.iter().filter(|(_, (_, why))| *why == SampleError::NoAcl).map(|(topic, _)| topic.clone()).collect()
     }
 }

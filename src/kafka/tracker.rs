@@ -5,20 +5,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::Timestamp;
 
 use super::{
-    budget::{ALLOWANCE, Lease, Payer},
+    budget::{ClusterBudget, FREE_BYTES_PER_GROUP, Reservation},
     coordinators::GroupFacts,
     error::Error,
+    footprint::of_names,
     layout::Wanted,
     logs::GroupLogs,
     tails::Tails,
-    weight::of_names,
 };
 use crate::group::{
     lag::PartitionLag,
     names::Protocol,
     snapshot::{Member, Receipt, Snapshot},
-    source::{Query, TopicPattern, Topics},
-    streams,
+    source::{Query, TopicPattern, Topics, is_streams_repartition},
 };
 
 /// Members choose these, and each costs memory to compile. Further ones are resolved by assignment alone.
@@ -38,34 +37,35 @@ pub struct Tracker {
     /// By topic, the partitions that have been seen with a commit.
     committed: HashMap<String, BTreeSet<i32>>,
     tasks: Option<u32>,
-    /// As last shown.
+    /// The protocol that the broker last showed.
     pub protocol: Option<Protocol>,
     /// By member id. The planner may skip a snapshot, and would then take a member for younger than it is.
     first_seen: HashMap<String, Timestamp>,
-    lease: Option<Lease>,
+    reservation: Option<Reservation>,
 }
 
 impl Tracker {
-    /// Pays for what it remembers, or else forgets it.
-    pub fn pay(&mut self, payer: &Payer) -> Result<(), Error> {
+    /// Reserves memory for what it remembers. If the budget refuses, it forgets everything.
+    pub fn reserve(&mut self, budget: &ClusterBudget) -> Result<(), Error> {
         let names = (self.subscribed.iter().chain(self.patterns.keys()).chain(self.first_seen.keys()))
             .chain(self.baselines.keys().chain(self.committed.keys()));
         let bytes = of_names(names)
             + 32 * self.baselines.values().map(BTreeMap::len).sum::<usize>()
             + 12 * self.committed.values().map(BTreeSet::len).sum::<usize>()
             + PATTERN_BYTES * self.patterns.len().saturating_sub(1)
-            + self.tails.weight();
-        self.lease = None;
-        let lease = payer.lease(ALLOWANCE).grown(bytes);
-        self.lease = Some(lease.inspect_err(|_| *self = Self { protocol: self.protocol, ..Self::default() })?);
+            + self.tails.footprint();
+        self.reservation = None;
+        let reservation = budget.open_reservation(FREE_BYTES_PER_GROUP).grown(bytes);
+        self.reservation =
+            Some(reservation.inspect_err(|_| *self = Self { protocol: self.protocol, ..Self::default() })?);
         Ok(())
     }
 
     pub fn topics(&mut self, query: &Query, facts: &GroupFacts) -> Wanted {
         let mut wanted = Wanted { names: self.subscribed_topics(facts), matching: None };
         if query.topics != Topics::Subscribed {
-            // Nobody declares these, yet they hold as much of the work.
-            wanted.names.retain(|topic| streams::is_repartition(&query.group_id, topic));
+            // Users do not declare repartition topics, but their lag counts like any other.
+            wanted.names.retain(|topic| is_streams_repartition(&query.group_id, topic));
         }
         match &query.topics {
             Topics::Named(names) => wanted.names.extend(names.iter().cloned()),

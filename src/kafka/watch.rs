@@ -11,12 +11,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     address::Endpoint,
+    admin::{self, CommitOutcome},
     broker::OnRequest,
-    budget::{Budget, Payer, USUAL_BUDGET},
+    budget::{Budget, ClusterBudget, DEFAULT_BUDGET},
     client::Client,
-    commit,
     error::Error,
-    removal,
     schedule::Schedule,
     watched::{Outcome, Watched},
 };
@@ -57,7 +56,7 @@ impl Clusters {
     /// `on_request` is told each request's API name, its duration and whether a reply was read. Opening a connection
     /// counts as its ApiVersions request.
     pub fn new(interval: Duration, on_request: OnRequest) -> Self {
-        Self::within(Budget::new(USUAL_BUDGET), interval, on_request)
+        Self::within(Budget::new(DEFAULT_BUDGET), interval, on_request)
     }
 
     pub fn within(budget: Arc<Budget>, interval: Duration, on_request: OnRequest) -> Self {
@@ -68,7 +67,7 @@ impl Clusters {
     pub fn watch(&self, endpoint: Endpoint, query: Query) -> GroupWatch {
         let namespace = endpoint.namespace.clone().unwrap_or_default();
         let cluster = self.cluster(endpoint.shared());
-        cluster.client.payer.join(&namespace);
+        cluster.client.budget.join(&namespace);
         let group = cluster.schedule.add(query);
         let mut outcomes = group.outcome.subscribe();
         // On another thread, the first round may have ended already.
@@ -83,7 +82,7 @@ impl Clusters {
         if let Some(cluster) = running.get(&endpoint).and_then(Weak::upgrade) {
             return cluster;
         }
-        let client = Arc::new(Client::new(&endpoint, Payer::new(self.budget.clone()), self.on_request.clone()));
+        let client = Arc::new(Client::new(&endpoint, ClusterBudget::new(self.budget.clone()), self.on_request.clone()));
         let schedule = Arc::new(Schedule::default());
         let task = tokio::spawn(schedule.clone().run(client.clone(), self.interval));
         let cluster = Arc::new(Cluster { client, schedule, _task: AbortOnDropHandle::new(task) });
@@ -103,7 +102,7 @@ pub struct GroupWatch {
 
 impl Drop for GroupWatch {
     fn drop(&mut self) {
-        self.cluster.client.payer.leave(&self.namespace);
+        self.cluster.client.budget.leave(&self.namespace);
     }
 }
 
@@ -127,18 +126,18 @@ impl GroupWatch {
     /// Removes the members with one request, and so with one rebalance. Stop their processes first. A member that has
     /// gone, or whose instance id has a new holder, is left alone and counts as removed.
     pub async fn remove_members(&self, members: &[Member], reason: &str) -> Result<(), Error> {
-        removal::remove(&self.cluster.client, &self.group, members, reason).await
+        admin::remove_members(&self.cluster.client, &self.group, members, reason).await
     }
 
-    /// Commits from outside the group, on each partition whose commit is still the one to replace. While the group has
-    /// members, this writes nothing and succeeds if the ACLs would allow it, since the broker checks those first.
-    pub async fn commit(&self, commits: &[StartCommit], is_share_group: bool) -> Result<(), Error> {
-        commit::write(&self.cluster.client, &self.group, commits, is_share_group).await
+    /// Commits from outside the group, on each partition whose commit is still the one to replace. The broker checks
+    /// the ACLs before it looks for members, so a call on a group with members tells whether a later one would work.
+    pub async fn commit(&self, commits: &[StartCommit], is_share_group: bool) -> Result<CommitOutcome, Error> {
+        admin::commit(&self.cluster.client, &self.group, commits, is_share_group).await
     }
 
     /// Frees the instance id of a static KIP-848 member that died without closing, and keeps its partitions for the
     /// successor. This speaks as the member, so its process must have exited.
     pub async fn release_member(&self, member: &Member) -> Result<(), Error> {
-        removal::release(&self.cluster.client, &self.group, member).await
+        admin::release_member(&self.cluster.client, &self.group, member).await
     }
 }

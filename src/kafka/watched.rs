@@ -1,4 +1,4 @@
-//! One watched group, and the turn to read it.
+//! One watched group, and the permit to read it.
 
 use std::{
     ops::Deref,
@@ -85,12 +85,12 @@ impl Watched {
 }
 
 /// The sole right to read a group, so that its snapshots come in order. Later rounds go ahead without a slow group.
-pub struct Turn {
+pub struct ReadPermit {
     group: Arc<Watched>,
     taken: Instant,
 }
 
-impl Turn {
+impl ReadPermit {
     pub fn take(group: Arc<Watched>) -> Option<Self> {
         (!group.being_read.swap(true, SeqCst)).then(|| {
             group.urgent.store(false, SeqCst);
@@ -107,7 +107,7 @@ impl Turn {
     }
 }
 
-impl Deref for Turn {
+impl Deref for ReadPermit {
     type Target = Watched;
 
     fn deref(&self) -> &Watched {
@@ -115,7 +115,7 @@ impl Deref for Turn {
     }
 }
 
-impl Drop for Turn {
+impl Drop for ReadPermit {
     fn drop(&mut self) {
         self.being_read.store(false, SeqCst);
         if self.is_urgent() {

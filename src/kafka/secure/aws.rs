@@ -28,12 +28,11 @@ use bytes::Bytes;
 
 use super::{
     http::{Http, causes},
-    quote::quote,
     token::Token,
 };
 use crate::{
     group::security::{Aws, AwsKeys, AwsRole, Hidden},
-    kafka::error::{Error, Kind},
+    kafka::error::{Error, Kind, quote},
 };
 
 const SIGNATURE_LIFE: Duration = Duration::from_secs(900);
@@ -107,7 +106,8 @@ fn unavailable(cause: impl std::fmt::Display) -> Error {
 fn explain(error: &CredentialsError) -> String {
     let refusal = causes(error).find_map(|cause| cause.downcast_ref::<ErrorMetadata>());
     // The message of a bad signature would quote the session token.
-    let words = refusal.map(|it| it.message().filter(|_| it.code() == Some("AccessDenied")).or(it.code()));
+    let words =
+        refusal.map(|it| if it.code() == Some("AccessDenied") { it.message().or(it.code()) } else { it.code() });
     quote(&match words {
         Some(words) => words.unwrap_or("STS has refused").into(),
         None => causes(error).last().map(ToString::to_string).unwrap_or_default(),

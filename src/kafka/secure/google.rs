@@ -10,12 +10,11 @@ use serde_json::{Value, json};
 
 use super::{
     http::{Http, failure},
-    quote::quote,
     token::{Token, read_token},
 };
 use crate::{
     group::security::{Hidden, ServiceAccount},
-    kafka::error::{Error, Kind},
+    kafka::error::{Error, Kind, quote},
 };
 
 const LIFE_SECONDS: u32 = 3600;

@@ -5,7 +5,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::group::security::{Hidden, Pem};
 
-/// The key picks the number, and we do the work.
+/// A key names its own number of iterations, and the operator pays for them in CPU time.
 const MAX_ITERATIONS: u32 = 1_000_000;
 const CONVERT: &str = "convert it with: openssl pkcs8 -topk8 -v2 aes-256-cbc -in KEY -out NEW";
 

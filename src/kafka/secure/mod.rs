@@ -1,13 +1,11 @@
-//! Getting into a cluster: a socket, TLS on it, and the SASL exchange.
+//! Opens connections to brokers: the socket, TLS and the SASL login.
 
 mod assertion;
 mod aws;
-mod cache;
 mod google;
 mod http;
 mod keys;
 mod oauth;
-mod quote;
 mod sasl;
 mod socket;
 mod tls;
@@ -18,7 +16,7 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 use tokio_rustls::TlsConnector;
 
-use self::cache::TokenCache;
+use self::token::TokenCache;
 pub use self::{
     socket::{OPENING_DEADLINE, Stream},
     tls::explain as explain_tls,
@@ -49,31 +47,28 @@ impl Dialer {
         self.connector.get_or_init(|| tls::connector(settings.clone())).await.clone().map(Some)
     }
 
-    /// With TLS, if that is on, and before any request. With no `receive_buffer`, the kernel chooses.
+    /// Connects, with TLS if that is on, and sends no request. With no `receive_buffer`, the kernel chooses its size.
     pub async fn socket(&self, address: &Address, receive_buffer: Option<u32>) -> Result<Stream, Error> {
         let peer = format!("broker {address}");
         socket::open(&peer, address, self.namespace.as_deref(), self.connector().await?.as_ref(), receive_buffer).await
     }
 
     pub(super) async fn open(&self, address: &Address) -> Result<Connection, Error> {
-        let connection =
-            Connection::greet(address, self.socket(address, None).await?, self.security.protocol()).await?;
+        let connection = Connection::open(address, self.socket(address, None).await?, self.security.protocol()).await?;
         let Some(settings) = &self.security.sasl else { return Ok(connection) };
-        let conversation = match settings {
-            Sasl::Plain(login) => sasl::Conversation::plain(login),
-            Sasl::ScramSha256(login) | Sasl::ScramSha512(login) => {
-                sasl::Conversation::scram(settings.mechanism(), login)?
-            }
+        let exchange = match settings {
+            Sasl::Plain(login) => sasl::Exchange::plain(login),
+            Sasl::ScramSha256(login) | Sasl::ScramSha512(login) => sasl::Exchange::scram(settings.mechanism(), login)?,
             Sasl::OAuth(oauth) => {
                 let token = self.tokens.get(oauth::token(oauth, self.namespace.as_deref())).await?;
-                sasl::Conversation::bearer(&token, &oauth.extensions)
+                sasl::Exchange::bearer(&token, &oauth.extensions)
             }
             Sasl::Google(account) => {
-                sasl::Conversation::bearer(&self.tokens.get(google::token(account)).await?, &Default::default())
+                sasl::Exchange::bearer(&self.tokens.get(google::token(account)).await?, &Default::default())
             }
-            Sasl::Aws(aws) => sasl::Conversation::bearer(&self.aws_token(aws).await?, &Default::default()),
+            Sasl::Aws(aws) => sasl::Exchange::bearer(&self.aws_token(aws).await?, &Default::default()),
         };
-        let outcome = conversation.hold(connection, address).await;
+        let outcome = exchange.run(connection, address).await;
         if outcome.as_ref().is_err_and(|error| !error.is_transient()) {
             self.doubt_token();
         }
@@ -84,8 +79,8 @@ impl Dialer {
         self.tokens.get(aws::token(aws)).await
     }
 
-    /// After a refusal, as the token may have been revoked.
+    /// Call this after a refused login. The token may have been revoked, so another is fetched soon.
     pub fn doubt_token(&self) {
-        self.tokens.doubt();
+        self.tokens.expire_soon();
     }
 }

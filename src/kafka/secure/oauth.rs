@@ -43,7 +43,7 @@ pub async fn token(settings: &OAuth, namespace: Option<&str>) -> Result<Token, E
     fields.retain(|(_, value)| !value.is_empty());
     let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
     // A tenant's Service must not stand in for the server that an admin has named for the operator's own token.
-    let namespace = namespace.filter(|_| !matches!(settings.proof, Proof::AssertionFile(_)));
+    let namespace = if matches!(settings.proof, Proof::AssertionFile(_)) { None } else { namespace };
     let reply = Http::new(settings.ca.as_ref(), namespace).await?.send(request.body(form.into())).await?;
     read_token(&token_url.uri, &reply)
 }

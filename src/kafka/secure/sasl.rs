@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rsasl::prelude::{Mechname, SASLClient, SASLConfig, Session};
 
-use super::{quote::quote, socket::OPENING_DEADLINE, token::renewal};
+use super::{socket::OPENING_DEADLINE, token::renewal};
 use crate::{
     group::{
         names::{KafkaName, Mechanism},
@@ -14,7 +14,7 @@ use crate::{
         address::Address,
         codec::{code::Code, sasl::bearer_message},
         connection::Connection,
-        error::{Error, Kind},
+        error::{Error, Kind, quote},
         messages::{
             Request,
             sasl::{SaslAuthenticate, SaslHandshake},
@@ -22,37 +22,41 @@ use crate::{
     },
 };
 
-/// Kafka's own limit. The server picks the number, and we do the work.
+/// Kafka's own limit. The broker picks the number of iterations, and the operator pays for them in CPU time.
 const MAX_SCRAM_ITERATIONS: u32 = 16_384;
 
-pub struct Conversation {
+pub struct Exchange {
     mechanism: Mechanism,
-    opening: Vec<u8>,
+    first_message: Vec<u8>,
     scram: Option<Session>,
 }
 
-impl Conversation {
+impl Exchange {
     pub fn plain(Login { name, password }: &Login) -> Self {
-        Self { mechanism: Mechanism::Plain, opening: format!("\0{name}\0{}", password.reveal()).into(), scram: None }
+        Self {
+            mechanism: Mechanism::Plain,
+            first_message: format!("\0{name}\0{}", password.reveal()).into(),
+            scram: None,
+        }
     }
 
     pub fn bearer(token: &Hidden, extensions: &BTreeMap<String, String>) -> Self {
-        let opening = bearer_message(token.reveal(), extensions);
-        Self { mechanism: Mechanism::OAuthBearer, opening, scram: None }
+        let first_message = bearer_message(token.reveal(), extensions);
+        Self { mechanism: Mechanism::OAuthBearer, first_message, scram: None }
     }
 
     pub fn scram(mechanism: Mechanism, Login { name, password }: &Login) -> Result<Self, Error> {
         let begin = || {
             let config = SASLConfig::with_credentials(None, name.clone(), password.reveal().into())?;
             let offered = Mechname::parse(mechanism.kafka_name().as_bytes())?;
-            let (mut session, mut opening) = (SASLClient::new(config).start_suggested(&[offered])?, Vec::new());
-            session.step(None, &mut opening)?;
-            anyhow::Ok(Self { mechanism, opening, scram: Some(session) })
+            let (mut session, mut first_message) = (SASLClient::new(config).start_suggested(&[offered])?, Vec::new());
+            session.step(None, &mut first_message)?;
+            anyhow::Ok(Self { mechanism, first_message, scram: Some(session) })
         };
         begin().map_err(|error| Error::new(Kind::InvalidCredentials, format!("SCRAM cannot use this login: {error}")))
     }
 
-    pub async fn hold(mut self, connection: Connection, broker: &Address) -> Result<Connection, Error> {
+    pub async fn run(mut self, connection: Connection, broker: &Address) -> Result<Connection, Error> {
         let refusal = |cause: String| Error::at(Kind::NotAuthenticated, broker, "SASL", cause);
         let mechanism = self.mechanism.kafka_name();
         let (mut connection, (code, offered)) = ask(connection, &SaslHandshake(mechanism)).await?;
@@ -60,7 +64,7 @@ impl Conversation {
             Code::ILLEGAL_SASL_STATE => refusal("the port does not use SASL; turn it off, or check the port".into()),
             _ => refusal(format!("the port does not offer {mechanism}; it has {}", quote(&offered.join(", ")))),
         })?;
-        let mut message = std::mem::take(&mut self.opening);
+        let mut message = std::mem::take(&mut self.first_message);
         while !message.is_empty() {
             let reply;
             (connection, reply) = ask(connection, &SaslAuthenticate(message)).await?;
@@ -70,7 +74,7 @@ impl Conversation {
             message = match &mut self.scram {
                 Some(session) => scram_step(session, &reply.message).map_err(refusal)?,
                 None if reply.message.is_empty() => Vec::new(),
-                // That is how OAUTHBEARER says no.
+                // OAUTHBEARER refuses a login with a challenge that is not empty.
                 None => return Err(refused(&String::from_utf8_lossy(&reply.message))),
             };
         }
@@ -107,9 +111,9 @@ mod tests {
     /// A session, and the start of a challenge for it.
     fn scram() -> (Session, String) {
         let login = Login { name: "ann".into(), password: Hidden::new("pw") };
-        let conversation = Conversation::scram(Mechanism::ScramSha256, &login).unwrap();
-        let opening = String::from_utf8(conversation.opening).unwrap();
-        (conversation.scram.unwrap(), format!("r={}x,s=c2FsdA==", opening.split_once(",r=").unwrap().1))
+        let exchange = Exchange::scram(Mechanism::ScramSha256, &login).unwrap();
+        let first_message = String::from_utf8(exchange.first_message).unwrap();
+        (exchange.scram.unwrap(), format!("r={}x,s=c2FsdA==", first_message.split_once(",r=").unwrap().1))
     }
 
     #[test]

@@ -5,7 +5,7 @@ use kafka_protocol::messages::ApiKey;
 use super::{again, clusters, fake::Fake, named, next, query, world::*};
 use crate::{
     group::{snapshot::StartCommit, source::Topics},
-    kafka::codec::code::Code,
+    kafka::{admin::CommitOutcome, codec::code::Code},
 };
 
 fn start(partition: i32, offset: i64, replaces: Option<i64>) -> StartCommit {
@@ -20,8 +20,8 @@ async fn a_commit_that_has_changed_meanwhile_is_left_alone() {
         fake.world().group("g").commits.insert("orders".into(), vec![-1, 7, 3, 4]);
         let watch = clusters().watch(fake.endpoint(), named("g", &[]));
         let wanted = [start(0, 5, None), start(1, 0, None), start(2, 50, Some(3)), start(3, 50, Some(3))];
-        watch.commit(&wanted, is_share).await.unwrap();
-        watch.commit(&wanted, is_share).await.unwrap();
+        assert_eq!(watch.commit(&wanted, is_share).await, Ok(CommitOutcome::Done));
+        assert_eq!(watch.commit(&wanted, is_share).await, Ok(CommitOutcome::Done));
         assert_eq!(fake.world().group("g").commits["orders"], [5, 7, 50, 4]);
         let sent = [ApiKey::OffsetCommit, ApiKey::AlterShareGroupOffsets].map(|key| fake.world().count(key));
         assert_eq!(sent, if is_share { [0, 1] } else { [1, 0] });
@@ -29,7 +29,7 @@ async fn a_commit_that_has_changed_meanwhile_is_left_alone() {
 }
 
 #[tokio::test]
-async fn having_members_is_no_failure_but_a_missing_acl_is() {
+async fn a_refusal_for_having_members_is_told_apart_from_a_missing_acl() {
     let fake = Fake::start(1).await;
     fake.world().has_share_groups = true;
     let watch = clusters().watch(fake.endpoint(), named("g", &[]));
@@ -43,7 +43,7 @@ async fn having_members_is_no_failure_but_a_missing_acl_is() {
     ] {
         fake.world().member_error = code.0;
         match (watch.commit(&[start(0, 0, None)], is_share).await, expected) {
-            (Ok(()), None) => {}
+            (Ok(CommitOutcome::GroupHasMembers), None) => {}
             (Err(error), Some(text)) if error.to_string().contains(text) && !error.is_transient() => {}
             (outcome, _) => panic!("{code}: {outcome:?}"),
         }

@@ -37,6 +37,23 @@ async fn a_coordinator_that_is_late_or_moves_is_found_within_the_round() {
 }
 
 #[tokio::test]
+async fn an_unreachable_address_that_the_user_never_gave_is_called_advertised() {
+    let fake = Fake::start(1).await;
+    let forwarded = fake.endpoint();
+    // The port stays ours, and refuses connections because nothing listens on it.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let port = closed.local_addr().unwrap().port();
+    fake.world().ports[0] = port;
+
+    for (endpoint, is_advertised) in [(forwarded, true), (fake.endpoint(), false)] {
+        let error = next(&mut clusters().watch(endpoint, named("g", &["orders"]))).await.unwrap_err().to_string();
+        assert!(error.starts_with(&format!("broker 127.0.0.1:{port}: TCP: connection refused")), "{error}");
+        assert_eq!(error.contains("A broker advertised this address"), is_advertised, "{error}");
+    }
+}
+
+#[tokio::test]
 async fn one_bad_group_fails_alone() {
     let (fake, clusters) = (Fake::start(1).await, clusters());
     fake.world().topic("orders", &[0]);

@@ -22,7 +22,7 @@ use crate::group::{
     source::{Query, Topics},
 };
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const RETRY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// No regular round falls within a test, so each counts only the requests that it causes.
 fn clusters() -> Clusters {
@@ -43,7 +43,7 @@ fn named(group: &str, topics: &[&str]) -> Query {
 }
 
 async fn next(watch: &mut GroupWatch) -> Result<Arc<Snapshot>, Error> {
-    timeout(PATIENCE, watch.changed()).await.expect("no round ended");
+    timeout(RETRY_TIMEOUT, watch.changed()).await.expect("no round ended");
     watch.latest().unwrap()
 }
 
@@ -60,5 +60,5 @@ async fn until(condition: impl Fn() -> bool) {
             sleep(Duration::from_millis(5)).await;
         }
     };
-    timeout(PATIENCE, polling).await.expect("the condition never held");
+    timeout(RETRY_TIMEOUT, polling).await.expect("the condition never held");
 }

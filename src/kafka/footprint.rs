@@ -1,4 +1,4 @@
-//! About how many bytes the things take whose size a broker decides.
+//! Estimates the memory of the values whose size a broker decides, so that `budget` can account for them.
 
 use super::{
     coordinators::GroupFacts,
@@ -18,7 +18,7 @@ pub fn of_names(names: impl IntoIterator<Item = impl AsRef<str>>) -> usize {
     names.into_iter().map(|name| ENTRY + name.as_ref().len()).sum()
 }
 
-/// Twice, since the request is a copy.
+/// Counts the names twice, because the request holds a copy.
 pub fn of_wanted(wanted: &Wanted) -> usize {
     2 * of_names(&wanted.names)
 }
@@ -34,7 +34,7 @@ fn of_member(member: &Member) -> usize {
     size_of::<Member>() + NODE + texts + topics + 12 * member.partition_count()
 }
 
-/// Before it is made, since each member that subscribes by a pattern may come to name every topic.
+/// Estimates a snapshot before it is built, because each member that subscribes by a pattern may list every topic.
 pub fn of_coming_snapshot(facts: &GroupFacts, selection: &Selection) -> usize {
     let topics = of_names(selection.found.keys());
     let member = |(member, regex): &(Member, Option<String>)| of_member(member) + regex.as_ref().map_or(0, |_| topics);
