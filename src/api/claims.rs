@@ -1,4 +1,4 @@
-//! Volumes that stay with a seat. Doc comments here become the CRD's descriptions.
+//! Persistent volume claims that stay with a seat. Doc comments here become the CRD's descriptions.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::template::slim;
 
-/// Raw JSON, as the pod template is.
+/// A claim's template, kept as raw JSON for the same reason as the pod template.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct ClaimTemplate(pub Value);
 
@@ -43,13 +43,13 @@ impl JsonSchema for ClaimTemplate {
     }
 }
 
-/// As in a StatefulSet. Without it, no claim is ever deleted.
+/// What happens to the claims, as in a StatefulSet. If this is not set, no claim is ever deleted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct RetentionPolicy {
-    /// For all claims, when the resource is deleted.
+    /// What happens to all claims when the resource is deleted.
     pub when_deleted: Retention,
-    /// For the claims that no seat needs once the group has shrunk, or gone to sleep.
+    /// What happens to the claims that no seat needs after a scale-down, or while the group sleeps.
     pub when_scaled: Retention,
 }
 
@@ -60,13 +60,14 @@ pub enum Retention {
     Delete,
 }
 
-/// With whenScaled: Delete, the claims that a scale-down has left, each by the number that its name ends in.
+/// With whenScaled: Delete, the claims that a scale-down has left unused. Each is listed by the number at the end of
+/// its name.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct VolumeStatus {
-    /// Their seats have retired, and no other seat has taken them.
+    /// Claims whose seats have retired, and that no other seat has taken.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retired: Vec<u32>,
-    /// They are being deleted, and no pod gets them meanwhile.
+    /// Claims that are being deleted. No pod gets them meanwhile.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub deleting: Vec<u32>,
 }

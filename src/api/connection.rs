@@ -1,6 +1,7 @@
 //! How the operator reaches the brokers. Doc comments here become the CRD's descriptions.
 //!
-//! No field takes a path, another namespace or a free-form client setting: each would let a tenant use what is not theirs.
+//! No field takes a path, another namespace or a free-form client setting, because each of those would let a tenant use
+//! credentials that are not theirs.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +25,7 @@ use crate::group::names::Mechanism;
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::kafka()))]
 pub struct Kafka {
-    /// Brokers to start from, as host:port separated by commas.
+    /// The bootstrap servers, as host:port separated by commas.
     #[schemars(length(max = 4096), extend("x-kubernetes-validations" = rules::bootstrap_servers()))]
     pub bootstrap_servers: String,
     pub tls: Option<Box<Tls>>,
@@ -32,13 +33,13 @@ pub struct Kafka {
 }
 
 impl Kafka {
-    /// The resource has a kafkaRef instead, which is yet to be followed.
+    /// True if the resource has a kafkaRef instead, which has not been resolved yet.
     pub fn is_unset(&self) -> bool {
         self.bootstrap_servers.is_empty()
     }
 }
 
-/// In place of kafka: a KafkaConnection in this namespace, whose spec has the same fields.
+/// The name of a KafkaConnection in this namespace, to use instead of kafka. Its spec has the same fields.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct KafkaRef {
     #[schemars(length(max = 253), extend("x-kubernetes-validations" = rules::name_of("a KafkaConnection")))]
@@ -64,7 +65,7 @@ pub struct Tls {
 pub struct CaRef {
     #[schemars(length(max = 253), extend("x-kubernetes-validations" = rules::name_of("a Secret")))]
     pub name: String,
-    /// The default is ca.crt.
+    /// The Secret's key that holds the CAs. The default is ca.crt.
     #[schemars(length(min = 1, max = 253))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -76,15 +77,15 @@ pub struct CaRef {
 pub struct CertificateRef {
     #[schemars(length(max = 253), extend("x-kubernetes-validations" = rules::name_of("a Secret")))]
     pub name: String,
-    /// The default is tls.crt, or else user.crt.
+    /// The Secret's key that holds the certificate. The default is tls.crt, or else user.crt.
     #[schemars(length(min = 1, max = 253))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub certificate_key: Option<String>,
-    /// The default is tls.key, or else user.key.
+    /// The Secret's key that holds the private key. The default is tls.key, or else user.key.
     #[schemars(length(min = 1, max = 253))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub private_key_key: Option<String>,
-    /// For an encrypted key. The default is password.
+    /// The Secret's key that holds the password, if the private key is encrypted. The default is password.
     #[schemars(length(min = 1, max = 253))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub password_key: Option<String>,
@@ -115,13 +116,13 @@ pub struct Sasl {
 pub struct UsernameRef {
     #[schemars(length(max = 253), extend("x-kubernetes-validations" = rules::name_of("a Secret")))]
     pub name: String,
-    /// The default is as for secretRef.usernameKey.
+    /// The Secret's key that holds the user name. The default is the same as for secretRef.usernameKey.
     #[schemars(length(min = 1, max = 253))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
 }
 
-/// For Google's managed Kafka, under OAuthBearer.
+/// Logs in to Google's managed Kafka. It needs the mechanism OAuthBearer.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Google {
@@ -136,21 +137,23 @@ pub struct Google {
 pub struct LoginRef {
     #[schemars(length(max = 253), extend("x-kubernetes-validations" = rules::name_of("a Secret")))]
     pub name: String,
-    /// The default is username, or else the one in sasl.jaas.config; for OAuth clientId; for AWS, AWS_ACCESS_KEY_ID.
+    /// The Secret's key that holds the user name. The default is username, or else the name in sasl.jaas.config. For
+    /// OAuth it is clientId, and for AWS it is AWS_ACCESS_KEY_ID.
     #[schemars(length(min = 1, max = 253))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub username_key: Option<String>,
-    /// The default is password; for OAuth clientSecret; for AWS, AWS_SECRET_ACCESS_KEY.
+    /// The Secret's key that holds the password. The default is password. For OAuth it is clientSecret, and for AWS it
+    /// is AWS_SECRET_ACCESS_KEY.
     #[schemars(length(min = 1, max = 253))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub password_key: Option<String>,
 }
 
-/// For OAuthBearer, which gets its tokens by the client credentials grant.
+/// Settings for the mechanism OAuthBearer, which gets its tokens by the client credentials grant.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OAuth {
-    /// The token server's endpoint. Only projectedToken can do without it.
+    /// The token server's endpoint. It is required unless projectedToken is true.
     #[schemars(length(max = 2048), extend("x-kubernetes-validations" = rules::url()))]
     pub token_url: Option<String>,
     #[schemars(length(max = 32), inner(length(max = 1024)))]
@@ -165,13 +168,15 @@ pub struct OAuth {
     pub audience: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_assertion: Option<ClientAssertion>,
-    /// In place of a client secret, the operator shows its own service account's token, as Azure's workload identity needs.
-    /// An admin must allow the client for this namespace. username and tokenUrl choose among several.
+    /// The operator presents its own service account's token instead of a client secret, as Azure's workload identity
+    /// needs. An admin must allow the client for this namespace. If several are allowed, username and tokenUrl choose
+    /// one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub projected_token: Option<bool>,
 }
 
-/// In place of a client secret, a JWT is signed with an RSA or P-256 key. The client's id goes in username.
+/// The operator signs a JWT with an RSA or P-256 key, instead of using a client secret. Put the client's id in
+/// username.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClientAssertion {
@@ -183,16 +188,16 @@ pub struct ClientAssertion {
     pub key_id: Option<String>,
 }
 
-/// For AwsMskIam.
+/// Settings for the mechanism AwsMskIam.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Aws {
-    /// The default is the region in the brokers' host names.
+    /// The AWS region. The default is the region in the brokers' host names.
     #[schemars(length(max = 63))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub region: Option<String>,
-    /// A role to assume, with the keys in secretRef. With no secretRef a relay assumes it as its pod, and the
-    /// operator as itself, if an admin has allowed the role for this namespace.
+    /// A role to assume with the keys in secretRef. Without secretRef, a relay uses its pod's identity, and the
+    /// operator uses its own if an admin has allowed the role for this namespace.
     #[schemars(length(min = 20, max = 2048))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role_arn: Option<String>,

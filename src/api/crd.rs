@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{ConsumerGroup, KafkaConnection, rules};
 
-/// Name, type and path. Those after Age show with `-o wide`.
+/// The columns of `kubectl get`, each as a name, a type and a path. Those after Age show with `-o wide`.
 const COLUMNS: [(&str, &str, &str); 13] = [
     ("Ready", "integer", ".status.readyReplicas"),
     ("Desired", "integer", ".status.targetReplicas"),

@@ -1,4 +1,4 @@
-//! From `spec.kafka` and the Secrets that it names to the credentials themselves.
+//! Resolves `spec.kafka`, and the Secrets that it names, to credentials.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -87,12 +87,13 @@ impl Tenant<'_> {
         let reference =
             sasl.secret_ref.as_ref().ok_or_else(|| invalid("secretRef", "name the Secret to log in with"))?;
         let secret = self.secret("sasl.secretRef", &reference.name)?;
-        // Strimzi's Secrets have the user's name nowhere else.
+        // Strimzi's Secrets hold the user's name only in `sasl.jaas.config`.
         let in_jaas = || jaas_options(secret.data.get("sasl.jaas.config")?.reveal()).remove("username");
         let name = match (self.name_given_apart(sasl, names)?, secret.find(&reference.username_key, names)) {
             (Some(name), _) => name,
             (None, Ok((_, name))) => name.reveal().to_owned(),
-            (None, Err(missing)) => in_jaas().filter(|_| reference.username_key.is_none()).ok_or(missing)?,
+            (None, Err(missing)) if reference.username_key.is_none() => in_jaas().ok_or(missing)?,
+            (None, Err(missing)) => return Err(missing),
         };
         Ok(Login { name: name.trim().to_owned(), password: secret.find(&reference.password_key, passwords)?.1.clone() })
     }
@@ -205,7 +206,7 @@ impl Secret<'_> {
         self.pem(&reference.certificate_key, &["tls.crt", "user.crt"])
     }
 
-    /// With its password.
+    /// Also returns the key's password.
     fn private_key(&self, reference: &CertificateRef) -> Result<(Pem, Option<Hidden>), Problem> {
         let key = self.pem(&reference.private_key_key, &["tls.key", "user.key"])?;
         let password = self.find(&reference.password_key, &["password"]).map(|(_, password)| password.clone());

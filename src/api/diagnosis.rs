@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct Rebalance {
-    /// When it was seen to end.
+    /// When the operator saw the rebalance end.
     pub at: Timestamp,
     /// PartitionsAdded, SubscriptionChanged, MemberJoined, MemberLeft, SessionTimeout, DroppedOut, Resize, Rollout,
     /// PodReplaced or Unknown.
     #[schemars(with = "String")]
     pub cause: Cause,
-    /// What was seen.
+    /// What the operator saw.
     pub message: String,
     /// At least this many rebalances in a row had this message, if several did. The time is the last one's.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,14 +46,15 @@ pub struct Recommendation {
     pub message: String,
 }
 
-/// The size at which a group was found when its first pods were made. It is a floor until the members of that time have gone.
+/// The size that the group had when the operator created its first pods. The operator runs at least that many pods
+/// until the members of that time have left.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct Takeover {
-    /// The pods to run at least.
+    /// The minimum number of pods.
     pub pods: u32,
-    /// The members that were there.
+    /// How many members the group had.
     pub members: u32,
-    /// When the floor ends. With scaling.takeOver it is unset until one of those members has left.
+    /// When the minimum ends. With scaling.takeOver it is unset until one of those members has left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Timestamp>,
 }

@@ -1,6 +1,6 @@
 //! The names that tie instance ids and pods to one resource. Running pods carry them, so they never change.
 
-/// With the UID's five characters and two numbers, a pod's name then fits a host name's 63 characters.
+/// A name of this length, five characters of the UID and two numbers fit in a host name's 63 characters.
 const NAME_IN_POD: usize = 41;
 
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ impl Identity {
         format!("{}{revision}", self.pod_prefix)
     }
 
-    /// The identity of the earlier resource of this name that made the pod, if that is where it comes from.
+    /// If an earlier resource of the same name created the pod, returns that resource's identity.
     pub fn of_predecessor(&self, pod_name: &str) -> Option<Self> {
         let earlier = Self::new(&self.name, pod_name.rsplit('-').nth(2)?);
         (earlier.pod_prefix != self.pod_prefix && pod_name.starts_with(&earlier.pod_prefix)).then_some(earlier)
@@ -46,12 +46,12 @@ impl Identity {
         text.split_once(pod).is_some_and(|(_, rest)| !rest.starts_with(|next: char| next.is_ascii_digit()))
     }
 
-    /// The seat of one of our instance ids. The relay and frameworks append to it, after `-` or `_`.
+    /// Returns the seat of one of our instance ids. The relay and frameworks may append `-` or `_` and a suffix.
     pub fn seat_of_instance(&self, instance_id: &str) -> Option<u32> {
         leading_number(instance_id.strip_prefix(&self.id_prefix)?)
     }
 
-    /// The seat of the pod whose name stands somewhere in `text`.
+    /// Returns the seat of the pod whose name appears anywhere in `text`.
     pub fn seat_named_in(&self, text: &str) -> Option<u32> {
         leading_number(text.split_once(&self.pod_prefix)?.1)
     }

@@ -14,7 +14,7 @@ use crate::group::{
     source::{BootstrapServers, Query, Topics},
 };
 
-/// Something wrong, in the form that a condition takes.
+/// A problem, as the reason and the message of a condition.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub reason: &'static str,
@@ -50,22 +50,23 @@ impl Spec {
         self.volume_claim_templates.as_deref().unwrap_or_default()
     }
 
-    /// The name of the StatefulSet's pod that has, or would have, the claims of this number. Theirs end in it.
+    /// The name of the StatefulSet's pod that has, or would have, the claims of this number. The claims' names end in
+    /// it.
     pub fn claims_suffix(&self, resource_name: &str, volume: u32) -> String {
         format!("{}-{volume}", self.stateful_set_name.as_deref().unwrap_or(resource_name).trim())
     }
 
-    /// It sizes pods that it does not run.
+    /// Whether the resource sizes pods that it does not run.
     pub fn has_workload(&self) -> bool {
         self.workload_ref.is_some() || self.pods_of.is_some()
     }
 
-    /// With what it takes from `kafka` filled in.
+    /// The relay's settings, with those that it inherits from `kafka` filled in.
     pub fn relay(&self) -> Option<Relay> {
         Some(self.consumer.relay.clone()?.completed(&self.kafka))
     }
 
-    /// The app reads its id from the gate's files.
+    /// Whether the app reads its instance id from the gate's files.
     pub fn has_gate(&self) -> bool {
         self.handover() == Handover::Warm && self.consumer.relay.is_none()
     }
@@ -85,12 +86,12 @@ impl Spec {
         names
     }
 
-    /// No topic's name has white space, so any around the pattern came from the YAML.
+    /// Topic names have no white space, so any around the pattern came from the YAML and is trimmed.
     pub fn pattern(&self) -> Option<&str> {
         self.topic_pattern.as_deref().map(str::trim)
     }
 
-    /// In their clean form, or as given if they do not parse.
+    /// The bootstrap servers in their normal form, or as given if they do not parse.
     pub fn bootstrap_servers(&self) -> String {
         let given = &self.kafka.bootstrap_servers;
         given.parse::<BootstrapServers>().map_or_else(|_| given.clone(), |servers| servers.to_string())
@@ -98,7 +99,9 @@ impl Spec {
 
     /// Where to read the group, or the mistake that the CRD's rules could not catch.
     pub fn source(&self, resource_name: &str) -> Result<(BootstrapServers, Query), Problem> {
-        if let Some(reference) = self.kafka_ref.as_ref().filter(|_| self.kafka.is_unset()) {
+        if let Some(reference) = &self.kafka_ref
+            && self.kafka.is_unset()
+        {
             let name = reference.name.trim();
             let message = format!(
                 "spec.kafkaRef: no KafkaConnection {name} can be read in this namespace. Create it, and its CRD if need be"
@@ -129,12 +132,12 @@ impl Spec {
         Ok((servers, query))
     }
 
-    /// The operator runs the pods.
+    /// Whether the operator runs the pods.
     pub fn has_pods(&self) -> bool {
         self.template.is_some() || self.template_ref.is_some()
     }
 
-    /// What the CRD's rules refuse in `template`, for a template that they have not seen.
+    /// Applies the CRD's rules for `template` to a template that the API server has not checked against them.
     pub fn objection_to(&self, template: &PodTemplate) -> Option<String> {
         let pod = &template.0["spec"];
         let lacks = |name: &&String| {
@@ -149,7 +152,7 @@ impl Spec {
         }
     }
 
-    /// The successors that may exist at once, of so many seats. Who has chosen a batch size has bounded them too.
+    /// How many successors may exist at once, for this many seats. An explicit batch size limits them too.
     pub fn max_surge(&self, seats: u32) -> u32 {
         match &self.rollout.max_surge {
             Some(given) => share(given, seats),
@@ -158,7 +161,7 @@ impl Spec {
         }
     }
 
-    /// The seats in a batch, of so many.
+    /// How many seats a batch has, for this many seats in all.
     pub fn batch_size(&self, seats: u32) -> u32 {
         share(&self.rollout.batch_size, seats)
     }
@@ -199,7 +202,7 @@ impl Spec {
     }
 }
 
-/// Rounded up, and never none.
+/// Rounds up, and returns at least 1.
 fn share(given: &IntOrString, seats: u32) -> u32 {
     let size = match given {
         IntOrString::Int(count) => u32::try_from(*count).ok(),

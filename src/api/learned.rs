@@ -4,33 +4,34 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// What the operator has found out about the consumers, for scaling.targetLagSeconds.
+/// What the operator has measured about the consumers, in order to meet scaling.targetLagSeconds.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Learned {
-    /// Records a second that one member can handle.
+    /// The records per second that one member can handle.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub capacity: Option<f64>,
-    /// Measured: under a backlog. AtLeast: members have always kept up. Inherited: measured on an earlier revision.
+    /// How the capacity is known. Measured: it was measured under a backlog. AtLeast: members have always kept up, so
+    /// it is a lower bound. Inherited: it was measured on an earlier revision.
     #[schemars(with = "Option<String>")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub basis: Option<Basis>,
-    /// The revision that the basis speaks of.
+    /// The revision that the basis refers to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
-    /// What a member of an earlier revision was seen to handle.
+    /// The records per second that a member of an earlier revision was seen to handle.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier_capacity: Option<f64>,
-    /// From asking for more pods until they had their partitions.
+    /// The time from a scale-up until the new pods had their partitions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub startup_seconds: Option<u32>,
-    /// How long the group was rebalancing in a resize.
+    /// How long the group rebalanced during a resize.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rebalance_seconds: Option<u32>,
-    /// The earliest time for the next trial of one step down.
+    /// The earliest time at which the operator next tries to scale down by one step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_trial: Option<Timestamp>,
-    /// Trials that failed in a row. Each doubles the wait.
+    /// How many such scale-downs in a row had to be undone. Each doubles the wait.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failed_trials: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,34 +47,34 @@ pub enum Basis {
     Inherited,
 }
 
-/// A size that fell behind, although the capacity said that it would not.
+/// A replica count at which the group fell behind, although the capacity predicted that it would keep up.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct TooFew {
     pub pods: u32,
-    /// The records a second that were arriving.
+    /// The records per second that were arriving.
     pub rate: f64,
 }
 
-/// A size beyond which more pods handled no more records.
+/// A replica count beyond which more pods did not raise the throughput.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct NoGain {
     pub pods: u32,
-    /// The records a second that the group handled.
+    /// The records per second that the group handled.
     pub rate: f64,
-    /// When more pods may be tried again.
+    /// When the operator may try more pods again.
     pub until: Timestamp,
-    /// How often in a row this was found. Each time doubles the wait.
+    /// How many times in a row more pods did not help. Each time doubles the wait.
     pub times: u32,
 }
 
-/// The group has no pods, because it is quiet.
+/// Set while the group has no pods because it is quiet.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Asleep {
     pub since: Timestamp,
-    /// The sum of the partitions' end offsets then.
+    /// The sum of the partitions' end offsets when the group went to sleep.
     pub end_offsets: i64,
-    /// The lag then.
+    /// The lag when the group went to sleep.
     pub lag: i64,
     /// The Kafka cluster that these offsets are from.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -81,7 +82,8 @@ pub struct Asleep {
     /// The pattern that the topics were matched with. Another topic that matches it was created during the sleep.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topic_pattern: Option<String>,
-    /// Tells partitions that were added during the sleep from those whose commits were deleted.
+    /// The topics at that time. They tell partitions that were added during the sleep from those whose commits were
+    /// deleted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub topics: Vec<SleepingTopic>,
 }
@@ -89,12 +91,12 @@ pub struct Asleep {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SleepingTopic {
-    /// Set for a topic of an additional group.
+    /// The group's id, if the topic belongs to an additional group.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
     pub name: String,
     pub partitions: u32,
-    /// Those on which the operator has yet to write a commit.
+    /// The partitions on which the operator has yet to write a commit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uncommitted: Vec<i32>,
     /// The sum of the partitions' end offsets when these last changed.

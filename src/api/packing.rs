@@ -1,4 +1,4 @@
-//! Keeps the status of a very large group small. Seats are much alike, so they compress well.
+//! Keeps the status of a very large group small. Seats resemble each other, so they compress well.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use miniz_oxide::{deflate::compress_to_vec_zlib, inflate::decompress_to_vec_zlib_with_limit};
@@ -19,7 +19,8 @@ impl Status {
         }
     }
 
-    /// The next number is packed with the seats, so whoever cannot read them takes the status for lost, and rebuilds it.
+    /// The next seat number is packed with the seats. So if they cannot be unpacked, the operator treats the status as
+    /// lost and rebuilds it.
     pub fn unpack_seats(&mut self) {
         if let Some(unpacked) = self.packed_seats.take().as_deref().and_then(unpack) {
             (self.next_seat, self.seats) = unpacked;
@@ -39,7 +40,7 @@ mod tests {
     use super::*;
     use crate::api::{Identity, Phase};
 
-    /// Seats change in passes, so fifty at a time share a moment here.
+    /// Seats that change in one pass have the same timestamp, so here fifty at a time share one.
     fn status(seats: u32) -> Status {
         let identity = Identity::new("a-rather-long-name-for-a-group-of-consumers", "3f9c1");
         let seat = |number: u32| {

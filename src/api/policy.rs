@@ -1,4 +1,4 @@
-//! What an admin lets tenants name.
+//! The hosts and cloud identities that an admin lets tenants use.
 
 use std::{path::PathBuf, str::FromStr};
 
@@ -45,7 +45,8 @@ impl Policy {
         is_granted.then_some(()).ok_or_else(|| refusal("sasl.google.serviceAccount", account.as_str(), &value))
     }
 
-    /// The first that fits. The admin names the server too, since whoever receives the token can act as the operator.
+    /// Returns the first grant that matches. The admin names the token server too, because whoever receives the token
+    /// can act as the operator.
     pub(super) fn oauth_client(
         &self,
         namespace: &str,
@@ -100,14 +101,14 @@ impl FromStr for HostPattern {
                 "each namespace resolves a short name its own way; write it with two dots or more, as in kafka.data.svc",
             );
         }
-        // Or 10.0.0.* would allow the name 10.0.0.com.
+        // Otherwise 10.0.0.* would allow the host name 10.0.0.com.
         let part = if text.chars().any(|c| c.is_ascii_alphabetic()) { "[a-z0-9_-]*" } else { "[0-9]*" };
         let pattern = regex::escape(&text).replace(r"\*", part);
         Regex::new(&format!(r"\A{pattern}{any_port}\z")).map(Self).map_err(|_| FORM)
     }
 }
 
-/// A use of the operator's own identity, for one namespace's resources.
+/// Permission for one namespace's resources to use the operator's own identity.
 #[derive(Clone, Debug)]
 pub struct Grant<T> {
     namespace: String,

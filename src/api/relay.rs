@@ -7,20 +7,22 @@ use serde_json::Value;
 use super::connection::{Aws, Kafka, LoginRef, Tls};
 use super::rules;
 use crate::group::names::{Mechanism, SecurityProtocol};
-use crate::{group::source::BootstrapServers, relay_contract as contract};
+use crate::{group::source::BootstrapServers, sidecar::launch::relay as contract};
 
-/// A sidecar through which the app reaches Kafka, so that any app rolls with no rebalance. Point the app at
+/// Adds a sidecar through which the app reaches Kafka, so that any app rolls with no rebalance. Point the app at
 /// $(EVENKEEL_BOOTSTRAP_SERVERS), without TLS. It makes Warm the default handover. relay: {} is enough.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::relay()))]
 pub struct Relay {
-    /// Where the app connects, on 127.0.0.1. Each broker gets the next free port above it. The default is 19092.
+    /// The port on 127.0.0.1 to which the app connects. Each broker gets the next free port above it. The default is
+    /// 19092.
     #[schemars(range(min = 1024, max = 64_000))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<u16>,
-    /// The brokers, if the app is to use another listener than the operator. Then nothing is taken from spec.kafka.
-    /// Otherwise its brokers, its CA and its mechanism are, but never its login or its client certificate.
+    /// The bootstrap servers, if the app is to use a different listener than the operator. The relay then inherits
+    /// nothing from spec.kafka. Otherwise it inherits the brokers, the CA and the mechanism, but never the login or the
+    /// client certificate.
     #[schemars(length(max = 4096), extend("x-kubernetes-validations" = rules::bootstrap_servers()))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bootstrap_servers: Option<String>,
@@ -28,13 +30,13 @@ pub struct Relay {
     pub tls: Option<Tls>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sasl: Option<RelaySasl>,
-    /// The sidecar's requests and limits. By default they are small, and follow the consumer's in kind.
+    /// The sidecar's requests and limits. By default they are small, and a Guaranteed pod stays Guaranteed.
     #[schemars(schema_with = "rules::resources")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resources: Option<Value>,
 }
 
-/// How the pod logs in. The app does so itself, through the relay, except under AwsMskIam.
+/// How the pod logs in. Except under AwsMskIam, the app logs in by itself through the relay.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::relay_sasl()))]
@@ -50,7 +52,7 @@ pub struct RelaySasl {
 }
 
 impl Relay {
-    /// With its brokers named, and what it takes from `kafka` filled in. Doing that again changes nothing.
+    /// Fills in the brokers and all else that the relay inherits from `kafka`. Doing it twice changes nothing.
     pub(super) fn completed(mut self, kafka: &Kafka) -> Self {
         if self.bootstrap_servers.is_none() {
             let (own, shared) = (self.tls.take(), kafka.tls.clone());
@@ -88,7 +90,7 @@ impl Relay {
         self.sasl.as_ref().filter(|sasl| sasl.mechanism == Mechanism::AwsMskIam)
     }
 
-    /// What the app speaks to the relay.
+    /// The security protocol between the app and the relay.
     pub fn app_protocol(&self) -> SecurityProtocol {
         SecurityProtocol::of(false, self.sasl.is_some() && self.iam().is_none())
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ClaimTemplate, Consumer, Handover, Relay, Spec, spec::DEFAULT_MAX_HOLD_SECONDS, template::PodTemplate};
 
-/// On the resource, and copied to each revision, as for a Deployment.
+/// An annotation on the resource. It is copied to each revision, as for a Deployment.
 pub const CHANGE_CAUSE_ANNOTATION: &str = "kubernetes.io/change-cause";
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -28,11 +28,11 @@ pub struct Revision {
     stateful_set_name: Option<String>,
 }
 
-/// What reaches the pods only through a relay.
+/// The settings that reach the pods only if they have a relay.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Relayed {
-    /// With what it took from `kafka`.
+    /// The relay's settings, including those that it inherited from `kafka`.
     relay: Relay,
     additional_groups: Option<Vec<String>>,
 }
@@ -67,7 +67,7 @@ impl Revision {
         spec.stateful_set_name = self.stateful_set_name;
         if let Some(Relayed { relay, additional_groups }) = self.relayed {
             spec.additional_groups = additional_groups;
-            // The operator's own settings stay, so where they have changed the relay gets the earlier ones spelt out.
+            // An undo leaves `kafka` alone. If that has changed, the relay gets the earlier values as its own settings.
             if spec.relay().as_ref() != Some(&relay) {
                 spec.consumer.relay = Some(relay.into());
             }

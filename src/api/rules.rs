@@ -16,7 +16,7 @@ pub fn rule(field: &str, rule: &str, message: &str) -> Value {
     rule
 }
 
-/// The CEL twin of the folding in `group::names`.
+/// Normalises a name in CEL, as `group::names` does in Rust.
 fn folded(field: &str) -> String {
     format!("{field}.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '')")
 }
@@ -30,7 +30,7 @@ pub fn kafka_name<T: KafkaName>(schema: &mut Schema) {
 
 pub fn resource() -> Value {
     let group_id = |of: &str| format!("(has({of}.spec.groupId) ? {of}.spec.groupId : {of}.metadata.name)");
-    // Only a new resource is held to it: a stored one already reads in the group of its name.
+    // The rule applies only to a new resource, because a stored one already uses its name as the group id.
     let mut names_its_group = rule(
         ".spec.groupId",
         "oldSelf.hasValue() || has(self.spec.groupId) || !has(self.spec.consumer) || !has(self.spec.consumer.framework)",
@@ -72,12 +72,12 @@ pub fn spec() -> Value {
         rule(
             ".podsOf",
             "!has(self.podsOf) || !has(self.template) && !has(self.templateRef) && !has(self.workloadRef)",
-            "is for a group with no pods of its own: remove template, templateRef and workloadRef",
+            "is only for a group with no pods of its own: remove template, templateRef and workloadRef",
         ),
         rule(
             ".volumeClaimTemplates",
             "!has(self.volumeClaimTemplates) || has(self.template) || has(self.templateRef)",
-            "is for the operator's own pods: add a template, or remove it",
+            "needs pods that the operator runs: add a template, or remove it",
         ),
         rule(
             ".rollout.handover",
@@ -92,7 +92,7 @@ pub fn spec() -> Value {
         rule(
             ".consumer.relay",
             &format!("!{lacks_ids} || !has(self.consumer.relay)"),
-            "the protocols Share and Streams have no instance id for it to give: remove it",
+            "the protocols Share and Streams do not use instance ids, so the relay cannot help: remove it",
         ),
         rule(
             ".groupId",
@@ -140,13 +140,13 @@ pub fn spec() -> Value {
         rule(
             ".consumer.relay",
             "!has(self.consumer) || !has(self.consumer.relay) || has(self.template) || has(self.templateRef)",
-            "is a sidecar of the operator's own pods: add a template, or remove it",
+            "needs pods that the operator runs: add a template, or remove it",
         ),
         rule(
             ".consumer.relay",
             "!has(self.consumer) || !has(self.consumer.relay) || !has(self.template) \
              || !has(self.template.spec.hostNetwork) || !self.template.spec.hostNetwork",
-            "the relays on one node would need the same ports: remove it, or hostNetwork",
+            "the relays on one node would need the same ports: remove either the relay or hostNetwork",
         ),
     ])
 }
@@ -202,7 +202,7 @@ pub fn sasl() -> Value {
         rule(
             ".oauth",
             &format!("has(self.oauth) == ({oauth} && !has(self.google))"),
-            "set it for mechanism OAuthBearer, unless google is set, and for no other"
+            "must be set for mechanism OAuthBearer unless google is set, and must not be set otherwise"
         ),
         rule(
             ".oauth.tokenUrl",
@@ -212,9 +212,13 @@ pub fn sasl() -> Value {
         rule(
             ".google",
             &format!("!has(self.google) || {oauth}"),
-            "is for mechanism OAuthBearer: remove it, or change that"
+            "needs mechanism OAuthBearer: remove it, or change the mechanism"
         ),
-        rule(".aws", &format!("!has(self.aws) || {aws}"), "is for mechanism AwsMskIam: remove it, or change that"),
+        rule(
+            ".aws",
+            &format!("!has(self.aws) || {aws}"),
+            "needs mechanism AwsMskIam: remove it, or change the mechanism"
+        ),
     ])
 }
 
@@ -238,20 +242,24 @@ pub fn relay() -> Value {
 pub fn relay_sasl() -> Value {
     let only_for_iam = |field: &str| {
         let holds = format!("!has(self.{field}) || {} == 'awsmskiam'", folded("self.mechanism"));
-        let message = "is for mechanism AwsMskIam. Under any other the app logs in by itself: remove it";
+        let message = "needs mechanism AwsMskIam. With any other, the app logs in by itself: remove it";
         rule(&format!(".{field}"), &holds, message)
     };
     json!([only_for_iam("secretRef"), only_for_iam("aws")])
 }
 
-/// As a container's. A Deployment takes `cpu: 0.5`, which int-or-string would refuse.
+/// The schema of a container's resources. A Deployment takes `cpu: 0.5`, which int-or-string would refuse.
 pub fn resources(_: &mut schemars::SchemaGenerator) -> Schema {
     let quantities = json!({"type": "object", "additionalProperties": {"x-kubernetes-preserve-unknown-fields": true}});
     schemars::json_schema!({"type": "object", "properties": {"requests": quantities, "limits": quantities}})
 }
 
 pub fn name_of(what: &str) -> Value {
-    json!([rule("", OBJECT_NAME, &format!("must be the name alone of {what} in this namespace"))])
+    json!([rule(
+        "",
+        OBJECT_NAME,
+        &format!("must be the name of {what} in this namespace, with no kind or namespace before it")
+    )])
 }
 
 pub fn url() -> Value {
@@ -329,7 +337,7 @@ pub fn scaling() -> Value {
         rule(
             ".sleep",
             "!has(self.sleep) || self.minReplicas == 0",
-            "a group sleeps only with minReplicas: 0; set that"
+            "a group sleeps only with minReplicas: 0; set that, or remove sleep"
         ),
     ])
 }

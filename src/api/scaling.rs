@@ -10,28 +10,29 @@ use super::{rules, schedule::Schedule};
 #[serde(rename_all = "camelCase", default)]
 #[schemars(extend("x-kubernetes-validations" = rules::scaling()))]
 pub struct Scaling {
-    /// Auto: the operator sets the number of pods. Manual: someone else does, and status only advises. Floor: an
-    /// HPA or KEDA sets replicas, and the operator runs as many more as the group needs.
+    /// Auto: the operator sets the number of pods. Manual: someone else sets it, and status only gives advice. Floor:
+    /// an HPA or KEDA sets replicas as a minimum, and the operator runs more if the group needs them.
     pub mode: Mode,
-    /// The fewest pods in Auto mode. It is kept even if members then idle. With 0, a quiet group sleeps.
+    /// The minimum number of pods in Auto mode, even if some members are then idle. With 0, a quiet group sleeps.
     #[schemars(range(max = 10_000))]
     pub min_replicas: u32,
-    /// The most pods in Auto mode. Without it, the partitions are the limit.
+    /// The maximum number of pods in Auto mode. If it is not set, the number of partitions is the limit.
     #[schemars(range(min = 1, max = 10_000))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_replicas: Option<u32>,
-    /// How long a record may wait. The operator runs the fewest pods that meet it. Without it, one member for each
-    /// partition.
+    /// How long a record may wait. The operator runs the fewest pods that meet this target. If it is not set, the
+    /// operator runs one member for each partition.
     #[schemars(range(min = 5, max = 604_800))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target_lag_seconds: Option<u32>,
-    /// Topics that the group reads but that have no say in its size, such as retry topics.
+    /// Topics that the group reads but that do not affect its size, such as retry topics.
     #[schemars(length(max = 1000), inner(length(max = 249)), transform = rules::topic_names)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exclude_topics: Option<Vec<String>>,
-    /// The members that the group has when its first pods are made are about to leave, so as many pods start.
-    /// Without it they count as running elsewhere, and no pod starts that they would leave idle.
-    /// With templateRef they are always taken to leave, and this has the operator scale that Deployment to zero.
+    /// Says that the members which the group has when its first pods are created are about to leave, so the operator
+    /// starts as many pods. Otherwise they count as running elsewhere, and the operator starts no pod that would be
+    /// idle beside them. With templateRef they are always expected to leave, and this field makes the operator scale
+    /// that Deployment to zero.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub take_over: Option<bool>,
     /// While true, the number of pods stays as it is.
@@ -88,7 +89,7 @@ pub enum Mode {
     Floor,
 }
 
-/// Limits on growing.
+/// Limits on scaling up.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ScaleUp {
@@ -96,14 +97,14 @@ pub struct ScaleUp {
     pub steps: Steps,
 }
 
-/// Limits on shrinking.
+/// Limits on scaling down.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ScaleDown {
     #[serde(flatten)]
     pub steps: Steps,
-    /// How long fewer pods must be enough before any is stopped. With a lag target the default is 30, doubled
-    /// for each shrink that had to be undone. Without one it is 10, and cannot be less.
+    /// How long fewer pods must be enough before any is stopped. With a lag target the default is 30, doubled for each
+    /// scale-down that had to be undone. Without a lag target the default and the minimum are 10.
     #[schemars(range(max = 86_400))]
     pub delay_seconds: Option<u32>,
 }
@@ -113,10 +114,11 @@ pub struct ScaleDown {
 pub struct Steps {
     /// While true, the number of pods does not move in this direction.
     pub paused: Option<bool>,
-    /// The most pods in one step. Without it, a resize is one step.
+    /// The most pods to add or remove in one step. If it is not set, a resize is one step.
     #[schemars(range(min = 1, max = 10_000))]
     pub max_step: Option<u32>,
-    /// The least time from one resize to the next step in this direction. The default is 60 with maxStep, and otherwise 0.
+    /// The minimum time from one resize to the next step in this direction. The default is 60 with maxStep, and
+    /// otherwise 0.
     #[schemars(range(max = 86_400))]
     pub period_seconds: Option<u32>,
 }
@@ -125,7 +127,7 @@ pub struct Steps {
 #[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Sleep {
-    /// How long the group must be quiet.
+    /// How long the group must be quiet before it sleeps.
     #[schemars(range(min = 1, max = 604_800))]
     pub after_seconds: u32,
     /// The group is quiet while no more than this many records wait, or have arrived. One more wakes it.
@@ -155,18 +157,18 @@ pub struct FallbackSize {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkloadRef {
-    /// Such as apps/v1.
+    /// The workload's API version, such as apps/v1.
     #[schemars(length(max = 320), extend("x-kubernetes-validations" = rules::api_version()))]
     pub api_version: String,
-    /// Such as Deployment or StatefulSet.
+    /// The workload's kind, such as Deployment or StatefulSet.
     #[schemars(length(min = 1, max = 63))]
     pub kind: String,
     #[schemars(length(max = 253), extend("x-kubernetes-validations" = rules::object_name()))]
     pub name: String,
 }
 
-/// For a second group that the same pods join: the ConsumerGroup in this namespace that runs or sizes them. That one
-/// then runs at least as many pods as this group needs.
+/// For a second group that the same pods join, this names the ConsumerGroup in this namespace that runs or sizes those
+/// pods. That one then runs at least as many pods as this group needs.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct PodsOf {
     #[schemars(length(max = 63), extend("x-kubernetes-validations" = rules::name_of("a ConsumerGroup")))]

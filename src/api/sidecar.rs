@@ -4,10 +4,11 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// The image that new pods take their gate or relay from. The next rollout tries the operator's, if that is another.
+/// The image from which new pods take their gate or relay. If the operator has a different one, the next rollout tries
+/// that.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct SidecarStatus {
-    /// The latest that has started in this group.
+    /// The most recent sidecar image that has started in this group.
     pub image: String,
     pub since: Timestamp,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -1,4 +1,5 @@
-//! What makes a revision besides the spec: the Deployment that holds the template, and the config that the pods read.
+//! The inputs to a revision other than the spec: the Deployment that holds the template, and the config that the pods
+//! read.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,33 +14,34 @@ use super::template::PodTemplate;
 #[serde(rename_all = "camelCase")]
 pub struct TemplateRefStatus {
     pub name: String,
-    /// Its generation that this status answers.
+    /// The Deployment's generation that this status reflects.
     pub observed_generation: Option<i64>,
-    /// It was paused when last seen.
+    /// Whether the Deployment was paused when last seen.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub paused: bool,
-    /// The pods have taken over from it, so it is not scaled to zero again.
+    /// Whether the operator's pods have taken over from the Deployment. If so, it is not scaled to zero again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub taken_over: bool,
 }
 
-/// For rollout.restartOnConfigChange. The hashes are keyed with each Secret's UID, so they do not give its content away.
+/// The state of rollout.restartOnConfigChange. The hashes are keyed with each Secret's UID, so they do not reveal its
+/// content.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ConfigStatus {
-    /// The config's part in the revision. It is unset until the config first changes.
+    /// The value that represents the config in the revision's hash. It is unset until the config first changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stamp: Option<String>,
     /// The config's hash when the setting was turned on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_hash: Option<String>,
-    /// The stamp that goes with that hash. Any other hash is its own stamp.
+    /// The stamp to use while the config has that hash. For any other hash, the stamp is the hash itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_stamp: Option<String>,
 }
 
 impl ConfigStatus {
-    /// This hash is to roll nothing.
+    /// Records a hash that must not start a rollout.
     pub fn starting_from(self, hash: &str) -> Self {
         Self { first_hash: Some(hash.into()), first_stamp: self.stamp.clone(), ..self }
     }
@@ -52,7 +54,7 @@ impl ConfigStatus {
         }
     }
 
-    /// The stamp stays, so that turning the setting off rolls nothing either.
+    /// Keeps the stamp, so that turning the setting off starts no rollout either.
     pub fn turned_off(self) -> Option<Self> {
         Some(Self { stamp: Some(self.stamp?), ..Self::default() })
     }
@@ -85,7 +87,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 impl PodTemplate {
-    /// Without the rest of the metadata, which differs from one API server's release to the next.
+    /// Leaves out the rest of the metadata, which differs between releases of the API server.
     pub fn of_deployment(template: &Value) -> Self {
         let Value::Object(mut metadata) = template["metadata"].clone() else {
             return Self(json!({"spec": template["spec"]}));

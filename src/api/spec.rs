@@ -16,7 +16,7 @@ use super::{
 };
 use crate::group::names::{Assignor, IsolationLevel, OffsetReset, Protocol};
 
-/// The default of Java's client and librdkafka.
+/// The default of both Java's client and librdkafka.
 pub const USUAL_SESSION_SECONDS: u32 = 45;
 
 pub(super) const DEFAULT_MAX_HOLD_SECONDS: u32 = 60;
@@ -44,18 +44,20 @@ pub struct Spec {
     pub kafka: Kafka,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kafka_ref: Option<KafkaRef>,
-    /// The group's id in Kafka. The default is the resource's name, but consumer.framework needs it to be given. It
+    /// The group's id in Kafka. The default is the resource's name, but with consumer.framework it is required. It
     /// cannot be changed.
     #[schemars(length(min = 1, max = 255))]
     pub group_id: Option<String>,
-    /// The topics that the group reads. With neither this nor topicPattern, those that its members subscribe to.
+    /// The topics that the group reads. If neither this nor topicPattern is set, they are the topics that its members
+    /// subscribe to.
     #[schemars(length(max = 1000), inner(length(max = 249)), transform = rules::topic_names)]
     pub topics: Option<Vec<String>>,
     /// A regular expression that matches the whole name of each topic that the group reads.
     #[schemars(length(min = 1, max = 1024))]
     pub topic_pattern: Option<String>,
     /// Further groups that the pods join with the same instance id, such as those of Spring's retry topics. They get
-    /// the same handover and removal of ids, and have no say in the size but by podsOf. With a relay, changing them rolls the pods.
+    /// the same handover and removal of ids. They affect the number of pods only through a ConsumerGroup with podsOf.
+    /// With a relay, changing this list rolls the pods.
     #[schemars(length(max = 32), inner(length(min = 1, max = 255)))]
     pub additional_groups: Option<Vec<String>>,
     #[serde(default)]
@@ -68,35 +70,38 @@ pub struct Spec {
     pub template: Option<PodTemplate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template_ref: Option<TemplateRef>,
-    /// No field of the resource. The controller fills it in from status.config, as it does the template from templateRef.
+    /// This is not a field of the resource. The controller fills it in from status.config, as it fills in the template
+    /// from templateRef.
     #[serde(skip)]
     pub config_stamp: Option<String>,
-    /// As in a StatefulSet. A seat keeps its claims from pod to pod, and a new seat takes those that a retired one has left.
-    /// The handover is then Cold.
+    /// Templates of claims, as in a StatefulSet. A seat keeps its claims from pod to pod, and a new seat takes those of
+    /// a retired one. The handover is then Cold.
     #[schemars(length(min = 1, max = 16))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub volume_claim_templates: Option<Vec<ClaimTemplate>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub persistent_volume_claim_retention_policy: Option<RetentionPolicy>,
-    /// Claims are named as those of this StatefulSet, and so taken over from it. The default is the resource's name.
+    /// The name of a StatefulSet whose claims the pods take over, by using the same claim names. The default is the
+    /// resource's name.
     #[schemars(length(max = 63), extend("x-kubernetes-validations" = rules::name_of("a StatefulSet")))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stateful_set_name: Option<String>,
     pub workload_ref: Option<WorkloadRef>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pods_of: Option<PodsOf>,
-    /// The number of pods. In Auto mode the operator writes it, so leave it out of Git. In Floor mode it is the fewest.
+    /// The number of pods. In Auto mode the operator writes it, so leave it out of Git. In Floor mode it is the
+    /// minimum.
     #[schemars(range(max = 10_000))]
     pub replicas: Option<u32>,
 }
 
-/// The client's settings. Each one that is set reaches the consumer as a variable, and changing it rolls the pods.
-/// For sizing, what the broker shows wins over what is declared here.
+/// The Kafka client's settings. Each one that is set reaches the consumer as an environment variable, and changing it
+/// rolls the pods. For sizing, the operator trusts what the broker shows over what is declared here.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::consumer()))]
 pub struct Consumer {
-    /// The template's container that consumes. The default is the first.
+    /// The name of the template's container that consumes. The default is the first container.
     #[schemars(length(min = 1, max = 63))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub container: Option<String>,
@@ -114,7 +119,7 @@ pub struct Consumer {
     #[schemars(with = "Option<String>", transform = rules::kafka_name::<Assignor>)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assignor: Option<Assignor>,
-    /// The consumers (threads) that each pod runs. Taken as 1 until the broker shows otherwise.
+    /// The number of consumers (threads) that each pod runs. The operator assumes 1 until the broker shows otherwise.
     #[schemars(range(min = 1, max = 1000))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members_per_pod: Option<u32>,
@@ -130,7 +135,7 @@ pub struct Consumer {
     #[schemars(range(min = 1, max = 3600))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_timeout_seconds: Option<u32>,
-    /// Classic protocol only. At most a third of the session timeout.
+    /// Classic protocol only. The time between heartbeats, which must be at most a third of the session timeout.
     #[schemars(range(min = 1, max = 1200))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub heartbeat_interval_seconds: Option<u32>,
@@ -164,16 +169,16 @@ pub struct Rollout {
     // No default in the schema, so that the default may depend on other fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handover: Option<Handover>,
-    /// Recreate stops all old pods before any new one joins, for a change that the two cannot share a group through.
-    /// A change of consumer.assignor does so by itself.
+    /// Recreate stops all old pods before any new one joins. Use it if the old and the new version cannot be in one
+    /// group. A change of consumer.assignor always does this.
     pub strategy: Strategy,
     /// While true, no further pod is replaced for a rollout. Sizing and the replacement of lost pods go on.
     pub paused: bool,
-    /// The pods replaced at once, as a number or a percentage (rounded up). The first batch is always one pod.
+    /// How many pods are replaced at once, as a number or a percentage (rounded up). The first batch is always one pod.
     #[schemars(transform = rules::batch_size)]
     pub batch_size: IntOrString,
-    /// Warm only: the new pods that may start or wait beside the old ones at once, as a number or a percentage (rounded up).
-    /// The default is 100%, or batchSize if that is not 25%.
+    /// Warm only: how many new pods may start or wait beside the old ones at once, as a number or a percentage (rounded
+    /// up). The default is 100%, or batchSize if that is not 25%.
     #[schemars(transform = rules::batch_size)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_surge: Option<IntOrString>,
@@ -181,10 +186,11 @@ pub struct Rollout {
     /// period is longer by this much, so keep it within a spot node's notice. 0 turns the hold off. Changing it rolls the pods.
     #[schemars(range(max = 3600))]
     pub max_hold_seconds: u32,
-    /// For a revision whose pods hang, crash or cannot keep up. Rollback gives their seats back to the stable revision.
-    /// Halt only stops the rollout.
+    /// What to do if a revision's pods hang, crash or cannot keep up. Rollback gives their seats back to the stable
+    /// revision. Halt only stops the rollout.
     pub on_failure: OnFailure,
-    /// Roll the pods when a ConfigMap or Secret that the template uses gets other content. Changing this rolls nothing.
+    /// Rolls the pods when the content of a ConfigMap or Secret that the template uses changes. Changing this field
+    /// starts no rollout.
     pub restart_on_config_change: bool,
     /// How long a new pod must be Ready before the rollout goes on.
     #[schemars(range(max = 86_400))]
@@ -192,7 +198,7 @@ pub struct Rollout {
     /// How long a change may make no progress before the Stalled condition says so.
     #[schemars(range(min = 1, max = 604_800))]
     pub progress_deadline_seconds: u32,
-    /// The earlier revisions to keep for undoing, besides the last good one.
+    /// How many earlier revisions to keep for an undo, besides the stable one.
     #[schemars(range(max = 100))]
     pub revision_history_limit: u32,
 }
@@ -238,7 +244,7 @@ pub enum OnFailure {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DisruptionBudget {
-    /// The pods that may be unavailable after an eviction, as a number or a percentage (rounded up).
+    /// How many pods may be unavailable after an eviction, as a number or a percentage (rounded up).
     #[schemars(transform = rules::max_unavailable)]
     pub max_unavailable: IntOrString,
 }

@@ -9,20 +9,21 @@ use serde_json::{Value, json};
 
 use super::rules::{self, rule};
 
-/// Raw JSON, because a typed template would gain and lose fields with our dependencies, and its revision with them.
+/// Raw JSON, because a typed template would gain and lose fields as our dependencies change, and that would change its
+/// revision.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct PodTemplate(pub Value);
 
-/// In place of template: a Deployment in this namespace whose template the pods follow. Keep it at zero replicas.
-/// With scaling.takeOver, the operator scales it to zero once, when its own pods are first Ready.
+/// A Deployment in this namespace whose pod template is used instead of template. Keep it at zero replicas. With
+/// scaling.takeOver, the operator scales it to zero once, when its own pods are first Ready.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::template_ref()))]
 pub struct TemplateRef {
-    /// apps/v1.
+    /// Must be apps/v1.
     #[schemars(length(max = 320))]
     pub api_version: String,
-    /// Deployment.
+    /// Must be Deployment.
     #[schemars(length(max = 63))]
     pub kind: String,
     #[schemars(length(max = 253), extend("x-kubernetes-validations" = rules::object_name()))]

@@ -1,4 +1,5 @@
-//! A group as the operator sees it at this moment: what `evenkeel status` shows. Fields are added, and never changed.
+//! A group as the operator sees it at this moment, which `evenkeel status` shows. Fields may be added, but never
+//! changed.
 
 use std::collections::BTreeMap;
 
@@ -23,10 +24,10 @@ pub struct View {
     pub unassigned: Vec<PartitionView>,
     pub rebalances: Vec<Rebalance>,
     pub advice: Vec<Recommendation>,
-    /// Why the group cannot be read, and that as KafkaReadable's reason.
+    /// Why the group cannot be read: the message, and the reason of the KafkaReadable condition.
     pub error: Option<String>,
     pub error_reason: Option<String>,
-    /// By topic, why it cannot be read.
+    /// The topics that cannot be read, each with the reason.
     pub missing_topics: BTreeMap<String, String>,
     pub topics_without_read: Vec<String>,
     /// Whether the broker grants the operator Read on the group, if it says.

@@ -1,4 +1,4 @@
-//! TLS and SASL settings on the command line. Flags stand for client properties, and win over a file of them.
+//! TLS and SASL settings on the command line. Each flag sets a client property, and overrides the properties file.
 
 mod properties;
 mod settings;
@@ -125,7 +125,9 @@ impl Access {
             || self.google_service_account.is_some();
         let protocol = SecurityProtocol::of(tls || in_file.has_tls(), sasl || in_file.has_sasl());
         servers.agree_with(protocol)?;
-        if let Some(name) = properties.login_setting().filter(|_| !protocol.has_sasl()) {
+        if let Some(name) = properties.login_setting()
+            && !protocol.has_sasl()
+        {
             eprintln!("warning: {name:?} is not used, as no security.protocol turns SASL on");
         }
         let security = settings::security(&properties, protocol, &servers)?;

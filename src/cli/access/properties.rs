@@ -8,9 +8,9 @@ use java_properties::PropertiesIter;
 
 use crate::group::security::jaas_options;
 
-/// Only Java's files have escapes and continued lines, and only they have these.
+/// Names that only Java's client has. They mark a file as Java's, in which escapes and continued lines are allowed.
 const JAVA_ONLY: [&str; 5] = ["sasl.jaas.config", "ssl.truststore.", "ssl.keystore.type", "spring.", "kafka."];
-/// What Spring Boot and Quarkus put before a client's own names. A later one wins.
+/// The prefixes that Spring Boot and Quarkus put before a client's property names. A later one wins.
 const PREFIXES: [&str; 5] = [
     "kafka.",
     "spring.kafka.",
@@ -18,9 +18,9 @@ const PREFIXES: [&str; 5] = [
     "spring.kafka.consumer.",
     "spring.kafka.consumer.properties.",
 ];
-const OF_THE_CONNECTION: [&str; 4] = ["bootstrap.servers", "security.", "sasl.", "ssl."];
+const CONNECTION_PREFIXES: [&str; 4] = ["bootstrap.servers", "security.", "sasl.", "ssl."];
 
-/// With the options of `sasl.jaas.config` among them, under their own names.
+/// The options of `sasl.jaas.config` become properties too, under their own names.
 #[derive(Default)]
 pub struct Properties(HashMap<String, String>);
 
@@ -42,17 +42,20 @@ impl Properties {
         Ok(Self(all))
     }
 
-    /// Only a framework fills these in.
+    /// Fails on a `${…}` placeholder, since only the app's framework can resolve it.
     pub fn refuse_placeholders(&self) -> anyhow::Result<()> {
-        let is_frameworks = self.0.keys().any(|name| PREFIXES.iter().any(|prefix| name.starts_with(prefix)));
-        let used = OF_THE_CONNECTION.iter().flat_map(|prefix| self.with_prefix(prefix)).filter(|_| is_frameworks);
+        let is_framework_file = self.0.keys().any(|name| PREFIXES.iter().any(|prefix| name.starts_with(prefix)));
+        if !is_framework_file {
+            return Ok(());
+        }
+        let used = CONNECTION_PREFIXES.iter().flat_map(|prefix| self.with_prefix(prefix));
         match used.filter(|(_, value)| value.contains("${")).min() {
             Some((name, _)) => bail!("{name} holds a placeholder, ${{…}}, that only the app fills in; write its value"),
             None => Ok(()),
         }
     }
 
-    /// A setting for a login, under whatever prefix.
+    /// The name of any login setting, under whatever prefix.
     pub fn login_setting(&self) -> Option<&str> {
         let is_login = |name: &&String| ["sasl.jaas.config", "sasl.username"].iter().any(|it| name.ends_with(it));
         self.0.keys().filter(is_login).min().map(String::as_str)
@@ -108,6 +111,6 @@ fn javas(bytes: &[u8]) -> anyhow::Result<HashMap<String, String>> {
 
 /// Spring writes `ssl.trust-store-location=file:/a` for `ssl.truststore.location=/a`.
 fn from_framework(name: &str, value: &str) -> (String, String) {
-    let path = value.strip_prefix("file:").filter(|_| name.ends_with("-location"));
+    let path = if name.ends_with("-location") { value.strip_prefix("file:") } else { None };
     (name.replace("-store-", "store.").replace('-', "."), path.unwrap_or(value).into())
 }

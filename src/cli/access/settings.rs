@@ -1,4 +1,4 @@
-//! From a client's properties, by librdkafka's names or Java's, to the credentials themselves.
+//! Resolves a client's properties, by librdkafka's names or Java's, to credentials.
 
 use std::fs;
 

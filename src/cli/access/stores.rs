@@ -8,9 +8,9 @@ const JKS_MAGIC: [u8; 4] = [0xfe, 0xed, 0xfe, 0xed];
 
 #[derive(Clone, Copy)]
 pub enum Store<'a> {
-    /// Its trusted certificates.
+    /// The store's trusted certificates.
     Trust,
-    /// Its first private key with that key's chain. A JKS key may have a password of its own.
+    /// The store's first private key, with its chain. A JKS key may have a password of its own.
     Key { key_password: Option<&'a str> },
 }
 
@@ -27,7 +27,7 @@ fn certificate(der: &[u8]) -> Pem {
 fn jks(bytes: &[u8], store: Store, password: Option<&str>) -> anyhow::Result<Vec<Pem>> {
     let mut entries = jks::KeyStore::new();
     let loaded = entries.load(bytes, password.unwrap_or_default().as_bytes());
-    // As in Java, a trust store with no password is read without its check.
+    // As in Java, a trust store with no password is read without its integrity check.
     if password.is_some() || entries.is_empty() {
         loaded.map_err(|error| anyhow!("the JKS store does not open ({error}); check its password"))?;
     }

@@ -13,7 +13,7 @@ use crate::group::{names::Mechanism, source::BootstrapServers};
 
 #[derive(Default)]
 pub struct Parameters {
-    /// The TriggerAuthentication, for messages.
+    /// The TriggerAuthentication's name, for messages.
     source: String,
     by_name: BTreeMap<String, Parameter>,
     /// Its `podIdentity`, which stands for KEDA's own identity in a cloud.
@@ -23,7 +23,7 @@ pub struct Parameters {
 struct Parameter {
     /// A Secret's name and key.
     secret: Option<(String, String)>,
-    /// If it is in the input.
+    /// The value, if it is in the input.
     value: Option<String>,
 }
 
@@ -41,7 +41,8 @@ impl Parameters {
         let (mut fields, mut by_name) = (Fields::of(object), BTreeMap::new());
         for (kind, path) in [("ConfigMap", "spec.configMapTargetRef"), ("Secret", "spec.secretTargetRef")] {
             for reference in items(&fields.take(path).unwrap_or_default()) {
-                let secret = text(&reference["name"]).zip(text(&reference["key"])).filter(|_| kind == "Secret");
+                let secret =
+                    if kind == "Secret" { text(&reference["name"]).zip(text(&reference["key"])) } else { None };
                 let value = draft.objects.value(kind, reference, draft.namespace);
                 by_name.extend(text(&reference["parameter"]).map(|name| (name, Parameter { secret, value })));
             }
@@ -63,13 +64,13 @@ impl Parameters {
         Self { source: fields.name(""), by_name, identity }
     }
 
-    /// One that is not in the input stays, to be reported.
+    /// A parameter whose value is not in the input is not removed, so that it is reported later.
     pub fn take_value(&mut self, name: &str) -> Option<String> {
         self.by_name.get(name)?.value.as_ref()?;
         self.by_name.remove(name)?.value
     }
 
-    /// Only if it is in a Secret, and in that one if one is given.
+    /// Takes the parameter only if it is in a Secret, and only from the given Secret if there is one.
     fn take_secret(&mut self, name: &str, within: Option<&str>) -> Option<(String, String)> {
         self.by_name.get(name)?.secret.as_ref().filter(|(secret, _)| within.is_none_or(|within| within == secret))?;
         self.by_name.remove(name)?.secret
@@ -112,7 +113,7 @@ fn tls(trigger: &mut Fields, parameters: &mut Parameters, draft: &mut Draft) -> 
         Some(given) => {
             truth(&given).with_context(|| format!("{}; write enable or disable", trigger.name("metadata.tls")))?
         }
-        // To guess that it is off could send a password in the clear.
+        // Guessing that TLS is off could send a password in the clear.
         None => parameters
             .by_name
             .remove("tls")

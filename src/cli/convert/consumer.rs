@@ -1,4 +1,4 @@
-//! The client's settings that the app's variables give away. They win over a trigger's, which were only KEDA's belief.
+//! Reads the client's settings from the app's variables. These override a trigger's, which may not match the app.
 
 use std::{collections::BTreeSet, fmt::Display, str::FromStr};
 
@@ -12,8 +12,8 @@ pub fn carry(environment: &Environment, draft: &mut Draft) {
     setting::<IsolationLevel>("isolationLevel", &["ISOLATION_LEVEL", "ISOLATIONLEVEL"], environment, draft);
     setting::<Protocol>("protocol", &["GROUP_PROTOCOL"], environment, draft);
     setting::<u16>("membersPerPod", &["KAFKA_LISTENER_CONCURRENCY", "NUM_STREAM_THREADS"], environment, draft);
-    // It is what lag assumes anyway, and once written it could reach an app that starts at the earliest offset.
-    for spec in draft.guests.iter_mut().chain([&mut draft.spec]) {
+    // Lag assumes Latest anyway. If the field were set, it could reach an app that starts at the earliest offset.
+    for spec in draft.further_groups.iter_mut().chain([&mut draft.spec]) {
         if spec["consumer"]["offsetReset"] == "Latest"
             && environment.names_ending(&["AUTO_OFFSET_RESET"]).next().is_none()
         {
@@ -22,7 +22,7 @@ pub fn carry(environment: &Environment, draft: &mut Draft) {
     }
 }
 
-/// Databases have isolation levels too.
+/// Databases have isolation levels too, so such a variable must mention Kafka or the consumer.
 fn is_kafkas(name: &str) -> bool {
     let name = name.to_uppercase();
     !name.ends_with("LEVEL") || ["KAFKA", "CONSUMER"].iter().any(|word| name.contains(word))
@@ -43,7 +43,7 @@ fn setting<T: FromStr + Display>(field: &str, endings: &[&str], environment: &En
     if let Some(other) = draft.get("consumer").get(field).and_then(Value::as_str).filter(|other| other != value) {
         draft.note(format!("consumer.{field} is {value}, as the app's {name} says. The trigger says {other}"));
     }
-    for spec in draft.guests.iter_mut().chain([&mut draft.spec]) {
+    for spec in draft.further_groups.iter_mut().chain([&mut draft.spec]) {
         spec["consumer"][field] = value.parse::<u16>().map_or(value.as_str().into(), Into::into);
     }
 }

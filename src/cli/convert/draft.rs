@@ -1,4 +1,4 @@
-//! One ConsumerGroup in the making.
+//! A ConsumerGroup while it is being built.
 
 use serde_json::Value;
 
@@ -7,23 +7,23 @@ use super::{args::Args, fields::Fields, inputs::Objects};
 pub struct Draft<'a> {
     pub args: &'a Args,
     pub objects: &'a Objects,
-    /// The workload's, if its manifest names one.
+    /// The workload's namespace, if its manifest names one.
     pub namespace: Option<&'a str>,
     pub spec: Value,
-    /// For the user: what is lost or changed.
+    /// Notes that tell the user what is lost or changed.
     pub notes: Vec<String>,
-    /// What every such move takes. They head the output as comments, so that they hide no note.
+    /// The steps that every such migration needs. They are printed as comments above the output, apart from the notes.
     pub steps: Vec<String>,
     /// The specs for further groups that the same pods join.
-    pub guests: Vec<Value>,
-    /// Autoscalers that live on as a floor.
+    pub further_groups: Vec<Value>,
+    /// The autoscalers that remain, to set a minimum replica count.
     pub autoscalers: Vec<Value>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(args: &'a Args, objects: &'a Objects, namespace: Option<&'a str>) -> Self {
-        let (notes, steps, guests, autoscalers) = Default::default();
-        Self { args, objects, namespace, spec: serde_json::json!({}), notes, steps, guests, autoscalers }
+        let (notes, steps, further_groups, autoscalers) = Default::default();
+        Self { args, objects, namespace, spec: serde_json::json!({}), notes, steps, further_groups, autoscalers }
     }
 
     pub fn step(&mut self, text: impl std::fmt::Display) {
@@ -49,7 +49,7 @@ impl<'a> Draft<'a> {
         self.notes.push(format!("note: {text}"));
     }
 
-    /// Names whatever has not been taken from `path`. `reasons` are by a field's last key.
+    /// Reports each field under `path` that has not been carried over. `reasons` are looked up by the field's key.
     pub fn report_rest(&mut self, fields: &mut Fields, path: &str, reasons: &[(&str, &str)]) {
         for path in fields.take_rest(path) {
             let reason = reasons.iter().find(|(key, _)| path.split('.').any(|part| part == *key));

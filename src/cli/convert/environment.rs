@@ -1,4 +1,4 @@
-//! The consumer container's variables, and what their names give away.
+//! The consumer container's variables, and what can be inferred from their names.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,21 +17,21 @@ const BROKERS: [&str; 5] =
 const GROUP: [&str; 5] = ["KAFKA_GROUP_ID", "CONSUMER_GROUP_ID", "EVENKEEL_GROUP_ID", "CONSUMER_GROUP", "KAFKA_GROUP"];
 
 pub struct Environment {
-    /// Unless it is the first.
+    /// The container's name, unless it is the first container.
     pub container: Option<String>,
     /// `None` for a value that is not in the input.
     variables: BTreeMap<String, Option<String>>,
 }
 
 impl Environment {
-    /// With no name given, the first container that is told of brokers, or else the first.
+    /// If no name is given, uses the first container whose variables name brokers, or else the first container.
     pub fn of(workload: &Value, name: Option<&str>, objects: &Objects) -> anyhow::Result<Self> {
         let namespace = workload["metadata"]["namespace"].as_str();
         let containers: Vec<_> = items(&workload["spec"]["template"]["spec"]["containers"]).collect();
         let first =
             containers.first().context("it has no spec.template.spec.containers; convert the workload that has")?;
         let read = |container: &Value| Self {
-            container: text(&container["name"]).filter(|_| container != *first),
+            container: if container == *first { None } else { text(&container["name"]) },
             variables: variables(container, namespace, objects),
         };
         match name {
@@ -62,7 +62,7 @@ impl Environment {
         has("SPRING_").then_some(Framework::SpringBoot).or(is_quarkus.then_some(Framework::Quarkus))
     }
 
-    /// By their names alone.
+    /// The variables whose names suggest that they hold the brokers' addresses.
     pub fn broker_variables(&self) -> impl Iterator<Item = &String> {
         self.names_ending(&BROKERS)
     }
@@ -72,7 +72,7 @@ impl Environment {
             .filter(|name| endings.iter().any(|ending| name.to_uppercase().replace(['.', '-'], "_").ends_with(ending)))
     }
 
-    /// Flags win over the trigger, and the trigger over what the variables suggest.
+    /// Flags override the trigger, and the trigger overrides what the variables suggest.
     pub fn fill_in(&self, draft: &mut Draft) -> anyhow::Result<()> {
         let has_trigger = !draft.get("kafka.bootstrapServers").is_null();
         let (brokers, group) = (&draft.args.bootstrap_servers, &draft.args.group);
@@ -106,8 +106,9 @@ impl Environment {
             !is_off && ["SECURITY_PROTOCOL", "SASL", "KAFKA_SSL", "KAFKA_TLS"].iter().any(|part| name.contains(part))
         };
         let is_plain = draft.get("kafka.tls").is_null() && draft.get("kafka.sasl").is_null();
-        if let Some(name) =
-            self.names().find(is_about_security).filter(|_| is_plain && (!has_trigger || !self.has_own_listener(draft)))
+        if let Some(name) = self.names().find(is_about_security)
+            && is_plain
+            && (!has_trigger || !self.has_own_listener(draft))
         {
             draft.notes.push(format!(
                 "not carried over: the variable {name}: give the operator its own kafka.tls and kafka.sasl"
@@ -117,7 +118,7 @@ impl Environment {
         Ok(())
     }
 
-    /// The app's brokers are not those that the operator is given.
+    /// Whether the app uses other bootstrap servers than the operator is given.
     pub fn has_own_listener(&self, draft: &Draft) -> bool {
         let ours = text(draft.get("kafka.bootstrapServers")).unwrap_or_default();
         self.broker_variables().filter_map(|name| self.get(name)).any(|own| !own.eq_ignore_ascii_case(&ours))
@@ -125,7 +126,7 @@ impl Environment {
 
     fn compare_group(&self, endings: &[&str], draft: &mut Draft) {
         let groups: Vec<_> =
-            draft.guests.iter().chain([&draft.spec]).filter_map(|spec| text(&spec["groupId"])).collect();
+            draft.further_groups.iter().chain([&draft.spec]).filter_map(|spec| text(&spec["groupId"])).collect();
         for name in self.names_ending(endings) {
             if let Some(other) = self.get(name).filter(|own| !groups.contains(own)) {
                 let ours = draft.get("groupId").clone();

@@ -9,12 +9,12 @@ pub struct Fields {
     value: Value,
 }
 
-/// As in `Deployment orders`.
+/// Names an object for messages, as in `Deployment orders`.
 pub fn label(object: &Value) -> String {
     format!("{} {}", text(&object["kind"]).unwrap_or_default(), text(&object["metadata"]["name"]).unwrap_or_default())
 }
 
-/// Of a string, a number or a boolean, unless it is blank.
+/// The text of a string, a number or a boolean, unless it is blank.
 pub fn text(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
@@ -82,7 +82,7 @@ impl Fields {
         items(&list).enumerate().map(part).collect()
     }
 
-    /// The paths of all that is left under `path`, without what is empty.
+    /// Removes all that is left under `path`, and returns the paths of the fields that were not empty.
     pub fn take_rest(&mut self, path: &str) -> Vec<String> {
         let rest = if path.is_empty() { Some(self.value.take()) } else { self.take(path) };
         leaves(path.into(), &rest.unwrap_or_default())

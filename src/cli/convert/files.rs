@@ -34,7 +34,7 @@ pub fn read(paths: &[PathBuf], recursive: bool) -> anyhow::Result<Files> {
     Ok(files)
 }
 
-/// As kubectl, it follows no link to a directory.
+/// Like kubectl, this follows no symbolic link to a directory.
 fn manifests_in(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
     let is_url = path.starts_with("https:") || path.starts_with("http:");
     anyhow::ensure!(!is_url, "no URL is fetched. Use: curl -fsSL URL | evenkeel convert -f -");

@@ -1,4 +1,4 @@
-//! Fits a spec to the CRD's schema, so that a number in quotes, or a text without them, does not get it refused.
+//! Fits a spec to the CRD's schema, so that a quoted number or an unquoted string does not get it refused.
 
 use anyhow::bail;
 use serde_json::Value;
@@ -51,7 +51,10 @@ fn walk(value: &mut Value, schema: &Value, path: &str, notes: &mut Vec<String>) 
         }
         (Some("boolean"), _) if let Some(truth) = scalar.as_deref().and_then(truth) => *value = truth.into(),
         // A port in quotes would be taken for a port's name.
-        (None, _) if let Some(number) = number.filter(|_| schema["x-kubernetes-int-or-string"] == true) => {
+        (None, _)
+            if let Some(number) = number
+                && schema["x-kubernetes-int-or-string"] == true =>
+        {
             *value = number.into()
         }
         (None, _) => {}

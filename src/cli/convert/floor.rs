@@ -1,4 +1,4 @@
-//! Signals other than lag. They stay with an HPA or with KEDA, which then sets a floor for the ConsumerGroup.
+//! Scaling signals other than lag. An HPA or KEDA keeps them, and sets the ConsumerGroup's minimum in Floor mode.
 
 use serde_json::{Value, json};
 
@@ -8,8 +8,8 @@ use super::{
     fields::{items, text},
 };
 
-/// What Kubernetes gives an HPA with no metric.
-const USUAL_CPU_PERCENT: u32 = 80;
+/// The CPU target that Kubernetes gives an HPA with no metric.
+const DEFAULT_CPU_PERCENT: u32 = 80;
 
 /// CPU and memory need no KEDA.
 pub fn of_triggers(scaled_object: &Value, triggers: Vec<Value>, draft: &mut Draft) {
@@ -37,12 +37,12 @@ pub fn of_triggers(scaled_object: &Value, triggers: Vec<Value>, draft: &mut Draf
     }
 }
 
-/// Returns whether it has metrics besides CPU and memory, which are mostly the lag itself.
+/// Returns whether the HPA has metrics besides CPU and memory. Those usually measure the lag itself.
 pub fn of_hpa(autoscaler: &Value, draft: &mut Draft) -> bool {
     let is_resource = |metric: &Value| metric["type"] == "Resource" || metric["type"] == "ContainerResource";
     let (mut kept, others): (Vec<_>, Vec<_>) = items(&autoscaler["spec"]["metrics"]).cloned().partition(is_resource);
     let of_version_1 = &autoscaler["spec"]["targetCPUUtilizationPercentage"];
-    let usual = json!(USUAL_CPU_PERCENT);
+    let usual = json!(DEFAULT_CPU_PERCENT);
     let value = if of_version_1.is_null() && kept.is_empty() && others.is_empty() { &usual } else { of_version_1 };
     kept.extend(resource_metric(&json!({"type": "cpu", "metadata": {"value": value}})));
     if !kept.is_empty() && draft.args.to != Step::Observe {

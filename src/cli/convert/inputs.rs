@@ -31,7 +31,7 @@ fn parse_choice(choice: &str) -> anyhow::Result<(Option<&'static str>, String)> 
     Ok((Some(known.context("name a deployment/NAME, a statefulset/NAME or a rollout/NAME")?.0), name.into()))
 }
 
-/// A manifest with no namespace goes wherever the others go.
+/// A manifest with no namespace matches any namespace.
 fn share_namespace(one: Option<&str>, other: &Value) -> bool {
     one.zip(other["metadata"]["namespace"].as_str()).is_none_or(|(one, other)| one == other)
 }
@@ -60,7 +60,7 @@ impl Objects {
             {
                 bail!("{} is in the input twice, and one is a patch; {BUILD_FIRST}", label(&object));
             }
-            // As with kubectl apply, the last of two with one name stands.
+            // As with kubectl apply, the last of two objects with one name wins.
             for earlier in
                 self.0.extract_if(.., |it| is_namesake(it) && it["metadata"]["namespace"].as_str() == namespace)
             {
@@ -107,7 +107,7 @@ impl Objects {
                 }
             }
         }
-        // What cannot be read is reported where it is missed.
+        // An object that cannot be read is reported later, where it is needed.
         for (kind, name) in objects.sources_of(&workload).into_iter().filter(|(_, name)| is_name(name)) {
             objects.0.extend(api("", "v1", kind).get_opt(&name).await.ok().flatten().map(|it| json!(it)));
         }
@@ -136,7 +136,7 @@ impl Objects {
         sources.into_iter().filter_map(|(kind, reference)| Some((kind, text(&reference["name"])?))).collect()
     }
 
-    /// Of several, those that a Kafka trigger scales.
+    /// If the input has several workloads, returns those that a Kafka trigger scales.
     pub fn workloads(&self, choice: Option<&str>, notes: &mut Vec<String>) -> anyhow::Result<Vec<&Value>> {
         let all: Vec<_> = self.0.iter().filter(|it| WORKLOADS.iter().any(|(kind, ..)| it["kind"] == *kind)).collect();
         let names = all.iter().map(|it| label(it).to_lowercase().replace(' ', "/")).collect::<Vec<_>>().join(", ");
@@ -178,12 +178,12 @@ impl Objects {
         Ok(chosen)
     }
 
-    /// Such a ScaledObject scales nothing, and one of the two namespaces is a mistake.
+    /// Fails if the workload's ScaledObject is in another namespace. It would scale nothing, so one namespace is wrong.
     fn refuse_other_namespace(&self, workload: &Value, all: &[&Value]) -> anyhow::Result<()> {
         let is_used = |it: &Value| all.iter().any(|other| self.autoscaler_of(other, "ScaledObject") == Some(it));
         let stray =
             self.0.iter().find(|it| it["kind"] == "ScaledObject" && names_as_target(it, workload) && !is_used(it));
-        let Some(stray) = stray.filter(|_| self.autoscaler_of(workload, "ScaledObject").is_none()) else {
+        let (Some(stray), None) = (stray, self.autoscaler_of(workload, "ScaledObject")) else {
             return Ok(());
         };
         let [own, its] = [workload, stray].map(|it| text(&it["metadata"]["namespace"]).unwrap_or_default());
@@ -221,7 +221,7 @@ fn names_as_target(autoscaler: &Value, workload: &Value) -> bool {
         && workload["kind"].as_str().is_some_and(|kind| kind.eq_ignore_ascii_case(&target_kind))
 }
 
-/// It lacks what the API server would insist on.
+/// Whether the object lacks fields that the API server requires.
 fn is_patch(object: &Value) -> bool {
     let spec = &object["spec"];
     let lacks_image = items(&spec["template"]["spec"]["containers"]).any(|container| container["image"].is_null());

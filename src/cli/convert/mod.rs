@@ -92,8 +92,8 @@ fn convert(object: &Value, draft: &mut Draft, default_namespace: Option<&str>) -
     consumer::carry(&environment, draft);
     workload::carry(object, &environment, draft)?;
     let metadata = workload::metadata(object);
-    let guests = guests(&text(&metadata["name"]).context("it has no metadata.name")?, draft);
-    let groups = [(metadata, draft.spec.take())].into_iter().chain(guests);
+    let further_groups = further_groups(&text(&metadata["name"]).context("it has no metadata.name")?, draft);
+    let groups = [(metadata, draft.spec.take())].into_iter().chain(further_groups);
     let mut resources =
         groups.map(|(metadata, spec)| resource(metadata, spec, &mut draft.notes)).collect::<Result<Vec<_>, _>>()?;
     resources.append(&mut draft.autoscalers);
@@ -104,9 +104,9 @@ fn convert(object: &Value, draft: &mut Draft, default_namespace: Option<&str>) -
 }
 
 /// The metadata and the spec for each further group, which is to size the pods within the same bounds.
-fn guests(host: &str, draft: &mut Draft) -> Vec<(Value, Value)> {
-    let mut guests = Vec::new();
-    for (number, mut spec) in (2..).zip(std::mem::take(&mut draft.guests)) {
+fn further_groups(host: &str, draft: &mut Draft) -> Vec<(Value, Value)> {
+    let mut further_groups = Vec::new();
+    for (number, mut spec) in (2..).zip(std::mem::take(&mut draft.further_groups)) {
         let scaling = draft.get("scaling");
         for field in ["maxReplicas", "targetLagSeconds"] {
             spec["scaling"][field] = scaling[field].clone();
@@ -122,9 +122,9 @@ fn guests(host: &str, draft: &mut Draft) -> Vec<(Value, Value)> {
             let known = fields::items(draft.get("additionalGroups"));
             draft.set("additionalGroups", Some(known.chain([&spec["groupId"]]).cloned().collect::<Value>()));
         }
-        guests.push((json!({"name": format!("{host}-group-{number}")}), spec));
+        further_groups.push((json!({"name": format!("{host}-group-{number}")}), spec));
     }
-    guests
+    further_groups
 }
 
 fn resource(metadata: Value, spec: Value, notes: &mut Vec<String>) -> anyhow::Result<Value> {

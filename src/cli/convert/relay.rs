@@ -1,4 +1,5 @@
-//! `--relay`: points the app's own settings at the relay. What may belong to another connection is only named.
+//! `--relay` points the app's own settings at the relay. A setting that may belong to another connection is only
+//! reported.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,7 @@ const PROTOCOL: [&str; 1] = ["SECURITY_PROTOCOL"];
 const TLS_SWITCHES: [&str; 6] =
     ["KAFKA_SSL", "KAFKA_TLS", "KAFKA_SSL_ENABLED", "KAFKA_TLS_ENABLED", "KAFKA_USE_SSL", "KAFKA_USE_TLS"];
 
-/// By variable: its new value.
+/// The new value of each variable that changes.
 type Changes = BTreeMap<String, String>;
 
 pub fn add(environment: &Environment, draft: &mut Draft) {
@@ -26,7 +27,7 @@ pub fn add(environment: &Environment, draft: &mut Draft) {
     let mut changed = point_arguments(environment.container_in(&mut draft.spec), &brokers);
     let mut changes: Changes = ours.iter().map(|name| (name.to_string(), ADDRESS.into())).collect();
     let is_pointed = !changed.is_empty() || !changes.is_empty();
-    // A switch goes with the address whose name is most like its own.
+    // A TLS variable belongs to the address variable whose name is most like its own.
     let likeness = |switch: &str, names: &[&String]| {
         let alike =
             |name: &&String| name.chars().zip(switch.chars()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
@@ -53,7 +54,7 @@ fn left_to_do(draft: &mut Draft, what: String) {
     draft.notes.push(format!("left to do: {what}"));
 }
 
-/// With its port, since a bare word may be a profile's name, or go with a port that is given apart.
+/// The value must include a port, because a bare word may be a profile's name, or have its port in another variable.
 fn names_a_broker(value: &str, brokers: &str) -> bool {
     let parsed = value.parse::<BootstrapServers>().ok().zip(brokers.parse::<BootstrapServers>().ok());
     parsed.is_some_and(|(own, known)| {
@@ -61,8 +62,8 @@ fn names_a_broker(value: &str, brokers: &str) -> bool {
     })
 }
 
-/// Those that name the group's brokers, and those that by their names may. One whose value is not known is taken to
-/// if there is no other.
+/// The variables that name the group's brokers, and those whose names suggest that they may. A variable whose value is
+/// unknown counts as naming them if no other does.
 fn address_variables<'a>(environment: &'a Environment, brokers: &str) -> (Vec<&'a String>, Vec<&'a String>) {
     let has_them = |name: &&String| environment.get(name).is_some_and(|value| names_a_broker(&value, brokers));
     let ours: Vec<_> = environment.names().filter(has_them).collect();
@@ -75,7 +76,7 @@ fn address_variables<'a>(environment: &'a Environment, brokers: &str) -> (Vec<&'
     }
 }
 
-/// TLS ends in the relay.
+/// The relay does TLS itself, so the app must turn it off.
 fn without_tls(environment: &Environment, is_ours: impl Fn(&str) -> bool, draft: &mut Draft) -> Changes {
     let (mut changes, has_tls) = (Changes::new(), !draft.get("kafka.tls").is_null());
     let logs_in_itself = draft.get("kafka.sasl.mechanism") != "AwsMskIam";
@@ -92,9 +93,9 @@ fn without_tls(environment: &Environment, is_ours: impl Fn(&str) -> bool, draft:
     let (found, turn_on): (Vec<_>, _) =
         (protocols.chain(switches).collect(), if has_tls { "" } else { ", and set consumer.relay.tls" });
     for (name, plain) in &found {
-        match plain.filter(|_| is_ours(name)) {
-            Some(plain) => drop(changes.insert(name.to_string(), plain.into())),
-            None => left_to_do(
+        match *plain {
+            Some(plain) if is_ours(name) => drop(changes.insert(name.to_string(), plain.into())),
+            _ => left_to_do(
                 draft,
                 format!("if {name} turns TLS on for the group's cluster, turn only that off{turn_on}"),
             ),
@@ -123,20 +124,20 @@ fn advise_on_identity(environment: &Environment, draft: &mut Draft) {
     }
 }
 
-/// One that came by `envFrom` is added, since `env` wins over that. It goes first, for any that refers to it.
+/// A variable from `envFrom` is added to `env`, which overrides it. It goes first, because others may refer to it.
 fn set_variables(container: &mut Value, changes: &Changes) {
     let given: Vec<_> =
         items(&container["env"]).map(|it| (text(&it["name"]).unwrap_or_default(), it.clone())).collect();
     let added = changes.keys().filter(|name| given.iter().all(|(known, _)| known != *name));
     let all = added.map(|name| (name.clone(), Value::Null)).chain(given.clone());
-    // The operator sets its own, which could not refer to itself.
+    // The operator sets this variable itself, and a variable cannot refer to itself.
     let kept = all.filter(|(name, _)| !(name == "EVENKEEL_BOOTSTRAP_SERVERS" && changes.contains_key(name)));
     let changed =
         kept.map(|(name, given)| changes.get(&name).map_or(given, |value| json!({"name": name, "value": value})));
     container["env"] = Some(changed.collect::<Vec<_>>()).filter(|env| !env.is_empty()).into();
 }
 
-/// As in `--brokers a:9092` or `--brokers=a:9092`. Returns what it has changed.
+/// Rewrites arguments such as `--brokers a:9092` or `--brokers=a:9092`. Returns those that it changed.
 fn point_arguments(container: &mut Value, brokers: &str) -> Vec<String> {
     let mut changed = Vec::new();
     for field in ["command", "args"] {

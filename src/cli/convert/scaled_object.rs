@@ -1,4 +1,4 @@
-//! What a KEDA ScaledObject gives.
+//! Converts a KEDA ScaledObject.
 
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use super::{
     floor, trigger,
 };
 
-const USUAL_TARGET: u32 = 30;
+const DEFAULT_TARGET: u32 = 30;
 /// KEDA's defaults.
 const LEAST_REPLICAS: u32 = 0;
 const MOST_REPLICAS: u32 = 100;
@@ -68,8 +68,8 @@ pub fn set_target(autoscaler: &Value, draft: &mut Draft) {
         return;
     }
     if given.is_none() {
-        draft.set("scaling.targetLagSeconds", Some(USUAL_TARGET));
-        draft.step(format!("scaling.targetLagSeconds is {USUAL_TARGET}. Set it to how long a record may wait."));
+        draft.set("scaling.targetLagSeconds", Some(DEFAULT_TARGET));
+        draft.step(format!("scaling.targetLagSeconds is {DEFAULT_TARGET}. Set it to how long a record may wait."));
     }
     if !draft.autoscalers.iter().any(|kept| label(kept) == label(autoscaler)) {
         draft.step(format!("Delete {} when you apply this.", label(autoscaler)));
@@ -95,7 +95,7 @@ fn carry_fallback(fields: &mut Fields, most: u32, draft: &mut Draft) -> anyhow::
         (fields.number("spec.fallback.replicas")?, fields.number("spec.fallback.failureThreshold")?);
     let behavior = fields.text("spec.fallback.behavior").map(|behavior| behavior.to_lowercase());
     match (replicas, behavior.as_deref()) {
-        // Holding the size is what happens with no fallback.
+        // The operator keeps the replica count even with no fallback.
         (None, _) | (_, Some("currentreplicas")) => {}
         (Some(replicas @ 1..), None | Some("static" | "currentreplicasifhigher")) => {
             // KEDA asks every 15 s while there are pods.
@@ -107,7 +107,7 @@ fn carry_fallback(fields: &mut Fields, most: u32, draft: &mut Draft) -> anyhow::
     Ok(())
 }
 
-/// An HPA's `behavior`. A workload that sleeps is woken to `awake` replicas.
+/// Converts an HPA's `behavior`. `awake` is the replica count with which a sleeping workload wakes.
 pub fn carry_behavior(fields: &mut Fields, path: &str, awake: u32, draft: &mut Draft) -> anyhow::Result<()> {
     draft
         .set("scaling.scaleDown.delaySeconds", fields.number(&format!("{path}.scaleDown.stabilizationWindowSeconds"))?);

@@ -1,4 +1,4 @@
-//! What a pod of a StatefulSet keeps: its claims, its name and its index.
+//! Converts what a StatefulSet's pod keeps across restarts: its claims, its name and its index.
 
 use serde_json::{Value, json};
 
@@ -48,7 +48,7 @@ pub fn hand_claims_over(workload: &Value, draft: &mut Draft) {
     ));
 }
 
-/// Pod names do not repeat here, and only a pod with claims has an index.
+/// Evenkeel never reuses a pod's name, and only a pod with claims has an index.
 pub fn carry_identity(workload: &Value, environment: &Environment, draft: &mut Draft) {
     let is_stateful = workload["kind"] == "StatefulSet";
     let (has_claims, has_relay) = (!draft.get("volumeClaimTemplates").is_null(), draft.args.relay);

@@ -1,4 +1,4 @@
-//! What a Kafka trigger gives.
+//! Converts a KEDA Kafka trigger.
 
 use std::collections::BTreeSet;
 
@@ -52,13 +52,14 @@ pub fn carry(mut trigger: Fields, environment: &Environment, draft: &mut Draft) 
         draft.lost(&trigger, "", "its brokers or its group are not in the input");
         return Ok(());
     }
-    // A further group is described just as the first, in a spec of its own.
-    let at = draft.guests.iter().position(is_of);
-    let guest = at.map(|at| draft.guests.remove(at));
-    let guest = guest.unwrap_or_else(|| json!({"scaling": {"minReplicas": draft.get("scaling.minReplicas")}}));
-    let host = std::mem::replace(&mut draft.spec, guest);
+    // A further group gets a spec of its own, which is built like the first one.
+    let at = draft.further_groups.iter().position(is_of);
+    let further_group = at.map(|at| draft.further_groups.remove(at));
+    let further_group =
+        further_group.unwrap_or_else(|| json!({"scaling": {"minReplicas": draft.get("scaling.minReplicas")}}));
+    let host = std::mem::replace(&mut draft.spec, further_group);
     describe(trigger, parameters, [brokers, group, topics], draft)?;
-    draft.guests.push(std::mem::replace(&mut draft.spec, host));
+    draft.further_groups.push(std::mem::replace(&mut draft.spec, host));
     Ok(())
 }
 
@@ -97,7 +98,7 @@ fn add_topics(given: Option<&str>, draft: &mut Draft) {
     let mut names: BTreeSet<_> = items(draft.get("topics")).filter_map(text).collect();
     let mut patterns = Vec::from_iter(text(draft.get("topicPattern")));
     draft.spec.as_object_mut().into_iter().for_each(|spec| spec.retain(|key, _| !key.starts_with("topic")));
-    let Some(given) = given.filter(|_| !reads_all) else { return };
+    let (Some(given), false) = (given, reads_all) else { return };
     // A pattern may have a comma of its own, as in `{1,3}`.
     for topic in given.split(|c| c == ',' && !given.contains('{')).map(str::trim).filter(|topic| !topic.is_empty()) {
         match topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {

@@ -1,4 +1,4 @@
-//! What a Deployment, a StatefulSet or an Argo Rollout gives.
+//! Converts a Deployment, a StatefulSet or an Argo Rollout.
 
 use anyhow::bail;
 use serde_json::{Value, json};
@@ -11,8 +11,8 @@ use super::{
     floor, relay, stateful,
 };
 
-/// Tools set these on the object that they made, and would take the new one for theirs.
-const OF_TOOLS: [&str; 11] = [
+/// Tools set these on objects that they manage, and would take the new resource for one of theirs.
+const TOOL_KEYS: [&str; 11] = [
     "kubectl.kubernetes.io/",
     "deployment.kubernetes.io/",
     "meta.helm.sh/",
@@ -39,7 +39,7 @@ pub fn metadata(workload: &Value) -> Value {
     let mut metadata = json!({"name": text(&workload["metadata"]["name"])});
     for kind in ["labels", "annotations"] {
         for (key, value) in workload["metadata"][kind].as_object().into_iter().flatten() {
-            if !OF_TOOLS.iter().any(|prefix| key.starts_with(prefix)) && !key.contains(RELOADER) {
+            if !TOOL_KEYS.iter().any(|prefix| key.starts_with(prefix)) && !key.contains(RELOADER) {
                 metadata[kind][key] = value.as_str().map(Into::into).or(text(value)).unwrap_or_default().into();
             }
         }
@@ -125,7 +125,7 @@ pub fn carry(workload: &Value, environment: &Environment, draft: &mut Draft) -> 
 
 fn refer_to(workload: &Value, draft: &mut Draft) {
     draft.spec.as_object_mut().map(|spec| spec.remove("template"));
-    // The Deployment's own pause is followed.
+    // With templateRef, the operator follows the Deployment's own pause.
     draft.spec.get_mut("rollout").and_then(Value::as_object_mut).map(|rollout| rollout.remove("paused"));
     draft.set(
         "templateRef",
@@ -163,7 +163,7 @@ fn carry_pods(mut fields: Fields, draft: &mut Draft) -> anyhow::Result<()> {
         Some("0" | "0%") => draft.lost(&fields, &surge, "a rollout takes spare pods, unless rollout.handover is Cold"),
         Some(size) => draft.set("rollout.batchSize", Some(size.parse::<u32>().map_or(json!(size), Into::into))),
     }
-    // What the API server fills in was no choice of the user's.
+    // The API server's defaults are not the user's choice.
     for (path, usual) in
         [(&*unavailable, &["25%", "0", "0%"][..]), ("spec.updateStrategy.rollingUpdate.partition", &["0"])]
     {
@@ -178,7 +178,7 @@ fn carry_pods(mut fields: Fields, draft: &mut Draft) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Reloader does not know the resource.
+/// Reloader does not know ConsumerGroups, so its annotations become rollout.restartOnConfigChange.
 fn replace_reloader(workload: &Value, draft: &mut Draft) {
     let annotations = [workload, &workload["spec"]["template"]].map(|it| it["metadata"]["annotations"].as_object());
     let is_on = |value: &Value| text(value).is_some_and(|value| truth(&value) != Some(false));
@@ -201,8 +201,8 @@ fn advise_on_ids(environment: &Environment, draft: &mut Draft) {
         return;
     }
     // A framework would also give the app the operator's brokers.
-    let or = environment.framework().filter(|_| !environment.has_own_listener(draft));
-    let mut or = or.map(|framework| format!("; or set consumer.framework to {framework:?}")).unwrap_or_default();
+    let framework = if environment.has_own_listener(draft) { None } else { environment.framework() };
+    let mut or = framework.map(|framework| format!("; or set consumer.framework to {framework:?}")).unwrap_or_default();
     if !or.is_empty() && !draft.autoscalers.is_empty() {
         or += ", and have the floor measure CPU and memory of the consumer's container alone";
     }

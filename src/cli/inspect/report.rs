@@ -87,8 +87,9 @@ fn member_rows(snapshot: &Snapshot) -> Vec<MemberRow<'_>> {
 
 fn partition_rows(snapshot: &Snapshot) -> Vec<PartitionRow<'_>> {
     let mut owners = HashMap::new();
-    // A share group's partitions have no one owner.
-    for member in snapshot.members.iter().filter(|_| snapshot.share_limit.is_none()) {
+    // A share group's partitions have no single owner.
+    let members = if snapshot.share_limit.is_none() { &snapshot.members[..] } else { &[] };
+    for member in members {
         for (topic, numbers) in &member.assignment {
             owners.extend(numbers.iter().map(|number| ((topic, *number), member.id.as_str())));
         }

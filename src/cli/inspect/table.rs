@@ -65,7 +65,7 @@ fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or("-".to_owned(), |value| value.to_string())
 }
 
-/// `None` with no rows.
+/// Returns `None` if there are no rows.
 fn table(header: &[&str], rows: Vec<Vec<String>>) -> Option<String> {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING);
