@@ -99,6 +99,11 @@ impl App {
         self.reads_id() && self.flaw != Some(Flaw::DropsId)
     }
 
+    /// An app with several consumers numbers their ids.
+    pub fn name_of_thread(&self, name: &str, thread: usize) -> String {
+        if self.threads > 1 { format!("{name}-{thread}") } else { name.into() }
+    }
+
     pub fn subscription(&self) -> Partitions {
         Partitions::of_topics(self.topics - usize::from(self.flaw == Some(Flaw::MissesTopic)))
     }

@@ -1,6 +1,7 @@
 //! The story of a run, kept only when it is replayed.
 
 use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use super::time::Millis;
 
@@ -13,6 +14,15 @@ thread_local! {
 pub fn recording<T>(run: impl FnOnce() -> T) -> (T, String) {
     STORY.set(Some(String::new()));
     (run(), STORY.take().unwrap_or_default())
+}
+
+/// Runs `run`, and prints what it traced if it panics.
+pub fn printing_on_panic(run: impl FnOnce()) {
+    let (outcome, story) = recording(|| catch_unwind(AssertUnwindSafe(run)));
+    if let Err(panic) = outcome {
+        println!("{story}");
+        resume_unwind(panic);
+    }
 }
 
 pub fn record(now: Millis, line: impl FnOnce() -> String) {

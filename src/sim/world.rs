@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::checks::{Checks, Violation};
 use super::cluster::resource::{NAME, Resource};
-use super::cluster::{Cluster, Deployment};
+use super::cluster::{Cluster, Deployment, Variant};
 use super::operator::{Operator, Planner};
 use super::script::{self, Script};
 use super::{app::App, chance::Chance, kafka::Kafka, time::Millis, trace::trace};
@@ -18,7 +18,6 @@ pub struct World {
     pub kafka: Kafka,
     pub cluster: Cluster,
     pub resource: Resource,
-    /// If there is one, the pods are its own and not the resource's.
     pub deployment: Option<Deployment>,
     /// Every revision that the resource has had.
     pub apps: Vec<Rc<App>>,
@@ -29,47 +28,9 @@ pub struct World {
     pub fingerprint: DefaultHasher,
 }
 
-/// What only some runs have.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Variant {
-    /// Revisions may have a relay.
-    pub relays: bool,
-    /// A NetworkPolicy keeps the operator from calling the sidecars.
-    pub blocks_calls: bool,
-    /// The app does not put its pod's name in its client id.
-    pub fixed_client_id: bool,
-    /// Warm pods can be held, and their gates report the app's exit. The first release's gates do neither.
-    pub hooks: bool,
-    /// Another sidecar takes 5 s to stop.
-    pub proxies: bool,
-    /// A seat's pods cannot coexist.
-    pub exclusive: bool,
-    /// A lost node's pods are marked as not Ready long before they are evicted, and it stays away for longer.
-    pub long_outages: bool,
-}
-
-impl Variant {
-    pub fn of(seed: u64) -> Self {
-        let mut chance = Chance::new(!seed);
-        Self {
-            relays: chance.percent(35),
-            blocks_calls: chance.percent(20),
-            fixed_client_id: chance.percent(15),
-            hooks: chance.percent(80),
-            proxies: chance.percent(15),
-            exclusive: chance.percent(10),
-            long_outages: chance.percent(50),
-        }
-    }
-}
-
 /// Plays one seed to its end, and returns its fingerprint; or to the first check that fails.
 pub fn run(seed: u64, planner: Planner) -> Result<u64, Violation> {
-    run_as(Variant::of(seed), seed, planner)
-}
-
-pub fn run_as(variant: Variant, seed: u64, planner: Planner) -> Result<u64, Violation> {
-    let mut chance = Chance::new(seed);
+    let (variant, mut chance) = (Variant::of(seed), Chance::new(seed));
     let (kafka, resource) = script::setting(&mut chance, variant);
     let mut world = World::new(variant, kafka, resource, planner, &mut chance);
     (world.script, world.checks.are_on) = (Script::new(chance), true);
@@ -121,15 +82,14 @@ impl World {
     }
 
     /// Moves on to the next event, or to `limit` if that comes first.
-    fn step(&mut self, limit: Millis) {
+    pub fn step(&mut self, limit: Millis) {
         let due = [self.kafka.next_due(), self.cluster.next_due(), self.operator.next_due(), self.script.next_due()];
         let now = due.into_iter().flatten().fold(limit, Millis::min).max(self.now);
         self.now = now;
         self.kafka.advance(now);
         self.cluster.advance(now, &mut self.kafka);
-        if let Some(deployment) = &self.deployment {
+        if let Some(deployment) = &mut self.deployment {
             deployment.reconcile(&mut self.cluster);
-            self.cluster.changes.clear();
         }
         self.advance_script();
         self.advance_operator();

@@ -21,7 +21,7 @@ pub fn judge(decision: &Decision) -> Judgement {
         judge_size(decision)?;
     }
     // Allowed: the user may force a rollout.
-    if let Some(id) = first.filter(|_| !decision.resource.forced) {
+    if let Some(id) = first.filter(|_| !decision.resource.is_forced()) {
         let (name, snapshot) = (&decision.pod(id).name, world.fresh_snapshot());
         let is_new = snapshot.is_some_and(|taken| taken.started > world.checks.last_action);
         require!(is_new, SettledBatches, "{name} is rolled with no snapshot since the last action");
@@ -42,7 +42,7 @@ pub fn judge(decision: &Decision) -> Judgement {
 }
 
 fn judge_pause(decision: &Decision) -> Judgement {
-    if decision.resource.spec.rollout.paused {
+    if decision.resource.spec().rollout.paused {
         let rolled = decision.stops.iter().any(|(_, ground)| !matches!(ground, Ground::Spare | Ground::Shrink));
         let surged = decision.plan.seats.iter().any(|seat| seat.replaces.is_some() && decision.is_new(seat));
         require!(!rolled && !surged, SettledBatches, "a pod is rolled while the rollout is paused");
@@ -60,7 +60,7 @@ fn judge_size(decision: &Decision) -> Judgement {
         let is_followed = |pod: &Pod| pod.app.revision != resource.app.revision || !pod.clients.is_empty();
         // Allowed: behind NAT, a stranger may have passed for the next pod.
         let is_open = |it: &Seat| it.number == seat && !(world.cluster.nat && it.phase == Phase::Active);
-        !resource.forced && seats().any(is_open) && !later.any(is_followed)
+        !resource.is_forced() && seats().any(is_open) && !later.any(is_followed)
     };
     let earlier =
         world.checks.rolled.iter().filter(|(revision, id)| *revision == resource.app.revision && is_unread(*id));
@@ -68,7 +68,7 @@ fn judge_size(decision: &Decision) -> Judgement {
     let is_at_work = |old: &u32| world.cluster.present().any(|(id, pod)| pod.seat == *old && world.is_at_work(id));
     let opened = decision.plan.seats.iter().filter(|seat| decision.is_new(seat));
     let batch = earlier.count() + stopped.count() + opened.filter_map(|seat| seat.replaces).filter(is_at_work).count();
-    let most = resource.spec.batch_size(seats().count() as u32) as usize;
+    let most = resource.spec().batch_size(seats().count() as u32) as usize;
     require!(batch <= most, SettledBatches, "a batch has {batch} seats, and batchSize allows {most}");
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::{
 pub fn judge(decision: &Decision) -> Judgement {
     let (world, app) = (decision.world, &decision.resource.app);
     // Allowed: the user may force a rollout. With lost status, nothing says which revision was the stable one.
-    let Some(stable) = decision.stored.good_revision.as_ref().filter(|_| !decision.resource.forced) else {
+    let Some(stable) = decision.stored.good_revision.as_ref().filter(|_| !decision.resource.is_forced()) else {
         return Ok(());
     };
     match &decision.plan.stable_revision {

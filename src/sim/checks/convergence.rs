@@ -7,7 +7,7 @@ impl World {
     pub fn says_done(&self) -> bool {
         let status = &self.resource.status;
         let is = |kind: &str, value: &str| status.condition(kind).is_some_and(|condition| condition.status == value);
-        status.observed_generation == Some(self.resource.generation)
+        status.observed_generation == self.resource.group.metadata.generation
             && is("Ready", "True")
             && is("Reconciling", "False")
     }
@@ -16,7 +16,7 @@ impl World {
     pub fn unfinished(&self) -> Option<&'static str> {
         let (resource, kafka) = (&self.resource, &self.kafka);
         let app = &resource.app;
-        let wanted = if resource.deleted { 0 } else { resource.spec.replicas.unwrap_or(u32::MAX) as usize };
+        let wanted = if resource.deleted { 0 } else { resource.spec().replicas.unwrap_or(u32::MAX) as usize };
         let pods = || self.cluster.pods.iter().filter(|pod| !pod.object.gone || pod.process.is_some());
         let topics = Partitions::of_topics(app.topics) & kafka.log.all();
         let is_live = |member: &crate::sim::kafka::Member| kafka.clients[member.client].alive;

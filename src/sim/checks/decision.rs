@@ -140,7 +140,7 @@ impl<'a> Decision<'a> {
 
     /// Allowed: a pod that does no work waits for no batch and no successor, once its revision is aborted.
     pub fn has_failed(&self, id: PodId) -> bool {
-        self.resource.abort().is_some() && self.pod(id).app.flaw == Some(Flaw::NoProgress)
+        self.resource.failure().is_some() && self.pod(id).app.flaw == Some(Flaw::NoProgress)
     }
 
     pub fn creates(&self, name: &str) -> bool {
@@ -231,7 +231,7 @@ impl World {
     }
 
     pub(super) fn clashes(&self, pod: &Pod) -> bool {
-        let Resource { app, spec, .. } = &self.operator.resource;
+        let (app, spec) = (&self.operator.resource.app, self.operator.resource.spec());
         let changes_assignor = self.kafka.protocol == Protocol::Classic && pod.app.assignor != app.assignor;
         pod.app.revision != app.revision && (spec.rollout.strategy == Strategy::Recreate || changes_assignor)
     }

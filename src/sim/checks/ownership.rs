@@ -41,7 +41,7 @@ pub fn check_action(world: &World, action: &Action) -> Judgement {
 }
 
 pub fn check_replicas_write(world: &World) -> Judgement {
-    let spec = &world.resource.spec;
+    let spec = world.resource.spec();
     require!(
         spec.scaling.mode == Mode::Auto || spec.replicas.is_none(),
         OnlyItsOwn,

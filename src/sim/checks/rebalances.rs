@@ -24,7 +24,7 @@ impl World {
     /// Returns whether any were being counted.
     pub fn judge_rebalances(&mut self) -> bool {
         let Some((before, resizes, revisions)) = self.checks.undisturbed else { return false };
-        let (app, spec) = (&self.resource.app, &self.resource.spec);
+        let (app, spec) = (&self.resource.app, self.resource.spec());
         let pods = spec.replicas.unwrap_or(0) as usize;
         let roll = match (spec.rollout.strategy, app.handover) {
             _ if self.apps.len() == revisions => 0,

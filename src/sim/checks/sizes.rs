@@ -35,7 +35,7 @@ pub fn step(decision: &Decision) -> Option<Step> {
 }
 
 pub fn judge(decision: &Decision) -> Judgement {
-    let (world, spec) = (decision.world, &decision.resource.spec);
+    let (world, spec) = (decision.world, decision.resource.spec());
     if let Some(fewer) = decision.plan.set_replicas.filter(|pods| Some(*pods) < spec.replicas) {
         // Allowed: the choice is judged. The pods may follow it later, when the group cannot be read.
         let is_known = world.fresh_snapshot().is_some_and(|taken| taken.is_whole);
@@ -55,7 +55,7 @@ pub fn judge(decision: &Decision) -> Judgement {
 
 fn judge_step(decision: &Decision, step: &Step) -> Judgement {
     let (world, size) = (decision.world, counted(&decision.plan.seats).count());
-    let wanted = decision.plan.set_replicas.or(decision.resource.spec.replicas);
+    let wanted = decision.plan.set_replicas.or(decision.resource.spec().replicas);
     // Seats that are only rebuilt from their pods are no resize.
     let (Step::Grew(pods) | Step::Shrank(pods)) = step;
     // Nor are those that only take the place of rebuilt ones.
@@ -159,14 +159,14 @@ pub fn check(world: &World, waits: &mut Waits) -> Judgement {
         return Ok(());
     }
     // Allowed: no pod can be had while the API server refuses it.
-    let has_no_template = || resource.forced || resource.status.good_revision.is_none();
+    let has_no_template = || resource.is_forced() || resource.status.good_revision.is_none();
     if resource.app.flaw == Some(Flaw::Refused) && has_no_template() {
         return Ok(());
     }
     let able = able.max(world.cluster.obstacle.1);
     let size = counted(&resource.status.seats).count();
     let asked =
-        resource.spec.replicas.filter(|pods| resource.spec.scaling.mode == Mode::Manual && *pods as usize != size);
+        resource.spec().replicas.filter(|pods| resource.spec().scaling.mode == Mode::Manual && *pods as usize != size);
     if let Some(pods) = asked {
         let in_time = waits.lasted(Wait::Resize(pods), now, able) <= STUCK_BATCH + REACTION;
         require!(in_time, OneStepResize, "it stays at {size} pods, not {pods}");

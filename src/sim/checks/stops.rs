@@ -25,7 +25,7 @@ pub fn judge(decision: &Decision) -> Judgement {
         };
         let followed = match (*ground, app.handover) {
             // Allowed: the user may force a rollout past any successor.
-            _ if decision.resource.forced => true,
+            _ if decision.resource.is_forced() => true,
             _ if decision.has_failed(*id) => true,
             (Ground::Rollout(Some(seat)), _) => is_there(&|pod| pod.seat == seat),
             (Ground::Rollout(None), Handover::Warm) => is_there(&|pod| pod.seat == holder.seat) || lacks_room(decision),

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+
 use super::pod::{Object, Pod, PodId, Report, Scheduling};
 use super::sidecar::{LONGEST_HOLD, PROMPT_GRACE};
 use super::state::{Cluster, Event, GRACE, KUBELET_LAG, Obstacle};
@@ -17,15 +19,32 @@ impl Cluster {
     }
 
     /// `None` if the name is taken.
-    pub fn create(&mut self, name: &str, seat: u32, instance: String, app: Rc<App>) -> Option<PodId> {
+    pub fn create(
+        &mut self,
+        name: &str,
+        seat: u32,
+        instance: String,
+        volume: Option<u32>,
+        app: Rc<App>,
+    ) -> Option<PodId> {
         if self.find(name).is_some() {
             return None;
         }
-        let id = self.pods.len();
-        self.pods.push(Pod {
-            name: name.into(),
-            seat,
-            instance,
+        Some(self.add(Pod { seat, instance, volume, ..self.new_pod(name.into(), app) }))
+    }
+
+    pub(super) fn create_for_deployment(&mut self, app: Rc<App>) -> PodId {
+        let name = format!("deployment-{}", self.pods.len());
+        self.add(Pod { is_of_deployment: true, ..self.new_pod(name, app) })
+    }
+
+    fn new_pod(&self, name: String, app: Rc<App>) -> Pod {
+        Pod {
+            name,
+            seat: u32::MAX,
+            instance: String::new(),
+            volume: None,
+            is_of_deployment: false,
             has_hook: self.variant.hooks && app.has_gate(),
             app,
             node: 0,
@@ -44,10 +63,20 @@ impl Cluster {
             was_cut_off: false,
             ending: false,
             report_due: false,
-        });
+        }
+    }
+
+    fn add(&mut self, pod: Pod) -> PodId {
+        let id = self.pods.len();
+        self.pods.push(pod);
         self.publish(id);
         self.after(10..=200, id, Event::Schedule);
-        Some(id)
+        id
+    }
+
+    pub fn store_claim(&mut self, claim: PersistentVolumeClaim) {
+        self.claims.retain(|stored| stored.metadata.name != claim.metadata.name);
+        self.claims.push(claim);
     }
 
     pub fn say_go(&mut self, id: PodId) {

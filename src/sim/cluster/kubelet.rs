@@ -2,9 +2,10 @@
 
 use super::pod::{Container, Object, Pod, PodId, Process, Scheduling};
 use super::state::{Cluster, Event, KUBELET_LAG, Node, address};
+use crate::relay::seat::Seat;
 use crate::sim::{
     app::Flaw,
-    kafka::{Kafka, Reading, Settings},
+    kafka::{ClientId, Kafka, Reading, Settings},
     time::{Millis, SECOND},
     trace::trace,
 };
@@ -17,6 +18,7 @@ const LONGEST_BACK_OFF: Millis = 300 * SECOND;
 impl Cluster {
     pub fn advance(&mut self, now: Millis, kafka: &mut Kafka) {
         self.now = now;
+        self.follow_relays(kafka);
         for (client, error) in std::mem::take(&mut kafka.failed) {
             if let Some(id) = self.pod_of(client) {
                 trace!(now, "pod {}: {error}", self.pods[id].name);
@@ -48,7 +50,7 @@ impl Cluster {
                     self.after(100..=1200, id, Event::StartConsumer);
                 }
                 if self.pods[id].app.relay {
-                    self.reconnect(id, kafka);
+                    self.start_relay(id, kafka);
                 }
                 self.answer_reader(id, kafka);
             }
@@ -56,11 +58,14 @@ impl Cluster {
             Event::StartedUp(restarts) if restarts == pod.actual.consumer.restarts && !pod.ending => {
                 self.finish_start_up(id, kafka);
             }
+            Event::Rejoin => self.answer_reader(id, kafka),
             Event::Hook => self.follow_hook(id),
             // An app whose poll loop hangs never comes to close its consumers.
             Event::Close
                 if pod.clients.iter().any(|it| kafka.clients[*it].alive && kafka.clients[*it].is_blocked()) => {}
             Event::Close => {
+                self.leave_through_relay(id, kafka);
+                let pod = &mut self.pods[id];
                 pod.clients.iter().for_each(|client| kafka.close(*client));
                 if pod.app.relay && pod.process.is_some() {
                     pod.process = Some(Process::Closed);
@@ -74,6 +79,7 @@ impl Cluster {
             Event::Finish if node != Node::Off => {
                 stop(&mut pod.actual.gate, self.now);
                 pod.actual.ended = true;
+                self.relays.remove(&id);
             }
             _ => {}
         }
@@ -132,16 +138,21 @@ impl Cluster {
             }
         } else if object.go.is_some() {
             pod.gate_open = true;
+            self.tell_relay(id, |seat| _ = seat.go());
             self.answer_reader(id, kafka);
         }
     }
 
     /// The hook and SIGTERM, and SIGKILL after `grace`.
     pub(super) fn end(&mut self, id: PodId, grace: Millis) {
+        self.tell_relay(id, Seat::stop);
         let pod = &mut self.pods[id];
         let was_ending = std::mem::replace(&mut pod.ending, true);
         match pod.process {
-            None => self.after(50..=500, id, Event::Finish),
+            None => {
+                self.tell_relay(id, Seat::end);
+                self.after(50..=500, id, Event::Finish);
+            }
             Some(_) => {
                 if !was_ending {
                     pod.held_since = Some(self.now);
@@ -181,12 +192,22 @@ impl Cluster {
     /// A reader whose gate has died reads again until the next one answers.
     fn answer_reader(&mut self, id: PodId, kafka: &mut Kafka) {
         let pod = &self.pods[id];
-        let answers = pod.gate_open && pod.actual.gate.running_since.is_some() && !pod.ending;
-        if answers && pod.process == Some(Process::AtGate) {
+        if pod.process != Some(Process::AtGate) {
+            return;
+        }
+        if pod.app.uses_relay() {
+            self.join_through_relay(id, kafka);
+            if self.pods[id].process == Some(Process::Consuming)
+                && self.pods[id].app.flaw == Some(Flaw::CrashesOnJoining)
+            {
+                self.kill_consumer(id, kafka);
+            }
+        } else if pod.gate_open && pod.actual.gate.running_since.is_some() && !pod.ending {
             self.join(id, kafka);
         }
     }
 
+    /// Joins the group directly, with no relay in between.
     fn join(&mut self, id: PodId, kafka: &mut Kafka) {
         let pod = &mut self.pods[id];
         let app = pod.app.clone();
@@ -196,29 +217,40 @@ impl Cluster {
             _ => pod.process = Some(Process::Consuming),
         }
         for thread in 0..app.threads {
-            let suffix = if app.threads > 1 { format!("-{thread}") } else { String::new() };
-            let instance = app.is_static().then(|| match app.relay {
-                true => self.relayed_id(id, thread, kafka),
-                false => format!("{}{suffix}", self.pods[id].instance),
-            });
-            let is_named = !self.nat && !self.variant.fixed_client_id;
-            let client = kafka.connect(Settings {
-                instance,
-                name: if is_named {
-                    format!("{}{suffix}", self.pods[id].name)
-                } else {
-                    format!("consumer-{id}{suffix}")
-                },
-                host: if self.nat { "203.0.113.1".into() } else { address(id) },
-                assignor: app.assignor,
-                subscription: app.subscription(),
-                reading: self.reading_of(id),
-            });
-            if self.is_cut_off(id) {
-                kafka.set_cut_off(client, true);
-            }
-            self.pods[id].clients.push(client);
+            let instance = app.is_static().then(|| app.name_of_thread(&self.pods[id].instance, thread));
+            self.connect(id, thread, instance, kafka);
         }
+    }
+
+    pub(super) fn client_id(&self, id: PodId, thread: usize) -> String {
+        let pod = &self.pods[id];
+        match self.nat || self.variant.fixed_client_id {
+            true => pod.app.name_of_thread(&format!("consumer-{id}"), thread),
+            false => pod.app.name_of_thread(&pod.name, thread),
+        }
+    }
+
+    pub(super) fn connect(
+        &mut self,
+        id: PodId,
+        thread: usize,
+        instance: Option<String>,
+        kafka: &mut Kafka,
+    ) -> ClientId {
+        let app = &self.pods[id].app;
+        let client = kafka.connect(Settings {
+            instance,
+            name: self.client_id(id, thread),
+            host: if self.nat { "203.0.113.1".into() } else { address(id) },
+            assignor: app.assignor,
+            subscription: app.subscription(),
+            reading: self.reading_of(id),
+        });
+        if self.is_cut_off(id) {
+            kafka.set_cut_off(client, true);
+        }
+        self.pods[id].clients.push(client);
+        client
     }
 
     fn reading_of(&self, id: PodId) -> Reading {
@@ -249,6 +281,7 @@ impl Cluster {
             false => (back_off(pod.actual.consumer), Event::StartConsumer),
         };
         self.after(delay + 200..=delay + 1200, id, event);
+        self.hang_up_on_relay(id);
         self.note_change(id);
     }
 
@@ -258,24 +291,23 @@ impl Cluster {
             stop(gate, self.now);
             let delay = back_off(*gate);
             self.after(delay + 200..=delay + 1200, id, Event::StartGate);
-            if self.pods[id].app.relay {
-                self.reconnect(id, kafka);
-            }
+            self.kill_relay(id, kafka);
             self.note_change(id);
         }
     }
 
     /// Brings readiness up to date, and has the kubelet report whatever is new.
     pub(super) fn note_change(&mut self, id: PodId) {
-        self.close_relay_if_unused(id);
+        let relay_is_ready = self.relay_is_ready(id);
         let pod = &mut self.pods[id];
         let actual = &mut pod.actual;
         if matches!(pod.process, Some(Process::AtGate | Process::Consuming)) {
             pod.arrived.get_or_insert(self.now);
         }
         actual.consumer.ready = matches!(pod.process, Some(Process::Consuming | Process::Hung));
-        actual.gate.ready =
+        let gate_is_ready =
             actual.gate.running_since.is_some() && (pod.gate_open || pod.process == Some(Process::AtGate));
+        actual.gate.ready = if pod.app.relay { relay_is_ready } else { gate_is_ready };
         let ready = actual.consumer.ready && (!pod.app.has_sidecar() || (pod.gate_open && actual.gate.ready));
         actual.ready_since = ready.then(|| actual.ready_since.unwrap_or(self.now));
         if *actual != pod.object.status && !std::mem::replace(&mut pod.report_due, true) {

@@ -12,4 +12,4 @@ mod state;
 pub mod view;
 
 pub use self::deployment::Deployment;
-pub use self::state::{Cluster, GRACE, NODES, Node, Obstacle};
+pub use self::state::{Cluster, GRACE, NODES, Node, Obstacle, Variant};

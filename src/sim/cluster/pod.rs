@@ -1,7 +1,8 @@
 //! A pod, twice: as it is on its node, and as the API server has it.
 
-use std::{fmt, rc::Rc};
+use std::{fmt, rc::Rc, time::Duration};
 
+use crate::relay::seat::{Flight, Seat, Time};
 use crate::sim::{
     app::App,
     kafka::ClientId,
@@ -19,6 +20,10 @@ pub struct Pod {
     pub seat: u32,
     /// Its seat's instance id.
     pub instance: String,
+    /// The number of its claims.
+    pub volume: Option<u32>,
+    /// It is not the resource's, so the operator does not see it.
+    pub is_of_deployment: bool,
     pub app: Rc<App>,
     pub node: usize,
     /// How far its node's clock is ahead.
@@ -105,6 +110,31 @@ pub enum Process {
     /// It has closed its clients, and has yet to exit.
     Closed,
     Hung,
+}
+
+/// The relay in a pod, around its real `Seat`.
+pub struct Relay {
+    pub seat: Seat,
+    pub started: Millis,
+    pub is_running: bool,
+    pub has_connected: bool,
+    /// The consumers of the app's present process whose joins have passed.
+    pub consumers: Vec<Consumer>,
+}
+
+pub struct Consumer {
+    pub client: ClientId,
+    pub thread: usize,
+    /// The member id that the relay knows it by.
+    pub member_id: String,
+    /// Its join, until the broker has answered it.
+    pub join: Option<Flight>,
+}
+
+impl Relay {
+    pub fn time(&self, now: Millis) -> Time {
+        Duration::from_millis((now - self.started) as u64)
+    }
 }
 
 impl Pod {

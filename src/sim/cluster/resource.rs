@@ -2,32 +2,30 @@
 
 use std::rc::Rc;
 
+use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use crate::{
-    api::{Abort, OnFailure, Spec, Status},
-    sim::{app::App, kafka::log::TOPICS},
+use crate::api::{
+    Abort, ConsumerGroup, Course, FORCE_ANNOTATION, OnFailure, PodTemplate, RETRY_ANNOTATION, Spec, Status,
 };
+use crate::sim::{app::App, kafka::log::TOPICS};
 
 pub const NAME: &str = "orders";
 
 #[derive(Clone)]
 pub struct Resource {
     pub version: u64,
-    pub generation: i64,
-    pub spec: Rc<Spec>,
+    /// Its metadata and its spec.
+    pub group: Rc<ConsumerGroup>,
+    pub status: Rc<Status>,
     /// What the spec's template runs.
     pub template: Rc<App>,
-    /// What the pods are to run. In a rollback, this and the spec are the stable revision's.
+    /// What the pods are to run. In a rollback, that is the stable revision.
     pub app: Rc<App>,
-    /// Every template so far.
+    /// Every template so far, as its ControllerRevisions record them.
     pub history: Vec<Rc<App>>,
-    /// The retry-rollout annotation.
-    pub retry: Option<String>,
-    pub status: Rc<Status>,
-    /// What its ControllerRevision records.
+    /// The ControllerRevisions also record that no seat has had this number or a higher one.
     pub seats_below: u32,
-    pub forced: bool,
     pub deleted: bool,
 }
 
@@ -35,66 +33,98 @@ impl Resource {
     /// `spec` holds what does not follow from the app.
     pub fn new(mut spec: Value, app: App) -> Self {
         spec["kafka"] = json!({"bootstrapServers": "kafka:9092"});
-        spec["template"] = json!({"spec": {"containers": [{"name": "app", "image": "app"}]}});
+        let mut group = ConsumerGroup::new(NAME, serde_json::from_value(spec).unwrap());
+        (group.metadata.namespace, group.metadata.uid) = (Some("shop".into()), Some("f00d5".into()));
         let app = Rc::new(app);
         let mut resource = Self {
             version: 0,
-            generation: 0,
-            spec: Rc::new(serde_json::from_value(spec).unwrap()),
+            group: Rc::new(group),
+            status: Rc::default(),
             template: app.clone(),
             app: app.clone(),
             history: Vec::new(),
-            retry: None,
-            status: Rc::default(),
             seats_below: 0,
-            forced: false,
             deleted: false,
         };
         resource.deploy(app);
         resource
     }
 
+    pub fn spec(&self) -> &Spec {
+        &self.group.spec
+    }
+
+    /// `None` if the resource only sizes another's pods.
+    pub fn revision(&self) -> Option<&str> {
+        self.spec().template.as_ref().map(|_| self.template.revision.as_str())
+    }
+
+    /// The spec, as it would be with that revision's template.
+    pub fn spec_of(&self, app: &App) -> Spec {
+        let mut spec = self.spec().clone();
+        spec.topics = Some(TOPICS[..app.topics].iter().map(|topic| topic.to_string()).collect());
+        if spec.workload_ref.is_none() && spec.pods_of.is_none() {
+            spec.template =
+                Some(PodTemplate(json!({"spec": {"containers": [{"name": "app", "image": app.revision}]}})));
+            spec.rollout.handover = Some(app.handover);
+            spec.consumer.relay = app.relay.then(Default::default);
+            spec.consumer.assignor = Some(app.assignor);
+            spec.consumer.members_per_pod = Some(app.threads as u32);
+        }
+        spec
+    }
+
     pub fn edit(&mut self, change: impl FnOnce(&mut Spec)) {
-        change(Rc::make_mut(&mut self.spec));
-        self.generation += 1;
+        let group = Rc::make_mut(&mut self.group);
+        change(&mut group.spec);
+        *group.metadata.generation.get_or_insert(0) += 1;
         self.version += 1;
+        self.choose_app();
     }
 
     pub fn deploy(&mut self, app: Rc<App>) {
-        // The annotation names one revision.
-        self.forced &= self.template.revision == app.revision;
+        let new = self.spec_of(&app);
         self.history.push(app.clone());
         self.template = app;
-        self.edit(|_| {});
-        self.set_course();
+        self.edit(|spec| *spec = new);
     }
 
-    pub fn abort(&self) -> Option<&Abort> {
-        let stands =
-            |it: &&Abort| it.revision == self.template.revision && it.spent_retry == self.retry && !self.forced;
-        self.status.abort().filter(stands)
-    }
-
-    /// As `api::Course` does.
-    pub fn set_course(&mut self) {
-        let goes_back = self.abort().is_some() && self.spec.rollout.on_failure == OnFailure::Rollback;
-        let stable = self.history.iter().find(|app| self.status.good_revision.as_ref() == Some(&app.revision));
-        self.app = stable.filter(|_| goes_back).unwrap_or(&self.template).clone();
-        let (spec, app) = (Rc::make_mut(&mut self.spec), &self.app);
-        spec.rollout.handover = Some(app.handover);
-        spec.consumer.relay = app.relay.then(Default::default);
-        spec.consumer.assignor = Some(app.assignor);
-        spec.consumer.members_per_pod = Some(app.threads as u32);
-        spec.topics = Some(TOPICS[..app.topics].iter().map(|topic| topic.to_string()).collect());
+    pub fn annotate(&mut self, key: &str, value: String) {
+        Rc::make_mut(&mut self.group).annotations_mut().insert(key.into(), value);
+        self.version += 1;
+        self.choose_app();
     }
 
     pub fn set_status(&mut self, status: Rc<Status>) {
         // The API server makes no new version of a write that changes nothing.
         self.version += u64::from(self.status != status);
-        let had_abort = self.status.abort().is_some();
         self.status = status;
-        if had_abort || self.status.abort().is_some() {
-            self.set_course();
-        }
+        self.choose_app();
+    }
+
+    pub fn is_forced(&self) -> bool {
+        self.status.is_forced(self.group.annotation(FORCE_ANNOTATION), self.revision())
+    }
+
+    pub fn was_retried(&self) -> bool {
+        self.group.annotation(RETRY_ANNOTATION).is_some()
+    }
+
+    pub fn abort(&self) -> Option<&Abort> {
+        self.group.standing_abort(&self.status, self.revision())
+    }
+
+    /// The abort, or else the failure that the stable revision is rechecking.
+    pub fn failure(&self) -> Option<&Abort> {
+        Course::of(&self.group, self.revision().map(Into::into), &self.status, None).abort
+    }
+
+    fn choose_app(&mut self) {
+        let goes_back = self.failure().is_some() && self.spec().rollout.on_failure == OnFailure::Rollback;
+        let stable = self.history.iter().find(|app| self.status.good_revision.as_ref() == Some(&app.revision));
+        self.app = match stable {
+            Some(stable) if goes_back => stable.clone(),
+            _ => self.template.clone(),
+        };
     }
 }

@@ -2,6 +2,7 @@
 
 use super::pod::{PodId, Process};
 use super::state::{Cluster, Event, GRACE, Node};
+use crate::sim::kafka::Kafka;
 use crate::sim::time::{Millis, SECOND};
 
 const FIRST_WAIT: Millis = 2 * SECOND;
@@ -17,13 +18,13 @@ impl Cluster {
         is_reached && pod.actual.gate.running_since.is_some()
     }
 
-    pub fn says_closed(&self, id: PodId) -> bool {
+    pub fn says_closed(&mut self, id: PodId, kafka: &Kafka) -> bool {
         let pod = &self.pods[id];
-        let has_exited = pod.has_hook && !pod.app.relay && pod.ending && pod.process.is_none();
-        (pod.relay_closed || has_exited) && self.answers(id)
+        let has_exited = pod.has_hook && pod.ending && pod.process.is_none();
+        self.answers(id) && if pod.app.relay { self.relay_proves_closed(id, kafka) } else { has_exited }
     }
 
-    pub fn tell(&mut self, id: PodId, is_held: bool) {
+    pub fn hold_or_release(&mut self, id: PodId, is_held: bool) {
         if self.answers(id) && self.pods[id].held_until != Some(RELEASED) {
             self.pods[id].held_until = Some(if is_held { self.now + LEASE } else { RELEASED });
             self.after(1..=20, id, Event::Hook);

@@ -1,12 +1,13 @@
 //! The pods and the nodes, and what is due to happen to them.
 
-use std::ops::RangeInclusive;
+use std::{collections::BTreeMap, ops::RangeInclusive};
 
-use super::pod::{Object, Pod, PodId};
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+
+use super::pod::{Object, Pod, PodId, Relay};
 use crate::sim::chance::Chance;
 use crate::sim::kafka::ClientId;
 use crate::sim::time::{Agenda, Millis, SECOND};
-use crate::sim::world::Variant;
 
 pub const NODES: usize = 4;
 pub const GRACE: Millis = 30 * SECOND;
@@ -33,6 +34,10 @@ pub enum Event {
     StartGate,
     StartConsumer,
     StartedUp(u32),
+    /// The app sends its held joins again.
+    Rejoin,
+    /// The kubelet probes the containers.
+    Probe,
     /// The hold may be over.
     Hook,
     Close,
@@ -50,9 +55,46 @@ pub enum Obstacle {
     WebhookHangs,
 }
 
+/// What only some runs have.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Variant {
+    /// Revisions may have a relay.
+    pub relays: bool,
+    /// A NetworkPolicy keeps the operator from calling the sidecars.
+    pub blocks_calls: bool,
+    /// The app does not put its pod's name in its client id.
+    pub fixed_client_id: bool,
+    /// Warm pods can be held, and their gates report the app's exit. The first release's gates do neither.
+    pub hooks: bool,
+    /// Another sidecar takes 5 s to stop.
+    pub proxies: bool,
+    /// A seat's pods cannot coexist.
+    pub exclusive: bool,
+    /// A lost node's pods are marked as not Ready long before they are evicted, and it stays away for longer.
+    pub long_outages: bool,
+}
+
+impl Variant {
+    pub fn of(seed: u64) -> Self {
+        let mut chance = Chance::new(!seed);
+        Self {
+            relays: chance.percent(35),
+            blocks_calls: chance.percent(20),
+            fixed_client_id: chance.percent(15),
+            hooks: chance.percent(80),
+            proxies: chance.percent(15),
+            exclusive: chance.percent(10),
+            long_outages: chance.percent(50),
+        }
+    }
+}
+
 pub struct Cluster {
     /// Every pod that there has been.
     pub pods: Vec<Pod>,
+    /// The relays of the pods that have not ended.
+    pub(super) relays: BTreeMap<PodId, Relay>,
+    pub claims: Vec<PersistentVolumeClaim>,
     pub nodes: [Node; NODES],
     /// No pod can be scheduled before this.
     pub full_until: Millis,
@@ -77,6 +119,8 @@ impl Cluster {
         let skew = |_| chance.pick(&[-1, 0, 1]) * chance.within(10 * SECOND..=600 * SECOND) * i64::from(is_skewed);
         Self {
             pods: Vec::new(),
+            relays: BTreeMap::new(),
+            claims: Vec::new(),
             nodes: [Node::Up; NODES],
             full_until: 0,
             obstacle: (Obstacle::WebhookDown, 0),
@@ -115,7 +159,9 @@ impl Cluster {
         self.version += 1;
         let pod = &mut self.pods[id];
         pod.object.version = self.version;
-        self.changes.push((id, pod.object));
+        if !pod.is_of_deployment {
+            self.changes.push((id, pod.object));
+        }
     }
 }
 

@@ -22,6 +22,7 @@ const CONSUMER: &str = "app";
 
 pub fn view(id: PodId, pod: &Pod, object: &Object) -> plan::Pod {
     let labels = [(api::SEAT_LABEL, pod.seat.to_string()), (api::REVISION_LABEL, pod.app.revision.clone())];
+    let labels = labels.into_iter().chain(pod.volume.map(|volume| (api::VOLUME_LABEL, volume.to_string())));
     let annotations = [
         (api::CONTAINER_ANNOTATION, CONSUMER.into()),
         (api::HANDOVER_ANNOTATION, format!("{:?}", pod.app.handover)),
@@ -33,7 +34,7 @@ pub fn view(id: PodId, pod: &Pod, object: &Object) -> plan::Pod {
     let metadata = ObjectMeta {
         name: Some(pod.name.clone()),
         uid: Some(id.to_string()),
-        labels: Some(labels.into_iter().map(|(key, value)| (key.into(), value)).collect()),
+        labels: Some(labels.map(|(key, value)| (key.into(), value)).collect()),
         annotations: Some(annotations.map(|(key, value)| (key.into(), value)).collect()),
         creation_timestamp: Some(time(object.created)),
         deletion_timestamp: object.deadline.map(time),

@@ -34,18 +34,23 @@ impl Kafka {
 fn sticky(wanted: &[Partitions], owned: &[Partitions]) -> Vec<Partitions> {
     let mut shares: Vec<_> = wanted.iter().zip(owned).map(|(wanted, owned)| *wanted & *owned).collect();
     let all: Partitions = wanted.iter().copied().collect();
+    let mut counts: Vec<_> = shares.iter().map(|share| share.count()).collect();
     loop {
-        let before = shares.clone();
         let unowned = all - shares.iter().copied().collect();
+        let (fewest, most) = (counts.iter().min().unwrap(), counts.iter().max().unwrap());
+        if unowned == Partitions::NONE && *most <= fewest + 1 {
+            return shares;
+        }
+        let before = shares.clone();
         for partition in if unowned == Partitions::NONE { all } else { unowned }.each() {
             let readers = (0..wanted.len()).filter(|at| wanted[*at].overlaps(partition));
-            let poorest = readers.min_by_key(|at| shares[*at].count()).unwrap();
+            let poorest = readers.min_by_key(|at| counts[*at]).unwrap();
             match shares.iter().position(|share| share.overlaps(partition)) {
-                Some(owner) if shares[owner].count() <= shares[poorest].count() + 1 => continue,
-                Some(owner) => shares[owner] = shares[owner] - partition,
+                Some(owner) if counts[owner] <= counts[poorest] + 1 => continue,
+                Some(owner) => (shares[owner], counts[owner]) = (shares[owner] - partition, counts[owner] - 1),
                 None => {}
             }
-            shares[poorest] = shares[poorest] | partition;
+            (shares[poorest], counts[poorest]) = (shares[poorest] | partition, counts[poorest] + 1);
         }
         if shares == before {
             return shares;

@@ -7,7 +7,6 @@ use crate::sim::time::{Millis, SECOND};
 
 /// Only an empty group waits for further members.
 const INITIAL_DELAY: Millis = 3 * SECOND;
-const SYNC: Millis = 40;
 /// A cooperative member takes this long to give up partitions, and meanwhile the group looks stable.
 const REVOCATION: Millis = 300;
 
@@ -65,7 +64,7 @@ impl Kafka {
             member.expires = member.expires.map(|_| self.now + SESSION);
         }
         self.rebalances += 1;
-        self.stage = Stage::Syncing(self.now + SYNC);
+        self.stage = Stage::Syncing(self.now + self.sync_takes);
     }
 
     fn sync(&mut self) {

@@ -7,14 +7,17 @@ use crate::sim::time::Millis;
 
 impl Kafka {
     pub fn next_due(&self) -> Option<Millis> {
-        let heartbeats = self.clients.iter().filter_map(|client| client.next_heartbeat);
+        if self.down {
+            return None;
+        }
+        let heartbeats = self.live.iter().filter_map(|client| self.clients[*client].next_heartbeat);
         let expiries = self.members.iter().filter(|member| member.rejoined.is_none()).filter_map(|it| it.expires);
         let stage = match self.stage {
             Stage::Gathering(at) => Some(at).filter(|at| *at > self.now),
             Stage::Syncing(at) => Some(at),
             Stage::AtRest => None,
         };
-        heartbeats.chain(expiries).chain(stage).min().filter(|_| !self.down).map(|due| due.max(self.now))
+        heartbeats.chain(expiries).chain(stage).min().map(|due| due.max(self.now))
     }
 
     /// Call it at every [`Self::next_due`], and before anything else that is done at `now`.
@@ -28,8 +31,10 @@ impl Kafka {
         while let Some(at) = self.members.iter().position(has_expired) {
             self.expel(at);
         }
-        for client in 0..self.clients.len() {
-            if self.clients[client].next_heartbeat.take_if(|at| *at <= now).is_some() && self.is_heard(client) {
+        let is_due = |client: &ClientId| self.clients[*client].next_heartbeat.is_some_and(|at| at <= now);
+        for client in self.live.iter().copied().filter(is_due).collect::<Vec<_>>() {
+            self.clients[client].next_heartbeat = None;
+            if self.is_heard(client) {
                 self.heartbeat(client);
             }
         }

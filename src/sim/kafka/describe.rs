@@ -51,17 +51,22 @@ impl Kafka {
         });
     }
 
+    /// A classic group shows no subscriptions and no assignments while it rebalances.
+    pub fn shows_subscriptions(&self) -> bool {
+        self.protocol == Protocol::Consumer || self.state() == State::Stable
+    }
+
     pub fn read(&self, wanted: Partitions) -> Snapshot {
         let state = self.state();
-        let in_full = self.protocol == Protocol::Consumer || state == State::Stable;
+        let in_full = self.shows_subscriptions();
         let topics = self.log.topics().filter(|(_, partitions)| partitions.overlaps(wanted));
-        let assignor = self.members.first().filter(|_| in_full).map(|member| self.settings_of(member).assignor);
+        let assignor = self.members.first().map(|member| self.settings_of(member).assignor);
         Snapshot {
             cluster_id: None,
             started: timestamp(self.now),
             state,
             protocol: (state != State::Dead).then_some(self.protocol),
-            assignor: assignor.map(|assignor| assignor.kafka_name().into()),
+            assignor: if in_full { assignor.map(|assignor| assignor.kafka_name().into()) } else { None },
             assignment_epoch: (self.protocol == Protocol::Consumer).then_some(self.rebalances as i32),
             members: self.members.iter().map(|member| self.describe(member, in_full)).collect(),
             topics: topics.map(|(name, partitions)| (name.into(), self.log.lags(partitions))).collect(),

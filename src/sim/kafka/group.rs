@@ -1,5 +1,6 @@
 //! The group's members and their clients, and what is the same under both protocols.
 
+pub use super::log::ClientId;
 use super::log::{Log, Partitions};
 use super::reading::{Health, Hindrances, Reading};
 use crate::group::names::{Assignor, Protocol};
@@ -8,8 +9,6 @@ use crate::sim::time::{Beat, Millis, SECOND};
 pub const SESSION: Millis = 45 * SECOND;
 /// KIP-848: the least time between two assignments.
 const ASSIGNMENT_INTERVAL: Millis = SECOND;
-
-pub type ClientId = usize;
 
 /// The three ways in which a group can rebalance.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
@@ -43,6 +42,15 @@ pub struct Settings {
     pub reading: Reading,
 }
 
+/// What the broker hears from a client that closes.
+#[derive(Clone, Copy)]
+pub enum Leave {
+    ForGood,
+    /// KIP-848: the member stays, and its instance id is free for the next process.
+    Releases,
+    Silently,
+}
+
 pub struct Client {
     pub settings: Settings,
     pub alive: bool,
@@ -70,6 +78,10 @@ pub struct Client {
 impl Client {
     pub fn connected(&self) -> Millis {
         self.heartbeat.origin
+    }
+
+    pub fn member_serial(&self) -> Option<u32> {
+        self.member
     }
 
     pub fn is_blocked(&self) -> bool {
@@ -100,7 +112,15 @@ pub struct Member {
 
 impl Member {
     pub fn id(&self) -> String {
-        format!("member-{}", self.serial)
+        Self::id_of(self.serial)
+    }
+
+    pub fn id_of(serial: u32) -> String {
+        format!("member-{serial}")
+    }
+
+    pub fn has_id(serial: u32, id: &str) -> bool {
+        id.strip_prefix("member-").and_then(|number| number.parse().ok()) == Some(serial)
     }
 }
 
@@ -117,12 +137,16 @@ pub struct Kafka {
     pub protocol: Protocol,
     pub log: Log,
     pub clients: Vec<Client>,
+    /// The clients that are alive.
+    pub(super) live: Vec<ClientId>,
     pub members: Vec<Member>,
     /// Classic generations, or KIP-848 assignments.
     pub rebalances: u32,
     /// Clients that have met a fatal error, for their processes to act on.
     pub failed: Vec<(ClientId, &'static str)>,
     pub down: bool,
+    /// Classic: from the last member's join until all have their assignments.
+    pub sync_takes: Millis,
     pub hindrances: Hindrances,
     /// The time that partitions have had no reader, summed over them.
     pub unowned_time: Millis,
@@ -138,7 +162,9 @@ impl Kafka {
             protocol,
             log,
             clients: Vec::new(),
+            live: Vec::new(),
             members: Vec::new(),
+            sync_takes: 40,
             rebalances: 0,
             failed: Vec::new(),
             down: false,
@@ -171,17 +197,27 @@ impl Kafka {
             heartbeat: Beat { origin: self.now, period },
             next_heartbeat: Some(self.now + 20),
         });
+        self.live.push(self.clients.len() - 1);
         self.clients.len() - 1
     }
 
-    /// A clean close commits. Only a dynamic member leaves.
+    /// A clean close commits. A dynamic member leaves, and a static one stays for its successor.
     pub fn close(&mut self, client: ClientId) {
+        let leave = match self.protocol {
+            _ if self.clients[client].settings.instance.is_none() => Leave::ForGood,
+            Protocol::Consumer => Leave::Releases,
+            _ => Leave::Silently,
+        };
+        self.close_with(client, leave);
+    }
+
+    pub fn close_with(&mut self, client: ClientId, leave: Leave) {
         if let Some(at) = self.heard_member(client) {
             self.give_up(client, self.clients[client].owned);
-            if self.clients[client].settings.instance.is_none() {
-                self.expel(at);
-            } else {
-                self.members[at].released = self.protocol == Protocol::Consumer;
+            match leave {
+                Leave::ForGood => self.expel(at),
+                Leave::Releases => self.members[at].released = true,
+                Leave::Silently => {}
             }
         }
         self.kill(client);
@@ -189,6 +225,7 @@ impl Kafka {
 
     pub fn kill(&mut self, client: ClientId) {
         self.fall_silent(client);
+        self.live.retain(|live| *live != client);
         let client = &mut self.clients[client];
         (client.alive, client.owned, client.ended) = (false, Partitions::NONE, client.ended.min(self.now));
     }
@@ -293,7 +330,8 @@ impl Kafka {
     }
 
     pub(super) fn spread_news(&mut self) {
-        for client in self.clients.iter_mut().filter(|client| client.alive) {
+        for id in &self.live {
+            let client = &mut self.clients[*id];
             client.next_heartbeat.get_or_insert(client.heartbeat.next(self.now));
         }
     }

@@ -2,11 +2,13 @@
 
 use std::ops::{BitAnd, BitOr, Sub};
 
-use super::group::ClientId;
 use crate::group::lag::{self, PartitionLag};
 use crate::group::names::{IsolationLevel, OffsetReset};
 use crate::group::snapshot::StartCommit;
 use crate::sim::time::{Millis, SECOND};
+
+/// A client's place in the list of all that have connected.
+pub type ClientId = usize;
 
 pub const TOPICS: [&str; 2] = ["orders", "refunds"];
 const WORDS: usize = 6;
@@ -104,9 +106,10 @@ pub struct Partition {
     /// Since when records have waited and no reader has come any further.
     pub unread_since: Option<Millis>,
     pub(super) reader: Option<ClientId>,
-    /// The position before the latest stretch of reading, and the highest that there has been.
+    /// The highest position that there has been.
+    pub furthest: f64,
+    /// The position before the latest stretch of reading.
     pub(super) previous: f64,
-    pub(super) furthest: f64,
     /// The end offset when the present second began, and when it will be over.
     ends: (i64, i64),
 }

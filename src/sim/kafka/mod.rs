@@ -10,6 +10,7 @@ mod group;
 mod kip848;
 pub mod log;
 mod reading;
+mod work;
 
-pub use self::group::{ClientId, Flavour, Kafka, Member, SESSION, Settings};
-pub use self::reading::{Commits, Health, Mishap, Poison, Reading};
+pub use self::group::{ClientId, Flavour, Kafka, Leave, Member, SESSION, Settings};
+pub use self::reading::{Commits, Health, Hindrances, Mishap, Poison, Reading};

@@ -1,18 +1,22 @@
 //! The watch on the pods, and the cache that it fills. It follows the rules of `controller::pods`.
 
 use crate::{
-    plan::{self, Gate, Life},
+    plan::{self, Gate, Life, RelayReport},
     sim::{
         cluster::{
             Cluster,
             pod::{Object, PodId},
             view::view,
         },
+        kafka::Kafka,
         time::{Millis, SECOND, timestamp},
     },
 };
 
 const KEEP_DELETED: Millis = 300 * SECOND;
+/// It asks this many relays for their reports, this often.
+const RELAYS_ASKED: usize = 4;
+const RELAYS_ASKED_EVERY: Millis = 5 * SECOND;
 
 #[derive(Default)]
 pub struct Cache {
@@ -21,6 +25,8 @@ pub struct Cache {
     entries: Vec<Entry>,
     /// Events up to this version were meant for an earlier process, or came before the last list.
     listed: u64,
+    /// When relays were last asked, and where in their list that began.
+    relays_asked: (Millis, usize),
 }
 
 struct Entry {
@@ -61,10 +67,10 @@ impl Cache {
     }
 
     /// Calls the sidecars of the pods that are stopping or waiting. Returns whether there is news.
-    pub fn hear_sidecars(&mut self, cluster: &Cluster, now: Millis) -> bool {
-        let mut has_news = false;
+    pub fn call_sidecars(&mut self, cluster: &mut Cluster, kafka: &Kafka, now: Millis) -> bool {
+        let mut has_news = now - self.relays_asked.0 >= RELAYS_ASKED_EVERY && self.ask_relays(cluster, now);
         for (entry, pod) in self.entries.iter_mut().zip(&mut self.pods).filter(|(_, pod)| !pod.gone) {
-            if entry.closed.is_none() && pod.deadline.is_some() && cluster.says_closed(entry.id) {
+            if entry.closed.is_none() && pod.deadline.is_some() && cluster.says_closed(entry.id, kafka) {
                 (entry.closed, pod.heard.closed, has_news) = (Some(now), Some(timestamp(now)), true);
             }
             if pod.deadline.is_none() && (pod.gate == Some(Gate::Waiting) || pod.heard.silent.is_some()) {
@@ -73,6 +79,25 @@ impl Cache {
                 if is_silent != pod.heard.silent.is_some() {
                     (pod.heard.silent, has_news) = (is_silent.then(|| timestamp(now)), true);
                 }
+            }
+        }
+        has_news
+    }
+
+    /// Asks the relays that have no members first, and the others in turn. Returns whether there is news.
+    fn ask_relays(&mut self, cluster: &Cluster, now: Millis) -> bool {
+        let pods = self.entries.iter().map(|entry| entry.id).zip(&mut self.pods);
+        let mut running: Vec<_> = pods.filter(|(_, pod)| pod.has_relay && pod.is_present()).collect();
+        self.relays_asked = (now, (self.relays_asked.1 + RELAYS_ASKED) % running.len().max(1));
+        running.rotate_left(self.relays_asked.1);
+        running.sort_by_key(|(_, pod)| {
+            (pod.heard.report.as_ref().is_some_and(RelayReport::has_members), pod.ready_since.is_some())
+        });
+        let mut has_news = false;
+        for (id, pod) in running.into_iter().take(RELAYS_ASKED) {
+            if let Some(report) = cluster.relay_report(id) {
+                has_news |= pod.heard.report.as_ref() != Some(&report);
+                pod.heard.report = Some(report);
             }
         }
         has_news
@@ -95,7 +120,7 @@ impl Cache {
 
     /// Pods that a fresh list does not mention were deleted while the watch was down.
     pub fn list(&mut self, cluster: &Cluster, now: Millis) {
-        for (id, pod) in cluster.pods.iter().enumerate().filter(|(_, pod)| !pod.object.gone) {
+        for (id, pod) in cluster.pods.iter().enumerate().filter(|(_, pod)| !pod.object.gone && !pod.is_of_deployment) {
             self.record(cluster, id, pod.object, now);
         }
         self.listed = cluster.version;

@@ -1,9 +1,12 @@
-//! One call to the API server or to Kafka.
+//! The operator's calls to the API server and to Kafka, and what can go wrong with them.
 
 use std::{fmt, rc::Rc};
 
-use crate::plan::{Action, Outcome};
-use crate::{api::Status, group::snapshot::Member, sim::checks::Verdict};
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+
+use crate::plan::{Action, Outcome, Rescale};
+use crate::sim::{checks::Verdict, time::Millis};
+use crate::{api::Status, group::snapshot::Member, step::references::ScaleToZero};
 
 /// The writes are conditional on a version of the resource.
 #[derive(Clone)]
@@ -13,6 +16,9 @@ pub enum Call {
     /// What the checks make of the plan counts only once this is stored, since otherwise nothing comes of the plan.
     WriteStatus(Rc<Status>, u64, Rc<Verdict>),
     Act(Action),
+    UpdateClaim(PersistentVolumeClaim),
+    ScaleToZero(ScaleToZero),
+    Rescale(Rescale),
 }
 
 pub fn failed() -> Outcome {
@@ -43,7 +49,29 @@ impl fmt::Display for Call {
             Self::Act(Action::Stop { pod, .. }) => write!(f, "stop {pod}"),
             Self::Act(Action::Go { pod, .. }) => write!(f, "say go to {pod}"),
             Self::Act(Action::Create { pod, revision, .. }) => write!(f, "create {pod} of {revision}"),
+            Self::UpdateClaim(claim) => write!(f, "update the claim {:?}", claim.metadata.name),
+            Self::ScaleToZero(_) => write!(f, "scale the Deployment to zero"),
+            Self::Rescale(rescale) => write!(f, "scale the Deployment from {}", rescale.step),
             Self::Act(other) => write!(f, "{other:?}"),
         }
     }
+}
+
+/// What is wrong with the operator, or with its ways to the API server and to Kafka.
+///
+/// Each time is when that trouble ends.
+#[derive(Default)]
+pub struct Troubles {
+    pub pod_watch_stalls: Millis,
+    /// Its events are lost, and then it lists the pods again.
+    pub pod_watch_is_broken: Millis,
+    pub resource_watch_stalls: Millis,
+    pub calls_fail: Millis,
+    pub kafka_is_unreachable: Millis,
+    pub snapshots_are_slow: Millis,
+    pub snapshots_are_partial: Millis,
+    /// It dies once so many more calls of passes that act have been sent.
+    pub dies_after_calls: Option<u32>,
+    /// When it last took the lead, or a call that it had given up on took effect.
+    pub upset: Millis,
 }

@@ -1,13 +1,10 @@
-//! The operator: the real planner, inside a copy of the worker's loop whose every call can be late, lost or its last.
+//! The operator: the real step, inside a model of the worker's loop in which every call can be late, lost or its last.
 
-mod admission;
 mod cache;
 mod call;
-mod calls;
-mod events;
-mod pass;
+mod effects;
 pub mod snapshots;
 mod state;
-mod troubles;
+mod worker;
 
 pub use self::state::{Operator, Planner};

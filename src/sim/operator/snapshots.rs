@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::troubles::Troubles;
+use super::call::Troubles;
 use crate::{
     api::Problem,
     group::{

@@ -4,17 +4,20 @@ use std::{collections::VecDeque, ops::RangeInclusive, rc::Rc};
 
 use jiff::Timestamp;
 
-use super::{cache::Cache, call::Call, snapshots::Source, troubles::Troubles};
+use super::call::{Call, Troubles};
+use super::{cache::Cache, snapshots::Source};
 use crate::api::{Problem, Status};
-use crate::plan::{Decided, Memory, Note, Observation, Plan};
+use crate::plan::{self, Note, Observation, Plan, Workload};
 use crate::sim::cluster::pod::{Object, PodId};
 use crate::sim::cluster::resource::Resource;
 use crate::sim::time::{Agenda, Millis, SECOND, timestamp};
 use crate::sim::{chance::Chance, trace::trace};
+use crate::step::{Memory, Step, pods_of::PodsOfLink};
 
 /// [`crate::plan::plan`], or a test's broken version of it.
-pub type Planner = fn(&Observation, &mut Memory, Timestamp) -> Plan;
+pub type Planner = fn(&Observation, &mut plan::Memory, Timestamp) -> Plan;
 
+/// It waits this long after a change, so that changes that come together are planned together.
 pub const GATHER: Millis = 10;
 
 pub struct Operator {
@@ -29,17 +32,20 @@ pub struct Operator {
     pub(super) last_status: Option<Rc<Status>>,
     /// The revision that was last tried as a dry run, and when.
     pub(super) tried: Option<(String, Millis)>,
-    pub refusal: Option<Problem>,
+    pub(super) dry_run_problem: Option<Problem>,
+    pub(super) may_replace_pod: bool,
+    pub pods_of: PodsOf,
+    /// A HorizontalPodAutoscaler that has the same target.
+    pub rival_autoscaler: Option<String>,
     pub(super) planner: Planner,
     pub(super) memory: Memory,
     /// Counts deaths, so that a dead leader's timers and replies reach nobody.
     pub(super) term: u32,
     pub leading: bool,
-    pub(super) pass: Option<Pass>,
+    pub(super) pass: Option<Box<Pass>>,
     pub(super) next_pass: Option<Millis>,
     /// Something changed during the pass.
     pub(super) woken: bool,
-    pub(super) status_written: Millis,
     /// The watches deliver in order.
     pub(super) pods_delivered: Millis,
     pub(super) resource_sent: u64,
@@ -47,14 +53,27 @@ pub struct Operator {
     pub(super) chance: Chance,
 }
 
+/// What this resource and the others of a `podsOf` tell each other.
+#[derive(Default)]
+pub struct PodsOf {
+    pub link: Option<PodsOfLink>,
+    pub shared_pods: Option<Workload>,
+    pub needs_of_others: Vec<(String, u32)>,
+}
+
 pub struct Pass {
+    pub(super) step: Step,
     /// A stage's calls go out together, once those of the one before have ended.
     pub(super) stages: VecDeque<Vec<Call>>,
     pub(super) awaited: usize,
-    pub acts: bool,
-    pub(super) tick: Millis,
-    /// To keep once the status is stored.
-    pub(super) decided: Option<Decided>,
+    /// The status is stored, or did not need to be.
+    pub(super) is_committed: bool,
+}
+
+impl Pass {
+    pub fn has_actions(&self) -> bool {
+        !self.step.effects.actions.is_empty()
+    }
 }
 
 pub enum Event {
@@ -89,7 +108,10 @@ impl Operator {
             resource,
             last_status: None,
             tried: None,
-            refusal: None,
+            dry_run_problem: None,
+            may_replace_pod: false,
+            pods_of: PodsOf::default(),
+            rival_autoscaler: None,
             planner,
             memory: Memory::new(timestamp(0)),
             term: 0,
@@ -97,7 +119,6 @@ impl Operator {
             pass: None,
             next_pass: None,
             woken: false,
-            status_written: 0,
             pods_delivered: 0,
             agenda,
             chance,
@@ -105,7 +126,7 @@ impl Operator {
     }
 
     pub fn next_due(&self) -> Option<Millis> {
-        let snapshot = self.source.next_due().filter(|_| self.leading);
+        let snapshot = if self.leading { self.source.next_due() } else { None };
         [self.agenda.next_due(), self.next_pass, snapshot].into_iter().flatten().min()
     }
 
@@ -133,9 +154,16 @@ impl Operator {
         self.after(SECOND..=20 * SECOND, now, Event::Lead { standby });
     }
 
-    /// Call it before the world's first step.
+    /// It stops, and nothing takes its place.
     pub fn uninstall(&mut self) {
-        self.agenda = Agenda::default();
+        self.term += 1;
+        (self.leading, self.pass, self.next_pass, self.agenda) = (false, None, None, Agenda::default());
+    }
+
+    /// A new process leads at once.
+    pub fn restart(&mut self, now: Millis) {
+        self.uninstall();
+        self.agenda.add(now, Event::Lead { standby: false });
     }
 
     pub fn list_pods_at(&mut self, at: Millis) {

@@ -7,7 +7,7 @@ use super::play::{Outcome, play};
 use super::setting::{Flaw, Setting, Trouble};
 use crate::api::{Failure, Handover};
 use crate::plan::Reason;
-use crate::sim::kafka::Mishap;
+use crate::sim::kafka::{Flavour, Mishap};
 
 const HANGS: Flaw = Flaw::Hangs { after: 0.0, blocks: true };
 const FLAWS: [(Flaw, Failure); 3] =
@@ -48,16 +48,15 @@ fn a_bad_version_is_taken_back_under_each_handover_in_later_batches_and_by_a_new
 #[test]
 fn pods_that_hang_only_after_the_abort_do_not_hold_up_the_rollback() {
     // The group grows by the bad revision while its hung pod blocks the rebalance, so the newcomers have no record yet.
-    let group = Setting { pods: 2, partitions: 7, rate: 11.0, capacity: 160.0, commit_interval: 1.0, ..with(HANGS) };
-    let setting = Setting {
-        handover: Handover::Surge,
-        lag_target: Some(15),
-        spares_canary: true,
-        leader_changes: Some(47.0),
-        ..group
-    };
-    let outcome = rolled_back(&setting, Failure::NoProgress);
-    assert!(outcome.most_flawed > 2, "{}", outcome.story());
+    let group = Setting { pods: 2, partitions: 12, lag_target: Some(15), spares_canary: true, ..with(HANGS) };
+    let mut most_flawed = 0;
+    for (flavour, commits_in_background) in [(Flavour::Eager, false), (Flavour::Cooperative, true)] {
+        let (trouble, trouble_lasts) = (Trouble::Surge(4.0), 30.0..f64::INFINITY);
+        let setting = Setting { flavour, commits_in_background, trouble, trouble_lasts, ..group.clone() };
+        let outcome = rolled_back(&Setting { handover: Handover::Surge, ..setting }, Failure::NoProgress);
+        most_flawed = most_flawed.max(outcome.most_flawed);
+    }
+    assert!(most_flawed > 2, "the group never grew by the bad revision");
 }
 
 #[test]

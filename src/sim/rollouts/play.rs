@@ -39,7 +39,8 @@ pub struct Outcome {
     pub aborted: Option<Seconds>,
     /// When more than half of the new pods that had been given records had hung or crashed.
     pub stalled: Option<Seconds>,
-    /// When, after the abort, working pods of the stable revision were reading every partition.
+    /// Since when working pods of the stable revision have read every partition, with no new pod in a seat. It counts
+    /// only if the rollout is aborted by the end, or if its image is missing, which need only stall it.
     pub recovered: Option<Seconds>,
     /// From the first pod with the flaw joining the group, until then.
     pub harm: Option<Seconds>,
@@ -67,7 +68,7 @@ pub fn play(setting: &Setting, rollout: Value, seed: u64) -> Outcome {
     world.kafka.unowned_time = 0;
     let (mut outcome, rebalances) = (Outcome::default(), world.kafka.rebalances);
     let records_come = setting.sleeps_until.unwrap_or(0.0);
-    while since_edit(world.now) < records_come + HORIZON && outcome.recovered.is_none() {
+    while since_edit(world.now) < records_come + HORIZON && outcome.aborted.and(outcome.recovered).is_none() {
         let (before, next) = (world.resource.status.clone(), world.now + LOOK_EVERY);
         run_until(&mut world, setting, next);
         outcome.follow_rollout(&world, setting);
@@ -79,6 +80,9 @@ pub fn play(setting: &Setting, rollout: Value, seed: u64) -> Outcome {
         if is_over && !has_more_to_show {
             break;
         }
+    }
+    if outcome.aborted.is_none() && setting.flaw != Some(Flaw::MissingImage) {
+        (outcome.recovered, outcome.harm) = (None, None);
     }
     Outcome {
         status: (*world.resource.status).clone(),
@@ -93,9 +97,9 @@ pub fn roll_deployment(setting: &Setting, seed: u64) -> (Seconds, Seconds) {
     let setting = &Setting { handover: Handover::Surge, ..setting.clone() };
     let mut world = world(setting, json!({}), seed);
     world.operator.uninstall();
-    world.deployment = Some(Deployment { app: Rc::new(old_version(setting)), replicas: setting.pods });
+    world.deployment = Some(Deployment::new(old_version(setting), setting.pods));
     world.run_until(EDIT);
-    world.deployment = Some(Deployment { app: Rc::new(new_version(setting)), replicas: setting.pods });
+    world.deployment.as_mut().unwrap().app = Rc::new(new_version(setting));
     world.kafka.unowned_time = 0;
     while world.deployment.as_ref().is_some_and(|deployment| !deployment.is_complete(&world.cluster)) {
         world.run_until(world.now + LOOK_EVERY);
@@ -220,7 +224,7 @@ impl Outcome {
         let (now, status, kafka) = (since_edit(world.now), &world.resource.status, &world.kafka);
         let is_new = |pod: &Pod| pod.app.revision == world.resource.template.revision;
         let existing = || world.cluster.pods.iter().filter(|pod| !pod.object.gone);
-        if self.done.is_none() && status.abort().is_none() && world.says_done() && existing().all(is_new) {
+        if self.done.is_none() && world.resource.failure().is_none() && world.says_done() && existing().all(is_new) {
             self.done = Some((now, seconds(kafka.unowned_time)));
         }
         self.aborted = self.aborted.or(status.abort().map(|_| now));
@@ -238,16 +242,27 @@ impl Outcome {
                 self.remark(world, "most new pods have stalled");
             }
         }
-        if self.aborted.is_some() {
+        if world.resource.failure().is_some() || setting.flaw == Some(Flaw::MissingImage) {
             let old_clients = existing().filter(|pod| !is_new(pod)).flat_map(clients);
             let read: Partitions = old_clients.filter(|it| it.health == Health::Working).map(|it| it.owned).collect();
-            let has_seated_new_pod = world.cluster.present().any(|(_, pod)| is_new(pod) && !pod.is_held_back());
-            if read & kafka.being_read() == kafka.log.all() && !has_seated_new_pod {
+            // Under Surge, a new pod that has never joined has taken nothing from the old one.
+            let is_extra = |pod: &Pod| {
+                pod.clients.is_empty()
+                    && status.seats.iter().any(|seat| seat.pod == pod.name && seat.replaces.is_some())
+            };
+            let is_successor = |pod: &Pod| pod.is_held_back() && status.seats.iter().all(|seat| seat.pod != pod.name);
+            if world.cluster.present().any(|(_, pod)| is_new(pod) && !is_extra(pod) && !is_successor(pod)) {
+                (self.recovered, self.harm) = (None, None);
+            } else if self.recovered.is_none() && read & kafka.being_read() == kafka.log.all() {
                 let first_join =
                     flawed().flat_map(clients).map(|client| since_edit(client.connected())).reduce(f64::min);
                 (self.recovered, self.harm) = (Some(now), Some(now - first_join.unwrap_or(now)));
                 self.remark(world, "the stable revision reads every partition");
+            } else if setting.flaw == Some(Flaw::MissingImage) && read != kafka.log.all() {
+                (self.recovered, self.harm) = (None, None);
             }
+        } else {
+            (self.recovered, self.harm) = (None, None);
         }
     }
 

@@ -1,7 +1,5 @@
 //! Evenkeel, KEDA and the cheapest schedule on the same loads.
 
-use std::{io::Write, sync::Mutex, thread};
-
 use serde::Serialize;
 use serde_json::json;
 
@@ -9,9 +7,9 @@ use super::{
     cheapest,
     group::{Group, Scaler},
     keda::{Keda, SYNC_PERIOD},
-    operator::Operator,
     work::{App, SHAPES, Shape, Work},
 };
+use crate::sim::seeds;
 
 const WINDOWS: [usize; 6] = [30, 60, 120, 300, 600, 1800];
 
@@ -33,7 +31,7 @@ impl<'a> Judge<'a> {
     pub fn fair(work: &'a Work) -> Self {
         let app = &work.app;
         let reaction = app.commit_interval + app.start_up + app.rebalance();
-        let at_the_ceiling = Group::new(work, work.first_pods).play(&mut { app.partitions });
+        let at_the_ceiling = Group::new(work, work.first_pods).play_with(&mut { app.partitions });
         let after_jump = |at: usize| work.jumps.iter().any(|jump| (*jump..jump + reaction).contains(&at));
         Self {
             work,
@@ -57,7 +55,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn play(&self, scaler: &mut impl Scaler) -> Score {
-        self.score(&Group::new(self.work, self.work.first_pods).play(scaler))
+        self.score(&Group::new(self.work, self.work.first_pods).play_with(scaler))
     }
 
     /// KEDA's cheapest setting that is as punctual as that, or else its most punctual.
@@ -72,11 +70,10 @@ impl<'a> Judge<'a> {
 
 fn compare(shape: Shape, seed: u64) -> serde_json::Value {
     let work = Work::draw(shape, seed);
-    let (judge, mut operator) = (Judge::fair(&work), Operator::with_target(&work.app));
-    let group = Group::new(&work, work.first_pods).play(&mut operator);
+    let (judge, group) = (Judge::fair(&work), Group::with_target(&work, work.first_pods).play());
     let evenkeel = judge.score(&group);
     let (keda, best) = judge.best_keda(evenkeel.on_time);
-    let rival = Group::new(&work, work.first_pods).play(&mut keda.clone());
+    let rival = Group::new(&work, work.first_pods).play_with(&mut keda.clone());
     let every_ten = |series: &mut dyn Iterator<Item = f64>| series.step_by(10).map(f64::round).collect::<Vec<_>>();
     let trace = |group: &Group| {
         let pods = every_ten(&mut group.sizes.iter().map(|pods| *pods as f64));
@@ -86,7 +83,7 @@ fn compare(shape: Shape, seed: u64) -> serde_json::Value {
     json!({
         "shape": shape, "seed": seed, "app": work.app, "first_pods": work.first_pods, "cheapest": cheapest::pod_seconds(&work),
         "evenkeel": evenkeel, "keda_best": best, "keda_default": judge.play(&mut Keda::default()),
-        "keda_setting": [keda.threshold, keda.window], "events": operator.events,
+        "keda_setting": [keda.threshold, keda.window], "events": group.resizes(),
         "trace": {"load": load, "evenkeel": trace(&group), "keda_best": trace(&rival)},
     })
 }
@@ -95,18 +92,11 @@ fn compare(shape: Shape, seed: u64) -> serde_json::Value {
 #[test]
 #[ignore = "a benchmark: make bench-scaling"]
 fn write_results() {
-    let variable = |name| std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set"));
-    let seeds = variable("SEEDS");
-    let (start, end) = seeds.split_once("..").expect("SEEDS is a range such as 0..10");
-    let loads = (start.parse().unwrap()..end.parse().unwrap()).flat_map(|seed| SHAPES.map(|shape| (shape, seed)));
-    let (loads, file) = (Mutex::new(loads), Mutex::new(std::fs::File::create(variable("RESULTS")).unwrap()));
-    let work = || {
-        for (shape, seed) in std::iter::from_fn(|| loads.lock().unwrap().next()) {
-            let line = format!("{}\n", compare(shape, seed));
-            file.lock().unwrap().write_all(line.as_bytes()).unwrap();
-        }
-    };
-    thread::scope(|scope| (0..thread::available_parallelism().unwrap().get()).for_each(|_| drop(scope.spawn(work))));
+    let (file, seeds, shapes) =
+        (std::env::var("RESULTS").expect("RESULTS is set"), seeds::chosen(), SHAPES.len() as u64);
+    let line = |load: u64| format!("{}\n", compare(SHAPES[(load % shapes) as usize], load / shapes));
+    let lines = seeds::play_all(seeds.start * shapes..seeds.end * shapes, line);
+    std::fs::write(file, lines.into_iter().map(|(_, line)| line).collect::<String>()).unwrap();
 }
 
 pub fn step_load() -> Work {

@@ -2,7 +2,8 @@
 //!
 //! It has the advantages of a load with no noise, a free choice of its first size, and records read in order.
 
-use super::work::{Flavour, Work};
+use super::work::Work;
+use crate::sim::kafka::Flavour;
 
 const SLOT: usize = 10;
 /// For each size, the cheapest way is kept for each of so many depths of queue.

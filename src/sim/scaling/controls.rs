@@ -4,24 +4,25 @@ use serde_json::{Value, json};
 
 use super::{
     group::Group,
-    operator::Operator,
     work::{App, Work},
 };
-use crate::{api::Problem, group::names::OffsetReset};
+use crate::group::names::OffsetReset;
+use crate::sim::time::Millis;
 
 fn up_and_down() -> Work {
     Work::stages(App::LAB, &[0], &[(200, 72.0), (300, 312.0), (200, 72.0)])
 }
 
-/// The sizes from the first jump on, with these settings added just before it.
-fn steps_with(mut settings: Value) -> (Vec<usize>, Operator) {
+/// The sizes from the first jump on, with these settings added just before it, and the condition AbleToScale.
+fn steps_with(mut settings: Value) -> (Vec<usize>, String) {
     let work = up_and_down();
-    let (mut group, mut operator) = (Group::new(&work, 1), Operator::with_target(&work.app));
-    group.run(190, &mut operator);
+    let mut group = Group::with_target(&work, 1);
+    group.run(190);
     group.sizes.clear();
     settings["targetLagSeconds"] = 30.into();
-    operator.edit(settings);
-    (group.play(&mut operator).steps(), operator)
+    group.edit(settings);
+    group.run(usize::MAX);
+    (group.steps(), group.condition("AbleToScale"))
 }
 
 #[test]
@@ -33,9 +34,9 @@ fn pauses_hold_one_direction_or_both_or_a_count() {
         (json!({"scaleDown": {"paused": true}}), vec![2, 8]),
         (json!({"paused": true, "pausedReplicas": 7}), vec![2, 7]),
     ] {
-        let (steps, operator) = steps_with(settings);
+        let (steps, able_to_scale) = steps_with(settings);
         assert_eq!(steps, expected);
-        assert!(operator.condition("AbleToScale").starts_with("False Paused"));
+        assert!(able_to_scale.starts_with("False Paused"));
     }
 }
 
@@ -51,29 +52,32 @@ fn steps_delays_and_bounds_are_kept() {
 #[test]
 fn manual_mode_advises_and_writes_nothing() {
     let work = Work::stages(App::LAB, &[0], &[(300, 312.0)]);
-    let mut operator = Operator::new(json!({"mode": "Manual", "targetLagSeconds": 300}));
-    assert_eq!(Group::new(&work, 2).play(&mut operator).steps(), [2]);
-    assert!(operator.status.desired_replicas >= Some(8), "{:?}", operator.status);
+    let group = Group::with_scaling(&work, 2, json!({"mode": "Manual", "targetLagSeconds": 300})).play();
+    assert_eq!(group.steps(), [2]);
+    assert!(group.world.resource.status.desired_replicas >= Some(8), "{:?}", group.world.resource.status);
 }
 
 #[test]
 fn a_rival_is_named_and_left_alone() {
-    let (work, mut operator) = (up_and_down(), Operator::new(json!({})));
-    operator.rival = Some(Problem::new("OtherAutoscaler", "hpa"));
-    assert_eq!(Group::new(&work, 3).play(&mut operator).steps(), [3]);
-    assert_eq!(operator.condition("AbleToScale"), "False OtherAutoscaler: hpa");
+    let work = up_and_down();
+    let mut group = Group::with_scaling(&work, 3, json!({}));
+    group.world.operator.rival_autoscaler = Some("HorizontalPodAutoscaler orders".into());
+    group.run(usize::MAX);
+    assert_eq!(group.steps(), [3]);
+    let condition = group.condition("AbleToScale");
+    assert!(condition.starts_with("False OtherAutoscaler") && condition.contains("Autoscaler orders"), "{condition}");
 }
 
 #[test]
 fn whatever_keeps_resetting_the_replicas_is_not_fought() {
-    let (work, mut operator) = (up_and_down(), Operator::new(json!({})));
-    let mut group = Group::new(&work, 3);
+    let work = up_and_down();
+    let mut group = Group::with_scaling(&work, 3, json!({}));
     for _ in 0..10 {
-        group.run(30, &mut operator);
-        group.run(1, &mut 3);
+        group.run(31);
+        group.set_replicas(3);
     }
-    assert_eq!(operator.events.len(), 2);
-    assert!(operator.condition("AbleToScale").starts_with("False ReplicasContested"));
+    assert_eq!(group.resizes().len(), 2);
+    assert!(group.condition("AbleToScale").starts_with("False ReplicasContested"));
 }
 
 #[test]
@@ -84,30 +88,28 @@ fn an_outage_holds_the_size_or_raises_it_to_the_fallback() {
         (json!({"fallback": {"replicas": 5}}), 3, vec![3, 5]),
         (json!({"fallback": {"replicas": 5}}), 8, vec![8]),
     ] {
-        let (work, mut operator) = (up_and_down(), Operator::new(scaling));
-        operator.kafka_down = true;
-        let group = Group::new(&work, pods).play(&mut operator);
+        let work = up_and_down();
+        let mut group = Group::with_scaling(&work, pods, scaling);
+        group.world.operator.troubles.kafka_is_unreachable = Millis::MAX;
+        group.run(usize::MAX);
         assert_eq!((group.steps(), group.sizes[55]), (expected, pods.max(1)));
-        assert!(operator.condition("KafkaReadable").starts_with("False BrokerUnreachable"));
+        assert!(group.condition("KafkaReadable").starts_with("False BrokerUnreachable"));
     }
 }
 
 #[test]
 fn a_timed_floor_comes_and_goes_and_a_wrong_one_keeps_the_pods() {
-    let floor =
-        |zone| json!({"schedules": [{"start": "0 8 * * *", "end": "5 8 * * *", "timeZone": zone, "minReplicas": 6}]});
-    let work = Work::stages(App::LAB, &[0], &[(590, 72.0)]);
-    let with_target = |mut scaling: Value| {
-        scaling["targetLagSeconds"] = 30.into();
-        let mut operator = Operator::new(scaling);
-        operator.epoch = "2027-07-01T07:58:00-04:00".parse().unwrap();
-        operator
+    // The load begins at 00:02 UTC, which is 19:02 in New York.
+    let floor = |zone| {
+        let schedule = json!({"start": "4 19 * * *", "end": "9 19 * * *", "timeZone": zone, "minReplicas": 6});
+        json!({"targetLagSeconds": 30, "schedules": [schedule]})
     };
-    let group = Group::new(&work, 1).play(&mut with_target(floor("America/New_York")));
+    let work = Work::stages(App::LAB, &[0], &[(590, 72.0)]);
+    let group = Group::with_scaling(&work, 1, floor("America/New_York")).play();
     assert_eq!([group.sizes[115], group.sizes[125], group.sizes[415], group.sizes[589]], [2, 6, 6, 2]);
-    let mut operator = with_target(floor("New York"));
-    assert_eq!(Group::new(&work, 6).play(&mut operator).steps(), [6]);
-    assert!(operator.condition("AbleToScale").contains("InvalidSchedule: spec.scaling.schedules[0].timeZone"));
+    let group = Group::with_scaling(&work, 6, floor("New York")).play();
+    assert_eq!(group.steps(), [6]);
+    assert!(group.condition("AbleToScale").contains("InvalidSchedule: spec.scaling.schedules[0].timeZone"));
 }
 
 /// One partition that ends at 40, and gets so many records at second 500.
@@ -120,17 +122,18 @@ fn quiet_topic(records: i64) -> Work {
 #[test]
 fn an_empty_group_sleeps_and_one_record_wakes_it_even_across_a_restart() {
     for restart in [false, true] {
-        let (work, mut operator) = (quiet_topic(1), Operator::new(json!({"minReplicas": 0, "targetLagSeconds": 30})));
-        let mut group = Group::new(&work, 1);
-        group.run(499, &mut operator);
+        let work = quiet_topic(1);
+        let mut group = Group::with_scaling(&work, 1, json!({"minReplicas": 0, "targetLagSeconds": 30}));
+        group.run(499);
         assert_eq!(group.steps(), [1, 0]);
         if restart {
-            group.run(5, &mut 0);
-            operator.restart();
+            group.world.operator.uninstall();
+            group.run(5);
+            group.restart_operator();
         }
-        group.run(3, &mut operator);
-        assert_eq!(group.pods.len(), 1);
-        assert_eq!(group.play(&mut operator).steps(), [1, 0, 1, 0]);
+        group.run(3);
+        assert_eq!(group.replicas(), 1);
+        assert_eq!(group.play().steps(), [1, 0, 1, 0]);
     }
 }
 
@@ -138,9 +141,10 @@ fn an_empty_group_sleeps_and_one_record_wakes_it_even_across_a_restart() {
 fn a_threshold_and_a_quiet_time_are_kept() {
     for (records, expected) in [(10, vec![1, 0]), (11, vec![1, 0, 1, 0])] {
         let sleep = json!({"thresholdRecords": 10, "afterSeconds": 100});
-        let (work, mut operator) = (quiet_topic(records), Operator::new(json!({"minReplicas": 0, "sleep": sleep})));
-        operator.spec.consumer.offset_reset = Some(OffsetReset::Earliest);
-        let group = Group::new(&work, 1).play(&mut operator);
+        let work = quiet_topic(records);
+        let mut group = Group::with_scaling(&work, 1, json!({"minReplicas": 0, "sleep": sleep}));
+        group.world.resource.edit(|spec| spec.consumer.offset_reset = Some(OffsetReset::Earliest));
+        group.run(usize::MAX);
         assert_eq!((group.steps(), group.sizes[99], group.sizes[120]), (expected, 1, 0));
     }
 }
@@ -148,21 +152,21 @@ fn a_threshold_and_a_quiet_time_are_kept() {
 #[test]
 fn a_sleeping_group_is_woken_before_its_commits_expire() {
     let work = Work::stages(App { partitions: 1, ..App::LAB }, &[40], &[(13 * 3600, 0.0)]);
-    assert_eq!(Group::new(&work, 1).play(&mut Operator::new(json!({"minReplicas": 0}))).steps(), [1, 0, 1, 0]);
+    assert_eq!(Group::with_scaling(&work, 1, json!({"minReplicas": 0})).play().steps(), [1, 0, 1, 0]);
 }
 
 #[test]
 fn a_batch_wakes_as_many_pods_as_it_needs_in_one_step() {
     let mut work = Work::stages(App::LAB, &[200], &[(700, 0.0)]);
     work.ends[600..].iter_mut().flatten().for_each(|end| *end += 2000);
-    let mut operator = Operator::new(json!({"minReplicas": 0, "targetLagSeconds": 30}));
-    let steps = Group::new(&work, 1).play(&mut operator).steps();
+    let steps = Group::with_scaling(&work, 1, json!({"minReplicas": 0, "targetLagSeconds": 30})).play().steps();
     assert!(steps.windows(2).any(|pair| pair == [0, 24]), "{steps:?}");
 }
 
 #[test]
 fn a_lag_that_cannot_be_told_from_a_marker_keeps_a_pod() {
-    let (work, mut operator) = (quiet_topic(1), Operator::new(json!({"minReplicas": 0})));
-    operator.markers = 1;
-    assert_eq!(Group::new(&work, 1).play(&mut operator).steps(), [1]);
+    let work = quiet_topic(1);
+    let mut group = Group::with_scaling(&work, 1, json!({"minReplicas": 0}));
+    group.world.kafka.log.markers = 1;
+    assert_eq!(group.play().steps(), [1]);
 }

@@ -1,44 +1,36 @@
-//! A Deployment of consumers at work: start-ups, rebalances, queues and commits.
+//! A Deployment at work on a load, in the simulated world, and who scales it.
 
-use super::work::{Flavour, Work};
-use crate::sim::chance::Chance;
+use std::rc::Rc;
 
-/// The most records of one partition in a fetch.
-const FETCH: f64 = 1000.0;
+use serde_json::{Value, json};
 
-pub struct Pod {
-    pub id: usize,
-    joins_at: usize,
-    pub joined: bool,
-    pub partitions: Vec<usize>,
-    /// The rest of its last fetch: partitions, and the offsets to read them to.
-    fetched: Vec<(usize, f64)>,
-}
+use super::work::Work;
+use crate::api::Handover;
+use crate::plan::Reason;
+use crate::sim::app::App;
+use crate::sim::cluster::{Deployment, resource::Resource};
+use crate::sim::kafka::{Commits, Kafka, Reading, log::Log};
+use crate::sim::time::{Millis, SECOND, millis};
+use crate::sim::world::World;
+
+/// The load begins this many seconds into the world's time, when the first pods have joined.
+const LOAD_BEGINS: usize = 120;
+/// The part of an app's start-up time that the scheduler and the kubelet take.
+const POD_START: Millis = 2 * SECOND;
 
 pub struct Group<'a> {
     pub work: &'a Work,
+    pub world: World,
+    /// Seconds since the load began.
     pub now: usize,
-    pub pods: Vec<Pod>,
-    pub commits: Vec<i64>,
-    pub rebalance: usize,
-    pub rebalancing_until: usize,
-    /// Records a second for all members together, as behind a database.
-    pub shared_limit: f64,
-    /// Partitions that the app does not read.
-    pub paused: Vec<usize>,
-    /// Each second's pods, and each second's arrivals that were handled late.
+    /// Each second's replica count, arrivals that were handled late, and lag.
     pub sizes: Vec<usize>,
     pub late: Vec<f64>,
     pub lags: Vec<f64>,
-    positions: Vec<f64>,
-    unread_until: Vec<usize>,
-    made: usize,
-    changed: bool,
-    chance: Chance,
 }
 
+/// Something other than Evenkeel that sets the replica count.
 pub trait Scaler {
-    /// The replicas to run from now on.
     fn replicas(&mut self, group: &Group) -> usize;
 }
 
@@ -49,61 +41,92 @@ impl Scaler for usize {
 }
 
 impl<'a> Group<'a> {
-    /// With so many pods already started.
+    /// With so many pods already started, and no operator.
     pub fn new(work: &'a Work, pods: usize) -> Self {
-        let partitions = work.app.partitions;
-        let mut group = Self {
-            work,
-            now: 0,
-            pods: Vec::new(),
-            commits: vec![0; partitions],
-            rebalance: work.app.rebalance(),
-            rebalancing_until: 0,
-            shared_limit: f64::INFINITY,
-            paused: Vec::new(),
-            sizes: Vec::new(),
-            late: Vec::new(),
-            lags: Vec::new(),
-            positions: vec![0.0; partitions],
-            unread_until: vec![0; partitions],
-            made: 0,
-            changed: false,
-            chance: Chance::new(1),
+        let (app, ends) = (version(work), work.ends.clone());
+        let producer = move |second: usize, partition: usize| match (second + 1).checked_sub(LOAD_BEGINS) {
+            Some(0) => ends[0][partition],
+            Some(at) if at < ends.len() => ends[at][partition] - ends[at - 1][partition],
+            _ => 0,
         };
-        group.resize(pods);
-        group.pods.iter_mut().for_each(|pod| pod.joins_at = 0);
+        let mut log = Log::new([work.app.partitions, 0], Box::new(producer));
+        log.partitions.iter_mut().for_each(|partition| partition.commit = None);
+        let spec = json!({"workloadRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "orders"}});
+        let mut world = World::calm(Kafka::new(work.app.flavour.protocol(), log), Resource::new(spec, app.clone()), 1);
+        world.operator.uninstall();
+        world.deployment = Some(Deployment::new(app, pods));
+        world.kafka.hindrances.speed_share = 0.0;
+        world.run_until(LOAD_BEGINS as Millis * SECOND);
+        Self { work, world, now: 0, sizes: Vec::new(), late: Vec::new(), lags: Vec::new() }
+    }
+
+    /// Evenkeel scales it for the app's lag target.
+    pub fn with_target(work: &'a Work, pods: usize) -> Self {
+        Self::with_scaling(work, pods, json!({"targetLagSeconds": work.app.target}))
+    }
+
+    /// Evenkeel scales it, with this as `spec.scaling`.
+    pub fn with_scaling(work: &'a Work, pods: usize, scaling: Value) -> Self {
+        let mut group = Self::new(work, pods);
+        group.edit(scaling);
+        group.world.operator.restart(group.world.now);
         group
     }
 
-    pub fn ends(&self) -> &'a [i64] {
-        &self.work.ends[self.now]
+    pub fn edit(&mut self, scaling: Value) {
+        self.world.resource.edit(|spec| spec.scaling = serde_json::from_value(scaling).unwrap());
     }
 
-    pub fn play(mut self, scaler: &mut impl Scaler) -> Self {
-        self.run(usize::MAX, scaler);
+    /// Only what is in the stored status survives.
+    pub fn restart_operator(&mut self) {
+        self.world.operator.restart(self.world.now);
+    }
+
+    pub fn replicas(&self) -> usize {
+        self.world.deployment.as_ref().unwrap().replicas
+    }
+
+    pub fn set_replicas(&mut self, replicas: usize) {
+        self.world.deployment.as_mut().unwrap().replicas = replicas;
+    }
+
+    /// The Deployment replaces its pods.
+    pub fn roll(&mut self) {
+        self.world.deployment.as_mut().unwrap().app = Rc::new(version(self.work));
+    }
+
+    /// The lag that the commits show.
+    pub fn committed_lag(&self) -> i64 {
+        self.world.kafka.log.partitions.iter().map(|it| it.end - it.commit.unwrap_or(0)).sum()
+    }
+
+    pub fn skip_backlog(&mut self) {
+        self.world.kafka.log.partitions.iter_mut().for_each(|partition| partition.position = partition.end as f64);
+    }
+
+    /// To the end of the load.
+    pub fn play(mut self) -> Self {
+        self.run(usize::MAX);
+        self
+    }
+
+    pub fn play_with(mut self, scaler: &mut impl Scaler) -> Self {
+        while self.now < self.work.seconds.len() {
+            self.run(1);
+            self.set_replicas(scaler.replicas(&self));
+        }
         self
     }
 
     /// For so many seconds, or to the end of the load.
-    pub fn run(&mut self, seconds: usize, scaler: &mut impl Scaler) {
+    pub fn run(&mut self, seconds: usize) {
         for _ in 0..seconds.min(self.work.seconds.len() - self.now) {
+            self.world.kafka.hindrances.speed_share = self.work.seconds[self.now].capacity / self.work.app.capacity;
+            self.sizes.push(self.replicas());
             self.now += 1;
-            self.rebalance_if_changed();
-            self.consume();
+            self.world.run_until(self.world.now + SECOND);
             self.keep_score();
-            let replicas = scaler.replicas(self);
-            self.resize(replicas);
         }
-    }
-
-    /// As a rollout does, in an instant.
-    pub fn replace_members(&mut self) {
-        self.pods.iter_mut().for_each(|pod| pod.id += self.made);
-        self.made *= 2;
-    }
-
-    pub fn skip_backlog(&mut self) {
-        self.positions = self.ends().iter().map(|end| *end as f64).collect();
     }
 
     /// The sizes that it went through.
@@ -113,87 +136,36 @@ impl<'a> Group<'a> {
         steps
     }
 
-    fn resize(&mut self, replicas: usize) {
-        for pod in self.pods.drain(replicas.min(self.pods.len())..) {
-            self.changed |= pod.joined;
-            pod.partitions.iter().for_each(|partition| self.commits[*partition] = self.positions[*partition] as i64);
-        }
-        while self.pods.len() < replicas {
-            let joins_at = self.now + 1 + (self.work.app.start_up as f64 * self.chance.between(0.9, 1.1)) as usize;
-            self.made += 1;
-            self.pods.push(Pod { id: self.made, joins_at, joined: false, partitions: Vec::new(), fetched: Vec::new() });
-        }
+    /// The second and the Event of each resize by Evenkeel.
+    pub fn resizes(&self) -> Vec<(usize, String)> {
+        let events = self.world.operator.events.iter();
+        let resizes = events.filter(|(_, event)| matches!(event.reason, Reason::ScaledUp | Reason::ScaledDown));
+        resizes.map(|(at, event)| ((at / SECOND) as usize - LOAD_BEGINS, event.message.clone())).collect()
     }
 
-    /// A pod that is ready during a rebalance joins the next one.
-    fn rebalance_if_changed(&mut self) {
-        for pod in
-            self.pods.iter_mut().filter(|pod| !pod.joined && pod.joins_at.max(self.rebalancing_until) <= self.now)
-        {
-            (pod.joined, self.changed) = (true, true);
-        }
-        if !std::mem::take(&mut self.changed) {
-            return;
-        }
-        let (partitions, eager) = (self.work.app.partitions, self.work.app.flavour == Flavour::Eager);
-        let mut members: Vec<_> = self.pods.iter_mut().filter(|pod| pod.joined).collect();
-        let count = members.len();
-        let share = |rank: usize| partitions / count + usize::from(rank < partitions % count);
-        let mut free = vec![true; partitions];
-        for (rank, member) in members.iter_mut().enumerate() {
-            member.partitions.truncate(if eager { 0 } else { share(rank) });
-            member.partitions.iter().for_each(|partition| free[*partition] = false);
-            member.fetched.clear();
-        }
-        self.rebalancing_until = self.now + self.rebalance;
-        let mut free = (0..partitions).filter(|partition| free[*partition]).inspect(|partition| {
-            (self.commits[*partition], self.unread_until[*partition]) =
-                (self.positions[*partition] as i64, self.rebalancing_until);
-        });
-        for (rank, member) in members.into_iter().enumerate() {
-            let lacking = share(rank) - member.partitions.len();
-            member.partitions.extend(free.by_ref().take(lacking));
-        }
-    }
-
-    fn consume(&mut self) {
-        let (app, ends, now) = (&self.work.app, self.ends(), self.now);
-        let members = self.pods.iter().filter(|pod| !pod.partitions.is_empty()).count();
-        let capacity = self.work.seconds[now - 1].capacity.min(self.shared_limit / members as f64);
-        let positions = &mut self.positions;
-        for pod in &mut self.pods {
-            let readable =
-                || pod.partitions.iter().copied().filter(|p| self.unread_until[*p] <= now && !self.paused.contains(p));
-            let backlog: f64 = readable().map(|partition| ends[partition] as f64 - positions[partition]).sum();
-            if backlog <= capacity {
-                readable().for_each(|partition| positions[partition] = ends[partition] as f64);
-                pod.fetched.clear();
-            } else if app.in_turns {
-                let mut left = capacity;
-                while left > 1e-6 {
-                    if pod.fetched.is_empty() {
-                        pod.fetched.extend(readable().map(|p| (p, (ends[p] as f64).min(positions[p] + FETCH))));
-                    }
-                    let (partition, until) = *pod.fetched.last().unwrap();
-                    let read = left.min(until - positions[partition]);
-                    (positions[partition], left) = (positions[partition] + read, left - read);
-                    pod.fetched.pop_if(|_| left > 1e-6);
-                }
-            } else {
-                readable().for_each(|p| positions[p] += (ends[p] as f64 - positions[p]) * capacity / backlog);
-            }
-            if now.saturating_sub(pod.joins_at) % app.commit_interval == 0 {
-                pod.partitions.iter().for_each(|partition| self.commits[*partition] = positions[*partition] as i64);
-            }
-        }
+    pub fn condition(&self, kind: &str) -> String {
+        let condition = self.world.resource.status.condition(kind);
+        condition.map_or_else(String::new, |it| format!("{} {}: {}", it.status, it.reason, it.message))
     }
 
     fn keep_score(&mut self) {
-        self.sizes.push(self.pods.len());
-        self.lags.push(self.ends().iter().zip(&self.positions).map(|(end, position)| *end as f64 - position).sum());
+        let partitions = &self.world.kafka.log.partitions;
+        self.lags.push(partitions.iter().map(|it| it.end as f64 - it.furthest).sum());
         let Some(due) = self.now.checked_sub(self.work.app.target).filter(|due| *due > 0) else { return };
-        let second = self.work.ends[due - 1].iter().zip(&self.work.ends[due]).zip(&self.positions);
-        self.late
-            .push(second.map(|((first, end), position)| (*end as f64 - position.max(*first as f64)).max(0.0)).sum());
+        let second = self.work.ends[due - 1].iter().zip(&self.work.ends[due]).zip(partitions);
+        let late = second.map(|((first, end), it)| (*end as f64 - it.furthest.max(*first as f64)).max(0.0));
+        self.late.push(late.sum());
+    }
+}
+
+fn version(work: &Work) -> App {
+    let app = &work.app;
+    let start_up = |share: f64| (millis(share * app.start_up as f64) - POD_START).max(0);
+    let commits = Commits::Every(app.commit_interval as Millis * SECOND);
+    App {
+        handover: Handover::Surge,
+        start_up: start_up(0.9)..=start_up(1.1),
+        reading: Reading { speed: app.capacity, in_turns: app.in_turns, commits, ..Reading::PROMPT },
+        ..App::new(app.flavour.assignor())
     }
 }

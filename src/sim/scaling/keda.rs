@@ -30,11 +30,11 @@ impl Keda {
 
 impl Scaler for Keda {
     fn replicas(&mut self, group: &Group) -> usize {
-        let (present, partitions) = (group.pods.len(), group.work.app.partitions);
+        let (present, partitions) = (group.replicas(), group.work.app.partitions);
         if group.now % SYNC_PERIOD != self.phase {
             return present;
         }
-        let lag: i64 = group.ends().iter().zip(&group.commits).map(|(end, commit)| end - commit).sum();
+        let lag = group.committed_lag();
         let metric = if lag / self.threshold > partitions as i64 { partitions as i64 * self.threshold } else { lag };
         let pods = metric as f64 / self.threshold as f64;
         let wish = if (pods / present as f64 - 1.0).abs() <= TOLERANCE { present } else { pods.ceil() as usize };

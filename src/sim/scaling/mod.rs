@@ -1,4 +1,4 @@
-//! Load, queues and commits in virtual time, one second a step, to judge sizing beside KEDA and a perfect schedule.
+//! Loads that change, to judge sizing beside KEDA and a perfect schedule.
 //! `docs/benchmarks.md` has the method.
 
 mod bench;
@@ -7,6 +7,5 @@ mod cheapest;
 mod controls;
 mod group;
 mod keda;
-mod operator;
 mod overshoot;
 mod work;

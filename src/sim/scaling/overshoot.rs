@@ -3,10 +3,9 @@
 use super::{
     bench::Judge,
     group::Group,
-    operator::Operator,
     work::{Shape, Work},
 };
-use crate::sim::chance::Chance;
+use crate::sim::{chance::Chance, seeds};
 
 const BEFORE: usize = 900;
 const AFTER: usize = 600;
@@ -28,15 +27,15 @@ fn excess(seed: u64) -> Option<usize> {
         |level: f64| useful.iter().position(|pods| app.partitions.div_ceil(*pods) as f64 * level <= 0.95).unwrap();
 
     let mut ideal = Group::new(&work, useful[need(low)]);
-    ideal.run(BEFORE + NOTICED_AFTER, &mut { useful[need(low)] });
-    let ideal = ideal.play(&mut { useful[(need(high) + 1).min(useful.len() - 1)] });
-    (Judge::strict(&work).score(&ideal).on_time == 1.0).then(|| {
-        let mut operator = Operator::with_target(&app);
-        let largest = *Group::new(&work, 1).play(&mut operator).sizes[BEFORE..].iter().max().unwrap();
+    ideal.run(BEFORE + NOTICED_AFTER);
+    ideal.set_replicas(useful[(need(high) + 1).min(useful.len() - 1)]);
+    (Judge::strict(&work).score(&ideal.play()).on_time == 1.0).then(|| {
+        let group = Group::with_target(&work, 1).play();
+        let largest = *group.sizes[BEFORE..].iter().max().unwrap();
         let excess = useful.iter().filter(|pods| **pods < largest).count().saturating_sub(need(high));
         if excess > 1 {
             println!("seed {seed} needs {} pods, of {app:?}", useful[need(high)]);
-            operator.events.iter().filter(|(at, _)| *at >= BEFORE).for_each(|(at, event)| println!("{at:>6} {event}"));
+            group.resizes().iter().filter(|(at, _)| *at >= BEFORE).for_each(|(at, event)| println!("{at:>6} {event}"));
         }
         excess
     })
@@ -52,10 +51,8 @@ fn a_step_takes_at_most_one_useful_count_too_many() {
 #[test]
 #[ignore = "a benchmark: make bench-scaling"]
 fn print_overshoot() {
-    let seeds = std::env::var("SEEDS").expect("SEEDS is not set");
-    let (start, end) = seeds.split_once("..").expect("SEEDS is a range such as 0..10");
-    let steps: Vec<_> =
-        (start.parse().unwrap()..end.parse().unwrap()).filter_map(|seed| Some((seed, excess(seed)?))).collect();
+    let played = seeds::play_all(seeds::chosen(), excess);
+    let steps: Vec<_> = played.into_iter().filter_map(|(seed, excess)| Some((seed, excess?))).collect();
     let over: Vec<_> = steps.iter().filter(|(_, excess)| *excess > 1).collect();
     println!("{} of {} steps went more than one useful count past the need: {over:?}", over.len(), steps.len());
 }

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use serde::Serialize;
 
-use crate::sim::chance::Chance;
+use crate::sim::{chance::Chance, kafka::Flavour};
 
 const HOUR: usize = 3600;
 
@@ -24,13 +24,6 @@ pub const SHAPES: [Shape; 8] = {
     use Shape::*;
     [Steps, Ramp, Wave, Bursts, Backlog, HotPartition, CapacityHalves, Silence]
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub enum Flavour {
-    Eager,
-    Cooperative,
-    Kip848,
-}
 
 /// Times are in seconds.
 #[derive(Clone, Copy, Debug, Serialize)]

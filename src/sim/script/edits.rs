@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::setting::{MOST_PODS, set_size};
 use crate::{
-    api::{Handover, Strategy},
+    api::{FORCE_ANNOTATION, Handover, RETRY_ANNOTATION, Strategy},
     group::names::Assignor,
     sim::{
         app::{App, Flaw},
@@ -40,7 +40,7 @@ impl World {
             10..=15 => self.resize(),
             16..=17 => {
                 self.resource.edit(|spec| spec.rollout.paused ^= true);
-                trace!(now, "user: sets paused to {}", self.resource.spec.rollout.paused);
+                trace!(now, "user: sets paused to {}", self.resource.spec().rollout.paused);
             }
             18 => {
                 trace!(now, "user: sets the strategy to Recreate");
@@ -52,16 +52,12 @@ impl World {
 
     pub(super) fn force(&mut self) {
         trace!(self.now, "user: forces the rollout");
-        self.resource.forced = true;
-        self.resource.version += 1;
-        self.resource.set_course();
+        self.resource.annotate(FORCE_ANNOTATION, format!("{} {}", self.resource.template.revision, self.now));
     }
 
     pub(super) fn retry(&mut self) {
         trace!(self.now, "user: retries the rollout");
-        self.resource.retry = Some(self.now.to_string());
-        self.resource.version += 1;
-        self.resource.set_course();
+        self.resource.annotate(RETRY_ANNOTATION, self.now.to_string());
     }
 
     fn resize(&mut self) {
@@ -86,14 +82,20 @@ impl World {
         }
         app.relay ^= self.variant.relays && chance.percent(20);
         if chance.percent(40) {
-            app.flaw = Some(chance.pick(&FLAWS)).filter(|flaw| *flaw != Flaw::MissesTopic || app.topics > 1);
+            app.flaw = match chance.pick(&FLAWS) {
+                Flaw::MissesTopic if app.topics == 1 => None,
+                // A relay adds the id itself, and passes a held join on whatever the app does next.
+                Flaw::DropsId if app.relay => Some(Flaw::NeverReadsId),
+                Flaw::NeverJoins if app.relay => Some(Flaw::NeverStarts),
+                flaw => Some(flaw),
+            };
         }
         self.deploy(app);
     }
 
     /// The group can converge only on a template that works.
     pub(super) fn mend(&mut self) {
-        if self.resource.spec.rollout.paused {
+        if self.resource.spec().rollout.paused {
             self.resource.edit(|spec| spec.rollout.paused = false);
         }
         if self.resource.template.flaw.is_some() {
@@ -107,7 +109,7 @@ impl World {
         }
     }
 
-    fn deploy(&mut self, app: App) {
+    pub fn deploy(&mut self, app: App) {
         let app = Rc::new(App { revision: format!("v{}", self.apps.len()), ..app });
         trace!(self.now, "user: deploys {app:?}");
         self.apps.push(app.clone());

@@ -111,7 +111,7 @@ impl World {
         }
     }
 
-    fn lose_status(&mut self) {
+    pub fn lose_status(&mut self) {
         self.checks.status_is_lost(self.now);
         self.resource.set_status(Rc::default());
     }

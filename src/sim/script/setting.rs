@@ -1,13 +1,11 @@
 //! The group and the resource with which a run begins.
 
-use std::rc::Rc;
-
 use serde_json::json;
 
 use crate::api::{Handover, Mode, Spec};
 use crate::group::names::{Assignor, Protocol};
 use crate::sim::kafka::{Kafka, log::Log};
-use crate::sim::{app::App, chance::Chance, cluster::resource::Resource, time::SECOND, trace::trace, world::Variant};
+use crate::sim::{app::App, chance::Chance, cluster::Variant, cluster::resource::Resource, time::SECOND, trace::trace};
 
 pub const MOST_PODS: i64 = 5;
 
@@ -36,9 +34,11 @@ pub fn setting(chance: &mut Chance, variant: Variant) -> (Kafka, Resource) {
         "rollout": {"batchSize": chance.pick(&["25%", "50%", "100%"]), "minReadySeconds": chance.pick(&[0, 0, 0, 4])},
     });
     let mut resource = Resource::new(spec, app);
-    let spec = Rc::make_mut(&mut resource.spec);
-    spec.scaling.mode = chance.pick(&[Mode::Auto, Mode::Manual]);
-    set_size(spec, chance.within(1..=MOST_PODS) as u32);
+    resource.edit(|spec| {
+        spec.scaling.mode = chance.pick(&[Mode::Auto, Mode::Manual]);
+        set_size(spec, chance.within(1..=MOST_PODS) as u32);
+    });
+    let spec = resource.spec();
     trace!(0, "{protocol}, partitions {widths:?} at {rate}/s, {:?}, {:?}", spec.scaling, spec.rollout);
     trace!(0, "{:?} replicas of {:?}", spec.replicas, resource.app);
     (Kafka::new(protocol, Log::steady(widths, rate)), resource)

@@ -22,7 +22,7 @@ impl World {
             }
             Stage::Storm(at) if at <= now => self.disturb(),
             // Allowed: the faults may have made a good revision look bad.
-            Stage::Calm { deadline, .. } if self.resource.abort().is_some() && self.resource.retry.is_none() => {
+            Stage::Calm { deadline, .. } if self.resource.abort().is_some() && !self.resource.was_retried() => {
                 self.retry();
                 Stage::Calm { deadline: deadline.max(now + CONVERGES_WITHIN), converged: None }
             }
@@ -49,7 +49,7 @@ impl World {
 
     fn asks_for_force(&self) -> bool {
         let is_stalled = self.resource.status.condition("Stalled").is_some_and(|stalled| stalled.status == "True");
-        is_stalled && self.hides_broken_pod() && !self.resource.forced
+        is_stalled && self.hides_broken_pod() && !self.resource.is_forced()
     }
 
     fn disturb(&mut self) -> Stage {

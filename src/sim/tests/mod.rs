@@ -1,4 +1,7 @@
 mod coordinator;
+mod faults;
+mod features;
 mod sabotage;
 mod scenarios;
 mod seeds;
+mod story;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, ops::Range, panic::catch_unwind};
 
 use crate::plan::plan;
-use crate::sim::world::{Variant, run, run_as};
+use crate::sim::world::run;
 use crate::sim::{seeds, trace::recording};
 
 const QUICK: Range<u64> = 0..300;
@@ -37,20 +37,6 @@ fn all_pass(seeds: Range<u64>) {
 #[test]
 fn the_invariants_hold_and_the_group_converges() {
     all_pass(QUICK);
-}
-
-/// Each once found a fault of its own. They tell other stories once the script changes.
-#[test]
-fn the_seeds_that_found_rare_faults_pass() {
-    for seed in [
-        70325, 76712, 136894, 153680, 156309, 169221, 175272, 179889, 250372, 267714, 276247, 308513, 364057, 562945,
-        604155, 686491, 693679, 710694, 785858, 990410, 1066915, 1115957, 1180586,
-    ] {
-        assert_eq!(run_as(Variant::default(), seed, plan).err().map(|failed| failed.to_string()), None, "{seed}");
-    }
-    for seed in [1431811, 1433786, 1436903, 1438014, 1439293] {
-        assert_eq!(run(seed, plan).err().map(|failed| failed.to_string()), None, "{seed}");
-    }
 }
 
 #[test]

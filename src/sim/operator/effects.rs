@@ -1,18 +1,24 @@
-//! The operator's calls to the API server and to Kafka: how they travel, and what they do when they arrive.
+//! How the operator's calls travel, and what they do when they arrive.
 
 use std::hash::Hash;
 
+use serde_json::json;
+
 use super::call::{Call, failed};
 use super::state::Event;
-use crate::plan::{Action, Outcome, Refusal, Witness};
-use crate::sim::cluster::{pod::PodId, view::view};
+use crate::api::{self, Problem};
+use crate::plan::{Action, Outcome, Refusal, UNCHECKED, Witness};
+use crate::sim::app::{App, Flaw};
+use crate::sim::cluster::{Obstacle, pod::PodId, resource::NAME, view::view};
 use crate::sim::time::{Millis, SECOND};
 use crate::sim::{trace::trace, world::World};
+use crate::step::claims::{self, ClaimWrite};
 
 /// How long the operator waits for a reply, at most.
 const TIME_OUT: Millis = 5 * SECOND;
 /// A call can take effect this long after it was sent, when nobody waits for it any more.
 const LATEST_EFFECT: Millis = 20 * SECOND;
+const DRY_RUN_AGAIN_AFTER: Millis = 10 * SECOND;
 
 impl World {
     pub(super) fn send(&mut self, call: Call) {
@@ -35,7 +41,7 @@ impl World {
             operator.after(2..=30, now, Event::Arrive { term, call, reply: true });
         }
         if let Some(left) = &mut operator.troubles.dies_after_calls
-            && operator.pass.as_ref().is_some_and(|pass| pass.acts)
+            && operator.pass.as_ref().is_some_and(|pass| pass.has_actions())
         {
             *left -= 1;
             if *left == 0 {
@@ -68,6 +74,12 @@ impl World {
                 self.resource.set_status(status.clone());
                 Outcome::Done
             }
+            Call::UpdateClaim(claim) => {
+                self.cluster.store_claim(claim.clone());
+                Outcome::Done
+            }
+            Call::ScaleToZero(_) => self.scale_deployment(0),
+            Call::Rescale(rescale) => self.scale_deployment(rescale.step.to as usize),
             Call::Act(action) => {
                 (self.now, call.to_string()).hash(&mut self.fingerprint);
                 self.act(action, heard)
@@ -78,6 +90,12 @@ impl World {
         }
         trace!(self.now, "operator: {call}: {outcome:?}{}", if heard { "" } else { ", unheard" });
         outcome
+    }
+
+    fn scale_deployment(&mut self, replicas: usize) -> Outcome {
+        let Some(deployment) = &mut self.deployment else { return failed() };
+        deployment.replicas = replicas;
+        Outcome::Done
     }
 
     fn act(&mut self, action: &Action, heard: bool) -> Outcome {
@@ -103,7 +121,11 @@ impl World {
                 commits.iter().for_each(|commit| self.kafka.log.commit_from_outside(commit));
                 None
             }
-            Action::DeleteClaims { .. } => unreachable!("no group here has claims"),
+            Action::DeleteClaims { volumes } => {
+                let (group, status) = (&self.resource.group, &self.resource.status);
+                self.cluster.claims.retain(|claim| !claims::may_delete(claim, group, status, volumes));
+                None
+            }
             Action::Go { uid, .. } => uid.parse().ok().inspect(|id| self.cluster.say_go(*id)),
             Action::Create { pod, seat, revision } => {
                 let app = self.app(revision).clone();
@@ -117,7 +139,11 @@ impl World {
                     }
                     return outcome;
                 }
-                let made = self.cluster.create(pod, *seat, self.identity.instance_id(*seat), app);
+                let volume = match self.prepare_claims(*seat) {
+                    Ok(volume) => volume,
+                    Err(why) => return Outcome::Refused(Refusal::NotNow, why),
+                };
+                let made = self.cluster.create(pod, *seat, self.identity.instance_id(*seat), volume, app);
                 let Some(id) = made else { return failed() };
                 // The garbage collector finds its owner gone.
                 if self.resource.deleted {
@@ -132,5 +158,59 @@ impl World {
             self.operator.wake(self.now);
         }
         Outcome::Done
+    }
+
+    /// Makes the claims that the seat's pod mounts, and returns their number.
+    fn prepare_claims(&mut self, seat: u32) -> Result<Option<u32>, String> {
+        let (group, seats) = (&self.resource.group, &self.resource.status.seats);
+        let Some(volume) = seats.iter().find(|it| it.number == seat).and_then(|seat| seat.volume) else {
+            return Ok(None);
+        };
+        for template in group.spec.claim_templates() {
+            let name = format!("{}-{}", template.name(), group.spec.claims_suffix(NAME, volume));
+            let labels = json!({api::GROUP_LABEL: NAME, api::VOLUME_LABEL: volume.to_string()});
+            let wanted = json!({"metadata": {"name": name, "labels": labels}});
+            let found = self.cluster.claims.iter().find(|claim| claim.metadata.name.as_ref() == Some(&name));
+            if let Some(ClaimWrite::Create(claim) | ClaimWrite::Adopt(claim)) = claims::prepare(group, &wanted, found)?
+            {
+                self.cluster.store_claim(claim);
+            }
+        }
+        Ok(Some(volume))
+    }
+
+    /// What the operator makes of a pod that the API server does not admit. `None` if the pod is made.
+    fn admission(&self, app: &App) -> Option<Outcome> {
+        let obstacle = self.cluster.obstacle();
+        Some(match obstacle {
+            // After one failure, a dry run goes first, and that makes no pod whatever its end.
+            Some(Obstacle::WebhookHangs) if !self.operator.memory.plan.creation_is_failing() => failed(),
+            None | Some(Obstacle::Quota(_)) if app.flaw == Some(Flaw::Refused) => {
+                Outcome::Refused(Refusal::Template, "it is forbidden".into())
+            }
+            Some(Obstacle::Quota(_)) => Outcome::Refused(Refusal::Quota, "exceeded quota".into()),
+            _ => Outcome::Refused(Refusal::NotNow, format!("{:?}", obstacle?)),
+        })
+    }
+
+    pub(super) fn dry_run(&mut self) {
+        let operator = &mut self.operator;
+        let app = &operator.resource.app;
+        if operator.resource.revision().is_none() || operator.cache.pods.iter().any(|pod| pod.revision == app.revision)
+        {
+            (operator.tried, operator.dry_run_problem) = (None, None);
+            return;
+        }
+        let stands = |(revision, at): &(String, Millis)| {
+            *revision == app.revision && (operator.dry_run_problem.is_none() || self.now - at < DRY_RUN_AGAIN_AFTER)
+        };
+        if !operator.tried.as_ref().is_some_and(stands) {
+            let reason = match self.cluster.obstacle() {
+                Some(Obstacle::WebhookDown | Obstacle::WebhookHangs) => Some(UNCHECKED),
+                _ => (app.flaw == Some(Flaw::Refused)).then_some("TemplateRefused"),
+            };
+            operator.dry_run_problem = reason.map(|reason| Problem::new(reason, "the dry run failed"));
+            operator.tried = Some((app.revision.clone(), self.now));
+        }
     }
 }

@@ -1,0 +1,166 @@
+//! Faults at the worst moment, which random seeds meet only rarely. Each scenario fails unless it reaches its fault.
+
+use super::story::{PODS, in_every_setup};
+use crate::plan::Reason;
+use crate::sim::cluster::{Node, Obstacle, pod::Process};
+use crate::sim::time::SECOND;
+
+#[test]
+fn the_operator_dies_after_each_call_of_a_handover() {
+    for calls in 1..=8 {
+        in_every_setup(|story| {
+            story.world.operator.troubles.dies_after_calls = Some(calls);
+            story.rolls();
+            story.reaches("the operator died in the rollout", |world| !world.operator.leading && !world.says_done());
+        });
+    }
+}
+
+#[test]
+fn a_holder_is_deleted_by_force_while_its_successor_waits() {
+    in_every_setup(|story| {
+        let (_, holder) = story.rolls_until_a_successor_waits();
+        story.world.cluster.delete_by_force(holder);
+        assert_eq!(story.world.cluster.pods[holder].process, Some(Process::Consuming));
+        story.gives_up_seat_of(holder);
+    });
+}
+
+#[test]
+fn a_waiting_successors_sidecar_is_killed() {
+    in_every_setup(|story| {
+        let (successor, _) = story.rolls_until_a_successor_waits();
+        story.world.cluster.kill_gate(successor, &mut story.world.kafka);
+        story.reaches("the kubelet reported the sidecar's exit", |world| {
+            world.cluster.pods[successor].object.status.gate.last_exit.is_some()
+        });
+    });
+}
+
+#[test]
+fn a_holders_sidecar_restarts_before_the_handover() {
+    in_every_setup(|story| {
+        let holder = story.any_pod();
+        story.world.cluster.kill_gate(holder, &mut story.world.kafka);
+        story.reaches("the sidecar restarted", |world| world.cluster.pods[holder].object.status.gate.restarts == 1);
+        let rebalances = story.world.kafka.rebalances;
+        story.rolls();
+        story.settles();
+        assert_eq!(story.world.kafka.rebalances, rebalances);
+    });
+}
+
+#[test]
+fn a_holder_crashes_while_its_successor_waits() {
+    in_every_setup(|story| {
+        let (successor, holder) = story.rolls_until_a_successor_waits();
+        story.world.cluster.kill_consumer(holder, &mut story.world.kafka);
+        story.reaches("the successor took over", |world| {
+            world.cluster.pods[successor].process == Some(Process::Consuming)
+        });
+    });
+}
+
+#[test]
+fn a_successor_crashes_just_after_it_has_joined() {
+    in_every_setup(|story| {
+        story.rolls();
+        let successor = story.finds("a successor joined", |world| {
+            let has_joined =
+                |id: &usize| world.cluster.pods[*id].clients.iter().any(|it| world.kafka.clients[*it].has_joined);
+            (PODS..world.cluster.pods.len()).find(has_joined)
+        });
+        story.world.cluster.kill_consumer(successor, &mut story.world.kafka);
+        story.reaches("it restarted", |world| world.cluster.pods[successor].actual.consumer.restarts > 0);
+    });
+}
+
+#[test]
+fn a_holders_node_is_cut_off_in_a_handover_and_comes_back() {
+    for state in [Node::Silent, Node::Isolated, Node::Off] {
+        in_every_setup(|story| {
+            let (_, holder) = story.rolls_until_a_successor_waits();
+            let node = story.world.cluster.pods[holder].node;
+            story.world.cluster.set_node(node, state, &mut story.world.kafka);
+            story.world.cluster.evict_from(node);
+            story.gives_up_seat_of(holder);
+            story.world.cluster.set_node(node, Node::Up, &mut story.world.kafka);
+        });
+    }
+}
+
+#[test]
+fn status_is_lost_between_a_holders_stop_and_its_exit() {
+    in_every_setup(|story| {
+        let (_, holder) = story.rolls_until_a_successor_waits();
+        story.reaches("the holder was stopped", |world| world.cluster.pods[holder].object.deadline.is_some());
+        assert!(story.world.cluster.pods[holder].process.is_some());
+        story.world.lose_status();
+        story.reaches("the seats were rebuilt", |world| {
+            world.operator.events.iter().any(|(_, event)| event.reason == Reason::SeatsRebuilt)
+        });
+    });
+}
+
+#[test]
+fn a_holder_exits_while_the_pod_watch_is_broken() {
+    in_every_setup(|story| {
+        let (_, holder) = story.rolls_until_a_successor_waits();
+        story.reaches("the holder was stopped", |world| world.cluster.pods[holder].object.deadline.is_some());
+        let until = story.world.now + 20 * SECOND;
+        story.world.operator.troubles.pod_watch_is_broken = until;
+        story.world.operator.list_pods_at(until);
+        story.reaches("the holder went unseen", |world| {
+            world.cluster.pods[holder].object.gone && world.operator.cache.object(holder).is_some_and(|seen| !seen.gone)
+        });
+    });
+}
+
+#[test]
+fn kafka_is_down_when_a_successor_gets_go() {
+    in_every_setup(|story| {
+        let (successor, holder) = story.rolls_until_a_successor_waits();
+        story.reaches("the holder was stopped", |world| world.cluster.pods[holder].object.deadline.is_some());
+        story.world.kafka.set_down(true);
+        story.world.operator.troubles.kafka_is_unreachable = story.world.now + 30 * SECOND;
+        story.waits(30 * SECOND);
+        assert!(story.world.cluster.pods[successor].object.go.is_some());
+        story.world.kafka.set_down(false);
+    });
+}
+
+#[test]
+fn a_quota_or_a_webhook_refuses_a_new_pod_and_that_costs_no_seat() {
+    for obstacle in [Obstacle::Quota(PODS), Obstacle::WebhookDown] {
+        in_every_setup(|story| {
+            story.world.cluster.obstacle = (obstacle, story.world.now + 40 * SECOND);
+            story.world.resource.edit(|spec| spec.replicas = Some(PODS as u32 + 1));
+            story.reaches("a pod was refused", |world| !world.checks.refused.is_empty());
+            story.settles();
+            assert_eq!(story.world.resource.status.next_seat, Some(PODS as u32 + 1));
+        });
+    }
+}
+
+#[test]
+fn a_drained_holder_works_until_its_successor_has_started() {
+    in_every_setup(|story| {
+        let (holder, rebalances) = (story.any_pod(), story.world.kafka.rebalances);
+        story.world.cluster.evict(holder);
+        story.reaches("a successor waited while the holder was held", |world| {
+            world.cluster.pods[holder].held_since.is_some()
+                && world.cluster.present().any(|(_, pod)| pod.process == Some(Process::AtGate))
+        });
+        story.settles();
+        assert_eq!(story.world.kafka.rebalances, rebalances);
+    });
+}
+
+#[test]
+fn the_group_shrinks_in_the_middle_of_a_rollout() {
+    in_every_setup(|story| {
+        let (_, holder) = story.rolls_until_a_successor_waits();
+        story.reaches("the holder was stopped", |world| world.cluster.pods[holder].object.deadline.is_some());
+        story.world.resource.edit(|spec| spec.replicas = Some(1));
+    });
+}
