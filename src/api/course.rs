@@ -28,7 +28,7 @@ impl<'a> Course<'a> {
         fallback: Option<(String, Spec)>,
     ) -> Self {
         let forced = stored.is_forced(group.annotation(FORCE_ANNOTATION), revision.as_deref());
-        let abort = group.standing_abort(stored, revision.as_deref());
+        let abort = stored.failure().filter(|failure| group.still_stands(failure, stored, revision.as_deref()));
         let differs_only_in_config =
             fallback.as_ref().is_some_and(|(_, stable)| differ_only_in_config(stable, &group.spec));
         let may_go_back =
@@ -60,9 +60,13 @@ impl ConsumerGroup {
     /// The stored one, unless the template has changed since or the user wants another try. A tool that removes the
     /// annotation asks for nothing.
     pub fn standing_abort<'a>(&self, stored: &'a Status, revision: Option<&str>) -> Option<&'a Abort> {
-        let abort = stored.abort().filter(|abort| revision == Some(&abort.revision))?;
-        let is_retried = self.annotation(RETRY_ANNOTATION).is_some_and(|it| Some(it) != abort.spent_retry.as_deref());
-        (!is_retried && !stored.is_forced(self.annotation(FORCE_ANNOTATION), revision)).then_some(abort)
+        stored.abort().filter(|abort| self.still_stands(abort, stored, revision))
+    }
+
+    fn still_stands(&self, failure: &Abort, stored: &Status, revision: Option<&str>) -> bool {
+        let is_retried = self.annotation(RETRY_ANNOTATION).is_some_and(|it| Some(it) != failure.spent_retry.as_deref());
+        let is_forced = stored.is_forced(self.annotation(FORCE_ANNOTATION), revision);
+        revision == Some(&failure.revision) && !is_retried && !is_forced
     }
 
     /// The template's, for a reader of the stored resource. What lies outside the spec is as the operator last saw it.

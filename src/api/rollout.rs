@@ -10,10 +10,13 @@ use serde::{Deserialize, Serialize};
 pub struct RolloutStatus {
     /// The revision that it is going to. In a rollback, that is the stable one.
     pub revision: String,
-    /// Stable, Canary (the revision has yet to prove itself), Rolling, Recreating or Aborted.
+    /// Stable, Canary (the revision has yet to prove itself), Rolling, Recreating, Rechecking or Aborted.
     #[schemars(with = "String")]
     pub state: RolloutState,
-    /// Topics that the members ask for in vain, and for which no further rebalance is forced.
+    /// No pod of the stable revision is left, after a Recreate or at zero replicas, so all new pods get this revision.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub all_at_once: bool,
+    /// Subscribed topics that stayed unassigned after a forced rebalance.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unassigned_topics: Option<Vec<String>>,
     /// Set if seats were handed over Cold although the handover is Warm: why a seat's two pods could not coexist.
@@ -21,6 +24,8 @@ pub struct RolloutStatus {
     pub cold_because: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub analysis: Option<Analysis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recheck: Option<Recheck>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub abort: Option<Abort>,
 }
@@ -30,6 +35,7 @@ pub enum RolloutState {
     Stable,
     Canary,
     Recreating,
+    Rechecking,
     Aborted,
     Rolling,
 }
@@ -49,12 +55,37 @@ pub struct Analysis {
     /// Partitions whose last owner committed nothing, so that the next need not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stuck: Vec<String>,
-    /// The seats whose new pods have kept up.
+    /// Where the stable revision could not read on either, when it was given the partitions back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bad_records: Vec<PartitionOffset>,
+    /// Those records crashed the stable revision, so crashes are not held against the new one while they wait.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub crashes_explained: bool,
+    /// The seats whose new pods have shown that they are fast enough.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passed: Vec<u32>,
-    /// Set once the last pod is replaced.
+    /// The watch ends once the pods are seen to read after this time. It is set when all pods are new and one has committed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Timestamp>,
+}
+
+/// An offset in a partition.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct PartitionOffset {
+    /// As topic/partition.
+    pub partition: String,
+    pub offset: i64,
+}
+
+/// New pods hang or crash, and a record may be the cause. The stable revision takes their seats. If it reads the records
+/// that waited, the new revision is aborted. If it fails on them too, the rollout goes on.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Recheck {
+    pub failure: Abort,
+    /// The partitions on which records waited, each with the offset at which it ended then.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub partitions: Vec<PartitionOffset>,
 }
 
 /// A revision has failed. This stands until the template changes, or the rollout is retried or forced.

@@ -9,6 +9,7 @@ use super::{
     Abort, Analysis, Asleep, ConfigStatus, Learned, Rebalance, Recommendation, RolloutStatus, Seat, SidecarStatus,
     Takeover, TemplateRefStatus, Unread, VolumeStatus,
 };
+use crate::group::flow::CommitPattern;
 
 /// What the operator last saw and decided. Figures that it does not know are left out.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -16,7 +17,7 @@ use super::{
 pub struct Status {
     /// The generation of the spec that this status answers.
     pub observed_generation: Option<i64>,
-    /// Ready, Reconciling and Stalled follow kstatus. KafkaReadable, CommitsKept, PodsJoined, PodsEvictable, MembersBusy,
+    /// Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PartitionsRead, CommitsKept, PodsJoined, PodsEvictable, MembersBusy,
     /// SidecarsReachable, SettingsMatch, TemplateFollowed, ReplicasOwned, AbleToScale and LagOnTarget give the details.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
@@ -60,6 +61,8 @@ pub struct Status {
     pub lag_seconds: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unread: Option<Box<Unread>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit_pattern: Option<CommitPattern>,
     /// Members of the group, whoever runs them.
     pub members: Option<u32>,
     /// Members with no partition.
@@ -129,6 +132,7 @@ impl Status {
             size_reason: if drifted.is_some() { &stored.size_reason } else { &self.size_reason }.clone(),
             learned: drifted,
             rollout: self.rollout.clone().map(|is| Box::new(RolloutStatus { analysis: measured, ..*is })),
+            commit_pattern: self.commit_pattern.and(stored.commit_pattern).or(self.commit_pattern),
             restart_seconds: stored.restart_seconds,
             operator: stored.operator.clone(),
             ..self.clone()
@@ -155,6 +159,11 @@ impl Status {
     /// As stored. The user may have asked for a retry since.
     pub fn abort(&self) -> Option<&Abort> {
         self.rollout.as_ref()?.abort.as_ref()
+    }
+
+    /// The failure for which pods go back to the stable revision: the abort, or one that is still being rechecked.
+    pub fn failure(&self) -> Option<&Abort> {
+        self.abort().or(self.rollout.as_ref()?.recheck.as_ref().map(|recheck| &recheck.failure))
     }
 
     pub fn is_deleting_volume(&self, volume: u32) -> bool {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::diagnosis::{Diagnosis, Intent};
-use super::membership::{Commits, Count, Sightings};
+use super::membership::{Count, Sightings, partitions::Excuses};
 use super::model::{Action, Calls, Outcome, Pod, Size, Steady, fresh};
-use super::policy::{evidence::Records, overstay::HoldEndTimes};
+use super::policy::{analysis::Watch, overstay::HoldEndTimes, repair::Backoff};
 use super::{effects::replicas::Foreign, effects::workload::Writes, report, sizing::Sizing};
 use crate::api::{Cause, Phase, Problem, Seat, View};
 use crate::group::snapshot::Snapshot;
@@ -23,8 +23,9 @@ pub struct Memory {
 #[derive(Debug, Default)]
 pub struct Seen {
     pub sightings: Sightings,
-    pub commits: Commits,
-    pub records: Records,
+    pub excuses: Excuses,
+    pub watch: Watch,
+    pub vanished_commits: report::VanishedCommits,
     pub shape: Steady<Count>,
     /// A topic awaits a rebalance.
     pub unassigned: Steady<()>,
@@ -40,6 +41,7 @@ pub struct Decided {
     pub(super) size: Option<Size>,
     pub(super) overwritten_replicas: Option<Foreign>,
     pub(super) intent: Option<Intent>,
+    pub(super) repair_backoff: Option<Backoff>,
 }
 
 impl Memory {

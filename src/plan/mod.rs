@@ -15,6 +15,7 @@ mod model;
 mod pass;
 mod policy;
 mod report;
+mod rollout;
 mod seat;
 mod sizing;
 #[cfg(test)]

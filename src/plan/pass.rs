@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::diagnosis::Intent;
 use super::effects::{self, workload::Rescale};
-use super::membership::{Commits, Membership, Shape, unassigned};
+use super::membership::{Membership, Partitions, Shape, partitions, unassigned};
 use super::memory::{Decided, Memory};
 use super::model::{Action, Note, Observation, Size, Step, deadlines::HURRY, passed};
 use super::policy::{
@@ -14,6 +14,7 @@ use super::report::{self, Report};
 use super::seat::{self, Event, Proposal, Seats};
 use super::sizing::{self, Advice};
 use crate::api::{Rebalance, Recommendation, RolloutStatus, Seat, SidecarStatus, Status, VolumeStatus};
+use crate::group::flow::CommitPattern;
 
 pub struct Plan {
     pub advice: Advice,
@@ -28,6 +29,7 @@ pub struct Plan {
     pub next_seat: u32,
     pub stable_revision: Option<String>,
     pub rollout: Option<RolloutStatus>,
+    pub commit_pattern: Option<CommitPattern>,
     pub sidecar: Option<SidecarStatus>,
     pub volumes: Option<VolumeStatus>,
     pub actions: Vec<Action>,
@@ -66,7 +68,6 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
 
     let mut seats = seat::restore(observation, calls, now);
     let members = Membership::take(&seats, &mut seen.sightings);
-    seen.commits.follow(&seats, &members);
     let shape = Shape::learn(&seats, &members, &mut seen.shape);
     seats.apply(unassigned::excused(&seats, &members).map(Proposal::Excuse));
     let unassigned = unassigned::awaiting_rebalance(&seats, &members);
@@ -77,6 +78,9 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     let sidecar = sidecar_image::follow(observation, now);
     let mut advice = seen.sizing.advise(&seats, &members, &shape);
     notes.extend(advice.note.clone());
+    partitions::annotate(&mut seen.sizing.meter, &seats, &members);
+    let partitions = Partitions::new(&seen.sizing.meter, &seats, &members, &mut seen.excuses);
+    let mut repair_backoff = decided.repair_backoff;
     let target = sizing::target(&seats, advice.size.as_ref());
     let rescale = effects::workload::rescale(observation, advice.size.as_ref());
     let (write, replicas_owned) =
@@ -84,18 +88,19 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
 
     let (mut step, mut wants_turn, mut actions) = (rescale.as_ref().map(|rescale| rescale.step), false, Vec::new());
     if observation.freeze.is_none() {
-        seats.apply(analysis::begin_or_drop(&seats));
-        if let Some(evidence) = seen.records.weigh(&seats, &members, &seen.sizing.meter) {
-            seats.apply(analysis::judge(&seats, evidence));
-        }
-        follow_pods(&mut seats, &members, &seen.commits);
-        seats.apply(overstay::give_up(&seats, &members, &seen.commits, &seen.hold_ends));
+        seats.apply(seen.watch.follow(&seats, &members, &partitions));
+        follow_pods(&mut seats, &members, &partitions);
+        seats.apply(overstay::give_up(&seats, &members, &partitions, &seen.hold_ends));
         seats.apply(sidecar_image::replace_failed(&seats, sidecar.as_ref()));
         step = follow_size(&mut seats, &members, target.as_ref()).or(step);
         let at_size = target.as_ref().is_some_and(|size| size.pods == seats.size());
-        let stray = repair::replace_stray(&seats, &members).filter(|_| at_size);
-        wants_turn = stray.is_some() && !observation.has_turn;
-        seats.apply(stray.filter(|_| observation.has_turn).into_iter().flatten());
+        if at_size && let Some(replacement) = repair::replace_dropout(&seats, &members, repair_backoff) {
+            wants_turn = !observation.has_turn;
+            if observation.has_turn {
+                seats.apply(replacement);
+                repair_backoff = Some(repair::Backoff::after_replacement(repair_backoff, now));
+            }
+        }
         follow_template(&mut seats, &members, &shape, at_size);
         seats.apply(overdue.and_then(|(topic, _)| repair::force_rebalance(&seats, topic)).into_iter().flatten());
         seats.apply(volumes::assign(&seats, &members));
@@ -116,24 +121,34 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         step.is_some() || seen.sizing.smaller.is_set() || target.as_ref().is_some_and(|size| size.pods != seats.size());
     notes.extend(seen.diagnosis.advise(&seats, &members, &shape, is_resizing));
     let topic = unassigned.map(|(topic, _)| topic);
-    let report = report::report(&seats, &members, &shape, target.as_ref(), replicas_owned, topic);
+    let report = report::report(
+        &seats,
+        &members,
+        &partitions,
+        &mut seen.vanished_commits,
+        &shape,
+        target.as_ref(),
+        replicas_owned,
+        topic,
+    );
     let finished = report.unfinished.is_none() && !seen.diagnosis.is_pending();
     let under_way = decided.intent.clone().filter(|intent| !intent.is_over(&seats, &members, &shape, finished));
     let intent = Intent::begun(&notes, step, &seats).or(under_way);
     let overwritten_replicas = write.overwrites.or(decided.overwritten_replicas.clone());
-    notes.extend(report::failing_pod(&seats));
+    notes.extend(report::failing_pod(&seats).into_iter().chain(report.reading.note.clone()));
     let workload_size = rescale.as_ref().map(|rescale| rescale.step.to).or(observation.workload.map(|it| it.replicas));
     Plan {
-        decided: Decided { size: advice.size.clone(), overwritten_replicas, intent },
+        decided: Decided { size: advice.size.clone(), overwritten_replicas, intent, repair_backoff },
         advice,
         target: observation.revision.and(target.map(|size| size.pods)).or(workload_size),
         set_replicas: write.replicas,
         rescale,
-        is_judging: analysis::is_judging(&seats, &members, &seen.commits),
-        rollout: report::rollout(&seats, &shape),
+        is_judging: analysis::needs_frequent_snapshots(&seats, &members, &partitions),
+        rollout: observation.revision.map(|it| seats.rollout().to_status(it, recreate::old_pods_clash(&seats, &shape))),
+        commit_pattern: seen.sizing.meter.commit_pattern(),
         shape,
         next_seat: seats.next_number(),
-        stable_revision: seats.stable().map(Into::into),
+        stable_revision: seats.rollout().last_proved(observation.revision).map(Into::into),
         seats: seats.into_vec(),
         actions,
         holds,
@@ -150,9 +165,10 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
 
 // Each policy sees what those before it have done.
 
-fn follow_pods(seats: &mut Seats, members: &Membership, commits: &Commits) {
-    seats.apply(canary::activate(seats, members, commits));
-    seats.apply(canary::promote(seats, members, commits));
+fn follow_pods(seats: &mut Seats, members: &Membership, partitions: &Partitions) {
+    seats.apply(canary::activate(seats, members, partitions));
+    seats.apply(canary::promote(seats, members, partitions));
+    seats.apply(rollout::follow_seats(seats, members));
     seats.apply(departures::follow(seats, members));
     seats.apply(pods::follow_successors(seats));
     seats.apply(pods::follow_holders(seats, members));
@@ -167,7 +183,7 @@ fn follow_size(seats: &mut Seats, members: &Membership, target: Option<&Size>) -
 
 fn follow_template(seats: &mut Seats, members: &Membership, shape: &Shape, at_size: bool) {
     let refusal = seats.observation.refusal;
-    seats.apply(analysis::withdraw(seats));
+    seats.apply(analysis::stop_failed_pods(seats));
     seats.apply(rollout::drop_outdated_replacements(seats));
     if recreate::old_pods_clash(seats, shape) {
         seats.apply(recreate::recreate(seats, members, shape));

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Time};
 
 use crate::{
-    api::{Mode, Problem},
+    api::{Mode, PARTITIONS_READ, Problem},
     plan::{COMMITS_KEPT, Condition, Observation, Plan, Report, passed},
 };
 
@@ -45,7 +45,15 @@ pub fn conditions(
 
     let stalled = report.obstacle.clone().or_else(|| past_deadline(observation, report, progressed_at?, now));
     let was_ready = !edited && stored.condition("Ready").is_some_and(|ready| ready.status == "True");
-    let ready = ready(report, stalled.as_ref(), was_ready);
+    // A group that is only observed, or is meant to have no pods, is as its spec asks even if nothing is read.
+    let should_read = (observation.revision.is_some() || spec.has_workload()) && plan.target != Some(0);
+    let ready = match ready(report, stalled.as_ref(), was_ready) {
+        Condition::Fine if should_read && report.reading.is_mostly_unread => match &report.reading.condition {
+            Condition::Wrong(problem) => Condition::Wrong(problem.clone()),
+            _ => Condition::Unchanged,
+        },
+        ready => ready,
+    };
     let settings = match (&report.settings, &advice.warning) {
         (Condition::Wrong(_), _) | (_, None) => report.settings.clone(),
         (_, Some(warning)) => Condition::Wrong(warning.clone()),
@@ -61,6 +69,7 @@ pub fn conditions(
         abnormal("Reconciling", report.unfinished.as_ref().filter(|_| stalled.is_none())),
         abnormal("Stalled", stalled.as_ref()),
         normal("KafkaReadable", &report.readable, "AsExpected"),
+        normal(PARTITIONS_READ, &report.reading.condition, "AsExpected"),
         normal(COMMITS_KEPT, &report.commits_kept, "AsExpected"),
         normal("MembersBusy", &report.busy, "AsExpected"),
         normal("SettingsMatch", &settings, "AsExpected"),

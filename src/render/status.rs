@@ -24,7 +24,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
     let were_held: HashSet<_> = stored.seats.iter().filter(is_held).map(|seat| &seat.pod).collect();
     let moved = plan.seats.iter().filter(is_held).any(|seat| !were_held.contains(&seat.pod))
         || revision != stored.revision.as_deref()
-        || stored.abort().is_some() != observation.abort.is_some()
+        || stored.failure().is_some() != observation.abort.is_some()
         || plan.set_replicas.is_some()
         || stored.condition("Reconciling").is_some_and(|was| is_pause(&was.reason)) != plan.report.is_paused();
     let progressed_at = plan.report.unfinished.as_ref().map(|_| stored.progressed_at.filter(|_| !moved).unwrap_or(now));
@@ -48,7 +48,8 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         partitions: snapshot.map(|snapshot| snapshot.widths().iter().sum()),
         lag: snapshot.and_then(|snapshot| snapshot.lag()),
         lag_seconds: plan.advice.lag_seconds.map(|seconds| seconds.round() as u32),
-        unread: None,
+        unread: plan.report.reading.unread.clone().map(Box::new),
+        commit_pattern: plan.commit_pattern,
         members: snapshot.map(|snapshot| snapshot.members.len() as u32),
         idle_members: snapshot.map(|snapshot| snapshot.idle_members() as u32),
         other_members: plan.shape.other_members,

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::{
+    commit_pattern::Sample,
     pace::{Pace, Stretch},
     time::Seconds,
 };
@@ -42,6 +43,9 @@ pub struct Reader {
     /// Since when it has had something to commit.
     pub owes_since: Option<Seconds>,
     pub limit: Option<Limit>,
+    /// Its last commit, and when it was seen. A member that is closing commits what it has, whatever its pattern, so a
+    /// commit counts as a sample only once the member has gone on.
+    pub unconfirmed: Option<(Seconds, Sample)>,
 }
 
 impl Reader {

@@ -8,3 +8,8 @@ pub type Seconds = f64;
 pub fn seconds(time: Timestamp) -> Seconds {
     time.as_duration().as_secs_f64()
 }
+
+/// The reverse of [`seconds`], to a whole second.
+pub fn timestamp(time: Seconds) -> Timestamp {
+    Timestamp::from_second(time as i64).unwrap_or_default()
+}

@@ -22,6 +22,8 @@ pub struct Sightings {
     members: BTreeMap<String, Sighting>,
     absences: BTreeMap<String, Timestamp>,
     arrivals: BTreeMap<String, Timestamp>,
+    /// By pod name: its restarts, the most members that it has had since the last, and since when it has had fewer.
+    member_counts: BTreeMap<String, (u32, u32, Option<Timestamp>)>,
 }
 
 pub struct Own<'a> {
@@ -73,6 +75,8 @@ pub struct Membership<'a> {
     pub untraced_spare: u32,
     /// By pod name: since when a running pod is known to be outside the group.
     pub absences: BTreeMap<String, Timestamp>,
+    /// By pod name: since when a running pod has had some of its members in the group, but no longer all.
+    pub shortages: BTreeMap<String, Timestamp>,
     /// By pod name: since when a Warm pod has finished starting. It waits for the id, or has joined without it.
     arrivals: BTreeMap<String, Timestamp>,
 }
@@ -118,6 +122,7 @@ impl<'a> Membership<'a> {
         memory.members = sightings;
         if members.fresh.is_some() {
             members.find_unmatched_pods(seats, memory);
+            members.find_shortages(seats, memory);
         }
         members.settled = members.read_since().is_some_and(|started| started > seats.calls.last_action)
             && members.fresh.is_some_and(Snapshot::is_settled)
@@ -195,6 +200,22 @@ impl<'a> Membership<'a> {
         let joined = pods_of(if may_have_left { 0 } else { later_strangers });
         self.untraced_missing = (self.untraced.len() as u32).saturating_sub(joined);
         self.untraced_spare = pods_of(later_strangers).saturating_sub(self.untraced.len() as u32);
+    }
+
+    /// A pod is short of a member only if it has had more itself, since an app may run a listener in just one of its pods.
+    fn find_shortages(&mut self, seats: &Seats, memory: &mut Sightings) {
+        let Observation { spec, status, .. } = seats.observation;
+        let usual = status.members_per_pod.max(spec.consumer.members_per_pod).unwrap_or(1);
+        let earlier = std::mem::take(&mut memory.member_counts);
+        for (seat, pod) in seats.iter().filter_map(|seat| Some((seat, seats.pod(seat).filter(|pod| pod.is_present())?)))
+        {
+            let count = self.live(seat).count() as u32;
+            let known = earlier.get(&pod.name).filter(|(restarts, ..)| *restarts == pod.restarts);
+            let (most, short_since) = known.map_or((count, None), |(_, most, since)| (count.max(*most), *since));
+            let short_since = (1..most.min(usual)).contains(&count).then(|| short_since.unwrap_or(seats.now));
+            self.shortages.extend(short_since.map(|since| (pod.name.clone(), since)));
+            memory.member_counts.insert(pod.name.clone(), (pod.restarts, most, short_since));
+        }
     }
 
     pub fn latest_untraced_start(&self, seats: &Seats) -> Option<Timestamp> {

@@ -111,12 +111,15 @@ pub enum Reason {
     ReplicasReset,
     RollingPod,
     RevisionProved,
+    RevisionSuspected,
+    RevisionCleared,
     RolloutAborted,
     RevisionSlower,
     ReplacingPod,
     PodLost,
     PodFailing,
     Stalled,
+    PartitionsUnread,
     MembersRemoved,
     SeatsRebuilt,
     ActionFailed,
@@ -134,6 +137,7 @@ impl Reason {
 
     pub fn is_warning(self) -> bool {
         let is_change = matches!(self, Self::ScaledUp | Self::ScaledDown | Self::RollingPod | Self::ReplacingPod);
-        !is_change && !matches!(self, Self::RevisionProved | Self::MembersRemoved | Self::Rebalanced)
+        !is_change
+            && !matches!(self, Self::RevisionProved | Self::RevisionCleared | Self::MembersRemoved | Self::Rebalanced)
     }
 }

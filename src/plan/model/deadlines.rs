@@ -37,17 +37,15 @@ pub const READINESS: SignedDuration = seconds(30);
 pub const OUTSIDE_THE_GROUP: SignedDuration = seconds(60);
 /// A canary with nothing to read passes after this long, by when a slow topic may have brought a record.
 pub const NOTHING_TO_READ: SignedDuration = seconds(5);
-/// A partition that its owner leaves unread for this long is paused or stuck, and not held against the next owner.
-pub const STUCK_PARTITION: SignedDuration = seconds(10);
 
 // Whether a revision fails.
 
-/// A new pod that has kept up for this long has passed. What befalls it later is not held against its revision.
+/// A new pod that has kept up for this long is fast enough. If it falls behind later, that is left to sizing.
 pub const KEPT_UP: SignedDuration = seconds(20);
 /// A new process may be slow for this long, as a JVM is.
 pub const SLOW_MINUTE: SignedDuration = seconds(60);
-/// A new pod that commits nothing for this long while records wait has hung, unless the group commits more rarely.
-pub const HUNG: SignedDuration = seconds(45);
+/// A new pod that commits nothing for this long while records wait has hung, unless the app commits more rarely.
+pub const HUNG: SignedDuration = seconds(40);
 /// The same before its first commit, since its revision may commit only once a minute.
 pub const FIRST_COMMIT: SignedDuration = seconds(65);
 /// A new pod must have been the only kind in trouble for this long.
@@ -56,8 +54,13 @@ pub const DOUBT: SignedDuration = seconds(20);
 pub const BROKER_RETURN: SignedDuration = seconds(10);
 /// A pod that has crashed does not pass for this long, and an old one's crash may have the same cause as a new one's.
 pub const RECENT_CRASH: SignedDuration = seconds(120);
-/// A revision is watched for this long after its last pod, so that a quick rollout need not wait for all the evidence.
-pub const AFTER_ROLLOUT: SignedDuration = SignedDuration::from_mins(5);
+/// A revision is watched for this long after its last pod has started and its first records are read. That is five
+/// minutes, and the time in which a hang in the last second would show.
+pub const WATCH: SignedDuration = seconds(320);
+/// On a quiet topic the watch goes on until the next records are read, but for no more than this much longer.
+pub const LONGEST_QUIET_WATCH: SignedDuration = SignedDuration::from_mins(30);
+/// A new pod that has a seat to itself fails if its image cannot be pulled for this long.
+pub const CANNOT_START: SignedDuration = seconds(60);
 
 // Making and replacing pods.
 
@@ -80,6 +83,9 @@ pub const LATE_REPLACEMENT: SignedDuration = seconds(10);
 pub const LATE_NEWCOMER: SignedDuration = seconds(20);
 /// A handover that takes longer may never end, so a resize no longer waits for it.
 pub const STUCK_HANDOVER: SignedDuration = seconds(60);
+/// Between the replacements of two pods whose members have left the group. It doubles with each.
+pub const FIRST_REPAIR_BACKOFF: SignedDuration = seconds(15);
+pub const LONGEST_REPAIR_BACKOFF: SignedDuration = SignedDuration::from_mins(10);
 /// A topic that a rollout added is assigned by force after this. Some clients ask for the rebalance by themselves.
 pub const ADDED_TOPIC: SignedDuration = seconds(5);
 /// So are partitions with no owner. A cooperative group has those between its two rounds, while a member finishes its work.
@@ -161,6 +167,12 @@ pub const LONGEST_RETRY_WAIT: SignedDuration = SignedDuration::from_hours(1);
 
 // Diagnosis and conditions.
 
+/// A partition is reported once its records have gone unread for this long. A restart or a session timeout is over sooner.
+pub const UNREAD: SignedDuration = seconds(60);
+/// A partition has traffic if its commit has moved within this time.
+pub const RECENT_TRAFFIC: SignedDuration = SignedDuration::from_mins(10);
+/// Vanished commits are reported for this long, so that a scrape and an alert see it although the app commits again.
+pub const VANISHED_COMMITS_SHOWN: SignedDuration = SignedDuration::from_mins(5);
 /// Most apps have joined by then, so a pod that has not is worth naming.
 pub const USUAL_START: SignedDuration = seconds(20);
 /// Even a slow one has come to its gate by then.

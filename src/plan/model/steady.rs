@@ -12,6 +12,10 @@ impl<T: Copy + PartialEq> Steady<T> {
         self.0.is_some()
     }
 
+    pub fn since(&self) -> Option<Timestamp> {
+        self.0.map(|(_, since)| since)
+    }
+
     /// `value`, once it has been the same in every call for `duration`.
     pub fn after(&mut self, duration: SignedDuration, value: Option<T>, now: Timestamp) -> Option<T> {
         if self.0.map(|(held, _)| held) != value {

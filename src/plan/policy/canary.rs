@@ -1,10 +1,11 @@
 //! Whether a new pod is doing its work, and whether its revision has thereby proved itself.
 
 use crate::api::{Phase, Seat};
-use crate::group::snapshot::State;
-use crate::plan::membership::{Commits, Membership, Own};
+use crate::group::{flow::seconds, snapshot::State};
+use crate::plan::membership::{Membership, Own, Partitions};
 use crate::plan::model::deadlines::{NOTHING_TO_READ, READINESS, SLOW_CANARY};
-use crate::plan::model::{Observation, Reason, passed};
+use crate::plan::model::{Observation, Reason};
+use crate::plan::rollout;
 use crate::plan::seat::{Event, Proposal, Seats};
 
 /// What keeps a pod that has joined from proving its revision.
@@ -16,51 +17,47 @@ pub enum Shortfall<'a> {
     NoProgress,
 }
 
-pub fn activate(seats: &Seats, members: &Membership, commits: &Commits) -> Vec<Proposal> {
+pub fn activate(seats: &Seats, members: &Membership, partitions: &Partitions) -> Vec<Proposal> {
     let starting = seats.counted().filter(|seat| seat.phase == Phase::Starting && seats.observation.revision.is_some());
-    let at_work = starting.filter(|seat| is_at_work(seats, members, commits, seat));
+    let at_work = starting.filter(|seat| is_at_work(seats, members, partitions, seat));
     at_work.map(|seat| Event::Works.to(seat)).collect()
 }
 
-pub fn promote(seats: &Seats, members: &Membership, commits: &Commits) -> Vec<Proposal> {
+pub fn promote(seats: &Seats, members: &Membership, partitions: &Partitions) -> Vec<Proposal> {
     if seats.is_halted() || seats.doubt().is_some() {
         return Vec::new();
     }
-    // Who scales to zero and changes the template does not expect the old one back.
-    if seats.observation.revision.is_none() || (seats.is_empty() && !seats.is_proved()) {
-        return vec![Proposal::Stable(None)];
-    }
     // The first revision has nothing to be compared with, and is the one to go back to from the moment that it is Ready.
-    let is_first = seats.stable().is_none() && seats.outdated().next().is_none();
+    let is_first = seats.rollout().state == rollout::State::First && seats.outdated().next().is_none();
     let proves = |seat: &&Seat| {
         // A pod that was idle when it got its seat may have been given work since.
-        let is_still_at_work = || seat.since == seats.now || is_at_work(seats, members, commits, seat);
+        let is_still_at_work = || seat.since == seats.now || is_at_work(seats, members, partitions, seat);
         let works = || shortfall(seats, members, seat).is_none() && is_still_at_work();
         let is_updated = seats.pod(seat).is_some() && !seats.is_outdated(seat);
         is_updated && is_there(seats, members, seat) && (is_first || seats.observation.forced || works())
     };
     let Some(seat) = seats.counted().filter(|_| !seats.is_proved()).find(proves) else { return Vec::new() };
-    let note = seats.stable().map(|_| format!("Revision {} works in pod {}", seats.revision(), seat.pod));
+    let note = seats.is_unproved().then(|| format!("Revision {} works in pod {}", seats.revision(), seat.pod));
     let note = note.map(|message| Proposal::Note(Reason::RevisionProved, message));
-    [Proposal::Stable(Some(seats.revision().into()))].into_iter().chain(note).collect()
+    [Proposal::Rollout(rollout::Event::Proved)].into_iter().chain(note).collect()
 }
 
-fn is_at_work(seats: &Seats, members: &Membership, commits: &Commits, seat: &Seat) -> bool {
+fn is_at_work(seats: &Seats, members: &Membership, partitions: &Partitions, seat: &Seat) -> bool {
     let Some(snapshot) = members.fresh.filter(|_| members.is_up(seats, seat)) else { return false };
-    if members.is_kafka_streams(seats) && members.live(seat).any(|own| commits.has_unread_partition(own.member)) {
+    if members.is_kafka_streams(seats) && members.live(seat).any(|own| partitions.has_unstarted_partition(own.member)) {
         return false;
     }
     // Slow snapshots may show a commit of the seat's earlier pod.
-    let commits_of = |own: &Own| commits.count_since(own.member, seat.since);
+    let commits_of = |own: &Own| partitions.commits_since(own.member, seat.since);
     // An app that hangs on its first record may have it committed, so a canary must commit twice.
-    let has_committed =
-        |own: &Own| commits_of(own) > usize::from(seats.needs_canary() && seat.phase == Phase::Starting);
+    let has_committed = |own: &Own| commits_of(own) > usize::from(seats.is_unproved() && seat.phase == Phase::Starting);
     let rests = |own: &Own| {
         // Just after the last owner's commit, a busy partition has no lag either.
-        let quiet_since = commits.last_change(own.member).map_or(own.seen, |change| change.max(own.seen));
-        let may_have_work = commits.has_work(own.member)
+        let quiet_since = partitions.last_change(own.member).unwrap_or_default().max(seconds(own.seen));
+        let may_have_work = partitions.has_work(own.member)
             || own.member.assignment.keys().any(|it| snapshot.missing_topics.contains_key(it));
-        !may_have_work && (!seats.needs_canary() || passed(quiet_since, NOTHING_TO_READ, snapshot.started))
+        let has_stayed_quiet = seconds(snapshot.started) - quiet_since >= NOTHING_TO_READ.as_secs_f64();
+        !may_have_work && (!seats.is_unproved() || has_stayed_quiet)
     };
     // Until the pod that it replaces has left the group, a member may lack the partitions that it is about to get.
     let lingers = members.of(seat).iter().any(|own| own.group.is_none() && own.is_listed(seat));
@@ -70,7 +67,7 @@ fn is_at_work(seats: &Seats, members: &Membership, commits: &Commits, seat: &Sea
         return has_its_share && members.unexplained.iter().all(|own| has_committed(own) || rests(own));
     }
     let is_assigned = snapshot.state == State::Stable && (members.partitions(seat) > 0 || has_its_share);
-    (!seats.needs_canary() || members.live(seat).all(|own| !own.doubtful || commits_of(own) > 0))
+    (!seats.is_unproved() || members.live(seat).all(|own| !own.doubtful || commits_of(own) > 0))
         && (members.live(seat).any(has_committed) || (is_assigned && members.live(seat).all(rests)))
 }
 

@@ -4,7 +4,6 @@ pub mod analysis;
 pub mod canary;
 pub mod departures;
 pub mod drain;
-pub mod evidence;
 pub mod overstay;
 pub mod pods;
 pub mod recreate;

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use crate::api::{Phase, Seat};
-use crate::plan::membership::{Commits, Membership};
+use crate::plan::membership::{Membership, Partitions};
 use crate::plan::model::deadlines::{CLOCK_SLACK, SLOW_EXIT, seconds};
 use crate::plan::model::{Pod, Reason};
 use crate::plan::seat::{Event, Proposal, Seats};
@@ -33,13 +33,18 @@ impl HoldEndTimes {
 
 /// Its process may still run, so the seat is retired and its members are removed. An app that ignores SIGTERM and goes
 /// on reading is left alone, and handed over at its exit.
-pub fn give_up(seats: &Seats, members: &Membership, commits: &Commits, hold_ends: &HoldEndTimes) -> Vec<Proposal> {
+pub fn give_up(
+    seats: &Seats,
+    members: &Membership,
+    partitions: &Partitions,
+    hold_ends: &HoldEndTimes,
+) -> Vec<Proposal> {
     let has_overstayed = |seat: &&Seat| {
         let pod = seats.pod(seat).filter(|pod| pod.running_since().is_some() && pod.heard.closed.is_none());
         matches!(seat.phase, Phase::Terminating | Phase::Retiring)
             && pod.and_then(|pod| hold_ends.is_overdue(pod, seats.now)) == Some(true)
             && members.fresh.is_some()
-            && members.of(seat).iter().any(|own| own.group.is_none() && commits.has_stalled(own.member))
+            && members.of(seat).iter().any(|own| own.group.is_none() && partitions.has_stalled(own.member))
     };
     let give_up = |seat: &Seat| {
         let message = format!(

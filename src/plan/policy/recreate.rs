@@ -4,6 +4,7 @@ use crate::api::{Handover, Seat, Strategy};
 use crate::group::names::{Assignor, Protocol};
 use crate::plan::membership::{Membership, Shape};
 use crate::plan::model::{Observation, Pod, Reason, count};
+use crate::plan::rollout;
 use crate::plan::seat::{Event, Proposal, Seats};
 
 /// Whether such an old pod, or a member of one, is still there.
@@ -36,7 +37,7 @@ pub fn recreate(seats: &Seats, members: &Membership, shape: &Shape) -> Vec<Propo
     let mut proposals = Vec::new();
     // The old pods may all have been evicted before they were told to stop.
     if !seats.is_proved() && !seats.counted().any(|seat| seats.is_outdated(seat)) {
-        proposals.push(Proposal::Stable(None));
+        proposals.push(Proposal::Rollout(rollout::Event::StablePodsGone));
     }
     let warm = spec.handover() == Handover::Warm;
     let has_arrived = |seat: &Seat| seats.pod(seat).is_some_and(|pod| members.has_arrived(pod));
@@ -60,7 +61,7 @@ pub fn recreate(seats: &Seats, members: &Membership, shape: &Shape) -> Vec<Propo
     if !old.is_empty() && (!warm || *forced || all_wait) {
         proposals.extend(old.iter().map(|number| Proposal::Seat(*number, Event::Retire)));
         // Its pods could not join the new ones either.
-        proposals.extend((!seats.is_proved()).then_some(Proposal::Stable(None)));
+        proposals.push(Proposal::Rollout(rollout::Event::StablePodsGone));
         let is_asked_for = spec.rollout.strategy == Strategy::Recreate;
         let why = if is_asked_for { "the strategy is Recreate" } else { "the assignor changed" };
         let message = format!("Stopping {} before revision {} joins: {why}", count(old.len(), "pod"), seats.revision());

@@ -1,32 +1,65 @@
 //! Replaces a pod that runs, where only that gets records read again.
 
-use crate::api::{Phase, ReplaceReason};
-use crate::plan::model::deadlines::{OUTSIDE_THE_GROUP, seconds};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::api::{Phase, ReplaceReason, Seat};
+use crate::plan::model::deadlines::{FIRST_REPAIR_BACKOFF, LONGEST_REPAIR_BACKOFF, OUTSIDE_THE_GROUP, seconds};
 use crate::plan::seat::{Event, Proposal, Seats};
 use crate::plan::{membership::Membership, model::Reason};
 
-/// A pod that has worked, still runs, and stays outside the group: its listener has died, and no probe notices.
-pub fn replace_stray(seats: &Seats, members: &Membership) -> Option<[Proposal; 2]> {
-    let (name, since) = members.absences.first_key_value()?;
-    let mut down = seats.iter().filter(|seat| !members.is_up(seats, seat));
-    let seat = down.next().filter(|seat| seat.pod == *name && seat.phase == Phase::Active && down.next().is_none())?;
+/// When a pod was last replaced because its members had left, and how long the next such pod waits after that.
+#[derive(Clone, Copy, Debug)]
+pub struct Backoff {
+    since: Timestamp,
+    delay: SignedDuration,
+}
+
+impl Backoff {
+    /// The delay doubles with each replacement, and starts over after a quiet time.
+    pub fn after_replacement(last: Option<Self>, now: Timestamp) -> Self {
+        let recent = last.filter(|last| now.duration_since(last.since) < 2 * LONGEST_REPAIR_BACKOFF);
+        Self {
+            since: now,
+            delay: recent.map_or(FIRST_REPAIR_BACKOFF, |last| (2 * last.delay).min(LONGEST_REPAIR_BACKOFF)),
+        }
+    }
+}
+
+/// A pod that has worked and still runs, but some or all of whose members have left the group: a listener has died, and
+/// no probe notices. Such pods are replaced one at a time, and only while their replacements work.
+pub fn replace_dropout(seats: &Seats, members: &Membership, backoff: Option<Backoff>) -> Option<[Proposal; 2]> {
+    let is_being_replaced = |seat: &Seat| seat.phase != Phase::Active && !members.is_up(seats, seat);
+    let is_empty = members.fresh.is_some_and(|it| it.members.is_empty() && it.started > seats.calls.last_action);
+    if seats.iter().any(is_being_replaced)
+        || !(members.settled || is_empty)
+        || seats.observation.refusal.is_some()
+        || backoff.is_some_and(|backoff| !seats.passed(backoff.since, backoff.delay))
+    {
+        return None;
+    }
     // A member that is only slow comes back, so it gets its poll interval once more.
-    let patience =
+    let timeout =
         seconds(seats.observation.spec.consumer.max_poll_interval_seconds.unwrap_or(0)).max(OUTSIDE_THE_GROUP);
-    // After a restart, an app that is not yet Ready may still be starting.
-    let is_due = seats.passed(seats.pod(seat)?.ready_since?.max(*since), patience);
-    let is_alone = seats.iter().len() == 1 && members.fresh.is_some_and(|snapshot| snapshot.members.is_empty());
-    let why = format!("it runs, but has been outside the group for over {} s", patience.as_secs());
-    (is_due && (members.settled || is_alone) && seats.observation.refusal.is_none())
-        .then(|| super::pods::replace(seat, ReplaceReason::Unhealthy, &why))
+    seats.iter().filter(|seat| seat.phase == Phase::Active).find_map(|seat| {
+        let (since, what) = match members.absences.get(&seat.pod) {
+            Some(since) => (since, "has been outside the group"),
+            None => (members.shortages.get(&seat.pod)?, "has lacked one of its members"),
+        };
+        // After a restart, an app that is not yet Ready may still be starting.
+        let is_due = seats.passed(seats.pod(seat)?.ready_since?.max(*since), timeout);
+        let why = format!("it runs, but {what} for over {} s", timeout.as_secs());
+        is_due.then(|| super::pods::replace(seat, ReplaceReason::Unhealthy, &why))
+    })
 }
 
 /// Once for each topic, since a partition may stay unassigned for other reasons.
 pub fn force_rebalance(seats: &Seats, topic: &str) -> Option<[Proposal; 3]> {
-    let is_at_rest = !seats.is_paused() && seats.iter().all(|seat| seat.is_in_use());
-    let seat = seats.iter().last().filter(|_| is_at_rest)?;
+    if seats.is_paused() || !seats.iter().all(|seat| seat.is_in_use()) {
+        return None;
+    }
+    let seat = seats.iter().last()?;
     let excused = seats.excused()?.iter().cloned().chain([topic.into()]).collect();
     let why = format!("under a new id, as only a rebalance gets all of topic {topic} assigned");
-    let note = Proposal::Note(Reason::RollingPod, format!("Replacing pod {} (Rebalance) {why}", seat.pod));
+    let note = Proposal::Note(Reason::ReplacingPod, format!("Replacing pod {} (Rebalance) {why}", seat.pod));
     Some([Proposal::Excuse(excused), note, Event::Replace(ReplaceReason::Rebalance).to(seat)])
 }

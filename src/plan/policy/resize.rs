@@ -2,17 +2,20 @@
 
 use std::cmp::Reverse;
 
-use crate::api::{Phase, Seat};
+use crate::api::{Mode, Phase, Seat};
 use crate::plan::membership::Membership;
 use crate::plan::model::{Observation, Pod, Size, Step, deadlines::STUCK_HANDOVER, passed};
 use crate::plan::seat::{Event, Proposal, Seats};
 
 /// A process whose first join falls into a rebalance loses its partitions, so a resize goes between two batches.
 pub fn resize(seats: &Seats, members: &Membership, target: &Size) -> Option<(Step, Vec<Proposal>)> {
-    let Observation { refusal, fallback, .. } = seats.observation;
+    let Observation { spec, refusal, fallback, .. } = seats.observation;
     // Pods that would be refused are not worth asking for, but a refusal must not keep a group from shrinking.
-    let is_in_vain = (refusal.is_some() && fallback.is_none()) || super::analysis::can_make_no_good_pod(seats);
-    let cannot_grow = is_in_vain && target.pods > seats.size();
+    let is_in_vain = (refusal.is_some() && (fallback.is_none() || seats.stable().is_none()))
+        || super::analysis::can_make_no_good_pod(seats);
+    // A member that hangs would hold up the rebalance, and with it every other member.
+    let would_block = spec.scaling.mode != Mode::Manual && seats.doubt().is_some_and(|doubt| doubt.has_stalled_pod);
+    let cannot_grow = (is_in_vain || would_block) && target.pods > seats.size();
     let before = seats.size();
     let mid_batch =
         seats.iter().any(|seat| is_handing_over(seats, seat) && !passed(seat.since, STUCK_HANDOVER, seats.now));

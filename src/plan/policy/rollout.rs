@@ -9,10 +9,38 @@ use crate::api::{Handover, Phase, ReplaceReason, Seat};
 use crate::plan::membership::Membership;
 use crate::plan::model::deadlines::{BUSY_NODE, KUBELET_REST, LATE_REPLACEMENT, OUTSIDE_THE_GROUP};
 use crate::plan::model::{Gate, Life, Reason};
+use crate::plan::rollout::{self, State};
 use crate::plan::seat::{Event, Proposal, Seats};
 
+/// Tells the rollout what has become of the template and the seats.
+pub fn follow_seats(seats: &Seats, members: &Membership) -> Option<Proposal> {
+    let is_complete = || {
+        let has_settled =
+            members.settled && seats.doubt().is_none() && seats.iter().all(|seat| members.is_up(seats, seat));
+        seats.is_empty() || seats.observation.forced || has_settled
+    };
+    let event = if seats.observation.revision.is_none() {
+        rollout::Event::TemplateRemoved
+    } else if seats.is_empty() && !seats.is_proved() {
+        // The user expects the new template when the group scales up again, unless no pod can be made from it.
+        if seats.observation.refusal.is_some() {
+            rollout::Event::TemplateRefused
+        } else {
+            rollout::Event::StablePodsGone
+        }
+    } else if seats.outdated().next().is_some() {
+        rollout::Event::OutdatedPodFound
+    } else if is_complete() {
+        rollout::Event::Completed
+    } else {
+        return None;
+    };
+    Some(Proposal::Rollout(event))
+}
+
 pub fn next_batch(seats: &Seats, members: &Membership) -> Vec<Proposal> {
-    if !may_start_batch(seats, members) || seats.doubt().is_some() {
+    let is_rechecking = matches!(seats.rollout().state, State::Rechecking(..));
+    if !may_start_batch(seats, members) || seats.doubt().is_some() || is_rechecking {
         return Vec::new();
     }
     let spec = seats.observation.spec;
@@ -104,7 +132,7 @@ pub fn roll_down_seats(seats: &Seats, members: &Membership) -> Vec<Proposal> {
     }
     let (stopped, absent): (Vec<_>, Vec<_>) = seats
         .to_roll()
-        .filter(|seat| is_down(seats, members, seat) || must_stop_now(seats, members, seat))
+        .filter(|seat| is_down(seats, members, seat) || must_stop_now(seats, seat))
         .partition(|seat| seats.pod(seat).is_some_and(|pod| pod.life == Life::Crashed) || !seats.runs_stable(seat));
     // Stable pods may only lack a node for now, or seem absent because the spec now names the wrong brokers.
     let under_way = seats.updated().next().is_some() || seats.iter().any(|seat| seat.phase == Phase::Terminating);
@@ -167,10 +195,8 @@ fn hand_over(seats: &Seats, members: &Membership, seat: &Seat, why: &str) -> [Pr
     let handover = seats.observation.spec.handover();
     let runs = seats.pod(seat).is_some_and(|pod| pod.running_since().is_some() && pod.gate != Some(Gate::Waiting));
     let works = members.has_joined(seat) || (runs && seats.runs_stable(seat));
-    let surges = handover == Handover::Surge
-        && works
-        && !must_stop_now(seats, members, seat)
-        && spare_places(seats, members) > 0;
+    let surges =
+        handover == Handover::Surge && works && !must_stop_now(seats, seat) && spare_places(seats, members) > 0;
     let event = if surges { Event::StartReplacement } else { Event::Replace(ReplaceReason::Rollout) };
     [event.to(seat), note(seats, seat, handover, why)]
 }

@@ -1,11 +1,13 @@
 //! What is wrong with the group at present: the grounds for the conditions that give details.
 
+use jiff::Timestamp;
+
 use super::relay::POINT_AT_RELAY;
 use crate::api::{Framework, Handover, Mode, Phase, Problem, Seat, Spec};
 use crate::group::names::{Assignor, KafkaName, Protocol};
 use crate::group::snapshot::{Snapshot, State};
 use crate::plan::membership::{Membership, Shape};
-use crate::plan::model::deadlines::{SLOW_START, USUAL_START};
+use crate::plan::model::deadlines::{SLOW_START, USUAL_START, VANISHED_COMMITS_SHOWN};
 use crate::plan::model::{COMMITS_KEPT, Condition, Gate, Pod, count, passed, some_of};
 use crate::plan::{seat::Seats, sizing};
 
@@ -43,9 +45,13 @@ pub fn readable(seats: &Seats, members: &Membership) -> Condition {
     }
 }
 
-pub fn commits_kept(seats: &Seats, snapshot: &Snapshot) -> Condition {
+/// When commits were last seen to be gone.
+pub type VanishedCommits = Option<Timestamp>;
+
+pub fn commits_kept(seats: &Seats, snapshot: &Snapshot, vanished: &mut VanishedCommits) -> Condition {
     let lost = snapshot.lost_commits.iter().map(|(topic, lost)| format!("{} of {topic}", count(*lost, "partition")));
     if !snapshot.lost_commits.is_empty() {
+        *vanished = Some(seats.now);
         let cause = "They expired (offsets.retention.minutes) or were deleted, or the topic was made anew. \
                      Consumers start there by auto.offset.reset, and so skip or repeat records";
         return Condition::wrong("CommitsVanished", format!("The commits on {} are gone. {cause}", some_of(lost)));
@@ -61,15 +67,21 @@ pub fn commits_kept(seats: &Seats, snapshot: &Snapshot) -> Condition {
         );
     }
     // A new leader never saw the commits that its predecessor missed.
-    let was_wrong = seats.observation.status.condition(COMMITS_KEPT).is_some_and(|was| was.status == "False");
+    let was_wrong = seats.observation.status.condition(COMMITS_KEPT).filter(|was| was.status == "False");
+    let vanished_at = was_wrong
+        .filter(|was| was.reason == "CommitsVanished")
+        .map(|was| vanished.unwrap_or(was.last_transition_time.0));
+    let is_recent = vanished_at.is_some_and(|at| !seats.passed(at, VANISHED_COMMITS_SHOWN));
     let mut partitions = snapshot.topics.values().flatten();
     let lacks_commits = snapshot.lag().is_none() || partitions.any(|it| it.commit.is_none() && it.start < it.end);
-    if was_wrong && lacks_commits { Condition::Unchanged } else { Condition::Fine }
+    if is_recent || (was_wrong.is_some() && lacks_commits) { Condition::Unchanged } else { Condition::Fine }
 }
 
 pub fn joined(seats: &Seats, members: &Membership) -> Condition {
     let now = seats.now;
     let absent: Vec<_> = members.absences.iter().filter(|(_, since)| passed(**since, USUAL_START, now)).collect();
+    let short = members.shortages.iter().filter(|(_, since)| passed(**since, USUAL_START, now));
+    let short: Vec<_> = short.map(|(pod, _)| pod).collect();
     let started = seats.iter().filter(|seat| members.untraced.contains(&seat.number));
     let mut started = started.filter_map(|seat| seats.pod(seat)?.running_since());
     let advice = match seats.observation.spec.consumer.framework {
@@ -88,6 +100,12 @@ pub fn joined(seats: &Seats, members: &Membership) -> Condition {
         };
         let pods = some_of(absent.into_iter().map(|(pod, _)| pod));
         Condition::wrong("PodOutsideGroup", format!("Running but not in the group: {pods}. {advice}"))
+    } else if !short.is_empty() {
+        let advice = "A listener may have died or exceeded max.poll.interval.ms; read the pod's log";
+        Condition::wrong(
+            "MembersMissing",
+            format!("Running with fewer members than before: {}. {advice}", some_of(short)),
+        )
     } else if members.untraced_missing > 0 && started.all(|since| passed(since, USUAL_START, now)) {
         let pods = count(members.untraced_missing, "pod");
         let why = "To have them named, use EVENKEEL_CLIENT_ID as client.id";

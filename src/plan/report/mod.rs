@@ -2,9 +2,13 @@
 
 mod conditions;
 mod network;
+mod partitions;
 mod progress;
 mod relay;
 mod view;
 
-pub use self::progress::{ABORTED, Report, failing_pod, is_pause, report, rollout};
-pub use self::{conditions::evictable, view::view};
+pub use self::progress::{ABORTED, Report, failing_pod, is_pause, report};
+pub use self::{
+    conditions::{VanishedCommits, evictable},
+    view::view,
+};

@@ -1,12 +1,14 @@
 //! What the user should know about the group, and what the operator is waiting for.
 
-use super::{conditions, network, relay};
-use crate::api::{Abort, OnFailure, Phase, Problem, RolloutState, RolloutStatus, Seat};
+use super::conditions::{self, VanishedCommits};
+use super::partitions::{Reading, reading};
+use super::{network, relay};
+use crate::api::{Abort, OnFailure, Phase, Problem, Recheck, Seat};
 use crate::group::snapshot::{STREAMS_ASSIGNOR, Snapshot};
-use crate::plan::membership::{Membership, Shape};
+use crate::plan::membership::{Membership, Partitions, Shape};
 use crate::plan::model::{Condition, FROZEN, Gate, Life, Note, Pod, Reason, Size, UNCHECKED, capitalised, count};
 use crate::plan::policy::canary::{Shortfall, shortfall};
-use crate::plan::{effects::orphans, model::deadlines::USUAL_START, policy::recreate, seat::Seats};
+use crate::plan::{effects::orphans, model::deadlines::USUAL_START, rollout::State, seat::Seats};
 
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -17,6 +19,7 @@ pub struct Report {
     /// Why that work cannot be done.
     pub obstacle: Option<Problem>,
     pub readable: Condition,
+    pub reading: Reading,
     pub commits_kept: Condition,
     pub joined: Condition,
     pub evictable: Condition,
@@ -40,6 +43,8 @@ pub fn is_pause(reason: &str) -> bool {
 pub fn report(
     seats: &Seats,
     members: &Membership,
+    partitions: &Partitions,
+    vanished: &mut VanishedCommits,
     shape: &Shape,
     target: Option<&Size>,
     replicas_owned: Condition,
@@ -57,7 +62,10 @@ pub fn report(
         routine: !failing && !none_runs && joined == Condition::Fine,
         obstacle: obstacle(seats),
         readable: conditions::readable(seats, members),
-        commits_kept: members.fresh.map_or(Condition::Unchanged, |snapshot| conditions::commits_kept(seats, snapshot)),
+        reading: reading(seats, members, partitions),
+        commits_kept: members
+            .fresh
+            .map_or(Condition::Unchanged, |snapshot| conditions::commits_kept(seats, snapshot, vanished)),
         joined,
         evictable: conditions::evictable(seats.observation.rival_budgets),
         sidecars_reachable: network::sidecars_reachable(seats),
@@ -68,21 +76,6 @@ pub fn report(
         ),
         replicas_owned,
     }
-}
-
-pub fn rollout(seats: &Seats, shape: &Shape) -> Option<RolloutStatus> {
-    let state = match seats.outdated().next() {
-        _ if seats.abort().is_some() => RolloutState::Aborted,
-        _ if recreate::old_pods_clash(seats, shape) => RolloutState::Recreating,
-        _ if seats.needs_canary() => RolloutState::Canary,
-        Some(_) => RolloutState::Rolling,
-        None => RolloutState::Stable,
-    };
-    let unassigned_topics = seats.excused().map(Into::into);
-    let cold_because = seats.cold_because().map(|why| why.chars().take(LONGEST_QUOTE).collect());
-    let (revision, analysis, abort) =
-        (seats.observation.revision?.into(), seats.analysis().cloned(), seats.abort().cloned());
-    Some(RolloutStatus { revision, state, unassigned_topics, cold_because, analysis, abort })
 }
 
 /// A warning of a failure that has lasted. The controller does not repeat it.
@@ -103,7 +96,17 @@ fn unfinished(seats: &Seats, members: &Membership, target: Option<&Size>, unassi
     };
     let outdated = seats.outdated().count();
     let (revision, to_go) = (seats.revision(), count(outdated, "pod"));
-    let rolling = outdated > 0 || seats.needs_canary() || seats.doubt().is_some();
+    if let State::Rechecking(_, Recheck { failure, .. }) | State::Resuming(_, failure) = &seats.rollout().state {
+        let check =
+            format!("Checking whether revision {} fails on the same records", seats.stable().unwrap_or_default());
+        return Some(Problem::new(
+            "RollingOut",
+            format!("Revision {} may have failed: {}. {check}", failure.revision, failure.message),
+        ));
+    }
+    let rolling =
+        outdated > 0 || seats.needs_canary() || (seats.is_unproved() && !seats.is_empty()) || seats.doubt().is_some();
+    let is_finishing = matches!(seats.rollout().state, State::Rolling(_));
     if outdated > 0 && seats.observation.spec.rollout.paused {
         let or = if seats.observation.spec.template_ref.is_some() { ", or the Deployment is paused" } else { "" };
         let message =
@@ -112,15 +115,14 @@ fn unfinished(seats: &Seats, members: &Membership, target: Option<&Size>, unassi
     }
     let waiting = match (awaited(seats, members, rolling, unassigned), members.fresh) {
         (Some(what), _) => what,
-        _ if !rolling && seats.size() == target.pods => return None,
+        _ if !rolling && !is_finishing && seats.size() == target.pods => return None,
         _ if let Some(unchecked) = seats.observation.refusal => unchecked.message.clone(),
         (None, None) => "waiting until the group can be read".into(),
         (None, Some(_)) => "waiting for the group to settle, with an owner for every partition".into(),
     };
-    let was_rolling = seats.observation.status.condition("Reconciling").is_some_and(|was| was.reason == "RollingOut");
     Some(if outdated > 0 {
         Problem::new("RollingOut", format!("Rolling out revision {revision}, {to_go} to go: {waiting}"))
-    } else if rolling || was_rolling {
+    } else if rolling || is_finishing {
         Problem::new("RollingOut", format!("Rolling out revision {revision}: {waiting}"))
     } else {
         Problem::new("WaitingForPods", format!("Going to {}: {waiting}", count(target.pods, "pod")))
@@ -129,7 +131,6 @@ fn unfinished(seats: &Seats, members: &Membership, target: Option<&Size>, unassi
 
 pub const ABORTED: &str = "RolloutAborted";
 const PAUSED: &str = "RolloutPaused";
-const LONGEST_QUOTE: usize = 500;
 
 /// The first thing that is not yet as it should be.
 fn awaited(seats: &Seats, members: &Membership, rolling: bool, unassigned: Option<&str>) -> Option<String> {
@@ -137,8 +138,8 @@ fn awaited(seats: &Seats, members: &Membership, rolling: bool, unassigned: Optio
     let presumed_up = |seat: &Seat| members.fresh.is_none() && seat.phase == Phase::Active;
     let mut not_up = seats.iter().filter(|seat| !members.is_up(seats, seat) && !presumed_up(seat));
     let unproven = || {
-        let mut updated = seats.updated().filter(|seat| seats.needs_canary() || seat.phase != Phase::Active);
-        let untried = || seats.needs_canary().then_some(Shortfall::NoProgress);
+        let mut updated = seats.updated().filter(|seat| seats.is_unproved() || seat.phase != Phase::Active);
+        let untried = || seats.is_unproved().then_some(Shortfall::NoProgress);
         updated.find_map(|seat| Some(lacking(seats, seat, shortfall(seats, members, seat).or_else(untried)?)))
     };
     let starting_successor = |seat: &Seat| {
@@ -147,7 +148,7 @@ fn awaited(seats: &Seats, members: &Membership, rolling: bool, unassigned: Optio
         (!pod.is_some_and(|pod| members.has_arrived(pod))).then(|| format!("waiting for pod {name} to {doing}"))
     };
     (seats.iter().flat_map(|seat| seats.pods(seat)).find_map(|pod| trouble(seats, pod)))
-        .or_else(|| seats.doubt().map(Into::into))
+        .or_else(|| seats.doubt().map(|doubt| doubt.evidence.clone()))
         .or_else(|| not_up.next().map(|seat| wait_for(seats, members, seat)))
         .or_else(|| unproven().filter(|_| rolling && members.settled))
         .or_else(|| seats.iter().find_map(starting_successor))
@@ -196,7 +197,10 @@ fn obstacle(seats: &Seats) -> Option<Problem> {
 }
 
 fn aborted(seats: &Seats) -> Option<Problem> {
-    let (Abort { revision, reason, message, .. }, observation) = (seats.abort()?, seats.observation);
+    let State::Aborted { abort: Abort { revision, reason, message, .. }, .. } = &seats.rollout().state else {
+        return None;
+    };
+    let observation = seats.observation;
     let outcome = match seats.outdated().count() {
         _ if observation.spec.rollout.on_failure == OnFailure::Halt => "The rollout is halted".into(),
         _ if observation.differs_only_in_config => {

@@ -13,9 +13,10 @@
 
 use jiff::Timestamp;
 
-use super::seats::Seats;
-use crate::api::{Abort, Analysis, Handover, IdState, Phase, Phase::*, ReplaceReason, Seat, Successor};
+use super::seats::{Doubt, Seats};
+use crate::api::{Handover, IdState, Phase, Phase::*, ReplaceReason, Seat, Successor};
 use crate::plan::model::{Note, Reason, Refusal};
+use crate::plan::rollout;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
@@ -57,15 +58,13 @@ pub enum Event {
 pub enum Proposal {
     Open,
     Seat(u32, Event),
-    Stable(Option<String>),
+    Rollout(rollout::Event),
     /// The topics for which no rebalance is to be forced.
     Excuse(Vec<String>),
     /// Why a Warm rollout stops holders before their successors are there.
     GoCold(String),
-    Analyse(Option<Analysis>),
     /// Why the rollout is to wait.
-    Doubt(String),
-    Abort(Abort),
+    Doubt(Doubt),
     /// An Event for the user.
     Note(Reason, String),
 }
@@ -235,12 +234,13 @@ impl Seats<'_> {
             match proposal {
                 Proposal::Open => self.open(self.next_seat()),
                 Proposal::Seat(number, event) => self.send(number, event),
-                Proposal::Stable(revision) => self.stable = revision,
-                Proposal::Excuse(topics) => self.excused = Some(topics),
-                Proposal::GoCold(why) => self.cold_because = Some(why),
-                Proposal::Analyse(analysis) => self.analysis = analysis,
-                Proposal::Doubt(why) => self.doubt = Some(why),
-                Proposal::Abort(abort) => self.abort = Some(abort),
+                Proposal::Rollout(event) => {
+                    let state = std::mem::replace(&mut self.rollout.state, rollout::State::First);
+                    self.rollout.state = rollout::transition(state, event);
+                }
+                Proposal::Excuse(topics) => self.rollout.unassigned_topics = Some(topics),
+                Proposal::GoCold(why) => self.rollout.cold_because = Some(why),
+                Proposal::Doubt(doubt) => self.doubt = Some(doubt),
                 Proposal::Note(reason, message) => self.notes.push(Note { reason, message }),
             }
         }

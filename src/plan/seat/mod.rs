@@ -6,4 +6,4 @@ mod seats;
 
 pub use self::machine::{Event, Proposal};
 pub use self::restore::{restore, stable_revision};
-pub use self::seats::Seats;
+pub use self::seats::{Doubt, Seats};

@@ -6,6 +6,7 @@ use super::seats::Seats;
 use crate::api::{Identity, Phase, Seat, Status};
 use crate::group::snapshot::Member;
 use crate::plan::model::{Calls, Life, Note, Observation, Pod, Reason, count, deadlines::KUBELET_SILENCE, passed};
+use crate::plan::rollout::Rollout;
 
 /// For when even the record of used numbers is lost: numbering goes on well past those still in sight.
 const SKIPPED_NUMBERS: u32 = 1000;
@@ -22,11 +23,7 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
         now,
         all,
         next_number,
-        stable,
-        excused: None,
-        cold_because: None,
-        analysis: None,
-        abort: observation.abort.cloned(),
+        rollout: Rollout::from_status(observation, stable),
         doubt: None,
         notes: Vec::new(),
     };
@@ -67,11 +64,6 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
             && status.next_seat.is_some()
             && if rollout.is_some() { is_same && seat.canary } else { seat.revision.as_deref() == revision };
     }
-    // Another revision deserves another try.
-    seats.cold_because = rollout.filter(|_| is_same).and_then(|rollout| rollout.cold_because.clone());
-    seats.analysis = status.analysis().filter(|_| is_same).cloned();
-    seats.excused = rollout.and_then(|rollout| rollout.unassigned_topics.clone());
-    seats.excused.iter_mut().for_each(|topics| topics.retain(|_| is_same));
     seats
 }
 

@@ -5,6 +5,14 @@ use jiff::{SignedDuration, Timestamp};
 use crate::api::{Abort, Analysis, IdState, Identity, Phase, Seat};
 use crate::plan::model::deadlines::{QUOTA_LAG, RETRY_POD, RETRY_QUOTA};
 use crate::plan::model::{Calls, Fallback, Life, Note, Observation, Pod, passed};
+use crate::plan::rollout::{Rollout, State};
+
+/// What speaks against the revision, though not yet for long enough. It holds the rollout.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Doubt {
+    pub evidence: String,
+    pub has_stalled_pod: bool,
+}
 
 pub struct Seats<'a> {
     pub observation: &'a Observation<'a>,
@@ -12,15 +20,8 @@ pub struct Seats<'a> {
     pub now: Timestamp,
     pub(super) all: Vec<Seat>,
     pub(super) next_number: u32,
-    pub(super) stable: Option<String>,
-    /// `None` until the group has been seen stable.
-    pub(super) excused: Option<Vec<String>>,
-    /// Why a seat has gone Cold in this revision's rollout.
-    pub(super) cold_because: Option<String>,
-    pub(super) analysis: Option<Analysis>,
-    pub(super) abort: Option<Abort>,
-    /// What speaks against the revision, though not yet for long enough.
-    pub(super) doubt: Option<String>,
+    pub(super) rollout: Rollout,
+    pub(super) doubt: Option<Doubt>,
     pub(super) notes: Vec<Note>,
 }
 
@@ -52,23 +53,28 @@ impl<'a> Seats<'a> {
 
     /// Topics that stay unassigned, and for which no rebalance is to be forced.
     pub fn excused(&self) -> Option<&[String]> {
-        self.excused.as_deref()
+        self.rollout.unassigned_topics.as_deref()
     }
 
     pub fn cold_because(&self) -> Option<&str> {
-        self.cold_because.as_deref()
+        self.rollout.cold_because.as_deref()
     }
 
+    pub fn rollout(&self) -> &Rollout {
+        &self.rollout
+    }
+
+    /// Set while the template's revision is being watched.
     pub fn analysis(&self) -> Option<&Analysis> {
-        self.analysis.as_ref()
+        if self.observation.forced || self.observation.deleted { None } else { self.rollout.analysis() }
     }
 
     pub fn abort(&self) -> Option<&Abort> {
-        self.abort.as_ref()
+        self.rollout.failure()
     }
 
-    pub fn doubt(&self) -> Option<&str> {
-        self.doubt.as_deref()
+    pub fn doubt(&self) -> Option<&Doubt> {
+        self.doubt.as_ref()
     }
 
     /// The revision has failed, and no rollback is under way.
@@ -78,7 +84,7 @@ impl<'a> Seats<'a> {
 
     /// No further pod is to be replaced for a rollout.
     pub fn is_paused(&self) -> bool {
-        self.observation.spec.rollout.paused || self.is_halted()
+        self.observation.spec.rollout.paused || self.is_halted() || matches!(self.rollout.state, State::Resuming(..))
     }
 
     /// Its pod is of a revision that is being watched or rolled back, and has not been seen to keep up.
@@ -154,9 +160,13 @@ impl<'a> Seats<'a> {
         self.observation.revision.unwrap_or_default()
     }
 
-    /// The last revision that proved itself.
+    /// The last revision that proved itself, as long as pods are made from it.
     pub fn stable(&self) -> Option<&str> {
-        self.stable.as_deref()
+        if matches!(self.rollout.state, State::AllAtOnce(_)) {
+            None
+        } else {
+            self.rollout.last_proved(self.observation.revision)
+        }
     }
 
     pub fn is_proved(&self) -> bool {
@@ -165,7 +175,12 @@ impl<'a> Seats<'a> {
 
     /// The template's revision has yet to prove itself, and an earlier one has.
     pub fn needs_canary(&self) -> bool {
-        self.stable.is_some() && !self.is_proved()
+        self.stable().is_some() && !self.is_proved()
+    }
+
+    /// The template's revision has yet to prove itself, on a canary or on all pods at once.
+    pub fn is_unproved(&self) -> bool {
+        self.needs_canary() || matches!(self.rollout.state, State::AllAtOnce(_))
     }
 
     pub fn runs_stable(&self, seat: &Seat) -> bool {
@@ -175,7 +190,7 @@ impl<'a> Seats<'a> {
     /// What the seat's next pod is made from: the stable revision, unless the seat is a canary.
     pub fn next_revision(&self, seat: &Seat) -> Fallback<'a> {
         let present = Fallback { revision: self.revision(), handover: self.observation.spec.handover() };
-        let chosen = self.observation.forced || (seat.canary && self.abort.is_none());
+        let chosen = self.observation.forced || (seat.canary && self.abort().is_none());
         self.observation.fallback.filter(|stable| !chosen && self.stable() == Some(stable.revision)).unwrap_or(present)
     }
 

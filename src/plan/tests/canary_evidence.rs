@@ -128,8 +128,8 @@ fn a_pod_that_had_nothing_to_read_does_not_vouch_once_it_has_work() {
     world.edit(cold());
     world.deploy(NEVER_COMMITS);
     world.run(100);
-    assert_eq!((world.stable(), world.running("v2")), (Some("v2"), 1));
-    world.assert_condition("Reconciling", "True RollingOut", "has not yet been seen to commit");
+    assert_eq!((world.stable(), world.running("v2")), (Some("v2"), 3));
+    world.assert_condition("Stalled", "True RolloutAborted", "has committed nothing");
 }
 
 #[test]
@@ -151,7 +151,7 @@ fn a_partition_that_a_dead_old_pod_left_unread_excuses_no_canary() {
         }),
     ];
     for (ending, end) in endings {
-        let mut world = World::loaded(1, json!({"rollout": {"handover": "Cold", "paused": true}}));
+        let mut world = World::tolerant(1, json!({"rollout": {"handover": "Cold", "paused": true}}));
         world.deploy(NEVER_COMMITS);
         world.power_off(&pod_name(0, 1));
         world.run(20);
@@ -166,7 +166,7 @@ fn a_partition_that_a_dead_old_pod_left_unread_excuses_no_canary() {
         }
         world.run(100);
         assert_eq!((world.shares(&world.present()[0]), world.stable()), (vec![1], Some("v1")), "{ending}");
-        world.assert_condition("Reconciling", "True RollingOut", "has not yet been seen to commit");
+        world.assert_condition("Reconciling", "True RollingOut", "has committed nothing");
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
 };
 
 fn on_canary(handover: &str) -> World {
-    let mut world = World::loaded(4, with(handover));
+    let mut world = World::tolerant(4, with(handover));
     world.deploy(NEVER_COMMITS);
     world.run(100);
     assert_one_canary(&world, handover);
@@ -38,7 +38,7 @@ fn a_new_leader_gives_the_unproved_revision_to_the_canarys_seat_and_no_other() {
 #[test]
 fn a_leader_that_dies_before_its_calls_leaves_one_canary_whenever_that_is() {
     for (handover, seconds) in HANDOVERS.into_iter().flat_map(|one| (0..12).map(move |seconds| (one, seconds))) {
-        let mut world = World::loaded(4, with(handover));
+        let mut world = World::tolerant(4, with(handover));
         world.deploy(NEVER_COMMITS);
         world.run(seconds);
         world.fault = |_| Some(Outcome::Dropped);
@@ -56,7 +56,7 @@ fn a_leader_that_dies_before_its_calls_leaves_one_canary_whenever_that_is() {
 #[test]
 fn a_canary_whose_pod_was_made_by_a_call_that_failed_is_not_doubled() {
     for handover in HANDOVERS {
-        let mut world = World::loaded(4, with(handover));
+        let mut world = World::tolerant(4, with(handover));
         world.fault = creates_time_out;
         world.deploy(NEVER_COMMITS);
         world.run_until(|world| world.requested().len() == 1);

@@ -175,23 +175,51 @@ fn an_assignor_or_a_partition_count_is_advised_on_only_where_it_costs() {
 }
 
 #[test]
-fn a_pod_outside_the_group_is_replaced_only_in_turn_and_beside_healthy_ones() {
+fn pods_outside_the_group_are_replaced_one_at_a_time_within_the_shared_rate_limit() {
     for changes in [json!({}), cold(), json!({"rollout": {"handover": "Warm"}})] {
         let mut world = World::settled(3, changes);
+        world.has_turns = false;
         for pod in [FIRST, SECOND] {
             world.silent.insert(pod.into());
             world.drop_members(pod);
         }
         world.run(200);
         assert!(world.condition("PodsJoined").contains(FIRST) && world.actions.is_empty());
-        (world.has_turns, _) = (false, world.silent.remove(SECOND));
-        world.run(200);
-        assert!(world.actions.is_empty());
         world.has_turns = true;
-        world.run_until(|world| !world.present().contains(&FIRST.to_owned()) && world.is_done());
-        assert_eq!(world.noted(Reason::ReplacingPod).len(), 1);
-        assert_eq!((world.present().len(), world.members.len()), (3, 3));
+        world.run_until(|world| !world.present().contains(&FIRST.to_owned()));
+        let pause = world.run_until(|world| !world.present().contains(&SECOND.to_owned()));
+        assert!(pause >= 15 && world.members.len() == 2, "the second went after {pause} s, beside {:?}", world.members);
+        world.run_until(World::is_done);
+        assert_eq!((world.noted(Reason::ReplacingPod).len(), world.present().len(), world.members.len()), (2, 3, 3));
     }
+}
+
+#[test]
+fn no_further_pod_is_replaced_while_the_first_replacement_stays_outside_the_group_too() {
+    let mut world = World::settled(3, cold());
+    for pod in world.present().into_iter().chain([pod_name(0, 2)]) {
+        world.drop_members(&pod);
+        world.silent.insert(pod);
+    }
+    world.run(900);
+    assert_eq!(world.requested(), [pod_name(0, 2)]);
+}
+
+#[test]
+fn a_pod_that_has_lost_one_of_its_two_members_is_reported_and_replaced() {
+    let mut world = World::new(4, json!({}));
+    world.threads = 2;
+    world.settle();
+    world.distort = |snapshot| {
+        if let Some(at) = snapshot.members.iter().position(|member| member.client_id == FIRST) {
+            let lost = snapshot.members.remove(at);
+            snapshot.members[0].assignment.entry("orders".into()).or_default().extend(&lost.assignment["orders"]);
+        }
+    };
+    world.run(30);
+    world.assert_condition("PodsJoined", "False MembersMissing", FIRST);
+    world.run_until(|world| !world.present().contains(&FIRST.to_owned()) && world.is_done());
+    assert_eq!((world.noted(Reason::ReplacingPod).len(), world.members.len()), (1, 4));
 }
 
 #[test]

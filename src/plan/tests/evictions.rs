@@ -21,7 +21,7 @@ fn requested_images(world: &World) -> Vec<&str> {
 }
 
 fn on_canary(handover: &str) -> World {
-    let mut world = World::loaded(4, with(handover));
+    let mut world = World::tolerant(4, with(handover));
     world.deploy(NEVER_COMMITS);
     world.run(100);
     assert_eq!((world.stable(), world.running(NEVER_COMMITS), world.present().len()), (Some("v1"), 1, 4));

@@ -39,7 +39,9 @@ fn a_pod_with_no_node_raises_a_warning_and_then_a_stall_that_give_the_schedulers
         world.run(15);
         assert_eq!(world.noted(Reason::PodFailing)[0], format!("Pod {pod} cannot start ({why})"));
         world.run(600);
-        world.assert_condition("Stalled", "True ProgressDeadlineExceeded", why);
+        // Only a Cold pod has taken a seat from a pod that worked.
+        let reason = if handover == "Cold" { "True RolloutAborted" } else { "True ProgressDeadlineExceeded" };
+        world.assert_condition("Stalled", reason, why);
     }
 }
 

@@ -55,7 +55,8 @@ fn a_broken_template_stops_at_one_seat_and_a_revert_mends_it_at_once() {
             world.deploy(image);
             world.run(700);
             assert_eq!(world.running("v1"), left, "{image}, {handover}");
-            let reason = if image == NEVER_JOINS { "True RolloutAborted" } else { "True ProgressDeadlineExceeded" };
+            let has_failed = image == NEVER_JOINS || (image == MISSING_IMAGE && handover == "Cold");
+            let reason = if has_failed { "True RolloutAborted" } else { "True ProgressDeadlineExceeded" };
             world.assert_condition("Stalled", reason, "");
             assert!(world.condition("Reconciling").starts_with("False"));
             world.deploy("v1");
@@ -109,7 +110,7 @@ fn a_batch_waits_for_a_settled_group_unless_it_is_forced() {
         world.forced = true;
         let batches = batches(&mut world);
         // A partition that never gets an owner costs one more pod in the end.
-        let to_assign = world.noted(Reason::RollingPod).iter().filter(|it| it.contains("only a rebalance")).count();
+        let to_assign = world.noted(Reason::ReplacingPod).iter().filter(|it| it.contains("only a rebalance")).count();
         assert_eq!((batches, world.running("v1")), (vec![1; 4 + to_assign], 0));
     }
 }

@@ -27,7 +27,7 @@ fn a_partition_that_a_restarted_container_stranded_gets_a_rebalance() {
     let mut world = stranded();
     world.run(20);
     assert!(world.rebalances > 0 && world.seat_numbers() == [0, 1, 3]);
-    assert!(matches!(world.noted(Reason::RollingPod)[..], [note] if note.contains("only a rebalance")));
+    assert!(matches!(world.noted(Reason::ReplacingPod)[..], [note] if note.contains("only a rebalance")));
 }
 
 #[test]

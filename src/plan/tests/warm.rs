@@ -72,7 +72,7 @@ fn a_successor_that_does_not_join_loses_the_partitions() {
 #[test]
 fn a_template_that_makes_no_progress_keeps_to_one_seat_whatever_else_happens() {
     for handover in HANDOVERS {
-        let mut world = World::loaded(4, json!({"rollout": {"handover": handover}}));
+        let mut world = World::tolerant(4, json!({"rollout": {"handover": handover}}));
         world.deploy(NEVER_COMMITS);
         world.run(100);
         world.restart_operator();
@@ -80,10 +80,11 @@ fn a_template_that_makes_no_progress_keeps_to_one_seat_whatever_else_happens() {
         world.force_delete("orders-abcde-2-p1");
         world.end_zombies();
         world.topics.insert("orders".into(), 6);
+        world.edit(json!({"replicas": 6}));
         world.run(700);
         assert_eq!((world.running("v1"), world.running(NEVER_COMMITS)), (5, 1), "{handover}");
         assert!(
-            world.condition("Stalled").contains("has not yet been seen to commit"),
+            world.condition("Stalled").contains("has committed nothing while records wait"),
             "{}",
             world.condition("Stalled")
         );
@@ -225,7 +226,7 @@ fn a_tool_that_keeps_resetting_replicas_is_named_and_not_fought() {
 
 #[test]
 fn a_pending_pod_does_not_spread_a_template_canaries() {
-    let mut world = World::loaded(4, warm());
+    let mut world = World::tolerant(4, warm());
     world.deploy(NEVER_COMMITS);
     world.run(60);
     let heir = "orders-abcde-3-p2";
@@ -260,7 +261,7 @@ fn a_paused_surge_stops_no_further_pod() {
 
 #[test]
 fn a_successor_that_was_started_ahead_takes_no_seat_unproved_and_is_withdrawn() {
-    let mut world = World::loaded(4, json!({"rollout": {"handover": "Warm", "batchSize": "100%"}}));
+    let mut world = World::tolerant(4, json!({"rollout": {"handover": "Warm", "batchSize": "100%"}}));
     world.deploy(NEVER_COMMITS);
     world.run(20);
     assert_eq!(world.present().len(), 7);

@@ -136,7 +136,13 @@ impl World {
             }
             let commit = self.commits.get(&(number as i32)).copied();
             let lag = if self.under_load { 5 + self.now.as_second() - commit.unwrap_or(0) } else { 0 };
-            PartitionLag { commit, start: Some(0), lag: Some(lag), ..PartitionLag::default() }
+            PartitionLag {
+                commit,
+                start: Some(0),
+                end: Some(commit.unwrap_or(0) + lag),
+                lag: Some(lag),
+                ..PartitionLag::default()
+            }
         };
         let mut snapshot = Snapshot {
             cluster_id: None,

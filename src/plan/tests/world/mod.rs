@@ -143,7 +143,15 @@ impl World {
         world
     }
 
-    /// The same, while records keep arriving.
+    /// A loaded group with a pod for each partition. Its lag target is so long that a pod which does not commit holds the
+    /// rollout for half an hour before its revision is rolled back.
+    pub fn tolerant(partitions: usize, mut changes: Value) -> Self {
+        changes["scaling"] = json!({"mode": "Manual", "targetLagSeconds": 3600});
+        changes["replicas"] = partitions.into();
+        Self::loaded(partitions, changes)
+    }
+
+    /// At rest, while records keep arriving.
     pub fn loaded(partitions: usize, changes: Value) -> Self {
         let mut world = Self::new(partitions, changes);
         world.under_load = true;
