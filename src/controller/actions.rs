@@ -9,7 +9,7 @@ use crate::{
     clock,
     group::snapshot::Member,
     plan::{Action, Memory, Note, Outcome, Plan, Reason, Refusal, Witness, count, some_of},
-    render::{self, Mould},
+    render::{self, PodInputs},
     step::failure,
 };
 
@@ -18,7 +18,7 @@ const AT_ONCE: usize = 16;
 pub struct Actor<'a> {
     pub operator: &'a Operator,
     pub namespace: &'a Namespace,
-    pub mould: Mould<'a>,
+    pub pod_inputs: PodInputs<'a>,
     pub fallback: Option<&'a (String, Spec)>,
     pub kafka: &'a Sources,
     pub plan: &'a Plan,
@@ -59,7 +59,7 @@ impl Actor<'_> {
             (Action::Create { pod, seat, revision }, _) => self.create(pod, *seat, revision, dry_run_first).await,
             (Action::Go { pod, uid, .. }, _) => {
                 let told = self.namespace.say_go(pod, uid).await.inspect(|pod| {
-                    sidecar::present_ticket(pod, self.mould.sidecars);
+                    sidecar::present_ticket(pod, self.pod_inputs.sidecars);
                     self.operator.pods.record(pod, false);
                 });
                 to_outcome(told.err().filter(|error| !error.is_stale()).map(|error| error.to_string()))
@@ -83,7 +83,7 @@ impl Actor<'_> {
                 }
             }
             (Action::DeleteClaims { volumes }, _) => to_outcome(
-                claims::delete(self.namespace, self.mould.group, volumes).await.err().map(|it| it.to_string()),
+                claims::delete(self.namespace, self.pod_inputs.group, volumes).await.err().map(|it| it.to_string()),
             ),
             _ => Outcome::Dropped,
         }
@@ -92,16 +92,16 @@ impl Actor<'_> {
     async fn create(&self, name: &str, seat: u32, revision: &str, dry_run_first: bool) -> Outcome {
         let spec = self.spec_of(revision);
         let limit_ranges = self.operator.limit_ranges.for_pods_of(spec, self.namespace).await;
-        let sidecar_image = self.plan.sidecar_image(self.mould.sidecar_image, revision);
-        let mould = Mould { spec, sidecar_image, limit_ranges: &limit_ranges, ..self.mould };
+        let sidecar_image = self.plan.sidecar_image(self.pod_inputs.sidecar_image, revision);
+        let pod_inputs = PodInputs { spec, sidecar_image, limit_ranges: &limit_ranges, ..self.pod_inputs };
         let volume = self.plan.seats.iter().find(|it| it.number == seat).and_then(|seat| seat.volume);
-        let pod = render::pod(mould, name, seat).and_then(|pod| render::claims::mounted(pod, mould, volume));
+        let pod = render::pod(pod_inputs, name, seat).and_then(|pod| render::claims::mounted(pod, pod_inputs, volume));
         // A pod of another revision might have no gate, and take the id at once.
         let (Some(pod), true) = (pod, spec.revision().as_deref() == Some(revision)) else {
             return Outcome::Refused(Refusal::Template, "spec.template has no consumer container".into());
         };
         if let Some(volume) = volume
-            && let Err(error) = claims::prepare(self.namespace, mould, volume).await
+            && let Err(error) = claims::prepare(self.namespace, pod_inputs, volume).await
         {
             return Outcome::Refused(Refusal::NotNow, error.to_string());
         }
@@ -125,7 +125,7 @@ impl Actor<'_> {
     }
 
     fn spec_of(&self, revision: &str) -> &Spec {
-        self.fallback.filter(|(stable, _)| stable == revision).map_or(self.mould.spec, |(_, spec)| spec)
+        self.fallback.filter(|(stable, _)| stable == revision).map_or(self.pod_inputs.spec, |(_, spec)| spec)
     }
 
     async fn still_down(&self, witnesses: &[Witness]) -> bool {

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     api::{Problem, Spec},
     plan::{Pod, UNCHECKED},
-    render::{self, Mould},
+    render::{self, PodInputs},
     sync::lock,
 };
 
@@ -56,7 +56,7 @@ impl DryRun {
     pub async fn refresh(
         &mut self,
         namespace: &Namespace,
-        mould: Mould<'_>,
+        pod_inputs: PodInputs<'_>,
         revision: Option<&str>,
         pods: &[Pod],
         limit_ranges: &LimitRanges,
@@ -71,11 +71,12 @@ impl DryRun {
         if self.tried.as_ref().is_some_and(is_known) {
             return;
         }
-        let limit_ranges = limit_ranges.for_pods_of(mould.spec, namespace).await;
-        let mould = Mould { limit_ranges: &limit_ranges, ..mould };
+        let limit_ranges = limit_ranges.for_pods_of(pod_inputs.spec, namespace).await;
+        let pod_inputs = PodInputs { limit_ranges: &limit_ranges, ..pod_inputs };
         // A seat's pods are counted from 1, so no real pod has this name.
-        let name = mould.identity.pod_name(0, 0);
-        let Some(pod) = render::pod(mould, &name, 0).and_then(|pod| render::claims::mounted(pod, mould, Some(0)))
+        let name = pod_inputs.identity.pod_name(0, 0);
+        let Some(pod) =
+            render::pod(pod_inputs, &name, 0).and_then(|pod| render::claims::mounted(pod, pod_inputs, Some(0)))
         else {
             return;
         };
@@ -83,7 +84,7 @@ impl DryRun {
         // A full quota is not the template's fault, and a Cold handover needs no room for a spare pod.
         let refused = match error.filter(|error| !error.is_over_quota()) {
             Some(error) => Some(("a pod made from spec.template", error)),
-            None => claims::dry_run(namespace, mould)
+            None => claims::dry_run(namespace, pod_inputs)
                 .await
                 .err()
                 .map(|error| ("a claim of spec.volumeClaimTemplates", error)),

@@ -15,19 +15,19 @@ use tokio::time::Instant;
 use super::kubernetes::{Error, Namespace, call, write_params};
 use crate::{
     api::{self, ConsumerGroup, Status},
-    render::{self, Mould},
+    render::{self, PodInputs},
     step::claims::{self, ClaimWrite, name_of},
 };
 
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 
 /// Creates or adopts the claims of a pod that is about to be made. The error says why the pod cannot be made yet.
-pub async fn prepare(namespace: &Namespace, mould: Mould<'_>, volume: u32) -> anyhow::Result<()> {
-    let (api, group, wanted) = (namespace.api::<Claim>(), mould.group, render::claims::claims(mould, volume));
+pub async fn prepare(namespace: &Namespace, pod_inputs: PodInputs<'_>, volume: u32) -> anyhow::Result<()> {
+    let (api, group, wanted) = (namespace.api::<Claim>(), pod_inputs.group, render::claims::claims(pod_inputs, volume));
     if wanted.is_empty() {
         return Ok(());
     }
-    let pod_name = mould.spec.claims_suffix(&group.name_any(), volume);
+    let pod_name = pod_inputs.spec.claims_suffix(&group.name_any(), volume);
     let (set_name, _) = pod_name.rsplit_once('-').unwrap_or_default();
     let set = call(namespace.api::<StatefulSet>().get_opt(set_name)).await?.map(|set| set.spec);
     let pod_exists = namespace.pod(&pod_name).await?.is_some();
@@ -50,9 +50,9 @@ pub async fn prepare(namespace: &Namespace, mould: Mould<'_>, volume: u32) -> an
 }
 
 /// Whether the API server would take the claims of a template that has none yet.
-pub async fn dry_run(namespace: &Namespace, mould: Mould<'_>) -> Result<(), Error> {
+pub async fn dry_run(namespace: &Namespace, pod_inputs: PodInputs<'_>) -> Result<(), Error> {
     let api = namespace.api::<Claim>();
-    for claim in render::claims::claims(mould, 0) {
+    for claim in render::claims::claims(pod_inputs, 0) {
         if call(api.get_opt(name_of(&claim))).await?.is_none() {
             namespace.create::<Claim>(&claim, true).await?;
         }

@@ -35,7 +35,7 @@ pub fn ownerless(namespace: String, name: &str) -> Owner {
 pub struct Pods {
     cache: Mutex<Cache>,
     listed: watch::Sender<bool>,
-    /// It signs the calls to their sidecars.
+    /// The key that signs the calls to the pods' sidecars.
     key: Option<Arc<OperatorKey>>,
 }
 
@@ -43,18 +43,18 @@ pub struct Pods {
 struct Cache {
     by_owner: HashMap<Owner, Owned>,
     /// By pod UID.
-    owners: HashMap<(Tie, String), Owner>,
+    owners: HashMap<(Ownership, String), Owner>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Tie {
+enum Ownership {
     Owned,
-    Orphaned,
+    Ownerless,
 }
 
 #[derive(Default)]
 struct Owned {
-    /// By pod UID. Boxed, as the map takes room for eleven at once.
+    /// By pod UID. The entries are boxed, since a BTreeMap allocates room for eleven at once.
     pods: BTreeMap<String, Box<Entry>>,
     changed: Arc<Notify>,
 }
@@ -68,7 +68,7 @@ struct Entry {
 
 impl Owned {
     /// Pods that a fresh list did not mention were deleted while the watch was down.
-    fn lose_unlisted(&mut self, started: Instant) {
+    fn mark_unlisted_as_lost(&mut self, started: Instant) {
         for entry in self.pods.values_mut().filter(|entry| entry.seen < started && !entry.pod.gone) {
             (entry.pod.gone, entry.seen) = (true, Instant::now());
             if !matches!(entry.pod.life, Life::Exited | Life::Disowned) {
@@ -113,18 +113,23 @@ impl Pods {
         self.listed.subscribe()
     }
 
-    /// Takes in a pod from the watch or from a reply, whichever comes first.
+    /// Records a pod from the watch or from a reply, whichever comes first.
     pub fn record(&self, pod: &Pod, gone: bool) {
         let has_controller = pod.owner_references().iter().any(|owner| owner.controller == Some(true));
         let group = pod.labels().get(api::GROUP_LABEL).filter(|_| !has_controller);
-        self.record_as(Tie::Owned, pod.namespace().zip(pod_view::owner(pod).map(str::to_owned)), pod, gone);
-        self.record_as(Tie::Orphaned, pod.namespace().zip(group).map(|(at, name)| ownerless(at, name)), pod, gone);
+        self.record_as(Ownership::Owned, pod.namespace().zip(pod_view::owner(pod).map(str::to_owned)), pod, gone);
+        self.record_as(
+            Ownership::Ownerless,
+            pod.namespace().zip(group).map(|(at, name)| ownerless(at, name)),
+            pod,
+            gone,
+        );
     }
 
-    fn record_as(&self, tie: Tie, claimed: Option<Owner>, pod: &Pod, gone: bool) {
+    fn record_as(&self, ownership: Ownership, claimed: Option<Owner>, pod: &Pod, gone: bool) {
         let (Some(uid), version, seen) = (pod.uid(), version_of(pod), Instant::now()) else { return };
         let mut cache = self.cache();
-        let Some(owner) = cache.owners.get(&(tie, uid.clone())).cloned().or(claimed.clone()) else { return };
+        let Some(owner) = cache.owners.get(&(ownership, uid.clone())).cloned().or(claimed.clone()) else { return };
         let view = pod_view::view(pod, gone).filter(|_| claimed.as_ref() == Some(&owner));
         let owned = cache.by_owner.entry(owner.clone()).or_default();
         let known = owned.pods.get(&uid);
@@ -144,10 +149,10 @@ impl Pods {
         }
         let version = known.map_or(version, |known| known.version.max(version));
         owned.pods.insert(uid.clone(), Box::new(Entry { pod, sidecar, version, seen }));
-        cache.owners.insert((tie, uid), owner);
+        cache.owners.insert((ownership, uid), owner);
     }
 
-    /// `None` once the pod is gone, as its address may be another's.
+    /// `None` once the pod is gone, since another pod may then have its address.
     pub fn sidecar(&self, owner: &Owner, uid: &str) -> Option<Sidecar> {
         let cache = self.cache();
         let entry = cache.by_owner.get(owner)?.pods.get(uid).filter(|entry| !entry.pod.gone)?;
@@ -160,8 +165,8 @@ impl Pods {
         entry.is_some_and(|entry| entry.pod.may_be_held(clock::now()))
     }
 
-    /// Takes in what a pod's sidecar has said.
-    pub fn hear(&self, owner: &Owner, uid: &str, change: impl FnOnce(&mut plan::Heard)) {
+    /// Records what a pod's sidecar has said, and wakes the worker if that is new.
+    pub fn update_sidecar_state(&self, owner: &Owner, uid: &str, change: impl FnOnce(&mut plan::Heard)) {
         let mut cache = self.cache();
         let Some(Owned { pods, changed }) = cache.by_owner.get_mut(owner) else { return };
         let Some(heard) = pods.get_mut(uid).map(|entry| &mut entry.pod.heard) else { return };
@@ -175,11 +180,11 @@ impl Pods {
     /// Brings one resource's pods up to date with a list of them, whatever the watch has yet to deliver.
     pub fn catch_up(&self, owner: &Owner, listed: &[Pod], started: Instant) {
         listed.iter().for_each(|pod| self.record(pod, false));
-        self.cache().by_owner.get_mut(owner).into_iter().for_each(|owned| owned.lose_unlisted(started));
+        self.cache().by_owner.get_mut(owner).into_iter().for_each(|owned| owned.mark_unlisted_as_lost(started));
     }
 
     fn finish_list(&self, started: Instant) {
-        self.cache().by_owner.values_mut().for_each(|owned| owned.lose_unlisted(started));
+        self.cache().by_owner.values_mut().for_each(|owned| owned.mark_unlisted_as_lost(started));
         self.listed.send_replace(true);
     }
 
@@ -188,8 +193,8 @@ impl Pods {
         by_owner.retain(|_, owned| {
             for (uid, _) in owned.pods.extract_if(.., |_, entry| entry.pod.gone && entry.seen.elapsed() > KEEP_DELETED)
             {
-                owners.remove(&(Tie::Owned, uid.clone()));
-                owners.remove(&(Tie::Orphaned, uid));
+                owners.remove(&(Ownership::Owned, uid.clone()));
+                owners.remove(&(Ownership::Ownerless, uid));
             }
             !owned.pods.is_empty() || Arc::strong_count(&owned.changed) > 1
         });

@@ -24,16 +24,14 @@ use super::{
     budget::Budget,
     claims::RetentionCheck,
     events::{self, PodEvents},
-    handovers::Handovers,
     history::History,
     kubernetes::{Error, Namespace},
     operator::Operator,
     peers::Registration,
     pods::{Owner, ownerless},
     rate_limits::on_behalf_of,
-    reachability::Reachability,
     references::{Resolved, Resolver},
-    relays::Relays,
+    sidecar_calls::SidecarCalls,
     source::{Source, Sources},
     store::{Latest, Store},
     workload::WorkloadScale,
@@ -42,7 +40,7 @@ use crate::{
     api::{ConsumerGroup, Course, Identity, Problem, Spec, Status},
     clock,
     plan::{self, Note, Pod, Rescale, SuccessorEvents},
-    render::Mould,
+    render::PodInputs,
     step::{
         self, BUSY_INTERVAL, Inputs, Memory, Step, disruption_budget, failure,
         references::ScaleToZero,
@@ -100,9 +98,7 @@ struct Worker<'a> {
     dry_run: DryRun,
     peers: Registration<'a>,
     pod_events: PodEvents,
-    reachability: Reachability,
-    relays: Relays,
-    handovers: Handovers,
+    sidecar_calls: SidecarCalls,
 }
 
 /// What one pass has read. `step::Inputs` describes the fields.
@@ -148,9 +144,7 @@ impl<'a> Worker<'a> {
             dry_run: DryRun::default(),
             peers: operator.peers.register(group),
             pod_events: PodEvents::default(),
-            reachability: Reachability::default(),
-            relays: Relays::default(),
-            handovers: Handovers::default(),
+            sidecar_calls: SidecarCalls::default(),
         })
     }
 
@@ -258,8 +252,6 @@ impl<'a> Worker<'a> {
         let rivals = self.gather_for_course(&course, deleted).await;
         drop(course);
         let pods = self.gather_pods(&stored).await?;
-        self.relays.ask(operator, &self.owner, &pods);
-        self.reachability.probe(operator, &self.owner, &pods);
         let successor_events = self.pod_events.read(&self.namespace, &pods).await;
         // The calls above may have taken long, so a freeze may have begun since.
         let freeze = freeze.or_else(|| operator.freeze());
@@ -289,9 +281,9 @@ impl<'a> Worker<'a> {
         if !deleted {
             let members = snapshot.as_ref().map(|snapshot| snapshot.members.len());
             self.workload.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members, &operator.polls).await;
-            let (mould, pods) = (mould(operator, &self.identity, group), operator.pods.of(&self.owner));
+            let (pod_inputs, pods) = (pod_inputs(operator, &self.identity, group), operator.pods.of(&self.owner));
             self.dry_run
-                .refresh(&self.namespace, mould, course.revision.as_deref(), &pods, &operator.limit_ranges)
+                .refresh(&self.namespace, pod_inputs, course.revision.as_deref(), &pods, &operator.limit_ranges)
                 .await;
         }
         rivals
@@ -349,7 +341,7 @@ impl<'a> Worker<'a> {
         let mut decide = || step::step(&inputs, &mut self.memory, now);
         let step = if pods.len() > MANY_PODS { tokio::task::block_in_place(decide) } else { decide() };
 
-        self.handovers.follow(operator, &self.owner, pods, &step.plan.holds);
+        self.sidecar_calls.follow(operator, &self.owner, pods, self.sources.own.snapshot.as_deref(), &step.plan.holds);
         self.peers.publish(&step.pods_of);
         self.sources.set_cadence(step.cadence);
         self.may_replace_pod = step.plan.wants_turn && operator.replacements.try_acquire();
@@ -420,7 +412,7 @@ impl<'a> Worker<'a> {
             let actor = Actor {
                 operator: self.operator,
                 namespace: &self.namespace,
-                mould: mould(self.operator, &self.identity, &course.group),
+                pod_inputs: pod_inputs(self.operator, &self.identity, &course.group),
                 fallback: course.fallback.as_ref(),
                 kafka: &self.sources,
                 plan: &step.plan,
@@ -465,9 +457,9 @@ impl<'a> Worker<'a> {
     }
 }
 
-fn mould<'a>(operator: &'a Operator, identity: &'a Identity, group: &'a ConsumerGroup) -> Mould<'a> {
+fn pod_inputs<'a>(operator: &'a Operator, identity: &'a Identity, group: &'a ConsumerGroup) -> PodInputs<'a> {
     let sidecars = &operator.options.sidecars;
-    Mould { group, spec: &group.spec, identity, sidecars, sidecar_image: &sidecars.image, limit_ranges: &[] }
+    PodInputs { group, spec: &group.spec, identity, sidecars, sidecar_image: &sidecars.image, limit_ranges: &[] }
 }
 
 /// If the API server refuses access to the revisions for good, that becomes an Event and holds up no pod. Any other
