@@ -116,7 +116,7 @@ impl Pods {
     /// Records a pod from the watch or from a reply, whichever comes first.
     pub fn record(&self, pod: &Pod, gone: bool) {
         let has_controller = pod.owner_references().iter().any(|owner| owner.controller == Some(true));
-        let group = pod.labels().get(api::GROUP_LABEL).filter(|_| !has_controller);
+        let group = if has_controller { None } else { pod.labels().get(api::GROUP_LABEL) };
         self.record_as(Ownership::Owned, pod.namespace().zip(pod_view::owner(pod).map(str::to_owned)), pod, gone);
         self.record_as(
             Ownership::Ownerless,
@@ -130,7 +130,7 @@ impl Pods {
         let (Some(uid), version, seen) = (pod.uid(), version_of(pod), Instant::now()) else { return };
         let mut cache = self.cache();
         let Some(owner) = cache.owners.get(&(ownership, uid.clone())).cloned().or(claimed.clone()) else { return };
-        let view = pod_view::view(pod, gone).filter(|_| claimed.as_ref() == Some(&owner));
+        let view = if claimed.as_ref() == Some(&owner) { pod_view::view(pod, gone) } else { None };
         let owned = cache.by_owner.entry(owner.clone()).or_default();
         let known = owned.pods.get(&uid);
         let sidecar = view.as_ref().and_then(|_| Sidecar::of(pod)).map(Box::new);

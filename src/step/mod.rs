@@ -12,7 +12,6 @@ pub mod claims;
 pub mod disruption_budget;
 mod events;
 mod inputs;
-mod memory;
 mod pass;
 pub mod pods_of;
 pub mod references;
@@ -26,6 +25,5 @@ pub use self::pass::step_with;
 pub use self::{
     events::failure,
     inputs::{Inputs, expected_pods},
-    memory::Memory,
-    pass::{BUSY_INTERVAL, StatusWrite, Step, step},
+    pass::{BUSY_INTERVAL, Memory, StatusWrite, Step, step},
 };

@@ -1,4 +1,4 @@
-//! One step, and what it returns.
+//! One step: what it remembers, what it returns, and how it gets there.
 
 use std::time::Duration;
 
@@ -8,9 +8,8 @@ use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use super::{
     claims,
     disruption_budget::{self, BudgetWrite},
-    events,
+    events::{self, RecentWarnings},
     inputs::Inputs,
-    memory::Memory,
     pods_of::{self, PodsOfLink},
     references::ScaleToZero,
     revisions::{self, RevisionWrite},
@@ -27,6 +26,30 @@ pub const BUSY_INTERVAL: Duration = Duration::from_secs(1);
 const IDLE_INTERVAL: Duration = Duration::from_secs(10);
 /// Lag changes with every snapshot, so a status that differs in nothing else is written only this often.
 const WRITE_FIGURES_EVERY: SignedDuration = SignedDuration::from_secs(15);
+
+/// What a step keeps for the next one. Losing it, as at a change of leader, only makes some decisions wait.
+#[derive(Debug)]
+pub struct Memory {
+    /// The outcome of each action is recorded here.
+    pub plan: plan::Memory,
+    pub pods_of: pods_of::Memory,
+    pub warnings: RecentWarnings,
+    /// The Deployment that this leader has scaled to zero. The next status records it.
+    pub scaled_to_zero: Option<String>,
+    status_written: Timestamp,
+}
+
+impl Memory {
+    pub fn new(now: Timestamp) -> Self {
+        Self {
+            plan: plan::Memory::new(now),
+            pods_of: pods_of::Memory::default(),
+            warnings: RecentWarnings::default(),
+            scaled_to_zero: None,
+            status_written: now,
+        }
+    }
+}
 
 pub struct Step {
     /// It is written before the status, which must never name a revision that cannot be rolled back to.
