@@ -5,8 +5,16 @@
 #![no_main]
 #![allow(dead_code, unused_imports, reason = "only the decoders are used")]
 
-#[path = "../src/group/mod.rs"]
-mod group;
+#[path = "../src/group"]
+mod group {
+    pub mod assignor;
+    pub mod lag;
+    pub mod names;
+    pub mod security;
+    pub mod snapshot;
+    pub mod source;
+    pub mod tail;
+}
 
 #[path = "../src/kafka"]
 mod kafka {
