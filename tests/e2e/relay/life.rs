@@ -103,6 +103,16 @@ fn an_app_that_goes_around_its_relay_is_seen_by_doctor() {
 }
 
 #[test]
+fn long_an_app_with_another_group_id_is_told_so_and_not_to_change_its_address() {
+    let mut app = StockPods::new(stock::LIBRDKAFKA);
+    let other = format!("{}-mistyped", app.scene.group.id);
+    app.set("KAFKA_GROUP", &other);
+    app.scene.apply(app.spec.clone());
+    let message = app.scene.await_message("SettingsMatch", "False", "RelayUnused", &other);
+    assert!(!message.contains("BOOTSTRAP_SERVERS"), "{message}");
+}
+
+#[test]
 fn moving_onto_it_and_off_it_loses_nothing() {
     let scene = Scene::new("relay-move");
     let topic = scene.topic("orders", 2);
