@@ -20,6 +20,4 @@ mod sync;
 mod telemetry;
 mod yaml;
 
-use sidecar::launch::relay as relay_contract;
-
 pub use {cli::main, gate::main as gate_main, relay::main as relay_main};

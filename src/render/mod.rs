@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 
 pub use self::{
     key::OperatorKey,
-    pod::{PodInputs, PodInputs as Mould, owner, pod},
+    pod::{PodInputs, owner, pod},
     sidecar::SidecarSettings,
     status::status,
 };
