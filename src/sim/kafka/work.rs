@@ -2,7 +2,7 @@
 //!
 //! Reading costs no events. It is worked out afterwards, in stretches of at most a second.
 
-use super::group::{ClientId, Kafka};
+use super::group::{ClientId, Kafka, Stage};
 use super::log::Partitions;
 use super::reading::{Commits, Health, Mishap, Poison};
 use crate::sim::time::{Beat, Millis, SECOND};
@@ -56,8 +56,10 @@ impl Kafka {
             let speed = (reading.speed * warm_share * self.hindrances.speed_share).min(limit);
             self.handle_records(id, own - self.hindrances.paused, speed * (now - from) as f64 / SECOND as f64);
         }
+        // Between its JoinGroup and its assignment, a classic member has no generation to commit with.
+        let is_rejoining = self.members[member].rejoined.is_some() || matches!(self.stage, Stage::Syncing(_));
         let client = &mut self.clients[id];
-        if !client.alive || (client.is_blocked() && !reading.commits_in_background) {
+        if !client.alive || is_rejoining || (client.is_blocked() && !reading.commits_in_background) {
             return;
         }
         for index in self.log.indices(own) {

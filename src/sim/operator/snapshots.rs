@@ -13,7 +13,7 @@ use crate::{
         chance::Chance,
         cluster::resource::Resource,
         kafka::{Kafka, log::Partitions},
-        time::{Millis, SECOND, timestamp},
+        time::{Beat, Millis, SECOND, timestamp},
     },
 };
 
@@ -38,6 +38,7 @@ pub struct Source {
     /// When it ends, and with what.
     under_way: Option<(Millis, Option<Taken>)>,
     started: Millis,
+    first_round: Millis,
     pub cadence: Cadence,
     topics: usize,
     now: Millis,
@@ -54,6 +55,7 @@ impl Source {
             upset: 0,
             under_way,
             started: 0,
+            first_round: 0,
             cadence: Cadence::Regular,
             topics: 0,
             now: 0,
@@ -63,6 +65,7 @@ impl Source {
 
     pub fn start_afresh(&mut self, now: Millis) {
         self.first_shown.clear();
+        self.first_round = now;
         (self.last, self.problem, self.under_way, self.started, self.now) = (None, None, None, now - INTERVAL, now);
     }
 
@@ -71,12 +74,13 @@ impl Source {
     }
 
     pub fn next_due(&self) -> Option<Millis> {
-        let start = self.started
-            + match self.cadence {
-                Cadence::Regular => INTERVAL,
-                Cadence::Alert => 2 * SECOND,
-                Cadence::Hurried => SECOND / 2,
-            };
+        // As in `kafka::schedule`, rounds begin at fixed times, whatever the cadence was before.
+        let next = |period| Beat { origin: self.first_round, period }.next(self.started.max(self.now - 1));
+        let start = match self.cadence {
+            Cadence::Regular => next(INTERVAL),
+            Cadence::Alert => next(INTERVAL).min(next(2 * SECOND)),
+            Cadence::Hurried => next(SECOND / 2),
+        };
         Some(self.under_way.as_ref().map_or(start.max(self.now), |(ends, _)| *ends))
     }
 
@@ -85,7 +89,7 @@ impl Source {
         self.now = now;
         if std::mem::replace(&mut self.topics, resource.app.topics) != resource.app.topics {
             self.problem = self.last.as_ref().map(|_| Problem::new("NotReadYet", "Waiting for the first reading"));
-            (self.under_way, self.started) = (None, now - INTERVAL);
+            (self.under_way, self.started, self.first_round) = (None, now - INTERVAL, now);
         }
         if self.next_due() > Some(now) {
             return false;

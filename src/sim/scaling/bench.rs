@@ -109,7 +109,7 @@ fn the_model_of_keda_costs_what_the_real_one_did() {
     let work = step_load();
     let measured =
         [(10, 300, 22_500), (120, 300, 9265), (250, 300, 9859), (120, 60, 7651), (180, 60, 7522), (250, 60, 8243)];
-    for (threshold, window, real) in measured {
+    let share_of_real = |(threshold, window, real): (i64, usize, u32)| {
         // KEDA oscillates, and a run's cost turns on when it happens to look.
         let run = |phase| {
             let mut keda = Keda::new(threshold, window);
@@ -118,8 +118,10 @@ fn the_model_of_keda_costs_what_the_real_one_did() {
         };
         let mean = (0..SYNC_PERIOD).map(run).sum::<usize>() / SYNC_PERIOD;
         println!("lagThreshold {threshold}, window {window}: {real} measured, {mean} modelled");
-        assert!((mean as f64 / f64::from(real) - 1.0).abs() < 0.25, "{threshold}, {window}: {mean}");
-    }
+        mean as f64 / f64::from(real)
+    };
+    let shares = measured.map(share_of_real);
+    assert!(shares.iter().all(|share| (share - 1.0).abs() < 0.25), "{shares:?}");
 }
 
 #[test]

@@ -62,7 +62,7 @@ fn a_holder_crashes_while_its_successor_waits() {
 }
 
 #[test]
-fn a_successor_crashes_just_after_it_has_joined() {
+fn a_successor_crashes_soon_after_it_has_joined() {
     in_every_setup(|story| {
         story.rolls();
         let successor = story.finds("a successor joined", |world| {
@@ -70,6 +70,7 @@ fn a_successor_crashes_just_after_it_has_joined() {
                 |id: &usize| world.cluster.pods[*id].clients.iter().any(|it| world.kafka.clients[*it].has_joined);
             (PODS..world.cluster.pods.len()).find(has_joined)
         });
+        story.waits(2 * SECOND);
         story.world.cluster.kill_consumer(successor, &mut story.world.kafka);
         story.reaches("it restarted", |world| world.cluster.pods[successor].actual.consumer.restarts > 0);
     });

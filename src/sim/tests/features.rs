@@ -9,7 +9,7 @@ use crate::sim::app::App;
 use crate::sim::cluster::Deployment;
 use crate::sim::kafka::Flavour;
 use crate::sim::time::{Millis, SECOND};
-use crate::sim::world::World;
+use crate::sim::{trace, world::World};
 use crate::step::pods_of::PodsOfLink;
 
 const FLAVOUR: Flavour = Flavour::Cooperative;
@@ -45,28 +45,33 @@ fn a_deployment_is_scaled_to_zero_once_the_own_pods_are_ready_and_only_once() {
 #[test]
 fn a_claim_is_deleted_only_after_its_pod_whenever_the_operator_dies() {
     for calls in 1..=6 {
-        let spec = json!({
-            "scaling": {"mode": "Manual"},
-            "replicas": PODS,
-            "volumeClaimTemplates": [{"metadata": {"name": "state"}, "spec": {}}],
-            "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"},
+        trace::printing_on_panic(|| {
+            let spec = json!({
+                "scaling": {"mode": "Manual"},
+                "replicas": PODS,
+                "volumeClaimTemplates": [{"metadata": {"name": "state"}, "spec": {}}],
+                "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"},
+            });
+            let mut story = Story::new(FLAVOUR, App { handover: Handover::Cold, ..app() }, spec);
+            story.settles();
+            assert_eq!(story.world.cluster.claims.len(), PODS);
+            story.world.operator.troubles.dies_after_calls = Some(calls);
+            story.world.resource.edit(|spec| spec.replicas = Some(1));
+            let mut has_died = false;
+            story.reaches("two claims were deleted", |world| {
+                has_died |= !world.operator.leading;
+                for pod in world.cluster.pods.iter().filter(|pod| pod.process.is_some()) {
+                    let name = format!("state-orders-{}", pod.volume.unwrap());
+                    assert!(
+                        world.cluster.claims.iter().any(|claim| claim.metadata.name.as_ref() == Some(&name)),
+                        "{name}"
+                    );
+                }
+                world.cluster.claims.len() == 1
+            });
+            assert!(has_died, "after {calls} calls");
+            story.settles();
         });
-        let mut story = Story::new(FLAVOUR, App { handover: Handover::Cold, ..app() }, spec);
-        story.settles();
-        assert_eq!(story.world.cluster.claims.len(), PODS);
-        story.world.operator.troubles.dies_after_calls = Some(calls);
-        story.world.resource.edit(|spec| spec.replicas = Some(1));
-        let mut has_died = false;
-        story.reaches("two claims were deleted", |world| {
-            has_died |= !world.operator.leading;
-            for pod in world.cluster.pods.iter().filter(|pod| pod.process.is_some()) {
-                let name = format!("state-orders-{}", pod.volume.unwrap());
-                assert!(world.cluster.claims.iter().any(|claim| claim.metadata.name.as_ref() == Some(&name)), "{name}");
-            }
-            world.cluster.claims.len() == 1
-        });
-        assert!(has_died, "after {calls} calls");
-        story.settles();
     }
 }
 

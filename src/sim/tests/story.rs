@@ -11,6 +11,7 @@ use crate::sim::time::{Millis, SECOND};
 use crate::sim::{trace, world::World};
 
 const PATIENCE: Millis = 900 * SECOND;
+const STAYS_SETTLED: Millis = 15 * SECOND;
 pub const PODS: usize = 3;
 
 pub struct Story {
@@ -71,8 +72,12 @@ impl Story {
 
     #[track_caller]
     pub fn settles(&mut self) {
+        let mut unsettled = self.world.now;
         self.reaches("the group settled", |world| {
-            world.unfinished().is_none() && world.resource.status.good_revision.is_some()
+            if world.unfinished().is_some() || world.resource.status.good_revision.is_none() {
+                unsettled = world.now;
+            }
+            world.now - unsettled >= STAYS_SETTLED
         });
     }
 
