@@ -28,13 +28,15 @@ pub fn judge(decision: &Decision) -> Judgement {
                 "{next} is taken for stable, and has not proved itself"
             );
         }
+        Some(_) if decision.plan.rollout.as_ref().is_some_and(|rollout| rollout.all_at_once) => {
+            let was_so = decision.stored.rollout.as_ref().is_some_and(|rollout| rollout.all_at_once);
+            let has_no_seats = decision.stored.seats.is_empty() || decision.plan.seats.is_empty();
+            let is_due = was_so || has_no_seats || decision.is_recreating();
+            require!(is_due, CanaryFirst, "all pods are to get {} at once, while stable ones run", app.revision);
+        }
         Some(_) if *stable != app.revision => return judge_canary(decision, stable),
         Some(_) => {}
-        None => {
-            // Allowed: the stable revision is given up when it has no seats, or cannot join the new one.
-            let given_up = decision.stored.seats.is_empty() || world.is_recreating();
-            require!(given_up, CanaryFirst, "the stable revision is forgotten");
-        }
+        None => require!(false, CanaryFirst, "the stable revision is forgotten"),
     }
     Ok(())
 }

@@ -140,7 +140,10 @@ impl<'a> Decision<'a> {
 
     /// Allowed: a pod that does no work waits for no batch and no successor, once its revision is aborted.
     pub fn has_failed(&self, id: PodId) -> bool {
-        self.resource.failure().is_some() && self.pod(id).app.flaw == Some(Flaw::NoProgress)
+        let (pod, Some(failure)) = (self.pod(id), self.resource.failure()) else { return false };
+        let is_blamed = pod.app.revision == failure.revision && failure.seats.contains(&pod.seat);
+        let is_broken = pod.app.flaw.is_some() || pod.actual.consumer.last_exit.is_some();
+        pod.app.flaw == Some(Flaw::NoProgress) || (is_blamed && is_broken)
     }
 
     pub fn creates(&self, name: &str) -> bool {

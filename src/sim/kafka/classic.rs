@@ -74,6 +74,8 @@ impl Kafka {
             let client = &mut self.clients[member.client];
             if client.sends_heartbeats() {
                 client.owned = client.owned | member.assigned;
+                // Its heartbeats start afresh, so it hears of a second round only a whole interval later.
+                (client.heartbeat.origin, client.next_heartbeat) = (self.now, None);
             }
             if client.owned != member.assigned {
                 client.next_heartbeat = Some(self.now + REVOCATION);

@@ -53,6 +53,7 @@ pub enum Leave {
 
 pub struct Client {
     pub settings: Settings,
+    pub connected: Millis,
     pub alive: bool,
     /// When it ceased to be alive.
     pub ended: Millis,
@@ -76,10 +77,6 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn connected(&self) -> Millis {
-        self.heartbeat.origin
-    }
-
     pub fn member_serial(&self) -> Option<u32> {
         self.member
     }
@@ -181,6 +178,7 @@ impl Kafka {
         let period = if self.protocol == Protocol::Classic { 3 * SECOND } else { 5 * SECOND };
         self.clients.push(Client {
             settings,
+            connected: self.now,
             alive: true,
             ended: Millis::MAX,
             cut_off: false,

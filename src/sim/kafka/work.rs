@@ -50,7 +50,7 @@ impl Kafka {
             }
             partition.previous = partition.position;
         }
-        let (reading, connected) = (self.clients[id].settings.reading, self.clients[id].heartbeat.origin);
+        let (reading, connected) = (self.clients[id].settings.reading, self.clients[id].connected);
         if self.clients[id].health == Health::Working {
             let warm_share = if now - connected < WARM_UP { reading.warm_up_share } else { 1.0 };
             let speed = (reading.speed * warm_share * self.hindrances.speed_share).min(limit);

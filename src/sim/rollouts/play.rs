@@ -254,8 +254,7 @@ impl Outcome {
             if world.cluster.present().any(|(_, pod)| is_new(pod) && !is_extra(pod) && !is_successor(pod)) {
                 (self.recovered, self.harm) = (None, None);
             } else if self.recovered.is_none() && read & kafka.being_read() == kafka.log.all() {
-                let first_join =
-                    flawed().flat_map(clients).map(|client| since_edit(client.connected())).reduce(f64::min);
+                let first_join = flawed().flat_map(clients).map(|client| since_edit(client.connected)).reduce(f64::min);
                 (self.recovered, self.harm) = (Some(now), Some(now - first_join.unwrap_or(now)));
                 self.remark(world, "the stable revision reads every partition");
             } else if setting.flaw == Some(Flaw::MissingImage) && read != kafka.log.all() {

@@ -127,7 +127,7 @@ fn a_steady_load_sees_only_ever_rarer_trials() {
 fn a_group_with_too_many_pods_steps_down_to_what_it_needs() {
     let work = Work::stages(App::LAB, &[0], &[(1200, 170.0)]);
     let group = play(&work, 24, |_| {});
-    assert_eq!(group.steps(), [24, 12, 8, 6, 4, 3, 4]);
+    assert_eq!(group.steps(), [24, 12, 8, 6, 5, 4, 3, 4]);
     assert_eq!(group.late.iter().sum::<f64>(), 0.0);
 }
 

@@ -145,7 +145,7 @@ fn a_threshold_and_a_quiet_time_are_kept() {
         let mut group = Group::with_scaling(&work, 1, json!({"minReplicas": 0, "sleep": sleep}));
         group.world.resource.edit(|spec| spec.consumer.offset_reset = Some(OffsetReset::Earliest));
         group.run(usize::MAX);
-        assert_eq!((group.steps(), group.sizes[99], group.sizes[120]), (expected, 1, 0), "{:#?}", group.resizes());
+        assert_eq!((group.steps(), group.sizes[99], group.sizes[121]), (expected, 1, 0), "{:#?}", group.resizes());
     }
 }
 
