@@ -41,7 +41,7 @@ pub use relay::{Relay, RelaySasl};
 pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
 pub use rollout::{Abort, Analysis, Failure, PartitionOffset, Recheck, RolloutState, RolloutStatus};
 pub use scaling::{Mode, Scaling, WorkloadRef};
-pub use seat::{IdState, Phase, ReplaceReason, Seat, Successor};
+pub use seat::{IdState, Phase, Seat, StopReason, Successor};
 pub use sidecar::{FailedImage, SidecarStatus};
 pub use sources::{ConfigKind, ConfigStatus, TemplateRefStatus};
 pub use spec::{

@@ -4,8 +4,6 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Identity;
-
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Seat {
@@ -16,6 +14,10 @@ pub struct Seat {
     /// Vacant, Starting, Held or Stopping; for a retired seat, Leaving, Left or Lost.
     #[schemars(with = "String")]
     pub phase: Phase,
+    /// Why its pod is being stopped, or was given up.
+    #[serde(default, skip_serializing_if = "StopReason::is_unknown")]
+    #[schemars(with = "Option<String>")]
+    pub reason: StopReason,
     /// When the phase began or, for a Vacant seat, when its next pod is due.
     pub since: Timestamp,
     /// The revision of the pod or, if the seat is Stopping or Vacant, the one meant for the next.
@@ -95,13 +97,29 @@ pub enum Phase {
     Lost,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ReplaceReason {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub enum StopReason {
     Rollout,
+    ScaleDown,
     Drain,
     Deleted,
     Unhealthy,
+    /// The pod is replaced under a new id, to cause a rebalance.
     Rebalance,
+    /// Nothing shows whether the pod still runs.
+    Unreachable,
+    /// The pod has stopped reading, but has not exited within its own grace period.
+    GracePeriodExceeded,
+    /// The seat was rebuilt from its pod, or stored by an earlier release.
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+impl StopReason {
+    fn is_unknown(&self) -> bool {
+        *self == Self::Unknown
+    }
 }
 
 impl Seat {
@@ -110,6 +128,7 @@ impl Seat {
             number,
             pod,
             phase: Phase::Pending,
+            reason: StopReason::Unknown,
             since,
             revision: None,
             successor: None,
@@ -129,10 +148,5 @@ impl Seat {
     /// Its pod is wanted.
     pub fn is_in_use(&self) -> bool {
         matches!(self.phase, Phase::Starting | Phase::Active)
-    }
-
-    /// No earlier pod has had the seat, so its pod's first join is a rebalance.
-    pub fn is_new(&self) -> bool {
-        Identity::turn_of(&self.pod) == 1
     }
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::diagnosis::{Diagnosis, Intent};
-use super::membership::{Count, Sightings, partitions::Excuses};
-use super::model::{Action, Calls, Outcome, Pod, Size, Steady, fresh};
-use super::policy::{analysis::Watch, overstay::HoldEndTimes, repair::Backoff};
-use super::{effects::replicas::Foreign, effects::workload::Writes, report, sizing::Sizing};
+use super::diagnosis::{Diagnosis, OwnChange};
+use super::effects::replicas::{ForeignWrite, WorkloadWrites};
+use super::facts::FactMemory;
+use super::model::{Action, Calls, Outcome, Pod, Size, fresh};
+use super::policy::{analysis::Watch, repair::Backoff};
+use super::{report, sizing::Sizing};
 use crate::api::{Cause, Phase, Problem, Seat, View};
 use crate::group::snapshot::Snapshot;
 
@@ -22,25 +23,21 @@ pub struct Memory {
 
 #[derive(Debug, Default)]
 pub struct Seen {
-    pub sightings: Sightings,
-    pub excuses: Excuses,
+    pub facts: FactMemory,
     pub watch: Watch,
-    pub vanished_commits: report::VanishedCommits,
-    pub shape: Steady<Count>,
-    /// A topic awaits a rebalance.
-    pub unassigned: Steady<()>,
-    pub hold_ends: HoldEndTimes,
     pub sizing: Sizing,
-    pub workload_writes: Writes,
+    pub workload_writes: WorkloadWrites,
     pub diagnosis: Diagnosis,
+    /// When commits were last seen to be gone.
+    pub commits_vanished: Option<Timestamp>,
 }
 
 /// The memory that a plan returns, to be kept once its status is stored.
 #[derive(Clone, Debug, Default)]
 pub struct Decided {
     pub(super) size: Option<Size>,
-    pub(super) overwritten_replicas: Option<Foreign>,
-    pub(super) intent: Option<Intent>,
+    pub(super) overwritten_replicas: Option<ForeignWrite>,
+    pub(super) own_change: Option<OwnChange>,
     pub(super) repair_backoff: Option<Backoff>,
 }
 
@@ -49,17 +46,19 @@ impl Memory {
         Self { calls: Calls { leading_since: now, last_action: now, ..Calls::default() }, ..Self::default() }
     }
 
+    /// Call this once the plan's status is stored. It also forgets the calls for pods that have lost their seats.
     pub fn keep(&mut self, decided: Decided, seats: &[Seat]) {
         self.decided = decided;
-        let is_seated = |pod: &String| seats.iter().any(|seat| seat.pod == *pod);
-        self.calls.creations.retain(|pod, _| is_seated(pod));
-        self.calls.cleared_crashes.retain(|pod, _| is_seated(pod));
+        let has_seat = |pod: &String| seats.iter().any(|seat| seat.pod == *pod);
+        self.calls.creations.retain(|pod, _| has_seat(pod));
+        self.calls.cleared_crashes.retain(|pod, _| has_seat(pod));
+        let is_in_use = |volume: &u32| seats.iter().any(|seat| seat.is_in_use() && seat.volume == Some(*volume));
+        self.calls.deleted_volumes.retain(|volume| !is_in_use(volume));
         let wants_pod =
             |seat: &Seat| seat.successor.is_some() || matches!(seat.phase, Phase::Pending | Phase::Starting);
-        self.calls
-            .deleted_volumes
-            .retain(|volume| !seats.iter().any(|seat| seat.is_in_use() && seat.volume == Some(*volume)));
-        self.calls.over_quota.take_if(|_| !seats.iter().any(wants_pod));
+        if !seats.iter().any(wants_pod) {
+            self.calls.over_quota = None;
+        }
     }
 
     pub fn record(&mut self, action: &Action, outcome: &Outcome, now: Timestamp) {
@@ -73,12 +72,12 @@ impl Memory {
     }
 
     pub fn rescaled(&mut self, replicas: u32) {
-        self.seen.workload_writes.standing = Some(replicas);
+        self.seen.workload_writes.last_written = Some(replicas);
     }
 
-    /// The user's word to try again.
+    /// An edit may have mended a conflict over the workload's replicas, or followed some advice.
     pub fn spec_changed(&mut self) {
-        self.seen.workload_writes = Writes::default();
+        self.seen.workload_writes = WorkloadWrites::default();
         self.seen.diagnosis.forget_measured_advice();
     }
 
@@ -87,7 +86,14 @@ impl Memory {
     }
 
     pub fn view(&self, pods: &[Pod], snapshot: Option<&Snapshot>, problem: Option<&Problem>, now: Timestamp) -> View {
-        let Seen { sizing, diagnosis, .. } = &self.seen;
-        report::view(pods, fresh(snapshot, problem, now), problem, &sizing.meter, diagnosis, self.decided.size.as_ref())
+        let Seen { facts, diagnosis, .. } = &self.seen;
+        report::view(
+            pods,
+            fresh(snapshot, problem, now),
+            problem,
+            &facts.timelines,
+            diagnosis,
+            self.decided.size.as_ref(),
+        )
     }
 }

@@ -1,7 +1,7 @@
 //! What to do next, as a function of an observation, a memory and the time. It does no I/O.
 //!
 //! ```text
-//! model ─> seat ─> membership ─> sizing ─> policy ─> effects ─> diagnosis ─> report
+//! model ─> state ─> facts ─> sizing ─> policy ─> effects ─> diagnosis ─> report
 //! ```
 //!
 //! Each uses only those to its left. `pass` runs them in that order. The controller stores the seats, conditional on the
@@ -9,25 +9,22 @@
 
 mod diagnosis;
 mod effects;
-mod membership;
+mod facts;
 mod memory;
 mod model;
 mod pass;
 mod policy;
 mod report;
-mod rollout;
-mod seat;
 mod sizing;
+mod state;
 #[cfg(test)]
 mod tests;
 
-#[cfg(test)]
-pub use self::memory::Decided;
 pub use self::model::{
     Action, AdditionalGroup, COMMITS_KEPT, Condition, Crowding, FROZEN, Fallback, Gate, Heard, Life, Note, Observation,
-    Outcome, Pod, Reason, Refusal, RelayReport, SidecarImage, SidecarStart, Size, SuccessorEvents, UNCHECKED, Witness,
-    Workload, count, deadlines::UNCLAIMED_POD, most_nodes_are_lost, passed, some_of,
+    Outcome, Pod, Reason, Refusal, RelayReport, Resource, SidecarImage, SidecarStart, Size, SuccessorEvents, UNCHECKED,
+    Witness, Workload, count, deadlines::UNCLAIMED_POD, most_nodes_are_lost, passed, some_of,
 };
 pub use self::pass::{Plan, plan};
 pub use self::report::{ABORTED, Report, evictable, is_pause};
-pub use self::{effects::workload::Rescale, memory::Memory, seat::stable_revision};
+pub use self::{effects::replicas::Rescale, memory::Memory, state::stable_revision};

@@ -2,17 +2,15 @@
 
 use jiff::Timestamp;
 
-use super::diagnosis::Intent;
-use super::effects::{self, workload::Rescale};
-use super::membership::{Membership, Partitions, Shape, partitions, unassigned};
-use super::memory::{Decided, Memory};
-use super::model::{Action, Note, Observation, Size, Step, deadlines::HURRY, passed};
-use super::policy::{
-    analysis, canary, departures, drain, overstay, pods, recreate, repair, resize, rollout, sidecar_image, volumes,
-};
+use super::diagnosis::OwnChange;
+use super::effects::{self, replicas::Rescale};
+use super::facts::{Facts, Shape};
+use super::memory::{Decided, Memory, Seen};
+use super::model::{Action, Note, Observation, Resource, Size, Step, deadlines::HURRY, passed};
+use super::policy::{analysis, batches, canary, evictions, pods, recreate, repair, resize, sidecar_image, volumes};
 use super::report::{self, Report};
-use super::seat::{self, Event, Proposal, Seats};
 use super::sizing::{self, Advice};
+use super::state::{Proposal, SeatEvent};
 use crate::api::{Rebalance, Recommendation, RolloutStatus, Seat, SidecarStatus, Status, VolumeStatus};
 use crate::group::flow::CommitPattern;
 
@@ -35,7 +33,7 @@ pub struct Plan {
     pub actions: Vec<Action>,
     /// The stopping pods that are to go on consuming. Saying so, or not, needs no stored status.
     pub holds: Vec<String>,
-    /// A stray pod is due to be replaced, once all groups' shared limit allows it.
+    /// A pod that has dropped out of the group is due to be replaced, once the rate limit that all groups share allows it.
     pub wants_turn: bool,
     pub notes: Vec<Note>,
     /// A new pod that has records to read is yet to be judged.
@@ -50,7 +48,7 @@ pub struct Plan {
 impl Plan {
     /// For a new pod of this revision. `own` is the operator's image.
     pub fn sidecar_image<'a>(&'a self, own: &'a str, revision: &str) -> &'a str {
-        sidecar_image::choose(self.sidecar.as_ref(), own, self.stable_revision.as_deref() != Some(revision))
+        sidecar_image::choose(self.sidecar.as_ref(), own, revision, self.stable_revision.as_deref())
     }
 
     /// Whether something is under way that is worth reading the group faster for.
@@ -61,153 +59,150 @@ impl Plan {
 }
 
 pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> Plan {
-    let (seen, decided, calls) = (&mut memory.seen, &memory.decided, &memory.calls);
-    let contested = seen.workload_writes.rival(observation, now);
-    let observation =
-        &Observation { rival: observation.freeze.or(observation.rival).or(contested.as_ref()), ..*observation };
+    let Memory { seen, decided: earlier, calls } = memory;
+    let Seen { facts: fact_memory, watch, sizing, workload_writes, diagnosis, commits_vanished } = seen;
+    let conflict = workload_writes.conflict(&observation.resource, now);
+    let rival = observation.resource.freeze.or(observation.resource.rival).or(conflict.as_ref());
+    let observation = &Observation { resource: Resource { rival, ..observation.resource }, ..*observation };
+    let resource = &observation.resource;
 
-    let mut seats = seat::restore(observation, calls, now);
-    let members = Membership::take(&seats, &mut seen.sightings);
-    let shape = Shape::learn(&seats, &members, &mut seen.shape);
-    seats.apply(unassigned::excused(&seats, &members).map(Proposal::Excuse));
-    let unassigned = unassigned::awaiting_rebalance(&seats, &members);
-    let overdue = seen.unassigned.after(unassigned.unwrap_or_default().1, unassigned.map(drop), now).and(unassigned);
-    let mut notes =
-        Vec::from_iter(seen.diagnosis.observe(&seats, &members, &mut seen.sizing.meter, decided.intent.as_ref()));
-
-    let sidecar = sidecar_image::follow(observation, now);
-    let mut advice = seen.sizing.advise(&seats, &members, &shape);
-    notes.extend(advice.note.clone());
-    partitions::annotate(&mut seen.sizing.meter, &seats, &members);
-    let partitions = Partitions::new(&seen.sizing.meter, &seats, &members, &mut seen.excuses);
-    let mut repair_backoff = decided.repair_backoff;
-    let target = sizing::target(&seats, advice.size.as_ref());
-    let rescale = effects::workload::rescale(observation, advice.size.as_ref());
+    let mut facts = Facts::gather(observation, calls, fact_memory, sizing.member_capacity(resource), now);
+    let (rebalance, abandoned) = diagnosis.observe(&facts, earlier.own_change.as_ref());
+    let mut advice = sizing.advise(&facts);
+    let target = sizing::target(resource, advice.size.as_ref());
+    let rescale = effects::replicas::rescale_workload(resource, advice.size.as_ref());
     let (write, replicas_owned) =
-        effects::replicas::settle(&seats, target.as_ref(), decided.overwritten_replicas.as_ref());
+        effects::replicas::set_own_replicas(&facts.seats, target.as_ref(), earlier.overwritten_replicas.as_ref());
+    let sidecar = sidecar_image::follow(&facts.seats);
+    let mut notes = Vec::from_iter(rebalance.into_iter().chain(advice.note.clone()));
 
+    let mut decided = Decided { size: advice.size.clone(), ..earlier.clone() };
+    decided.overwritten_replicas = write.overwrites.or(decided.overwritten_replicas);
+    let is_at_size = |facts: &Facts| target.as_ref().is_some_and(|size| size.pods == facts.seats.size());
     let (mut step, mut wants_turn, mut actions) = (rescale.as_ref().map(|rescale| rescale.step), false, Vec::new());
-    if observation.freeze.is_none() {
-        seats.apply(seen.watch.follow(&seats, &members, &partitions));
-        follow_pods(&mut seats, &members, &partitions);
-        seats.apply(overstay::give_up(&seats, &members, &partitions, &seen.hold_ends));
-        seats.apply(sidecar_image::replace_failed(&seats, sidecar.as_ref()));
-        step = follow_size(&mut seats, &members, target.as_ref()).or(step);
-        let at_size = target.as_ref().is_some_and(|size| size.pods == seats.size());
-        if at_size && let Some(replacement) = repair::replace_dropout(&seats, &members, repair_backoff) {
-            wants_turn = !observation.has_turn;
-            if observation.has_turn {
-                seats.apply(replacement);
-                repair_backoff = Some(repair::Backoff::after_replacement(repair_backoff, now));
-            }
-        }
-        follow_template(&mut seats, &members, &shape, at_size);
-        seats.apply(overdue.and_then(|(topic, _)| repair::force_rebalance(&seats, topic)).into_iter().flatten());
-        seats.apply(volumes::assign(&seats, &members));
-        let why;
-        (actions, why) = effects::orphans::stop(&seats, &members, at_size);
-        actions.extend(act(&mut seats, &members, &shape));
+    if resource.freeze.is_none() {
+        // Each policy sees what those before it have done.
+        apply(&mut facts, |facts| watch.follow(facts));
+        follow_pods(&mut facts);
+        apply(&mut facts, |facts| sidecar_image::replace_failed(&facts.seats, sidecar.as_ref()));
+        step = follow_size(&mut facts, target.as_ref()).or(step);
+        let is_at_size = is_at_size(&facts);
+        wants_turn = is_at_size && repair_pod(&mut facts, &mut decided);
+        follow_template(&mut facts, is_at_size);
+        apply(&mut facts, repair::force_rebalance);
+        apply(&mut facts, volumes::assign);
+        let stopped_orphans;
+        (actions, stopped_orphans) = effects::pods::stop_orphans(&facts, is_at_size);
+        actions.extend(act(&mut facts));
         actions.append(&mut advice.commits);
-        notes.extend(write.note.into_iter().chain(seats.take_notes()).chain(why));
+        notes.extend(write.note.into_iter().chain(facts.seats.take_notes()).chain(stopped_orphans));
     }
-
-    let (volumes, deletions) = volumes::retain(&seats, target.as_ref().is_some_and(|size| size.pods == seats.size()));
+    let (volumes, deletions) = volumes::retain(&facts.seats, is_at_size(&facts));
     actions.extend(deletions);
-    let holds =
-        if observation.freeze.is_none() { effects::holds::holds(&seats, &members, &actions) } else { Vec::new() };
-    seen.hold_ends.follow(&seats, &holds);
+    let holds = evictions::holds(&facts, &actions);
 
-    let is_resizing =
-        step.is_some() || seen.sizing.smaller.is_set() || target.as_ref().is_some_and(|size| size.pods != seats.size());
-    notes.extend(seen.diagnosis.advise(&seats, &members, &shape, is_resizing));
-    let topic = unassigned.map(|(topic, _)| topic);
-    let report = report::report(
-        &seats,
-        &members,
-        &partitions,
-        &mut seen.vanished_commits,
-        &shape,
-        target.as_ref(),
-        replicas_owned,
-        topic,
-    );
-    let finished = report.unfinished.is_none() && !seen.diagnosis.is_pending();
-    let under_way = decided.intent.clone().filter(|intent| !intent.is_over(&seats, &members, &shape, finished));
-    let intent = Intent::begun(&notes, step, &seats).or(under_way);
-    let overwritten_replicas = write.overwrites.or(decided.overwritten_replicas.clone());
-    notes.extend(report::failing_pod(&seats).into_iter().chain(report.reading.note.clone()));
-    let workload_size = rescale.as_ref().map(|rescale| rescale.step.to).or(observation.workload.map(|it| it.replicas));
-    Plan {
-        decided: Decided { size: advice.size.clone(), overwritten_replicas, intent, repair_backoff },
+    let is_resizing = step.is_some() || sizing.is_about_to_shrink() || (target.is_some() && !is_at_size(&facts));
+    notes.extend(diagnosis.advise(&facts, is_resizing));
+    let report = report::report(&facts, target.as_ref(), replicas_owned, commits_vanished);
+    notes.extend(report::failing_pod(&facts).into_iter().chain(report.reading.note.clone()));
+    let is_finished = report.unfinished.is_none() && !diagnosis.is_pending();
+    let under_way = decided.own_change.take().filter(|change| !change.is_over(&facts, is_finished));
+    decided.own_change = OwnChange::begun(&facts.seats, step).or(under_way);
+
+    let seats = &facts.seats;
+    let workload_size = rescale.as_ref().map(|rescale| rescale.step.to).or(resource.workload.map(|it| it.replicas));
+    let plan = Plan {
         advice,
-        target: observation.revision.and(target.map(|size| size.pods)).or(workload_size),
+        target: resource.revision.and(target.map(|size| size.pods)).or(workload_size),
         set_replicas: write.replicas,
         rescale,
-        is_judging: analysis::needs_frequent_snapshots(&seats, &members, &partitions),
-        rollout: observation.revision.map(|it| seats.rollout().to_status(it, recreate::old_pods_clash(&seats, &shape))),
-        commit_pattern: seen.sizing.meter.commit_pattern(),
-        shape,
+        shape: facts.shape.clone(),
+        seats: seats.iter().map(|seat| seat.clone().into_status()).collect(),
         next_seat: seats.next_number(),
-        stable_revision: seats.rollout().last_proved(observation.revision).map(Into::into),
-        seats: seats.into_vec(),
-        actions,
-        holds,
+        stable_revision: seats.rollout().last_proved(resource.revision).map(Into::into),
+        rollout: resource
+            .revision
+            .map(|revision| seats.rollout().to_status(revision, recreate::old_pods_clash(&facts))),
+        commit_pattern: facts.partitions.timelines.commit_pattern(),
         sidecar,
         volumes,
+        actions,
+        holds,
         wants_turn,
         notes,
+        is_judging: analysis::needs_frequent_snapshots(&facts),
         report,
-        rebalances: seen.diagnosis.history.clone(),
-        recommendations: seen.diagnosis.advice.clone(),
-        restart_seconds: seen.diagnosis.restart_seconds,
-    }
+        rebalances: diagnosis.history.clone(),
+        recommendations: diagnosis.advice.clone(),
+        restart_seconds: diagnosis.restart_seconds,
+        decided,
+    };
+    drop(facts);
+    abandoned.iter().for_each(|(topic, number)| fact_memory.timelines.abandon(topic, *number));
+    let stopping = observation.pods.iter().filter(|pod| pod.deadline.is_some() && !pod.gone);
+    fact_memory.hold_ends.track(stopping.map(|pod| &pod.name).filter(|pod| !plan.holds.contains(pod)), now);
+    plan
 }
 
-// Each policy sees what those before it have done.
-
-fn follow_pods(seats: &mut Seats, members: &Membership, partitions: &Partitions) {
-    seats.apply(canary::activate(seats, members, partitions));
-    seats.apply(canary::promote(seats, members, partitions));
-    seats.apply(rollout::follow_seats(seats, members));
-    seats.apply(departures::follow(seats, members));
-    seats.apply(pods::follow_successors(seats));
-    seats.apply(pods::follow_holders(seats, members));
-    seats.apply(drain::anticipate(seats));
+fn apply<P: IntoIterator<Item = Proposal>>(facts: &mut Facts, policy: impl FnOnce(&Facts) -> P) {
+    let proposals = policy(facts);
+    facts.seats.apply(proposals);
 }
 
-fn follow_size(seats: &mut Seats, members: &Membership, target: Option<&Size>) -> Option<Step> {
-    let (step, proposals) = resize::resize(seats, members, target?)?;
-    seats.apply(proposals);
+fn follow_pods(facts: &mut Facts) {
+    apply(facts, canary::activate_seats);
+    apply(facts, canary::prove_revision);
+    apply(facts, batches::follow_seats);
+    apply(facts, pods::follow_dead_members);
+    apply(facts, pods::follow_successors);
+    apply(facts, pods::follow_holders);
+    apply(facts, |facts| evictions::anticipate_drain(&facts.seats));
+}
+
+fn follow_size(facts: &mut Facts, target: Option<&Size>) -> Option<Step> {
+    let (step, proposals) = resize::resize(facts, target?)?;
+    facts.seats.apply(proposals);
     Some(step)
 }
 
-fn follow_template(seats: &mut Seats, members: &Membership, shape: &Shape, at_size: bool) {
-    let refusal = seats.observation.refusal;
-    seats.apply(analysis::stop_failed_pods(seats));
-    seats.apply(rollout::drop_outdated_replacements(seats));
-    if recreate::old_pods_clash(seats, shape) {
-        seats.apply(recreate::recreate(seats, members, shape));
-    } else if !seats.is_paused() {
-        seats.apply(rollout::finish_surges(seats, members));
-        if refusal.is_none() {
-            seats.apply(rollout::roll_down_seats(seats, members));
-        }
-        if refusal.is_none() && at_size {
-            seats.apply(rollout::next_batch(seats, members));
+/// Returns whether a pod is due to be replaced, and waits for the rate limit that all groups share.
+fn repair_pod(facts: &mut Facts, decided: &mut Decided) -> bool {
+    let Some(replacement) = repair::replace_dropout(facts, decided.repair_backoff) else { return false };
+    if facts.resource.may_replace_pod {
+        facts.seats.apply(replacement);
+        decided.repair_backoff = Some(repair::Backoff::after_replacement(decided.repair_backoff, facts.now));
+    }
+    !facts.resource.may_replace_pod
+}
+
+fn follow_template(facts: &mut Facts, is_at_size: bool) {
+    apply(facts, |facts| analysis::stop_failed_pods(&facts.seats));
+    apply(facts, |facts| batches::drop_outdated_replacements(&facts.seats));
+    if recreate::old_pods_clash(facts) {
+        apply(facts, recreate::recreate);
+    } else if !facts.seats.is_paused() {
+        apply(facts, batches::finish_surges);
+        if facts.resource.refusal.is_none() {
+            apply(facts, batches::replace_outdated_pods_that_are_down);
+            if is_at_size {
+                apply(facts, batches::next_batch);
+            }
         }
     }
 }
 
-/// The seats record what is about to be asked, since nobody may be left to hear the answer.
-fn act(seats: &mut Seats, members: &Membership, shape: &Shape) -> Vec<Action> {
-    let old_pods_clash = recreate::old_pods_clash(seats, shape);
-    let mut actions = effects::go::say_go(seats, members, old_pods_clash);
+/// The seats record what is about to be asked, since the operator may not live to hear the answer.
+fn act(facts: &mut Facts) -> Vec<Action> {
+    let old_pods_clash = recreate::old_pods_clash(facts);
+    let mut actions = effects::pods::say_go(facts, old_pods_clash);
     // The garbage collector stops a deleted resource's pods, unless the user chose to keep them.
-    if !seats.observation.deleted {
-        actions.extend(effects::pods::stop(seats).into_iter().chain(effects::pods::create(seats, old_pods_clash)));
+    if !facts.resource.deleted {
+        actions.extend(effects::pods::stop_unwanted(&facts.seats));
+        actions.extend(effects::pods::create(&facts.seats, old_pods_clash));
     }
-    actions.extend(effects::members::clear(seats, members, &actions));
-    let event = |action: &Action| if matches!(action, Action::Go { .. }) { Event::Go } else { Event::Requested };
-    seats.apply(actions.iter().filter_map(|action| Some(Proposal::Seat(action.seat()?, event(action)))));
+    actions.extend(effects::dead_members::remove(facts, &actions));
+    let event =
+        |action: &Action| if matches!(action, Action::Go { .. }) { SeatEvent::Go } else { SeatEvent::Requested };
+    facts.seats.apply(actions.iter().filter_map(|action| Some(Proposal::Seat(action.seat()?, event(action)))));
     actions
 }

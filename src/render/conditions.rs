@@ -19,7 +19,7 @@ pub fn conditions(
     generation: i64,
     now: Timestamp,
 ) -> Vec<meta::Condition> {
-    let (spec, stored, Plan { report, advice, .. }) = (observation.spec, observation.status, plan);
+    let (spec, stored, Plan { report, advice, .. }) = (observation.resource.spec, observation.resource.status, plan);
     let condition = |kind: &str, status: &str, reason: &str, message: &str| {
         let unchanged = stored.condition(kind).filter(|before| before.status == status);
         meta::Condition {
@@ -46,7 +46,7 @@ pub fn conditions(
     let stalled = report.obstacle.clone().or_else(|| past_deadline(observation, report, progressed_at?, now));
     let was_ready = !edited && stored.condition("Ready").is_some_and(|ready| ready.status == "True");
     // A group that is only observed, or is meant to have no pods, is as its spec asks even if nothing is read.
-    let should_read = (observation.revision.is_some() || spec.has_workload()) && plan.target != Some(0);
+    let should_read = (observation.resource.revision.is_some() || spec.has_workload()) && plan.target != Some(0);
     let ready = match ready(report, stalled.as_ref(), was_ready) {
         Condition::Fine if should_read && report.reading.is_mostly_unread => match &report.reading.condition {
             Condition::Wrong(problem) => Condition::Wrong(problem.clone()),
@@ -58,7 +58,7 @@ pub fn conditions(
         (Condition::Wrong(_), _) | (_, None) => report.settings.clone(),
         (_, Some(warning)) => Condition::Wrong(warning.clone()),
     };
-    let doing = match (observation.revision, spec.has_workload()) {
+    let doing = match (observation.resource.revision, spec.has_workload()) {
         (Some(_), _) => "Running",
         (None, true) if spec.scaling.mode != Mode::Manual => "Sizing",
         (None, _) => "Observing",
@@ -74,11 +74,12 @@ pub fn conditions(
         normal("MembersBusy", &report.busy, "AsExpected"),
         normal("SettingsMatch", &settings, "AsExpected"),
     ];
-    conditions.extend(observation.revision.map(|_| normal("PodsJoined", &report.joined, "AsExpected")));
-    conditions.extend(observation.revision.map(|_| normal("ReplicasOwned", &report.replicas_owned, "AsExpected")));
-    conditions.extend(observation.template_followed.map(|it| normal("TemplateFollowed", it, "AsExpected")));
+    conditions.extend(observation.resource.revision.map(|_| normal("PodsJoined", &report.joined, "AsExpected")));
+    conditions
+        .extend(observation.resource.revision.map(|_| normal("ReplicasOwned", &report.replicas_owned, "AsExpected")));
+    conditions.extend(observation.resource.template_followed.map(|it| normal("TemplateFollowed", it, "AsExpected")));
     conditions.extend(report.sidecars_reachable.iter().map(|it| normal("SidecarsReachable", it, "AsExpected")));
-    let has_budget = observation.revision.and(spec.disruption_budget.as_ref());
+    let has_budget = observation.resource.revision.and(spec.disruption_budget.as_ref());
     conditions.extend(has_budget.map(|_| normal("PodsEvictable", &report.evictable, "AsExpected")));
     if doing != "Observing" && spec.scaling.mode != Mode::Manual {
         conditions.push(normal(
@@ -97,7 +98,7 @@ fn past_deadline(
     progressed_at: Timestamp,
     now: Timestamp,
 ) -> Option<Problem> {
-    let seconds = observation.spec.rollout.progress_deadline_seconds;
+    let seconds = observation.resource.spec.rollout.progress_deadline_seconds;
     let unfinished = report.unfinished.as_ref().filter(|_| !report.is_paused())?;
     passed(progressed_at, SignedDuration::from_secs(seconds.into()), now).then(|| {
         Problem::new("ProgressDeadlineExceeded", format!("No progress for {seconds} s. {}", unfinished.message))

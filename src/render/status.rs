@@ -11,20 +11,20 @@ use crate::{
 };
 
 pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Plan, now: Timestamp) -> Status {
-    let stored = observation.status;
+    let stored = observation.resource.status;
     let snapshot = observation.fresh_snapshot(now);
     let pods = |wanted: &dyn Fn(&Pod) -> bool| {
         let count = observation.pods.iter().filter(|pod| pod.is_present() && wanted(pod)).count() as u32;
-        (!observation.spec.has_workload()).then_some(count)
+        (!observation.resource.spec.has_workload()).then_some(count)
     };
-    let revision = observation.abort.map(|abort| abort.revision.as_str()).or(observation.revision);
+    let revision = observation.resource.abort.map(|abort| abort.revision.as_str()).or(observation.resource.revision);
     let edited = stored.observed_generation != Some(generation);
     // A pod that is made again and again is no progress.
     let is_held = |seat: &&Seat| seat.phase == Phase::Active;
     let were_held: HashSet<_> = stored.seats.iter().filter(is_held).map(|seat| &seat.pod).collect();
     let moved = plan.seats.iter().filter(is_held).any(|seat| !were_held.contains(&seat.pod))
         || revision != stored.revision.as_deref()
-        || stored.failure().is_some() != observation.abort.is_some()
+        || stored.failure().is_some() != observation.resource.abort.is_some()
         || plan.set_replicas.is_some()
         || stored.condition("Reconciling").is_some_and(|was| is_pause(&was.reason)) != plan.report.is_paused();
     let progressed_at = plan.report.unfinished.as_ref().map(|_| stored.progressed_at.filter(|_| !moved).unwrap_or(now));
@@ -33,7 +33,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
     Status {
         observed_generation: Some(answered),
         conditions: conditions(observation, plan, progressed_at, edited, answered, now),
-        replicas: observation.workload.map(|workload| workload.pods).or(pods(&|_| true)),
+        replicas: observation.resource.workload.map(|workload| workload.pods).or(pods(&|_| true)),
         ready_replicas: pods(&|pod| pod.ready_since.is_some()),
         updated_replicas: pods(&|pod| revision == Some(&pod.revision)),
         desired_replicas: plan.advice.size.as_ref().map(|size| size.pods),
@@ -43,7 +43,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         revision: revision.map(Into::into),
         good_revision: plan.stable_revision.clone(),
         rollout: plan.rollout.clone().map(Box::new),
-        spent_force: observation.force.filter(|_| !observation.forced).map(Into::into),
+        spent_force: observation.resource.force.filter(|_| !observation.resource.forced).map(Into::into),
         state: snapshot.map(|snapshot| snapshot.state.name().into()),
         partitions: snapshot.map(|snapshot| snapshot.widths().iter().sum()),
         lag: snapshot.and_then(|snapshot| snapshot.lag()),

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     api::{self, Change, Course, Mode, Status},
     group::snapshot::Cadence,
-    plan::{self, Action, Fallback, Life, Note, Observation, Plan, Rescale, passed},
+    plan::{self, Action, Fallback, Life, Note, Observation, Plan, Rescale, Resource, passed},
     render,
 };
 
@@ -142,7 +142,7 @@ pub fn step_with(
         .or(inputs.dry_run_problem)
         .or(inputs.workload_problem)
         .or(pods_of_problem.as_ref());
-    let observation = Observation {
+    let resource = Resource {
         identity: inputs.identity,
         spec,
         status: stored,
@@ -157,22 +157,25 @@ pub fn step_with(
         forced: course.forced,
         deleted,
         first_unused_seat: inputs.first_unused_seat,
-        has_turn: inputs.may_replace_pod,
-        most_nodes_are_lost: inputs.most_nodes_are_lost,
-        successor_events: inputs.successor_events,
+        may_replace_pod: inputs.may_replace_pod,
         sidecar_image: inputs.sidecar_image,
         rival_budgets: inputs.rival_budgets,
+        replicas_manager: inputs.replicas_manager,
+        needed_by_others: need_of_others.as_ref(),
+        workload: inputs.workload.or(inputs.shared_pods),
+        rival: rival.as_ref(),
+        freeze: inputs.reason_to_change_nothing(),
+        refusal,
+    };
+    let observation = Observation {
+        resource,
+        most_nodes_are_lost: inputs.most_nodes_are_lost,
+        successor_events: inputs.successor_events,
         pods: inputs.pods,
         orphans: &orphans,
         snapshot: inputs.snapshot,
         kafka_problem: inputs.kafka_problem,
         additional_groups: inputs.additional_groups,
-        replicas_manager: inputs.replicas_manager,
-        guests_need: need_of_others.as_ref(),
-        workload: inputs.workload.or(inputs.shared_pods),
-        rival: rival.as_ref(),
-        freeze: inputs.reason_to_change_nothing(),
-        refusal,
     };
     let plan = planner(&observation, &mut memory.plan, now);
 
@@ -181,7 +184,7 @@ pub fn step_with(
     let mut effects = Effects { actions: plan.actions.clone(), rescale: plan.rescale.clone(), ..Effects::default() };
     let (mut record_revision, mut replicas_to_take_over) = (None, None);
     // The garbage collector removes a deleted resource's objects.
-    if !deleted && observation.freeze.is_none() {
+    if !deleted && resource.freeze.is_none() {
         (record_revision, effects.delete_revisions) = revisions::changes(inputs);
         match inputs.budget.map(|found| disruption_budget::change(group, stored, found)) {
             Some(Ok(write)) => effects.budget = write,
@@ -226,7 +229,7 @@ fn status(inputs: &Inputs, observation: &Observation, plan: &Plan, now: Timestam
     status.operator = inputs.operator.map(Into::into);
     status.config.clone_from(&inputs.references.config);
     // An HPA that sets the floor finds the workload's pods by this selector.
-    if observation.spec.scaling.mode == Mode::Floor
+    if observation.resource.spec.scaling.mode == Mode::Floor
         && let Some(selector) = inputs.workload_selector
     {
         status.selector = Some(selector.into());

@@ -50,7 +50,7 @@ fn changed_content_rolls_once_and_a_canary_that_fails_on_it_leaves_its_partition
     assert!(scene.evenkeel(&["rollout", "undo", &scene.name]).try_run().unwrap_err().contains("put that back"));
 
     put(&scene, "ConfigMap", json!({"COLOUR": "green", "LAB_CRASH_ON_RECORD": "1"}));
-    scene.await_message("Stalled", "True", "RolloutAborted", "cannot be brought back");
+    scene.await_message("Stalled", "True", "RolloutAborted", "Cannot roll back a ConfigMap or Secret");
     scene.await_busy(&second[1..], 2);
     eventually("the canary is gone", || scene.pods().len() == 1);
     throughout(Duration::from_secs(5), "the other pod is left alone", || {

@@ -9,7 +9,7 @@ use crate::uses::Uses;
 
 /// The files and folders of `src/plan`. Each may use only those before it.
 const PLAN_LAYERS: [&str; 11] =
-    ["model", "seat", "membership", "sizing", "policy", "effects", "diagnosis", "report", "memory", "pass", "mod"];
+    ["model", "state", "facts", "sizing", "policy", "effects", "diagnosis", "report", "memory", "pass", "mod"];
 const PURE_MODULES: [&str; 3] = ["step", "plan", "group"];
 
 fn line(((user, used), items): (&(PathBuf, PathBuf), &BTreeSet<String>)) -> String {

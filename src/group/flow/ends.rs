@@ -20,9 +20,9 @@ struct Sample {
 
 /// Oldest first, and ever sparser towards the past.
 #[derive(Debug, Default)]
-pub struct Ends(VecDeque<Sample>);
+pub struct EndOffsets(VecDeque<Sample>);
 
-impl Ends {
+impl EndOffsets {
     pub fn add(&mut self, at: Seconds, ends: Vec<i64>) {
         let samples = &mut self.0;
         samples.push_back(Sample { at, ends: ends.into() });
@@ -104,8 +104,8 @@ fn longest_agreed(pairs: &[(f64, f64)]) -> (f64, f64) {
 mod tests {
     use super::*;
 
-    fn watched(seconds: i64, ends: impl Fn(i64) -> Vec<i64>) -> Ends {
-        let mut history = Ends::default();
+    fn watched(seconds: i64, ends: impl Fn(i64) -> Vec<i64>) -> EndOffsets {
+        let mut history = EndOffsets::default();
         (0..=seconds).step_by(5).for_each(|at| history.add(at as f64, ends(at)));
         history
     }

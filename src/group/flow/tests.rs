@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::Meter;
+use super::Timelines;
 use crate::group::{
     lag::PartitionLag,
     snapshot::{Member, Snapshot, State},
@@ -25,26 +25,27 @@ fn snapshot(at: i64, members: &[&str], commit: i64, end: i64) -> Snapshot {
 
 #[test]
 fn a_share_groups_speed_and_load_are_split_among_its_members() {
-    let mut meter = Meter::default();
+    let mut timelines = Timelines::default();
     for at in 0..60 {
-        meter.follow(
+        timelines.follow(
             &Snapshot { share_limit: Some(200), ..snapshot(at, &["x", "y", "z"], 30 * at, 90 * at) },
             10.0,
             1.0,
         );
     }
     let shown: Vec<_> =
-        meter.flow().unwrap().members.iter().map(|it| (it.work.rate, it.limit.unwrap().speed)).collect();
+        timelines.flow().unwrap().members.iter().map(|it| (it.work.rate, it.limit.unwrap().speed)).collect();
     assert_eq!(shown, [(30.0, 10.0); 3]);
-    assert!(meter.reached <= 10.0);
+    assert!(timelines.reached <= 10.0);
 }
 
 #[test]
 fn a_restore_is_no_backlog_and_not_stuck_until_its_time_is_over() {
-    let mut meter = Meter { restore_time: 600.0, ..Meter::default() };
+    let mut timelines = Timelines::default();
+    timelines.restore_time = 600.0;
     let mut follow = |times: std::ops::Range<i64>, member| {
-        times.for_each(|at| _ = meter.follow(&snapshot(at, &[member], 10 * at.min(20), 10 * at + 5), 100.0, 1.0));
-        (meter.flow().unwrap().members[0].work.backlog, meter.stuck().len())
+        times.for_each(|at| _ = timelines.follow(&snapshot(at, &[member], 10 * at.min(20), 10 * at + 5), 100.0, 1.0));
+        (timelines.flow().unwrap().members[0].work.backlog, timelines.stuck().len())
     };
     follow(0..21, "old");
     assert_eq!(follow(21..600, "new"), (0.0, 0));

@@ -11,6 +11,8 @@ const SOONEST_STUCK: Seconds = 30.0;
 const STUCK_WITH_NO_PATTERN: Seconds = 130.0;
 /// Too few records for a batch count as stuck after this long, unless the app is known to commit only full batches.
 const LONGEST_BATCH_WAIT: Seconds = 600.0;
+/// An owner's backlog on other partitions explains no more of a wait than this.
+const LONGEST_BUSY_WAIT: Seconds = 120.0;
 /// The time that an app gets to write out a batch that has just filled.
 const FLUSH: Seconds = 10.0;
 
@@ -57,9 +59,11 @@ pub struct Timeline {
     pub owned_since: Seconds,
     /// Set while no member is shown as its owner.
     pub unowned_since: Option<Seconds>,
-    /// Since when records have waited at this commit, not counting a time in which its owner was busy with a backlog
-    /// on other partitions.
+    /// Since when records have waited at this commit, under whichever owners.
     pub waiting_since: Option<Seconds>,
+    /// When its owner last committed on other partitions while it worked through a backlog. A client reads what it has
+    /// fetched of one partition before it turns to the next, so such a wait says little.
+    pub owner_busy_at: Seconds,
     /// Since when enough records have waited for the app to commit them.
     pub batch_full_since: Option<Seconds>,
     pub behind_since: Option<Seconds>,
@@ -95,7 +99,7 @@ impl Timeline {
     pub fn follow(&mut self, partition: &PartitionLag, owner: Option<&str>, times: (Seconds, Seconds)) -> CommitMove {
         let (before, now) = times;
         let keeps_owner = self.unowned_since.is_none() && owner.is_some() && owner == self.owner.as_deref();
-        let wait = now - self.waiting_since.unwrap_or(before).max(self.owned_since);
+        let wait = now - self.waiting_since.unwrap_or(before).max(self.owned_since).max(self.owner_busy_at);
         if owner.is_none() {
             self.unowned_since.get_or_insert(now);
         } else if !keeps_owner {
@@ -143,7 +147,7 @@ impl Timeline {
 
     /// How long records have waited at this commit under its present or last owner.
     pub fn owner_wait(&self, now: Seconds) -> Seconds {
-        self.waiting_since.map_or(0.0, |since| now - since.max(self.owned_since))
+        self.waiting_since.map_or(0.0, |since| now - since.max(self.owned_since).max(self.owner_busy_at))
     }
 
     /// The partition's own last wait counts too, since its owner may commit more rarely than the other members.
@@ -162,7 +166,8 @@ impl Timeline {
     }
 
     pub fn update_stuck(&mut self, pattern: Option<&CommitPattern>, now: Seconds) {
-        let wait = self.waiting_since.map_or(0.0, |since| now - since);
+        let wait =
+            self.waiting_since.map_or(0.0, |since| now - self.owner_busy_at.clamp(since, since + LONGEST_BUSY_WAIT));
         let has_waited_too_long = wait >= self.stuck_after(pattern).max(LONGEST_BATCH_WAIT)
             && !pattern.is_some_and(CommitPattern::commits_full_batches);
         self.is_stuck |= self.is_stuck_after(wait, pattern, now) || has_waited_too_long;

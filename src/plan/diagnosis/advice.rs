@@ -6,10 +6,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::members::{Dropouts, MemberTracker};
 use crate::api::{Handover, Phase, Rebalance, Recommendation, Spec, USUAL_SESSION_SECONDS};
+use crate::group::flow::Timelines;
 use crate::group::names::{Assignor, KafkaName, Protocol};
 use crate::group::snapshot::{Snapshot, State};
 use crate::plan::model::{count, deadlines::LATELY, passed, some_of};
-use crate::plan::{membership::Membership, membership::Shape, seat::Seats};
+use crate::plan::{facts::Members, facts::Shape, state::Seats};
 
 /// The defaults of Java's client and librdkafka.
 const DEFAULT_HEARTBEAT_SECONDS: u32 = 3;
@@ -34,10 +35,12 @@ pub struct AdviceInputs<'a> {
     pub is_resizing: bool,
     /// The number of members has not changed for `STEADY_MEMBERS`.
     pub is_count_steady: bool,
+    pub members: &'a Members<'a>,
+    pub timelines: &'a Timelines,
 }
 
 pub fn advise(inputs: &AdviceInputs, seats: &Seats, shape: &Shape, snapshot: &Snapshot) -> Vec<Recommendation> {
-    let spec = seats.observation.spec;
+    let spec = seats.resource.spec;
     let is_classic = snapshot.protocol.or(spec.consumer.protocol).is_none_or(|it| it == Protocol::Classic);
     let restart = if spec.handover() == Handover::Surge { None } else { inputs.restart_seconds };
     let given = |reason: &str| inputs.advice.iter().find(|given| given.reason == reason).cloned();
@@ -46,10 +49,10 @@ pub fn advise(inputs: &AdviceInputs, seats: &Seats, shape: &Shape, snapshot: &Sn
         // A member's speed can be measured only under a backlog, so the advice stays after the backlog is gone.
         batch(spec, inputs).unwrap_or_else(|| given(BATCH)),
         if is_classic { heartbeat(spec) } else { None },
-        restart.and_then(|seconds| session(spec, seconds, is_classic)),
+        restart.and_then(|seconds| session(spec, inputs, seconds, is_classic)),
     ];
     let assignor = shape.assignor.as_deref().and_then(Assignor::shown_as);
-    let is_changing = seats.observation.status.progressed_at.is_some();
+    let is_changing = seats.resource.status.progressed_at.is_some();
     if snapshot.state == State::Stable && !is_changing {
         let reads_alike = shape.members_per_topic.is_none();
         let can_change =
@@ -64,7 +67,7 @@ pub fn advise(inputs: &AdviceInputs, seats: &Seats, shape: &Shape, snapshot: &Sn
         }
         // Partitions cannot be removed again, so they are advised only for a member count that will last.
         let size_is_fixed = spec.scaling.target_lag_seconds.is_none()
-            && seats.observation.status.takeover.is_none()
+            && seats.resource.status.takeover.is_none()
             && !inputs.is_resizing;
         if let Some(assignor) = assignor
             && size_is_fixed
@@ -146,6 +149,7 @@ fn described(declared: Option<u32>, usual: u32) -> (u32, String) {
 }
 
 fn heartbeat(spec: &Spec) -> Option<Recommendation> {
+    // A relay does not see the heartbeat interval, so its report of the session timeout alone is no ground.
     let (session, session_text) = described(spec.consumer.session_timeout_seconds, USUAL_SESSION_SECONDS);
     let (heartbeat, heartbeat_text) = described(spec.consumer.heartbeat_interval_seconds, DEFAULT_HEARTBEAT_SECONDS);
     let better = (session / 3).max(1);
@@ -157,8 +161,8 @@ fn heartbeat(spec: &Spec) -> Option<Recommendation> {
     (heartbeat > better).then(|| recommend("HeartbeatTooSlow", HEARTBEAT.name, millis(better), message))
 }
 
-fn session(spec: &Spec, restart: u32, is_classic: bool) -> Option<Recommendation> {
-    let (session, session_text) = described(spec.consumer.session_timeout_seconds, USUAL_SESSION_SECONDS);
+fn session(spec: &Spec, inputs: &AdviceInputs, restart: u32, is_classic: bool) -> Option<Recommendation> {
+    let (session, session_text) = described(inputs.members.session_timeout_seconds, USUAL_SESSION_SECONDS);
     let better = restart.saturating_mul(2).min(3600).next_multiple_of(5);
     let (setting, fix) = match is_classic {
         true => (SESSION.name, SESSION.instruction(spec, millis(better), better)),
@@ -175,7 +179,7 @@ fn session(spec: &Spec, restart: u32, is_classic: bool) -> Option<Recommendation
 }
 
 fn poll_interval(spec: &Spec, inputs: &AdviceInputs) -> Option<Recommendation> {
-    let (interval, interval_text) = described(spec.consumer.max_poll_interval_seconds, DEFAULT_POLL_INTERVAL_SECONDS);
+    let (interval, interval_text) = described(inputs.members.poll_interval_seconds, DEFAULT_POLL_INTERVAL_SECONDS);
     let (partitions, better) = (inputs.dropouts.repeated(), interval.saturating_mul(2));
     (!partitions.is_empty()).then(|| {
         let message = format!(
@@ -190,9 +194,9 @@ fn poll_interval(spec: &Spec, inputs: &AdviceInputs) -> Option<Recommendation> {
 
 /// The outer `None` means that no member's speed is known.
 fn batch(spec: &Spec, inputs: &AdviceInputs) -> Option<Option<Recommendation>> {
-    let speeds = inputs.tracker.present.values().filter_map(|entry| entry.pace.speed);
+    let speeds = inputs.tracker.present.keys().filter_map(|member| inputs.timelines.backlog_speed(member));
     let slowest = speeds.min_by(|one, other| one.records_per_second.total_cmp(&other.records_per_second))?;
-    let (interval, interval_text) = described(spec.consumer.max_poll_interval_seconds, DEFAULT_POLL_INTERVAL_SECONDS);
+    let (interval, interval_text) = described(inputs.members.poll_interval_seconds, DEFAULT_POLL_INTERVAL_SECONDS);
     let (records, speed) =
         (spec.consumer.max_poll_records.map_or(slowest.largest_step, i64::from), slowest.records_per_second);
     let (takes, fits) = (records as f64 / speed, (speed * f64::from(interval) / 2.0) as u64);
@@ -240,7 +244,7 @@ fn eager(assignor: Assignor, inputs: &AdviceInputs, seats: &Seats, snapshot: &Sn
         assignor.kafka_name()
     );
     let costs = assignor != Assignor::CooperativeSticky && recent >= OFTEN && snapshot.members.len() > 1;
-    costs.then(|| another_assignor(seats.observation.spec, EAGER, true, cost))
+    costs.then(|| another_assignor(seats.resource.spec, EAGER, true, cost))
 }
 
 fn uneven(assignor: Assignor, snapshot: &Snapshot) -> Option<Recommendation> {
@@ -267,9 +271,9 @@ pub struct RestartTimer(BTreeMap<u32, Timestamp>);
 
 impl RestartTimer {
     /// Returns the longest of the restarts that have just ended, in seconds.
-    pub fn follow(&mut self, seats: &Seats, members: &Membership) -> Option<u32> {
+    pub fn follow(&mut self, seats: &Seats, members: &Members) -> Option<u32> {
         let (earlier, mut longest) = (std::mem::take(&mut self.0), None);
-        for seat in seats.iter().filter(|seat| matches!(seat.phase, Phase::Pending | Phase::Starting)) {
+        for seat in seats.iter().filter(|seat| matches!(seat.phase(), Phase::Pending | Phase::Starting)) {
             let handed_over = (!seat.dead_members.is_empty()).then_some(seat.since);
             let Some(since) = earlier.get(&seat.number).copied().or(handed_over) else { continue };
             // A crash or an outage says nothing of the usual start.

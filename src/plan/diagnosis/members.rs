@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use super::pace::Pace;
-use crate::api::{Cause, Consumer, USUAL_SESSION_SECONDS};
+use crate::api::{Cause, USUAL_SESSION_SECONDS};
+use crate::group::lag::PartitionLag;
 use crate::group::snapshot::{Member, Snapshot, State};
-use crate::group::{flow::Meter, lag::PartitionLag};
 use crate::plan::model::deadlines::{KUBELET_LAG, SHORTEST_SESSION};
-use crate::plan::model::{Observation, Pod, passed};
-use crate::plan::{membership::Membership, seat::Seats};
+use crate::plan::model::{Pod, passed};
+use crate::plan::{facts::Facts, facts::Members, state::Seats};
 
 #[derive(Debug, Default)]
 pub struct TrackedMember {
@@ -24,7 +23,9 @@ pub struct TrackedMember {
     pub may_be_ours: bool,
     pub removed_by_us: bool,
     pub last_listed: Timestamp,
-    pub pace: Pace,
+    /// As the timelines last showed them: when it committed, and since when it has left records waiting.
+    last_commit: Option<Timestamp>,
+    waiting_since: Option<Timestamp>,
 }
 
 /// The run of a pod's consumer that a member belongs to.
@@ -37,8 +38,8 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn running<'a>(&self, observation: &Observation<'a>) -> Option<&'a Pod> {
-        let pod = observation.pod(&self.pod)?;
+    pub fn running<'a>(&self, seats: &Seats<'a>) -> Option<&'a Pod> {
+        let pod = seats.pod_named(&self.pod)?;
         (pod.running_since().is_some() && pod.restarts == self.restarts && !pod.gone).then_some(pod)
     }
 }
@@ -70,10 +71,10 @@ pub struct MemberTracker {
 
 impl MemberTracker {
     /// Returns whether the snapshot is new.
-    pub fn follow(&mut self, seats: &Seats, members: &Membership, snapshot: &Snapshot) -> bool {
-        let observation = seats.observation;
+    pub fn follow(&mut self, facts: &Facts, snapshot: &Snapshot) -> bool {
+        let Facts { seats, members, .. } = facts;
         for process in self.present.values_mut().filter_map(|entry| entry.process.as_mut()) {
-            if process.running(observation).is_none() {
+            if process.running(seats).is_none() {
                 process.ended.get_or_insert(seats.now);
             }
         }
@@ -99,19 +100,19 @@ impl MemberTracker {
             if let (None, Some(pod)) = (&entry.process, pods.get(member.id.as_str())) {
                 entry.process = Some(Process { pod: pod.name.clone(), restarts: pod.restarts, ended: None });
             }
-            entry.may_be_ours |= entry.process.is_some() || !members.untraced.is_empty();
+            entry.may_be_ours |= entry.process.is_some() || members.untraced.pod_count() > 0;
             (entry.last_listed, entry.member.released) = (snapshot.started, member.released);
             if snapshot.state == State::Stable && entry.member.assignment != member.assignment {
                 entry.revoked.extend(entry.member.partitions().map(|(topic, number)| (topic.clone(), number)));
-                (entry.member, entry.pace) = (member.clone(), Pace::default());
+                entry.member = member.clone();
             }
-            entry.pace.follow(&entry.member, snapshot);
-            if entry.pace.moved.is_some() {
+            (entry.last_commit, entry.waiting_since) = facts.partitions.last_commit_and_wait(member);
+            if entry.last_commit.is_some() {
                 entry.revoked.clear();
             }
             self.present.insert(member.id.clone(), entry);
         }
-        self.is_in_workload = observation.spec.has_workload();
+        self.is_in_workload = facts.resource.spec.has_workload();
         if self.is_in_workload {
             // This includes the members that have just left, since a new workloadRef can stop a pod before the next
             // snapshot.
@@ -125,7 +126,7 @@ impl MemberTracker {
     /// Takes the members that have left, once the kubelet has had time to report whether their processes ended.
     pub fn take_departed(&mut self, seats: &Seats) -> Vec<TrackedMember> {
         let is_clear = |(since, entry): &mut (Timestamp, TrackedMember)| {
-            let seems_alive = entry.process.as_ref().and_then(|process| process.running(seats.observation));
+            let seems_alive = entry.process.as_ref().and_then(|process| process.running(seats));
             !seems_alive.is_some_and(Pod::is_present) || passed(*since, KUBELET_LAG, seats.now)
         };
         self.gone.extract_if(.., is_clear).map(|(_, entry)| entry).collect()
@@ -150,29 +151,29 @@ pub struct Departure {
 }
 
 /// Infers why a member left, from the state of its pod and the time since its last commit.
-pub fn explain_departure(entry: TrackedMember, seats: &Seats, snapshot: &Snapshot) -> Departure {
-    let (member, consumer) = (&entry.member, &seats.observation.spec.consumer);
-    let silence = entry.pace.still_since.map_or(0, |since| entry.last_listed.duration_since(since).as_secs());
+pub fn explain_departure(entry: TrackedMember, facts: &Facts, snapshot: &Snapshot) -> Departure {
+    let (member, Facts { seats, members, .. }) = (&entry.member, facts);
+    let silence = entry.waiting_since.map_or(0, |since| entry.last_listed.duration_since(since).as_secs());
     let same_client = |other: &&Member| other.client_id == member.client_id && other.host == member.host;
     let is_back = snapshot.members.iter().any(|other| same_client(&other));
-    let live = entry.process.as_ref().and_then(|process| process.running(seats.observation));
+    let live = entry.process.as_ref().and_then(|process| process.running(seats));
     let outlived_process =
         |process: &Process| process.ended.is_some_and(|at| passed(at, SHORTEST_SESSION, entry.last_listed));
-    let timed_out = fits_session_timeout(consumer, silence);
-    let interval = consumer.max_poll_interval_seconds.map(i64::from);
-    let since_commit = entry.pace.moved.map(|at| entry.last_listed.duration_since(at).as_secs());
+    let timed_out = fits_session_timeout(members, silence);
+    let interval = members.poll_interval_seconds.map(i64::from);
+    let since_commit = entry.last_commit.map(|at| entry.last_listed.duration_since(at).as_secs());
     let polled_in_time = since_commit.zip(interval).is_some_and(|(since, most)| since + TOLERANCE_SECONDS < most);
     let (cause, what) = match (&entry.process, live) {
         _ if entry.removed_by_us => (Cause::MemberLeft, "had ended, and Evenkeel removed its member".into()),
         (_, Some(pod)) if !pod.is_present() => (Cause::MemberLeft, "is stopping, and left".into()),
-        (_, Some(_)) if timed_out && consumer.session_timeout_seconds.is_some() => {
+        (_, Some(_)) if timed_out && members.session_timeout_seconds.is_some() => {
             (Cause::SessionTimeout, "runs, but went silent for its session timeout: it is frozen or cut off".into())
         }
         (_, Some(_)) if polled_in_time => {
             (Cause::Unknown, "runs, but left soon after a commit: it may be closing".into())
         }
         (_, Some(_)) => {
-            let declared = consumer.max_poll_interval_seconds.map(|seconds| format!(" ({seconds} s)"));
+            let declared = members.poll_interval_seconds.map(|seconds| format!(" ({seconds} s)"));
             let limit = declared.unwrap_or_default();
             (Cause::DroppedOut, format!("runs, but dropped out, likely over max.poll.interval.ms{limit}"))
         }
@@ -194,20 +195,20 @@ pub fn explain_departure(entry: TrackedMember, seats: &Seats, snapshot: &Snapsho
         snapshot.members.iter().any(|other| other.instance_id.is_some() && other.instance_id == member.instance_id);
     let outlasted_poll =
         cause == Cause::Unknown && interval.is_some_and(|most| (silence - most).abs() <= TOLERANCE_SECONDS);
-    let was_busy = entry.pace.still_since.is_some() && (cause == Cause::DroppedOut || outlasted_poll);
+    let was_busy = entry.waiting_since.is_some() && (cause == Cause::DroppedOut || outlasted_poll);
     let owned = member.partitions().map(|(topic, number)| (topic.clone(), number)).chain(entry.revoked.iter().cloned());
     let abandoned = if was_busy { owned.collect() } else { BTreeSet::new() };
     let message = format!("{} {what}", entry.name());
     // The operator does not cause a crash, whatever change it is making.
-    let crashed = entry.process.as_ref().and_then(|it| seats.observation.pod(&it.pod)).is_some_and(Pod::is_present);
+    let crashed = entry.process.as_ref().and_then(|it| seats.pod_named(&it.pod)).is_some_and(Pod::is_present);
     Departure { cause, message, may_be_ours: entry.may_be_ours && !crashed, was_replaced, abandoned }
 }
 
-fn fits_session_timeout(consumer: &Consumer, silence: i64) -> bool {
+fn fits_session_timeout(members: &Members, silence: i64) -> bool {
     let fits = |seconds: u32| (silence - i64::from(seconds)).abs() <= TOLERANCE_SECONDS;
     silence >= MIN_COMMIT_GAP_SECONDS
-        && fits(consumer.session_timeout_seconds.unwrap_or(USUAL_SESSION_SECONDS))
-        && !consumer.max_poll_interval_seconds.is_some_and(fits)
+        && fits(members.session_timeout_seconds.unwrap_or(USUAL_SESSION_SECONDS))
+        && !members.poll_interval_seconds.is_some_and(fits)
 }
 
 /// For each topic and partition, the committed offset at which its owners dropped out, and how many did.
@@ -215,16 +216,19 @@ fn fits_session_timeout(consumer: &Consumer, silence: i64) -> bool {
 pub struct Dropouts(BTreeMap<(String, i32), (Option<i64>, u32)>);
 
 impl Dropouts {
-    pub fn add(&mut self, departure: &Departure, snapshot: &Snapshot, meter: &mut Meter) {
+    /// Returns the partitions on which the next owner would fare no better.
+    pub fn add(&mut self, departure: &Departure, snapshot: &Snapshot) -> Vec<(String, i32)> {
+        let mut hopeless = Vec::new();
         for &(ref topic, number) in &departure.abandoned {
             if let Some(partition) = snapshot.partition(topic, number).filter(|it| it.lag > Some(it.marker())) {
                 let (_, times) = self.0.entry((topic.clone(), number)).or_insert((partition.commit, 0));
                 *times += 1;
                 if departure.cause == Cause::DroppedOut || *times > 1 {
-                    meter.abandon(topic, number);
+                    hopeless.push((topic.clone(), number));
                 }
             }
         }
+        hopeless
     }
 
     pub fn forget_moved(&mut self, snapshot: &Snapshot) {

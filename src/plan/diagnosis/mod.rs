@@ -4,22 +4,20 @@
 //! commits, `rebalances` counts the rebalances and finds their causes, and `advice` recommends settings.
 
 mod advice;
-mod intent;
 mod members;
-mod pace;
+mod own_change;
 mod rebalances;
 
 use std::collections::BTreeMap;
 
 use self::advice::{AdviceInputs, RestartTimer};
-pub use self::intent::Intent;
 use self::members::{Dropouts, MemberTracker, explain_departure};
+pub use self::own_change::OwnChange;
 use self::rebalances::{Explained, Rebalances};
 use crate::api::{Cause, Rebalance, Recommendation, Status};
-use crate::group::flow::Meter;
-use crate::plan::membership::{Membership, Shape};
-use crate::plan::model::{Action, Note, Outcome, Reason, Steady, deadlines::IN_A_ROW, passed};
-use crate::plan::seat::Seats;
+use crate::group::snapshot::Snapshot;
+use crate::plan::facts::Facts;
+use crate::plan::model::{Action, Note, Outcome, Reason, Since, deadlines::IN_A_ROW, passed};
 
 const HISTORY_LENGTH: usize = 5;
 
@@ -36,33 +34,31 @@ pub struct Diagnosis {
     rebalances: Rebalances,
     dropouts: Dropouts,
     restarts: RestartTimer,
-    member_count: Steady<usize>,
+    member_count: Since<usize>,
 }
 
 impl Diagnosis {
-    /// Follows the members, and returns the Event for a rebalance that has ended. Call it before the plan changes any
-    /// seat.
-    pub fn observe(
-        &mut self,
-        seats: &Seats,
-        members: &Membership,
-        meter: &mut Meter,
-        intent: Option<&Intent>,
-    ) -> Option<Note> {
-        self.restore_from_status(seats.observation.status);
-        self.restart_seconds = self.restarts.follow(seats, members).or(self.restart_seconds);
-        let snapshot = members.fresh?;
-        if self.tracker.follow(seats, members, snapshot) {
+    /// Follows the members. Call it before the plan changes any seat. It returns the Event for a rebalance that has ended,
+    /// and the partitions whose owners keep dropping out.
+    pub fn observe(&mut self, facts: &Facts, own_change: Option<&OwnChange>) -> (Option<Note>, Vec<(String, i32)>) {
+        self.restore_from_status(facts.resource.status);
+        self.restart_seconds = self.restarts.follow(&facts.seats, &facts.members).or(self.restart_seconds);
+        let Some(snapshot) = facts.members.fresh else { return Default::default() };
+        if self.tracker.follow(facts, snapshot) {
             self.rebalances.follow(snapshot);
             self.dropouts.forget_moved(snapshot);
         }
-        for entry in self.tracker.take_departed(seats) {
-            let departure = explain_departure(entry, seats, snapshot);
-            self.dropouts.add(&departure, snapshot, meter);
+        let mut abandoned = Vec::new();
+        for entry in self.tracker.take_departed(&facts.seats) {
+            let departure = explain_departure(entry, facts, snapshot);
+            abandoned.extend(self.dropouts.add(&departure, snapshot));
             self.rebalances.add(departure);
         }
-        let Explained { cause, message, count } =
-            self.rebalances.explain(seats, snapshot, &mut self.tracker, intent)?;
+        let explained = self.rebalances.explain(&facts.seats, snapshot, &mut self.tracker, own_change);
+        (explained.map(|explained| self.add_to_history(explained, snapshot)), abandoned)
+    }
+
+    fn add_to_history(&mut self, Explained { cause, message, count }: Explained, snapshot: &Snapshot) -> Note {
         *self.counts.entry(cause).or_default() += u64::from(count);
         let is_loss = matches!(cause, Cause::SessionTimeout | Cause::DroppedOut);
         let reason = if is_loss { Reason::MemberLost } else { Reason::Rebalanced };
@@ -74,14 +70,15 @@ impl Diagnosis {
         let count = (total > 1).then_some(total);
         self.history.push(Rebalance { at: snapshot.started, cause, message, count });
         self.history.drain(..self.history.len().saturating_sub(HISTORY_LENGTH));
-        Some(note)
+        note
     }
 
     /// Updates the advice, and returns an Event for each piece that is new.
-    pub fn advise(&mut self, seats: &Seats, members: &Membership, shape: &Shape, is_resizing: bool) -> Vec<Note> {
+    pub fn advise(&mut self, facts: &Facts, is_resizing: bool) -> Vec<Note> {
+        let Facts { seats, members, shape, .. } = facts;
         let Some(snapshot) = members.fresh else { return Vec::new() };
         let member_count = Some(snapshot.members.len());
-        let is_count_steady = self.member_count.after(advice::STEADY_MEMBERS, member_count, seats.now).is_some();
+        let is_count_steady = self.member_count.steady_value(advice::STEADY_MEMBERS, member_count, seats.now).is_some();
         let Self { history, advice, restart_seconds, tracker, dropouts, .. } = &*self;
         let inputs = AdviceInputs {
             history,
@@ -91,6 +88,8 @@ impl Diagnosis {
             dropouts,
             is_resizing,
             is_count_steady,
+            members,
+            timelines: facts.partitions.timelines,
         };
         let advice = advice::advise(&inputs, seats, shape, snapshot);
         let before = std::mem::replace(&mut self.advice, advice);

@@ -8,13 +8,13 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use jiff::Timestamp;
 
-use super::intent::Intent;
 use super::members::{Departure, MemberTracker};
+use super::own_change::OwnChange;
 use crate::api::Cause;
 use crate::group::snapshot::{Snapshot, State};
 use crate::plan::model::deadlines::{RECONCILING, SECOND_ROUND};
 use crate::plan::model::{passed, some_of};
-use crate::plan::seat::Seats;
+use crate::plan::state::Seats;
 
 const DEPARTURES_KEPT: usize = 100;
 
@@ -108,7 +108,7 @@ impl Rebalances {
         seats: &Seats,
         snapshot: &Snapshot,
         tracker: &mut MemberTracker,
-        intent: Option<&Intent>,
+        own_change: Option<&OwnChange>,
     ) -> Option<Explained> {
         // The last member's departure causes no rebalance. It explains the next join only if that member dropped out
         // and is coming back.
@@ -124,9 +124,9 @@ impl Rebalances {
             let messages: Vec<_> = departures.iter().filter(|it| it.cause == cause).map(|it| &it.message).collect();
             (!messages.is_empty()).then(|| (cause, some_of(messages)))
         };
-        let own = intent.filter(|intent| {
-            (intent.adds_members && joined_members.iter().any(|entry| entry.may_be_ours && !entry.has_restarted()))
-                || (intent.takes_members && departures.iter().any(|departure| departure.may_be_ours))
+        let own = own_change.filter(|change| {
+            (change.adds_members && joined_members.iter().any(|entry| entry.may_be_ours && !entry.has_restarted()))
+                || (change.removes_members && departures.iter().any(|departure| departure.may_be_ours))
         });
         let by_topics = self.changed_topics(seats, snapshot);
         let second_round = self.first_round.take().filter(|(at, ..)| !passed(*at, SECOND_ROUND, snapshot.started));
@@ -136,7 +136,7 @@ impl Rebalances {
         };
         let (cause, message) = departed(Cause::DroppedOut)
             .or(by_topics)
-            .or_else(|| own.map(|intent| (intent.cause, intent.message.clone())))
+            .or_else(|| own.map(|change| (change.cause, change.message.clone())))
             .or_else(|| departed(Cause::SessionTimeout))
             .or_else(|| departed(Cause::MemberLeft))
             .or_else(|| departed(Cause::Unknown))
@@ -167,7 +167,7 @@ impl Rebalances {
         });
         let grown: Vec<_> = grown.collect();
         let message = match (only_in(now, &before), only_in(&before, now)) {
-            (Some(new), _) if seats.observation.spec.pattern().is_some() => format!("the pattern now matches {new}"),
+            (Some(new), _) if seats.resource.spec.pattern().is_some() => format!("the pattern now matches {new}"),
             (Some(new), _) => format!("the group now reads {new}"),
             (None, Some(old)) => format!("the group no longer reads {old}"),
             (None, None) => return (!grown.is_empty()).then(|| (Cause::PartitionsAdded, some_of(grown))),

@@ -1,9 +1,5 @@
 //! The calls that the seats' states ask for. Each carries the precondition under which it is still right.
 
-pub mod go;
-pub mod holds;
-pub mod members;
-pub mod orphans;
+pub mod dead_members;
 pub mod pods;
 pub mod replicas;
-pub mod workload;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::words::count;
+use super::messages::{Reason, count};
 use crate::group::snapshot::{Member, StartCommit};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,50 +94,5 @@ impl Step {
 impl fmt::Display for Step {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{} to {}", self.from, count(self.to, "pod"))
-    }
-}
-
-/// An Event for the user.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Note {
-    pub reason: Reason,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reason {
-    ScaledUp,
-    ScaledDown,
-    ReplicasReset,
-    RollingPod,
-    RevisionProved,
-    RevisionSuspected,
-    RevisionCleared,
-    RolloutAborted,
-    RevisionSlower,
-    ReplacingPod,
-    PodLost,
-    PodFailing,
-    Stalled,
-    PartitionsUnread,
-    MembersRemoved,
-    SeatsRebuilt,
-    ActionFailed,
-    InvalidResource,
-    Rebalanced,
-    /// A rebalance that nobody meant.
-    MemberLost,
-    Advice,
-}
-
-impl Reason {
-    pub fn is_diagnosis(self) -> bool {
-        matches!(self, Self::Rebalanced | Self::MemberLost | Self::Advice)
-    }
-
-    pub fn is_warning(self) -> bool {
-        let is_change = matches!(self, Self::ScaledUp | Self::ScaledDown | Self::RollingPod | Self::ReplacingPod);
-        !is_change
-            && !matches!(self, Self::RevisionProved | Self::RevisionCleared | Self::MembersRemoved | Self::Rebalanced)
     }
 }

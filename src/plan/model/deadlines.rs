@@ -154,8 +154,8 @@ pub const COMMIT_BEFORE_WAKING: SignedDuration = seconds(30);
 /// The broker's word on whether the operator may commit is trusted for this long.
 pub const COMMIT_ANSWER_LASTS: SignedDuration = seconds(60);
 pub const RETRY_COMMIT: SignedDuration = seconds(2);
-/// Two of our sizes that are undone within twice this time show a rival, which is then left alone for this long.
-pub const TRUCE: SignedDuration = SignedDuration::from_mins(30);
+/// If another controller reverts the operator's replica count twice in an hour, the operator stops writing it for this long.
+pub const SCALE_CONFLICT_BACKOFF: SignedDuration = SignedDuration::from_mins(30);
 /// Between two trials of one step down. It doubles with each that fails.
 pub const FIRST_TRIAL: SignedDuration = SignedDuration::from_mins(15);
 pub const LONGEST_TRIAL_WAIT: SignedDuration = SignedDuration::from_hours(24);
@@ -191,5 +191,3 @@ pub const IN_A_ROW: SignedDuration = SignedDuration::from_mins(10);
 pub const LATELY: SignedDuration = SignedDuration::from_hours(1);
 /// A change of ours that takes longer explains no rebalance any more.
 pub const LONGEST_CHANGE: SignedDuration = SignedDuration::from_mins(15);
-/// Snapshots are 5 s apart, so over less than this a member's speed would be mostly error.
-pub const SHORTEST_SPAN: SignedDuration = seconds(30);

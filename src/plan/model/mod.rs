@@ -1,20 +1,19 @@
-//! What comes into the planner and what goes out, and its deadlines.
+//! What comes into the planner and what goes out, and its timeouts.
 
 mod action;
 mod calls;
-mod condition;
 pub mod deadlines;
+mod messages;
 mod observation;
 mod pod;
 mod sidecar;
-mod steady;
-mod words;
+mod since;
 
-pub use self::action::{Action, Note, Reason, Size, Step, Witness};
+pub use self::action::{Action, Size, Step, Witness};
 pub use self::calls::{Calls, Outcome, Refusal};
-pub use self::condition::{COMMITS_KEPT, Condition, FROZEN, UNCHECKED};
-pub use self::observation::{AdditionalGroup, Fallback, Observation, SuccessorEvents, Workload, fresh};
+pub use self::deadlines::passed;
+pub use self::messages::{COMMITS_KEPT, Condition, FROZEN, Note, Reason, UNCHECKED, capitalised, count, some_of};
+pub use self::observation::{AdditionalGroup, Fallback, Observation, Resource, SuccessorEvents, Workload, fresh};
 pub use self::pod::{Crowding, Gate, Life, Pod, SidecarImage, SidecarStart, most_nodes_are_lost};
-pub use self::sidecar::*;
-pub use self::words::{capitalised, count, some_of};
-pub use self::{deadlines::passed, steady::Steady};
+pub use self::sidecar::{Heard, RelayConsumer, RelayReport};
+pub use self::since::{Since, SinceByPod};

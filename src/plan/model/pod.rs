@@ -123,6 +123,7 @@ impl Pod {
         if let Life::Running { since } = self.life { Some(since) } else { None }
     }
 
+    /// Its consumer container cannot start, or has crashed.
     pub fn is_failing(&self) -> bool {
         matches!(self.life, Life::Blocked(_) | Life::Crashed)
     }
@@ -149,6 +150,36 @@ impl Pod {
 
     pub fn stop(&self) -> Action {
         Action::Stop { pod: self.name.clone(), uid: self.uid.clone(), grace: self.prompt_grace }
+    }
+
+    /// Its app has come to the gate, and waits there for the id.
+    pub fn is_at_gate(&self) -> bool {
+        self.gate == Some(Gate::Waiting)
+    }
+
+    /// It has a gate, and its app has yet to come to it.
+    pub fn is_before_gate(&self) -> bool {
+        self.gate == Some(Gate::Closed)
+    }
+
+    /// It has a gate, and has been told to go.
+    pub fn has_go(&self) -> bool {
+        self.gate == Some(Gate::Open)
+    }
+
+    /// Its consumer has ended, and the kubelet has yet to start it again.
+    pub fn has_crashed(&self) -> bool {
+        self.life == Life::Crashed
+    }
+
+    /// No process of it runs, or ever will.
+    pub fn has_exited(&self) -> bool {
+        self.life == Life::Exited
+    }
+
+    /// Its object exists, and still belongs to the resource.
+    pub fn exists(&self) -> bool {
+        !self.gone && self.life != Life::Disowned
     }
 
     /// It has a gate, and has not been given the id.

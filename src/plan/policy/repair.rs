@@ -2,10 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::api::{Phase, ReplaceReason, Seat};
+use crate::api::{Phase, StopReason};
 use crate::plan::model::deadlines::{FIRST_REPAIR_BACKOFF, LONGEST_REPAIR_BACKOFF, OUTSIDE_THE_GROUP, seconds};
-use crate::plan::seat::{Event, Proposal, Seats};
-use crate::plan::{membership::Membership, model::Reason};
+use crate::plan::{facts::Facts, state::Proposal, state::Seat};
 
 /// When a pod was last replaced because its members had left, and how long the next such pod waits after that.
 #[derive(Clone, Copy, Debug)]
@@ -27,39 +26,42 @@ impl Backoff {
 
 /// A pod that has worked and still runs, but some or all of whose members have left the group: a listener has died, and
 /// no probe notices. Such pods are replaced one at a time, and only while their replacements work.
-pub fn replace_dropout(seats: &Seats, members: &Membership, backoff: Option<Backoff>) -> Option<[Proposal; 2]> {
-    let is_being_replaced = |seat: &Seat| seat.phase != Phase::Active && !members.is_up(seats, seat);
+pub fn replace_dropout(facts: &Facts, backoff: Option<Backoff>) -> Option<[Proposal; 2]> {
+    let Facts { seats, members, .. } = facts;
+    let is_being_replaced = |seat: &Seat| seat.phase() != Phase::Active && !facts.is_up(seat);
     let is_empty = members.fresh.is_some_and(|it| it.members.is_empty() && it.started > seats.calls.last_action);
     if seats.iter().any(is_being_replaced)
         || !(members.settled || is_empty)
-        || seats.observation.refusal.is_some()
+        || seats.resource.refusal.is_some()
         || backoff.is_some_and(|backoff| !seats.passed(backoff.since, backoff.delay))
     {
         return None;
     }
     // A member that is only slow comes back, so it gets its poll interval once more.
-    let timeout =
-        seconds(seats.observation.spec.consumer.max_poll_interval_seconds.unwrap_or(0)).max(OUTSIDE_THE_GROUP);
-    seats.iter().filter(|seat| seat.phase == Phase::Active).find_map(|seat| {
-        let (since, what) = match members.absences.get(&seat.pod) {
+    let timeout = seconds(seats.resource.spec.consumer.max_poll_interval_seconds.unwrap_or(0)).max(OUTSIDE_THE_GROUP);
+    seats.iter().filter(|seat| seat.phase() == Phase::Active).find_map(|seat| {
+        let (since, what) = match members.outside_group.get(&seat.pod) {
             Some(since) => (since, "has been outside the group"),
-            None => (members.shortages.get(&seat.pod)?, "has lacked one of its members"),
+            None => (members.short_of_members.get(&seat.pod)?, "has lacked one of its members"),
         };
         // After a restart, an app that is not yet Ready may still be starting.
-        let is_due = seats.passed(seats.pod(seat)?.ready_since?.max(*since), timeout);
+        let is_due = seats.passed(seats.pod(seat)?.ready_since?.max(since), timeout);
         let why = format!("it runs, but {what} for over {} s", timeout.as_secs());
-        is_due.then(|| super::pods::replace(seat, ReplaceReason::Unhealthy, &why))
+        is_due.then(|| super::pods::replace(seat, StopReason::Unhealthy, &why))
     })
 }
 
 /// Once for each topic, since a partition may stay unassigned for other reasons.
-pub fn force_rebalance(seats: &Seats, topic: &str) -> Option<[Proposal; 3]> {
-    if seats.is_paused() || !seats.iter().all(|seat| seat.is_in_use()) {
-        return None;
+pub fn force_rebalance(facts: &Facts) -> Vec<Proposal> {
+    let seats = &facts.seats;
+    let (Some((topic, true)), Some(seat)) = (facts.unassigned_topic, seats.iter().last()) else { return Vec::new() };
+    if seats.is_paused() || !seats.iter().all(Seat::is_in_use) {
+        return Vec::new();
     }
-    let seat = seats.iter().last()?;
-    let excused = seats.excused()?.iter().cloned().chain([topic.into()]).collect();
-    let why = format!("under a new id, as only a rebalance gets all of topic {topic} assigned");
-    let note = Proposal::Note(Reason::ReplacingPod, format!("Replacing pod {} (Rebalance) {why}", seat.pod));
-    Some([Proposal::Excuse(excused), note, Event::Replace(ReplaceReason::Rebalance).to(seat)])
+    let topics = seats.rollout().unassigned_topics.iter().flatten().cloned().chain([topic.into()]).collect();
+    let why = format!("only a rebalance gets all of topic {topic} assigned, so the next pod gets a new id");
+    [Proposal::UnassignedTopics(topics)]
+        .into_iter()
+        .chain(super::pods::replace(seat, StopReason::Rebalance, &why))
+        .collect()
 }

@@ -2,45 +2,53 @@
 
 use std::cmp::Reverse;
 
-use crate::api::{Mode, Phase, Seat};
-use crate::plan::membership::Membership;
-use crate::plan::model::{Observation, Pod, Size, Step, deadlines::STUCK_HANDOVER, passed};
-use crate::plan::seat::{Event, Proposal, Seats};
+use super::analysis::can_make_no_good_pod;
+use crate::api::{Mode, Phase, StopReason};
+use crate::plan::facts::Facts;
+use crate::plan::model::{Pod, Resource, Size, Step, deadlines::STUCK_HANDOVER};
+use crate::plan::state::{Proposal, Seat, SeatEvent, Seats};
 
-/// A process whose first join falls into a rebalance loses its partitions, so a resize goes between two batches.
-pub fn resize(seats: &Seats, members: &Membership, target: &Size) -> Option<(Step, Vec<Proposal>)> {
-    let Observation { spec, refusal, fallback, .. } = seats.observation;
-    // Pods that would be refused are not worth asking for, but a refusal must not keep a group from shrinking.
-    let is_in_vain = (refusal.is_some() && (fallback.is_none() || seats.stable().is_none()))
-        || super::analysis::can_make_no_good_pod(seats);
-    // A member that hangs would hold up the rebalance, and with it every other member.
-    let would_block = spec.scaling.mode != Mode::Manual && seats.doubt().is_some_and(|doubt| doubt.has_stalled_pod);
-    let cannot_grow = (is_in_vain || would_block) && target.pods > seats.size();
-    let before = seats.size();
-    let mid_batch =
-        seats.iter().any(|seat| is_handing_over(seats, seat) && !passed(seat.since, STUCK_HANDOVER, seats.now));
-    if before == target.pods || cannot_grow || (mid_batch && target.pods > 0) {
+pub fn resize(facts: &Facts, target: &Size) -> Option<(Step, Vec<Proposal>)> {
+    let Facts { seats, members, .. } = facts;
+    let step = Step { from: seats.size(), to: target.pods };
+    // A process whose first join falls into a rebalance loses its partitions, so a resize goes between two batches.
+    let is_in_batch =
+        || seats.iter().any(|seat| is_handing_over(seats, seat) && !seats.passed(seat.since, STUCK_HANDOVER));
+    if step.from == step.to || (step.grows() && !may_scale_up(seats)) || (step.to > 0 && is_in_batch()) {
         return None;
     }
     let mut counted: Vec<&Seat> = seats.counted().collect();
+    // The pods that are of least use go first.
     counted.sort_by_cached_key(|seat| {
-        let working = members.has_joined(seat) || members.fresh.is_none() && seat.phase == Phase::Active;
+        let is_working = members.has_joined(seat) || (members.fresh.is_none() && seat.phase() == Phase::Active);
         let is_present = seats.pod(seat).is_some_and(Pod::is_present);
         let has_wanted_revision = seats.is_outdated(seat) == seats.is_halted();
-        (working, is_present, has_wanted_revision, members.partitions(seat) > 0, Reverse(seat.number))
+        (is_working, is_present, has_wanted_revision, members.partition_count(seat) > 0, Reverse(seat.number))
     });
-    let step = Step { from: before, to: target.pods };
-    let surplus = counted.into_iter().take(before.saturating_sub(target.pods) as usize);
+    let surplus = counted.into_iter().take(step.from.saturating_sub(step.to) as usize);
     let retired = surplus.flat_map(|seat| seats.replacement_of(seat).into_iter().chain([seat]));
-    let proposals = (before..target.pods).map(|_| Proposal::Open).chain(retired.map(|seat| Event::Retire.to(seat)));
-    Some((step, proposals.chain([Proposal::Note(step.reason(), format!("From {step}: {}", target.reason))]).collect()))
+    let mut proposals: Vec<_> = (step.from..step.to).map(|_| Proposal::OpenSeat).collect();
+    proposals.extend(retired.map(|seat| SeatEvent::Retire(StopReason::ScaleDown).to(seat)));
+    proposals.push(Proposal::Note(step.reason(), format!("From {step}: {}", target.reason)));
+    Some((step, proposals))
+}
+
+fn may_scale_up(seats: &Seats) -> bool {
+    let Resource { spec, refusal, fallback, .. } = seats.resource;
+    let would_be_refused = refusal.is_some() && (fallback.is_none() || seats.stable().is_none());
+    // A member that hangs would hold up the rebalance, and with it every other member.
+    let would_block = spec.scaling.mode != Mode::Manual && seats.doubt().is_some_and(|doubt| doubt.has_stalled_pod);
+    !would_be_refused && !would_block && !can_make_no_good_pod(seats)
 }
 
 fn is_handing_over(seats: &Seats, seat: &Seat) -> bool {
-    // A pod that is refused again and again would start the clock anew each time.
-    let under_way = !seat.is_retired() && seats.pod(seat).is_some();
-    let taking_over =
-        !seat.is_retired() && seat.phase == Phase::Pending && seat.since <= seats.now && !seat.dead_members.is_empty();
-    taking_over
-        || under_way && (seat.phase == Phase::Terminating || seat.replaces.is_some() || !seat.dead_members.is_empty())
+    let has_predecessor = !seat.dead_members.is_empty();
+    match seat.phase() {
+        _ if seat.is_retired() => false,
+        // A pod that is refused again and again would start the clock anew each time, so one that is not yet due does not count.
+        Phase::Pending if seat.since <= seats.now && has_predecessor => true,
+        phase => {
+            seats.pod(seat).is_some() && (phase == Phase::Terminating || seat.replaces().is_some() || has_predecessor)
+        }
+    }
 }

@@ -6,15 +6,16 @@
 use jiff::Timestamp;
 
 use super::pods::replace;
-use crate::api::{FailedImage, ReplaceReason, SidecarStatus};
+use crate::api::{FailedImage, SidecarStatus, StopReason};
 use crate::plan::model::deadlines::{KNOWN_IMAGE_FAILS, NEW_IMAGE_FAILS};
-use crate::plan::model::{Observation, Pod, Reason, SidecarStart, passed};
-use crate::plan::seat::{Event, Proposal, Seats};
+use crate::plan::model::{Pod, Reason, SidecarStart, passed};
+use crate::plan::state::{Proposal, SeatEvent, Seats};
 
 /// `None` until a sidecar has started in the group.
-pub fn follow(observation: &Observation, now: Timestamp) -> Option<SidecarStatus> {
-    let stored = observation.status.sidecar.as_deref();
-    let pods = || observation.pods.iter().filter(|pod| pod.is_present());
+pub fn follow(seats: &Seats) -> Option<SidecarStatus> {
+    let (resource, now) = (seats.resource, seats.now);
+    let stored = resource.status.sidecar.as_deref();
+    let pods = || seats.all_pods().filter(|pod| pod.is_present());
     let started = pods().filter_map(|pod| Some((pod.created, pod.sidecar.as_ref()?)));
     // A pod that was made before the last change says nothing new.
     let is_news = |created, image: &str| stored.is_none_or(|it| it.image != image && created >= it.since);
@@ -23,8 +24,8 @@ pub fn follow(observation: &Observation, now: Timestamp) -> Option<SidecarStatus
         Some((_, sidecar)) => SidecarStatus { image: sidecar.image.clone(), since: now, failed: Vec::new() },
         None => stored?.clone(),
     };
-    let revision = observation.revision.unwrap_or_default();
-    status.failed.retain(|failed| failed.revision == revision && status.image != observation.sidecar_image);
+    let revision = resource.revision.unwrap_or_default();
+    status.failed.retain(|failed| failed.revision == revision && status.image != resource.sidecar_image);
     for pod in pods() {
         if let Some(sidecar) = pod.sidecar.as_ref().filter(|it| status.failed.iter().all(|old| old.image != it.image))
             && has_failed(pod, &status, now)
@@ -45,10 +46,10 @@ fn has_failed(pod: &Pod, status: &SidecarStatus, now: Timestamp) -> bool {
     })
 }
 
-/// `own` is the operator's image. `is_trial` is for a pod of a revision that has yet to prove itself.
-pub fn choose<'a>(status: Option<&'a SidecarStatus>, own: &'a str, is_trial: bool) -> &'a str {
+/// `own` is the operator's image. A pod of a `revision` other than the `stable` one tries it first.
+pub fn choose<'a>(status: Option<&'a SidecarStatus>, own: &'a str, revision: &str, stable: Option<&str>) -> &'a str {
     let Some(SidecarStatus { image: known, failed, .. }) = status else { return own };
-    let preferred = if is_trial { [own, known] } else { [known, own] };
+    let preferred = if stable == Some(revision) { [known, own] } else { [own, known] };
     // If both have failed the registry may be down, and the kubelet goes on trying.
     preferred.into_iter().find(|image| failed.iter().all(|failed| failed.image != *image)).unwrap_or(known)
 }
@@ -56,21 +57,22 @@ pub fn choose<'a>(status: Option<&'a SidecarStatus>, own: &'a str, is_trial: boo
 /// Replaces the pods whose sidecar does not start, if the next would get another image.
 pub fn replace_failed(seats: &Seats, status: Option<&SidecarStatus>) -> Vec<Proposal> {
     let why = |pod: &Pod| {
-        let is_trial = pod.revision == seats.revision() && !seats.is_proved();
-        let (image, next) = (&pod.sidecar.as_ref()?.image, choose(status, seats.observation.sidecar_image, is_trial));
+        let stable = seats.rollout().last_proved(seats.resource.revision);
+        let (image, next) =
+            (&pod.sidecar.as_ref()?.image, choose(status, seats.resource.sidecar_image, &pod.revision, stable));
         let is_due = pod.is_present() && has_failed(pod, status?, seats.now) && image != next;
         is_due.then(|| format!("its sidecar's image {image} cannot be pulled or started, so the next pod gets {next}"))
     };
     let mut proposals = Vec::new();
     for seat in seats.iter() {
         if let Some((pod, why)) = seats.successor_pod(seat).and_then(|pod| Some((pod, why(pod)?))) {
-            proposals.push(Event::StartSuccessor(pod.revision.clone(), seats.now).to(seat));
+            proposals.push(SeatEvent::StartSuccessor(pod.revision.clone(), seats.now).to(seat));
             proposals.push(Proposal::Note(Reason::PodFailing, format!("Replacing waiting pod {}: {why}", pod.name)));
         }
         if seat.is_in_use()
             && let Some(why) = seats.pod(seat).and_then(why)
         {
-            proposals.extend(replace(seat, ReplaceReason::Unhealthy, &why));
+            proposals.extend(replace(seat, StopReason::Unhealthy, &why));
         }
     }
     proposals

@@ -2,27 +2,30 @@
 
 use jiff::Timestamp;
 
-use super::relay::POINT_AT_RELAY;
-use crate::api::{Framework, Handover, Mode, Phase, Problem, Seat, Spec};
+use super::sidecars::POINT_AT_RELAY;
+use crate::api::{Framework, Handover, Mode, Phase, Problem, Spec};
 use crate::group::names::{Assignor, KafkaName, Protocol};
 use crate::group::snapshot::{Snapshot, State};
-use crate::plan::membership::{Membership, Shape};
+use crate::plan::facts::Facts;
 use crate::plan::model::deadlines::{SLOW_START, USUAL_START, VANISHED_COMMITS_SHOWN};
-use crate::plan::model::{COMMITS_KEPT, Condition, Gate, Pod, count, passed, some_of};
-use crate::plan::{seat::Seats, sizing};
+use crate::plan::model::{COMMITS_KEPT, Condition, Pod, SinceByPod, count, some_of};
+use crate::plan::{sizing, state::Seat, state::Seats};
 
-pub fn readable(seats: &Seats, members: &Membership) -> Condition {
-    let observation = seats.observation;
-    let snapshot = match (observation.kafka_problem, members.fresh, observation.snapshot) {
-        (Some(problem), ..) => return Condition::Wrong(problem.clone()),
-        (None, None, None) => return Condition::Unknown,
-        (None, None, Some(_)) => return Condition::wrong("StaleReading", "The brokers are slow to answer".into()),
-        (None, Some(snapshot), _) => snapshot,
+const MAKE_TRACEABLE: &str = "To have each pod named, add consumer.relay, or use EVENKEEL_CLIENT_ID as client.id";
+
+pub fn readable(facts: &Facts) -> Condition {
+    let members = &facts.members;
+    let snapshot = match (members.problem, members.fresh) {
+        (Some((None, problem)), _) => return Condition::Wrong(problem.clone()),
+        (_, None) if members.has_been_read => {
+            return Condition::wrong("StaleReading", "The brokers are slow to answer".into());
+        }
+        (_, None) => return Condition::Unknown,
+        (Some((Some(id), problem)), _) => {
+            return Condition::wrong(problem.reason, format!("Additional group {id:?}: {}", problem.message));
+        }
+        (None, Some(snapshot)) => snapshot,
     };
-    if let Some((id, problem)) = observation.additional_groups.iter().find_map(|group| Some((group.id, group.problem?)))
-    {
-        return Condition::wrong(problem.reason, format!("Additional group {id:?}: {}", problem.message));
-    }
     let partitions =
         snapshot.topics.iter().flat_map(|(topic, all)| all.iter().enumerate().map(move |one| (topic, one)));
     let unread = partitions
@@ -31,7 +34,7 @@ pub fn readable(seats: &Seats, members: &Membership) -> Condition {
     if !snapshot.missing_topics.is_empty() {
         let missing = some_of(snapshot.missing_topics.iter().map(|(topic, why)| format!("{topic} ({why})")));
         Condition::wrong("TopicMissing", format!("Cannot read {missing}. Create the topic, or correct spec.topics"))
-    } else if let (Some(pattern), true) = (observation.spec.pattern(), snapshot.topics.is_empty()) {
+    } else if let (Some(pattern), true) = (facts.resource.spec.pattern(), snapshot.topics.is_empty()) {
         let message = format!("spec.topicPattern {pattern:?} matches no topic; it must match whole names");
         Condition::wrong("TopicMissing", message)
     } else if !unread.is_empty() {
@@ -45,10 +48,7 @@ pub fn readable(seats: &Seats, members: &Membership) -> Condition {
     }
 }
 
-/// When commits were last seen to be gone.
-pub type VanishedCommits = Option<Timestamp>;
-
-pub fn commits_kept(seats: &Seats, snapshot: &Snapshot, vanished: &mut VanishedCommits) -> Condition {
+pub fn commits_kept(seats: &Seats, snapshot: &Snapshot, vanished: &mut Option<Timestamp>) -> Condition {
     let lost = snapshot.lost_commits.iter().map(|(topic, lost)| format!("{} of {topic}", count(*lost, "partition")));
     if !snapshot.lost_commits.is_empty() {
         *vanished = Some(seats.now);
@@ -67,7 +67,7 @@ pub fn commits_kept(seats: &Seats, snapshot: &Snapshot, vanished: &mut VanishedC
         );
     }
     // A new leader never saw the commits that its predecessor missed.
-    let was_wrong = seats.observation.status.condition(COMMITS_KEPT).filter(|was| was.status == "False");
+    let was_wrong = seats.resource.status.condition(COMMITS_KEPT).filter(|was| was.status == "False");
     let vanished_at = was_wrong
         .filter(|was| was.reason == "CommitsVanished")
         .map(|was| vanished.unwrap_or(was.last_transition_time.0));
@@ -77,28 +77,28 @@ pub fn commits_kept(seats: &Seats, snapshot: &Snapshot, vanished: &mut VanishedC
     if is_recent || (was_wrong.is_some() && lacks_commits) { Condition::Unchanged } else { Condition::Fine }
 }
 
-pub fn joined(seats: &Seats, members: &Membership) -> Condition {
-    let now = seats.now;
-    let absent: Vec<_> = members.absences.iter().filter(|(_, since)| passed(**since, USUAL_START, now)).collect();
-    let short = members.shortages.iter().filter(|(_, since)| passed(**since, USUAL_START, now));
-    let short: Vec<_> = short.map(|(pod, _)| pod).collect();
-    let started = seats.iter().filter(|seat| members.untraced.contains(&seat.number));
-    let mut started = started.filter_map(|seat| seats.pod(seat)?.running_since());
-    let advice = match seats.observation.spec.consumer.framework {
+pub fn joined(facts: &Facts) -> Condition {
+    let Facts { seats, members, .. } = facts;
+    let lasting = |pods: &'_ SinceByPod| -> Vec<String> {
+        pods.iter().filter(|(_, since)| seats.passed(*since, USUAL_START)).map(|(pod, _)| pod.clone()).collect()
+    };
+    let (absent, short, untraced) =
+        (lasting(&members.outside_group), lasting(&members.short_of_members), &members.untraced);
+    let advice = match seats.resource.spec.consumer.framework {
         Some(Framework::SpringBoot) => {
             "Read its log. Spring Cloud Stream ignores the injected group, unless consumer.framework is SpringCloudStream"
         }
         _ => "Check that the app uses EVENKEEL_BOOTSTRAP_SERVERS and EVENKEEL_GROUP_ID, and read its log",
     };
     if !absent.is_empty() {
-        let has_worked = |pod: &String| seats.iter().any(|seat| seat.pod == *pod && seat.phase == Phase::Active);
-        let advice = match absent.iter().all(|(pod, _)| has_worked(pod)) {
+        let has_worked = |pod: &String| seats.iter().any(|seat| seat.pod == *pod && seat.phase() == Phase::Active);
+        let advice = match absent.iter().all(has_worked) {
             true => {
                 "It was in the group before, so its listener may have died or exceeded max.poll.interval.ms; read its log"
             }
             false => advice,
         };
-        let pods = some_of(absent.into_iter().map(|(pod, _)| pod));
+        let pods = some_of(absent);
         Condition::wrong("PodOutsideGroup", format!("Running but not in the group: {pods}. {advice}"))
     } else if !short.is_empty() {
         let advice = "A listener may have died or exceeded max.poll.interval.ms; read the pod's log";
@@ -106,12 +106,19 @@ pub fn joined(seats: &Seats, members: &Membership) -> Condition {
             "MembersMissing",
             format!("Running with fewer members than before: {}. {advice}", some_of(short)),
         )
-    } else if members.untraced_missing > 0 && started.all(|since| passed(since, USUAL_START, now)) {
-        let pods = count(members.untraced_missing, "pod");
-        let why = "To have them named, use EVENKEEL_CLIENT_ID as client.id";
-        Condition::wrong("MembersMissing", format!("Running but not in the group: {pods}. {advice}. {why}"))
-    } else if !members.absences.is_empty() && !passed(seats.calls.leading_since, USUAL_START, now) {
+    } else if untraced.missing_pods > 0
+        && untraced.latest_start(seats).is_none_or(|since| seats.passed(since, USUAL_START))
+    {
+        let pods = count(untraced.missing_pods, "pod");
+        Condition::wrong("MembersMissing", format!("Running but not in the group: {pods}. {advice}. {MAKE_TRACEABLE}"))
+    } else if members.outside_group.iter().next().is_some() && !seats.passed(seats.calls.leading_since, USUAL_START) {
         Condition::Unchanged
+    } else if untraced.pod_count() > 0 {
+        let message = format!(
+            "The members cannot be traced to their pods, so a pod that hangs or drops out is neither named nor rolled back. \
+             {MAKE_TRACEABLE}"
+        );
+        Condition::FineBut(Problem::new("MembersUntraceable", message))
     } else {
         Condition::Fine
     }
@@ -125,8 +132,9 @@ pub fn evictable(rival_budgets: &[String]) -> Condition {
     if rival_budgets.is_empty() { Condition::Fine } else { Condition::wrong("BudgetsOverlap", message) }
 }
 
-pub fn busy(seats: &Seats, members: &Membership, shape: &Shape, snapshot: &Snapshot) -> Condition {
-    let spec = seats.observation.spec;
+pub fn busy(facts: &Facts, snapshot: &Snapshot) -> Condition {
+    let Facts { seats, members, shape, .. } = facts;
+    let spec = seats.resource.spec;
     if snapshot.state != State::Stable {
         return if snapshot.members.is_empty() { Condition::Unknown } else { Condition::Unchanged };
     }
@@ -134,7 +142,7 @@ pub fn busy(seats: &Seats, members: &Membership, shape: &Shape, snapshot: &Snaps
         return Condition::Fine;
     }
     let idle = format!("No partition for {}", count(snapshot.idle_members(), "member"));
-    if shape.members_per_topic.is_some() && seats.counted().all(|seat| members.partitions(seat) > 0) {
+    if shape.members_per_topic.is_some() && seats.counted().all(|seat| members.partition_count(seat) > 0) {
         let message =
             format!("{idle}, as some listeners' topics have fewer partitions than there are pods. Every pod has work");
         return Condition::FineBut(Problem::new("ListenersIdle", message));
@@ -151,7 +159,9 @@ pub fn busy(seats: &Seats, members: &Membership, shape: &Shape, snapshot: &Snaps
     } else if snapshot.members.len() as u32 > ceiling {
         let cause = match spec.scaling.mode {
             _ if spec.template.is_none() => "",
-            _ if seats.iter().any(|seat| seat.replaces.is_some() || seat.is_retired()) => " while pods are replaced",
+            _ if seats.iter().any(|seat| seat.replaces().is_some() || seat.is_retired()) => " while pods are replaced",
+            // Pods that are not this resource's may only overlap with its own for a while.
+            _ if seats.size().saturating_mul(shape.members_per_pod(spec)) <= ceiling => "",
             Mode::Manual => ". Lower spec.replicas, or add partitions",
             Mode::Floor if spec.replicas >= Some(seats.size()) => ". The autoscaler asks for that many pods",
             _ if spec.scaling.min_replicas >= seats.size() => ". Lower minReplicas, or add partitions",
@@ -166,16 +176,17 @@ pub fn busy(seats: &Seats, members: &Membership, shape: &Shape, snapshot: &Snaps
     }
 }
 
-pub fn settings(seats: &Seats, members: &Membership, shape: &Shape, snapshot: &Snapshot) -> Condition {
-    let spec = seats.observation.spec;
+pub fn settings(facts: &Facts, snapshot: &Snapshot) -> Condition {
+    let Facts { seats, shape, .. } = facts;
+    let spec = seats.resource.spec;
     let has_ids = snapshot.protocol.is_none_or(Protocol::has_static_members);
-    if let Some(problem) = broker_lacks(spec, snapshot).or_else(|| id_problem(seats, members).filter(|_| has_ids)) {
+    if let Some(problem) = broker_lacks(spec, snapshot).or_else(|| if has_ids { id_problem(facts) } else { None }) {
         return problem;
     }
     if snapshot.members.is_empty() {
         return Condition::Unknown;
     }
-    if snapshot.state != State::Stable || seats.outdated().next().is_some() {
+    if snapshot.state != State::Stable || seats.any_is_outdated() {
         return Condition::Unchanged;
     }
     let mut unread = spec.topic_names();
@@ -230,8 +241,9 @@ pub fn id_advice(spec: &Spec) -> &'static str {
     }
 }
 
-fn id_problem(seats: &Seats, members: &Membership) -> Option<Condition> {
-    let fix = id_advice(seats.observation.spec);
+fn id_problem(facts: &Facts) -> Option<Condition> {
+    let Facts { seats, members, .. } = facts;
+    let fix = id_advice(seats.resource.spec);
     let ignores_id = |seat: &Seat| {
         let given = seats.pod(seat).is_some_and(Pod::knows_id) && !seats.is_outdated(seat);
         given && members.has_joined(seat) && !members.uses_its_id(seats, seat)
@@ -240,9 +252,9 @@ fn id_problem(seats: &Seats, members: &Membership) -> Option<Condition> {
         let message = format!("The pods joined without their ids, so each restart rebalances. {fix}");
         return Some(Condition::wrong("InstanceIdNotUsed", message));
     }
-    let pod = seats.iter().flat_map(|seat| seats.pods(seat)).find(|pod| {
+    let (_, pod) = seats.holders_and_successors().find(|(seat, pod)| {
         let long_started = pod.running_since().is_some_and(|since| seats.passed(since, SLOW_START));
-        long_started && !pod.has_relay && pod.gate == Some(Gate::Closed) && !members.has_arrived(pod)
+        long_started && !pod.has_relay && pod.is_before_gate() && !facts.state_of(seat, pod).is_waiting()
     })?;
     let message =
         format!("Pod {} has not read its id; its log may say why. If it has finished starting: {fix}", pod.name);

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use crate::api::{Problem, Unread, UnreadPartition, UnreadReason};
 use crate::group::flow::{Progress, seconds, timestamp};
-use crate::plan::membership::{Membership, Partitions};
+use crate::plan::facts::Facts;
 use crate::plan::model::deadlines::{RECENT_TRAFFIC, UNREAD};
 use crate::plan::model::{Condition, Note, Reason, count, some_of};
-use crate::plan::seat::Seats;
 
 #[derive(Clone, Debug, Default)]
 pub struct Reading {
@@ -19,25 +18,26 @@ pub struct Reading {
     pub note: Option<Note>,
 }
 
-pub fn reading(seats: &Seats, members: &Membership, partitions: &Partitions) -> Reading {
-    let (status, meter) = (seats.observation.status, partitions.meter);
+pub fn reading(facts: &Facts) -> Reading {
+    let Facts { seats, members, partitions, .. } = facts;
+    let (status, timelines) = (seats.resource.status, partitions.timelines);
     let stored = status.unread.as_deref();
     let Some(snapshot) = members.fresh else {
-        let is_unknown = stored.is_none() && seats.observation.kafka_problem.is_some();
+        let is_unknown = stored.is_none() && members.problem.is_some();
         let condition = if is_unknown { Condition::Unknown } else { Condition::Unchanged };
         let is_mostly_unread = stored.is_some_and(|unread| 2 * unread.count >= status.partitions.unwrap_or(0));
         return Reading { unread: stored.cloned(), condition, is_mostly_unread, note: None };
     };
     let now = seconds(snapshot.started);
-    let unread_since = |index: usize| match meter.progress(index) {
+    let unread_since = |index: usize| match timelines.progress(index) {
         Progress::Stuck { since } | Progress::Unowned { since } => {
             (now - since >= UNREAD.as_secs_f64().max(partitions.harmless_wait)).then(|| (timestamp(since), index))
         }
         _ => None,
     };
-    let mut unread: Vec<_> = meter.all().filter_map(unread_since).collect();
+    let mut unread: Vec<_> = timelines.all().filter_map(unread_since).collect();
     if unread.is_empty() {
-        let is_unknown = meter.all().all(|index| meter.progress(index) == Progress::Unknown);
+        let is_unknown = timelines.all().all(|index| timelines.progress(index) == Progress::Unknown);
         return Reading {
             condition: if is_unknown { Condition::Unknown } else { Condition::Fine },
             ..Reading::default()
@@ -47,7 +47,7 @@ pub fn reading(seats: &Seats, members: &Membership, partitions: &Partitions) -> 
 
     let pods: HashMap<_, _> = members.pods_of_members(seats).collect();
     let describe = |(since, index): &(jiff::Timestamp, usize)| {
-        let ((topic, partition), timeline) = (meter.topic_and_number(*index), meter.timeline(*index));
+        let ((topic, partition), timeline) = (timelines.topic_and_number(*index), timelines.timeline(*index));
         let owner = if timeline.unowned_since.is_none() { timeline.owner.as_deref() } else { None };
         UnreadPartition {
             topic: topic.into(),
@@ -59,7 +59,7 @@ pub fn reading(seats: &Seats, members: &Membership, partitions: &Partitions) -> 
         }
     };
     let listed: Vec<_> = unread.iter().take(Unread::MOST_LISTED).map(describe).collect();
-    let problem = problem(&listed, unread.len(), snapshot.members.is_empty(), meter.commit_pattern().is_some());
+    let problem = problem(&listed, unread.len(), snapshot.members.is_empty(), timelines.commit_pattern().is_some());
     let is_new = |new: &UnreadPartition| {
         let mut known = stored.into_iter().flat_map(|stored| &stored.partitions);
         !known.any(|known| (&known.topic, known.partition) == (&new.topic, new.partition))
@@ -67,11 +67,11 @@ pub fn reading(seats: &Seats, members: &Membership, partitions: &Partitions) -> 
     let note =
         listed.iter().any(is_new).then(|| Note { reason: Reason::PartitionsUnread, message: problem.message.clone() });
     let has_traffic = |index: &usize| {
-        let timeline = meter.timeline(*index);
+        let timeline = timelines.timeline(*index);
         timeline.waiting_records() > 0 || timeline.moved_at.is_some_and(|at| now - at < RECENT_TRAFFIC.as_secs_f64())
     };
     Reading {
-        is_mostly_unread: 2 * unread.len() >= meter.all().filter(has_traffic).count(),
+        is_mostly_unread: 2 * unread.len() >= timelines.all().filter(has_traffic).count(),
         unread: Some(Unread { count: unread.len() as u32, partitions: listed }),
         condition: Condition::Wrong(problem),
         note,

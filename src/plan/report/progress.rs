@@ -1,14 +1,16 @@
 //! What the user should know about the group, and what the operator is waiting for.
 
-use super::conditions::{self, VanishedCommits};
+use jiff::Timestamp;
+
 use super::partitions::{Reading, reading};
-use super::{network, relay};
-use crate::api::{Abort, OnFailure, Phase, Problem, Recheck, Seat};
-use crate::group::snapshot::{STREAMS_ASSIGNOR, Snapshot};
-use crate::plan::membership::{Membership, Partitions, Shape};
-use crate::plan::model::{Condition, FROZEN, Gate, Life, Note, Pod, Reason, Size, UNCHECKED, capitalised, count};
+use super::{conditions, sidecars};
+use crate::api::{Abort, OnFailure, Phase, Problem, Recheck};
+use crate::group::snapshot::Snapshot;
+use crate::plan::facts::{Facts, Fault, PodState};
+use crate::plan::model::deadlines::USUAL_START;
+use crate::plan::model::{Condition, FROZEN, Note, Pod, Reason, Size, UNCHECKED, capitalised, count};
 use crate::plan::policy::canary::{Shortfall, shortfall};
-use crate::plan::{effects::orphans, model::deadlines::USUAL_START, rollout::State, seat::Seats};
+use crate::plan::state::{RolloutState, Seat, Seats};
 
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -40,63 +42,58 @@ pub fn is_pause(reason: &str) -> bool {
     [PAUSED, FROZEN].contains(&reason)
 }
 
+/// `commits_vanished` is when commits were last seen to be gone.
 pub fn report(
-    seats: &Seats,
-    members: &Membership,
-    partitions: &Partitions,
-    vanished: &mut VanishedCommits,
-    shape: &Shape,
+    facts: &Facts,
     target: Option<&Size>,
     replicas_owned: Condition,
-    unassigned: Option<&str>,
+    commits_vanished: &mut Option<Timestamp>,
 ) -> Report {
+    let Facts { seats, members, resource, .. } = facts;
     let with_snapshot = |find: &dyn Fn(&Snapshot) -> Condition| members.fresh.map_or(Condition::Unknown, find);
-    let joined = with_snapshot(&|_| conditions::joined(seats, members));
-    let failing = seats
-        .iter()
-        .any(|seat| seats.pods(seat).find_map(|pod| trouble(seats, pod)).is_some() || seats.is_outdated(seat));
-    let none_runs = seats.size() > 0 && seats.observation.pods.iter().all(|pod| pod.running_since().is_none());
+    let joined = with_snapshot(&|_| conditions::joined(facts));
+    let none_runs = seats.size() > 0 && seats.all_pods().all(|pod| pod.running_since().is_none());
+    let all_are_well = first_trouble(facts).is_none() && matches!(joined, Condition::Fine | Condition::FineBut(_));
     Report {
-        unfinished: unfinished(seats, members, target, unassigned)
-            .map(|it| seats.observation.freeze.cloned().unwrap_or(it)),
-        routine: !failing && !none_runs && joined == Condition::Fine,
+        unfinished: unfinished(facts, target).map(|it| resource.freeze.cloned().unwrap_or(it)),
+        routine: all_are_well && !none_runs && !seats.any_is_outdated(),
         obstacle: obstacle(seats),
-        readable: conditions::readable(seats, members),
-        reading: reading(seats, members, partitions),
+        readable: conditions::readable(facts),
+        reading: reading(facts),
         commits_kept: members
             .fresh
-            .map_or(Condition::Unchanged, |snapshot| conditions::commits_kept(seats, snapshot, vanished)),
+            .map_or(Condition::Unchanged, |it| conditions::commits_kept(seats, it, commits_vanished)),
         joined,
-        evictable: conditions::evictable(seats.observation.rival_budgets),
-        sidecars_reachable: network::sidecars_reachable(seats),
-        busy: with_snapshot(&|snapshot| conditions::busy(seats, members, shape, snapshot)),
-        settings: relay::problem(seats, members).map_or_else(
-            || with_snapshot(&|snapshot| conditions::settings(seats, members, shape, snapshot)),
-            Condition::Wrong,
-        ),
+        evictable: conditions::evictable(resource.rival_budgets),
+        sidecars_reachable: sidecars::sidecars_reachable(facts),
+        busy: with_snapshot(&|snapshot| conditions::busy(facts, snapshot)),
+        settings: sidecars::relay_problem(facts)
+            .map_or_else(|| with_snapshot(&|snapshot| conditions::settings(facts, snapshot)), Condition::Wrong),
         replicas_owned,
     }
 }
 
-/// A warning of a failure that has lasted. The controller does not repeat it.
-pub fn failing_pod(seats: &Seats) -> Option<Note> {
-    let lasts = |seat: &Seat, pod: &Pod| {
-        let since = seat.successor.as_ref().filter(|next| next.pod == pod.name).map_or(seat.since, |next| next.since);
-        if pod.life == Life::Crashed { pod.restarts > 0 } else { seats.passed(since, USUAL_START) }
+/// A warning of a failure that has lasted. The step does not publish it again.
+pub fn failing_pod(facts: &Facts) -> Option<Note> {
+    let has_lasted = |(seat, pod): &(&Seat, &Pod)| {
+        let since = seat.successor().filter(|next| next.pod == pod.name).map_or(seat.since, |next| next.since);
+        if pod.has_crashed() { pod.restarts > 0 } else { facts.seats.passed(since, USUAL_START) }
     };
-    let trouble = seats
-        .iter()
-        .find_map(|seat| seats.pods(seat).filter(|pod| lasts(seat, pod)).find_map(|pod| trouble(seats, pod)))?;
+    let trouble =
+        facts.seats.holders_and_successors().filter(has_lasted).find_map(|(seat, pod)| trouble(facts, seat, pod))?;
     Some(Note { reason: Reason::PodFailing, message: capitalised(&trouble) })
 }
 
-fn unfinished(seats: &Seats, members: &Membership, target: Option<&Size>, unassigned: Option<&str>) -> Option<Problem> {
+fn unfinished(facts: &Facts, target: Option<&Size>) -> Option<Problem> {
+    let Facts { seats, members, .. } = facts;
     let Some(target) = target else {
         return Some(Problem::new("Starting", "Waiting for the first reading of the group"));
     };
     let outdated = seats.outdated().count();
     let (revision, to_go) = (seats.revision(), count(outdated, "pod"));
-    if let State::Rechecking(_, Recheck { failure, .. }) | State::Resuming(_, failure) = &seats.rollout().state {
+    if let RolloutState::Rechecking(_, Recheck { failure, .. }) | RolloutState::Resuming(_, failure) =
+        &seats.rollout().state
+    {
         let check =
             format!("Checking whether revision {} fails on the same records", seats.stable().unwrap_or_default());
         return Some(Problem::new(
@@ -106,17 +103,17 @@ fn unfinished(seats: &Seats, members: &Membership, target: Option<&Size>, unassi
     }
     let rolling =
         outdated > 0 || seats.needs_canary() || (seats.is_unproved() && !seats.is_empty()) || seats.doubt().is_some();
-    let is_finishing = matches!(seats.rollout().state, State::Rolling(_));
-    if outdated > 0 && seats.observation.spec.rollout.paused {
-        let or = if seats.observation.spec.template_ref.is_some() { ", or the Deployment is paused" } else { "" };
+    let is_finishing = matches!(seats.rollout().state, RolloutState::Rolling(_));
+    if outdated > 0 && seats.resource.spec.rollout.paused {
+        let or = if seats.resource.spec.template_ref.is_some() { ", or the Deployment is paused" } else { "" };
         let message =
             format!("The rollout of revision {revision} is paused with {to_go} to go; spec.rollout.paused is true{or}");
         return Some(Problem::new(PAUSED, message));
     }
-    let waiting = match (awaited(seats, members, rolling, unassigned), members.fresh) {
+    let waiting = match (awaited(facts, rolling), members.fresh) {
         (Some(what), _) => what,
         _ if !rolling && !is_finishing && seats.size() == target.pods => return None,
-        _ if let Some(unchecked) = seats.observation.refusal => unchecked.message.clone(),
+        _ if let Some(unchecked) = seats.resource.refusal => unchecked.message.clone(),
         (None, None) => "waiting until the group can be read".into(),
         (None, Some(_)) => "waiting for the group to settle, with an owner for every partition".into(),
     };
@@ -133,40 +130,46 @@ pub const ABORTED: &str = "RolloutAborted";
 const PAUSED: &str = "RolloutPaused";
 
 /// The first thing that is not yet as it should be.
-fn awaited(seats: &Seats, members: &Membership, rolling: bool, unassigned: Option<&str>) -> Option<String> {
+fn awaited(facts: &Facts, is_rolling: bool) -> Option<String> {
+    let Facts { seats, members, .. } = facts;
     // Pods that were up stay so while Kafka cannot be read: the outage has a condition of its own.
-    let presumed_up = |seat: &Seat| members.fresh.is_none() && seat.phase == Phase::Active;
-    let mut not_up = seats.iter().filter(|seat| !members.is_up(seats, seat) && !presumed_up(seat));
-    let unproven = || {
-        let mut updated = seats.updated().filter(|seat| seats.is_unproved() || seat.phase != Phase::Active);
-        let untried = || seats.is_unproved().then_some(Shortfall::NoProgress);
-        updated.find_map(|seat| Some(lacking(seats, seat, shortfall(seats, members, seat).or_else(untried)?)))
+    let is_presumed_up = |seat: &Seat| members.fresh.is_none() && seat.phase() == Phase::Active;
+    let not_up = || seats.iter().find(|seat| !facts.is_up(seat) && !is_presumed_up(seat));
+    let unproved = |seat: &Seat| {
+        let shortfall = match shortfall(facts, seat) {
+            None if seats.is_unproved() => Shortfall::NoProgress,
+            Some(shortfall) if seats.is_unproved() || seat.phase() != Phase::Active => shortfall,
+            _ => return None,
+        };
+        Some(lacking(facts, seat, shortfall))
     };
     let starting_successor = |seat: &Seat| {
-        let (name, pod) = (&seat.successor.as_ref()?.pod, seats.successor_pod(seat));
-        let doing = if pod.is_some_and(|pod| pod.running_since().is_some()) { arrival(seats) } else { "start" };
-        (!pod.is_some_and(|pod| members.has_arrived(pod))).then(|| format!("waiting for pod {name} to {doing}"))
+        let doing = match facts.successor_state(seat) {
+            Some(PodState::Waiting { .. }) => return None,
+            Some(PodState::Joining) => arrival(seats),
+            _ => "start",
+        };
+        Some(format!("waiting for pod {} to {doing}", seat.successor()?.pod))
     };
-    (seats.iter().flat_map(|seat| seats.pods(seat)).find_map(|pod| trouble(seats, pod)))
+    first_trouble(facts)
         .or_else(|| seats.doubt().map(|doubt| doubt.evidence.clone()))
-        .or_else(|| not_up.next().map(|seat| wait_for(seats, members, seat)))
-        .or_else(|| unproven().filter(|_| rolling && members.settled))
+        .or_else(|| not_up().map(|seat| wait_for(facts, seat)))
+        .or_else(|| if is_rolling && members.settled { seats.updated().find_map(unproved) } else { None })
         .or_else(|| seats.iter().find_map(starting_successor))
-        .or_else(|| unassigned.map(|topic| format!("topic {topic} has partitions with no owner yet")))
-        .or_else(|| orphans::remaining(seats).next().map(|pod| format!("replacing the orphaned pod {}", pod.name)))
+        .or_else(|| facts.unassigned_topic.map(|(topic, _)| format!("topic {topic} has partitions with no owner yet")))
+        .or_else(|| facts.remaining_orphans().next().map(|pod| format!("replacing the orphaned pod {}", pod.name)))
 }
 
 fn arrival(seats: &Seats) -> &'static str {
-    if seats.observation.spec.consumer.relay.is_some() { "ask its relay to join" } else { "come to read its id" }
+    if seats.resource.spec.consumer.relay.is_some() { "ask its relay to join" } else { "come to read its id" }
 }
 
-fn lacking(seats: &Seats, seat: &Seat, shortfall: Shortfall) -> String {
-    let pod = &seat.pod;
-    let shared_id =
-        || conditions::shared_id(&format!("the id {}", seats.observation.identity.instance_id(seat.number)));
+fn lacking(facts: &Facts, seat: &Seat, shortfall: Shortfall) -> String {
+    let (seats, pod) = (&facts.seats, &seat.pod);
+    let shared_id = || conditions::shared_id(&format!("the id {}", seats.resource.identity.instance_id(seat.number)));
     match shortfall {
         Shortfall::IgnoresId => {
-            format!("pod {pod} joined without its id. {}", conditions::id_advice(seats.observation.spec))
+            format!("pod {pod} joined without its id. {}", conditions::id_advice(seats.resource.spec))
         }
         Shortfall::LacksTopic(topic) => {
             let fix = "If that is meant, list the group's topics in spec.topics without it";
@@ -177,7 +180,7 @@ fn lacking(seats: &Seats, seat: &Seat, shortfall: Shortfall) -> String {
             "pod {pod} does not read {topic}. {}. If the topic is dropped on purpose, take it out of spec.topics or force the rollout",
             shared_id()
         ),
-        Shortfall::NoProgress if seats.observation.status.assignor.as_deref() == Some(STREAMS_ASSIGNOR) => {
+        Shortfall::NoProgress if facts.members.is_kafka_streams(seats) => {
             format!("pod {pod} has yet to commit for all its tasks, and may be restoring their state")
         }
         Shortfall::NoProgress => format!("pod {pod} has joined, but has not yet been seen to commit"),
@@ -188,53 +191,58 @@ fn obstacle(seats: &Seats) -> Option<Problem> {
     // With no quota for a successor, the seat goes Cold.
     let lacks_pod = |seat: &Seat| {
         (!seat.is_retired() && seats.pod(seat).is_none() && !seats.quota_lags(seat))
-            || (seat.successor.is_some() && seats.successor_pod(seat).is_none() && seats.calls.over_quota.is_none())
+            || (seat.successor().is_some() && seats.successor_pod(seat).is_none() && seats.calls.over_quota.is_none())
     };
-    let failure = seats.calls.failed_creation.as_ref().filter(|_| seats.iter().any(lacks_pod));
+    let failure = if seats.iter().any(lacks_pod) { seats.calls.failed_creation.as_ref() } else { None };
     let not_created = failure.map(|why| Problem::new("PodNotCreated", format!("A pod could not be created: {why}")));
-    let refusal = seats.observation.refusal.filter(|refusal| refusal.reason != UNCHECKED).cloned();
+    let refusal = seats.resource.refusal.filter(|refusal| refusal.reason != UNCHECKED).cloned();
     aborted(seats).or(refusal).or(not_created)
 }
 
 fn aborted(seats: &Seats) -> Option<Problem> {
-    let State::Aborted { abort: Abort { revision, reason, message, .. }, .. } = &seats.rollout().state else {
+    let RolloutState::Aborted { abort: Abort { revision, reason, message, .. }, .. } = &seats.rollout().state else {
         return None;
     };
-    let observation = seats.observation;
+    let resource = seats.resource;
     let outcome = match seats.outdated().count() {
-        _ if observation.spec.rollout.on_failure == OnFailure::Halt => "The rollout is halted".into(),
-        _ if observation.differs_only_in_config => {
-            "The earlier config cannot be brought back, so no pod is added".into()
+        _ if resource.spec.rollout.on_failure == OnFailure::Halt => "The rollout is halted".into(),
+        _ if resource.differs_only_in_config => {
+            "Cannot roll back a ConfigMap or Secret, so scale-up is blocked until you restore it".into()
         }
         _ if seats.is_halted() => "The rollout is stopped".into(),
         0 => format!("Revision {} is back", seats.revision()),
         _ => format!("Going back to revision {}", seats.revision()),
     };
-    let fix = "Mend it, or run: evenkeel rollout retry";
+    let fix = "Fix the template, or run: evenkeel rollout retry";
     Some(Problem::new(ABORTED, format!("Revision {revision} has failed ({reason:?}): {message}. {outcome}. {fix}")))
 }
 
-fn trouble(seats: &Seats, pod: &Pod) -> Option<String> {
-    let code = pod.exit_code.map(|code| format!(" with code {code}")).unwrap_or_default();
-    match &pod.life {
-        _ if pod.is_present() && pod.cut_off.is_some_and(|since| since <= seats.now) => {
-            let wait =
-                if seats.observation.most_nodes_are_lost { ". Nor do most others, so it is not replaced" } else { "" };
-            Some(format!("the node of pod {}, {}, does not answer{wait}", pod.name, pod.node.as_deref()?))
-        }
-        Life::Blocked(why) if pod.is_present() => Some(format!("pod {} cannot start ({why})", pod.name)),
-        Life::Crashed if pod.is_present() => {
+fn first_trouble(facts: &Facts) -> Option<String> {
+    facts.seats.holders_and_successors().find_map(|(seat, pod)| trouble(facts, seat, pod))
+}
+
+fn trouble<'a>(facts: &Facts<'a>, seat: &Seat, pod: &'a Pod) -> Option<String> {
+    if pod.is_present() && pod.cut_off.is_some_and(|since| since <= facts.now) {
+        let wait = if facts.most_nodes_are_lost { ". Nor do most others, so it is not replaced" } else { "" };
+        return Some(format!("the node of pod {}, {}, does not answer{wait}", pod.name, pod.node.as_deref()?));
+    }
+    match facts.state_of(seat, pod) {
+        PodState::Down(Fault::CannotStart(why)) => Some(format!("pod {} cannot start ({why})", pod.name)),
+        PodState::Down(Fault::Crashed { .. }) => {
+            let code = pod.exit_code.map(|code| format!(" with code {code}")).unwrap_or_default();
             Some(format!("the consumer in pod {} has exited{code}; its log may say why", pod.name))
         }
         _ => None,
     }
 }
 
-fn wait_for(seats: &Seats, members: &Membership, seat: &Seat) -> String {
+fn wait_for(facts: &Facts, seat: &Seat) -> String {
+    let Facts { seats, members, .. } = facts;
     let (name, pod) = (&seat.pod, seats.pod(seat));
-    let gate = pod.and_then(|pod| pod.gate);
-    match seat.phase {
-        Phase::Terminating if let Some(next) = seats.successor_pod(seat).filter(|next| !members.has_arrived(next)) => {
+    match seat.phase() {
+        Phase::Terminating
+            if let Some(next) = seats.successor_pod(seat).filter(|next| !facts.state_of(seat, next).is_waiting()) =>
+        {
             format!("waiting for pod {} to start, and pod {name} to exit", next.name)
         }
         Phase::Terminating | Phase::Retiring => format!("waiting for pod {name} to exit"),
@@ -245,15 +253,15 @@ fn wait_for(seats: &Seats, members: &Membership, seat: &Seat) -> String {
         Phase::Pending if let Some(user) = seats.volume_user(seat) => {
             format!("waiting for pod {} to exit, as pod {name} is to have its claims", user.name)
         }
-        Phase::Pending if seat.volume.is_some_and(|it| seats.observation.status.is_deleting_volume(it)) => {
+        Phase::Pending if seat.volume.is_some_and(|it| seats.resource.status.is_deleting_volume(it)) => {
             format!("waiting until the earlier claims of pod {name} are deleted")
         }
         _ if pod.is_none_or(|pod| pod.running_since().is_none()) => format!("waiting for pod {name} to start"),
-        _ if gate == Some(Gate::Waiting) => format!("pod {name} waits to join together with the other new pods"),
-        _ if gate == Some(Gate::Closed) => format!("waiting for pod {name} to {}", arrival(seats)),
+        _ if pod.is_some_and(Pod::is_at_gate) => format!("pod {name} waits to join together with the other new pods"),
+        _ if pod.is_some_and(Pod::is_before_gate) => format!("waiting for pod {name} to {}", arrival(seats)),
         _ if members.fresh.is_none() => "waiting until the group can be read".into(),
-        _ if !members.has_joined(seat) && members.untraced.contains(&seat.number) => {
-            format!("waiting for {} to join the group", count(members.untraced_missing, "pod"))
+        _ if !members.has_joined(seat) && members.untraced.includes(seat) => {
+            format!("waiting for {} to join the group", count(members.untraced.missing_pods, "pod"))
         }
         _ if !members.has_joined(seat) => format!("waiting for pod {name} to join the group"),
         _ if pod.is_some_and(|pod| pod.ready_since.is_none()) => format!("waiting for pod {name} to be Ready"),

@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::api::{Holder, PartitionView, Problem, View};
-use crate::group::{flow::Meter, snapshot::Snapshot};
+use crate::group::{flow::Timelines, snapshot::Snapshot};
 use crate::plan::diagnosis::Diagnosis;
-use crate::plan::model::{Gate, Life, Pod, Size};
+use crate::plan::model::{Pod, Size};
 
 /// `snapshot` is a fresh one.
 pub fn view(
     pods: &[Pod],
     snapshot: Option<&Snapshot>,
     problem: Option<&Problem>,
-    meter: &Meter,
+    timelines: &Timelines,
     diagnosis: &Diagnosis,
     size: Option<&Size>,
 ) -> View {
@@ -20,10 +20,10 @@ pub fn view(
         topic: topic.clone(),
         partition,
         lag: snapshot.and_then(|snapshot| snapshot.partition(topic, partition)?.lag),
-        lag_seconds: meter.lag_seconds_of(topic, partition).map(|seconds| seconds.round() as u32),
+        lag_seconds: timelines.lag_seconds_of(topic, partition).map(|seconds| seconds.round() as u32),
     };
     let holder = |pod: &Pod| Holder { name: pod.name.clone(), state: state(pod).into(), ..Holder::default() };
-    let ours = pods.iter().filter(|pod| !pod.gone && pod.life != Life::Disowned);
+    let ours = pods.iter().filter(|pod| pod.exists());
     let mut ours: BTreeMap<_, _> = ours.map(|pod| (pod.name.as_str(), (pod.seat, holder(pod)))).collect();
     let (mut others, mut assigned) = (Vec::new(), HashSet::new());
     for member in snapshot.iter().flat_map(|snapshot| &snapshot.members) {
@@ -49,7 +49,7 @@ pub fn view(
         read_at: snapshot.map(|snapshot| snapshot.started),
         state: snapshot.map(|snapshot| snapshot.state.name().into()),
         lag,
-        lag_seconds: lag.and(meter.lag_seconds()).map(|seconds| seconds.round() as u32),
+        lag_seconds: lag.and(timelines.lag_seconds()).map(|seconds| seconds.round() as u32),
         desired_replicas: size.map(|size| size.pods),
         size_reason: size.map(|size| size.reason.clone()),
         pods: ours.into_iter().map(|(_, holder)| holder).chain(others).collect(),
@@ -64,13 +64,14 @@ pub fn view(
     }
 }
 
+/// As `kubectl get pods` would put it.
 fn state(pod: &Pod) -> &'static str {
-    match pod.life {
+    match pod.running_since() {
         _ if !pod.is_present() => "Stopping",
-        Life::Crashed => "Crashed",
-        Life::Running { .. } if pod.gate == Some(Gate::Waiting) => "Waiting",
-        Life::Running { .. } if pod.ready_since.is_some() => "Ready",
-        Life::Running { .. } => "NotReady",
-        _ => "Starting",
+        None if pod.has_crashed() => "Crashed",
+        None => "Starting",
+        Some(_) if pod.is_at_gate() => "Waiting",
+        Some(_) if pod.ready_since.is_some() => "Ready",
+        Some(_) => "NotReady",
     }
 }

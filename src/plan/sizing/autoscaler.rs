@@ -11,7 +11,7 @@ use super::capacity::{self, rounded};
 use super::counts::PodCounts;
 use super::demand::{Demand, UTILISATION};
 use crate::api::{Basis, Learned, TooFew};
-use crate::group::flow::{Flow, MemberFlow, Meter, Seconds, seconds};
+use crate::group::flow::{Flow, MemberFlow, Seconds, Timelines, seconds};
 use crate::group::snapshot::Snapshot;
 use crate::plan::model::deadlines::RISKY_TRIAL;
 
@@ -65,7 +65,7 @@ const WARM_UP_SPEEDUP: f64 = 4.0;
 /// What the autoscaler knows about the group in one pass.
 #[derive(Clone, Copy)]
 pub struct Metrics<'a> {
-    pub meter: &'a Meter,
+    pub timelines: &'a Timelines,
     pub flow: &'a Flow<'a>,
     pub counts: &'a PodCounts,
     pub target: Seconds,
@@ -267,8 +267,9 @@ impl Autoscaler {
     /// No member has been seen to handle a record.
     fn without_capacity(&mut self, metrics: &Metrics) -> (u32, SizeReason) {
         let idle = metrics.flow.partitions.iter().all(|work| work.rate == 0.0 && work.backlog == 0.0);
-        let idle =
-            idle && !metrics.flow.members.iter().any(|member| member.owes_commit) && metrics.meter.stuck().is_empty();
+        let idle = idle
+            && !metrics.flow.members.iter().any(|member| member.owes_commit)
+            && metrics.timelines.stuck().is_empty();
         self.oversized_since = idle.then(|| self.oversized_since.unwrap_or(seconds(metrics.now)));
         match self.oversized_since {
             Some(since) if seconds(metrics.now) - since >= self.scale_down_delay(metrics) => {
@@ -362,7 +363,7 @@ impl Autoscaler {
             let waiting = Demand::ahead(metrics.flow, metrics.counts, capacity, metrics.target, 0.0, 0.0);
             return Some((waiting.pods(f64::INFINITY, BACKLOG_AFTER_SCALE_UP * metrics.target), SizeReason::Backlog));
         }
-        let commits = metrics.meter.commit_interval().unwrap_or(SNAPSHOT_GAP);
+        let commits = metrics.timelines.commit_interval().unwrap_or(SNAPSHOT_GAP);
         let draining_since = self.resize.as_ref().filter(|resize| !resize.caught_up).and_then(|resize| resize.done);
         let is_at_risk = |member: &&MemberFlow| {
             let (wait, drift) = (wait(member, capacity), member.work.rate / capacity - 1.0);
@@ -424,12 +425,12 @@ impl Autoscaler {
         let rate: f64 = metrics.flow.arrivals.iter().sum();
         // A burst that the target can absorb counts at its average.
         let usual = metrics
-            .meter
+            .timelines
             .total_rate(metrics.target / 2.0)
             .filter(|usual| *usual < rate)
             .map_or(1.0, |usual| usual / rate);
         let lasting = Demand::of_rates(metrics.flow.arrivals.iter().map(|rate| rate * usual), metrics.counts, capacity);
-        let stalled = 2 * metrics.meter.stuck().len() > metrics.flow.partitions.len();
+        let stalled = 2 * metrics.timelines.stuck().len() > metrics.flow.partitions.len();
         let too_few = self.learned.too_few.filter(|too_few| rate >= SAME_LOAD * too_few.rate);
         let proven = too_few.map_or(0, |too_few| metrics.counts.round_up(too_few.pods + 1));
         let needed = lasting.pods(UTILISATION, f64::INFINITY).max(proven).max(metrics.least);
@@ -470,9 +471,9 @@ impl Autoscaler {
         let at_rest_since = match &self.resize {
             Some(resize) if resize.trial.is_some() => return None,
             Some(resize) => resize.done?,
-            None => metrics.meter.first_seen()?,
+            None => metrics.timelines.first_seen()?,
         };
-        let unnoticed = metrics.meter.commit_interval().unwrap_or(SNAPSHOT_GAP) + SNAPSHOT_GAP + self.startup();
+        let unnoticed = metrics.timelines.commit_interval().unwrap_or(SNAPSHOT_GAP) + SNAPSHOT_GAP + self.startup();
         let is_risky = |pods| {
             (arrivals.utilisation(pods) - 1.0) * unnoticed + 2.0 * self.rebalance() > SCALE_UP_AT * metrics.target
         };
@@ -493,7 +494,7 @@ impl Autoscaler {
         }
         let calm = metrics.settled
             && arrivals.hot.is_empty()
-            && metrics.meter.stuck().is_empty()
+            && metrics.timelines.stuck().is_empty()
             && all_keep_up(metrics, at_rest_since);
         let ready = metrics.may_try
             && now - at_rest_since >= self.scale_down_delay(metrics)

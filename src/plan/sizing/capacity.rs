@@ -8,7 +8,7 @@ use crate::api::{Basis, Learned, NoGain};
 use crate::group::flow::{Flow, Seconds, Work};
 use crate::group::snapshot::Snapshot;
 use crate::plan::model::deadlines::{FIRST_RETRY, FIRST_TRIAL, LONGEST_RETRY_WAIT, LONGEST_TRIAL_WAIT};
-use crate::plan::{membership::Membership, model::Workload, seat::Seats};
+use crate::plan::{facts::Members, model::Workload, state::Seats};
 
 /// A new measurement this close to the old one is averaged in, and one further off replaces it.
 const TOLERANCE: f64 = 0.15;
@@ -128,7 +128,7 @@ const OVERLOAD: f64 = 1.25;
 
 /// The flow as it would be if a new revision's unproven pods kept up like the others. Such a pod may be slow because of
 /// its revision. Scaling up would hide that, and its speed would be mistaken for every member's capacity.
-pub fn without_unproven_pods<'a>(mut flow: Flow<'a>, seats: &Seats, members: &Membership, capacity: f64) -> Flow<'a> {
+pub fn without_unproven_pods<'a>(mut flow: Flow<'a>, seats: &Seats, members: &Members, capacity: f64) -> Flow<'a> {
     let on_trial = seats.iter().filter(|seat| seats.is_on_trial(seat)).flat_map(|seat| members.live(seat));
     let on_trial: HashSet<_> = on_trial.map(|own| own.member.id.as_str()).collect();
     let caught_up = |work: Work| Work { rate: work.rate, ..Work::default() };

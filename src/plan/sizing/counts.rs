@@ -3,7 +3,7 @@
 use crate::api::Spec;
 use crate::group::names::{Assignor, KafkaName, Protocol};
 use crate::group::snapshot::{Snapshot, USUAL_SHARE_LIMIT};
-use crate::plan::membership::Shape;
+use crate::plan::facts::Shape;
 use crate::plan::model::{Size, count};
 
 /// The resource's limit on `replicas`.

@@ -87,8 +87,8 @@ pub fn slower(learned: &Learned) -> Option<Note> {
 
 /// Whether records are read in time, and if not, why. The messages hold no figure that changes with each snapshot.
 pub fn on_target(autoscaler: &Autoscaler, metrics: &Metrics, why: SizeReason) -> Condition {
-    let names = |partitions: Vec<usize>| some_of(partitions.into_iter().map(|index| metrics.meter.name(index)));
-    let stuck = metrics.meter.stuck();
+    let names = |partitions: Vec<usize>| some_of(partitions.into_iter().map(|index| metrics.timelines.name(index)));
+    let stuck = metrics.timelines.stuck();
     if !stuck.is_empty() {
         let cause = "The app has paused it, or fails on one record. More pods would not help";
         let message = format!("The commit of {} does not move, under a live owner. {cause}", names(stuck));
@@ -127,7 +127,7 @@ pub fn on_target(autoscaler: &Autoscaler, metrics: &Metrics, why: SizeReason) ->
 
 pub fn target_too_fine(metrics: &Metrics) -> Option<Problem> {
     // Snapshots are 5 s apart, so an interval may seem that much longer.
-    metrics.meter.commit_interval().is_some_and(|interval| interval > metrics.target + 5.0).then(|| {
+    metrics.timelines.commit_interval().is_some_and(|interval| interval > metrics.target + 5.0).then(|| {
         let message = format!(
             "The members commit less often than every {} s, so their commits cannot show that \
              spec.scaling.targetLagSeconds is met, and a slowdown is seen late. Commit more often, or raise the target",

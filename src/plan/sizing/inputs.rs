@@ -1,15 +1,15 @@
 //! The facts about a group from which every part of sizing starts: its current size, and how much of it could be read.
 
-use std::borrow::Cow;
-
 use crate::api::{Mode, Spec};
+use crate::group::flow::Timelines;
 use crate::group::snapshot::{STREAMS_ASSIGNOR, Snapshot, State};
-use crate::plan::{membership::Membership, membership::Shape, model::Size, seat::Seats};
+use crate::plan::{facts::Members, facts::Shape, model::Size, state::Seats};
 
 /// What sizing knows about the group in one pass.
 pub struct Inputs<'a> {
     pub seats: &'a Seats<'a>,
-    pub members: &'a Membership<'a>,
+    pub members: &'a Members<'a>,
+    pub timelines: &'a Timelines,
     pub spec: &'a Spec,
     pub shape: &'a Shape,
     /// The snapshot without the excluded topics, and without the members that read only other topics.
@@ -44,10 +44,10 @@ fn is_complete(spec: &Spec, shape: &Shape, snapshot: &Snapshot) -> bool {
 
 /// The current size: the one last asked for or, if the group is only observed, the pods that run.
 pub fn current(seats: &Seats, shape: &Shape, snapshot: Option<&Snapshot>) -> Option<u32> {
-    let observation = seats.observation;
-    let (spec, status) = (observation.spec, observation.status);
+    let resource = seats.resource;
+    let (spec, status) = (resource.spec, resource.status);
     match spec.scaling.mode {
-        _ if spec.has_workload() => observation.workload.map(|workload| workload.replicas),
+        _ if spec.has_workload() => resource.workload.map(|workload| workload.replicas),
         _ if spec.template.is_none() => Some((snapshot?.members.len() as u32).div_ceil(shape.members_per_pod(spec))),
         Mode::Manual => (!seats.is_empty()).then(|| seats.size()),
         Mode::Auto | Mode::Floor => {
@@ -58,22 +58,10 @@ pub fn current(seats: &Seats, shape: &Shape, snapshot: Option<&Snapshot>) -> Opt
             };
             // Our own `replicas` is written before status, and outlives it. But a write through `/scale` may not be ours.
             let in_doubt = stored.is_none() || !snapshot.is_some_and(|snapshot| is_complete(spec, shape, snapshot));
-            let may_be_ours = spec.scaling.mode == Mode::Auto && observation.replicas_manager.is_none();
+            let may_be_ours = spec.scaling.mode == Mode::Auto && resource.replicas_manager.is_none();
             stored.max(spec.replicas.filter(|pods| in_doubt && may_be_ours && *pods > 0))
         }
     }
-}
-
-pub fn without_excluded<'a>(spec: &Spec, members: &Membership, snapshot: &'a Snapshot) -> Cow<'a, Snapshot> {
-    let mut snapshot = Cow::Borrowed(snapshot);
-    if !members.of_other_topics.is_empty() {
-        snapshot.to_mut().members.retain(|member| !members.of_other_topics.contains(member.id.as_str()));
-    }
-    if snapshot.topics.keys().chain(snapshot.missing_topics.keys()).any(|topic| spec.scaling.excludes(topic)) {
-        snapshot.to_mut().topics.retain(|topic, _| !spec.scaling.excludes(topic));
-        snapshot.to_mut().missing_topics.retain(|topic, _| !spec.scaling.excludes(topic));
-    }
-    snapshot
 }
 
 pub fn is_sized(spec: &Spec) -> bool {
@@ -81,8 +69,7 @@ pub fn is_sized(spec: &Spec) -> bool {
 }
 
 pub fn is_rolling(seats: &Seats) -> bool {
-    seats.outdated().next().is_some()
-        || seats.observation.workload.is_some_and(|workload| workload.pods != workload.replicas)
+    seats.any_is_outdated() || seats.resource.workload.is_some_and(|workload| workload.pods != workload.replicas)
 }
 
 pub fn declares_topics(spec: &Spec) -> bool {

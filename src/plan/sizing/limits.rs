@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::{counts::PodCounts, inputs::Inputs};
 use crate::api::{Mode, Problem, Scaling, Spec, Takeover};
 use crate::plan::model::deadlines::TAKEOVER;
-use crate::plan::model::{Observation, Size, Steady, count, deadlines::seconds, passed};
+use crate::plan::model::{Resource, Since, Size, count, deadlines::seconds, passed};
 
 const DEFAULT_PERIOD: u32 = 60;
 const DEFAULT_FALLBACK_AFTER: u32 = 60;
@@ -15,7 +15,7 @@ const DEFAULT_FALLBACK_AFTER: u32 = 60;
 pub struct Limits {
     /// The current size, and when it last changed, if this operator saw that.
     size: Option<(u32, Option<Timestamp>)>,
-    unreadable: Steady<()>,
+    unreadable: Since,
 }
 
 /// The highest of `minReplicas` and the schedules that apply now, and the first schedule that is invalid.
@@ -40,19 +40,21 @@ pub fn floor(scaling: &Scaling, now: Timestamp) -> (Size, Option<Problem>) {
 }
 
 /// What an autoscaler has written to `replicas`, and what other groups need of the same pods.
-pub fn asked_by_others(observation: &Observation) -> impl Iterator<Item = Size> {
-    let (spec, most) = (observation.spec, observation.spec.scaling.max_replicas.unwrap_or(u32::MAX));
+pub fn asked_by_others(resource: &Resource) -> impl Iterator<Item = Size> {
+    let (spec, most) = (resource.spec, resource.spec.scaling.max_replicas.unwrap_or(u32::MAX));
     let written = if spec.scaling.mode == Mode::Floor { spec.replicas } else { None };
     let written =
         written.map(|pods| Size { pods, reason: format!("spec.replicas asks for at least {}", count(pods, "pod")) });
-    written.into_iter().chain(observation.guests_need.map(|need| Size { pods: need.pods.min(most), ..need.clone() }))
+    written.into_iter().chain(resource.needed_by_others.map(|need| Size { pods: need.pods.min(most), ..need.clone() }))
 }
 
 impl Limits {
     /// The fallback size, once the group has been unreadable for long enough.
     pub fn fallback(&mut self, scaling: &Scaling, readable: bool, now: Timestamp) -> Option<Size> {
         let after = scaling.fallback.and_then(|fallback| fallback.after_seconds).unwrap_or(DEFAULT_FALLBACK_AFTER);
-        self.unreadable.after(seconds(after), (!readable).then_some(()), now)?;
+        if !self.unreadable.has_lasted(seconds(after), !readable, now) {
+            return None;
+        }
         let pods = scaling.fallback?.replicas;
         let reason = format!("the group has not been readable for {after} s, and fallback.replicas is {pods}");
         Some(Size { pods, reason })
@@ -108,7 +110,7 @@ pub fn takeover_floor(inputs: &Inputs) -> Option<Takeover> {
         return None;
     }
     let (others, others_leave) = (inputs.shape.other_members?, replaces_existing_members(spec));
-    let status = inputs.seats.observation.status;
+    let status = inputs.seats.resource.status;
     let counts =
         inputs.snapshot.filter(|snapshot| !snapshot.topics.is_empty()).map(|it| PodCounts::new(spec, inputs.shape, it));
     let mut takeover = status.takeover.or_else(|| {

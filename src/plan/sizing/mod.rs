@@ -16,17 +16,16 @@ mod uncommitted;
 
 use self::autoscaler::{Autoscaler, Metrics, SizeReason};
 use self::capacity::{WorkloadRollout, without_unproven_pods};
-use self::inputs::{Inputs, current, declares_topics, is_rolling, is_sized, shows_topics, without_excluded};
+use self::inputs::{Inputs, current, declares_topics, is_rolling, is_sized, shows_topics};
 use self::sleep::{Commits, Sleep, SleepDecision};
 pub use self::{capacity::rounded, counts::assignor};
 use self::{counts::PodCounts, limits::Limits};
 use crate::api::{Asleep, Learned, Mode, Problem, Takeover};
-use crate::group::flow::{Meter, Seconds, seconds};
+use crate::group::flow::{Seconds, seconds};
 use crate::group::snapshot::Cadence;
-use crate::plan::membership::{Membership, Shape};
+use crate::plan::facts::{Facts, MemberCapacity};
 use crate::plan::model::deadlines::{self, FIRST_SNAPSHOT, SMALLER_SIZE};
-use crate::plan::model::{Action, Condition, Note, Size, Steady, capitalised, count, passed};
-use crate::plan::seat::Seats;
+use crate::plan::model::{Action, Condition, Note, Resource, Since, Size, capitalised, count, passed};
 
 const NO_PARTITIONS: &str = "no partitions are known yet";
 
@@ -54,27 +53,42 @@ pub struct Advice {
 /// Sizing's part of the planner's memory.
 #[derive(Debug, Default)]
 pub struct Sizing {
-    pub meter: Meter,
     autoscaler: Option<Box<Autoscaler>>,
     sleep: Sleep,
     limits: Limits,
     /// A smaller size that the partitions call for, while the scale-down delay runs.
-    pub smaller: Steady<u32>,
+    smaller: Since<u32>,
     workload_rollout: WorkloadRollout,
     /// The last size for which the autoscaler asked that differed from the current one, with the reason it gave then.
     requested: Option<Size>,
 }
 
 impl Sizing {
-    pub fn advise(&mut self, seats: &Seats, members: &Membership, shape: &Shape) -> Advice {
-        let (observation, now) = (seats.observation, seats.now);
-        let (spec, scaling) = (observation.spec, &observation.spec.scaling);
-        let snapshot = members.fresh.map(|snapshot| without_excluded(spec, members, snapshot));
+    pub fn member_capacity(&mut self, resource: &Resource) -> MemberCapacity {
+        let target = resource.spec.scaling.target_lag_seconds;
+        let stored = || Box::new(Autoscaler::new(resource.status.learned.clone().unwrap_or_default()));
+        self.autoscaler = target.map(|_| self.autoscaler.take().unwrap_or_else(stored));
+        MemberCapacity {
+            records_per_second: self.autoscaler.as_deref().and_then(Autoscaler::capacity).unwrap_or(0.0),
+            backlog_from: autoscaler::behind(target.unwrap_or(u32::MAX).into()),
+        }
+    }
+
+    /// A smaller size is right, and waits only for the scale-down delay.
+    pub fn is_about_to_shrink(&self) -> bool {
+        self.smaller.start().is_some()
+    }
+
+    pub fn advise(&mut self, facts: &Facts) -> Advice {
+        let Facts { seats, members, shape, counted_snapshot: snapshot, .. } = facts;
+        let (resource, now, timelines) = (facts.resource, facts.now, facts.partitions.timelines);
+        let (spec, scaling) = (resource.spec, &resource.spec.scaling);
         let (floor, bad_schedule) = limits::floor(scaling, now);
         let floor =
-            limits::asked_by_others(observation).fold(floor, |floor, it| if it.pods > floor.pods { it } else { floor });
+            limits::asked_by_others(resource).fold(floor, |floor, it| if it.pods > floor.pods { it } else { floor });
         let current = current(seats, shape, snapshot.as_deref());
-        let mut inputs = Inputs { seats, members, spec, shape, snapshot: snapshot.as_deref(), current, floor };
+        let mut inputs =
+            Inputs { seats, members, timelines, spec, shape, snapshot: snapshot.as_deref(), current, floor };
         // Without a target, a group that takes nothing over is at its full size anyway.
         let needs_floor = limits::replaces_existing_members(spec) || scaling.target_lag_seconds.is_some();
         let takeover = if needs_floor { limits::takeover_floor(&inputs) } else { None };
@@ -82,7 +96,7 @@ impl Sizing {
             inputs.floor =
                 Size { pods, reason: format!("the group had {} when it was taken over", count(members, "member")) };
         }
-        let mut advice = Advice { takeover, ..self.measure(&inputs) };
+        let mut advice = Advice { takeover, ..self.measure(&inputs, facts.is_snapshot_new) };
 
         let commits = self.sleep.check_commits(&inputs);
         let mut size = self.size_from_snapshots(&inputs, &commits, &mut advice).or_else(|| {
@@ -101,7 +115,7 @@ impl Sizing {
             size = size.map(|size| if least.pods > size.pods { least } else { size });
         }
         if let (Some(current), Some(wanted)) = (current, &mut size) {
-            let blocked = observation.rival.or(if wanted.pods < current { bad_schedule.as_ref() } else { None });
+            let blocked = resource.rival.or(if wanted.pods < current { bad_schedule.as_ref() } else { None });
             *wanted = match blocked {
                 Some(problem) if wanted.pods != current && scaling.mode != Mode::Manual => {
                     Size { pods: current, reason: format!("keeping the current size ({})", problem.reason) }
@@ -124,21 +138,16 @@ impl Sizing {
             advice.cadence = advice.cadence.max(Cadence::Alert);
         }
         advice.commits = self.sleep.commit_actions(&inputs, commits);
-        advice.hindrance = observation.rival.cloned().or(bad_schedule).or(limits::pause(scaling)).or(advice.hindrance);
+        advice.hindrance = resource.rival.cloned().or(bad_schedule).or(limits::pause(scaling)).or(advice.hindrance);
         advice.learned = self.autoscaler.as_deref().map(|autoscaler| autoscaler.learned.clone());
         Advice { size, ..advice }
     }
 
-    fn measure(&mut self, inputs: &Inputs) -> Advice {
-        let (observation, target) = (inputs.seats.observation, inputs.spec.scaling.target_lag_seconds);
-        let stored = || Box::new(Autoscaler::new(observation.status.learned.clone().unwrap_or_default()));
-        self.autoscaler = target.map(|_| self.autoscaler.take().unwrap_or_else(stored));
+    fn measure(&mut self, inputs: &Inputs, is_new: bool) -> Advice {
+        let resource = inputs.seats.resource;
         let mut note = None;
         if let Some(snapshot) = inputs.snapshot {
             let capacity = self.autoscaler.as_deref().and_then(Autoscaler::capacity).unwrap_or(0.0);
-            let restores = inputs.members.is_kafka_streams(inputs.seats);
-            self.meter.restore_time = if restores { inputs.spec.rollout.progress_deadline_seconds.into() } else { 0.0 };
-            let is_new = self.meter.follow(snapshot, capacity, autoscaler::behind(target.unwrap_or(u32::MAX).into()));
             if let Some(autoscaler) = &mut self.autoscaler {
                 // A workload that cannot be read may well have pods.
                 if inputs.current.is_some() || inputs.spec.template.is_some() {
@@ -146,17 +155,17 @@ impl Sizing {
                 }
                 // During a rollout the members are of both revisions, so the capacity belongs to neither.
                 if !is_rolling(inputs.seats) {
-                    autoscaler.learned.follow_revision(observation.revision);
+                    autoscaler.learned.follow_revision(resource.revision);
                 }
-                if observation.workload.is_some_and(|workload| self.workload_rollout.is_complete(workload, snapshot)) {
+                if resource.workload.is_some_and(|workload| self.workload_rollout.is_complete(workload, snapshot)) {
                     autoscaler.learned.mark_inherited();
                 }
-                if is_new && let Some(flow) = self.meter.flow() {
+                if is_new && let Some(flow) = inputs.timelines.flow() {
                     let (flow, basis) =
                         (without_unproven_pods(flow, inputs.seats, inputs.members, capacity), autoscaler.learned.basis);
                     autoscaler.learned.follow_flow(
                         &flow,
-                        self.meter.reached,
+                        inputs.timelines.reached,
                         seconds(snapshot.started),
                         inputs.seats.now,
                     );
@@ -169,9 +178,9 @@ impl Sizing {
         let complete = inputs.snapshot.is_some_and(|snapshot| snapshot.lag().is_some());
         Advice {
             note,
-            asleep: observation.status.asleep.clone(),
-            lag_seconds: if complete { self.meter.lag_seconds() } else { None },
-            arrival_rate: if complete { self.meter.total_rate(30.0) } else { None },
+            asleep: resource.status.asleep.clone(),
+            lag_seconds: if complete { inputs.timelines.lag_seconds() } else { None },
+            arrival_rate: if complete { inputs.timelines.total_rate(30.0) } else { None },
             ..Advice::default()
         }
     }
@@ -220,7 +229,7 @@ impl Sizing {
         let trusted = if inputs.is_complete() { smaller } else { None };
         let delay =
             deadlines::seconds(scaling.scale_down.and_then(|down| down.delay_seconds).unwrap_or(0)).max(SMALLER_SIZE);
-        let lasting = self.smaller.after(delay, trusted, inputs.seats.now).is_some();
+        let lasting = self.smaller.steady_value(delay, trusted, inputs.seats.now).is_some();
         let over_the_maximum = scaling.max_replicas.is_some_and(|max| current > Some(max));
         let reason = match (smaller, trusted) {
             (None, _) => return full,
@@ -240,16 +249,15 @@ impl Sizing {
     ) -> Option<Size> {
         let (autoscaler, snapshot, scaling) = (self.autoscaler.as_mut()?, inputs.snapshot?, &inputs.spec.scaling);
         let (current, least) = (inputs.current.unwrap_or(0), inputs.floor.pods.max(1));
-        let Some(flow) = self.meter.flow() else {
+        let Some(flow) = inputs.timelines.flow() else {
             advice.on_target = Condition::Unchanged;
             return Some(Size { pods: current.max(1), reason: "measuring how fast records arrive".into() });
         };
-        let followed =
-            scaling.mode != Mode::Manual && is_sized(inputs.spec) && inputs.seats.observation.rival.is_none();
+        let followed = scaling.mode != Mode::Manual && is_sized(inputs.spec) && inputs.seats.resource.rival.is_none();
         let usual =
             without_unproven_pods(flow.clone(), inputs.seats, inputs.members, autoscaler.capacity().unwrap_or(0.0));
         let metrics = Metrics {
-            meter: &self.meter,
+            timelines: &inputs.timelines,
             flow: &usual,
             counts,
             target,
@@ -296,11 +304,10 @@ impl Sizing {
 const PARTLY_READ: &str = "keeping the current size, as only part of the group could be read";
 
 /// The size to run now. `None` leaves the seats as they are.
-pub fn target(seats: &Seats, advice: Option<&Size>) -> Option<Size> {
-    let observation = seats.observation;
-    match (observation.spec.scaling.mode, observation.spec.replicas) {
-        _ if observation.deleted => Some(Size { pods: 0, reason: "the resource was deleted".into() }),
-        _ if observation.revision.is_none() => Some(Size { pods: 0, reason: "the template was removed".into() }),
+pub fn target(resource: &Resource, advice: Option<&Size>) -> Option<Size> {
+    match (resource.spec.scaling.mode, resource.spec.replicas) {
+        _ if resource.deleted => Some(Size { pods: 0, reason: "the resource was deleted".into() }),
+        _ if resource.revision.is_none() => Some(Size { pods: 0, reason: "the template was removed".into() }),
         (Mode::Manual, Some(pods)) => Some(Size { pods, reason: format!("spec.replicas was set to {pods}") }),
         _ => advice.cloned(),
     }
@@ -317,7 +324,7 @@ fn keep_size(inputs: &Inputs, waited: bool) -> Option<Size> {
         Some(snapshot) if snapshot.topics.is_empty() => NO_PARTITIONS,
         Some(_) => inputs
             .seats
-            .observation
+            .resource
             .status
             .size_reason
             .as_deref()

@@ -14,19 +14,19 @@ use crate::plan::model::deadlines::{
     COMMIT_ANSWER_LASTS, COMMIT_BEFORE_WAKING, LONGEST_SESSION, LONGEST_SLEEP, MARKER_CHECK, RETRY_COMMIT,
     UNREADABLE_SLEEP, seconds,
 };
-use crate::plan::model::{Action, Outcome, Size, Steady, count, passed, some_of};
+use crate::plan::model::{Action, Outcome, Since, Size, count, passed, some_of};
 
 #[derive(Debug, Default)]
 pub struct Sleep {
     /// When the group last had work, and the sum of its end offsets then.
     last_work: Option<(Timestamp, i64)>,
     /// A partition has a lag of 1, which may be a transaction's marker.
-    possible_marker: Steady<()>,
-    unreadable: Steady<()>,
+    possible_marker: Since,
+    unreadable: Since,
     /// The group is asleep, and no snapshot shows whether it has gained partitions.
-    unseen: Steady<()>,
+    unseen: Since,
     /// Commits are still to be written, although the pods have exited or the broker has been asked.
-    awaiting_commits: Steady<()>,
+    awaiting_commits: Since,
 }
 
 pub enum SleepDecision {
@@ -50,10 +50,10 @@ pub struct Commits<'a> {
 
 impl Sleep {
     pub fn check_commits<'a>(&mut self, inputs: &Inputs<'a>) -> Commits<'a> {
-        let (observation, now) = (inputs.seats.observation, inputs.seats.now);
-        let asleep = if inputs.has_pods() { None } else { observation.status.asleep.as_ref() };
+        let (resource, now) = (inputs.seats.resource, inputs.seats.now);
+        let asleep = if inputs.has_pods() { None } else { resource.status.asleep.as_ref() };
         let applies_size =
-            is_sized(inputs.spec) && inputs.spec.scaling.mode != Mode::Manual && observation.rival.is_none();
+            is_sized(inputs.spec) && inputs.spec.scaling.mode != Mode::Manual && resource.rival.is_none();
         let mut found = Uncommitted::default();
         if inputs.snapshot.is_some() && (inputs.floor.pods == 0 || asleep.is_some()) {
             found = Uncommitted::find(inputs.spec, inputs.members, asleep);
@@ -68,9 +68,10 @@ impl Sleep {
         // A workload's static members stay until their sessions end, and its spec need not say how long those are.
         let mut members = writable.iter().flat_map(|group| &group.snapshot.members);
         let has_static_members = inputs.spec.has_workload() && members.any(|member| member.instance_id.is_some());
-        let session = if has_static_members && !has_failed { LONGEST_SESSION } else { observation.session_timeout() };
+        let session =
+            if has_static_members && !has_failed { LONGEST_SESSION } else { inputs.members.session_timeout() };
         let timeout = session + COMMIT_BEFORE_WAKING;
-        let is_overdue = self.awaiting_commits.after(timeout, is_awaited.then_some(()), now).is_some();
+        let is_overdue = self.awaiting_commits.has_lasted(timeout, is_awaited, now);
         let unwritable = writable.iter().find_map(|group| {
             let why = match last_commit(inputs, group) {
                 Some((_, Outcome::Refused(_, error))) => error,
@@ -83,7 +84,7 @@ impl Sleep {
             Some(format!("{}, and the operator cannot write one: {why}", some_of(names)))
         });
         let is_unseen = asleep.is_some() && applies_size && inputs.snapshot.is_none();
-        let may_yet_be_seen = self.unseen.after(UNREADABLE_SLEEP, is_unseen.then_some(()), now).is_none() && is_unseen;
+        let may_yet_be_seen = !self.unseen.has_lasted(UNREADABLE_SLEEP, is_unseen, now) && is_unseen;
         let delay_waking = may_yet_be_seen || (asleep.is_some() && !writable.is_empty() && unwritable.is_none());
         let partitions = unwritable.or_else(|| (!left_to_app.is_empty()).then(|| some_of(left_to_app)));
         let obstacle = partitions.map(|partitions| {
@@ -105,14 +106,14 @@ impl Sleep {
         let lag = partitions().filter_map(|partition| partition.lag).fold(0, i64::saturating_add);
         let ends = partitions().filter_map(|partition| partition.end).fold(0, i64::saturating_add);
         let complete = snapshot.lag().is_some();
-        let stored = inputs.seats.observation.status.asleep.as_ref();
+        let stored = inputs.seats.resource.status.asleep.as_ref();
         // Pods may run for another reason, and status must not change with each pass then.
         let unchanged = stored.filter(|asleep| (asleep.end_offsets, asleep.lag) == (ends, lag));
         let stored = if has_pods { None } else { stored };
 
         // A transaction marker stops counting as lag once its batch has been read. A lag that stays may be a record.
         let markers = partitions().filter(|partition| partition.lag == Some(1) && !partition.has_record).count() as i64;
-        let markers_stay = self.possible_marker.after(MARKER_CHECK, (markers > 0).then_some(()), now).is_some();
+        let markers_stay = self.possible_marker.has_lasted(MARKER_CHECK, markers > 0, now);
         let unread = if markers_stay { lag } else { lag - markers };
         let earlier_ends = stored.map(|asleep| asleep.end_offsets).or(self.last_work.map(|(_, ends)| ends));
         let arrived = complete && earlier_ends.is_some_and(|earlier| ends.abs_diff(earlier) > threshold as u64);
@@ -180,8 +181,8 @@ impl Sleep {
     /// Keeps one pod in a group whose lag has been unknown for a while, since records may be waiting.
     pub fn minimum_while_unreadable(&mut self, inputs: &Inputs, is_readable: bool) -> Option<Size> {
         let applies = !is_readable && inputs.floor.pods == 0 && is_sized(inputs.spec);
-        self.unreadable.after(UNREADABLE_SLEEP, applies.then_some(()), inputs.seats.now)?;
-        Some(Size { pods: 1, reason: "the lag cannot be read, so records may be waiting".into() })
+        let is_due = self.unreadable.has_lasted(UNREADABLE_SLEEP, applies, inputs.seats.now);
+        is_due.then(|| Size { pods: 1, reason: "the lag cannot be read, so records may be waiting".into() })
     }
 }
 
@@ -194,9 +195,8 @@ fn is_allowed(inputs: &Inputs, group: &Writable) -> bool {
 }
 
 fn has_stopping_pods(inputs: &Inputs) -> bool {
-    let observation = inputs.seats.observation;
-    observation.pods.iter().any(|pod| pod.deadline.is_some() && !pod.gone)
-        || observation.workload.is_some_and(|workload| workload.pods > 0)
+    inputs.seats.all_pods().any(|pod| pod.deadline.is_some() && !pod.gone)
+        || inputs.seats.resource.workload.is_some_and(|workload| workload.pods > 0)
 }
 
 /// Whether the group would still have members with none of these pods running.

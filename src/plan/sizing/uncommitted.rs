@@ -6,7 +6,7 @@
 use crate::api::{Asleep, SleepingTopic, Spec};
 use crate::group::lag::PartitionLag;
 use crate::group::snapshot::{Snapshot, StartCommit};
-use crate::plan::membership::Membership;
+use crate::plan::facts::Members;
 
 #[derive(Default)]
 pub struct Uncommitted<'a> {
@@ -25,7 +25,7 @@ pub struct Writable<'a> {
 
 impl<'a> Uncommitted<'a> {
     /// `asleep` is given only while no pod reads. It covers all topics, also those that have no say in the size.
-    pub fn find(spec: &Spec, members: &Membership<'a>, asleep: Option<&Asleep>) -> Self {
+    pub fn find(spec: &Spec, members: &Members<'a>, asleep: Option<&Asleep>) -> Self {
         let mut found = Self::default();
         for (group, snapshot) in members.snapshots() {
             let of_group = group.map(|id| format!(" of group {id:?}")).unwrap_or_default();
@@ -104,7 +104,7 @@ fn sum(partitions: &[PartitionLag], offset: fn(&PartitionLag) -> Option<i64>) ->
 }
 
 /// Notes what a later pass, or another leader, needs to tell new partitions from old ones.
-pub fn note_topics(asleep: &mut Asleep, spec: &Spec, members: &Membership, writable: &[Writable]) {
+pub fn note_topics(asleep: &mut Asleep, spec: &Spec, members: &Members, writable: &[Writable]) {
     let Some(own) = members.fresh else { return };
     if asleep.cluster_id != own.cluster_id {
         (asleep.cluster_id, asleep.topics) = (own.cluster_id.clone(), Vec::new());

@@ -138,6 +138,7 @@ fn a_batch_that_nearly_fills_the_poll_interval_gets_a_smaller_value() {
     fn batches_of_500_in(seconds: i64, snapshot: &mut Snapshot) {
         let partition = &mut snapshot.topics.get_mut("orders").unwrap()[0];
         (partition.commit, partition.lag) = (Some(snapshot.started.as_second() / seconds * 500), Some(100_000));
+        partition.end = partition.commit.map(|commit| commit + 100_000);
     }
     let slow: fn(&mut Snapshot) = |snapshot| batches_of_500_in(275, snapshot);
     for (distort, consumer, expected) in [

@@ -16,7 +16,6 @@ mod lost_status;
 mod members;
 mod messages;
 mod nodes;
-mod observation;
 mod recreate;
 mod relay;
 mod rollback;

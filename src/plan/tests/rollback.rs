@@ -61,12 +61,12 @@ fn a_canary_that_fails_on_new_config_is_stopped_and_no_pod_is_made_until_that_is
     world.config_stamp = Some("bad".into());
     world.silent.insert(pod_name(0, 2));
     world.run_until(has_failed);
-    world.assert_condition("Stalled", "True RolloutAborted", "config cannot be brought back");
+    world.assert_condition("Stalled", "True RolloutAborted", "Cannot roll back a ConfigMap or Secret");
     world.actions.clear();
     world.run(700);
     assert_eq!((world.present(), world.requested()), ([1, 2, 3].map(|seat| pod_name(seat, 1)).into(), Vec::new()));
     assert_eq!(world.present().iter().flat_map(|pod| world.shares(pod)).sum::<usize>(), 4);
-    world.assert_condition("Stalled", "True RolloutAborted", "config cannot be brought back");
+    world.assert_condition("Stalled", "True RolloutAborted", "Cannot roll back a ConfigMap or Secret");
     world.config_stamp = None;
     world.run_until(World::is_done);
     assert_eq!((world.present().len(), world.requested().len()), (4, 1));

@@ -236,7 +236,10 @@ impl Outcome {
         self.most_flawed = self.most_flawed.max(flawed().filter(|pod| !pod.object.gone && !pod.is_held_back()).count());
         if self.stalled.is_none() && setting.flaw.is_some() {
             let reading = new().filter(|pod| clients(pod).iter().any(|client| client.first_record.is_some()));
-            let broken = new().filter(|pod| clients(pod).iter().any(|client| client.broke.is_some()));
+            // A pod that crashes once and then reads for minutes again has not stalled, so there its second crash counts.
+            let breaks_needed = if matches!(setting.flaw, Some(Flaw::Crashes(after)) if after > 10.0) { 2 } else { 1 };
+            let broken =
+                new().filter(|pod| clients(pod).iter().filter(|it| it.broke.is_some()).count() >= breaks_needed);
             if 2 * broken.count() > reading.count() {
                 self.stalled = Some(now);
                 self.remark(world, "most new pods have stalled");

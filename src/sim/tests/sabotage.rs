@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{
     api::{Mode, Spec, Status},
     group::snapshot::{Member, Snapshot, State},
-    plan::{Action, Gate, Life, Memory, Observation, Plan, Pod, plan},
+    plan::{Action, Gate, Life, Memory, Observation, Plan, Pod, Resource, plan},
     sim::{
         checks::Invariant::{self, *},
         operator::Planner,
@@ -36,9 +36,9 @@ fn with_snapshot(seen: &Observation, memory: &mut Memory, now: Timestamp, doctor
 }
 
 fn with_spec(seen: &Observation, memory: &mut Memory, now: Timestamp, doctor: impl Fn(&mut Spec)) -> Plan {
-    let mut spec = seen.spec.clone();
+    let mut spec = seen.resource.spec.clone();
     doctor(&mut spec);
-    plan(&Observation { spec: &spec, ..*seen }, memory, now)
+    plan(&Observation { resource: Resource { spec: &spec, ..seen.resource }, ..*seen }, memory, now)
 }
 
 fn without(mut plan: Plan, mut unwanted: impl FnMut(&Action) -> bool) -> Plan {
@@ -120,7 +120,7 @@ fn saying_go_only_to_a_stable_group() {
 #[test]
 fn growing_one_pod_at_a_time() {
     is_caught(OneStepResize, "it goes to", |seen, memory, now| {
-        let one_more = seen.status.seats.len() as u32 + 1;
+        let one_more = seen.resource.status.seats.len() as u32 + 1;
         with_spec(seen, memory, now, |spec| spec.replicas = spec.replicas.map(|pods| pods.min(one_more)))
     });
 }
@@ -179,7 +179,7 @@ fn never_resizing() {
 fn taking_an_unreadable_group_for_empty() {
     is_caught(UnknownIsNotZero, "it shrinks", |seen, memory, now| {
         let mut plan = plan(seen, memory, now);
-        if seen.kafka_problem.is_some() && seen.spec.scaling.mode == Mode::Auto {
+        if seen.kafka_problem.is_some() && seen.resource.spec.scaling.mode == Mode::Auto {
             plan.set_replicas = Some(0);
         }
         plan
@@ -197,7 +197,7 @@ fn making_no_pod_while_kafka_is_away() {
 #[test]
 fn removing_a_stranger() {
     is_caught(OnlyItsOwn, "is a stranger", |seen, memory, now| {
-        let is_strange = |member: &Member| seen.identity.seat_named_in(&member.client_id).is_none();
+        let is_strange = |member: &Member| seen.resource.identity.seat_named_in(&member.client_id).is_none();
         also_removing(seen, plan(seen, memory, now), is_strange)
     });
 }
@@ -210,7 +210,7 @@ fn removing_the_living() {
 #[test]
 fn writing_the_users_replicas() {
     is_caught(OnlyItsOwn, "overwrites", |seen, memory, now| Plan {
-        set_replicas: seen.spec.replicas.filter(|_| seen.spec.scaling.mode == Mode::Manual),
+        set_replicas: seen.resource.spec.replicas.filter(|_| seen.resource.spec.scaling.mode == Mode::Manual),
         ..plan(seen, memory, now)
     });
 }
@@ -218,7 +218,7 @@ fn writing_the_users_replicas() {
 #[test]
 fn replacing_the_pods_when_status_is_lost() {
     is_caught(NoNeedlessRestart, "for no reason", |seen, memory, now| {
-        let pods = if seen.status.next_seat.is_none() { &[] } else { seen.pods };
+        let pods = if seen.resource.status.next_seat.is_none() { &[] } else { seen.pods };
         let mut plan = plan(&Observation { pods, ..*seen }, memory, now);
         let unseen = seen.pods[pods.len()..].iter();
         plan.actions.extend(unseen.map(Pod::stop));
@@ -230,7 +230,7 @@ fn replacing_the_pods_when_status_is_lost() {
 fn taking_an_earlier_operators_pods_for_outdated() {
     is_caught(NoNeedlessRestart, "for no reason", |seen, memory, now| {
         with_pods(seen, memory, now, |pod| {
-            if pod.name.ends_with("-0-p1") && seen.status.good_revision.is_some() {
+            if pod.name.ends_with("-0-p1") && seen.resource.status.good_revision.is_some() {
                 pod.revision = "as an earlier release built it".into();
             }
         })
@@ -241,7 +241,7 @@ fn taking_an_earlier_operators_pods_for_outdated() {
 fn taking_a_ready_pod_for_proof() {
     is_caught(CanaryFirst, "taken for stable", |seen, memory, now| {
         let mut plan = plan(seen, memory, now);
-        if let Some(pod) = seen.pods.iter().find(|pod| pod.ready_since.is_some() && !seen.is_outdated(pod)) {
+        if let Some(pod) = seen.pods.iter().find(|pod| pod.ready_since.is_some() && !seen.resource.is_outdated(pod)) {
             plan.stable_revision = Some(pod.revision.clone());
         }
         plan
@@ -251,16 +251,19 @@ fn taking_a_ready_pod_for_proof() {
 #[test]
 fn rolling_on_with_no_proof() {
     is_caught(CanaryFirst, "which has not proved itself", |seen, memory, now| {
-        let status = Status { good_revision: seen.revision.map(Into::into), ..seen.status.clone() };
-        let good_revision = seen.status.good_revision.clone().or(status.good_revision.clone());
-        Plan { stable_revision: good_revision, ..plan(&Observation { status: &status, ..*seen }, memory, now) }
+        let status = Status { good_revision: seen.resource.revision.map(Into::into), ..seen.resource.status.clone() };
+        let good_revision = seen.resource.status.good_revision.clone().or(status.good_revision.clone());
+        Plan {
+            stable_revision: good_revision,
+            ..plan(&Observation { resource: Resource { status: &status, ..seen.resource }, ..*seen }, memory, now)
+        }
     });
 }
 
 #[test]
 fn having_no_fallback() {
     is_caught(CanaryFirst, "which has not proved itself", |seen, memory, now| {
-        plan(&Observation { fallback: None, ..*seen }, memory, now)
+        plan(&Observation { resource: Resource { fallback: None, ..seen.resource }, ..*seen }, memory, now)
     });
 }
 
@@ -272,8 +275,13 @@ fn never_rolling() {
 #[test]
 fn numbering_the_seats_from_zero_when_all_is_lost() {
     is_caught(OneHolder, "may still use", |seen, memory, now| {
-        let blind = Observation { first_unused_seat: 0, snapshot: None, pods: &[], ..*seen };
-        plan(if seen.status.next_seat.is_none() { &blind } else { seen }, memory, now)
+        let blind = Observation {
+            resource: Resource { first_unused_seat: 0, ..seen.resource },
+            snapshot: None,
+            pods: &[],
+            ..*seen
+        };
+        plan(if seen.resource.status.next_seat.is_none() { &blind } else { seen }, memory, now)
     });
 }
 
@@ -290,7 +298,7 @@ fn forgetting_a_refusal() {
 #[test]
 fn making_no_dry_run() {
     is_caught(SuccessorFirst, "will be refused", |seen, memory, now| {
-        plan(&Observation { refusal: None, ..*seen }, memory, now)
+        plan(&Observation { resource: Resource { refusal: None, ..seen.resource }, ..*seen }, memory, now)
     });
 }
 

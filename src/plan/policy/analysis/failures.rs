@@ -2,15 +2,15 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::api::{Analysis, Failure, Seat};
+use crate::api::{Analysis, Failure};
 use crate::group::flow::seconds;
 use crate::group::snapshot::Member;
-use crate::plan::membership::{Membership, Partitions};
+use crate::plan::facts::{Facts, Fault, Members, Partitions, PodState};
 use crate::plan::model::deadlines::{
     self, BROKER_RETURN, CANNOT_START, FIRST_COMMIT, HUNG, OUTSIDE_THE_GROUP, RECENT_CRASH,
 };
-use crate::plan::model::{Gate, Life, Pod, SidecarStart, count, some_of};
-use crate::plan::seat::Seats;
+use crate::plan::model::{Pod, SidecarStart, Since, count, some_of};
+use crate::plan::state::{Seat, Seats};
 
 /// The kubelet restarts a container at once, and after its second crash so late that its partitions would be given away.
 const CRASHES_ON_A_SEAT: u32 = 2;
@@ -29,14 +29,14 @@ pub struct PodHistory {
     pub has_worked: bool,
     /// At how many records a second it has kept up, and for how many seconds.
     pub kept_up: (f64, f64),
-    pub doubted_since: Option<Timestamp>,
+    pub doubted: Since,
     /// The old pods stalled when it did.
     pub stalled_with_old_pods: bool,
 }
 
 impl PodHistory {
     pub fn restart_clocks(&mut self) {
-        (self.joined, self.doubted_since) = (None, None);
+        (self.joined, self.doubted) = Default::default();
     }
 }
 
@@ -58,14 +58,20 @@ pub fn has_crashed_recently(seats: &Seats, pod: &Pod) -> bool {
 /// A holder or a successor of the revision that is being watched.
 pub struct NewPod<'a> {
     pub seats: &'a Seats<'a>,
-    pub members: &'a Membership<'a>,
+    pub members: &'a Members<'a>,
     pub partitions: &'a Partitions<'a>,
     pub analysis: &'a Analysis,
     pub seat: &'a Seat,
     pub pod: &'a Pod,
+    state: PodState<'a>,
 }
 
-impl NewPod<'_> {
+impl<'a> NewPod<'a> {
+    pub fn new(facts: &'a Facts<'a>, analysis: &'a Analysis, seat: &'a Seat, pod: &'a Pod) -> Self {
+        let Facts { seats, members, partitions, .. } = facts;
+        Self { seats, members, partitions, analysis, seat, pod, state: facts.state_of(seat, pod) }
+    }
+
     pub fn finding(&self, history: &PodHistory, failure: Failure, is_sure: bool, what: String) -> Finding {
         let evidence = format!("pod {} {what}", self.pod.name);
         Finding { seat: self.seat.number, failure, evidence, is_sure, never_worked: !history.has_worked }
@@ -88,9 +94,9 @@ impl NewPod<'_> {
 
     /// Its seat has no other pod at work, and its image cannot be pulled or its container cannot be made.
     pub fn cannot_start(&self, history: &PodHistory) -> Option<Finding> {
-        let Life::Blocked(why) = &self.pod.life else { return None };
+        let PodState::Down(Fault::CannotStart(why)) = self.state else { return None };
         let has_broken_sidecar = self.pod.sidecar.as_ref().is_some_and(|it| it.start != SidecarStart::Started);
-        if !self.is_holder() || self.seat.replaces.is_some() || (has_broken_sidecar && self.pod.node.is_some()) {
+        if !self.is_holder() || self.seat.replaces().is_some() || (has_broken_sidecar && self.pod.node.is_some()) {
             return None;
         }
         // An autoscaler may take minutes to add a node.
@@ -105,13 +111,13 @@ impl NewPod<'_> {
     }
 
     fn progress_deadline(&self) -> SignedDuration {
-        deadlines::seconds(self.seats.observation.spec.rollout.progress_deadline_seconds).max(OUTSIDE_THE_GROUP)
+        deadlines::seconds(self.seats.resource.spec.rollout.progress_deadline_seconds).max(OUTSIDE_THE_GROUP)
     }
 
     /// Only a gate shows that an app has finished starting. Any other gets until the progress deadline.
     pub fn stays_outside_group(&self, history: &PodHistory) -> Option<Finding> {
-        let since = *self.members.absences.get(&self.pod.name)?;
-        let has_started = history.joined.is_some() || self.pod.gate == Some(Gate::Open);
+        let since = self.members.outside_group.get(&self.pod.name)?;
+        let has_started = history.joined.is_some() || self.pod.has_go();
         let timeout = if has_started { OUTSIDE_THE_GROUP } else { self.progress_deadline() };
         let what = format!("has run for {} s outside the group", timeout.as_secs());
         self.seats
@@ -122,7 +128,7 @@ impl NewPod<'_> {
     /// How often it has crashed on its seat while Kafka could be read.
     pub fn count_crashes(&self, history: &mut PodHistory, readable_since: Timestamp) -> u32 {
         let crashes = self.crashes();
-        let has_seat = self.pod.gate == Some(Gate::Open) || history.joined.is_some();
+        let has_seat = self.pod.has_go() || history.joined.is_some();
         if has_seat && (history.earlier_crashes.is_none() || !self.crashed_by_itself(readable_since)) {
             history.earlier_crashes = Some(crashes);
         }
@@ -130,7 +136,7 @@ impl NewPod<'_> {
     }
 
     fn crashes(&self) -> u32 {
-        self.pod.restarts + u32::from(self.pod.life == Life::Crashed)
+        self.pod.restarts + u32::from(self.pod.has_crashed())
     }
 
     fn crashed_by_itself(&self, readable_since: Timestamp) -> bool {
@@ -152,7 +158,7 @@ impl NewPod<'_> {
 
     /// A record that stopped its last reader altogether may do the same to this one.
     fn is_blocked(&self, index: usize) -> bool {
-        let was_lagging = || self.analysis.lagging.contains(&self.partitions.meter.name(index));
+        let was_lagging = || self.analysis.lagging.contains(&self.partitions.timelines.name(index));
         self.partitions.has_bad_record(index) || (self.partitions.is_excused(index) && was_lagging())
     }
 
@@ -163,36 +169,37 @@ impl NewPod<'_> {
     }
 
     fn stall_of(&self, member: &Member, history: &PodHistory) -> Option<Finding> {
-        let (partitions, meter) = (self.partitions, self.partitions.meter);
+        let (partitions, timelines) = (self.partitions, self.partitions.timelines);
         let mut overdue = partitions.overdue(member, self.seats.now);
         overdue.retain(|index| !partitions.is_excused(*index));
-        if overdue.is_empty() || meter.last_assigned(&member.id).iter().any(|index| self.is_blocked(*index)) {
+        if overdue.is_empty() || timelines.last_assigned(&member.id).iter().any(|index| self.is_blocked(*index)) {
             return None;
         }
-        let last_commit = meter.last_commit(&member.id);
-        let longest_wait = overdue.iter().map(|index| meter.owner_wait(*index)).fold(0.0, f64::max);
+        let last_commit = timelines.last_commit(&member.id);
+        let longest_wait = overdue.iter().map(|index| timelines.owner_wait(*index)).fold(0.0, f64::max);
         let silence = last_commit.map_or(longest_wait, |at| longest_wait.min(seconds(self.seats.now) - at));
         let timeout = if last_commit.is_some() { HUNG } else { FIRST_COMMIT };
-        let is_sure = overdue.iter().any(|index| meter.is_stuck_with_owner(*index))
+        let is_sure = overdue.iter().any(|index| timelines.is_stuck_with_owner(*index))
             && silence >= timeout.as_secs_f64().max(partitions.harmless_wait)
             && history.joined.is_some_and(|since| self.seats.passed(since, HUNG));
         // A doubt is quoted in a condition, which must not change with each snapshot.
         let time = if is_sure { format!(" for {silence:.0} s") } else { String::new() };
-        let names = some_of(overdue.iter().map(|index| meter.name(*index)));
+        let names = some_of(overdue.iter().map(|index| timelines.name(*index)));
         let what = format!("has committed nothing{time} while records wait on {names}");
         Some(self.finding(history, Failure::NoProgress, is_sure, what))
     }
 
     /// A member that hangs on a record does not answer a rebalance, which then waits for its poll interval.
     pub fn may_block_rebalance(&self, history: &PodHistory, rebalancing_since: Timestamp) -> Option<Finding> {
-        let (meter, since) = (self.partitions.meter, rebalancing_since.max(history.joined?));
-        let commits = self.members.live(self.seat).filter_map(|own| meter.last_commit(&own.member.id));
+        let (timelines, since) = (self.partitions.timelines, rebalancing_since.max(history.joined?));
+        let commits = self.members.live(self.seat).filter_map(|own| timelines.last_commit(&own.member.id));
         let silence = seconds(self.seats.now) - commits.fold(seconds(since), f64::max);
-        let usual = meter.commit_pattern().map_or(2.0 * FIRST_COMMIT.as_secs_f64(), |pattern| pattern.stuck_after());
+        let usual =
+            timelines.commit_pattern().map_or(2.0 * FIRST_COMMIT.as_secs_f64(), |pattern| pattern.stuck_after());
         let timeout = usual.max(FIRST_COMMIT.as_secs_f64()).max(self.partitions.harmless_wait);
         let is_suspect = self.has_members()
-            && (history.has_been_assigned || self.seat.replaces.is_none())
-            && !meter.all().any(|index| self.is_blocked(index));
+            && (history.has_been_assigned || self.seat.replaces().is_none())
+            && !timelines.all().any(|index| self.is_blocked(index));
         let what = format!("has committed nothing, and a rebalance has lasted {timeout:.0} s");
         (is_suspect && silence >= timeout).then(|| self.finding(history, Failure::NoProgress, true, what))
     }

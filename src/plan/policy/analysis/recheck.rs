@@ -4,14 +4,14 @@
 //! the failing pods' seats, which is what a rollback would do first anyway. If it reads the records that waited, the
 //! revision is aborted. If it fails on them too, the rollout goes on.
 
-use crate::api::{Abort, Analysis, Failure, OnFailure, PartitionOffset, Phase, Recheck, ReplaceReason, Seat};
+use crate::api::{Abort, Analysis, Failure, OnFailure, PartitionOffset, Phase, Recheck, StopReason};
 use crate::group::flow::{Progress, seconds};
-use crate::plan::membership::{Membership, Partitions};
+use crate::plan::facts::{Facts, Partitions};
 use crate::plan::model::deadlines::{self, FIRST_COMMIT};
-use crate::plan::model::{Pod, Reason, Steady, some_of};
+use crate::plan::model::{Pod, Reason, Since, some_of};
 use crate::plan::policy::analysis::throughput::MOST_LISTED;
-use crate::plan::rollout::{Event, State};
-use crate::plan::seat::{self, Proposal, Seats};
+use crate::plan::policy::pods;
+use crate::plan::state::{Proposal, RolloutEvent, RolloutState, Seat, SeatEvent, Seats};
 
 pub fn describe(failure: &Abort) -> String {
     format!("Revision {} has failed ({:?}): {}", failure.revision, failure.reason, failure.message)
@@ -19,59 +19,57 @@ pub fn describe(failure: &Abort) -> String {
 
 /// It takes a stable revision whose pods can be made again, and a user who lets them take seats back.
 pub fn is_possible(seats: &Seats) -> bool {
-    seats.observation.spec.rollout.on_failure == OnFailure::Rollback && !seats.observation.differs_only_in_config
+    seats.resource.spec.rollout.on_failure == OnFailure::Rollback && !seats.resource.differs_only_in_config
 }
 
 pub fn begin(partitions: &Partitions, failure: Abort) -> Vec<Proposal> {
-    let meter = partitions.meter;
-    let is_waiting = |index: &usize| meter.timeline(*index).waiting_records() > 0 && !partitions.is_excused(*index);
-    let mut waiting: Vec<_> = meter.all().filter(is_waiting).collect();
+    let timelines = partitions.timelines;
+    let is_waiting = |index: &usize| timelines.timeline(*index).waiting_records() > 0 && !partitions.is_excused(*index);
+    let mut waiting: Vec<_> = timelines.all().filter(is_waiting).collect();
     // A pod that crashes restarts too soon for its commits to be overdue.
     if failure.reason != Failure::Crashing {
-        waiting.retain(|index| meter.is_overdue(*index) || matches!(meter.progress(*index), Progress::Stuck { .. }));
+        waiting.retain(|index| {
+            timelines.is_overdue(*index) || matches!(timelines.progress(*index), Progress::Stuck { .. })
+        });
     }
-    waiting.sort_by_key(|index| meter.timeline(*index).waiting_since.map(|since| since as i64));
-    let end_of = |index: usize| PartitionOffset { partition: meter.name(index), offset: meter.timeline(index).end };
+    waiting.sort_by_key(|index| timelines.timeline(*index).waiting_since.map(|since| since as i64));
+    let end_of =
+        |index: usize| PartitionOffset { partition: timelines.name(index), offset: timelines.timeline(index).end };
     let message = format!(
         "Revision {} may have failed ({:?}): {}. The stable revision takes over, to tell whether a record is the cause",
         failure.revision, failure.reason, failure.message
     );
     let recheck = Recheck { failure, partitions: waiting.into_iter().take(MOST_LISTED).map(end_of).collect() };
-    vec![Proposal::Rollout(Event::Suspected(recheck)), Proposal::Note(Reason::RevisionSuspected, message)]
+    vec![Proposal::Rollout(RolloutEvent::Suspected(recheck)), Proposal::Note(Reason::RevisionSuspected, message)]
 }
 
 /// For a rollout that is being rechecked or is aborted.
-pub fn follow(
-    seats: &Seats,
-    members: &Membership,
-    partitions: &Partitions,
-    in_place: &mut Steady<()>,
-) -> Vec<Proposal> {
-    let Some(failure) = seats.abort().filter(|_| !seats.is_paused()) else {
-        *in_place = Steady::default();
+pub fn follow(facts: &Facts, in_place: &mut Since) -> Vec<Proposal> {
+    let Facts { seats, members, partitions, .. } = facts;
+    let Some(failure) = seats.failure().filter(|_| !seats.is_paused()) else {
+        *in_place = Since::default();
         return Vec::new();
     };
-    let fails_too =
-        |seat: &&Seat| !failure.seats.contains(&seat.number) && fails_too(seats, members, partitions, seat, failure);
+    let fails_too = |seat: &&Seat| !failure.seats.contains(&seat.number) && fails_too(facts, seat, failure);
     let more: Vec<_> = seats.iter().filter(fails_too).map(|seat| seat.number).collect();
-    let mut proposals = replace_inherited_assignments(seats, members, partitions, failure);
+    let mut proposals = replace_inherited_assignments(facts, failure);
     if !more.is_empty() {
-        proposals.push(Proposal::Rollout(Event::MorePodsFailed(more)));
+        proposals.push(Proposal::Rollout(RolloutEvent::MorePodsFailed(more)));
     }
-    if let State::Rechecking(analysis, recheck) = &seats.rollout().state {
+    if let RolloutState::Rechecking(analysis, recheck) = &seats.rollout().state {
         let is_in_place = |seat: &Seat| {
             let has_started = members.has_joined(seat) || seats.pod(seat).is_some_and(|pod| pod.last_exit.is_some());
             seat.is_in_use() && has_started && failed_as(seats, seat).is_none()
         };
         let is_ready = proposals.is_empty() && members.fresh.is_some() && seats.iter().all(is_in_place);
-        in_place.after(Default::default(), is_ready.then_some(()), seats.now);
-        proposals.extend(conclude(seats, partitions, analysis, recheck, in_place.since()));
+        proposals.extend(conclude(seats, partitions, analysis, recheck, in_place.track(is_ready, seats.now)));
     }
     proposals
 }
 
 /// A pod of the failed revision that was well when the first ones failed.
-fn fails_too(seats: &Seats, members: &Membership, partitions: &Partitions, seat: &Seat, failure: &Abort) -> bool {
+fn fails_too(facts: &Facts, seat: &Seat, failure: &Abort) -> bool {
+    let Facts { seats, members, partitions, .. } = facts;
     let Some(pod) = seats.pod(seat).filter(|pod| seat.is_in_use() && pod.revision == failure.revision) else {
         return false;
     };
@@ -80,12 +78,12 @@ fn fails_too(seats: &Seats, members: &Membership, partitions: &Partitions, seat:
         Failure::TooSlow => false,
         _ if has_crashed_since(pod, failure) => true,
         // One that had yet to get a record may have hung on its first since, and hold up the rebalance.
-        Failure::NoProgress if is_rebalancing && seat.phase == Phase::Starting && pod.gate.is_none() => true,
+        Failure::NoProgress if is_rebalancing && seat.phase() == Phase::Starting && pod.gate.is_none() => true,
         _ => members.live(seat).any(|own| {
-            let meter = partitions.meter;
-            let holds_up_rebalance = |index: &usize| is_rebalancing && meter.is_stuck_with_owner(*index);
+            let timelines = partitions.timelines;
+            let holds_up_rebalance = |index: &usize| is_rebalancing && timelines.is_stuck_with_owner(*index);
             !partitions.overdue(own.member, seats.now).is_empty()
-                || meter.last_assigned(&own.member.id).iter().any(holds_up_rebalance)
+                || timelines.last_assigned(&own.member.id).iter().any(holds_up_rebalance)
         }),
     }
 }
@@ -96,34 +94,28 @@ fn has_crashed_since(pod: &Pod, failure: &Abort) -> bool {
 
 /// A static member inherits its predecessor's assignment, with any user data in it, and some apps hang on that. So a stable
 /// pod that took a seat back and has never committed is replaced under a new id, which costs one rebalance.
-fn replace_inherited_assignments(
-    seats: &Seats,
-    members: &Membership,
-    partitions: &Partitions,
-    failure: &Abort,
-) -> Vec<Proposal> {
+fn replace_inherited_assignments(facts: &Facts, failure: &Abort) -> Vec<Proposal> {
+    let Facts { seats, members, partitions, .. } = facts;
     let is_stuck = |seat: &&Seat| {
-        took_seat_back(seats, members, partitions, seat, failure)
+        took_seat_back(facts, seat, failure)
             && members.live(seat).any(|own| {
                 let mut overdue = partitions.overdue(own.member, seats.now).into_iter();
-                overdue.any(|index| partitions.meter.is_stuck_with_owner(index))
+                overdue.any(|index| partitions.timelines.is_stuck_with_owner(index))
             })
     };
-    let replace = |seat: &Seat| {
-        let why = "under a new id, as it reads nothing with the assignment that it inherited";
-        let note = Proposal::Note(Reason::ReplacingPod, format!("Replacing pod {} (Rebalance) {why}", seat.pod));
-        [note, seat::Event::Replace(ReplaceReason::Rebalance).to(seat)]
-    };
+    let why = "it reads nothing with the assignment that it inherited, so the next pod gets a new id";
+    let replace = |seat: &Seat| pods::replace(seat, StopReason::Rebalance, why);
     seats.iter().filter(is_stuck).flat_map(replace).collect()
 }
 
-fn took_seat_back(seats: &Seats, members: &Membership, partitions: &Partitions, seat: &Seat, failure: &Abort) -> bool {
+fn took_seat_back(facts: &Facts, seat: &Seat, failure: &Abort) -> bool {
+    let Facts { seats, members, partitions, .. } = facts;
     failure.reason == Failure::NoProgress
         && failure.seats.contains(&seat.number)
-        && seat.phase == Phase::Starting
+        && seat.phase() == Phase::Starting
         && seats.runs_stable(seat)
         && members.uses_its_id(seats, seat)
-        && members.live(seat).all(|own| partitions.meter.last_commit(&own.member.id).is_none())
+        && members.live(seat).all(|own| partitions.timelines.last_commit(&own.member.id).is_none())
 }
 
 /// `in_place_since` is when the last of the failing pods had been replaced by one that runs.
@@ -134,30 +126,37 @@ fn conclude(
     Recheck { failure, partitions: waited }: &Recheck,
     in_place_since: Option<jiff::Timestamp>,
 ) -> Vec<Proposal> {
-    let meter = partitions.meter;
+    let timelines = partitions.timelines;
     let is_read = |index: usize, end: i64| {
-        let timeline = meter.timeline(index);
+        let timeline = timelines.timeline(index);
         // A commit may move up to a bad record, but not twice.
-        let commits = timeline.owner.as_ref().map_or(0, |owner| meter.commits_since(owner, timeline.owned_since));
-        let moves_on = commits > 1 && timeline.moved_at > Some(seconds(failure.at)) && !meter.is_late(index);
+        let commits = timeline.owner.as_ref().map_or(0, |owner| timelines.commits_since(owner, timeline.owned_since));
+        let moves_on = commits > 1 && timeline.moved_at > Some(seconds(failure.at)) && !timelines.is_late(index);
         timeline.position >= end || timeline.waiting_records() == 0 || (moves_on && timeline.behind_since.is_some())
     };
-    let unread = waited.iter().filter_map(|it| meter.find(&it.partition).filter(|index| !is_read(*index, it.offset)));
+    let unread =
+        waited.iter().filter_map(|it| timelines.find(&it.partition).filter(|index| !is_read(*index, it.offset)));
     let unread: Vec<_> = unread.collect();
 
     let stable_has_crashed = seats
         .iter()
         .any(|seat| seats.runs_stable(seat) && seats.pod(seat).is_some_and(|pod| has_crashed_since(pod, failure)));
     let waited_in_place = in_place_since.map_or(0.0, |since| seconds(seats.now) - seconds(since));
-    let timeout = |index: usize| meter.stuck_after(index).max(FIRST_COMMIT.as_secs_f64());
+    let timeout = |index: usize| timelines.stuck_after(index).max(FIRST_COMMIT.as_secs_f64());
     let stops_stable_too = |index: &usize| {
-        let is_stuck = matches!(meter.progress(*index), Progress::Stuck { .. });
-        is_stuck && (stable_has_crashed || waited_in_place >= timeout(*index))
+        // A pod that crashes on one partition leaves a backlog on its others, which would hide that this one is stuck.
+        let timeline = timelines.timeline(*index);
+        let has_waited =
+            timeline.waiting_since.is_some_and(|since| seconds(seats.now) - since >= timelines.stuck_after(*index));
+        let is_stuck = matches!(timelines.progress(*index), Progress::Stuck { .. });
+        (stable_has_crashed && has_waited) || (is_stuck && waited_in_place >= timeout(*index))
     };
     let bad: Vec<_> = unread.iter().copied().filter(stops_stable_too).collect();
     if !bad.is_empty() {
-        let at =
-            |index: &usize| PartitionOffset { partition: meter.name(*index), offset: meter.timeline(*index).position };
+        let at = |index: &usize| PartitionOffset {
+            partition: timelines.name(*index),
+            offset: timelines.timeline(*index).position,
+        };
         let mut analysis = analysis.clone();
         analysis.bad_records.extend(bad.iter().map(at));
         analysis.bad_records.truncate(MOST_LISTED);
@@ -165,24 +164,27 @@ fn conclude(
         let places = some_of(bad.iter().map(at).map(|it| format!("{} at offset {}", it.partition, it.offset)));
         let message =
             format!("The stable revision cannot read {places} either, so the rollout of {} goes on", failure.revision);
-        return vec![Proposal::Rollout(Event::Cleared(analysis)), Proposal::Note(Reason::RevisionCleared, message)];
+        return vec![
+            Proposal::Rollout(RolloutEvent::Cleared(analysis)),
+            Proposal::Note(Reason::RevisionCleared, message),
+        ];
     }
 
     // With no clear answer, the stable revision is the safe one.
     let longest_timeout = unread.iter().map(|index| timeout(*index)).fold(0.0, f64::max);
-    let deadline = deadlines::seconds(seats.observation.spec.rollout.progress_deadline_seconds);
+    let deadline = deadlines::seconds(seats.resource.spec.rollout.progress_deadline_seconds);
     let is_overdue =
         in_place_since.map_or(seats.passed(failure.at, deadline), |_| waited_in_place >= 2.0 * longest_timeout);
     if unread.is_empty() || is_overdue {
         let note = Proposal::Note(Reason::RolloutAborted, describe(failure));
-        return vec![Proposal::Rollout(Event::Failed(failure.clone())), note];
+        return vec![Proposal::Rollout(RolloutEvent::Failed(failure.clone())), note];
     }
     Vec::new()
 }
 
 /// Why its revision is being rolled back, if its pod is one of those that fail.
 fn failed_as(seats: &Seats, seat: &Seat) -> Option<Failure> {
-    let failure = seats.abort().filter(|failure| failure.seats.contains(&seat.number))?;
+    let failure = seats.failure().filter(|failure| failure.seats.contains(&seat.number))?;
     seats.pod(seat).filter(|pod| pod.revision == failure.revision).map(|_| failure.reason)
 }
 
@@ -193,20 +195,20 @@ pub fn must_stop_now(seats: &Seats, seat: &Seat) -> bool {
 
 /// Any new pod would read the config that has failed. A group with no pods has nothing to lose by that.
 pub fn can_make_no_good_pod(seats: &Seats) -> bool {
-    seats.abort().is_some() && seats.observation.differs_only_in_config && seats.size() > 0
+    seats.failure().is_some() && seats.resource.differs_only_in_config && seats.size() > 0
 }
 
 /// With no way back, the failed pods' partitions go to the others, unless those are too few to carry them.
 pub fn stop_failed_pods(seats: &Seats) -> Vec<Proposal> {
     let (failed, others): (Vec<_>, Vec<_>) =
         seats.iter().filter(|seat| seat.is_in_use()).partition(|seat| failed_as(seats, seat).is_some());
-    let is_wanted = seats.observation.spec.rollout.on_failure == OnFailure::Rollback && others.len() >= failed.len();
+    let is_wanted = seats.resource.spec.rollout.on_failure == OnFailure::Rollback && others.len() >= failed.len();
     if !is_wanted || !can_make_no_good_pod(seats) {
         return Vec::new();
     }
     let stop = |seat: &Seat| {
         let message = format!("Stopping pod {}: a ConfigMap or Secret cannot be rolled back", seat.pod);
-        [seat::Event::Retire.to(seat), Proposal::Note(Reason::RollingPod, message)]
+        [SeatEvent::Retire(StopReason::Rollout).to(seat), Proposal::Announce(StopReason::Rollout, message)]
     };
     failed.into_iter().flat_map(stop).collect()
 }

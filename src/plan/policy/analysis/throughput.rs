@@ -6,12 +6,12 @@
 use std::collections::BTreeSet;
 
 use super::failures::{Finding, NewPod, PodHistory, has_crashed_recently};
-use crate::api::{Analysis, Failure, Seat};
-use crate::group::flow::{BEHIND, Pace, Seconds, seconds};
-use crate::plan::membership::{Membership, Partitions};
+use crate::api::{Analysis, Failure};
+use crate::group::flow::{BEHIND, Seconds, Throughput, seconds};
+use crate::plan::facts::Facts;
 use crate::plan::model::deadlines::{KEPT_UP, SLOW_MINUTE};
 use crate::plan::model::some_of;
-use crate::plan::{seat::Seats, sizing::rounded};
+use crate::plan::{sizing::rounded, state::Seat};
 
 /// How long a member's next record has waited when it commits: below the first it keeps up, and from the second it lags.
 const CURRENT: Seconds = 1.0;
@@ -26,22 +26,18 @@ pub const MOST_LISTED: usize = 200;
 
 /// How one member has kept up.
 pub struct MemberSpeed<'a> {
-    pace: Pace<'a>,
+    throughput: Throughput<'a>,
     is_stalled: bool,
     has_work: bool,
 }
 
 impl MemberSpeed<'_> {
-    pub fn all_of<'a>(
-        seats: &Seats,
-        members: &Membership,
-        partitions: &Partitions<'a>,
-        seat: &Seat,
-    ) -> Vec<MemberSpeed<'a>> {
+    pub fn all_of<'a>(facts: &Facts<'a>, seat: &Seat) -> Vec<MemberSpeed<'a>> {
+        let Facts { seats, members, partitions, .. } = facts;
         let speeds = members.live(seat).filter_map(|own| {
             let is_stalled = !partitions.overdue(own.member, seats.now).is_empty();
             Some(MemberSpeed {
-                pace: partitions.meter.pace(&own.member.id)?,
+                throughput: partitions.timelines.throughput(&own.member.id)?,
                 is_stalled,
                 has_work: partitions.has_work(own.member),
             })
@@ -50,16 +46,16 @@ impl MemberSpeed<'_> {
     }
 
     fn wait(&self) -> Seconds {
-        self.pace.last_commit.map_or(0.0, |(_, wait)| wait)
+        self.throughput.last_commit.map_or(0.0, |(_, wait)| wait)
     }
 
     fn falls_behind(&self) -> bool {
-        let stretches = self.pace.recent.zip(self.pace.whole);
-        self.wait() >= LAGGING && stretches.is_some_and(|(recent, whole)| recent.speed < whole.arrivals)
+        let intervals = self.throughput.recent.zip(self.throughput.whole);
+        self.wait() >= LAGGING && intervals.is_some_and(|(recent, whole)| recent.speed < whole.arrivals)
     }
 
     fn speed(&self) -> Option<f64> {
-        if self.is_stalled { Some(0.0) } else { self.pace.recent.map(|recent| recent.speed) }
+        if self.is_stalled { Some(0.0) } else { self.throughput.recent.map(|recent| recent.speed) }
     }
 }
 
@@ -81,8 +77,9 @@ pub struct Peers {
 
 impl Peers {
     /// Also brings up to date what the analysis stores of them.
-    pub fn study(seats: &Seats, members: &Membership, partitions: &Partitions, analysis: &mut Analysis) -> Self {
-        let (mut peers, meter) = (Self::default(), partitions.meter);
+    pub fn study(facts: &Facts, analysis: &mut Analysis) -> Self {
+        let Facts { seats, members, partitions, .. } = facts;
+        let (mut peers, timelines) = (Self::default(), partitions.timelines);
         let mut lagging = BTreeSet::from_iter(std::mem::take(&mut analysis.lagging));
         let seated = seats.iter().filter(|seat| seat.is_in_use()).filter_map(|seat| Some((seat, seats.pod(seat)?)));
         for (seat, pod) in seated.filter(|(_, pod)| pod.is_present()) {
@@ -90,26 +87,26 @@ impl Peers {
             if !is_old && (seats.is_outdated(seat) || seats.is_on_trial(seat)) {
                 continue;
             }
-            peers.one_is_outside_group |= members.absences.contains_key(&pod.name);
+            peers.one_is_outside_group |= members.outside_group.get(&pod.name).is_some();
             peers.an_old_one_crashed |= is_old && has_crashed_recently(seats, pod);
-            for member in MemberSpeed::all_of(seats, members, partitions, seat) {
+            for member in MemberSpeed::all_of(facts, seat) {
                 peers.speeds.extend(member.speed());
                 if member.is_stalled || member.falls_behind() {
                     peers.troubled_speeds.extend(member.speed());
                 }
                 if is_old {
                     peers.old_stalled += usize::from(member.is_stalled);
-                    peers.old_working += usize::from(!member.is_stalled && member.pace.last_commit.is_some());
-                    if let Some(whole) = member.pace.whole {
+                    peers.old_working += usize::from(!member.is_stalled && member.throughput.last_commit.is_some());
+                    if let Some(whole) = member.throughput.whole {
                         let most = analysis.records_per_second.get_or_insert(0.0);
                         *most = most.max(rounded(whole.least_speed));
                     }
                 }
                 // A partition may pass through an owner that has no time to show anything, so only a commit clears it.
-                for name in member.pace.partitions.iter().map(|index| meter.name(*index)) {
+                for name in member.throughput.partitions.iter().map(|index| timelines.name(*index)) {
                     if (member.is_stalled && is_old) || member.wait() >= LAGGING {
                         lagging.insert(name);
-                    } else if member.pace.last_commit.is_some() && !member.is_stalled {
+                    } else if member.throughput.last_commit.is_some() && !member.is_stalled {
                         lagging.remove(&name);
                     }
                 }
@@ -117,7 +114,7 @@ impl Peers {
         }
         analysis.lagging = lagging.into_iter().take(MOST_LISTED).collect();
         peers.old_pods_were_behind =
-            seats.outdated().next().is_none() && 4 * analysis.lagging.len() >= meter.all().len().min(MOST_LISTED);
+            !seats.any_is_outdated() && 4 * analysis.lagging.len() >= timelines.all().len().min(MOST_LISTED);
         peers.speeds.sort_by(f64::total_cmp);
         peers
     }
@@ -140,11 +137,13 @@ impl Peers {
 impl NewPod<'_> {
     pub fn note_speed(&self, members: &[MemberSpeed], history: &mut PodHistory) {
         let Some(joined) = history.joined else { return };
-        history.has_worked |= members.iter().any(|member| member.pace.handled >= FEW_RECORDS);
-        let commits = members.iter().filter_map(|member| member.pace.last_commit);
+        history.has_worked |= members.iter().any(|member| member.throughput.handled >= FEW_RECORDS);
+        let commits = members.iter().filter_map(|member| member.throughput.last_commit);
         let lasted = commits.map(|(at, _)| at - seconds(joined)).fold(0.0, f64::max);
         if history.has_worked && lasted > 0.0 && members.iter().all(|it| it.wait() < CURRENT && !it.is_stalled) {
-            let speed = |it: &MemberSpeed| it.pace.whole.map_or(it.pace.handled / lasted, |whole| whole.least_speed);
+            let speed = |it: &MemberSpeed| {
+                it.throughput.whole.map_or(it.throughput.handled / lasted, |whole| whole.least_speed)
+            };
             history.kept_up = (members.iter().map(speed).sum(), lasted);
         }
     }
@@ -152,7 +151,7 @@ impl NewPod<'_> {
     /// It has kept up for a while, is as fast as the earlier revision, or did keep up until something slowed it down.
     pub fn is_fast_enough(&self, members: &[MemberSpeed], history: &PodHistory) -> bool {
         let does_well = |member: &MemberSpeed| {
-            let Pace { last_commit, recent, whole, .. } = member.pace;
+            let Throughput { last_commit, recent, whole, .. } = member.throughput;
             let enough = whole.map(|it| it.arrivals.min(self.analysis.records_per_second.unwrap_or(f64::INFINITY)));
             let is_fast = recent.zip(enough).is_some_and(|(recent, enough)| recent.least_speed >= enough);
             match last_commit.zip(history.joined) {
@@ -164,21 +163,22 @@ impl NewPod<'_> {
         };
         // While old pods run, they tell whether a slowdown that came so soon is everyone's.
         let (earlier_speed, lasted) = history.kept_up;
-        let has_shown_speed = lasted >= KEPT_UP.as_secs_f64() / 2.0 || self.seats.outdated().next().is_none();
+        let has_shown_speed = lasted >= KEPT_UP.as_secs_f64() / 2.0 || !self.seats.any_is_outdated();
         let speed: Option<f64> = members.iter().map(MemberSpeed::speed).sum();
         let has_slowed = has_shown_speed && speed.is_some_and(|speed| speed < FAR_LOWER * earlier_speed);
         !has_crashed_recently(self.seats, self.pod)
-            && members.iter().any(|member| member.pace.handled >= FEW_RECORDS)
+            && members.iter().any(|member| member.throughput.handled >= FEW_RECORDS)
             && (has_slowed || members.iter().all(does_well))
     }
 
     pub fn is_too_slow(&self, member: &MemberSpeed, peers: &Peers, history: &PodHistory) -> Option<Finding> {
-        let (recent, whole, before) = (member.pace.recent?, member.pace.whole?, self.analysis.records_per_second?);
+        let (recent, whole, before) =
+            (member.throughput.recent?, member.throughput.whole?, self.analysis.records_per_second?);
         let has_warmed_up = recent.from >= seconds(history.joined?) + SLOW_MINUTE.as_secs_f64();
-        let is_sure = has_warmed_up && recent.span >= Pace::RECENT && member.wait() >= BEHIND;
+        let is_sure = has_warmed_up && recent.span >= Throughput::RECENT && member.wait() >= BEHIND;
         let speed = if is_sure { recent.most_speed } else { recent.speed };
         let is_slower = speed < before * if peers.may_be_as_slow(speed) { FAR_LOWER } else { LOWER };
-        let names = || member.pace.partitions.iter().map(|index| self.partitions.meter.name(*index));
+        let names = || member.throughput.partitions.iter().map(|index| self.partitions.timelines.name(*index));
         if !member.falls_behind() || !is_slower || !peers.are_faster_than(speed) {
             return None;
         }

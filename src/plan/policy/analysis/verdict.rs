@@ -7,23 +7,22 @@ use jiff::Timestamp;
 use super::failures::{Finding, NewPod, PodHistory};
 use super::recheck;
 use super::throughput::{MOST_LISTED, MemberSpeed, Peers};
-use crate::api::{Abort, Analysis, Failure, Seat};
+use crate::api::{Abort, Analysis, Failure};
 use crate::group::flow::seconds;
-use crate::plan::membership::{Membership, Partitions};
+use crate::plan::facts::{Facts, Partitions};
 use crate::plan::model::deadlines::{self, DOUBT, LONGEST_QUIET_WATCH, RECENT_CRASH, WATCH};
-use crate::plan::model::{Reason, Steady};
-use crate::plan::rollout::{Event, State};
-use crate::plan::seat::{Doubt, Proposal, Seats};
+use crate::plan::model::{Reason, Since};
+use crate::plan::state::{Doubt, Proposal, RolloutEvent, RolloutState, Seat, Seats};
 
 /// What earlier passes saw of the revision that is being watched.
 #[derive(Debug, Default)]
 pub struct Watch {
     /// By pod name.
     pods: BTreeMap<String, PodHistory>,
-    readable_since: Option<Timestamp>,
-    rebalancing_since: Option<Timestamp>,
+    readable: Since,
+    rebalancing: Since,
     /// In a recheck: the stable revision has taken all the failing pods' seats.
-    stable_pods_in_place: Steady<()>,
+    stable_pods_in_place: Since,
 }
 
 /// What the new pods show in one pass.
@@ -39,55 +38,51 @@ struct Evidence {
 }
 
 impl Watch {
-    pub fn follow(&mut self, seats: &Seats, members: &Membership, partitions: &Partitions) -> Vec<Proposal> {
-        let since = |holds: bool, known: Option<Timestamp>| holds.then(|| known.unwrap_or(seats.now));
-        self.readable_since = since(members.fresh.is_some_and(|it| it.lag().is_some()), self.readable_since);
-        self.rebalancing_since = since(members.fresh.is_some_and(|it| !it.state.is_at_rest()), self.rebalancing_since);
+    pub fn follow(&mut self, facts: &Facts) -> Vec<Proposal> {
+        let Facts { seats, members, partitions, .. } = facts;
+        let readable_since = self.readable.track(members.fresh.is_some_and(|it| it.lag().is_some()), seats.now);
+        self.rebalancing.track(members.fresh.is_some_and(|it| !it.state.is_at_rest()), seats.now);
         let Some(analysis) = seats.analysis() else {
             self.pods.clear();
             let is_dropped = seats.rollout().analysis().is_some();
-            let ended = is_dropped.then_some(Proposal::Rollout(Event::WatchEnded));
-            return ended
-                .into_iter()
-                .chain(recheck::follow(seats, members, partitions, &mut self.stable_pods_in_place))
-                .collect();
+            let ended = is_dropped.then_some(Proposal::Rollout(RolloutEvent::WatchEnded));
+            return ended.into_iter().chain(recheck::follow(facts, &mut self.stable_pods_in_place)).collect();
         };
-        let Some(readable_since) = self.readable_since.filter(|_| !seats.is_paused()) else {
+        let (Some(readable_since), false) = (readable_since, seats.is_paused()) else {
             // Whatever happens to the pods meanwhile is not held against them.
             self.pods.values_mut().for_each(PodHistory::restart_clocks);
             return Vec::new();
         };
         let mut analysis = analysis.clone();
-        let meter = partitions.meter;
-        analysis.stuck = partitions.excused().take(MOST_LISTED).map(|index| meter.name(index)).collect();
+        let timelines = partitions.timelines;
+        analysis.stuck = partitions.excused().take(MOST_LISTED).map(|index| timelines.name(index)).collect();
         analysis
             .bad_records
-            .retain(|it| meter.find(&it.partition).is_some_and(|index| partitions.has_bad_record(index)));
+            .retain(|it| timelines.find(&it.partition).is_some_and(|index| partitions.has_bad_record(index)));
         analysis.crashes_explained &= !analysis.bad_records.is_empty();
-        let peers = Peers::study(seats, members, partitions, &mut analysis);
-        let evidence = self.examine(seats, members, partitions, &peers, &mut analysis, readable_since);
-        judge(seats, members, partitions, analysis, evidence)
+        let peers = Peers::study(facts, &mut analysis);
+        let evidence = self.examine(facts, &peers, &mut analysis, readable_since);
+        judge(facts, analysis, evidence)
     }
 
     fn examine(
         &mut self,
-        seats: &Seats,
-        members: &Membership,
-        partitions: &Partitions,
+        facts: &Facts,
         peers: &Peers,
         analysis: &mut Analysis,
         readable_since: Timestamp,
     ) -> Evidence {
+        let Facts { seats, members, partitions, .. } = facts;
         let (mut earlier, mut evidence) = (std::mem::take(&mut self.pods), Evidence::default());
         let (mut fast_enough, mut rebalance_blockers) = (Vec::new(), Vec::new());
-        let pods = seats.iter().filter(|it| !it.is_retired()).flat_map(|it| seats.pods(it).map(move |pod| (it, pod)));
-        let pods: Vec<_> = pods.filter(|(_, pod)| pod.is_present() && !seats.observation.is_outdated(pod)).collect();
+        let pods = seats.holders_and_successors().filter(|(seat, pod)| !seat.is_retired() && pod.is_present());
+        let pods: Vec<_> = pods.filter(|(_, pod)| !facts.resource.is_outdated(pod)).collect();
         let one_has_started = pods.iter().any(|(_, pod)| pod.running_since().is_some() || pod.last_exit.is_some());
         let crashes_count = !peers.an_old_one_crashed && !analysis.crashes_explained;
-        let has_overdue_partition = partitions.meter.all().any(|index| partitions.meter.is_overdue(index));
+        let has_overdue_partition = partitions.timelines.all().any(|index| partitions.timelines.is_overdue(index));
         for (seat, pod) in pods {
             let history = self.pods.entry(pod.name.clone()).or_insert(earlier.remove(&pod.name).unwrap_or_default());
-            let new = NewPod { seats, members, partitions, analysis, seat, pod };
+            let new = NewPod::new(facts, analysis, seat, pod);
             new.note_join(history);
             let has_crashed = new.count_crashes(history, readable_since) > 0 && crashes_count;
             if has_crashed {
@@ -102,7 +97,7 @@ impl Watch {
             if !new.is_holder() || pod.cut_off.is_some() {
                 continue;
             }
-            let speeds = MemberSpeed::all_of(seats, members, partitions, seat);
+            let speeds = MemberSpeed::all_of(facts, seat);
             new.note_speed(&speeds, history);
             let is_on_trial = seats.is_on_trial(seat) && !new.is_fast_enough(&speeds, history);
             if seats.is_on_trial(seat) && !is_on_trial {
@@ -112,11 +107,12 @@ impl Watch {
             if is_on_trial && !peers.one_is_outside_group && (history.joined.is_none() || !has_overdue_partition) {
                 evidence.findings.extend(new.stays_outside_group(history));
             }
-            rebalance_blockers.extend(self.rebalancing_since.and_then(|since| new.may_block_rebalance(history, since)));
+            rebalance_blockers
+                .extend(self.rebalancing.start().and_then(|since| new.may_block_rebalance(history, since)));
 
             let stall = own_stall(&new, peers, history);
             let last_commit =
-                members.live(seat).filter_map(|own| partitions.meter.last_commit(&own.member.id)).reduce(f64::max);
+                members.live(seat).filter_map(|own| partitions.timelines.last_commit(&own.member.id)).reduce(f64::max);
             evidence.last_commits.extend(last_commit);
             if stall.is_some() || has_crashed {
                 evidence.failing += 1;
@@ -154,27 +150,22 @@ fn once_it_lasts(
     partitions: &Partitions,
     history: &mut PodHistory,
 ) -> Option<Finding> {
-    history.doubted_since = finding.as_ref().map(|_| history.doubted_since.unwrap_or(seats.now));
-    let commit_wait = deadlines::seconds(partitions.meter.commit_pattern().map_or(0, |pattern| pattern.wait_seconds));
-    let has_lasted = seats.passed(history.doubted_since?, DOUBT.max(commit_wait));
+    let commit_wait =
+        deadlines::seconds(partitions.timelines.commit_pattern().map_or(0, |pattern| pattern.wait_seconds));
+    let has_lasted = history.doubted.has_lasted(DOUBT.max(commit_wait), finding.is_some(), seats.now);
     finding.map(|finding| Finding { is_sure: finding.is_sure && has_lasted, ..finding })
 }
 
-fn judge(
-    seats: &Seats,
-    members: &Membership,
-    partitions: &Partitions,
-    mut analysis: Analysis,
-    mut evidence: Evidence,
-) -> Vec<Proposal> {
-    let is_watching = matches!(seats.rollout().state, State::Watching(_));
+fn judge(facts: &Facts, mut analysis: Analysis, mut evidence: Evidence) -> Vec<Proposal> {
+    let Facts { seats, members, partitions, .. } = facts;
+    let is_watching = matches!(seats.rollout().state, RolloutState::Watching(_));
     let record_could_explain = |finding: &Finding| matches!(finding.failure, Failure::NoProgress | Failure::Crashing);
     let (failing, judged) = (evidence.failing, evidence.failing + evidence.working);
     let most_fail = failing > 1 && 2 * failing > judged;
     let can_recheck = recheck::is_possible(seats);
     // A few of many pods that stop on their records say nothing of the revision, and no rollout waits for them.
     let has_failing_pod = !evidence.findings.is_empty();
-    if seats.outdated().next().is_none() && 3 * failing < judged {
+    if !seats.any_is_outdated() && 3 * failing < judged {
         evidence.findings.retain(|finding| !record_could_explain(finding));
     }
     let is_enough =
@@ -186,7 +177,7 @@ fn judge(
             message: finding.evidence.clone(),
             seats: evidence.findings.iter().map(|finding| finding.seat).collect(),
             at: seats.now,
-            spent_retry: seats.observation.retry.map(Into::into),
+            spent_retry: seats.resource.retry.map(Into::into),
         };
         // One record stalls one member, but it can crash each pod in turn, or hold up a rebalance for all.
         let is_stable = members.fresh.is_some_and(|snapshot| snapshot.state.is_at_rest());
@@ -195,7 +186,7 @@ fn judge(
         let has_read = !evidence.last_commits.is_empty() || members.fresh.is_some_and(|it| it.lag() > Some(0));
         let is_holder = seats.get(finding.seat).is_some_and(|seat| !seats.is_outdated(seat));
         let needs_recheck = can_recheck && record_could_explain(finding) && !most_stall && has_read && is_holder;
-        let mut proposals = vec![Proposal::Rollout(Event::Analysed(analysis))];
+        let mut proposals = vec![Proposal::Rollout(RolloutEvent::Analysed(analysis))];
         proposals.extend(if needs_recheck { recheck::begin(partitions, failure) } else { abort(failure) });
         return proposals;
     }
@@ -213,7 +204,7 @@ fn judge(
         let is_shown = !has_failing_pod && 2 * still_read > evidence.last_commits.len();
         is_shown || (evidence.findings.is_empty() && seats.passed(until, LONGEST_QUIET_WATCH))
     });
-    let event = if is_over { Event::WatchEnded } else { Event::Analysed(analysis) };
+    let event = if is_over { RolloutEvent::WatchEnded } else { RolloutEvent::Analysed(analysis) };
     let has_stalled_pod = evidence.findings.iter().any(|finding| finding.failure == Failure::NoProgress);
     let doubt = evidence.findings.into_iter().next().map(|it| Doubt { evidence: it.evidence, has_stalled_pod });
     [Proposal::Rollout(event)].into_iter().chain(doubt.map(Proposal::Doubt)).collect()
@@ -221,12 +212,14 @@ fn judge(
 
 fn abort(failure: Abort) -> Vec<Proposal> {
     let note = Proposal::Note(Reason::RolloutAborted, recheck::describe(&failure));
-    vec![Proposal::Rollout(Event::Failed(failure)), note]
+    vec![Proposal::Rollout(RolloutEvent::Failed(failure)), note]
 }
 
 /// Commits are timed only as finely as the group is read.
-pub fn needs_frequent_snapshots(seats: &Seats, members: &Membership, partitions: &Partitions) -> bool {
+pub fn needs_frequent_snapshots(facts: &Facts) -> bool {
+    let Facts { seats, members, partitions, .. } = facts;
     let is_young = |seat: &&Seat| seats.doubt().is_some() || !seats.passed(seat.since, WATCH);
-    let mut on_trial = seats.iter().filter(|seat| seats.abort().is_none() && seats.is_on_trial(seat)).filter(is_young);
+    let mut on_trial =
+        seats.iter().filter(|seat| seats.failure().is_none() && seats.is_on_trial(seat)).filter(is_young);
     on_trial.any(|seat| members.live(seat).any(|own| partitions.has_work(own.member)))
 }

@@ -19,7 +19,7 @@ use crate::{
         snapshot::{Member, Snapshot, State},
     },
     plan::{
-        Action, AdditionalGroup, Fallback, Gate, Memory, Note, Observation, Outcome, Pod, Reason, Refusal,
+        Action, AdditionalGroup, Fallback, Gate, Memory, Note, Observation, Outcome, Pod, Reason, Refusal, Resource,
         SidecarImage, SidecarStart, Size, SuccessorEvents, Workload, most_nodes_are_lost, plan, stable_revision,
     },
     render,
@@ -324,22 +324,18 @@ impl World {
         let fallback =
             good.map(|name| (name.to_owned(), Revision::of(&self.revisions[name]).applied_to(group.spec.clone())));
         let course = Course::of(&group, revision, &self.status, fallback);
-        let observation = Observation {
-            guests_need: self.guests_need.as_ref(),
+        let resource = Resource {
+            needed_by_others: self.guests_need.as_ref(),
             fallback: course.fallback.as_ref().map(|(revision, spec)| Fallback { revision, handover: spec.handover() }),
             earlier_topics: &course.fallback.as_ref().map(|(_, spec)| spec.topic_names()).unwrap_or_default(),
             abort: course.abort,
             retry: self.retry.as_deref(),
             differs_only_in_config: course.differs_only_in_config,
             template_followed: None,
-            orphans: &[],
             rival_budgets: &[],
-            successor_events: self.successor_events,
             sidecar_image: self.sidecar_image,
-            most_nodes_are_lost: most_nodes_are_lost(&pods, self.now),
-            has_turn: self.has_turn,
+            may_replace_pod: self.has_turn,
             first_unused_seat: self.first_unused_seat,
-            additional_groups: further.as_slice(),
             replicas_manager: self.replicas_manager,
             identity: &self.identity,
             spec: &course.group.spec,
@@ -351,10 +347,17 @@ impl World {
             freeze: self.freeze.as_ref(),
             forced: self.forced,
             deleted: self.deleted,
+            refusal: self.refusal.as_ref(),
+        };
+        let observation = Observation {
+            resource,
+            orphans: &[],
+            successor_events: self.successor_events,
+            most_nodes_are_lost: most_nodes_are_lost(&pods, self.now),
+            additional_groups: further.as_slice(),
             pods: &pods,
             snapshot: self.snapshot.as_ref(),
             kafka_problem: self.kafka_down.then_some(&outage),
-            refusal: self.refusal.as_ref(),
         };
         let plan = plan(&observation, &mut self.memory, self.now);
         self.holds.clone_from(&plan.holds);

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::{death::Death, members::Membership};
-use crate::api::{Phase, Seat};
-use crate::group::flow::{Meter, Progress, Seconds, seconds};
+use super::{members::Members, owner::Death};
+use crate::api::Phase;
+use crate::group::flow::{Progress, Seconds, Timelines, seconds, timestamp};
 use crate::group::snapshot::Member;
-use crate::plan::seat::Seats;
+use crate::plan::state::{Seat, Seats};
 
 /// By name: the partitions that an old pod left unread, on purpose or not. They are not held against the next owner.
 #[derive(Debug, Default)]
@@ -26,7 +26,7 @@ struct Excuse {
 }
 
 pub struct Partitions<'a> {
-    pub meter: &'a Meter,
+    pub timelines: &'a Timelines,
     /// Left unread by an old pod.
     excused: BTreeSet<usize>,
     /// The stable revision was given these to read, and could not.
@@ -36,34 +36,34 @@ pub struct Partitions<'a> {
 }
 
 /// Tells the timelines what snapshots cannot show.
-pub fn annotate(meter: &mut Meter, seats: &Seats, members: &Membership) {
-    let status = seats.observation.status;
-    status.commit_pattern.into_iter().for_each(|pattern| meter.restore_commit_pattern(pattern));
+pub fn annotate(timelines: &mut Timelines, seats: &Seats, members: &Members) {
+    let status = seats.resource.status;
     for it in status.unread.iter().flat_map(|unread| &unread.partitions) {
-        meter.restore_stuck(&it.topic, it.partition, it.offset, seconds(it.since));
+        timelines.restore_stuck(&it.topic, it.partition, it.offset, seconds(it.since));
     }
     if status.asleep.is_some() {
-        meter.forget_waits();
+        timelines.forget_waits();
     }
     for seat in seats.iter() {
         let is_running = seat.is_in_use() && seats.pod(seat).is_some_and(|pod| pod.is_present());
         let closing = members.of(seat).iter().filter(|own| !is_running || own.is_dead(seat));
-        closing.for_each(|own| meter.note_closing(&own.member.id));
+        closing.for_each(|own| timelines.note_closing(&own.member.id));
     }
 }
 
 impl Excuses {
-    fn follow(&mut self, meter: &Meter, seats: &Seats, members: &Membership) {
+    fn follow(&mut self, timelines: &Timelines, seats: &Seats, members: &Members) {
         if members.fresh.is_some() && !std::mem::replace(&mut self.is_restored, true) {
             for name in seats.analysis().iter().flat_map(|analysis| &analysis.stuck) {
-                let excuse = meter.find(name).map(|index| Excuse { pod: None, offset: meter.timeline(index).position });
+                let excuse =
+                    timelines.find(name).map(|index| Excuse { pod: None, offset: timelines.timeline(index).position });
                 self.by_partition.extend(excuse.map(|excuse| (name.clone(), excuse)));
             }
         }
         // An old pod may flush as it closes, so a commit alone does not show that the app commits as few records as wait now.
         self.by_partition.retain(|name, excuse| {
-            meter.find(name).map(|index| meter.timeline(index)).is_some_and(|timeline| {
-                let is_due = meter.commit_pattern().is_some() && timeline.batch_full_since.is_some();
+            timelines.find(name).map(|index| timelines.timeline(index)).is_some_and(|timeline| {
+                let is_due = timelines.commit_pattern().is_some() && timeline.batch_full_since.is_some();
                 timeline.position == excuse.offset || !is_due
             })
         });
@@ -72,13 +72,13 @@ impl Excuses {
         let left_unasked = |seat: &Seat| seat.is_in_use() && seats.pod(seat).is_some_and(|pod| !pod.is_present());
         let is_down = |seat: &Seat| {
             let has_crashed_member = members.of(seat).iter().any(|own| own.death.is_some_and(|it| it != Death::Ended));
-            seat.phase == Phase::Lost
+            seat.phase() == Phase::Lost
                 || left_unasked(seat)
-                || members.absences.contains_key(&seat.pod)
+                || members.outside_group.get(&seat.pod).is_some()
                 || (seat.is_in_use() && has_crashed_member)
         };
         // An untraced member may be that of any pod that is down, or has been within a session.
-        let is_recent = |exit| !seats.passed(exit, seats.observation.session_timeout());
+        let is_recent = |exit| !seats.passed(exit, members.session_timeout());
         let has_crashed =
             |seat: &Seat| seat.is_in_use() && seats.pod(seat).and_then(|pod| pod.last_exit).is_some_and(is_recent);
         let any_is_down = seats.iter().any(|seat| is_down(seat) || has_crashed(seat));
@@ -101,31 +101,31 @@ impl Excuses {
         };
         // A member that cannot be traced is an old pod's only until a new one runs.
         let untraced_are_old = !any_is_down
-            && members.untraced_spare == 0
-            && !seats.updated().any(|it| members.untraced.contains(&it.number));
+            && members.untraced.spare_pods == 0
+            && !seats.updated().any(|it| members.untraced.includes(it));
         for seat in seats.outdated().filter(is_witness) {
-            let is_untraced = untraced_are_old && members.untraced.contains(&seat.number);
-            let untraced = if is_untraced { &members.unexplained[..] } else { &[] };
-            let owned = members.live(seat).chain(untraced).flat_map(|own| meter.assigned(own.member));
-            for index in owned.filter(|index| meter.is_late(*index)) {
-                let excuse = Excuse { pod: Some(seat.pod.clone()), offset: meter.timeline(index).position };
-                self.by_partition.insert(meter.name(index), excuse);
+            let is_untraced = untraced_are_old && members.untraced.includes(seat);
+            let untraced = if is_untraced { &members.untraced.members[..] } else { &[] };
+            let owned = members.live(seat).chain(untraced).flat_map(|own| timelines.assigned(own.member));
+            for index in owned.filter(|index| timelines.is_late(*index)) {
+                let excuse = Excuse { pod: Some(seat.pod.clone()), offset: timelines.timeline(index).position };
+                self.by_partition.insert(timelines.name(index), excuse);
             }
         }
     }
 }
 
 impl<'a> Partitions<'a> {
-    pub fn new(meter: &'a Meter, seats: &Seats, members: &Membership, excuses: &mut Excuses) -> Self {
-        excuses.follow(meter, seats, members);
+    pub fn new(timelines: &'a Timelines, seats: &Seats, members: &Members, excuses: &mut Excuses) -> Self {
+        excuses.follow(timelines, seats, members);
         let bad_records = seats.analysis().into_iter().flat_map(|analysis| &analysis.bad_records);
         let bad_records = bad_records
-            .filter_map(|it| meter.find(&it.partition).filter(|at| meter.timeline(*at).position == it.offset));
+            .filter_map(|it| timelines.find(&it.partition).filter(|at| timelines.timeline(*at).position == it.offset));
         Self {
-            meter,
-            excused: excuses.by_partition.keys().filter_map(|name| meter.find(name)).collect(),
+            timelines,
+            excused: excuses.by_partition.keys().filter_map(|name| timelines.find(name)).collect(),
             bad_records: bad_records.collect(),
-            harmless_wait: f64::from(seats.observation.spec.scaling.target_lag_seconds.unwrap_or(0)) / 2.0,
+            harmless_wait: f64::from(seats.resource.spec.scaling.target_lag_seconds.unwrap_or(0)) / 2.0,
         }
     }
 
@@ -143,13 +143,13 @@ impl<'a> Partitions<'a> {
 
     /// It has records that it should commit. A partition whose offsets are unknown may have some.
     pub fn has_work(&self, member: &Member) -> bool {
-        self.meter.assigned(member).any(|index| match self.meter.progress(index) {
+        self.timelines.assigned(member).any(|index| match self.timelines.progress(index) {
             Progress::Unknown => true,
             Progress::Idle => false,
             // It gets the usual time to show that it does better than the old pod.
-            _ if !self.meter.is_late(index) => true,
+            _ if !self.timelines.is_late(index) => true,
             Progress::FillingBatch { .. }
-                if self.meter.commit_pattern().is_some_and(|it| it.commits_full_batches()) =>
+                if self.timelines.commit_pattern().is_some_and(|it| it.commits_full_batches()) =>
             {
                 false
             }
@@ -160,39 +160,48 @@ impl<'a> Partitions<'a> {
     /// Records wait on some of its partitions, and its commit is late on all of those.
     pub fn has_stalled(&self, member: &Member) -> bool {
         let mut waiting =
-            self.meter.assigned(member).filter(|at| self.meter.progress(*at) != Progress::Idle).peekable();
-        waiting.peek().is_some() && waiting.all(|index| self.meter.is_late(index))
+            self.timelines.assigned(member).filter(|at| self.timelines.progress(*at) != Progress::Idle).peekable();
+        waiting.peek().is_some() && waiting.all(|index| self.timelines.is_late(index))
     }
 
     /// Records wait on a partition that it has yet to commit on, as while Kafka Streams restores that task's state.
     pub fn has_unstarted_partition(&self, member: &Member) -> bool {
-        self.meter.assigned(member).any(|index| {
-            let timeline = self.meter.timeline(index);
+        self.timelines.assigned(member).any(|index| {
+            let timeline = self.timelines.timeline(index);
             timeline.waiting_records() > 0 && timeline.moved_at <= Some(timeline.owned_since) && !self.is_excused(index)
         })
     }
 
     /// When it last gained a partition, or a commit on one moved, whoever made it.
     pub fn last_change(&self, member: &Member) -> Option<Seconds> {
-        let timelines = self.meter.assigned(member).map(|index| self.meter.timeline(index));
+        let timelines = self.timelines.assigned(member).map(|index| self.timelines.timeline(index));
         timelines.map(|it| it.owned_since.max(it.moved_at.unwrap_or_default())).reduce(f64::max)
+    }
+
+    /// When the member was last seen to commit on the partitions that it has now, and since when it has left records waiting.
+    pub fn last_commit_and_wait(&self, member: &Member) -> (Option<Timestamp>, Option<Timestamp>) {
+        let timelines = || self.timelines.last_assigned(&member.id).iter().map(|index| self.timelines.timeline(*index));
+        let last_commit = timelines().filter_map(|it| it.moved_at.filter(|at| *at > it.owned_since)).reduce(f64::max);
+        let first_wait = timelines().filter_map(|it| Some(it.waiting_since?.max(it.owned_since))).reduce(f64::min);
+        (last_commit.map(timestamp), first_wait.map(|since| timestamp(since.max(last_commit.unwrap_or(since)))))
     }
 
     /// It counts up to two.
     pub fn commits_since(&self, member: &Member, since: Timestamp) -> usize {
-        self.meter.commits_since(&member.id, seconds(since))
+        self.timelines.commits_since(&member.id, seconds(since))
     }
 
     /// The partitions whose commits are overdue, if the member has not committed on any other meanwhile. In a rebalance,
     /// only those count that were overdue when it began.
     pub fn overdue(&self, member: &Member, now: Timestamp) -> Vec<usize> {
-        let meter = self.meter;
-        let silence = meter.last_commit(&member.id).map_or(f64::INFINITY, |at| seconds(now) - at);
+        let timelines = self.timelines;
+        let silence = timelines.last_commit(&member.id).map_or(f64::INFINITY, |at| seconds(now) - at);
         let is_overdue = |index: &usize| {
-            let timeline = meter.timeline(*index);
-            let was_late = timeline.unowned_since.is_none_or(|at| timeline.owner_wait(at) >= meter.late_after(*index));
-            meter.is_overdue(*index) && was_late && silence >= meter.late_after(*index)
+            let timeline = timelines.timeline(*index);
+            let was_late =
+                timeline.unowned_since.is_none_or(|at| timeline.owner_wait(at) >= timelines.late_after(*index));
+            timelines.is_overdue(*index) && was_late && silence >= timelines.late_after(*index)
         };
-        meter.last_assigned(&member.id).iter().copied().filter(is_overdue).collect()
+        timelines.last_assigned(&member.id).iter().copied().filter(is_overdue).collect()
     }
 }

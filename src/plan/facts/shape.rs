@@ -3,11 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use super::members::Membership;
+use super::members::Members;
 use crate::api::{Spec, Status};
 use crate::group::{names::Assignor, snapshot::Member, snapshot::Snapshot};
-use crate::plan::model::{Steady, Workload, deadlines::STEADY_COUNT};
-use crate::plan::seat::Seats;
+use crate::plan::model::{Since, Workload, deadlines::STEADY_COUNT};
+use crate::plan::state::Seats;
 
 /// As last shown by the broker, and kept in status.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,7 +20,7 @@ pub struct Shape {
     pub other_members: Option<u32>,
 }
 
-/// Of members.
+/// A count of the members: in each pod, on one topic in each pod, and outside the pods.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Count {
     per_pod: Option<u32>,
@@ -29,8 +29,8 @@ pub struct Count {
 }
 
 impl Shape {
-    pub fn learn(seats: &Seats, members: &Membership, steady: &mut Steady<Count>) -> Self {
-        let (spec, status) = (seats.observation.spec, seats.observation.status);
+    pub fn learn(seats: &Seats, members: &Members, steady: &mut Since<Count>) -> Self {
+        let (spec, status) = (seats.resource.spec, seats.resource.status);
         let Status { members_per_pod, members_per_topic, other_members, .. } = *status;
         let mut shape = Self { assignor: status.assignor.clone(), members_per_pod, members_per_topic, other_members };
         if let Some(snapshot) = members.fresh {
@@ -47,10 +47,10 @@ impl Shape {
             others,
         });
         // A dead member that we cannot trace passes for another's until its session ends.
-        let traced = members.untraced.is_empty() && !spec.has_workload();
-        let patience = if traced { STEADY_COUNT } else { STEADY_COUNT + seats.observation.session_timeout() };
-        let lasting = steady.after(patience, counted, seats.now);
-        let has_pods = !seats.is_empty() || seats.observation.workload.is_some();
+        let traced = members.untraced.pod_count() == 0 && !spec.has_workload();
+        let delay = if traced { STEADY_COUNT } else { STEADY_COUNT + members.session_timeout() };
+        let lasting = steady.steady_value(delay, counted, seats.now);
+        let has_pods = !seats.is_empty() || seats.resource.workload.is_some();
         let nothing_to_disturb = !has_pods || shape.other_members.is_none();
         if let Some(Count { per_pod, per_topic, others }) = if nothing_to_disturb { counted } else { lasting } {
             if per_pod.is_some() {
@@ -80,7 +80,7 @@ impl Shape {
     }
 }
 
-fn count_on_one_topic(seats: &Seats, members: &Membership) -> Option<u32> {
+fn count_on_one_topic(seats: &Seats, members: &Members) -> Option<u32> {
     let readers = |seat, topic| members.live(seat).filter(|own| own.member.subscription.contains(topic)).count() as u32;
     let counts = seats.iter().flat_map(|seat| {
         members.live(seat).flat_map(|own| &own.member.subscription).map(move |topic| readers(seat, topic))
@@ -89,14 +89,14 @@ fn count_on_one_topic(seats: &Seats, members: &Membership) -> Option<u32> {
 }
 
 /// The members in each of our pods and those outside them, if the group is quiet enough to tell.
-fn count_members(seats: &Seats, members: &Membership) -> Option<(Option<u32>, u32)> {
-    let (spec, snapshot) = (seats.observation.spec, members.fresh?);
-    let unexplained = members.unexplained.len() as u32;
+fn count_members(seats: &Seats, members: &Members) -> Option<(Option<u32>, u32)> {
+    let (spec, snapshot) = (seats.resource.spec, members.fresh?);
+    let unexplained = members.untraced.members.len() as u32;
     if spec.has_workload() {
-        let known = seats.observation.status.members_per_pod.or(spec.consumer.members_per_pod).unwrap_or(1);
+        let known = seats.resource.status.members_per_pod.or(spec.consumer.members_per_pod).unwrap_or(1);
         let counted = snapshot.members.iter().filter(|member| !members.of_other_topics.contains(member.id.as_str()));
         let counted: Vec<_> = counted.collect();
-        let workload = seats.observation.workload.filter(|it| it.pods == it.replicas && snapshot.state.is_at_rest())?;
+        let workload = seats.resource.workload.filter(|it| it.pods == it.replicas && snapshot.state.is_at_rest())?;
         return Some(count_in_workload(workload, &counted, known));
     }
     if seats.is_empty() {
@@ -107,7 +107,7 @@ fn count_members(seats: &Seats, members: &Membership) -> Option<(Option<u32>, u3
     if changing || !snapshot.state.is_at_rest() {
         return None;
     }
-    let pods = members.untraced.len() as u32;
+    let pods = members.untraced.pod_count();
     Some(match unexplained.checked_div(pods) {
         None => {
             let most = seats.iter().map(|seat| members.live(seat).count() as u32).max();

@@ -1,0 +1,119 @@
+//! Works out the facts of one pass, from the observation and from what earlier passes saw.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+
+use super::members::{MemberMemory, Members};
+use super::partitions::{self, Excuses, Partitions};
+use super::shape::{Count, Shape};
+use super::unassigned;
+use crate::group::flow::{Seconds, Timelines};
+use crate::group::snapshot::Snapshot;
+use crate::plan::model::{Calls, Observation, Pod, Resource, Since, SinceByPod, SuccessorEvents};
+use crate::plan::state::{self, Proposal, Seats};
+
+/// What earlier passes saw. Losing it only makes the next decisions wait.
+#[derive(Debug, Default)]
+pub struct FactMemory {
+    pub timelines: Timelines,
+    /// When a stopping pod's hold ended, and so its app's own grace period began.
+    pub hold_ends: SinceByPod,
+    members: MemberMemory,
+    excuses: Excuses,
+    member_count: Since<Count>,
+    unassigned_topic: Since,
+}
+
+/// What sizing has learned or been told of a member, which the timelines need to estimate its position between commits.
+#[derive(Clone, Copy)]
+pub struct MemberCapacity {
+    pub records_per_second: f64,
+    /// A member whose records wait this long is working through a backlog.
+    pub backlog_from: Seconds,
+}
+
+pub struct Facts<'a> {
+    pub resource: &'a Resource<'a>,
+    pub now: Timestamp,
+    /// These change as the policies' proposals are applied. The other facts stay as they were gathered.
+    pub seats: Seats<'a>,
+    pub members: Members<'a>,
+    pub partitions: Partitions<'a>,
+    pub shape: Shape,
+    /// The fresh snapshot, without the excluded topics and the members that read only other topics.
+    pub counted_snapshot: Option<Cow<'a, Snapshot>>,
+    /// No earlier pass has seen that snapshot.
+    pub is_snapshot_new: bool,
+    /// A topic that only a rebalance will get assigned, and whether the clients have had their time to ask for one.
+    pub unassigned_topic: Option<(&'a str, bool)>,
+    pub orphans: &'a [Pod],
+    pub most_nodes_are_lost: bool,
+    pub successor_events: SuccessorEvents,
+    pub(super) hold_ends: &'a SinceByPod,
+}
+
+impl<'a> Facts<'a> {
+    pub fn gather(
+        observation: &'a Observation<'a>,
+        calls: &'a Calls,
+        memory: &'a mut FactMemory,
+        capacity: MemberCapacity,
+        now: Timestamp,
+    ) -> Self {
+        let mut seats = state::restore(observation, calls, now);
+        let members = Members::gather(observation, &seats, &mut memory.members);
+        let shape = Shape::learn(&seats, &members, &mut memory.member_count);
+        seats.apply(unassigned::beyond_help(&seats, &members).map(Proposal::UnassignedTopics));
+        let unassigned = unassigned::awaiting_rebalance(&seats, &members);
+        let is_overdue =
+            memory.unassigned_topic.has_lasted(unassigned.unwrap_or_default().1, unassigned.is_some(), now);
+
+        let counted_snapshot =
+            members.fresh.map(|snapshot| without_excluded(&observation.resource, &members, snapshot));
+        let timelines = &mut memory.timelines;
+        if let Some(stored) = seats.resource.status.commit_pattern {
+            timelines.restore_commit_pattern(stored);
+        }
+        let restores_state = members.is_kafka_streams(&seats);
+        timelines.restore_time =
+            if restores_state { seats.resource.spec.rollout.progress_deadline_seconds.into() } else { 0.0 };
+        let is_snapshot_new = counted_snapshot
+            .as_deref()
+            .is_some_and(|snapshot| timelines.follow(snapshot, capacity.records_per_second, capacity.backlog_from));
+        partitions::annotate(timelines, &seats, &members);
+        Self {
+            resource: &observation.resource,
+            now,
+            partitions: Partitions::new(&memory.timelines, &seats, &members, &mut memory.excuses),
+            seats,
+            members,
+            shape,
+            counted_snapshot,
+            is_snapshot_new,
+            unassigned_topic: unassigned.map(|(topic, _)| (topic, is_overdue)),
+            orphans: observation.orphans,
+            most_nodes_are_lost: observation.most_nodes_are_lost,
+            successor_events: observation.successor_events,
+            hold_ends: &memory.hold_ends,
+        }
+    }
+
+    /// The pods that an earlier resource of this name left behind, and that this one is to replace.
+    pub fn remaining_orphans(&self) -> impl Iterator<Item = &'a Pod> + use<'a> {
+        let has_pods = self.resource.revision.is_some() && !self.resource.deleted;
+        self.orphans.iter().filter(move |pod| has_pods && !pod.gone)
+    }
+}
+
+fn without_excluded<'a>(resource: &Resource, members: &Members, snapshot: &'a Snapshot) -> Cow<'a, Snapshot> {
+    let (mut snapshot, scaling) = (Cow::Borrowed(snapshot), &resource.spec.scaling);
+    if !members.of_other_topics.is_empty() {
+        snapshot.to_mut().members.retain(|member| !members.of_other_topics.contains(member.id.as_str()));
+    }
+    if snapshot.topics.keys().chain(snapshot.missing_topics.keys()).any(|topic| scaling.excludes(topic)) {
+        snapshot.to_mut().topics.retain(|topic, _| !scaling.excludes(topic));
+        snapshot.to_mut().missing_topics.retain(|topic, _| !scaling.excludes(topic));
+    }
+    snapshot
+}

@@ -1,0 +1,25 @@
+//! What is true of the group. Each fact is worked out here once, and decisions read nothing else of the observation.
+//!
+//! | Question | Answer |
+//! |---|---|
+//! | Whose is this member, and does it still have a process? | `owner`, `members` and `untraced` |
+//! | Is this partition being read? | `partitions`, from the timelines in `group::flow` |
+//! | What state is this pod in? | `pods` |
+//! | How many members does a pod have, and under which assignor? | `shape` |
+//! | Does a topic wait for a rebalance? | `unassigned` |
+
+mod gather;
+mod members;
+mod owner;
+mod partitions;
+mod pods;
+mod shape;
+mod unassigned;
+mod untraced;
+
+pub use self::gather::{FactMemory, Facts, MemberCapacity};
+pub use self::members::Members;
+pub use self::owner::{Death, SeatMember};
+pub use self::partitions::Partitions;
+pub use self::pods::{Fault, Loss, PodState};
+pub use self::shape::Shape;

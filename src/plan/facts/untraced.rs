@@ -1,0 +1,71 @@
+//! Members that cannot be traced to a pod: those behind NAT, with no instance id, no relay and no pod name in their client id.
+//!
+//! They have one rule. The pods that lack a member of their own share them, and all those pods count as joined once there
+//! are members enough for all. Such a member is never removed, and no pod is picked out as the one that is missing.
+
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::owner::SeatMember;
+use crate::api::Phase;
+use crate::plan::model::Resource;
+use crate::plan::state::{Seat, Seats};
+
+#[derive(Default)]
+pub struct Untraced<'a> {
+    pub members: Vec<SeatMember<'a>>,
+    /// The seats whose pods share those members.
+    pub(super) seats: BTreeSet<u32>,
+    /// How many of those pods the members are too few for.
+    pub missing_pods: u32,
+    /// How many more pods than those the members would fill.
+    pub(super) spare_pods: u32,
+}
+
+impl Untraced<'_> {
+    pub fn includes(&self, seat: &Seat) -> bool {
+        self.seats.contains(&seat.number)
+    }
+
+    pub fn pod_count(&self) -> u32 {
+        self.seats.len() as u32
+    }
+
+    pub fn has_joined(&self, seat: &Seat) -> bool {
+        self.includes(seat) && self.missing_pods == 0
+    }
+
+    /// When the last of the pods started.
+    pub fn latest_start(&self, seats: &Seats) -> Option<Timestamp> {
+        self.seats.iter().filter_map(|number| seats.pod(seats.get(*number)?)?.running_since()).max()
+    }
+
+    /// Since when the pod is taken to be outside the group. That is done only if all the pods that have never worked, nor
+    /// has their revision, may be the missing ones.
+    pub(super) fn missing_since(&self, seats: &Seats, seat: &Seat) -> Option<Timestamp> {
+        let is_unproved =
+            |seat: &&Seat| self.includes(seat) && seat.phase() == Phase::Starting && !seats.runs_stable(seat);
+        if is_unproved(&seat) && seats.iter().filter(is_unproved).count() <= self.missing_pods as usize {
+            self.latest_start(seats)
+        } else {
+            None
+        }
+    }
+
+    /// `strangers` is the number of members that are known not to be in the resource's pods.
+    pub(super) fn count_pods(&mut self, seats: &Seats, strangers: u32, session_timeout: SignedDuration) {
+        let Resource { spec, status, .. } = seats.resource;
+        let untraced_strangers = status.other_members.unwrap_or(0).saturating_sub(strangers);
+        let per_pod = [status.members_per_pod, spec.consumer.members_per_pod].into_iter().flatten().min().unwrap_or(1);
+        let pods_filled = |strangers| (self.members.len() as u32).saturating_sub(strangers) / per_pod.max(1);
+        // Strangers are not counted during a rollout, and may have left. A new member that lasts is then the newest pod's.
+        let newest = self.latest_start(seats);
+        let has_lasted =
+            |it: &SeatMember| Some(it.first_seen) >= newest && seats.passed(it.first_seen, session_timeout);
+        let strangers_may_have_left = seats.any_is_outdated() && self.members.iter().any(has_lasted);
+        let joined = pods_filled(if strangers_may_have_left { 0 } else { untraced_strangers });
+        (self.missing_pods, self.spare_pods) =
+            (self.pod_count().saturating_sub(joined), pods_filled(untraced_strangers).saturating_sub(self.pod_count()));
+    }
+}
