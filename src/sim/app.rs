@@ -72,7 +72,7 @@ impl App {
         self.handover == Handover::Warm
     }
 
-    /// The relay stands in the gate's place.
+    /// A relay does the gate's work too.
     pub fn has_sidecar(&self) -> bool {
         self.has_gate() || self.relay
     }

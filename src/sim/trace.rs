@@ -1,4 +1,4 @@
-//! The story of a run, kept only when it is replayed.
+//! The trace of a run. It is kept only when the run is replayed.
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};

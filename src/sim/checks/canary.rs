@@ -1,6 +1,6 @@
-//! Invariant 9: a new template proves itself on one seat. Until then, new and replaced seats get the last stable one.
+//! Guarantee 9: a new template proves itself on one seat. Until then, new and replaced seats get the last stable one.
 
-use super::decision::{Decision, Ground, STARTS_WITHIN};
+use super::decision::{Decision, STARTS_WITHIN, StopReason};
 use super::record::{Judgement, require};
 use crate::{
     plan::Action,
@@ -14,10 +14,14 @@ use crate::{
 
 pub fn judge(decision: &Decision) -> Judgement {
     let (world, app) = (decision.world, &decision.resource.app);
-    // Allowed: the user may force a rollout. With lost status, nothing says which revision was the stable one.
-    let Some(stable) = decision.stored.good_revision.as_ref().filter(|_| !decision.resource.is_forced()) else {
+    // Allowed: once status is lost, the operator cannot know which revision was the stable one. A forced rollout has no
+    // canary.
+    let Some(stable) = &decision.stored.good_revision else {
         return Ok(());
     };
+    if decision.resource.is_forced() {
+        return Ok(());
+    }
     match &decision.plan.stable_revision {
         Some(next) if next != stable => {
             let mut pods = world.cluster.pods.iter().filter(|pod| pod.app.revision == *next);
@@ -41,24 +45,22 @@ pub fn judge(decision: &Decision) -> Judgement {
     Ok(())
 }
 
-/// Allowed: the id and a topic are asked of it only if an old pod that is at work shows them. It need not commit if it
-/// has nothing to read, or if the stable revision did not either.
+/// A pod proves its revision by joining and committing. It need not commit if it has nothing to read, or if the stable
+/// revision did not either.
+///
+/// Allowed: the operator cannot know that the app is meant to use its id or read a topic, unless a working old pod
+/// does.
 fn has_proved(world: &World, pod: &Pod, stable: &App) -> bool {
     let clients = || pod.clients.iter().map(|client| &world.kafka.clients[*client]);
     let is_idle = world.kafka.log.is_empty() || stable.flaw == Some(Flaw::NoProgress);
-    // Allowed: a commit that comes as its partitions are taken away cannot be told from the next owner's.
-    let has_none_left = |client: &usize| {
-        world.kafka.member_of(*client).is_some_and(|member| world.kafka.members[member].assigned == Partitions::NONE)
-    };
-    let had_no_partition =
-        clients().any(|client| client.ever_owned == Partitions::NONE) || pod.clients.iter().any(has_none_left);
+    let had_no_partition = clients().any(|client| client.ever_owned == Partitions::NONE);
     let is_old = |(id, old): &(PodId, &Pod)| {
-        old.app.revision != pod.app.revision && world.is_at_work(*id) && !world.checks.stopped.contains(id)
+        old.app.revision != pod.app.revision && world.is_working(*id) && !world.checks.stopped.contains(id)
     };
     let old = || world.cluster.present().filter(is_old).map(|(_, old)| &old.app);
     let uses_id = pod.app.is_static() || !pod.app.is_given_id() || !old().any(|old| old.is_static());
     let missed = Partitions::of_topics(pod.app.topics) - pod.app.subscription();
-    // Allowed: behind NAT, nothing says whose a dynamic member's topics are.
+    // Allowed: behind NAT, the operator cannot know which pod a dynamic member's subscription belongs to.
     let is_shown = |old: &App| !world.cluster.nat || (old.is_static() && pod.app.is_static());
     clients().any(|client| client.has_joined)
         && uses_id
@@ -68,13 +70,13 @@ fn has_proved(world: &World, pod: &Pod, stable: &App) -> bool {
 
 fn judge_canary(decision: &Decision, stable: &str) -> Judgement {
     let (world, untried) = (decision.world, &decision.resource.app.revision);
-    let kept = || world.operator.cache.objects().filter(|(id, heard)| heard.is_present() && !decision.is_stopped(*id));
+    let kept = || world.operator.cache.objects().filter(|(id, seen)| seen.is_present() && !decision.is_stopped(*id));
     let canaries = || kept().map(|(id, _)| decision.pod(id)).filter(|pod| pod.app.revision == *untried);
-    // Allowed: one more seat for each pod that was down meanwhile, as that has nothing to lose.
+    // A seat whose pod is down has nothing to lose, so it gets the new revision too.
     let down =
         world.checks.failed.iter().filter(|(revision, _)| revision == untried).count() + newly_failed(world).count();
-    for (id, ground) in &decision.stops {
-        if let Ground::Rollout(replacement) = ground {
+    for (id, reason) in &decision.stops {
+        if let StopReason::Rollout(replacement) = reason {
             let pod = decision.pod(*id);
             let elsewhere = |other: &&Pod| other.seat != replacement.unwrap_or(pod.seat);
             let other =
@@ -83,7 +85,7 @@ fn judge_canary(decision: &Decision, stable: &str) -> Judgement {
             require!(!spreads, CanaryFirst, "{} is rolled while {} is the canary", pod.name, other.unwrap().name);
         }
     }
-    // Allowed: successors may start meanwhile, if the revision is one that waits at its gate.
+    // A successor that waits at its gate reads nothing, so it is no canary.
     let waits_for_id = decision.resource.app.reaches_its_gate();
     let successors = || decision.plan.seats.iter().filter_map(|seat| seat.successor.as_ref());
     let may_wait = |name: &str| waits_for_id && successors().any(|successor| successor.pod == name);
@@ -95,7 +97,7 @@ fn judge_canary(decision: &Decision, stable: &str) -> Judgement {
         return Ok(());
     }
     let mut seats: Vec<u32> = canaries().filter(|pod| !may_wait(&pod.name)).map(|pod| pod.seat).chain(made).collect();
-    // Allowed: an undo finds seats that never left the revision.
+    // After an undo, the seats that never left the revision are not canaries.
     let earlier = &world.cluster.pods[..world.checks.stable_since.1];
     seats.retain(|seat| !earlier.iter().any(|pod| pod.seat == *seat && pod.app.revision == *untried));
     seats.sort_unstable();
@@ -107,15 +109,15 @@ fn judge_canary(decision: &Decision, stable: &str) -> Judgement {
 pub fn newly_failed(world: &World) -> impl Iterator<Item = PodId> {
     let resource = &world.operator.resource;
     let is_unproved = resource.status.good_revision.as_ref() != Some(&resource.app.revision);
-    let down = world.operator.cache.objects().filter(move |(id, heard)| {
+    let down = world.operator.cache.objects().filter(move |(id, seen)| {
         let is_outdated = || world.cluster.pods[*id].app.revision != resource.app.revision;
         let was_stable = || resource.status.good_revision.as_ref() == Some(&world.cluster.pods[*id].app.revision);
-        let is_late = || world.now - heard.created > STARTS_WITHIN || !was_stable();
+        let is_late = || world.now - seen.created > STARTS_WITHIN || !was_stable();
         is_unproved
-            && heard.is_present()
+            && seen.is_present()
             && !world.checks.failed.iter().any(|(revision, known)| *revision == resource.app.revision && known == id)
             && is_outdated()
-            && (heard.shows_trouble() || (is_late() && !world.is_at_work(*id)))
+            && (seen.shows_trouble() || (is_late() && !world.is_working(*id)))
     });
     down.map(|(id, _)| id)
 }

@@ -1,4 +1,4 @@
-//! Invariant 3: no partition waits for a session timeout on a process known to be dead.
+//! Guarantee 3: no partition waits for a session timeout on a process known to be dead.
 
 use super::decision::{Decision, STARTS_WITHIN};
 use super::record::{Judgement, REACTION, Wait, Waits, require};
@@ -14,7 +14,8 @@ use crate::{
     },
 };
 
-/// For a restart, for a pod that leaves with it, or before a failed request is sent again.
+/// The operator may wait this long for a restart, for other pods of the same scale-down, or before it retries a
+/// request.
 const PATIENCE: Millis = 5 * SECOND;
 const PENDING_FOR: Millis = 30 * SECOND;
 const THREADS_JOIN: Millis = 10 * SECOND;
@@ -23,13 +24,14 @@ const JOINS_WITHIN: Millis = 20 * SECOND;
 pub fn check(world: &World, waits: &mut Waits) -> Judgement {
     for member in world.kafka.members.iter().filter(|member| !world.kafka.clients[member.client].alive) {
         let Some(pod) = known_dead(world, member) else { continue };
-        // Allowed: the time runs only while the operator reaches both Kubernetes and Kafka.
+        // Allowed: the operator knows nothing new while it cannot reach Kubernetes or Kafka, so that time does not
+        // count.
         let able = world.operator.unhindered_since().max(world.operator.kafka_reachable_since());
         let is_static = world.kafka.settings_of(member).instance.is_some();
         let awaited = is_static
-            && world.operator.cache.objects().any(|(id, heard)| {
+            && world.operator.cache.objects().any(|(id, seen)| {
                 let next = &world.cluster.pods[id];
-                next.seat == pod.seat && is_about_to_take_over(world, next, heard, pod)
+                next.seat == pod.seat && is_about_to_take_over(world, next, seen, pod)
             });
         let wait = match awaited {
             false if member.assigned != Partitions::NONE => Wait::Removal(member.client),
@@ -45,15 +47,13 @@ pub fn check(world: &World, waits: &mut Waits) -> Judgement {
 /// Under KIP-848, a pod that is given the id of a killed member cannot join until that is released.
 pub fn judge(decision: &Decision) -> Judgement {
     let world = decision.world;
-    let Some(taken) = world.fresh_snapshot().filter(|_| world.kafka.protocol == Protocol::Consumer) else {
+    let (Some(taken), Protocol::Consumer) = (world.fresh_snapshot(), world.kafka.protocol) else {
         return Ok(());
     };
     for action in &decision.plan.actions {
         let seat = match action {
             Action::Go { uid, .. } => uid.parse().ok().map(|id| decision.pod(id).seat),
-            Action::Create { seat, revision, .. } => {
-                Some(*seat).filter(|_| world.app(revision).handover == Handover::Cold)
-            }
+            Action::Create { seat, revision, .. } if world.app(revision).handover == Handover::Cold => Some(*seat),
             _ => None,
         };
         for member in world.kafka.members.iter().filter(|member| seat.is_some() && !member.released) {
@@ -63,7 +63,7 @@ pub fn judge(decision: &Decision) -> Judgement {
                 Action::Remove { members, .. } => members.iter().any(|member| member.id == id),
                 _ => false,
             };
-            // Allowed: a member that no snapshot has shown yet.
+            // Allowed: the operator cannot know of a member that no snapshot has shown yet.
             let blocks =
                 taken.snapshot.members.iter().any(|it| it.id == id && it.instance_id.is_some() && !it.released)
                     && known_dead(world, member).is_some_and(|pod| Some(pod.seat) == seat);
@@ -74,8 +74,10 @@ pub fn judge(decision: &Decision) -> Judgement {
     Ok(())
 }
 
-/// Its pod, if the kubelet's word of that process's end has reached the operator. Allowed: a member that this leader
-/// first saw after the exit may be a later process's, once another can have run on the seat.
+/// The member's pod, if the kubelet's report of its process's exit has reached the operator.
+///
+/// Allowed: if this leader first saw the member after the exit, and another process may have run on the seat since, it
+/// cannot know which process the member belongs to.
 fn known_dead<'a>(world: &'a World, member: &Member) -> Option<&'a Pod> {
     let id = world.cluster.pod_of(member.client)?;
     let status = world.operator.cache.object(id)?.status;
@@ -90,7 +92,8 @@ fn known_dead<'a>(world: &'a World, member: &Member) -> Option<&'a Pod> {
         let later = |other: &Pod| other.seat == pod.seat && (!other.is_held_back() || has_go(&other.name));
         status.consumer.running_since.is_some() || world.cluster.pods[id + 1..].iter().any(later)
     };
-    // Allowed: behind NAT, nothing says whose a dynamic member is. An address says so only while its pod holds a seat.
+    // Allowed: behind NAT, the operator cannot know whose a dynamic member is. Elsewhere its address shows that, but
+    // only while its pod holds a seat.
     let ended = world.kafka.clients[member.client].ended;
     let was_seated = !pod.object.collected
         && !pod.was_cut_off
@@ -102,31 +105,32 @@ fn known_dead<'a>(world: &'a World, member: &Member) -> Option<&'a Pod> {
     (exited && is_traced && (seen_alive || !is_followed())).then_some(pod)
 }
 
-fn is_about_to_take_over(world: &World, pod: &Pod, heard: &Object, dead: &Pod) -> bool {
+fn is_about_to_take_over(world: &World, pod: &Pod, seen: &Object, dead: &Pod) -> bool {
     // Its holder is gone, and it gets go once it has started.
-    let is_heir = world.resource.status.seats.iter().find(|seat| seat.pod == pod.name && seat.id != IdState::Given);
+    let seat_awaiting_go =
+        world.resource.status.seats.iter().find(|seat| seat.pod == pod.name && seat.id != IdState::Given);
     let may_have_id =
-        pod.app.handover == Handover::Cold || heard.go.is_some() || (is_heir.is_some() && pod.app.has_gate());
+        pod.app.handover == Handover::Cold || seen.go.is_some() || (seat_awaiting_go.is_some() && pod.app.has_gate());
     let waited = |since: Millis| world.now - since.max(world.checks.status_lost);
-    let has_waited = |longest| is_heir.is_some_and(|seat| seat.since <= timestamp(world.now - longest));
-    let is_near = match (heard.status.consumer.running_since, heard.go) {
-        _ if heard.shows_trouble() => false,
-        // Allowed: until then, a Pending pod is taken to be starting.
-        (None, None) if is_heir.is_some() => !has_waited(PENDING_FOR),
-        (None, _) => waited(heard.go.unwrap_or(heard.created)) < PENDING_FOR,
+    let has_waited = |longest| seat_awaiting_go.is_some_and(|seat| seat.since <= timestamp(world.now - longest));
+    let is_near = match (seen.status.consumer.running_since, seen.go) {
+        _ if seen.shows_trouble() => false,
+        // Allowed: the operator cannot know that a Pending pod will not start, so it waits this long.
+        (None, None) if seat_awaiting_go.is_some() => !has_waited(PENDING_FOR),
+        (None, _) => waited(seen.go.unwrap_or(seen.created)) < PENDING_FOR,
         (Some(_), None) if pod.app.has_gate() => !has_waited(STARTS_WITHIN),
         (Some(_), Some(go)) if pod.name != dead.name => waited(go) < JOINS_WITHIN,
-        // Allowed: with no gate to wait at, an app that hangs cannot be told from one that starts slowly.
+        // Allowed: with no gate, the operator cannot tell an app that hangs from one that starts slowly.
         (Some(_), _) => !is_shown_without_id(world, pod),
     };
-    // Allowed: a holder that is being stopped keeps its partitions for the next, if its pod soon follows its consumer.
-    let told = heard.deadline.filter(|_| !heard.status.ended && !heard.gone).map(|deadline| deadline - heard.grace);
-    let exit = heard.status.consumer.last_exit.unwrap_or(0).max(world.operator.unhindered_since());
+    // The next pod is also about to take over while the holder is stopping, unless that takes long.
+    let told = if seen.status.ended || seen.gone { None } else { seen.deadline.map(|deadline| deadline - seen.grace) };
+    let exit = seen.status.consumer.last_exit.unwrap_or(0).max(world.operator.unhindered_since());
     let is_stopping = told.is_some_and(|told| waited(told.max(exit)) < JOINS_WITHIN);
-    may_have_id && ((heard.is_present() && is_near) || is_stopping)
+    may_have_id && ((seen.is_present() && is_near) || is_stopping)
 }
 
-/// It has joined, and has had the time to bring all its threads.
+/// The pod has joined under other ids, and has had time to start all its threads.
 fn is_shown_without_id(world: &World, pod: &Pod) -> bool {
     let members = pod.clients.iter().filter(|client| !world.cluster.nat && world.kafka.clients[**client].alive);
     let serials = members.filter_map(|client| Some(world.kafka.members[world.kafka.member_of(*client)?].serial));

@@ -1,4 +1,4 @@
-//! One plan, beside the world in which it was made.
+//! One plan together with the world in which it was made, and the questions that several checks ask about them.
 
 use crate::{
     api::{Identity, Phase, Seat, Status, Strategy},
@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-/// A snapshot that is older says nothing of the present.
+/// An older snapshot counts as missing.
 const STALE_AFTER: Millis = 30 * SECOND;
 /// A pod that is not at work at this age counts as down.
 pub const STARTS_WITHIN: Millis = 60 * SECOND;
@@ -27,13 +27,13 @@ pub struct Decision<'a> {
     pub resource: &'a Resource,
     pub stored: &'a Status,
     pub plan: &'a Plan,
-    /// The pods that it is the first to stop.
-    pub stops: Vec<(PodId, Ground)>,
+    /// The pods that this plan stops and no earlier plan did.
+    pub stops: Vec<(PodId, StopReason)>,
 }
 
-/// What a stop can be put down to.
+/// Why a pod may be stopped.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ground {
+pub enum StopReason {
     /// The pod does no work, or is an extra to the group's size.
     Spare,
     /// Nothing takes the place of its seat.
@@ -54,13 +54,13 @@ impl<'a> Decision<'a> {
             if let Action::Stop { uid, .. } = action
                 && let Some(id) = uid.parse().ok().filter(|id| !world.checks.stopped.contains(id))
             {
-                decision.stops.push((id, decision.ground(id)));
+                decision.stops.push((id, decision.reason(id)));
             }
         }
         decision
     }
 
-    fn ground(&self, id: PodId) -> Ground {
+    fn reason(&self, id: PodId) -> StopReason {
         let pod = self.pod(id);
         let (before, after) = (seat(&self.stored.seats, pod.seat), seat(&self.plan.seats, pod.seat));
         let is_extra = |seat: &Seat| seat.replaces.is_some() || seat.is_retired() || seat.pod != pod.name;
@@ -73,38 +73,33 @@ impl<'a> Decision<'a> {
         let came_late = before.is_none()
             && (self.stored.next_seat.is_some_and(|next| pod.seat < next)
                 || self.world.cluster.pods[..id].iter().any(is_later));
-        let is_idle = !self.world.is_at_work(id) && (!self.world.is_consuming(id) || self.seems_down(id));
-        // Allowed: where the count falls short, a pod that was never seen to work, nor its revision, takes the blame.
-        let is_suspect = self.world.is_untraced(pod)
-            && self.is_given_up(id)
-            && before.is_none_or(|seat| seat.phase == Phase::Starting)
-            && self.world.now - pod.object.created >= STARTS_WITHIN;
-        if is_idle || is_suspect || before.is_some_and(is_extra) || came_late {
-            Ground::Spare
+        let is_idle = !self.world.is_working(id) && (!self.world.is_consuming(id) || self.seems_down(id));
+        if is_idle || before.is_some_and(is_extra) || came_late {
+            StopReason::Spare
         } else if !keeps_seat && replacement.is_none() && !opens_seats {
-            Ground::Shrink
+            StopReason::Shrink
         } else if !keeps_seat && replacement.is_none() && self.shows_unassigned_topic() {
-            Ground::UnassignedTopic
+            StopReason::UnassignedTopic
         } else if self.world.clashes(pod) {
-            Ground::Recreate
+            StopReason::Recreate
         } else if pod.app.revision != self.resource.app.revision {
-            Ground::Rollout(replacement.map(|seat| seat.number))
+            StopReason::Rollout(replacement.map(|seat| seat.number))
         } else {
-            Ground::None
+            StopReason::None
         }
     }
 
-    /// Allowed: it is at work, but what has reached the operator says otherwise. No news alone is not enough, unless
-    /// its revision has never worked or it has had the time to start.
+    /// Allowed: the pod works, but what has reached the operator says that it is down. A lack of news is not enough,
+    /// unless its revision has never worked or it has had time to start.
     fn seems_down(&self, id: PodId) -> bool {
-        self.world.operator.cache.object(id).is_some_and(|heard| {
+        self.world.operator.cache.object(id).is_some_and(|seen| {
             // The operator counts from its request, which comes a moment before the pod.
-            let is_late = self.world.now - heard.created + SECOND >= STARTS_WITHIN;
+            let is_late = self.world.now - seen.created + SECOND >= STARTS_WITHIN;
             self.is_given_up(id)
                 || is_late
-                || heard.marked.is_some()
-                || heard.shows_trouble()
-                || heard.status.gate.last_exit.is_some()
+                || seen.marked.is_some()
+                || seen.shows_trouble()
+                || seen.status.gate.last_exit.is_some()
         })
     }
 
@@ -125,24 +120,26 @@ impl<'a> Decision<'a> {
         &self.world.cluster.pods[id]
     }
 
-    /// It is neither in status nor rebuilt from a pod.
+    /// The seat is neither in the stored status nor rebuilt from a pod.
     pub fn is_new(&self, opened: &Seat) -> bool {
         let has_pod = || self.world.operator.cache.objects().any(|(id, _)| self.pod(id).seat == opened.number);
         seat(&self.stored.seats, opened.number).is_none() && !has_pod()
     }
 
-    /// Also by the seats that this plan rebuilds.
+    /// This also counts the seats that the plan rebuilds.
     pub fn is_recreating(&self) -> bool {
         let is_seated = |pod: &&Pod| self.plan.seats.iter().any(|seat| seat.pod == pod.name);
         self.world.is_recreating()
             || self.world.cluster.pods.iter().filter(is_seated).any(|pod| self.world.clashes(pod))
     }
 
-    /// Allowed: a pod that does no work waits for no batch and no successor, once its revision is aborted.
+    /// The pod really does no work, and its revision has failed. Guarantee 2 lets it be stopped with no successor.
     pub fn has_failed(&self, id: PodId) -> bool {
         let (pod, Some(failure)) = (self.pod(id), self.resource.failure()) else { return false };
         let is_blamed = pod.app.revision == failure.revision && failure.seats.contains(&pod.seat);
-        let is_broken = pod.app.flaw.is_some() || pod.actual.consumer.last_exit.is_some();
+        let read = self.world.kafka.being_read();
+        let reads = pod.clients.iter().any(|client| self.world.kafka.clients[*client].owned.overlaps(read));
+        let is_broken = pod.app.flaw.is_some() || pod.actual.consumer.last_exit.is_some() || !reads;
         pod.app.flaw == Some(Flaw::NoProgress) || (is_blamed && is_broken)
     }
 
@@ -174,12 +171,11 @@ impl World {
         source.last.as_ref().filter(|taken| source.problem.is_none() && self.now - taken.started < STALE_AFTER)
     }
 
-    /// Allowed: where no member names a pod, the operator must go by counts. A member that is in none of the pods that
-    /// it sees running then makes up for a pod that has not joined.
+    /// Allowed: if no member can be traced to a pod, the operator can only count members. A stranger or a dead member
+    /// then makes up for a pod that has not joined.
     pub(super) fn count_misleads(&self) -> bool {
         let is_seen_running = |id: PodId| {
-            let runs =
-                |heard: &Object| heard.status.consumer.running_since.is_some() && !heard.gone && !heard.collected;
+            let runs = |seen: &Object| seen.status.consumer.running_since.is_some() && !seen.gone && !seen.collected;
             let holds_seat = self.resource.status.seats.iter().any(|seat| seat.pod == self.cluster.pods[id].name);
             holds_seat && self.operator.cache.object(id).is_some_and(runs)
         };
@@ -213,8 +209,8 @@ impl World {
         pod.object.is_present() && !pod.ending && !pod.is_held_back() && pod.clients.iter().any(is_member)
     }
 
-    /// It holds its seat and is in the group, and the operator has heard of that.
-    pub(super) fn is_at_work(&self, id: PodId) -> bool {
+    /// The pod holds its seat and is in the group, and the operator has seen that.
+    pub(super) fn is_working(&self, id: PodId) -> bool {
         let pod = &self.cluster.pods[id];
         let is_shown = |member: usize| {
             let id = self.kafka.members[member].id();
@@ -222,14 +218,14 @@ impl World {
         };
         let is_member =
             |client: &usize| self.kafka.clients[*client].alive && self.kafka.member_of(*client).is_some_and(is_shown);
-        let heard = self.operator.cache.object(id).is_some_and(|object| {
+        let seen = self.operator.cache.object(id).is_some_and(|object| {
             object.status.consumer.running_since == pod.actual.consumer.running_since
                 && (object.go.is_some() || !pod.app.has_gate())
         });
         pod.object.is_present()
             && !pod.ending
             && pod.process == Some(Process::Consuming)
-            && heard
+            && seen
             && pod.clients.iter().any(is_member)
     }
 
@@ -239,7 +235,7 @@ impl World {
         pod.app.revision != app.revision && (spec.rollout.strategy == Strategy::Recreate || changes_assignor)
     }
 
-    /// Old pods that new ones must wait out, as far as the operator has heard.
+    /// The operator sees old pods that must go before any new one can join.
     pub(super) fn is_recreating(&self) -> bool {
         let is_seated = |pod: &Pod| self.resource.status.seats.iter().any(|seat| seat.pod == pod.name);
         let mut pods = self.operator.cache.objects().map(|(id, object)| (&self.cluster.pods[id], object));

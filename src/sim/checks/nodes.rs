@@ -6,14 +6,14 @@ use crate::sim::cluster::{GRACE, pod::Object, pod::Pod, pod::Scheduling};
 use crate::sim::time::{Millis, SECOND};
 use crate::sim::world::World;
 
-/// The pod's absence must last, and a snapshot must show it.
+/// How long a pod on a lost node must be outside the group before its seat is given up.
 const GIVEN_UP_AFTER: Millis = 20 * SECOND;
 
 pub fn judge(decision: &Decision) -> Judgement {
     let (world, objects) = (decision.world, decision.world.operator.cache.objects());
-    for (id, heard) in objects.clone().filter(|(id, _)| decision.plan.holds.contains(&decision.pod(*id).name)) {
+    for (id, seen) in objects.clone().filter(|(id, _)| decision.plan.holds.contains(&decision.pod(*id).name)) {
         let holder = decision.pod(id);
-        let has_time = heard.deadline.is_some_and(|deadline| deadline - world.now > GRACE);
+        let has_time = seen.deadline.is_some_and(|deadline| deadline - world.now > GRACE);
         require!(has_time, HeldForSuccessor, "{} is held in its own grace period", holder.name);
         let mut successors = objects.clone().filter(|(other, _)| decision.pod(*other).seat == holder.seat);
         // A node may yet come for one that cannot be scheduled.
@@ -26,11 +26,12 @@ pub fn judge(decision: &Decision) -> Judgement {
 }
 
 pub fn check(world: &World, waits: &mut Waits) -> Judgement {
-    let marked = || world.operator.cache.objects().filter(|(_, heard)| heard.marked.is_some() && heard.is_present());
+    let marked = || world.operator.cache.objects().filter(|(_, seen)| seen.marked.is_some() && seen.is_present());
     for (id, _) in marked() {
         let pod = &world.cluster.pods[id];
-        let mut present = world.operator.cache.objects().filter(|(_, heard)| heard.is_present());
-        // Allowed: it waits while several nodes are away, and where it cannot tell whose the members are.
+        let mut present = world.operator.cache.objects().filter(|(_, seen)| seen.is_present());
+        // Allowed: while several nodes are away, the operator cannot know whether the control plane is at fault. Nor
+        // can it know that a pod has left the group if it cannot tell whose the members are.
         let may_wait = world.is_untraced(pod)
             || world.cluster.variant.fixed_client_id
             || present

@@ -1,6 +1,9 @@
-//! Invariant 7: it removes only its own members, and of the spec it writes only a `replicas` that is its to write.
+//! Guarantee 1: an id is handed on only after its holder has exited, or its relay has closed. It has no exemption.
+//!
+//! Guarantee 7: it removes only its own members, and of the spec it writes only a `replicas` that is its to write.
 //! An [`Action`] has no way to create a topic or add a finalizer, and only a group that may sleep gets a commit.
 
+use super::decision::{Decision, seat};
 use super::record::{Judgement, require};
 use crate::sim::cluster::sidecar::LONGEST_HOLD;
 use crate::sim::time::{Millis, SECOND};
@@ -13,6 +16,31 @@ use crate::{
 /// A kubelet has this long after the grace period to report the exit.
 const SILENCE: Millis = 30 * SECOND;
 
+pub fn check(world: &World) -> Judgement {
+    let mut holders = world.cluster.pods.iter().filter(|pod| pod.may_use_id());
+    while let Some(pod) = holders.next() {
+        let other = holders.clone().find(|other| other.seat == pod.seat);
+        require!(
+            other.is_none(),
+            OneHolder,
+            "{} was given the id that {} may still use",
+            other.unwrap().name,
+            pod.name
+        );
+    }
+    Ok(())
+}
+
+/// Nor is an id given up that no process has.
+pub fn judge(decision: &Decision) -> Judgement {
+    for lost in decision.plan.seats.iter().filter(|seat| seat.phase == Phase::Lost) {
+        let is_news = seat(&decision.stored.seats, lost.number).is_some_and(|seat| seat.phase != Phase::Lost);
+        let was_refused = is_news && decision.world.checks.refused.contains(&lost.pod);
+        require!(!was_refused, OneHolder, "{} was refused, and its seat is retired", lost.pod);
+    }
+    Ok(())
+}
+
 pub fn check_action(world: &World, action: &Action) -> Judgement {
     let named = match action {
         Action::Release { member, .. } => std::slice::from_ref(member),
@@ -22,7 +50,8 @@ pub fn check_action(world: &World, action: &Action) -> Judgement {
     for member in world.kafka.members.iter().filter(|member| named.iter().any(|named| named.id == member.id())) {
         let pod = world.cluster.pod_of(member.client).map(|id| &world.cluster.pods[id]);
         require!(pod.is_some(), OnlyItsOwn, "{} is a stranger, and is removed", member.id());
-        // Allowed: a pod that is given up for lost may live, and so may one that the API server still shows as down.
+        // Allowed: the operator cannot know that a pod on a lost node still runs, nor that a container has restarted
+        // while the API server still shows it as down.
         let unknowable = pod.is_some_and(|pod| {
             let (object, shown) = (pod.object, pod.object.status.consumer);
             let is_given_up = |seat: &Seat| seat.pod == pod.name && seat.phase == Phase::Lost;

@@ -40,9 +40,7 @@ impl World {
         let new_seat = if overstays { to_shrink(app, 1) + to_grow(app, 1) } else { 0 };
         let (most, counted) =
             (roll + new_seat + resizes.sum::<usize>(), self.kafka.rebalances.saturating_sub(before) as usize);
-        // Allowed: a relay's member falls silent when it closes, and an app that lingers may be in its successor's way.
-        let may_time_out = self.variant.exclusive && app.relay && app.shut_down > 30 * SECOND;
-        if counted > most && !may_time_out {
+        if counted > most {
             let what = format!("{counted} for a {:?} change that needs {most} at most", app.handover);
             self.checks.fail(Invariant::FewRebalances, what);
         }

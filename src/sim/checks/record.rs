@@ -5,7 +5,7 @@ use std::fmt;
 use crate::sim::cluster::pod::PodId;
 use crate::sim::time::{Millis, SECOND};
 
-/// For the operator to notice something and act on it, at its slowest pace: an idle tick, and a little more.
+/// The longest that the operator may take to notice something and act on it: an idle interval, and a little more.
 pub const REACTION: Millis = 12 * SECOND;
 
 /// In the order of `docs/architecture.md`.
@@ -21,7 +21,7 @@ pub enum Invariant {
     NoNeedlessRestart,
     CanaryFirst,
     Converges,
-    /// The product's own promise: a roll or a resize that nothing disturbs costs no more than it must.
+    /// An undisturbed rollout or resize causes no more rebalances than it must.
     FewRebalances,
     /// An evicted holder works until its successor is there, and no longer than one is on its way.
     HeldForSuccessor,
@@ -73,7 +73,7 @@ pub struct Checks {
     pub(super) rolled: Vec<(String, PodId)>,
     /// Pods that the operator had reason to take for down while a revision awaited its proof.
     pub(super) failed: Vec<(String, PodId)>,
-    /// Pods of which this leader has heard that they were not made.
+    /// The pods whose creation this leader knows to have been refused.
     pub refused: Vec<String>,
     /// When a quota last refused one.
     pub over_quota: Option<Millis>,
@@ -90,7 +90,7 @@ pub struct Checks {
     pub(super) waits: Waits,
 }
 
-/// Things that are owed, and since when.
+/// What the operator has yet to do, and since when, as of the last step and of this one.
 #[derive(Default)]
 pub struct Waits {
     pub(super) before: Vec<(Wait, Millis)>,
@@ -108,7 +108,7 @@ pub enum Wait {
 }
 
 impl Waits {
-    /// How long it has been owed in every step, counting from `able` at the earliest.
+    /// How long this has been waiting to be done without a break, counting from `able` at the earliest.
     pub(super) fn lasted(&mut self, wait: Wait, now: Millis, able: Millis) -> Millis {
         let since = self.before.iter().find(|(known, _)| *known == wait).map_or(now, |(_, since)| *since);
         self.now.push((wait, since));
@@ -125,7 +125,8 @@ impl Checks {
         self.resizes.extend(verdict.resize.clone());
     }
 
-    /// Allowed: with status goes the knowledge of which pods belong to one resize, and of how long a seat has waited.
+    /// Allowed: once status is lost, the operator cannot know which pods belong to one batch or resize, or how long a
+    /// seat has waited.
     pub fn status_is_lost(&mut self, now: Millis) {
         self.status_lost = now;
         self.rolled.clear();
@@ -149,7 +150,7 @@ impl fmt::Display for Violation {
             Invariant::Converges => write!(f, "no convergence: {}", self.what),
             Invariant::FewRebalances => write!(f, "too many rebalances: {}", self.what),
             Invariant::HeldForSuccessor => write!(f, "a wrong hold: {}", self.what),
-            invariant => write!(f, "invariant {} ({invariant:?}): {}", invariant as u8, self.what),
+            invariant => write!(f, "guarantee {} ({invariant:?}): {}", invariant as u8, self.what),
         }
     }
 }

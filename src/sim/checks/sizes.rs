@@ -1,5 +1,5 @@
-//! Invariant 5: a resize is one step.
-//! Invariant 6: with missing or stale data it never shrinks, and it still replaces lost pods.
+//! Guarantee 5: a resize is one step.
+//! Guarantee 6: with missing or stale data it never shrinks, and it still replaces lost pods.
 
 use super::decision::{Decision, counted, seat};
 use super::record::{Judgement, REACTION, Step, Wait, Waits, require};
@@ -37,11 +37,13 @@ pub fn step(decision: &Decision) -> Option<Step> {
 pub fn judge(decision: &Decision) -> Judgement {
     let (world, spec) = (decision.world, decision.resource.spec());
     if let Some(fewer) = decision.plan.set_replicas.filter(|pods| Some(*pods) < spec.replicas) {
-        // Allowed: the choice is judged. The pods may follow it later, when the group cannot be read.
+        // The decision to scale down needs data. The pods may be stopped later, when Kafka cannot be read.
         let is_known = world.fresh_snapshot().is_some_and(|taken| taken.is_whole);
         require!(is_known, UnknownIsNotZero, "it shrinks to {fewer} with no whole and fresh snapshot");
     }
-    if let Some(step) = step(decision).filter(|_| !decision.resource.deleted) {
+    if let Some(step) = step(decision)
+        && !decision.resource.deleted
+    {
         judge_step(decision, &step)?;
     }
     decision.plan.actions.iter().try_for_each(|action| match action {
@@ -73,7 +75,7 @@ fn judge_step(decision: &Decision, step: &Step) -> Judgement {
             require!(all_start, OneStepResize, "of {pods:?}, only some are made");
         }
         Step::Shrank(pods) => {
-            for (id, _) in heard_of(world, pods).filter(|(_, heard)| heard.is_present()) {
+            for (id, _) in seen_pods(world, pods).filter(|(_, seen)| seen.is_present()) {
                 require!(decision.is_stopped(id), OneStepResize, "of {pods:?}, only some are stopped");
             }
         }
@@ -81,19 +83,20 @@ fn judge_step(decision: &Decision, step: &Step) -> Judgement {
     Ok(())
 }
 
-/// Allowed: a pod that shows trouble, or is later than [`SLOW_ARRIVAL`], is not waited for.
+/// Allowed: the operator cannot know whether a pod will ever start if it is failing or is later than [`SLOW_ARRIVAL`],
+/// so the others do not wait for it.
 fn judge_go(decision: &Decision, pod: &String) -> Judgement {
     let world = decision.world;
     for step in &world.checks.resizes {
         let Step::Grew(pods) = step else { continue };
-        let gated = || heard_of(world, pods).filter(|(id, _)| decision.pod(*id).app.has_gate());
+        let gated = || seen_pods(world, pods).filter(|(id, _)| decision.pod(*id).app.has_gate());
         // Pods of an earlier resize that still wait have waited longer.
         let waiting = world.cluster.present().filter(|(_, pod)| pod.is_held_back() && decision.says_go_to(&pod.name));
         let all = gated().map(|(id, _)| id).chain(waiting.map(|(id, _)| id));
         let first = all.filter_map(|id| decision.pod(id).arrived).min();
         let is_patient = first.is_none_or(|first| world.now - first < SLOW_ARRIVAL);
         if pods.contains(pod) && is_patient && gated().all(|(id, _)| decision.pod(id).object.go.is_none()) {
-            for (id, _) in gated().filter(|(_, heard)| heard.is_present() && !heard.shows_trouble()) {
+            for (id, _) in gated().filter(|(_, seen)| seen.is_present() && !seen.shows_trouble()) {
                 let other = decision.pod(id);
                 let together = decision.says_go_to(&other.name) || decision.is_stopped(id) || world.is_recreating();
                 require!(together, OneStepResize, "{pod} gets go without {}", other.name);
@@ -103,7 +106,8 @@ fn judge_go(decision: &Decision, pod: &String) -> Judgement {
     Ok(())
 }
 
-/// Allowed: a pod that is later than [`SLOW_EXIT`], or is lost, is not waited for.
+/// Allowed: the operator cannot know when a pod will exit if it is lost or is later than [`SLOW_EXIT`], so the others
+/// are removed without it.
 fn judge_removal(decision: &Decision, removed: &[&str]) -> Judgement {
     let world = decision.world;
     let shown = |id: PodId| {
@@ -116,26 +120,22 @@ fn judge_removal(decision: &Decision, removed: &[&str]) -> Judgement {
     for step in &world.checks.resizes {
         let Step::Shrank(pods) = step else { continue };
         let leaving = || {
-            heard_of(world, pods)
-                .filter(|(_, heard)| !heard.collected && heard.deadline.is_none_or(|deadline| deadline >= world.now))
-                .filter(|(id, heard)| (heard.status.ended || !heard.gone) && decision.pod(*id).app.is_static())
+            seen_pods(world, pods)
+                .filter(|(_, seen)| !seen.collected && seen.deadline.is_none_or(|deadline| deadline >= world.now))
+                .filter(|(id, seen)| (seen.status.ended || !seen.gone) && decision.pod(*id).app.is_static())
         };
         let is_removed = |id: &String| removed.contains(&id.as_str());
         let closed = |id: PodId| world.operator.cache.closed(id);
-        let has_left = |id: PodId, heard: &Object| {
-            (heard.status.ended || closed(id).is_some()) && !decision.pod(id).is_held_back()
-        };
+        let has_left =
+            |id: PodId, seen: &Object| (seen.status.ended || closed(id).is_some()) && !decision.pod(id).is_held_back();
         // A new leader knows of an earlier exit from status alone.
         let known = |id: PodId| (id, world.operator.cache.object(id).unwrap_or(&decision.pod(id).object));
         let objects = (0..world.cluster.pods.len()).map(known);
-        let exits = objects.filter(|(id, heard)| has_left(*id, heard) && is_retired(decision, *id));
-        let first = exits
-            .filter_map(|(id, heard)| closed(id).or(heard.status.consumer.last_exit).or(Some(heard.created)))
-            .min();
+        let exits = objects.filter(|(id, seen)| has_left(*id, seen) && is_retired(decision, *id));
+        let first =
+            exits.filter_map(|(id, seen)| closed(id).or(seen.status.consumer.last_exit).or(Some(seen.created))).min();
         let is_patient = first.is_some_and(|first| world.now - first < SLOW_EXIT);
-        // Allowed: the member of a process that crashed and has restarted goes at once, by invariant 3.
-        let mut ended = leaving().filter(|(_, heard)| heard.status.consumer.restarts == 0 || heard.status.ended);
-        if is_patient && ended.any(|(id, _)| shown(id).any(|id| is_removed(&id))) {
+        if is_patient && leaving().any(|(id, _)| shown(id).any(|id| is_removed(&id))) {
             let left_out = leaving().flat_map(|(id, _)| shown(id)).find(|id| !is_removed(id));
             require!(left_out.is_none(), OneStepResize, "{removed:?} are removed without {left_out:?}");
         }
@@ -148,17 +148,17 @@ fn is_retired(decision: &Decision, id: PodId) -> bool {
     seat(&decision.plan.seats, decision.pod(id).seat).is_some_and(|seat| seat.is_retired() && seat.phase != Phase::Lost)
 }
 
-fn heard_of<'a>(world: &'a World, pods: &'a [String]) -> impl Iterator<Item = (PodId, &'a Object)> {
+fn seen_pods<'a>(world: &'a World, pods: &'a [String]) -> impl Iterator<Item = (PodId, &'a Object)> {
     world.operator.cache.objects().filter(|(id, _)| pods.contains(&world.cluster.pods[*id].name))
 }
 
-/// None of this needs Kafka.
+/// Resizes and replacements must happen in time, even while Kafka cannot be read.
 pub fn check(world: &World, waits: &mut Waits) -> Judgement {
     let (now, able, resource) = (world.now, world.operator.unhindered_since(), &world.resource);
     if resource.deleted {
         return Ok(());
     }
-    // Allowed: no pod can be had while the API server refuses it.
+    // No pod can be made if the API server refuses the template and there is no other revision to use.
     let has_no_template = || resource.is_forced() || resource.status.good_revision.is_none();
     if resource.app.flaw == Some(Flaw::Refused) && has_no_template() {
         return Ok(());

@@ -10,7 +10,7 @@ use crate::sim::{
     trace::trace,
 };
 
-/// What the kubelet allows a pod whose object has gone.
+/// The grace period that the kubelet gives a pod whose object has gone.
 const LEAST_GRACE: Millis = 2 * SECOND;
 const PROXY_DRAINS: Millis = 5 * SECOND;
 const LONGEST_BACK_OFF: Millis = 300 * SECOND;
@@ -52,13 +52,13 @@ impl Cluster {
                 if self.pods[id].app.relay {
                     self.start_relay(id, kafka);
                 }
-                self.answer_reader(id, kafka);
+                self.let_app_join(id, kafka);
             }
             Event::StartConsumer if may_start && pod.process.is_none() => self.start_consumer(id),
             Event::StartedUp(restarts) if restarts == pod.actual.consumer.restarts && !pod.ending => {
                 self.finish_start_up(id, kafka);
             }
-            Event::Rejoin => self.answer_reader(id, kafka),
+            Event::Rejoin => self.let_app_join(id, kafka),
             Event::Hook => self.follow_hook(id),
             // An app whose poll loop hangs never comes to close its consumers.
             Event::Close
@@ -98,7 +98,10 @@ impl Cluster {
             return;
         }
         let is_news = std::mem::replace(&mut pod.object.clashes, clashes) != clashes;
-        if let Some(node) = room.filter(|_| self.now >= self.full_until && !clashes) {
+        if let Some(node) = room
+            && self.now >= self.full_until
+            && !clashes
+        {
             (pod.node, pod.object.scheduling) = (node, Scheduling::Bound);
             (pod.skew, pod.bound) = (self.skews[node], self.now);
             pod.gate_open = !pod.is_held_back();
@@ -139,7 +142,7 @@ impl Cluster {
         } else if object.go.is_some() {
             pod.gate_open = true;
             self.tell_relay(id, |seat| _ = seat.go());
-            self.answer_reader(id, kafka);
+            self.let_app_join(id, kafka);
         }
     }
 
@@ -183,14 +186,15 @@ impl Cluster {
             Some(Flaw::NeverStarts) => pod.process = Some(Process::Hung),
             _ if (pod.app.has_gate() && pod.app.reads_id()) || pod.app.uses_relay() => {
                 pod.process = Some(Process::AtGate);
-                self.answer_reader(id, kafka);
+                self.let_app_join(id, kafka);
             }
             _ => self.join(id, kafka),
         }
     }
 
-    /// A reader whose gate has died reads again until the next one answers.
-    fn answer_reader(&mut self, id: PodId, kafka: &mut Kafka) {
+    /// Lets the app join if its sidecar allows that. An app whose sidecar has died tries again when the next one
+    /// starts.
+    fn let_app_join(&mut self, id: PodId, kafka: &mut Kafka) {
         let pod = &self.pods[id];
         if pod.process != Some(Process::AtGate) {
             return;

@@ -45,7 +45,7 @@ impl Cluster {
         }
     }
 
-    /// And later.
+    /// What the node controller does next, if the node stays away.
     pub fn evict_from(&mut self, node: usize) {
         self.on_node(node).into_iter().for_each(|id| self.evict(id));
     }

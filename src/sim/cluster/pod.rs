@@ -1,4 +1,4 @@
-//! A pod, twice: as it is on its node, and as the API server has it.
+//! A pod as it is on its node, and as the API server has it.
 
 use std::{fmt, rc::Rc, time::Duration};
 
@@ -43,11 +43,11 @@ pub struct Pod {
     pub has_hook: bool,
     /// Since when the app is in its `preStop` hook.
     pub held_since: Option<Millis>,
-    /// By the operator's word. It is in the past for good once the pod is released.
+    /// Until when the operator has asked for a hold. Once the pod is released, this stays in the past.
     pub held_until: Option<Millis>,
     /// When its app was told to stop.
     pub signalled: Option<Millis>,
-    /// Its object has shown that its node was silent, or may have.
+    /// Its object has shown, or may have shown, that its node did not answer.
     pub was_cut_off: bool,
     /// The kubelet is ending it, and starts nothing more.
     pub ending: bool,
@@ -87,7 +87,7 @@ pub struct Report {
     /// A terminal phase: nothing of the pod runs, or ever will.
     pub ended: bool,
     pub consumer: Container,
-    /// Or the relay. Its readiness says that a reader waits, or that it has said go.
+    /// The gate or the relay. It is ready while the app waits at it, and after go.
     pub gate: Container,
     pub ready_since: Option<Millis>,
 }

@@ -1,4 +1,4 @@
-//! What a gate and a relay both do in a pod that is stopping, and what the operator hears when it calls them.
+//! The operator's calls to a gate or a relay, and the hold of a pod that is stopping.
 
 use super::pod::{PodId, Process};
 use super::state::{Cluster, Event, GRACE, Node};

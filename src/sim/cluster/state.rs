@@ -24,7 +24,7 @@ pub enum Node {
     Off,
 }
 
-/// Those with a number are void once the consumer has restarted more often than that.
+/// `StartedUp` holds the restart count of its process, and is ignored if the consumer has restarted since.
 #[derive(Clone, Copy, Debug)]
 pub enum Event {
     Schedule,
@@ -98,7 +98,7 @@ pub struct Cluster {
     pub nodes: [Node; NODES],
     /// No pod can be scheduled before this.
     pub full_until: Millis,
-    /// And when it ends.
+    /// The latest obstacle, and when it ends.
     pub obstacle: (Obstacle, Millis),
     /// Brokers see one address for all pods, and client ids that do not name them.
     pub nat: bool,

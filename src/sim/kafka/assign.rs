@@ -44,13 +44,13 @@ fn sticky(wanted: &[Partitions], owned: &[Partitions]) -> Vec<Partitions> {
         let before = shares.clone();
         for partition in if unowned == Partitions::NONE { all } else { unowned }.each() {
             let readers = (0..wanted.len()).filter(|at| wanted[*at].overlaps(partition));
-            let poorest = readers.min_by_key(|at| counts[*at]).unwrap();
+            let least_loaded = readers.min_by_key(|at| counts[*at]).unwrap();
             match shares.iter().position(|share| share.overlaps(partition)) {
-                Some(owner) if counts[owner] <= counts[poorest] + 1 => continue,
+                Some(owner) if counts[owner] <= counts[least_loaded] + 1 => continue,
                 Some(owner) => (shares[owner], counts[owner]) = (shares[owner] - partition, counts[owner] - 1),
                 None => {}
             }
-            (shares[poorest], counts[poorest]) = (shares[poorest] | partition, counts[poorest] + 1);
+            (shares[least_loaded], counts[least_loaded]) = (shares[least_loaded] | partition, counts[least_loaded] + 1);
         }
         if shares == before {
             return shares;

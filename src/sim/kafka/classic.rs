@@ -11,7 +11,7 @@ const INITIAL_DELAY: Millis = 3 * SECOND;
 const REVOCATION: Millis = 300;
 
 impl Kafka {
-    pub(super) fn join_classic(&mut self, client: ClientId, namesake: Option<usize>) {
+    pub(super) fn join_classic(&mut self, client: ClientId, same_instance_at: Option<usize>) {
         let assignor = self.clients[client].settings.assignor;
         // INCONSISTENT_GROUP_PROTOCOL, even against its own earlier entry. It tries again when the group changes.
         if self.members.iter().any(|member| self.settings_of(member).assignor != assignor) {
@@ -21,7 +21,7 @@ impl Kafka {
         if self.members.is_empty() {
             self.stage = Stage::Gathering(self.now + INITIAL_DELAY);
         }
-        let at = self.admit(client, namesake);
+        let at = self.admit(client, same_instance_at);
         if self.stage == Stage::AtRest {
             // A static member that returns gets the old assignment, whatever it now subscribes to.
             self.clients[client].owned = self.members[at].assigned;

@@ -58,11 +58,12 @@ impl Kafka {
         }
         let Client { member, settings, .. } = &self.clients[client];
         let same_instance = |other: &Member| self.settings_of(other).instance == settings.instance;
-        let namesake = self.members.iter().position(same_instance).filter(|_| settings.instance.is_some());
+        let same_instance_at =
+            if settings.instance.is_some() { self.members.iter().position(same_instance) } else { None };
         match (self.member_of(client), self.protocol) {
-            (None, _) if member.is_some() && namesake.is_some() => self.fail(client, "FENCED_INSTANCE_ID"),
-            (None, Protocol::Classic) => self.join_classic(client, namesake),
-            (None, _) => self.join_kip848(client, namesake),
+            (None, _) if member.is_some() && same_instance_at.is_some() => self.fail(client, "FENCED_INSTANCE_ID"),
+            (None, Protocol::Classic) => self.join_classic(client, same_instance_at),
+            (None, _) => self.join_kip848(client, same_instance_at),
             (Some(at), Protocol::Classic) => self.rejoin(at),
             (Some(at), _) => self.reconcile(at),
         }

@@ -92,9 +92,9 @@ impl Client {
 
 pub struct Member {
     pub serial: u32,
-    /// The one that was given this member id.
+    /// The client that was given this member id.
     pub client: ClientId,
-    /// Whose name and host the broker shows.
+    /// The client whose name and host the broker shows.
     pub(super) shown_as: ClientId,
     pub assigned: Partitions,
     /// KIP-848: it has closed, and its instance id is free.
@@ -234,7 +234,7 @@ impl Kafka {
         if let Some(at) = self.heard_member(client) {
             self.members[at].expires = None;
         }
-        self.spread_news();
+        self.schedule_heartbeats();
     }
 
     /// A coordinator that loads a group starts its sessions afresh.
@@ -244,7 +244,7 @@ impl Kafka {
             let client = &self.clients[member.client];
             member.expires = (!client.sends_heartbeats()).then_some(self.now + SESSION);
         }
-        self.spread_news();
+        self.schedule_heartbeats();
     }
 
     /// LeaveGroup. A member id that has gone, or has been replaced, is passed over.
@@ -261,7 +261,7 @@ impl Kafka {
         let has_epochs = self.protocol == Protocol::Consumer;
         if let Some(member) = self.members.iter_mut().find(|member| has_epochs && member.id() == id) {
             member.released = true;
-            self.spread_news();
+            self.schedule_heartbeats();
         }
     }
 
@@ -274,15 +274,15 @@ impl Kafka {
         &self.clients[member.client].settings
     }
 
-    /// Gives the client a new member id: in the place of `namesake`, or as a further member.
-    pub(super) fn admit(&mut self, client: ClientId, namesake: Option<usize>) -> usize {
+    /// Gives the client a new member id: in the place of `same_instance_at`, or as a further member.
+    pub(super) fn admit(&mut self, client: ClientId, same_instance_at: Option<usize>) -> usize {
         self.serial += 1;
         let (serial, none) = (self.serial, Partitions::NONE);
         let joiner = &mut self.clients[client];
         (joiner.member, joiner.has_joined, joiner.owned) = (Some(serial), true, none);
-        self.spread_news();
+        self.schedule_heartbeats();
         let (released, rejoined, expires) = (false, None, None);
-        if let Some(at) = namesake {
+        if let Some(at) = same_instance_at {
             self.members[at] = Member { serial, client, released, rejoined, expires, ..self.members[at] };
             return at;
         }
@@ -304,7 +304,7 @@ impl Kafka {
             (_, Protocol::Classic) => Stage::Gathering(self.now),
             _ => Stage::Gathering(self.assigned_at + ASSIGNMENT_INTERVAL),
         };
-        self.spread_news();
+        self.schedule_heartbeats();
     }
 
     pub(super) fn fail(&mut self, client: ClientId, error: &'static str) {
@@ -327,7 +327,7 @@ impl Kafka {
         }
     }
 
-    pub(super) fn spread_news(&mut self) {
+    pub(super) fn schedule_heartbeats(&mut self) {
         for id in &self.live {
             let client = &mut self.clients[*id];
             client.next_heartbeat.get_or_insert(client.heartbeat.next(self.now));

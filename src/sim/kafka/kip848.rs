@@ -4,8 +4,8 @@ use super::group::{ClientId, Kafka, Stage};
 use super::log::Partitions;
 
 impl Kafka {
-    pub(super) fn join_kip848(&mut self, client: ClientId, namesake: Option<usize>) {
-        let earlier = namesake.map(|at| &self.members[at]);
+    pub(super) fn join_kip848(&mut self, client: ClientId, same_instance_at: Option<usize>) {
+        let earlier = same_instance_at.map(|at| &self.members[at]);
         if earlier.is_some_and(|earlier| !earlier.released) {
             return self.fail(client, "UNRELEASED_INSTANCE_ID");
         }
@@ -14,7 +14,7 @@ impl Kafka {
             (settings.subscription, settings.assignor)
         };
         let changed = earlier.is_some_and(|earlier| wanted(earlier.client) != wanted(client));
-        let at = self.admit(client, namesake);
+        let at = self.admit(client, same_instance_at);
         self.members[at].shown_as = client;
         if changed {
             self.begin_rebalance();
@@ -34,7 +34,7 @@ impl Kafka {
         let moved = assigned != member.assigned;
         (member.assigned, member.epoch, self.clients[member.client].owned) = (assigned, self.rebalances, assigned);
         if moved || self.stage != Stage::AtRest {
-            self.spread_news();
+            self.schedule_heartbeats();
         }
     }
 
@@ -44,6 +44,6 @@ impl Kafka {
         self.members.iter_mut().zip(targets).for_each(|(member, target)| member.target = target);
         self.rebalances += 1;
         (self.stage, self.assigned_at) = (Stage::AtRest, self.now);
-        self.spread_news();
+        self.schedule_heartbeats();
     }
 }

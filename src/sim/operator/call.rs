@@ -13,7 +13,7 @@ use crate::{api::Status, group::snapshot::Member, step::references::ScaleToZero}
 #[allow(clippy::large_enum_variant)]
 pub enum Call {
     WriteReplicas(u32, u64),
-    /// What the checks make of the plan counts only once this is stored, since otherwise nothing comes of the plan.
+    /// The checks' verdict on a plan counts only once its status is stored, since otherwise the plan has no effect.
     WriteStatus(Rc<Status>, u64, Rc<Verdict>),
     Act(Action),
     UpdateClaim(PersistentVolumeClaim),
@@ -73,5 +73,5 @@ pub struct Troubles {
     /// It dies once so many more calls of passes that act have been sent.
     pub dies_after_calls: Option<u32>,
     /// When it last took the lead, or a call that it had given up on took effect.
-    pub upset: Millis,
+    pub last_disturbed: Millis,
 }

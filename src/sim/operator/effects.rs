@@ -35,7 +35,7 @@ impl World {
             if let Some(longest) = operator.chance.pick(&[None, Some(30), Some(LATEST_EFFECT)]) {
                 operator.after(2..=longest, now, Event::Arrive { term, call: call.clone(), reply: false });
             }
-            operator.troubles.upset = operator.troubles.upset.max(now + TIME_OUT);
+            operator.troubles.last_disturbed = operator.troubles.last_disturbed.max(now + TIME_OUT);
             operator.after(30..=TIME_OUT, now, Event::TimeOut { term, call });
         } else {
             operator.after(2..=30, now, Event::Arrive { term, call, reply: true });
@@ -86,7 +86,7 @@ impl World {
             }
         };
         if !heard {
-            self.operator.troubles.upset = self.operator.troubles.upset.max(self.now);
+            self.operator.troubles.last_disturbed = self.operator.troubles.last_disturbed.max(self.now);
         }
         trace!(self.now, "operator: {call}: {outcome:?}{}", if heard { "" } else { ", unheard" });
         outcome

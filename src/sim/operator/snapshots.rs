@@ -34,8 +34,8 @@ pub struct Source {
     /// When this leader first saw each member, by its serial.
     pub first_shown: BTreeMap<u32, Millis>,
     /// When a snapshot last failed or came late.
-    pub upset: Millis,
-    /// When it ends, and with what.
+    pub last_disturbed: Millis,
+    /// When the present attempt ends, and its snapshot if it succeeds.
     under_way: Option<(Millis, Option<Taken>)>,
     started: Millis,
     first_round: Millis,
@@ -52,7 +52,7 @@ impl Source {
             last,
             problem,
             first_shown: BTreeMap::new(),
-            upset: 0,
+            last_disturbed: 0,
             under_way,
             started: 0,
             first_round: 0,
@@ -118,7 +118,7 @@ impl Source {
         };
         let ends = now + self.chance.within(5..=longest.unwrap_or(60));
         if longest.is_some() {
-            self.upset = ends;
+            self.last_disturbed = ends;
         }
         let taken = (!fails).then(|| {
             let mut snapshot = kafka.read(Partitions::of_topics(self.topics));
@@ -126,10 +126,14 @@ impl Source {
             if !is_whole {
                 lose_part(&mut snapshot);
             }
-            // Allowed: a topic that the snapshot lacks cannot show its unowned partitions.
-            let shown = Partitions::of_topics(snapshot.topics.len().min(self.topics));
             let serials = kafka.members.iter().map(|member| member.serial).collect();
-            Taken { snapshot, serials, started: now, was_settled: kafka.is_settled(shown), is_whole }
+            Taken {
+                snapshot,
+                serials,
+                started: now,
+                was_settled: kafka.is_settled(Partitions::of_topics(self.topics)),
+                is_whole,
+            }
         });
         (self.started, self.under_way) = (now, Some((ends, taken)));
     }

@@ -132,15 +132,17 @@ impl Operator {
 
     /// Since when it has led, with nothing between it and the API server. It may lie ahead.
     pub fn unhindered_since(&self) -> Millis {
-        let Troubles { pod_watch_stalls, pod_watch_is_broken, resource_watch_stalls, calls_fail, upset, .. } =
-            self.troubles;
-        let since = upset.max(pod_watch_stalls).max(pod_watch_is_broken).max(resource_watch_stalls).max(calls_fail);
+        let Troubles {
+            pod_watch_stalls, pod_watch_is_broken, resource_watch_stalls, calls_fail, last_disturbed, ..
+        } = self.troubles;
+        let since =
+            last_disturbed.max(pod_watch_stalls).max(pod_watch_is_broken).max(resource_watch_stalls).max(calls_fail);
         if self.leading { since } else { Millis::MAX }
     }
 
     /// Since when its requests to Kafka have been answered promptly.
     pub fn kafka_reachable_since(&self) -> Millis {
-        self.source.upset.max(self.troubles.kafka_is_unreachable).max(self.troubles.snapshots_are_slow)
+        self.source.last_disturbed.max(self.troubles.kafka_is_unreachable).max(self.troubles.snapshots_are_slow)
     }
 
     pub fn die(&mut self, now: Millis) {

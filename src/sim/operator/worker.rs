@@ -59,7 +59,7 @@ impl World {
                 self.checks.refused.clear();
                 operator.source.start_afresh(now);
                 operator.memory = Memory::new(timestamp(now));
-                operator.troubles.upset = operator.troubles.upset.max(now);
+                operator.troubles.last_disturbed = operator.troubles.last_disturbed.max(now);
                 (operator.leading, operator.next_pass) = (true, Some(now + FIRST_SNAPSHOT));
             }
             Event::Arrive { term, call, reply } => {

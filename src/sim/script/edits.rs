@@ -94,7 +94,7 @@ impl World {
     }
 
     /// The group can converge only on a template that works.
-    pub(super) fn mend(&mut self) {
+    pub(super) fn fix_template(&mut self) {
         if self.resource.spec().rollout.paused {
             self.resource.edit(|spec| spec.rollout.paused = false);
         }

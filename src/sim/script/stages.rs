@@ -1,4 +1,5 @@
-//! A start, a time of edits and faults, a calm, and perhaps one more change that nothing disturbs.
+//! The stages of a run: the group starts, meets edits and faults, recovers, and perhaps makes one more undisturbed
+//! change.
 
 use super::state::{CONVERGES_WITHIN, Stage};
 use crate::sim::time::{Millis, SECOND};
@@ -18,29 +19,31 @@ impl World {
                 if self.script.chance.percent(70) {
                     self.deploy_something();
                 }
-                Stage::Storm(now + self.pause())
+                Stage::Faults(now + self.pause())
             }
-            Stage::Storm(at) if at <= now => self.disturb(),
-            // Allowed: the faults may have made a good revision look bad.
-            Stage::Calm { deadline, .. } if self.resource.abort().is_some() && !self.resource.was_retried() => {
+            Stage::Faults(at) if at <= now => self.disturb(),
+            // Allowed: the operator cannot know that it was the faults that made a good revision fail, so the user
+            // retries once.
+            Stage::Recovery { deadline, .. } if self.resource.abort().is_some() && !self.resource.was_retried() => {
                 self.retry();
-                Stage::Calm { deadline: deadline.max(now + CONVERGES_WITHIN), converged: None }
+                Stage::Recovery { deadline: deadline.max(now + CONVERGES_WITHIN), converged: None }
             }
-            // Allowed: where nothing says which pod is broken, the operator stops none on a guess. It reports a stall.
-            Stage::Calm { deadline, .. } if now > deadline && self.asks_for_force() => {
+            // Allowed: if the operator cannot know which pod is broken, it reports a stall, and the user forces the
+            // rollout.
+            Stage::Recovery { deadline, .. } if now > deadline && self.asks_for_force() => {
                 self.force();
-                Stage::Calm { deadline: now + CONVERGES_WITHIN, converged: None }
+                Stage::Recovery { deadline: now + CONVERGES_WITHIN, converged: None }
             }
-            Stage::Starting(deadline) | Stage::Calm { deadline, .. } if now > deadline => {
+            Stage::Starting(deadline) | Stage::Recovery { deadline, .. } if now > deadline => {
                 let what = self.unfinished().unwrap_or("the group does not stay at rest");
                 self.checks.fail(Invariant::Converges, what.into());
                 Stage::Ended
             }
-            Stage::Calm { deadline, converged } => {
+            Stage::Recovery { deadline, converged } => {
                 let converged = self.unfinished().is_none().then(|| converged.unwrap_or(now));
                 match converged {
-                    Some(since) if now - since >= STAYS_FOR => self.follow_calm(),
-                    _ => Stage::Calm { deadline, converged },
+                    Some(since) if now - since >= STAYS_FOR => self.after_recovery(),
+                    _ => Stage::Recovery { deadline, converged },
                 }
             }
             stage => stage,
@@ -61,15 +64,15 @@ impl World {
             } else {
                 self.inject_fault()
             }
-            return Stage::Storm(now + self.pause());
+            return Stage::Faults(now + self.pause());
         }
         if now < script.troubled_until {
-            return Stage::Storm(script.troubled_until);
+            return Stage::Faults(script.troubled_until);
         }
         trace!(now, "the faults have ended");
         self.operator.troubles.dies_after_calls = None;
-        self.mend();
-        Stage::Calm { deadline: now + CONVERGES_WITHIN, converged: None }
+        self.fix_template();
+        Stage::Recovery { deadline: now + CONVERGES_WITHIN, converged: None }
     }
 
     fn pause(&mut self) -> Millis {
@@ -77,7 +80,7 @@ impl World {
         self.script.chance.within(1..=longest)
     }
 
-    fn follow_calm(&mut self) -> Stage {
+    fn after_recovery(&mut self) -> Stage {
         self.judge_drain();
         if self.judge_rebalances() || self.resource.deleted || !self.operator.leading {
             return Stage::Ended;
@@ -96,7 +99,7 @@ impl World {
             }
             _ => return Stage::Ended,
         }
-        Stage::Calm { deadline: self.now + CONVERGES_WITHIN, converged: None }
+        Stage::Recovery { deadline: self.now + CONVERGES_WITHIN, converged: None }
     }
 
     fn delete(&mut self) {

@@ -22,8 +22,8 @@ pub enum Stage {
     /// The group starts undisturbed, and must have done so by then.
     Starting(Millis),
     /// The next disturbance is then.
-    Storm(Millis),
-    Calm {
+    Faults(Millis),
+    Recovery {
         deadline: Millis,
         converged: Option<Millis>,
     },
@@ -44,7 +44,7 @@ pub enum Repair {
 impl Script {
     pub fn new(mut chance: Chance) -> Self {
         Self {
-            stage: if chance.percent(85) { Stage::Starting(CONVERGES_WITHIN) } else { Stage::Storm(0) },
+            stage: if chance.percent(85) { Stage::Starting(CONVERGES_WITHIN) } else { Stage::Faults(0) },
             disturbances_left: chance.within(1..=10),
             edit_share: chance.pick(&[10, 35, 70]),
             repairs: Agenda::default(),
@@ -63,7 +63,7 @@ impl Script {
     }
 
     pub fn next_due(&self) -> Option<Millis> {
-        let next = if let Stage::Storm(at) = self.stage { Some(at) } else { None };
+        let next = if let Stage::Faults(at) = self.stage { Some(at) } else { None };
         next.into_iter().chain(self.repairs.next_due()).min()
     }
 }

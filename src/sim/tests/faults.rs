@@ -162,6 +162,7 @@ fn the_group_shrinks_in_the_middle_of_a_rollout() {
     in_every_setup(|story| {
         let (_, holder) = story.rolls_until_a_successor_waits();
         story.reaches("the holder was stopped", |world| world.cluster.pods[holder].object.deadline.is_some());
+        assert!(story.world.cluster.pods[holder].process.is_some());
         story.world.resource.edit(|spec| spec.replicas = Some(1));
     });
 }

@@ -1,9 +1,11 @@
 //! What the step decides beside the planner: take-overs, claims and `podsOf`.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::story::{PODS, Story};
-use crate::api::Handover;
+use crate::api::{Handover, Phase};
 use crate::plan::Workload;
 use crate::sim::app::App;
 use crate::sim::cluster::Deployment;
@@ -57,8 +59,8 @@ fn a_claim_is_deleted_only_after_its_pod_whenever_the_operator_dies() {
             assert_eq!(story.world.cluster.claims.len(), PODS);
             story.world.operator.troubles.dies_after_calls = Some(calls);
             story.world.resource.edit(|spec| spec.replicas = Some(1));
-            let mut has_died = false;
-            story.reaches("two claims were deleted", |world| {
+            let (mut has_died, mut lost) = (false, BTreeSet::new());
+            story.reaches("the spare claims were deleted", |world| {
                 has_died |= !world.operator.leading;
                 for pod in world.cluster.pods.iter().filter(|pod| pod.process.is_some()) {
                     let name = format!("state-orders-{}", pod.volume.unwrap());
@@ -67,7 +69,11 @@ fn a_claim_is_deleted_only_after_its_pod_whenever_the_operator_dies() {
                         "{name}"
                     );
                 }
-                world.cluster.claims.len() == 1
+                // A pod whose exit nobody saw may still run, so its claim is kept.
+                lost.extend(
+                    world.resource.status.seats.iter().filter(|it| it.phase == Phase::Lost).map(|it| it.number),
+                );
+                world.resource.status.seats.len() == 1 && world.cluster.claims.len() == 1 + lost.len()
             });
             assert!(has_died, "after {calls} calls");
             story.settles();

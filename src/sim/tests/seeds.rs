@@ -35,7 +35,7 @@ fn all_pass(seeds: Range<u64>) {
 }
 
 #[test]
-fn the_invariants_hold_and_the_group_converges() {
+fn the_guarantees_hold_and_the_group_converges() {
     all_pass(QUICK);
 }
 
