@@ -39,7 +39,7 @@ pub use learned::{Asleep, Basis, Learned, NoGain, SleepingTopic, TooFew};
 pub use policy::{Grant, HostPattern, OAuthClient, Policy, Role};
 pub use relay::{Relay, RelaySasl};
 pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
-pub use rollout::{Abort, Analysis, Failure, PartitionOffset, Recheck, RolloutState, RolloutStatus};
+pub use rollout::{Abort, Analysis, Failure, OverdueCommit, PartitionOffset, Recheck, RolloutState, RolloutStatus};
 pub use scaling::{Mode, Scaling, WorkloadRef};
 pub use seat::{IdState, Phase, Seat, StopReason, Successor};
 pub use sidecar::{FailedImage, SidecarStatus};

@@ -55,10 +55,13 @@ pub struct Analysis {
     /// Partitions whose last owner committed nothing, so that the next need not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stuck: Vec<String>,
-    /// Where the stable revision could not read on either, when it was given the partitions back.
+    /// Partitions that the stable revision could not read either. Each has a bad record before its offset.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub bad_records: Vec<PartitionOffset>,
-    /// Those records crashed the stable revision, so crashes are not held against the new one while they wait.
+    /// Partitions on which a new pod's commit is overdue, so that a new leader need not start waiting again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overdue: Vec<OverdueCommit>,
+    /// The bad records crashed the stable revision, so crashes are not held against the new one while they wait.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub crashes_explained: bool,
     /// The seats whose new pods have shown that they are fast enough.
@@ -75,6 +78,15 @@ pub struct PartitionOffset {
     /// As topic/partition.
     pub partition: String,
     pub offset: i64,
+}
+
+/// Where a partition's commit has stood, and since when.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct OverdueCommit {
+    /// As topic/partition.
+    pub partition: String,
+    pub offset: i64,
+    pub since: Timestamp,
 }
 
 /// New pods hang or crash, and a record may be the cause. The stable revision takes their seats. If it reads the records

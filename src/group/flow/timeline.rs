@@ -69,6 +69,8 @@ pub struct Timeline {
     pub behind_since: Option<Seconds>,
     /// When its commit last moved.
     pub moved_at: Option<Seconds>,
+    /// How often its present owner has moved it.
+    pub moves_by_owner: u8,
     /// How long records had waited for its present owner's last commit.
     pub last_wait: Seconds,
     /// It stays stuck until its commit moves, whatever happens to the group.
@@ -104,7 +106,7 @@ impl Timeline {
             self.unowned_since.get_or_insert(now);
         } else if !keeps_owner {
             (self.owner, self.owned_since) = (owner.map(Into::into), now);
-            (self.unowned_since, self.last_wait) = (None, 0.0);
+            (self.unowned_since, self.last_wait, self.moves_by_owner) = (None, 0.0, 0);
         }
         let (Some(end), Some(lag)) = (partition.end, partition.lag) else {
             self.known = false;
@@ -132,7 +134,7 @@ impl Timeline {
         if !keeps_owner {
             return CommitMove { has_moved: true, by_owner: None };
         }
-        self.last_wait = wait;
+        (self.last_wait, self.moves_by_owner) = (wait, self.moves_by_owner.saturating_add(1));
         let records = self.position.saturating_sub(earlier_position).max(1);
         CommitMove { has_moved: true, by_owner: Some(Sample::of_partition(wait, records, self.waiting_records() == 0)) }
     }

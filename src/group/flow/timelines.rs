@@ -289,6 +289,16 @@ impl Timelines {
         }
     }
 
+    /// An earlier operator saw records wait at this offset, under the partition's present owner.
+    pub fn restore_wait(&mut self, name: &str, offset: i64, since: Seconds) {
+        if let Some(timeline) = self.find(name).map(|index| &mut self.all[index])
+            && timeline.position == offset
+            && timeline.waiting_records() > 0
+        {
+            (timeline.waiting_since, timeline.owned_since) = (Some(since), since);
+        }
+    }
+
     /// The group is asleep, so records wait on purpose.
     pub fn forget_waits(&mut self) {
         for timeline in &mut self.all {

@@ -78,9 +78,13 @@ impl<'a> Facts<'a> {
         let restores_state = members.is_kafka_streams(&seats);
         timelines.restore_time =
             if restores_state { seats.resource.spec.rollout.progress_deadline_seconds.into() } else { 0.0 };
+        let is_first_snapshot = timelines.first_seen().is_none();
         let is_snapshot_new = counted_snapshot
             .as_deref()
             .is_some_and(|snapshot| timelines.follow(snapshot, capacity.records_per_second, capacity.backlog_from));
+        if is_first_snapshot {
+            partitions::restore(timelines, &seats);
+        }
         partitions::annotate(timelines, &seats, &members);
         Self {
             resource: &observation.resource,

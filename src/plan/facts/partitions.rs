@@ -35,13 +35,19 @@ pub struct Partitions<'a> {
     pub harmless_wait: Seconds,
 }
 
-/// Tells the timelines what snapshots cannot show.
-pub fn annotate(timelines: &mut Timelines, seats: &Seats, members: &Members) {
-    let status = seats.resource.status;
-    for it in status.unread.iter().flat_map(|unread| &unread.partitions) {
+/// Starts the timelines from what an earlier leader stored.
+pub fn restore(timelines: &mut Timelines, seats: &Seats) {
+    for it in seats.analysis().iter().flat_map(|analysis| &analysis.overdue) {
+        timelines.restore_wait(&it.partition, it.offset, seconds(it.since));
+    }
+    for it in seats.resource.status.unread.iter().flat_map(|unread| &unread.partitions) {
         timelines.restore_stuck(&it.topic, it.partition, it.offset, seconds(it.since));
     }
-    if status.asleep.is_some() {
+}
+
+/// Tells the timelines what snapshots cannot show.
+pub fn annotate(timelines: &mut Timelines, seats: &Seats, members: &Members) {
+    if seats.resource.status.asleep.is_some() {
         timelines.forget_waits();
     }
     for seat in seats.iter() {
@@ -120,7 +126,7 @@ impl<'a> Partitions<'a> {
         excuses.follow(timelines, seats, members);
         let bad_records = seats.analysis().into_iter().flat_map(|analysis| &analysis.bad_records);
         let bad_records = bad_records
-            .filter_map(|it| timelines.find(&it.partition).filter(|at| timelines.timeline(*at).position == it.offset));
+            .filter_map(|it| timelines.find(&it.partition).filter(|at| timelines.timeline(*at).position < it.offset));
         Self {
             timelines,
             excused: excuses.by_partition.keys().filter_map(|name| timelines.find(name)).collect(),

@@ -1,5 +1,6 @@
 //! A rollout in which old and new pods cannot share the group, so that all the old ones leave before a new one joins.
 
+use super::analysis::must_stop_now;
 use crate::api::{Handover, StopReason, Strategy};
 use crate::group::names::{Assignor, Protocol};
 use crate::plan::facts::{Facts, PodState};
@@ -35,7 +36,8 @@ pub fn recreate(facts: &Facts) -> Vec<Proposal> {
     if !seats.counted().any(|seat| seats.is_outdated(seat)) {
         proposals.push(Proposal::Rollout(RolloutEvent::StablePodsGone));
     }
-    let waits_for_successors = spec.handover() == Handover::Warm && !forced;
+    let failing = seats.outdated().filter(|seat| must_stop_now(seats, seat)).count();
+    let waits_for_successors = spec.handover() == Handover::Warm && !forced && 2 * failing <= seats.outdated().count();
     let has_started = |seat: &Seat| {
         let is_past_gate = |pod: &Pod| !pod.is_held_back() && pod.running_since().is_some();
         facts.holder_state(seat).is_some_and(PodState::is_waiting) || seats.pod(seat).is_some_and(is_past_gate)

@@ -32,6 +32,8 @@ pub struct PodHistory {
     pub doubted: Since,
     /// The old pods stalled when it did.
     pub stalled_with_old_pods: bool,
+    /// It stalled while it had a partition with a bad record. It stays stalled when that partition goes to another pod.
+    pub stalled_on_bad_record: bool,
 }
 
 impl PodHistory {
@@ -162,6 +164,14 @@ impl<'a> NewPod<'a> {
         self.partitions.has_bad_record(index) || (self.partitions.is_excused(index) && was_lagging())
     }
 
+    pub fn has_blocked_partition(&self) -> bool {
+        let timelines = self.partitions.timelines;
+        self.members
+            .live(self.seat)
+            .flat_map(|it| timelines.last_assigned(&it.member.id))
+            .any(|index| self.is_blocked(*index))
+    }
+
     /// One of its members commits nothing, although commits are overdue.
     pub fn has_stalled(&self, history: &PodHistory) -> Option<Finding> {
         let findings = self.members.live(self.seat).filter_map(|own| self.stall_of(own.member, history));
@@ -172,7 +182,7 @@ impl<'a> NewPod<'a> {
         let (partitions, timelines) = (self.partitions, self.partitions.timelines);
         let mut overdue = partitions.overdue(member, self.seats.now);
         overdue.retain(|index| !partitions.is_excused(*index));
-        if overdue.is_empty() || timelines.last_assigned(&member.id).iter().any(|index| self.is_blocked(*index)) {
+        if overdue.is_empty() {
             return None;
         }
         let last_commit = timelines.last_commit(&member.id);
@@ -180,8 +190,7 @@ impl<'a> NewPod<'a> {
         let silence = last_commit.map_or(longest_wait, |at| longest_wait.min(seconds(self.seats.now) - at));
         let timeout = if last_commit.is_some() { HUNG } else { FIRST_COMMIT };
         let is_sure = overdue.iter().any(|index| timelines.is_stuck_with_owner(*index))
-            && silence >= timeout.as_secs_f64().max(partitions.harmless_wait)
-            && history.joined.is_some_and(|since| self.seats.passed(since, HUNG));
+            && silence >= timeout.as_secs_f64().max(partitions.harmless_wait);
         // A doubt is quoted in a condition, which must not change with each snapshot.
         let time = if is_sure { format!(" for {silence:.0} s") } else { String::new() };
         let names = some_of(overdue.iter().map(|index| timelines.name(*index)));

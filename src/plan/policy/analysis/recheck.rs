@@ -22,9 +22,12 @@ pub fn is_possible(seats: &Seats) -> bool {
     seats.resource.spec.rollout.on_failure == OnFailure::Rollback && !seats.resource.differs_only_in_config
 }
 
-pub fn begin(partitions: &Partitions, failure: Abort) -> Vec<Proposal> {
+/// `is_stable` unless the group is rebalancing.
+pub fn begin(partitions: &Partitions, failure: Abort, is_stable: bool) -> Vec<Proposal> {
     let timelines = partitions.timelines;
-    let is_waiting = |index: &usize| timelines.timeline(*index).waiting_records() > 0 && !partitions.is_excused(*index);
+    // An app may have paused a partition on purpose. But any member can hold up a rebalance, on any of its partitions.
+    let is_suspect = |index: usize| !is_stable || !partitions.is_excused(index);
+    let is_waiting = |index: &usize| timelines.timeline(*index).waiting_records() > 0 && is_suspect(*index);
     let mut waiting: Vec<_> = timelines.all().filter(is_waiting).collect();
     // A pod that crashes restarts too soon for its commits to be overdue.
     if failure.reason != Failure::Crashing {
@@ -129,10 +132,10 @@ fn conclude(
     let timelines = partitions.timelines;
     let is_read = |index: usize, end: i64| {
         let timeline = timelines.timeline(index);
-        // A commit may move up to a bad record, but not twice.
-        let commits = timeline.owner.as_ref().map_or(0, |owner| timelines.commits_since(owner, timeline.owned_since));
-        let moves_on = commits > 1 && timeline.moved_at > Some(seconds(failure.at)) && !timelines.is_late(index);
-        timeline.position >= end || timeline.waiting_records() == 0 || (moves_on && timeline.behind_since.is_some())
+        // A commit may move up to a bad record, but it does not go on moving. A long backlog need not be read to its end.
+        let moves_on =
+            timeline.moves_by_owner > 2 && timeline.owned_since > seconds(failure.at) && !timelines.is_late(index);
+        timeline.position >= end || timeline.waiting_records() == 0 || moves_on
     };
     let unread =
         waited.iter().filter_map(|it| timelines.find(&it.partition).filter(|index| !is_read(*index, it.offset)));
@@ -141,9 +144,11 @@ fn conclude(
     let stable_has_crashed = seats
         .iter()
         .any(|seat| seats.runs_stable(seat) && seats.pod(seat).is_some_and(|pod| has_crashed_since(pod, failure)));
-    let waited_in_place = in_place_since.map_or(0.0, |since| seconds(seats.now) - seconds(since));
+    // A bad record that moves from pod to pod can keep the group from ever coming to rest.
+    let deadline = failure.at + deadlines::seconds(seats.resource.spec.rollout.progress_deadline_seconds / 2);
+    let waited_in_place = seconds(seats.now) - seconds(in_place_since.map_or(deadline, |since| since.min(deadline)));
     let timeout = |index: usize| timelines.stuck_after(index).max(FIRST_COMMIT.as_secs_f64());
-    let stops_stable_too = |index: &usize| {
+    let stops_stable_too = |(index, _): &(usize, &PartitionOffset)| {
         // A pod that crashes on one partition leaves a backlog on its others, which would hide that this one is stuck.
         let timeline = timelines.timeline(*index);
         let has_waited =
@@ -153,15 +158,15 @@ fn conclude(
     };
     let bad: Vec<_> = unread.iter().copied().filter(stops_stable_too).collect();
     if !bad.is_empty() {
-        let at = |index: &usize| PartitionOffset {
-            partition: timelines.name(*index),
-            offset: timelines.timeline(*index).position,
-        };
         let mut analysis = analysis.clone();
-        analysis.bad_records.extend(bad.iter().map(at));
+        analysis.overdue.clear();
+        analysis.bad_records.extend(bad.iter().map(|(_, it)| (*it).clone()));
         analysis.bad_records.truncate(MOST_LISTED);
         analysis.crashes_explained |= stable_has_crashed;
-        let places = some_of(bad.iter().map(at).map(|it| format!("{} at offset {}", it.partition, it.offset)));
+        let place = |(index, it): &(usize, &PartitionOffset)| {
+            format!("{} at offset {}", it.partition, timelines.timeline(*index).position)
+        };
+        let places = some_of(bad.iter().map(place));
         let message =
             format!("The stable revision cannot read {places} either, so the rollout of {} goes on", failure.revision);
         return vec![
@@ -170,12 +175,8 @@ fn conclude(
         ];
     }
 
-    // With no clear answer, the stable revision is the safe one.
-    let longest_timeout = unread.iter().map(|index| timeout(*index)).fold(0.0, f64::max);
-    let deadline = deadlines::seconds(seats.resource.spec.rollout.progress_deadline_seconds);
-    let is_overdue =
-        in_place_since.map_or(seats.passed(failure.at, deadline), |_| waited_in_place >= 2.0 * longest_timeout);
-    if unread.is_empty() || is_overdue {
+    // All of them are read, or there is still no clear answer, and then the stable revision is the safe one.
+    if unread.iter().all(|(index, _)| waited_in_place >= 2.0 * timeout(*index)) {
         let note = Proposal::Note(Reason::RolloutAborted, describe(failure));
         return vec![Proposal::Rollout(RolloutEvent::Failed(failure.clone())), note];
     }

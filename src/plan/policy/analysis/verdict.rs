@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::failures::{Finding, NewPod, PodHistory};
 use super::recheck;
 use super::throughput::{MOST_LISTED, MemberSpeed, Peers};
-use crate::api::{Abort, Analysis, Failure};
-use crate::group::flow::seconds;
+use crate::api::{Abort, Analysis, Failure, OverdueCommit};
+use crate::group::flow::{seconds, timestamp};
 use crate::plan::facts::{Facts, Partitions};
 use crate::plan::model::deadlines::{self, DOUBT, LONGEST_QUIET_WATCH, RECENT_CRASH, WATCH};
 use crate::plan::model::{Reason, Since};
@@ -130,17 +130,29 @@ impl Watch {
             evidence.findings.append(&mut rebalance_blockers);
         }
         analysis.passed.extend(fast_enough);
+        let stalled =
+            evidence.findings.iter().filter(|it| it.failure == Failure::NoProgress).filter_map(|it| seats.get(it.seat));
+        let overdue =
+            stalled.flat_map(|seat| members.live(seat)).flat_map(|it| partitions.overdue(it.member, seats.now));
+        let describe = |index: usize| {
+            let timeline = partitions.timelines.timeline(index);
+            let since = timestamp(timeline.waiting_since.unwrap_or_default().max(timeline.owned_since));
+            OverdueCommit { partition: partitions.timelines.name(index), offset: timeline.position, since }
+        };
+        analysis.overdue = overdue.take(MOST_LISTED).map(describe).collect();
         evidence
     }
 }
 
-/// A stall that the old pods share is not the revision's fault, and stays so after the last of them has gone.
+/// A stall that the old pods share is not the revision's fault, and stays so after the last of them has gone. Nor is one on a
+/// bad record.
 fn own_stall(new: &NewPod, peers: &Peers, history: &mut PodHistory) -> Option<Finding> {
     let stall = new.has_stalled(history);
     if stall.is_none() || peers.old_stalled + peers.old_working > 0 {
         history.stalled_with_old_pods = stall.is_some() && peers.old_stalled >= peers.old_working;
     }
-    if history.stalled_with_old_pods { None } else { stall }
+    history.stalled_on_bad_record = new.has_blocked_partition() || (history.stalled_on_bad_record && stall.is_some());
+    if history.stalled_with_old_pods || history.stalled_on_bad_record { None } else { stall }
 }
 
 /// When something that the pods share recovers, they show it one by one, at their next commits.
@@ -187,7 +199,7 @@ fn judge(facts: &Facts, mut analysis: Analysis, mut evidence: Evidence) -> Vec<P
         let is_holder = seats.get(finding.seat).is_some_and(|seat| !seats.is_outdated(seat));
         let needs_recheck = can_recheck && record_could_explain(finding) && !most_stall && has_read && is_holder;
         let mut proposals = vec![Proposal::Rollout(RolloutEvent::Analysed(analysis))];
-        proposals.extend(if needs_recheck { recheck::begin(partitions, failure) } else { abort(failure) });
+        proposals.extend(if needs_recheck { recheck::begin(partitions, failure, is_stable) } else { abort(failure) });
         return proposals;
     }
 
