@@ -21,6 +21,8 @@ pub struct MemberMemory {
     readable: Since,
     /// By member id.
     known: BTreeMap<String, KnownMember>,
+    /// The revisions of the present pods whose members have been traced.
+    traceable_revisions: BTreeSet<String>,
     outside_group: SinceByPod,
     short_of_members: SinceByPod,
     waiting: SinceByPod,
@@ -178,7 +180,9 @@ impl<'a> Members<'a> {
         if self.fresh.is_some() {
             let running = seats.holders().filter(|(_, pod)| pod.running_since().is_some() && !pod.is_at_gate());
             let (matched, unmatched): (Vec<_>, Vec<_>) = running.partition(|(seat, _)| self.has_live_member(seat));
-            let traceable_revisions: BTreeSet<_> = matched.iter().map(|(_, pod)| &pod.revision).collect();
+            let traceable_revisions = &mut memory.traceable_revisions;
+            traceable_revisions.retain(|revision| seats.all_pods().any(|pod| pod.revision == *revision));
+            traceable_revisions.extend(matched.iter().map(|(_, pod)| pod.revision.clone()));
             // An instance id does not show that a member with none could be traced.
             let is_traceable = |member: &Member| {
                 seats.resource.identity.seat_named_in(&member.client_id).is_some()

@@ -14,11 +14,14 @@ use crate::plan::state::{Proposal, RolloutEvent, RolloutState, Seat, SeatEvent, 
 pub fn follow_seats(facts: &Facts) -> Option<Proposal> {
     let Facts { seats, resource, .. } = facts;
     let has_settled = || facts.members.settled && seats.doubt().is_none() && seats.iter().all(|seat| facts.is_up(seat));
+    let has_new_pod = || seats.all_pods().any(|pod| pod.is_present() && !resource.is_outdated(pod));
     let event = if resource.revision.is_none() {
         RolloutEvent::TemplateRemoved
+    } else if seats.is_template_refused() && !seats.is_proved() && !has_new_pod() {
+        RolloutEvent::TemplateRefused
     } else if seats.is_empty() && !seats.is_proved() {
-        // The user expects the new template when the group scales up again, unless no pod can be made from it.
-        if resource.refusal.is_some() { RolloutEvent::TemplateRefused } else { RolloutEvent::StablePodsGone }
+        // The user expects the new template when the group scales up again.
+        RolloutEvent::StablePodsGone
     } else if seats.any_is_outdated() {
         RolloutEvent::OutdatedPodFound
     } else if matches!(seats.rollout().state, RolloutState::Rolling(_))

@@ -8,7 +8,7 @@ use crate::api::{Abort, OnFailure, Phase, Problem, Recheck};
 use crate::group::snapshot::Snapshot;
 use crate::plan::facts::{Facts, Fault, PodState};
 use crate::plan::model::deadlines::USUAL_START;
-use crate::plan::model::{Condition, FROZEN, Note, Pod, Reason, Size, UNCHECKED, capitalised, count};
+use crate::plan::model::{Condition, FROZEN, Note, Pod, Reason, Size, capitalised, count};
 use crate::plan::policy::canary::{Shortfall, shortfall};
 use crate::plan::state::{RolloutState, Seat, Seats};
 
@@ -195,7 +195,7 @@ fn obstacle(seats: &Seats) -> Option<Problem> {
     };
     let failure = if seats.iter().any(lacks_pod) { seats.calls.failed_creation.as_ref() } else { None };
     let not_created = failure.map(|why| Problem::new("PodNotCreated", format!("A pod could not be created: {why}")));
-    let refusal = seats.resource.refusal.filter(|refusal| refusal.reason != UNCHECKED).cloned();
+    let refusal = if seats.is_template_refused() { seats.resource.refusal.cloned() } else { None };
     aborted(seats).or(refusal).or(not_created)
 }
 

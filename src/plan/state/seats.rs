@@ -6,7 +6,7 @@ use super::rollout::{Rollout, RolloutState};
 use super::seat::Seat;
 use crate::api::{Abort, Analysis, Identity, Phase, StopReason};
 use crate::plan::model::deadlines::{QUOTA_LAG, RETRY_POD, RETRY_QUOTA};
-use crate::plan::model::{Calls, Fallback, Note, Pod, Resource, passed};
+use crate::plan::model::{Calls, Fallback, Note, Pod, Resource, UNCHECKED, passed};
 
 /// What speaks against the revision, though not yet for long enough. The rollout waits meanwhile.
 #[derive(Clone, Debug, PartialEq)]
@@ -215,13 +215,19 @@ impl<'a> Seats<'a> {
         self.pod(seat).is_some_and(|pod| pod.revision == revision)
     }
 
+    /// The API server has said that it would not admit a pod of the revision that the pods are to run.
+    pub fn is_template_refused(&self) -> bool {
+        self.resource.refusal.is_some_and(|refusal| refusal.reason != UNCHECKED)
+    }
+
     pub fn runs_stable(&self, seat: &Seat) -> bool {
         self.pod(seat).is_some_and(|pod| self.stable() == Some(&pod.revision))
     }
 
     /// What the seat's next pod is made from: the stable revision, unless the seat is a canary or the rollout is forced.
     pub fn next_revision(&self, seat: &Seat) -> Fallback<'a> {
-        let tries_template = self.resource.forced || (seat.canary && self.failure().is_none());
+        let tries_template =
+            self.resource.forced || (seat.canary && self.failure().is_none() && !self.is_template_refused());
         match self.resource.fallback {
             Some(stable) if !tries_template && self.stable() == Some(stable.revision) => stable,
             _ => Fallback { revision: self.revision(), handover: self.resource.spec.handover() },

@@ -138,7 +138,7 @@ fn conclude(
         timeline.position >= end || timeline.waiting_records() == 0 || moves_on
     };
     let unread =
-        waited.iter().filter_map(|it| timelines.find(&it.partition).filter(|index| !is_read(*index, it.offset)));
+        waited.iter().filter_map(|it| Some((timelines.find(&it.partition).filter(|at| !is_read(*at, it.offset))?, it)));
     let unread: Vec<_> = unread.collect();
 
     let stable_has_crashed = seats
