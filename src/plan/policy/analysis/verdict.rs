@@ -104,7 +104,8 @@ impl Watch {
                 fast_enough.push(seat.number);
             }
             // A pod that has joined drops out again when a record hangs it, and that is judged as a stall.
-            if is_on_trial && !peers.one_is_outside_group && (history.joined.is_none() || !has_overdue_partition) {
+            let may_have_hung = !analysis.bad_records.is_empty() || (history.joined.is_some() && has_overdue_partition);
+            if is_on_trial && !peers.one_is_outside_group && !may_have_hung {
                 evidence.findings.extend(new.stays_outside_group(history));
             }
             rebalance_blockers
