@@ -75,7 +75,7 @@ spec:
             description: The group to read, and the pods to run for it.
             properties:
               additionalGroups:
-                description: Further groups that the pods join with the same instance id, such as those of Spring's retry topics. They get the same handover and removal of ids, and have no say in the size but by podsOf. With a relay, changing them rolls the pods.
+                description: Further groups that the pods join with the same instance id, such as those of Spring's retry topics. They get the same handover and removal of ids. They affect the number of pods only through a ConsumerGroup with podsOf. With a relay, changing this list rolls the pods.
                 items:
                   maxLength: 255
                   minLength: 1
@@ -84,7 +84,7 @@ spec:
                 type: array
               consumer:
                 default: {}
-                description: The client's settings. Each one that is set reaches the consumer as a variable, and changing it rolls the pods. For sizing, what the broker shows wins over what is declared here.
+                description: The Kafka client's settings. Each one that is set reaches the consumer as an environment variable, and changing it rolls the pods. For sizing, the operator trusts what the broker shows over what is declared here.
                 properties:
                   assignor:
                     description: CooperativeSticky, Sticky, Range, RoundRobin or Uniform. Kafka's spelling works too.
@@ -94,7 +94,7 @@ spec:
                     - message: must be one of CooperativeSticky, Sticky, Range, RoundRobin, Uniform
                       rule: self.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') in ['cooperativesticky', 'sticky', 'range', 'roundrobin', 'uniform']
                   container:
-                    description: The template's container that consumes. The default is the first.
+                    description: The name of the template's container that consumes. The default is the first container.
                     maxLength: 63
                     minLength: 1
                     type: string
@@ -106,7 +106,7 @@ spec:
                     - Quarkus
                     type: string
                   heartbeatIntervalSeconds:
-                    description: Classic protocol only. At most a third of the session timeout.
+                    description: Classic protocol only. The time between heartbeats, which must be at most a third of the session timeout.
                     format: int32
                     maximum: 1200.0
                     minimum: 1.0
@@ -131,7 +131,7 @@ spec:
                     minimum: 1.0
                     type: integer
                   membersPerPod:
-                    description: The consumers (threads) that each pod runs. Taken as 1 until the broker shows otherwise.
+                    description: The number of consumers (threads) that each pod runs. The operator assumes 1 until the broker shows otherwise.
                     format: int32
                     maximum: 1000.0
                     minimum: 1.0
@@ -151,10 +151,10 @@ spec:
                     - message: must be one of Classic, Consumer, Share, Streams
                       rule: self.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') in ['classic', 'consumer', 'share', 'streams']
                   relay:
-                    description: 'A sidecar through which the app reaches Kafka, so that any app rolls with no rebalance. Point the app at $(EVENKEEL_BOOTSTRAP_SERVERS), without TLS. It makes Warm the default handover. relay: {} is enough.'
+                    description: 'Adds a sidecar through which the app reaches Kafka, so that any app rolls with no rebalance. Point the app at $(EVENKEEL_BOOTSTRAP_SERVERS), without TLS. It makes Warm the default handover. relay: {} is enough.'
                     properties:
                       bootstrapServers:
-                        description: The brokers, if the app is to use another listener than the operator. Then nothing is taken from spec.kafka. Otherwise its brokers, its CA and its mechanism are, but never its login or its client certificate.
+                        description: The bootstrap servers, if the app is to use a different listener than the operator. The relay then inherits nothing from spec.kafka. Otherwise it inherits the brokers, the CA and the mechanism, but never the login or the client certificate.
                         maxLength: 4096
                         type: string
                         x-kubernetes-validations:
@@ -163,13 +163,13 @@ spec:
                         - message: must be Kafka's own listeners, as host:port, and not a URL
                           rule: '!self.matches(''(?i)https?://'')'
                       port:
-                        description: Where the app connects, on 127.0.0.1. Each broker gets the next free port above it. The default is 19092.
+                        description: The port on 127.0.0.1 to which the app connects. Each broker gets the next free port above it. The default is 19092.
                         format: uint16
                         maximum: 64000.0
                         minimum: 1024.0
                         type: integer
                       resources:
-                        description: The sidecar's requests and limits. By default they are small, and follow the consumer's in kind.
+                        description: The sidecar's requests and limits. By default they are small, and a Guaranteed pod stays Guaranteed.
                         properties:
                           limits:
                             additionalProperties:
@@ -181,17 +181,17 @@ spec:
                             type: object
                         type: object
                       sasl:
-                        description: How the pod logs in. The app does so itself, through the relay, except under AwsMskIam.
+                        description: How the pod logs in. Except under AwsMskIam, the app logs in by itself through the relay.
                         properties:
                           aws:
-                            description: For AwsMskIam.
+                            description: Settings for the mechanism AwsMskIam.
                             properties:
                               region:
-                                description: The default is the region in the brokers' host names.
+                                description: The AWS region. The default is the region in the brokers' host names.
                                 maxLength: 63
                                 type: string
                               roleArn:
-                                description: A role to assume, with the keys in secretRef. With no secretRef a relay assumes it as its pod, and the operator as itself, if an admin has allowed the role for this namespace.
+                                description: A role to assume with the keys in secretRef. Without secretRef, a relay uses its pod's identity, and the operator uses its own if an admin has allowed the role for this namespace.
                                 maxLength: 2048
                                 minLength: 20
                                 type: string
@@ -210,15 +210,15 @@ spec:
                                 maxLength: 253
                                 type: string
                                 x-kubernetes-validations:
-                                - message: must be the name alone of a Secret in this namespace
+                                - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                                   rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                               passwordKey:
-                                description: The default is password; for OAuth clientSecret; for AWS, AWS_SECRET_ACCESS_KEY.
+                                description: The Secret's key that holds the password. The default is password. For OAuth it is clientSecret, and for AWS it is AWS_SECRET_ACCESS_KEY.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                               usernameKey:
-                                description: The default is username, or else the one in sasl.jaas.config; for OAuth clientId; for AWS, AWS_ACCESS_KEY_ID.
+                                description: The Secret's key that holds the user name. The default is username, or else the name in sasl.jaas.config. For OAuth it is clientId, and for AWS it is AWS_ACCESS_KEY_ID.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
@@ -230,10 +230,10 @@ spec:
                         type: object
                         x-kubernetes-validations:
                         - fieldPath: .secretRef
-                          message: 'is for mechanism AwsMskIam. Under any other the app logs in by itself: remove it'
+                          message: 'needs mechanism AwsMskIam. With any other, the app logs in by itself: remove it'
                           rule: '!has(self.secretRef) || self.mechanism.trim().lowerAscii().replace(''-'', '''').replace(''_'', '''').replace('' '', '''') == ''awsmskiam'''
                         - fieldPath: .aws
-                          message: 'is for mechanism AwsMskIam. Under any other the app logs in by itself: remove it'
+                          message: 'needs mechanism AwsMskIam. With any other, the app logs in by itself: remove it'
                           rule: '!has(self.aws) || self.mechanism.trim().lowerAscii().replace(''-'', '''').replace(''_'', '''').replace('' '', '''') == ''awsmskiam'''
                       tls:
                         description: 'Turns TLS on. With nothing in it, as in tls: {}, the public root CAs are trusted.'
@@ -242,7 +242,7 @@ spec:
                             description: The CAs to trust in place of the public roots, as PEM in a Secret of this namespace.
                             properties:
                               key:
-                                description: The default is ca.crt.
+                                description: The Secret's key that holds the CAs. The default is ca.crt.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
@@ -250,7 +250,7 @@ spec:
                                 maxLength: 253
                                 type: string
                                 x-kubernetes-validations:
-                                - message: must be the name alone of a Secret in this namespace
+                                - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                                   rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                             required:
                             - name
@@ -259,7 +259,7 @@ spec:
                             description: A certificate and its key for mutual TLS, as PEM in a Secret of this namespace.
                             properties:
                               certificateKey:
-                                description: The default is tls.crt, or else user.crt.
+                                description: The Secret's key that holds the certificate. The default is tls.crt, or else user.crt.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
@@ -267,15 +267,15 @@ spec:
                                 maxLength: 253
                                 type: string
                                 x-kubernetes-validations:
-                                - message: must be the name alone of a Secret in this namespace
+                                - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                                   rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                               passwordKey:
-                                description: For an encrypted key. The default is password.
+                                description: The Secret's key that holds the password, if the private key is encrypted. The default is password.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                               privateKeyKey:
-                                description: The default is tls.key, or else user.key.
+                                description: The Secret's key that holds the private key. The default is tls.key, or else user.key.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
@@ -324,7 +324,7 @@ spec:
                 description: A PodDisruptionBudget for the pods, which limits evictions such as a drain's.
                 properties:
                   maxUnavailable:
-                    description: The pods that may be unavailable after an eviction, as a number or a percentage (rounded up).
+                    description: How many pods may be unavailable after an eviction, as a number or a percentage (rounded up).
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number of pods, or a percentage up to 100%
@@ -333,7 +333,7 @@ spec:
                 - maxUnavailable
                 type: object
               groupId:
-                description: The group's id in Kafka. The default is the resource's name, but consumer.framework needs it to be given. It cannot be changed.
+                description: The group's id in Kafka. The default is the resource's name, but with consumer.framework it is required. It cannot be changed.
                 maxLength: 255
                 minLength: 1
                 type: string
@@ -341,7 +341,7 @@ spec:
                 description: How the operator reaches the brokers. Its login and its client certificate never reach the pods.
                 properties:
                   bootstrapServers:
-                    description: Brokers to start from, as host:port separated by commas.
+                    description: The bootstrap servers, as host:port separated by commas.
                     maxLength: 4096
                     type: string
                     x-kubernetes-validations:
@@ -353,20 +353,20 @@ spec:
                     description: Turns SASL on. Without tls, passwords and tokens cross the network unprotected.
                     properties:
                       aws:
-                        description: For AwsMskIam.
+                        description: Settings for the mechanism AwsMskIam.
                         properties:
                           region:
-                            description: The default is the region in the brokers' host names.
+                            description: The AWS region. The default is the region in the brokers' host names.
                             maxLength: 63
                             type: string
                           roleArn:
-                            description: A role to assume, with the keys in secretRef. With no secretRef a relay assumes it as its pod, and the operator as itself, if an admin has allowed the role for this namespace.
+                            description: A role to assume with the keys in secretRef. Without secretRef, a relay uses its pod's identity, and the operator uses its own if an admin has allowed the role for this namespace.
                             maxLength: 2048
                             minLength: 20
                             type: string
                         type: object
                       google:
-                        description: For Google's managed Kafka, under OAuthBearer.
+                        description: Logs in to Google's managed Kafka. It needs the mechanism OAuthBearer.
                         properties:
                           serviceAccount:
                             description: The operator acts as this service account, if an admin has allowed it for this namespace.
@@ -384,7 +384,7 @@ spec:
                         - message: must be one of Plain, ScramSha256, ScramSha512, OAuthBearer, AwsMskIam
                           rule: self.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') in ['plain', 'scramsha256', 'scramsha512', 'oauthbearer', 'awsmskiam']
                       oauth:
-                        description: For OAuthBearer, which gets its tokens by the client credentials grant.
+                        description: Settings for the mechanism OAuthBearer, which gets its tokens by the client credentials grant.
                         properties:
                           audience:
                             description: The audience to ask for, as Auth0 and Keycloak take it.
@@ -395,7 +395,7 @@ spec:
                             description: The CAs to trust in place of the public roots, as PEM in a Secret of this namespace.
                             properties:
                               key:
-                                description: The default is ca.crt.
+                                description: The Secret's key that holds the CAs. The default is ca.crt.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
@@ -403,13 +403,13 @@ spec:
                                 maxLength: 253
                                 type: string
                                 x-kubernetes-validations:
-                                - message: must be the name alone of a Secret in this namespace
+                                - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                                   rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                             required:
                             - name
                             type: object
                           clientAssertion:
-                            description: In place of a client secret, a JWT is signed with an RSA or P-256 key. The client's id goes in username.
+                            description: The operator signs a JWT with an RSA or P-256 key, instead of using a client secret. Put the client's id in username.
                             properties:
                               keyId:
                                 description: The key's id at the token server.
@@ -420,7 +420,7 @@ spec:
                                 description: The key as PEM, in a Secret of this namespace. If a certificate is there too, its thumbprint is sent.
                                 properties:
                                   certificateKey:
-                                    description: The default is tls.crt, or else user.crt.
+                                    description: The Secret's key that holds the certificate. The default is tls.crt, or else user.crt.
                                     maxLength: 253
                                     minLength: 1
                                     type: string
@@ -428,15 +428,15 @@ spec:
                                     maxLength: 253
                                     type: string
                                     x-kubernetes-validations:
-                                    - message: must be the name alone of a Secret in this namespace
+                                    - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                                       rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                                   passwordKey:
-                                    description: For an encrypted key. The default is password.
+                                    description: The Secret's key that holds the password, if the private key is encrypted. The default is password.
                                     maxLength: 253
                                     minLength: 1
                                     type: string
                                   privateKeyKey:
-                                    description: The default is tls.key, or else user.key.
+                                    description: The Secret's key that holds the private key. The default is tls.key, or else user.key.
                                     maxLength: 253
                                     minLength: 1
                                     type: string
@@ -453,7 +453,7 @@ spec:
                             maxProperties: 32
                             type: object
                           projectedToken:
-                            description: In place of a client secret, the operator shows its own service account's token, as Azure's workload identity needs. An admin must allow the client for this namespace. username and tokenUrl choose among several.
+                            description: The operator presents its own service account's token instead of a client secret, as Azure's workload identity needs. An admin must allow the client for this namespace. If several are allowed, username and tokenUrl choose one.
                             type: boolean
                           scopes:
                             items:
@@ -462,7 +462,7 @@ spec:
                             maxItems: 32
                             type: array
                           tokenUrl:
-                            description: The token server's endpoint. Only projectedToken can do without it.
+                            description: The token server's endpoint. It is required unless projectedToken is true.
                             maxLength: 2048
                             type: string
                             x-kubernetes-validations:
@@ -476,15 +476,15 @@ spec:
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
-                            - message: must be the name alone of a Secret in this namespace
+                            - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                               rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                           passwordKey:
-                            description: The default is password; for OAuth clientSecret; for AWS, AWS_SECRET_ACCESS_KEY.
+                            description: The Secret's key that holds the password. The default is password. For OAuth it is clientSecret, and for AWS it is AWS_SECRET_ACCESS_KEY.
                             maxLength: 253
                             minLength: 1
                             type: string
                           usernameKey:
-                            description: The default is username, or else the one in sasl.jaas.config; for OAuth clientId; for AWS, AWS_ACCESS_KEY_ID.
+                            description: The Secret's key that holds the user name. The default is username, or else the name in sasl.jaas.config. For OAuth it is clientId, and for AWS it is AWS_ACCESS_KEY_ID.
                             maxLength: 253
                             minLength: 1
                             type: string
@@ -500,7 +500,7 @@ spec:
                         description: The user name, if it is in another Secret than the password.
                         properties:
                           key:
-                            description: The default is as for secretRef.usernameKey.
+                            description: The Secret's key that holds the user name. The default is the same as for secretRef.usernameKey.
                             maxLength: 253
                             minLength: 1
                             type: string
@@ -508,7 +508,7 @@ spec:
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
-                            - message: must be the name alone of a Secret in this namespace
+                            - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                               rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                         required:
                         - name
@@ -521,16 +521,16 @@ spec:
                       message: name the Secret to log in with. OAuthBearer can instead take one of oauth.clientAssertion, oauth.projectedToken and google
                       rule: (self.mechanism.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') == 'awsmskiam') || [has(self.secretRef), has(self.google), (has(self.oauth) && has(self.oauth.projectedToken) && self.oauth.projectedToken), has(self.oauth) && has(self.oauth.clientAssertion)].exists_one(given, given)
                     - fieldPath: .oauth
-                      message: set it for mechanism OAuthBearer, unless google is set, and for no other
+                      message: must be set for mechanism OAuthBearer unless google is set, and must not be set otherwise
                       rule: has(self.oauth) == ((self.mechanism.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') == 'oauthbearer') && !has(self.google))
                     - fieldPath: .oauth.tokenUrl
                       message: name the token server's endpoint
                       rule: '!has(self.oauth) || has(self.oauth.tokenUrl) || (has(self.oauth) && has(self.oauth.projectedToken) && self.oauth.projectedToken)'
                     - fieldPath: .google
-                      message: 'is for mechanism OAuthBearer: remove it, or change that'
+                      message: 'needs mechanism OAuthBearer: remove it, or change the mechanism'
                       rule: '!has(self.google) || (self.mechanism.trim().lowerAscii().replace(''-'', '''').replace(''_'', '''').replace('' '', '''') == ''oauthbearer'')'
                     - fieldPath: .aws
-                      message: 'is for mechanism AwsMskIam: remove it, or change that'
+                      message: 'needs mechanism AwsMskIam: remove it, or change the mechanism'
                       rule: '!has(self.aws) || (self.mechanism.trim().lowerAscii().replace(''-'', '''').replace(''_'', '''').replace('' '', '''') == ''awsmskiam'')'
                   tls:
                     description: 'Turns TLS on. With nothing in it, as in tls: {}, the public root CAs are trusted.'
@@ -539,7 +539,7 @@ spec:
                         description: The CAs to trust in place of the public roots, as PEM in a Secret of this namespace.
                         properties:
                           key:
-                            description: The default is ca.crt.
+                            description: The Secret's key that holds the CAs. The default is ca.crt.
                             maxLength: 253
                             minLength: 1
                             type: string
@@ -547,7 +547,7 @@ spec:
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
-                            - message: must be the name alone of a Secret in this namespace
+                            - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                               rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                         required:
                         - name
@@ -556,7 +556,7 @@ spec:
                         description: A certificate and its key for mutual TLS, as PEM in a Secret of this namespace.
                         properties:
                           certificateKey:
-                            description: The default is tls.crt, or else user.crt.
+                            description: The Secret's key that holds the certificate. The default is tls.crt, or else user.crt.
                             maxLength: 253
                             minLength: 1
                             type: string
@@ -564,15 +564,15 @@ spec:
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
-                            - message: must be the name alone of a Secret in this namespace
+                            - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                               rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                           passwordKey:
-                            description: For an encrypted key. The default is password.
+                            description: The Secret's key that holds the password, if the private key is encrypted. The default is password.
                             maxLength: 253
                             minLength: 1
                             type: string
                           privateKeyKey:
-                            description: The default is tls.key, or else user.key.
+                            description: The Secret's key that holds the private key. The default is tls.key, or else user.key.
                             maxLength: 253
                             minLength: 1
                             type: string
@@ -597,49 +597,49 @@ spec:
                   message: 'AwsMskIam needs TLS: add tls: {}'
                   rule: has(self.tls) || !has(self.sasl) || self.sasl.mechanism.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') != 'awsmskiam'
               kafkaRef:
-                description: 'In place of kafka: a KafkaConnection in this namespace, whose spec has the same fields.'
+                description: The name of a KafkaConnection in this namespace, to use instead of kafka. Its spec has the same fields.
                 properties:
                   name:
                     maxLength: 253
                     type: string
                     x-kubernetes-validations:
-                    - message: must be the name alone of a KafkaConnection in this namespace
+                    - message: must be the name of a KafkaConnection in this namespace, with no kind or namespace before it
                       rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                 required:
                 - name
                 type: object
               persistentVolumeClaimRetentionPolicy:
-                description: As in a StatefulSet. Without it, no claim is ever deleted.
+                description: What happens to the claims, as in a StatefulSet. If this is not set, no claim is ever deleted.
                 properties:
                   whenDeleted:
                     default: Retain
-                    description: For all claims, when the resource is deleted.
+                    description: What happens to all claims when the resource is deleted.
                     enum:
                     - Retain
                     - Delete
                     type: string
                   whenScaled:
                     default: Retain
-                    description: For the claims that no seat needs once the group has shrunk, or gone to sleep.
+                    description: What happens to the claims that no seat needs after a scale-down, or while the group sleeps.
                     enum:
                     - Retain
                     - Delete
                     type: string
                 type: object
               podsOf:
-                description: 'For a second group that the same pods join: the ConsumerGroup in this namespace that runs or sizes them. That one then runs at least as many pods as this group needs.'
+                description: For a second group that the same pods join, this names the ConsumerGroup in this namespace that runs or sizes those pods. That one then runs at least as many pods as this group needs.
                 properties:
                   name:
                     maxLength: 63
                     type: string
                     x-kubernetes-validations:
-                    - message: must be the name alone of a ConsumerGroup in this namespace
+                    - message: must be the name of a ConsumerGroup in this namespace, with no kind or namespace before it
                       rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                 required:
                 - name
                 type: object
               replicas:
-                description: The number of pods. In Auto mode the operator writes it, so leave it out of Git. In Floor mode it is the fewest.
+                description: The number of pods. In Auto mode the operator writes it, so leave it out of Git. In Floor mode it is the minimum.
                 format: int32
                 maximum: 10000.0
                 minimum: 0.0
@@ -659,7 +659,7 @@ spec:
                 properties:
                   batchSize:
                     default: 25%
-                    description: The pods replaced at once, as a number or a percentage (rounded up). The first batch is always one pod.
+                    description: How many pods are replaced at once, as a number or a percentage (rounded up). The first batch is always one pod.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number of pods from 1, or a percentage from 1% to 100%
@@ -679,7 +679,7 @@ spec:
                     minimum: 0.0
                     type: integer
                   maxSurge:
-                    description: 'Warm only: the new pods that may start or wait beside the old ones at once, as a number or a percentage (rounded up). The default is 100%, or batchSize if that is not 25%.'
+                    description: 'Warm only: how many new pods may start or wait beside the old ones at once, as a number or a percentage (rounded up). The default is 100%, or batchSize if that is not 25%.'
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number of pods from 1, or a percentage from 1% to 100%
@@ -693,7 +693,7 @@ spec:
                     type: integer
                   onFailure:
                     default: Rollback
-                    description: For a revision whose pods hang, crash or cannot keep up. Rollback gives their seats back to the stable revision. Halt only stops the rollout.
+                    description: What to do if a revision's pods hang, crash or cannot keep up. Rollback gives their seats back to the stable revision. Halt only stops the rollout.
                     enum:
                     - Rollback
                     - Halt
@@ -711,18 +711,18 @@ spec:
                     type: integer
                   restartOnConfigChange:
                     default: false
-                    description: Roll the pods when a ConfigMap or Secret that the template uses gets other content. Changing this rolls nothing.
+                    description: Rolls the pods when the content of a ConfigMap or Secret that the template uses changes. Changing this field starts no rollout.
                     type: boolean
                   revisionHistoryLimit:
                     default: 10
-                    description: The earlier revisions to keep for undoing, besides the last good one.
+                    description: How many earlier revisions to keep for an undo, besides the stable one.
                     format: int32
                     maximum: 100.0
                     minimum: 0.0
                     type: integer
                   strategy:
                     default: Rolling
-                    description: Recreate stops all old pods before any new one joins, for a change that the two cannot share a group through. A change of consumer.assignor does so by itself.
+                    description: Recreate stops all old pods before any new one joins. Use it if the old and the new version cannot be in one group. A change of consumer.assignor always does this.
                     enum:
                     - Rolling
                     - Recreate
@@ -739,7 +739,7 @@ spec:
                 description: How many pods to run.
                 properties:
                   excludeTopics:
-                    description: Topics that the group reads but that have no say in its size, such as retry topics.
+                    description: Topics that the group reads but that do not affect its size, such as retry topics.
                     items:
                       maxLength: 249
                       type: string
@@ -767,21 +767,21 @@ spec:
                     - replicas
                     type: object
                   maxReplicas:
-                    description: The most pods in Auto mode. Without it, the partitions are the limit.
+                    description: The maximum number of pods in Auto mode. If it is not set, the number of partitions is the limit.
                     format: int32
                     maximum: 10000.0
                     minimum: 1.0
                     type: integer
                   minReplicas:
                     default: 1
-                    description: The fewest pods in Auto mode. It is kept even if members then idle. With 0, a quiet group sleeps.
+                    description: The minimum number of pods in Auto mode, even if some members are then idle. With 0, a quiet group sleeps.
                     format: int32
                     maximum: 10000.0
                     minimum: 0.0
                     type: integer
                   mode:
                     default: Auto
-                    description: 'Auto: the operator sets the number of pods. Manual: someone else does, and status only advises. Floor: an HPA or KEDA sets replicas, and the operator runs as many more as the group needs.'
+                    description: 'Auto: the operator sets the number of pods. Manual: someone else sets it, and status only gives advice. Floor: an HPA or KEDA sets replicas as a minimum, and the operator runs more if the group needs them.'
                     enum:
                     - Auto
                     - Manual
@@ -797,16 +797,16 @@ spec:
                     minimum: 0.0
                     type: integer
                   scaleDown:
-                    description: Limits on shrinking.
+                    description: Limits on scaling down.
                     properties:
                       delaySeconds:
-                        description: How long fewer pods must be enough before any is stopped. With a lag target the default is 30, doubled for each shrink that had to be undone. Without one it is 10, and cannot be less.
+                        description: How long fewer pods must be enough before any is stopped. With a lag target the default is 30, doubled for each scale-down that had to be undone. Without a lag target the default and the minimum are 10.
                         format: int32
                         maximum: 86400.0
                         minimum: 0.0
                         type: integer
                       maxStep:
-                        description: The most pods in one step. Without it, a resize is one step.
+                        description: The most pods to add or remove in one step. If it is not set, a resize is one step.
                         format: int32
                         maximum: 10000.0
                         minimum: 1.0
@@ -815,17 +815,17 @@ spec:
                         description: While true, the number of pods does not move in this direction.
                         type: boolean
                       periodSeconds:
-                        description: The least time from one resize to the next step in this direction. The default is 60 with maxStep, and otherwise 0.
+                        description: The minimum time from one resize to the next step in this direction. The default is 60 with maxStep, and otherwise 0.
                         format: int32
                         maximum: 86400.0
                         minimum: 0.0
                         type: integer
                     type: object
                   scaleUp:
-                    description: Limits on growing.
+                    description: Limits on scaling up.
                     properties:
                       maxStep:
-                        description: The most pods in one step. Without it, a resize is one step.
+                        description: The most pods to add or remove in one step. If it is not set, a resize is one step.
                         format: int32
                         maximum: 10000.0
                         minimum: 1.0
@@ -834,7 +834,7 @@ spec:
                         description: While true, the number of pods does not move in this direction.
                         type: boolean
                       periodSeconds:
-                        description: The least time from one resize to the next step in this direction. The default is 60 with maxStep, and otherwise 0.
+                        description: The minimum time from one resize to the next step in this direction. The default is 60 with maxStep, and otherwise 0.
                         format: int32
                         maximum: 86400.0
                         minimum: 0.0
@@ -852,20 +852,20 @@ spec:
                           - message: must be cron's five fields (minute, hour, day, month, weekday), such as '0 8 * * MON-FRI'
                             rule: self.matches('^\\s*\\S+(\\s+\\S+){4}\\s*$')
                         minReplicas:
-                          description: The fewest pods from start to end.
+                          description: The minimum number of pods from start to end.
                           format: int32
                           maximum: 10000.0
                           minimum: 1.0
                           type: integer
                         start:
-                          description: When the floor begins, in cron's five fields. "0 8 * * MON-FRI" is 08:00 on weekdays.
+                          description: When the schedule begins, in cron's five fields. "0 8 * * MON-FRI" is 08:00 on weekdays.
                           maxLength: 128
                           type: string
                           x-kubernetes-validations:
                           - message: must be cron's five fields (minute, hour, day, month, weekday), such as '0 8 * * MON-FRI'
                             rule: self.matches('^\\s*\\S+(\\s+\\S+){4}\\s*$')
                         timeZone:
-                          description: An IANA name, such as Europe/Berlin or UTC.
+                          description: An IANA time zone, such as Europe/Berlin or UTC.
                           maxLength: 64
                           minLength: 1
                           type: string
@@ -882,7 +882,7 @@ spec:
                     properties:
                       afterSeconds:
                         default: 300
-                        description: How long the group must be quiet.
+                        description: How long the group must be quiet before it sleeps.
                         format: int32
                         maximum: 604800.0
                         minimum: 1.0
@@ -896,10 +896,10 @@ spec:
                         type: integer
                     type: object
                   takeOver:
-                    description: The members that the group has when its first pods are made are about to leave, so as many pods start. Without it they count as running elsewhere, and no pod starts that they would leave idle. With templateRef they are always taken to leave, and this has the operator scale that Deployment to zero.
+                    description: Says that the members which the group has when its first pods are created are about to leave, so the operator starts as many pods. Otherwise they count as running elsewhere, and the operator starts no pod that would be idle beside them. With templateRef they are always expected to leave, and this field makes the operator scale that Deployment to zero.
                     type: boolean
                   targetLagSeconds:
-                    description: How long a record may wait. The operator runs the fewest pods that meet it. Without it, one member for each partition.
+                    description: How long a record may wait. The operator runs the fewest pods that meet this target. If it is not set, the operator runs one member for each partition.
                     format: int32
                     maximum: 604800.0
                     minimum: 5.0
@@ -916,14 +916,14 @@ spec:
                   message: 'must be at most maxReplicas: lower it, or raise maxReplicas'
                   rule: '!has(self.maxReplicas) || !has(self.fallback) || self.fallback.replicas <= self.maxReplicas'
                 - fieldPath: .sleep
-                  message: 'a group sleeps only with minReplicas: 0; set that'
+                  message: 'a group sleeps only with minReplicas: 0; set that, or remove sleep'
                   rule: '!has(self.sleep) || self.minReplicas == 0'
               statefulSetName:
-                description: Claims are named as those of this StatefulSet, and so taken over from it. The default is the resource's name.
+                description: The name of a StatefulSet whose claims the pods take over, by using the same claim names. The default is the resource's name.
                 maxLength: 63
                 type: string
                 x-kubernetes-validations:
-                - message: must be the name alone of a StatefulSet in this namespace
+                - message: must be the name of a StatefulSet in this namespace, with no kind or namespace before it
                   rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
               template:
                 description: The consumer's pod. With neither this nor templateRef, the operator runs none.
@@ -3920,14 +3920,14 @@ spec:
                 - spec
                 type: object
               templateRef:
-                description: 'In place of template: a Deployment in this namespace whose template the pods follow. Keep it at zero replicas. With scaling.takeOver, the operator scales it to zero once, when its own pods are first Ready.'
+                description: A Deployment in this namespace whose pod template is used instead of template. Keep it at zero replicas. With scaling.takeOver, the operator scales it to zero once, when its own pods are first Ready.
                 properties:
                   apiVersion:
-                    description: apps/v1.
+                    description: Must be apps/v1.
                     maxLength: 320
                     type: string
                   kind:
-                    description: Deployment.
+                    description: Must be Deployment.
                     maxLength: 63
                     type: string
                   name:
@@ -3954,7 +3954,7 @@ spec:
                 minLength: 1
                 type: string
               topics:
-                description: The topics that the group reads. With neither this nor topicPattern, those that its members subscribe to.
+                description: The topics that the group reads. If neither this nor topicPattern is set, they are the topics that its members subscribe to.
                 items:
                   maxLength: 249
                   type: string
@@ -3964,7 +3964,7 @@ spec:
                 maxItems: 1000
                 type: array
               volumeClaimTemplates:
-                description: As in a StatefulSet. A seat keeps its claims from pod to pod, and a new seat takes those that a retired one has left. The handover is then Cold.
+                description: Templates of claims, as in a StatefulSet. A seat keeps its claims from pod to pod, and a new seat takes those of a retired one. The handover is then Cold.
                 items:
                   properties:
                     apiVersion:
@@ -4074,14 +4074,14 @@ spec:
                 description: A workload in this namespace that has a /scale subresource. The operator sets its replicas, and it keeps its own pods.
                 properties:
                   apiVersion:
-                    description: Such as apps/v1.
+                    description: The workload's API version, such as apps/v1.
                     maxLength: 320
                     type: string
                     x-kubernetes-validations:
                     - message: must be a group and version in lower case, such as apps/v1
                       rule: self.matches('^\\s*([a-z0-9][a-z0-9.-]*/)?v[a-z0-9]+\\s*$')
                   kind:
-                    description: Such as Deployment or StatefulSet.
+                    description: The workload's kind, such as Deployment or StatefulSet.
                     maxLength: 63
                     minLength: 1
                     type: string
@@ -4102,10 +4102,10 @@ spec:
               message: set either kafka, with its bootstrapServers, or kafkaRef
               rule: has(self.kafka) != has(self.kafkaRef)
             - fieldPath: .podsOf
-              message: 'is for a group with no pods of its own: remove template, templateRef and workloadRef'
+              message: 'is only for a group with no pods of its own: remove template, templateRef and workloadRef'
               rule: '!has(self.podsOf) || !has(self.template) && !has(self.templateRef) && !has(self.workloadRef)'
             - fieldPath: .volumeClaimTemplates
-              message: 'is for the operator''s own pods: add a template, or remove it'
+              message: 'needs pods that the operator runs: add a template, or remove it'
               rule: '!has(self.volumeClaimTemplates) || has(self.template) || has(self.templateRef)'
             - fieldPath: .rollout.handover
               message: 'two pods cannot share a seat''s claims: set it to Cold, or remove it'
@@ -4114,7 +4114,7 @@ spec:
               message: 'the protocols Share and Streams have no instance id to hand on: set it to Surge, or remove it'
               rule: '!(has(self.consumer) && has(self.consumer.protocol) && self.consumer.protocol.trim().lowerAscii().replace(''-'', '''').replace(''_'', '''').replace('' '', '''') in [''share'', ''streams'']) || !(has(self.rollout) && has(self.rollout.handover) && self.rollout.handover == ''Warm'')'
             - fieldPath: .consumer.relay
-              message: 'the protocols Share and Streams have no instance id for it to give: remove it'
+              message: 'the protocols Share and Streams do not use instance ids, so the relay cannot help: remove it'
               rule: '!(has(self.consumer) && has(self.consumer.protocol) && self.consumer.protocol.trim().lowerAscii().replace(''-'', '''').replace(''_'', '''').replace('' '', '''') in [''share'', ''streams'']) || !has(self.consumer.relay)'
             - fieldPath: .groupId
               message: 'must not start or end with white space, which some clients drop and others keep: remove it'
@@ -4138,10 +4138,10 @@ spec:
               message: 'the gates of Warm pods on one node would need the same port: set rollout.handover to Cold or Surge'
               rule: '!has(self.template) || !has(self.template.spec.hostNetwork) || !self.template.spec.hostNetwork || (has(self.rollout) && has(self.rollout.handover) ? self.rollout.handover != ''Warm'' : !has(self.consumer) || !has(self.consumer.framework))'
             - fieldPath: .consumer.relay
-              message: 'is a sidecar of the operator''s own pods: add a template, or remove it'
+              message: 'needs pods that the operator runs: add a template, or remove it'
               rule: '!has(self.consumer) || !has(self.consumer.relay) || has(self.template) || has(self.templateRef)'
             - fieldPath: .consumer.relay
-              message: 'the relays on one node would need the same ports: remove it, or hostNetwork'
+              message: 'the relays on one node would need the same ports: remove either the relay or hostNetwork'
               rule: '!has(self.consumer) || !has(self.consumer.relay) || !has(self.template) || !has(self.template.spec.hostNetwork) || !self.template.spec.hostNetwork'
           status:
             default:
@@ -4153,7 +4153,7 @@ spec:
                 items:
                   properties:
                     message:
-                      description: The grounds, and the field that sets it.
+                      description: The reason for the advice, and where to make the change.
                       type: string
                     reason:
                       description: HeartbeatTooSlow, SessionTooShort, PollIntervalExceeded, BatchTooLarge, RangeAssignor, EagerAssignor or UnevenPartitions.
@@ -4172,17 +4172,17 @@ spec:
                   type: object
                 type: array
               asleep:
-                description: The group has no pods, because it is quiet.
+                description: Set while the group has no pods because it is quiet.
                 properties:
                   clusterId:
                     description: The Kafka cluster that these offsets are from.
                     type: string
                   endOffsets:
-                    description: The sum of the partitions' end offsets then.
+                    description: The sum of the partitions' end offsets when the group went to sleep.
                     format: int64
                     type: integer
                   lag:
-                    description: The lag then.
+                    description: The lag when the group went to sleep.
                     format: int64
                     type: integer
                   since:
@@ -4192,7 +4192,7 @@ spec:
                     description: The pattern that the topics were matched with. Another topic that matches it was created during the sleep.
                     type: string
                   topics:
-                    description: Tells partitions that were added during the sleep from those whose commits were deleted.
+                    description: The topics at that time. They tell partitions that were added during the sleep from those whose commits were deleted.
                     items:
                       properties:
                         endOffsets:
@@ -4200,7 +4200,7 @@ spec:
                           format: int64
                           type: integer
                         group:
-                          description: Set for a topic of an additional group.
+                          description: The group's id, if the topic belongs to an additional group.
                           type: string
                         name:
                           type: string
@@ -4209,7 +4209,7 @@ spec:
                           minimum: 0.0
                           type: integer
                         uncommitted:
-                          description: Those on which the operator has yet to write a commit.
+                          description: The partitions on which the operator has yet to write a commit.
                           items:
                             format: int32
                             type: integer
@@ -4228,8 +4228,39 @@ spec:
               assignor:
                 description: The assignor that the broker last showed.
                 type: string
+              commitPattern:
+                description: How the app has been seen to commit. A new operator starts from this.
+                properties:
+                  batchRecords:
+                    description: Set if every commit has moved by a multiple of this many records.
+                    format: int64
+                    type: integer
+                  memberRecords:
+                    description: The same for all the partitions of one member together.
+                    format: int64
+                    type: integer
+                  partitionRecords:
+                    description: A partition is committed by the time that this many of its records wait.
+                    format: int64
+                    type: integer
+                  samples:
+                    description: How many commits these figures come from.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  waitSeconds:
+                    description: How long records wait for a commit, at the 90th percentile.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                required:
+                - memberRecords
+                - partitionRecords
+                - samples
+                - waitSeconds
+                type: object
               conditions:
-                description: Ready, Reconciling and Stalled follow kstatus. KafkaReadable, CommitsKept, PodsJoined, PodsEvictable, MembersBusy, SidecarsReachable, SettingsMatch, TemplateFollowed, ReplicasOwned, AbleToScale and LagOnTarget give the details.
+                description: Ready, Reconciling and Stalled follow kstatus. KafkaReadable, PartitionsRead, CommitsKept, PodsJoined, PodsEvictable, MembersBusy, SidecarsReachable, SettingsMatch, TemplateFollowed, ReplicasOwned, AbleToScale and LagOnTarget give the details.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -4265,16 +4296,16 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               config:
-                description: For rollout.restartOnConfigChange. The hashes are keyed with each Secret's UID, so they do not give its content away.
+                description: The state of rollout.restartOnConfigChange. The hashes are keyed with each Secret's UID, so they do not reveal its content.
                 properties:
                   firstHash:
                     description: The config's hash when the setting was turned on.
                     type: string
                   firstStamp:
-                    description: The stamp that goes with that hash. Any other hash is its own stamp.
+                    description: The stamp to use while the config has that hash. For any other hash, the stamp is the hash itself.
                     type: string
                   stamp:
-                    description: The config's part in the revision. It is unset until the config first changes.
+                    description: The value that represents the config in the revision's hash. It is unset until the config first changes.
                     type: string
                 type: object
               desiredReplicas:
@@ -4300,46 +4331,46 @@ spec:
                 minimum: 0.0
                 type: integer
               learned:
-                description: What the operator has found out about the consumers, for scaling.targetLagSeconds.
+                description: What the operator has measured about the consumers, in order to meet scaling.targetLagSeconds.
                 properties:
                   basis:
-                    description: 'Measured: under a backlog. AtLeast: members have always kept up. Inherited: measured on an earlier revision.'
+                    description: 'How the capacity is known. Measured: it was measured under a backlog. AtLeast: members have always kept up, so it is a lower bound. Inherited: it was measured on an earlier revision.'
                     type: string
                   capacity:
-                    description: Records a second that one member can handle.
+                    description: The records per second that one member can handle.
                     format: double
                     type: number
                   earlierCapacity:
-                    description: What a member of an earlier revision was seen to handle.
+                    description: The records per second that a member of an earlier revision was seen to handle.
                     format: double
                     type: number
                   failedTrials:
-                    description: Trials that failed in a row. Each doubles the wait.
+                    description: How many such scale-downs in a row had to be undone. Each doubles the wait.
                     format: int32
                     minimum: 0.0
                     type: integer
                   nextTrial:
-                    description: The earliest time for the next trial of one step down.
+                    description: The earliest time at which the operator next tries to scale down by one step.
                     format: date-time
                     type: string
                   noGain:
-                    description: A size beyond which more pods handled no more records.
+                    description: A replica count beyond which more pods did not raise the throughput.
                     properties:
                       pods:
                         format: int32
                         minimum: 0.0
                         type: integer
                       rate:
-                        description: The records a second that the group handled.
+                        description: The records per second that the group handled.
                         format: double
                         type: number
                       times:
-                        description: How often in a row this was found. Each time doubles the wait.
+                        description: How many times in a row more pods did not help. Each time doubles the wait.
                         format: int32
                         minimum: 0.0
                         type: integer
                       until:
-                        description: When more pods may be tried again.
+                        description: When the operator may try more pods again.
                         format: date-time
                         type: string
                     required:
@@ -4349,27 +4380,27 @@ spec:
                     - until
                     type: object
                   rebalanceSeconds:
-                    description: How long the group was rebalancing in a resize.
+                    description: How long the group rebalanced during a resize.
                     format: int32
                     minimum: 0.0
                     type: integer
                   revision:
-                    description: The revision that the basis speaks of.
+                    description: The revision that the basis refers to.
                     type: string
                   startupSeconds:
-                    description: From asking for more pods until they had their partitions.
+                    description: The time from a scale-up until the new pods had their partitions.
                     format: int32
                     minimum: 0.0
                     type: integer
                   tooFew:
-                    description: A size that fell behind, although the capacity said that it would not.
+                    description: A replica count at which the group fell behind, although the capacity predicted that it would keep up.
                     properties:
                       pods:
                         format: int32
                         minimum: 0.0
                         type: integer
                       rate:
-                        description: The records a second that were arriving.
+                        description: The records per second that were arriving.
                         format: double
                         type: number
                     required:
@@ -4431,19 +4462,19 @@ spec:
                 items:
                   properties:
                     at:
-                      description: When it was seen to end.
+                      description: When the operator saw the rebalance end.
                       format: date-time
                       type: string
                     cause:
                       description: PartitionsAdded, SubscriptionChanged, MemberJoined, MemberLeft, SessionTimeout, DroppedOut, Resize, Rollout, PodReplaced or Unknown.
                       type: string
                     count:
-                      description: How many in a row had this message, if several. The time is the last one's.
+                      description: At least this many rebalances in a row had this message, if several did. The time is the last one's.
                       format: int32
                       minimum: 0.0
                       type: integer
                     message:
-                      description: What was seen.
+                      description: What the operator saw.
                       type: string
                   required:
                   - at
@@ -4497,16 +4528,58 @@ spec:
                     - reason
                     - revision
                     type: object
+                  allAtOnce:
+                    description: No pod of the stable revision is left, after a Recreate or at zero replicas, so all new pods get this revision.
+                    type: boolean
                   analysis:
                     description: What a new revision's pods are compared with, during its rollout and for a few minutes after.
                     properties:
+                      badRecords:
+                        description: Partitions that the stable revision could not read either. Each has a bad record before its offset.
+                        items:
+                          description: An offset in a partition.
+                          properties:
+                            offset:
+                              format: int64
+                              type: integer
+                            partition:
+                              description: As topic/partition.
+                              type: string
+                          required:
+                          - offset
+                          - partition
+                          type: object
+                        type: array
+                      crashesExplained:
+                        description: The bad records crashed the stable revision, so crashes are not held against the new one while they wait.
+                        type: boolean
                       lagging:
                         description: Partitions whose last owner was behind, so that the next may be too.
                         items:
                           type: string
                         type: array
+                      overdue:
+                        description: Partitions on which a new pod's commit is overdue, so that a new leader need not start waiting again.
+                        items:
+                          description: Where a partition's commit has stood, and since when.
+                          properties:
+                            offset:
+                              format: int64
+                              type: integer
+                            partition:
+                              description: As topic/partition.
+                              type: string
+                            since:
+                              format: date-time
+                              type: string
+                          required:
+                          - offset
+                          - partition
+                          - since
+                          type: object
+                        type: array
                       passed:
-                        description: The seats whose new pods have kept up.
+                        description: The seats whose new pods have shown that they are fast enough.
                         items:
                           format: int32
                           minimum: 0.0
@@ -4525,7 +4598,7 @@ spec:
                           type: string
                         type: array
                       until:
-                        description: Set once the last pod is replaced.
+                        description: The watch ends once the pods are seen to read after this time. It is set when all pods are new and one has committed.
                         format: date-time
                         type: string
                     required:
@@ -4534,14 +4607,66 @@ spec:
                   coldBecause:
                     description: 'Set if seats were handed over Cold although the handover is Warm: why a seat''s two pods could not coexist.'
                     type: string
+                  recheck:
+                    description: New pods hang or crash, and a record may be the cause. The stable revision takes their seats. If it reads the records that waited, the new revision is aborted. If it fails on them too, the rollout goes on.
+                    properties:
+                      failure:
+                        description: A revision has failed. This stands until the template changes, or the rollout is retried or forced.
+                        properties:
+                          at:
+                            format: date-time
+                            type: string
+                          message:
+                            description: The evidence.
+                            type: string
+                          reason:
+                            description: NotJoining, Crashing, NoProgress or TooSlow.
+                            type: string
+                          revision:
+                            type: string
+                          seats:
+                            description: The seats whose pods were failing.
+                            items:
+                              format: int32
+                              minimum: 0.0
+                              type: integer
+                            type: array
+                          spentRetry:
+                            description: The retry-rollout annotation at that time. Any other value tries again.
+                            type: string
+                        required:
+                        - at
+                        - message
+                        - reason
+                        - revision
+                        type: object
+                      partitions:
+                        description: The partitions on which records waited, each with the offset at which it ended then.
+                        items:
+                          description: An offset in a partition.
+                          properties:
+                            offset:
+                              format: int64
+                              type: integer
+                            partition:
+                              description: As topic/partition.
+                              type: string
+                          required:
+                          - offset
+                          - partition
+                          type: object
+                        type: array
+                    required:
+                    - failure
+                    type: object
                   revision:
                     description: The revision that it is going to. In a rollback, that is the stable one.
                     type: string
                   state:
-                    description: Stable, Canary (the revision has yet to prove itself), Rolling, Recreating or Aborted.
+                    description: Stable, Canary (the revision has yet to prove itself), Rolling, Recreating, Rechecking or Aborted.
                     type: string
                   unassignedTopics:
-                    description: Topics that the members ask for in vain, and for which no further rebalance is forced.
+                    description: Subscribed topics that stayed unassigned after a forced rebalance.
                     items:
                       type: string
                     type: array
@@ -4574,6 +4699,9 @@ spec:
                       type: string
                     pod:
                       description: The pod that holds the seat or, if it is Vacant, the next one.
+                      type: string
+                    reason:
+                      description: Why its pod is being stopped, or was given up.
                       type: string
                     replaces:
                       description: In a Surge handover, the seat that retires once this one's pod has joined.
@@ -4626,7 +4754,7 @@ spec:
                 description: The label selector of the pods.
                 type: string
               sidecar:
-                description: The image that new pods take their gate or relay from. The next rollout tries the operator's, if that is another.
+                description: The image from which new pods take their gate or relay. If the operator has a different one, the next rollout tries that.
                 properties:
                   failed:
                     items:
@@ -4642,7 +4770,7 @@ spec:
                       type: object
                     type: array
                   image:
-                    description: The latest that has started in this group.
+                    description: The most recent sidecar image that has started in this group.
                     type: string
                   since:
                     format: date-time
@@ -4661,20 +4789,20 @@ spec:
                 description: The group's state in Kafka.
                 type: string
               takeover:
-                description: The size at which a group was found when its first pods were made. It is a floor until the members of that time have gone.
+                description: The size that the group had when the operator created its first pods. The operator runs at least that many pods until the members of that time have left.
                 properties:
                   members:
-                    description: The members that were there.
+                    description: How many members the group had.
                     format: int32
                     minimum: 0.0
                     type: integer
                   pods:
-                    description: The pods to run at least.
+                    description: The minimum number of pods.
                     format: int32
                     minimum: 0.0
                     type: integer
                   until:
-                    description: When the floor ends. With scaling.takeOver it is unset until one of those members has left.
+                    description: When the minimum ends. With scaling.takeOver it is unset until one of those members has left.
                     format: date-time
                     type: string
                 required:
@@ -4692,17 +4820,60 @@ spec:
                   name:
                     type: string
                   observedGeneration:
-                    description: Its generation that this status answers.
+                    description: The Deployment's generation that this status reflects.
                     format: int64
                     type: integer
                   paused:
-                    description: It was paused when last seen.
+                    description: Whether the Deployment was paused when last seen.
                     type: boolean
                   takenOver:
-                    description: The pods have taken over from it, so it is not scaled to zero again.
+                    description: Whether the operator's pods have taken over from the Deployment. If so, it is not scaled to zero again.
                     type: boolean
                 required:
                 - name
+                type: object
+              unread:
+                description: Partitions on which records wait and are not being read. It is left out while there are none.
+                properties:
+                  count:
+                    description: How many partitions are unread.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  partitions:
+                    description: Up to 50 of them. Those that have been unread the longest come first.
+                    items:
+                      properties:
+                        offset:
+                          description: The first offset that is not committed.
+                          format: int64
+                          type: integer
+                        partition:
+                          format: int32
+                          type: integer
+                        pod:
+                          description: The pod whose consumer owns the partition, if that is known.
+                          type: string
+                        reason:
+                          description: Stuck if a member owns the partition and does not commit on it, or Unowned if no member owns it.
+                          type: string
+                        since:
+                          description: When records began to wait at this offset.
+                          format: date-time
+                          type: string
+                        topic:
+                          type: string
+                      required:
+                      - offset
+                      - partition
+                      - reason
+                      - since
+                      - topic
+                      type: object
+                    type: array
+                required:
+                - count
+                - partitions
                 type: object
               updatedReplicas:
                 description: Those of them that run the present revision.
@@ -4710,17 +4881,17 @@ spec:
                 minimum: 0.0
                 type: integer
               volumes:
-                description: 'With whenScaled: Delete, the claims that a scale-down has left, each by the number that its name ends in.'
+                description: 'With whenScaled: Delete, the claims that a scale-down has left unused. Each is listed by the number at the end of its name.'
                 properties:
                   deleting:
-                    description: They are being deleted, and no pod gets them meanwhile.
+                    description: Claims that are being deleted. No pod gets them meanwhile.
                     items:
                       format: int32
                       minimum: 0.0
                       type: integer
                     type: array
                   retired:
-                    description: Their seats have retired, and no other seat has taken them.
+                    description: Claims whose seats have retired, and that no other seat has taken.
                     items:
                       format: int32
                       minimum: 0.0

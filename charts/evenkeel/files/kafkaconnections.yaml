@@ -24,7 +24,7 @@ spec:
             description: How the operator reaches the brokers. Its login and its client certificate never reach the pods.
             properties:
               bootstrapServers:
-                description: Brokers to start from, as host:port separated by commas.
+                description: The bootstrap servers, as host:port separated by commas.
                 maxLength: 4096
                 type: string
                 x-kubernetes-validations:
@@ -36,20 +36,20 @@ spec:
                 description: Turns SASL on. Without tls, passwords and tokens cross the network unprotected.
                 properties:
                   aws:
-                    description: For AwsMskIam.
+                    description: Settings for the mechanism AwsMskIam.
                     properties:
                       region:
-                        description: The default is the region in the brokers' host names.
+                        description: The AWS region. The default is the region in the brokers' host names.
                         maxLength: 63
                         type: string
                       roleArn:
-                        description: A role to assume, with the keys in secretRef. With no secretRef a relay assumes it as its pod, and the operator as itself, if an admin has allowed the role for this namespace.
+                        description: A role to assume with the keys in secretRef. Without secretRef, a relay uses its pod's identity, and the operator uses its own if an admin has allowed the role for this namespace.
                         maxLength: 2048
                         minLength: 20
                         type: string
                     type: object
                   google:
-                    description: For Google's managed Kafka, under OAuthBearer.
+                    description: Logs in to Google's managed Kafka. It needs the mechanism OAuthBearer.
                     properties:
                       serviceAccount:
                         description: The operator acts as this service account, if an admin has allowed it for this namespace.
@@ -67,7 +67,7 @@ spec:
                     - message: must be one of Plain, ScramSha256, ScramSha512, OAuthBearer, AwsMskIam
                       rule: self.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') in ['plain', 'scramsha256', 'scramsha512', 'oauthbearer', 'awsmskiam']
                   oauth:
-                    description: For OAuthBearer, which gets its tokens by the client credentials grant.
+                    description: Settings for the mechanism OAuthBearer, which gets its tokens by the client credentials grant.
                     properties:
                       audience:
                         description: The audience to ask for, as Auth0 and Keycloak take it.
@@ -78,7 +78,7 @@ spec:
                         description: The CAs to trust in place of the public roots, as PEM in a Secret of this namespace.
                         properties:
                           key:
-                            description: The default is ca.crt.
+                            description: The Secret's key that holds the CAs. The default is ca.crt.
                             maxLength: 253
                             minLength: 1
                             type: string
@@ -86,13 +86,13 @@ spec:
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
-                            - message: must be the name alone of a Secret in this namespace
+                            - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                               rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                         required:
                         - name
                         type: object
                       clientAssertion:
-                        description: In place of a client secret, a JWT is signed with an RSA or P-256 key. The client's id goes in username.
+                        description: The operator signs a JWT with an RSA or P-256 key, instead of using a client secret. Put the client's id in username.
                         properties:
                           keyId:
                             description: The key's id at the token server.
@@ -103,7 +103,7 @@ spec:
                             description: The key as PEM, in a Secret of this namespace. If a certificate is there too, its thumbprint is sent.
                             properties:
                               certificateKey:
-                                description: The default is tls.crt, or else user.crt.
+                                description: The Secret's key that holds the certificate. The default is tls.crt, or else user.crt.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
@@ -111,15 +111,15 @@ spec:
                                 maxLength: 253
                                 type: string
                                 x-kubernetes-validations:
-                                - message: must be the name alone of a Secret in this namespace
+                                - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                                   rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                               passwordKey:
-                                description: For an encrypted key. The default is password.
+                                description: The Secret's key that holds the password, if the private key is encrypted. The default is password.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                               privateKeyKey:
-                                description: The default is tls.key, or else user.key.
+                                description: The Secret's key that holds the private key. The default is tls.key, or else user.key.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
@@ -136,7 +136,7 @@ spec:
                         maxProperties: 32
                         type: object
                       projectedToken:
-                        description: In place of a client secret, the operator shows its own service account's token, as Azure's workload identity needs. An admin must allow the client for this namespace. username and tokenUrl choose among several.
+                        description: The operator presents its own service account's token instead of a client secret, as Azure's workload identity needs. An admin must allow the client for this namespace. If several are allowed, username and tokenUrl choose one.
                         type: boolean
                       scopes:
                         items:
@@ -145,7 +145,7 @@ spec:
                         maxItems: 32
                         type: array
                       tokenUrl:
-                        description: The token server's endpoint. Only projectedToken can do without it.
+                        description: The token server's endpoint. It is required unless projectedToken is true.
                         maxLength: 2048
                         type: string
                         x-kubernetes-validations:
@@ -159,15 +159,15 @@ spec:
                         maxLength: 253
                         type: string
                         x-kubernetes-validations:
-                        - message: must be the name alone of a Secret in this namespace
+                        - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                           rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                       passwordKey:
-                        description: The default is password; for OAuth clientSecret; for AWS, AWS_SECRET_ACCESS_KEY.
+                        description: The Secret's key that holds the password. The default is password. For OAuth it is clientSecret, and for AWS it is AWS_SECRET_ACCESS_KEY.
                         maxLength: 253
                         minLength: 1
                         type: string
                       usernameKey:
-                        description: The default is username, or else the one in sasl.jaas.config; for OAuth clientId; for AWS, AWS_ACCESS_KEY_ID.
+                        description: The Secret's key that holds the user name. The default is username, or else the name in sasl.jaas.config. For OAuth it is clientId, and for AWS it is AWS_ACCESS_KEY_ID.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -183,7 +183,7 @@ spec:
                     description: The user name, if it is in another Secret than the password.
                     properties:
                       key:
-                        description: The default is as for secretRef.usernameKey.
+                        description: The Secret's key that holds the user name. The default is the same as for secretRef.usernameKey.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -191,7 +191,7 @@ spec:
                         maxLength: 253
                         type: string
                         x-kubernetes-validations:
-                        - message: must be the name alone of a Secret in this namespace
+                        - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                           rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                     required:
                     - name
@@ -204,16 +204,16 @@ spec:
                   message: name the Secret to log in with. OAuthBearer can instead take one of oauth.clientAssertion, oauth.projectedToken and google
                   rule: (self.mechanism.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') == 'awsmskiam') || [has(self.secretRef), has(self.google), (has(self.oauth) && has(self.oauth.projectedToken) && self.oauth.projectedToken), has(self.oauth) && has(self.oauth.clientAssertion)].exists_one(given, given)
                 - fieldPath: .oauth
-                  message: set it for mechanism OAuthBearer, unless google is set, and for no other
+                  message: must be set for mechanism OAuthBearer unless google is set, and must not be set otherwise
                   rule: has(self.oauth) == ((self.mechanism.trim().lowerAscii().replace('-', '').replace('_', '').replace(' ', '') == 'oauthbearer') && !has(self.google))
                 - fieldPath: .oauth.tokenUrl
                   message: name the token server's endpoint
                   rule: '!has(self.oauth) || has(self.oauth.tokenUrl) || (has(self.oauth) && has(self.oauth.projectedToken) && self.oauth.projectedToken)'
                 - fieldPath: .google
-                  message: 'is for mechanism OAuthBearer: remove it, or change that'
+                  message: 'needs mechanism OAuthBearer: remove it, or change the mechanism'
                   rule: '!has(self.google) || (self.mechanism.trim().lowerAscii().replace(''-'', '''').replace(''_'', '''').replace('' '', '''') == ''oauthbearer'')'
                 - fieldPath: .aws
-                  message: 'is for mechanism AwsMskIam: remove it, or change that'
+                  message: 'needs mechanism AwsMskIam: remove it, or change the mechanism'
                   rule: '!has(self.aws) || (self.mechanism.trim().lowerAscii().replace(''-'', '''').replace(''_'', '''').replace('' '', '''') == ''awsmskiam'')'
               tls:
                 description: 'Turns TLS on. With nothing in it, as in tls: {}, the public root CAs are trusted.'
@@ -222,7 +222,7 @@ spec:
                     description: The CAs to trust in place of the public roots, as PEM in a Secret of this namespace.
                     properties:
                       key:
-                        description: The default is ca.crt.
+                        description: The Secret's key that holds the CAs. The default is ca.crt.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -230,7 +230,7 @@ spec:
                         maxLength: 253
                         type: string
                         x-kubernetes-validations:
-                        - message: must be the name alone of a Secret in this namespace
+                        - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                           rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                     required:
                     - name
@@ -239,7 +239,7 @@ spec:
                     description: A certificate and its key for mutual TLS, as PEM in a Secret of this namespace.
                     properties:
                       certificateKey:
-                        description: The default is tls.crt, or else user.crt.
+                        description: The Secret's key that holds the certificate. The default is tls.crt, or else user.crt.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -247,15 +247,15 @@ spec:
                         maxLength: 253
                         type: string
                         x-kubernetes-validations:
-                        - message: must be the name alone of a Secret in this namespace
+                        - message: must be the name of a Secret in this namespace, with no kind or namespace before it
                           rule: self.matches('^\\s*[a-z0-9][a-z0-9.-]*\\s*$')
                       passwordKey:
-                        description: For an encrypted key. The default is password.
+                        description: The Secret's key that holds the password, if the private key is encrypted. The default is password.
                         maxLength: 253
                         minLength: 1
                         type: string
                       privateKeyKey:
-                        description: The default is tls.key, or else user.key.
+                        description: The Secret's key that holds the private key. The default is tls.key, or else user.key.
                         maxLength: 253
                         minLength: 1
                         type: string
