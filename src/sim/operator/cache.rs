@@ -1,6 +1,7 @@
 //! The watch on the pods, and the cache that it fills. It follows the rules of `controller::pods`.
 
 use crate::{
+    group::snapshot::Member,
     plan::{self, Gate, Life, RelayReport},
     sim::{
         cluster::{
@@ -14,9 +15,9 @@ use crate::{
 };
 
 const KEEP_DELETED: Millis = 300 * SECOND;
-/// It asks this many relays for their reports, this often.
-const RELAYS_ASKED: usize = 4;
-const RELAYS_ASKED_EVERY: Millis = 5 * SECOND;
+/// As in `controller::sidecar_calls`, relays from which news is expected are asked at each round, and one more at every fifth.
+const RELAY_ROUND: Millis = SECOND;
+const ROUNDS_PER_SAMPLE: usize = 5;
 
 #[derive(Default)]
 pub struct Cache {
@@ -25,8 +26,11 @@ pub struct Cache {
     entries: Vec<Entry>,
     /// Events up to this version were meant for an earlier process, or came before the last list.
     listed: u64,
-    /// When relays were last asked, and where in their list that began.
-    relays_asked: (Millis, usize),
+    /// When the last round of calls to relays was, and how many there have been.
+    last_round: Millis,
+    rounds: usize,
+    /// The ids of the members that no relay had reported by then.
+    unreported: Vec<String>,
 }
 
 struct Entry {
@@ -67,8 +71,8 @@ impl Cache {
     }
 
     /// Calls the sidecars of the pods that are stopping or waiting. Returns whether there is news.
-    pub fn call_sidecars(&mut self, cluster: &mut Cluster, kafka: &Kafka, now: Millis) -> bool {
-        let mut has_news = now - self.relays_asked.0 >= RELAYS_ASKED_EVERY && self.ask_relays(cluster, now);
+    pub fn call_sidecars(&mut self, cluster: &mut Cluster, kafka: &Kafka, members: &[Member], now: Millis) -> bool {
+        let mut has_news = now - self.last_round >= RELAY_ROUND && self.ask_relays(cluster, members, now);
         for (entry, pod) in self.entries.iter_mut().zip(&mut self.pods).filter(|(_, pod)| !pod.gone) {
             if entry.closed.is_none() && pod.deadline.is_some() && cluster.says_closed(entry.id, kafka) {
                 (entry.closed, pod.heard.closed, has_news) = (Some(now), Some(timestamp(now)), true);
@@ -84,17 +88,27 @@ impl Cache {
         has_news
     }
 
-    /// Asks the relays that have no members first, and the others in turn. Returns whether there is news.
-    fn ask_relays(&mut self, cluster: &Cluster, now: Millis) -> bool {
+    /// Asks the relays that have reported no member, and all once a new member appears. Returns whether there is news.
+    fn ask_relays(&mut self, cluster: &Cluster, members: &[Member], now: Millis) -> bool {
+        (self.last_round, self.rounds) = (now, self.rounds + 1);
         let pods = self.entries.iter().map(|entry| entry.id).zip(&mut self.pods);
-        let mut running: Vec<_> = pods.filter(|(_, pod)| pod.has_relay && pod.is_present()).collect();
-        self.relays_asked = (now, (self.relays_asked.1 + RELAYS_ASKED) % running.len().max(1));
-        running.rotate_left(self.relays_asked.1);
-        running.sort_by_key(|(_, pod)| {
-            (pod.heard.report.as_ref().is_some_and(RelayReport::has_members), pod.ready_since.is_some())
-        });
+        let running: Vec<_> = pods.filter(|(_, pod)| pod.has_relay && pod.is_present()).collect();
+        if running.is_empty() {
+            return false;
+        }
+        let consumers = || running.iter().flat_map(|(_, pod)| &pod.heard.report).flat_map(|report| &report.consumers);
+        let is_unreported = |id: &&String| consumers().all(|consumer| consumer.member_id.as_ref() != Some(*id));
+        let unreported: Vec<_> = members.iter().map(|member| &member.id).filter(is_unreported).cloned().collect();
+        let has_new_member = unreported.iter().any(|id| !self.unreported.contains(id));
+        self.unreported = unreported;
+        let sample =
+            self.rounds.is_multiple_of(ROUNDS_PER_SAMPLE).then(|| self.rounds / ROUNDS_PER_SAMPLE % running.len());
         let mut has_news = false;
-        for (id, pod) in running.into_iter().take(RELAYS_ASKED) {
+        for (at, (id, pod)) in running.into_iter().enumerate() {
+            let has_members = pod.heard.report.as_ref().is_some_and(RelayReport::has_members);
+            if has_members && !has_new_member && sample != Some(at) {
+                continue;
+            }
             if let Some(report) = cluster.relay_report(id) {
                 has_news |= pod.heard.report.as_ref() != Some(&report);
                 pod.heard.report = Some(report);

@@ -24,7 +24,8 @@ impl World {
         if operator.leading && operator.source.advance(now, &self.kafka, &operator.resource, &operator.troubles) {
             operator.wake(now);
         }
-        if operator.leading && operator.cache.call_sidecars(&mut self.cluster, &self.kafka, now) {
+        let members = operator.source.last.as_ref().map_or(&[][..], |taken| &taken.snapshot.members);
+        if operator.leading && operator.cache.call_sidecars(&mut self.cluster, &self.kafka, members, now) {
             operator.wake(now);
         }
         if operator.next_pass.take_if(|due| *due <= now).is_some() {
