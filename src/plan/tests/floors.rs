@@ -3,7 +3,6 @@
 use serde_json::json;
 
 use super::world::*;
-use crate::plan::Size;
 
 #[test]
 fn an_autoscaler_sets_a_floor_and_is_never_written_over() {
@@ -24,10 +23,13 @@ fn another_groups_need_wakes_the_pods_within_max_replicas_and_lets_them_sleep_ag
     world.logs = vec![Log::default(); 2];
     world.settle();
     assert_eq!(world.present().len(), 0);
-    world.guests_need = Some(Size { pods: 5, reason: "refunds need it".into() });
+    world.needs_of_others = vec![("refunds".into(), 5)];
     world.settle();
-    assert_eq!((world.present().len(), world.status.size_reason.as_deref()), (3, Some("refunds need it")));
-    world.guests_need = None;
+    assert_eq!(
+        (world.present().len(), world.status.size_reason.as_deref()),
+        (3, Some("ConsumerGroup refunds needs 5 pods"))
+    );
+    world.needs_of_others.clear();
     world.settle();
     assert!(world.present().is_empty() && world.status.asleep.is_some());
 }

@@ -16,4 +16,4 @@ mod record;
 mod sizes;
 mod stops;
 
-pub use self::record::{Checks, Invariant, Verdict, Violation};
+pub use self::record::{Checks, Guarantee, Verdict, Violation};

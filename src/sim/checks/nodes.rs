@@ -1,7 +1,7 @@
 //! What a drain and a lost node may cost.
 
 use super::decision::Decision;
-use super::record::{Invariant, Judgement, REACTION, Wait, Waits, require};
+use super::record::{Guarantee, Judgement, REACTION, Wait, Waits, require};
 use crate::sim::cluster::{GRACE, pod::Object, pod::Pod, pod::Scheduling};
 use crate::sim::time::{Millis, SECOND};
 use crate::sim::world::World;
@@ -59,7 +59,7 @@ impl World {
         };
         if can_be_held && !self.cluster.pods.iter().any(was_there) {
             let what = format!("{} was stopped before its successor had started", holder.name);
-            self.checks.fail(Invariant::HeldForSuccessor, what);
+            self.checks.fail(Guarantee::HeldForSuccessor, what);
         }
     }
 }

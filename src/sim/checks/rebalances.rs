@@ -1,6 +1,6 @@
 //! What a roll or a resize costs when nothing disturbs it.
 
-use super::record::{Invariant, Step};
+use super::record::{Guarantee, Step};
 use crate::api::{Handover, Strategy};
 use crate::group::names::Assignor;
 use crate::sim::kafka::{Member, log::Partitions};
@@ -42,7 +42,7 @@ impl World {
             (roll + new_seat + resizes.sum::<usize>(), self.kafka.rebalances.saturating_sub(before) as usize);
         if counted > most {
             let what = format!("{counted} for a {:?} change that needs {most} at most", app.handover);
-            self.checks.fail(Invariant::FewRebalances, what);
+            self.checks.fail(Guarantee::FewRebalances, what);
         }
         true
     }

@@ -10,7 +10,7 @@ pub const REACTION: Millis = 12 * SECOND;
 
 /// In the order of `docs/architecture.md`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Invariant {
+pub enum Guarantee {
     OneHolder = 1,
     SuccessorFirst,
     NoWaitOnTheDead,
@@ -29,17 +29,17 @@ pub enum Invariant {
 
 #[derive(Clone, Debug)]
 pub struct Violation {
-    pub invariant: Invariant,
+    pub guarantee: Guarantee,
     pub what: String,
 }
 
 pub type Judgement = Result<(), Violation>;
 
 macro_rules! require {
-    ($holds:expr, $invariant:ident, $($what:tt)+) => {
+    ($holds:expr, $guarantee:ident, $($what:tt)+) => {
         if !$holds {
-            let invariant = $crate::sim::checks::record::Invariant::$invariant;
-            return Err($crate::sim::checks::record::Violation { invariant, what: format!($($what)+) });
+            let guarantee = $crate::sim::checks::record::Guarantee::$guarantee;
+            return Err($crate::sim::checks::record::Violation { guarantee, what: format!($($what)+) });
         }
     };
 }
@@ -133,8 +133,8 @@ impl Checks {
         self.resizes.clear();
     }
 
-    pub fn fail(&mut self, invariant: Invariant, what: String) {
-        self.record(Err(Violation { invariant, what }));
+    pub fn fail(&mut self, guarantee: Guarantee, what: String) {
+        self.record(Err(Violation { guarantee, what }));
     }
 
     pub(super) fn record(&mut self, judgement: Judgement) {
@@ -146,11 +146,11 @@ impl Checks {
 
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.invariant {
-            Invariant::Converges => write!(f, "no convergence: {}", self.what),
-            Invariant::FewRebalances => write!(f, "too many rebalances: {}", self.what),
-            Invariant::HeldForSuccessor => write!(f, "a wrong hold: {}", self.what),
-            invariant => write!(f, "guarantee {} ({invariant:?}): {}", invariant as u8, self.what),
+        match self.guarantee {
+            Guarantee::Converges => write!(f, "no convergence: {}", self.what),
+            Guarantee::FewRebalances => write!(f, "too many rebalances: {}", self.what),
+            Guarantee::HeldForSuccessor => write!(f, "a wrong hold: {}", self.what),
+            guarantee => write!(f, "guarantee {} ({guarantee:?}): {}", guarantee as u8, self.what),
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use super::state::{CONVERGES_WITHIN, Stage};
 use crate::sim::time::{Millis, SECOND};
-use crate::sim::{checks::Invariant, trace::trace, world::World};
+use crate::sim::{checks::Guarantee, trace::trace, world::World};
 
 const STAYS_FOR: Millis = 15 * SECOND;
 
@@ -36,7 +36,7 @@ impl World {
             }
             Stage::Starting(deadline) | Stage::Recovery { deadline, .. } if now > deadline => {
                 let what = self.unfinished().unwrap_or("the group does not stay at rest");
-                self.checks.fail(Invariant::Converges, what.into());
+                self.checks.fail(Guarantee::Converges, what.into());
                 Stage::Ended
             }
             Stage::Recovery { deadline, converged } => {

@@ -8,7 +8,7 @@ use crate::{
     group::snapshot::{Member, Snapshot, State},
     plan::{Action, Gate, Life, Memory, Observation, Plan, Pod, Resource, plan},
     sim::{
-        checks::Invariant::{self, *},
+        checks::Guarantee::{self, *},
         operator::Planner,
         world::run,
     },
@@ -17,10 +17,10 @@ use crate::{
 const SEEDS: u64 = 500;
 
 #[track_caller]
-fn is_caught(invariant: Invariant, saying: &str, planner: Planner) {
+fn is_caught(guarantee: Guarantee, saying: &str, planner: Planner) {
     let mut violations = (0..SEEDS).filter_map(|seed| run(seed, planner).err());
-    let caught = violations.any(|violation| violation.invariant == invariant && violation.what.contains(saying));
-    assert!(caught, "{invariant:?} never said {saying:?}");
+    let caught = violations.any(|violation| violation.guarantee == guarantee && violation.what.contains(saying));
+    assert!(caught, "{guarantee:?} never said {saying:?}");
 }
 
 fn with_pods(seen: &Observation, memory: &mut Memory, now: Timestamp, doctor: impl Fn(&mut Pod)) -> Plan {
@@ -169,8 +169,9 @@ fn removing_one_member_at_a_time() {
 #[test]
 fn never_resizing() {
     is_caught(OneStepResize, "it stays at", |seen, memory, now| {
-        let none =
-            |spec: &mut Spec| spec.replicas = spec.replicas.filter(|_| spec.scaling.mode == Mode::Auto).or(Some(0));
+        let none = |spec: &mut Spec| {
+            spec.replicas = Some(if spec.scaling.mode == Mode::Auto { spec.replicas.unwrap_or(0) } else { 0 })
+        };
         with_spec(seen, memory, now, none)
     });
 }
@@ -210,7 +211,7 @@ fn removing_the_living() {
 #[test]
 fn writing_the_users_replicas() {
     is_caught(OnlyItsOwn, "overwrites", |seen, memory, now| Plan {
-        set_replicas: seen.resource.spec.replicas.filter(|_| seen.resource.spec.scaling.mode == Mode::Manual),
+        set_replicas: if seen.resource.spec.scaling.mode == Mode::Manual { seen.resource.spec.replicas } else { None },
         ..plan(seen, memory, now)
     });
 }
@@ -329,7 +330,7 @@ fn removing_an_id_that_is_being_handed_on() {
 #[test]
 fn taking_a_stopping_pods_relay_for_closed() {
     is_caught(OneHolder, "was given the id", |seen, memory, now| {
-        with_pods(seen, memory, now, |pod| pod.heard.closed = pod.deadline.filter(|_| pod.has_relay).map(|_| now))
+        with_pods(seen, memory, now, |pod| pod.heard.closed = (pod.has_relay && pod.deadline.is_some()).then_some(now))
     });
 }
 

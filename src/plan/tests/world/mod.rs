@@ -1,5 +1,7 @@
-//! Drives the planner against a kubelet and a coordinator, one second a step. Every step checks that no id has two
-//! processes, that no seat number returns, and that only our own dead members are removed.
+//! A fixture in which a test sets a pod's or a member's state directly, and the real step runs once a second. Each second
+//! it checks that no id has two processes, that no seat number returns, and that only our own dead members are removed.
+//!
+//! Its kubelet and its coordinator act at once. What depends on real timing or load belongs in `sim`.
 
 mod coordinator;
 mod kubelet;
@@ -11,18 +13,16 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::{
-    api::{
-        ConsumerGroup, Course, FORCE_ANNOTATION, Handover, Identity, Problem, RETRY_ANNOTATION, Revision, Spec, Status,
-    },
+    api::{ConsumerGroup, FORCE_ANNOTATION, Handover, Identity, Problem, RETRY_ANNOTATION, Revision, Spec, Status},
     group::{
         names::Protocol,
         snapshot::{Member, Snapshot, State},
     },
     plan::{
-        Action, AdditionalGroup, Fallback, Gate, Memory, Note, Observation, Outcome, Pod, Reason, Refusal, Resource,
-        SidecarImage, SidecarStart, Size, SuccessorEvents, Workload, most_nodes_are_lost, plan, stable_revision,
+        Action, AdditionalGroup, Gate, Note, Outcome, Pod, Reason, Refusal, SidecarImage, SidecarStart,
+        SuccessorEvents, Workload, most_nodes_are_lost, stable_revision,
     },
-    render,
+    step::{Inputs, Memory, Step, step},
 };
 
 /// Images that stand for how an app behaves.
@@ -83,7 +83,8 @@ pub struct World {
     pub refusal: Option<Problem>,
     pub freeze: Option<Problem>,
     pub workload: Option<Workload>,
-    pub guests_need: Option<Size>,
+    /// The resources that name this one in their `podsOf`, and how many pods each needs.
+    pub needs_of_others: Vec<(String, u32)>,
     pub quota: usize,
     pub replicas_manager: Option<&'static str>,
     /// Records keep arriving, so a member that does not commit falls behind.
@@ -109,7 +110,7 @@ pub struct World {
     pub writes_fail: bool,
     /// Whether the limit across all groups allows a replacement.
     pub has_turns: bool,
-    has_turn: bool,
+    may_replace_pod: bool,
     /// The record that outlasts status.
     pub first_unused_seat: u32,
     pub rebalances: u32,
@@ -185,7 +186,7 @@ impl World {
             refusal: None,
             freeze: None,
             workload: None,
-            guests_need: None,
+            needs_of_others: Vec::new(),
             quota: usize::MAX,
             replicas_manager: None,
             under_load: false,
@@ -200,7 +201,7 @@ impl World {
             fault: |_| None,
             writes_fail: false,
             has_turns: true,
-            has_turn: false,
+            may_replace_pod: false,
             first_unused_seat: 0,
             rebalances: 0,
             actions: Vec::new(),
@@ -319,55 +320,40 @@ impl World {
         let annotations =
             [(FORCE_ANNOTATION, revision.clone().filter(|_| self.forced)), (RETRY_ANNOTATION, self.retry.clone())];
         let mut group = ConsumerGroup::new("orders", spec);
+        group.metadata.generation = Some(1);
         group.metadata.annotations =
             Some(annotations.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect());
         let fallback =
             good.map(|name| (name.to_owned(), Revision::of(&self.revisions[name]).applied_to(group.spec.clone())));
-        let course = Course::of(&group, revision, &self.status, fallback);
-        let resource = Resource {
-            needed_by_others: self.guests_need.as_ref(),
-            fallback: course.fallback.as_ref().map(|(revision, spec)| Fallback { revision, handover: spec.handover() }),
-            earlier_topics: &course.fallback.as_ref().map(|(_, spec)| spec.topic_names()).unwrap_or_default(),
-            abort: course.abort,
-            retry: self.retry.as_deref(),
-            differs_only_in_config: course.differs_only_in_config,
-            template_followed: None,
-            rival_budgets: &[],
-            sidecar_image: self.sidecar_image,
-            may_replace_pod: self.has_turn,
-            first_unused_seat: self.first_unused_seat,
-            replicas_manager: self.replicas_manager,
-            identity: &self.identity,
-            spec: &course.group.spec,
-            status: &self.status,
-            revision: course.revision.as_deref(),
-            force: None,
-            workload: self.workload,
-            rival: None,
-            freeze: self.freeze.as_ref(),
-            forced: self.forced,
+        let inputs = Inputs {
             deleted: self.deleted,
-            refusal: self.refusal.as_ref(),
-        };
-        let observation = Observation {
-            resource,
-            orphans: &[],
+            revision: revision.as_deref(),
+            fallback: fallback.as_ref(),
+            replicas_manager: self.replicas_manager,
+            pods: &pods,
             successor_events: self.successor_events,
             most_nodes_are_lost: most_nodes_are_lost(&pods, self.now),
-            additional_groups: further.as_slice(),
-            pods: &pods,
+            dry_run_problem: self.refusal.as_ref(),
             snapshot: self.snapshot.as_ref(),
             kafka_problem: self.kafka_down.then_some(&outage),
+            additional_groups: further.as_slice(),
+            workload: self.workload,
+            needs_of_others: &self.needs_of_others,
+            first_unused_seat: self.first_unused_seat,
+            may_replace_pod: self.may_replace_pod,
+            freeze: self.freeze.as_ref(),
+            sidecar_image: self.sidecar_image,
+            ..Inputs::new(&self.identity, &group, &self.status)
         };
-        let plan = plan(&observation, &mut self.memory, self.now);
-        self.holds.clone_from(&plan.holds);
+        let step = step(&inputs, &mut self.memory, self.now);
+        self.holds.clone_from(&step.plan.holds);
         if self.writes_fail {
-            return self.unstored_notes.extend(plan.notes);
+            return self.unstored_notes.extend(step.plan.notes);
         }
-        self.status =
-            Status { observed_generation: Some(1), ..render::status("orders", 1, &observation, &plan, self.now) };
-        (self.has_turn, self.first_unused_seat) = (plan.wants_turn && self.has_turns, plan.next_seat);
-        self.memory.keep(plan.decided.clone(), &plan.seats);
+        step.commit(&mut self.memory, Some(self.now));
+        let Step { status, plan, .. } = step;
+        self.status = status;
+        (self.may_replace_pod, self.first_unused_seat) = (plan.wants_turn && self.has_turns, plan.next_seat);
         if let Some(replicas) = plan.set_replicas {
             (self.spec["replicas"], self.replicas_manager) = (replicas.into(), None);
         }
@@ -384,7 +370,7 @@ impl World {
                     pod.sidecar = has_sidecar.then_some(SidecarImage { image, start: SidecarStart::Pending });
                 }
             }
-            self.memory.record(action, &outcome, self.now);
+            self.memory.plan.record(action, &outcome, self.now);
         }
         self.retired.extend(plan.seats.iter().filter(|seat| seat.is_retired()).map(|seat| seat.number));
         self.actions.extend(plan.actions);

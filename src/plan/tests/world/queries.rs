@@ -45,11 +45,11 @@ impl World {
     }
 
     pub fn view(&self) -> View {
-        self.memory.view(&self.pods, self.snapshot.as_ref(), None, self.now)
+        self.memory.plan.view(&self.pods, self.snapshot.as_ref(), None, self.now)
     }
 
     pub fn wants_dry_runs(&self) -> bool {
-        self.memory.creation_is_failing()
+        self.memory.plan.creation_is_failing()
     }
 
     #[track_caller]
