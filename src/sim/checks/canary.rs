@@ -53,7 +53,11 @@ pub fn judge(decision: &Decision) -> Judgement {
 fn has_proved(world: &World, pod: &Pod, stable: &App) -> bool {
     let clients = || pod.clients.iter().map(|client| &world.kafka.clients[*client]);
     let is_idle = world.kafka.log.is_empty() || stable.flaw == Some(Flaw::NoProgress);
-    let had_no_partition = clients().any(|client| client.ever_owned == Partitions::NONE);
+    let has_none_now = |client: &usize| {
+        world.kafka.member_of(*client).is_some_and(|member| world.kafka.members[member].assigned == Partitions::NONE)
+    };
+    let has_no_partition =
+        clients().any(|client| client.ever_owned == Partitions::NONE) || pod.clients.iter().any(has_none_now);
     let is_old = |(id, old): &(PodId, &Pod)| {
         old.app.revision != pod.app.revision && world.is_working(*id) && !world.checks.stopped.contains(id)
     };
@@ -65,7 +69,7 @@ fn has_proved(world: &World, pod: &Pod, stable: &App) -> bool {
     clients().any(|client| client.has_joined)
         && uses_id
         && !old().any(|old| missed.overlaps(old.subscription()) && is_shown(old))
-        && (is_idle || had_no_partition || clients().any(|client| client.has_committed))
+        && (is_idle || has_no_partition || clients().any(|client| client.has_committed))
 }
 
 fn judge_canary(decision: &Decision, stable: &str) -> Judgement {

@@ -136,11 +136,11 @@ impl<'a> Decision<'a> {
     /// The pod really does no work, and its revision has failed. Guarantee 2 lets it be stopped with no successor.
     pub fn has_failed(&self, id: PodId) -> bool {
         let (pod, Some(failure)) = (self.pod(id), self.resource.failure()) else { return false };
-        let is_blamed = pod.app.revision == failure.revision && failure.seats.contains(&pod.seat);
         let read = self.world.kafka.being_read();
         let reads = pod.clients.iter().any(|client| self.world.kafka.clients[*client].owned.overlaps(read));
-        let is_broken = pod.app.flaw.is_some() || pod.actual.consumer.last_exit.is_some() || !reads;
-        pod.app.flaw == Some(Flaw::NoProgress) || (is_blamed && is_broken)
+        let is_broken = pod.app.flaw.is_some() || pod.actual.consumer.last_exit.is_some();
+        let is_failing = !reads || (is_broken && failure.seats.contains(&pod.seat));
+        pod.app.flaw == Some(Flaw::NoProgress) || (pod.app.revision == failure.revision && is_failing)
     }
 
     pub fn creates(&self, name: &str) -> bool {
