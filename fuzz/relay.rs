@@ -21,14 +21,13 @@ mod relay {
 
 use std::time::Duration;
 
+use kafka::codec::{Api, Edit, Fault, Header};
 use relay::{
     protocol::{
-        addresses, answer,
-        api::{self, Api, Header},
+        addresses,
         hints::Blanker,
         question, reply,
         request::{self, Request},
-        wire::{Edit, Fault},
     },
     seat::{Call, Seat, Step},
 };
@@ -61,7 +60,7 @@ fn converse(mut bytes: &[u8]) {
         };
         now += Duration::from_secs(30);
         match seat.decide(&call, now) {
-            Step::Answer(code) => drop(answer::answer(&call.request, code).expect("what was read can be answered")),
+            Step::Answer(code) => drop(reply::answer(&call.request, code).expect("what was read can be answered")),
             Step::Forward { rewrite, flight, .. } => {
                 let (head, version) = call.request.rewritten(&rewrite).expect("what was read can be written");
                 let sent = applied(Edit { head, replaces: call.request.length() }, frame);
@@ -80,8 +79,8 @@ fn read_reply(header: Header, choice: u8, frame: &[u8]) {
     match header.api {
         Api::ApiVersions => {
             let _ = question::read_join_version(frame);
-            if let Ok(edit) = api::cap_versions(frame, header.version) {
-                assert_eq!(api::cap_versions(&applied(edit, frame), header.version), Ok(Edit::default()));
+            if let Ok(edit) = request::cap_versions(frame, header.version) {
+                assert_eq!(request::cap_versions(&applied(edit, frame), header.version), Ok(Edit::default()));
             }
         }
         Api::Metadata | Api::FindCoordinator | Api::DescribeCluster => {
@@ -91,7 +90,7 @@ fn read_reply(header: Header, choice: u8, frame: &[u8]) {
                 addresses::read(&applied(addresses::replace(frame, header, "here", &local), frame), header).unwrap();
             assert!(again.len() == local.len() && again.iter().all(|broker| broker.host == "here" && broker.port == 7));
         }
-        Api::SaslAuthenticate => drop(reply::read_authenticated(frame, header.version)),
+        Api::SaslAuthenticate => drop(reply::read_challenge(frame, header.version)),
         Api::SaslHandshake => drop(question::read_members(frame, header.version == 0, |_| true)),
         Api::Produce | Api::ShareFetch | Api::ShareAcknowledge => {
             let blanked = |piece| {

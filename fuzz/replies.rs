@@ -28,11 +28,8 @@ use group::{
     tail::{Sample, Tail},
 };
 use kafka::{
-    codec::wire::Writer,
-    messages::{
-        GroupRequest, Request, cluster::*, commit::*, decode_frame, describe::*, fetch::*, leave::*, offsets::*,
-        sasl::*, share::*, streams::*,
-    },
+    codec::Writer,
+    messages::{GroupRequest, Request, cluster::*, decode_frame, describe::*, fetch::*, leave::*, offsets::*},
 };
 
 fn decode<R: Request>(request: R, body: &[u8]) -> Vec<R::Reply> {

@@ -10,16 +10,16 @@ use super::{
     broker::Broker,
     budget::{self, FREE_BYTES_PER_GROUP},
     client::{Client, RETRY_BACKOFF, RETRY_TIMEOUT},
-    codec::{api::Api, code::Code},
+    codec::{Api, Code},
     coordinators::{self, outcome_of},
     error::{Error, Kind},
     messages::{
-        Request,
+        GroupRequest, Request,
         cluster::Metadata,
-        commit::{AlterShareGroupOffsets, CodesByTopic, Commits, OffsetCommit},
         leave::{ClosingHeartbeat, LeaveGroup, ShareLeave, StreamsLeave},
-        offsets::OffsetFetch,
-        share::DescribeShareGroupOffsets,
+        offsets::{
+            AlterShareGroupOffsets, CodesByTopic, Commits, DescribeShareGroupOffsets, OffsetCommit, OffsetFetch,
+        },
     },
     watched::Watched,
 };

@@ -10,10 +10,10 @@ use tokio::{
 use super::{
     address::Address,
     budget::Reservation,
-    codec::{api::Api, code::Code},
+    codec::{Api, Code},
     connection::{Connection, REQUEST_DEADLINE},
     error::{Error, Kind},
-    messages::{GroupRequest, Request},
+    messages::{About, GroupRequest, Request},
     secure::Dialer,
 };
 
@@ -107,7 +107,7 @@ impl Broker {
         if groups.is_empty() {
             return Ok(answers);
         }
-        let batch_size = if self.version::<R>().await? >= R::BATCHED_SINCE { groups.len() } else { 1 };
+        let batch_size = if self.version::<About<R>>().await? >= R::BATCHED_SINCE { groups.len() } else { 1 };
         let mut batches: Vec<_> = groups.chunks(batch_size).collect();
         let mut refusals = 0;
         while let Some(batch) = batches.pop() {

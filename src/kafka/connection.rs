@@ -10,10 +10,7 @@ use tokio::{
 use super::{
     address::Address,
     budget::{Charge, over_budget},
-    codec::{
-        api::Api,
-        wire::{Fault, MAX_ENTRIES},
-    },
+    codec::{Api, Fault, MAX_ENTRIES},
     error::{Error, Kind},
     messages::{
         Request,

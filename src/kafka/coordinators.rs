@@ -8,15 +8,13 @@ use super::{
     address::Address,
     broker::Broker,
     client::Client,
-    codec::code::Code,
+    codec::Code,
     error::{Error, Kind},
     messages::{
-        GroupRequest, Request,
+        GroupRequest,
         cluster::{DescribeConfigs, FindCoordinator, Metadata},
-        describe::{ConsumerGroupDescribe, DescribeGroups, Description},
-        offsets::{OffsetFetch, Offsets},
-        share::{DescribeShareGroupOffsets, ShareGroupDescribe, Unacknowledged},
-        streams::StreamsGroupDescribe,
+        describe::{ConsumerGroupDescribe, DescribeGroups, Description, ShareGroupDescribe, StreamsGroupDescribe},
+        offsets::{DescribeShareGroupOffsets, OffsetFetch, Offsets, Unacknowledged},
     },
 };
 use crate::group::{

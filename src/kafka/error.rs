@@ -4,7 +4,7 @@ use std::{fmt::Display, sync::Arc};
 
 use super::{
     address::Address,
-    codec::{api::Api, code::Code},
+    codec::{Api, Code},
 };
 
 const REMOVALS: [Api; 4] =

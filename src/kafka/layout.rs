@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::{
     address::Address,
     client::Client,
-    codec::code::Code,
+    codec::Code,
     error::{Error, Kind},
     messages::cluster::{Metadata, MetadataReply, TopicMetadata},
 };

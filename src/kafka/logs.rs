@@ -14,7 +14,7 @@ use super::{
     address::Address,
     broker::Broker,
     client::Client,
-    codec::code::Code,
+    codec::Code,
     error::{Error, Kind},
     layout::{Leaders, Selection},
     messages::{

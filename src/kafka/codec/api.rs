@@ -83,9 +83,22 @@ impl Header {
         self.api.is_flexible(self.version)
     }
 
-    /// Starts a request.
+    /// Starts a request. Its client id has the classic encoding in every version.
     pub fn request(self, client_id: Option<&[u8]>) -> Writer {
-        Writer::request(self.api as i16, self.version, self.correlation_id, client_id, self.is_flexible())
+        let mut out = Writer::new(false);
+        out.i16(self.api as i16).i16(self.version).i32(self.correlation_id).nullable_string(client_id);
+        out.flexible = self.is_flexible();
+        out.tags();
+        out
+    }
+
+    /// Returns the client id of the request that begins with this header, and a reader at its body.
+    pub fn read_request(self, frame: &[u8]) -> Decoded<(Option<&[u8]>, Reader<'_>)> {
+        let mut reader = Reader::new(frame, false);
+        let (_header, client_id) = (reader.take(8)?, reader.nullable_string()?);
+        reader.flexible = self.is_flexible();
+        reader.tags()?;
+        Ok((client_id, reader))
     }
 
     /// Starts the reply to this request.

@@ -1,16 +1,14 @@
-//! Kafka's error codes. Each is both a plain number, which the relay passes on, and a `Code`, which prints its name.
+//! Kafka's error codes, which print their names.
 
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Code(pub i16);
 
 macro_rules! codes {
     ($($name:ident = $number:literal),+ $(,)?) => {
-        $(#[allow(dead_code, reason = "the relay needs only some")] pub const $name: i16 = $number;)+
-
         impl Code {
-            $(pub const $name: Self = Self($name);)+
+            $(pub const $name: Self = Self($number);)+
         }
 
         impl fmt::Display for Code {

@@ -4,9 +4,12 @@
 //! the formats that both programs read or write. They borrow from the frame and allocate nothing, so each program
 //! decides what to keep. A format that only one needs is in `kafka::messages` or `relay::protocol`.
 
-pub mod api;
+mod api;
 pub mod brokers;
-pub mod code;
+mod code;
 pub mod groups;
-pub mod sasl;
-pub mod wire;
+mod wire;
+
+pub use api::{Api, Header};
+pub use code::Code;
+pub use wire::{Decoded, Edit, Fault, List, MAX_ENTRIES, Meter, Reader, Varint, Writer, utf8};

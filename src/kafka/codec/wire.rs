@@ -308,20 +308,12 @@ impl Varint {
 
 pub struct Writer {
     out: Vec<u8>,
-    flexible: bool,
+    pub flexible: bool,
 }
 
 impl Writer {
     pub fn new(flexible: bool) -> Self {
         Self { out: Vec::new(), flexible }
-    }
-
-    /// Starts a request. Its client id has the classic encoding in every version.
-    pub fn request(key: i16, version: i16, correlation_id: i32, client_id: Option<&[u8]>, flexible: bool) -> Self {
-        let mut out = Self::new(false);
-        out.i16(key).i16(version).i32(correlation_id).nullable_string(client_id).flexible = flexible;
-        out.tags();
-        out
     }
 
     pub fn finish(&mut self) -> Vec<u8> {
@@ -351,6 +343,10 @@ impl Writer {
 
     pub fn i64(&mut self, value: i64) -> &mut Self {
         self.raw(&value.to_be_bytes())
+    }
+
+    pub fn code(&mut self, code: Code) -> &mut Self {
+        self.i16(code.0)
     }
 
     pub fn varint(&mut self, mut value: usize) -> &mut Self {

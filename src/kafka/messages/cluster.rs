@@ -1,15 +1,14 @@
-//! Requests that any broker answers: its versions, who leads a partition and who coordinates a group.
+//! Requests that any broker answers: its versions and settings, a login, who leads a partition and who coordinates a
+//! group.
 
-use std::{collections::HashMap, ops::RangeInclusive};
+use std::{collections::HashMap, ops::RangeInclusive, time::Duration};
 
 use super::{CLIENT_ID, GroupRequest, PerGroup, Request, describe::may_read, only};
 use crate::kafka::{
     address::Address,
     codec::{
-        api::Api,
-        brokers::{Broker, COORDINATORS_BATCHED_SINCE, Coordinator, visit_versions},
-        code::Code,
-        wire::{Decoded, Fault, Reader, Writer},
+        Api, Code, Decoded, Fault, Reader, Writer,
+        brokers::{Broker, COORDINATORS_BATCHED_SINCE, Challenge, Coordinator, visit_versions},
     },
 };
 
@@ -127,42 +126,34 @@ fn address(reader: &mut Reader, broker: &Broker) -> Decoded<Option<Address>> {
     Ok(Address::advertised(&reader.copy(broker.host)?, broker.port))
 }
 
-pub struct FindCoordinator(Vec<String>);
+pub struct FindCoordinator;
 
-impl Request for FindCoordinator {
+impl GroupRequest for FindCoordinator {
     const API: Api = Api::FindCoordinator;
     const VERSIONS: RangeInclusive<i16> = 1..=4;
-    type Reply = PerGroup<Address>;
+    const BATCHED_SINCE: i16 = COORDINATORS_BATCHED_SINCE;
+    type Answer = Address;
 
-    fn encode(&self, out: &mut Writer, version: i16) {
+    fn encode(groups: &[String], out: &mut Writer, version: i16) {
         const GROUP: i8 = 0;
         if version < Self::BATCHED_SINCE {
-            out.string(only(&self.0));
+            out.string(only(groups));
             out.i8(GROUP);
         } else {
             out.i8(GROUP);
-            out.strings(&self.0);
+            out.strings(groups);
         }
     }
 
-    fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Self::Reply> {
+    fn decode(groups: &[String], reader: &mut Reader, version: i16) -> Decoded<PerGroup<Self::Answer>> {
         let answer = |reader: &mut Reader| {
             let Coordinator { group, code, broker } = Coordinator::read(reader, version)?;
-            let group = group.map_or_else(|| Ok(only(&self.0).to_owned()), |group| reader.copy(group))?;
+            let group = group.map_or_else(|| Ok(only(groups).to_owned()), |group| reader.copy(group))?;
             let address = address(reader, &broker)?.ok_or(Code::COORDINATOR_NOT_AVAILABLE);
             Ok((group, code.or(()).and(address)))
         };
         reader.throttle_time()?;
         if version < Self::BATCHED_SINCE { Ok(vec![answer(reader)?]) } else { reader.structs(answer) }
-    }
-}
-
-impl GroupRequest for FindCoordinator {
-    const BATCHED_SINCE: i16 = COORDINATORS_BATCHED_SINCE;
-    type Answer = Address;
-
-    fn about(groups: Vec<String>) -> Self {
-        Self(groups)
     }
 }
 
@@ -201,5 +192,46 @@ impl Request for DescribeConfigs<'_> {
             reader.structs(setting)
         })?;
         Ok(results.into_iter().flatten().flatten().next())
+    }
+}
+
+pub struct SaslHandshake(pub &'static str);
+
+impl Request for SaslHandshake {
+    const API: Api = Api::SaslHandshake;
+    const VERSIONS: RangeInclusive<i16> = 1..=1;
+    /// With the mechanisms that the listener offers.
+    type Reply = (Code, Vec<String>);
+
+    fn encode(&self, out: &mut Writer, _: i16) {
+        out.string(self.0);
+    }
+
+    fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<Self::Reply> {
+        Ok((reader.code()?, reader.array(Reader::owned_string)?))
+    }
+}
+
+pub struct SaslAuthenticate(pub Vec<u8>);
+
+pub struct AuthenticateReply {
+    pub code: Code,
+    pub error_message: String,
+    pub message: Vec<u8>,
+    pub session: Option<Duration>,
+}
+
+impl Request for SaslAuthenticate {
+    const API: Api = Api::SaslAuthenticate;
+    const VERSIONS: RangeInclusive<i16> = 1..=2;
+    type Reply = AuthenticateReply;
+
+    fn encode(&self, out: &mut Writer, _: i16) {
+        out.bytes(&self.0);
+    }
+
+    fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<AuthenticateReply> {
+        let Challenge { code, error_message, message, session } = Challenge::read(reader, version)?;
+        Ok(AuthenticateReply { code, error_message: reader.copy(error_message)?, message: message.to_vec(), session })
     }
 }

@@ -1,28 +1,28 @@
-//! A group's state and members, under the classic protocol and KIP-848.
+//! A group's state and members: in a classic group, and in a consumer (KIP-848), share (KIP-932) or streams (KIP-1071)
+//! group.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     net::IpAddr,
     ops::RangeInclusive,
 };
 
-use super::{GroupRequest, PerGroup, Request};
+use super::{GroupRequest, PerGroup};
 use crate::{
     group::{
         names::Protocol,
         snapshot::{Lacks, Member, STREAMS_ASSIGNOR, State},
     },
     kafka::codec::{
-        api::Api,
+        Api, Decoded, List, Reader,
         groups::{
             ClassicAssignment, ClassicGroup, ClassicMember, ClassicSubscription, ConsumerMember, EpochGroup,
-            INSTANCE_IDS_SHOWN_SINCE, RELEASED_EPOCH, TopicPartitions, write_describe,
+            INSTANCE_IDS_SHOWN_SINCE, RELEASED_EPOCH, TopicPartitions, broker_assignment,
         },
-        wire::{Decoded, List, Reader, Writer},
     },
 };
 
-pub type Assignment = BTreeMap<String, BTreeSet<i32>>;
+type Assignment = BTreeMap<String, BTreeSet<i32>>;
 /// Each is a subtopology and a partition.
 type Tasks = BTreeSet<(i32, i32)>;
 
@@ -44,18 +44,14 @@ pub struct Description {
     pub lacks: Lacks,
 }
 
-pub struct DescribeGroups(Vec<String>);
+pub struct DescribeGroups;
 
-impl Request for DescribeGroups {
+impl GroupRequest for DescribeGroups {
     const API: Api = Api::DescribeGroups;
     const VERSIONS: RangeInclusive<i16> = 1..=5;
-    type Reply = PerGroup<Description>;
+    type Answer = Description;
 
-    fn encode(&self, out: &mut Writer, version: i16) {
-        write_describe(out, Self::API, version, &self.0, true);
-    }
-
-    fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Self::Reply> {
+    fn decode(_: &[String], reader: &mut Reader, version: i16) -> Decoded<PerGroup<Self::Answer>> {
         reader.throttle_time()?;
         reader.structs(|reader| {
             let group = ClassicGroup::read(reader)?;
@@ -111,7 +107,7 @@ fn copy_member(reader: &mut Reader, id: &[u8], instance_id: &[u8], client_id: &[
         id: reader.copy(id)?,
         instance_id: reader.copy_unless_empty(instance_id)?,
         client_id: reader.copy(client_id)?,
-        host: copy_host(reader, host)?,
+        host: canonical_host(&reader.copy(host)?),
         ..Member::default()
     })
 }
@@ -133,7 +129,7 @@ fn active_tasks(info: &mut Reader) -> Decoded<Tasks> {
 }
 
 /// Joins the entries of a topic that is listed twice, and drops negative partition numbers.
-pub fn copy_assignment<'a>(reader: &mut Reader, topics: List<'a, TopicPartitions<'a>>) -> Decoded<Assignment> {
+fn copy_assignment<'a>(reader: &mut Reader, topics: List<'a, TopicPartitions<'a>>) -> Decoded<Assignment> {
     let topics: Vec<(String, Vec<i32>)> = reader.copy_list(topics, |reader, (topic, numbers)| {
         Ok((reader.copy(topic)?, reader.copy_list(numbers, |_, number| Ok(number))?))
     })?;
@@ -145,27 +141,14 @@ pub fn copy_assignment<'a>(reader: &mut Reader, topics: List<'a, TopicPartitions
     Ok(assignment)
 }
 
-impl GroupRequest for DescribeGroups {
-    const BATCHED_SINCE: i16 = 0;
-    type Answer = Description;
+pub struct ConsumerGroupDescribe;
 
-    fn about(groups: Vec<String>) -> Self {
-        Self(groups)
-    }
-}
-
-pub struct ConsumerGroupDescribe(Vec<String>);
-
-impl Request for ConsumerGroupDescribe {
+impl GroupRequest for ConsumerGroupDescribe {
     const API: Api = Api::ConsumerGroupDescribe;
     const VERSIONS: RangeInclusive<i16> = 0..=1;
-    type Reply = PerGroup<Description>;
+    type Answer = Description;
 
-    fn encode(&self, out: &mut Writer, version: i16) {
-        write_describe(out, Self::API, version, &self.0, true);
-    }
-
-    fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Self::Reply> {
+    fn decode(_: &[String], reader: &mut Reader, version: i16) -> Decoded<PerGroup<Self::Answer>> {
         descriptions(reader, Protocol::Consumer, |reader, description| {
             description.assignor = reader.optional_string()?;
             reader.structs(|reader| consumer_member(reader, version))
@@ -174,7 +157,7 @@ impl Request for ConsumerGroupDescribe {
 }
 
 /// The descriptions of consumer, share and streams groups begin and end alike. `members` reads what lies between.
-pub fn descriptions(
+fn descriptions(
     reader: &mut Reader,
     protocol: Protocol,
     members: impl Fn(&mut Reader, &mut Description) -> Decoded<Vec<(Member, Option<String>)>>,
@@ -201,15 +184,6 @@ fn consumer_member(reader: &mut Reader, version: i16) -> Decoded<(Member, Option
     Ok((member, reader.copy_unless_empty(shown.regex)?))
 }
 
-impl GroupRequest for ConsumerGroupDescribe {
-    const BATCHED_SINCE: i16 = 0;
-    type Answer = Description;
-
-    fn about(groups: Vec<String>) -> Self {
-        Self(groups)
-    }
-}
-
 /// One bit for each operation that we may perform on the group or topic. A broker that does not say sets the sign bit alone.
 pub fn may_read(reader: &mut Reader) -> Decoded<Option<bool>> {
     const READ: i32 = 1 << 3;
@@ -224,15 +198,106 @@ fn state(shown: &[u8]) -> State {
     known.into_iter().find(|state| state.name().eq_ignore_ascii_case(&shown)).unwrap_or(Unknown)
 }
 
-pub fn copy_host(reader: &mut Reader, shown: &[u8]) -> Decoded<String> {
-    Ok(canonical_host(&reader.copy(shown)?))
-}
-
 /// Java prints `name/address`, mostly with no name, and an IPv6 address with all of its zeros and its scope.
 fn canonical_host(shown: &str) -> String {
     let host = shown.rsplit('/').next().unwrap_or_default();
     let address = host.trim_start_matches('[').split([']', '%']).next().unwrap_or_default();
     address.parse::<IpAddr>().map_or_else(|_| host.to_owned(), |address| address.to_canonical().to_string())
+}
+
+pub struct ShareGroupDescribe;
+
+impl GroupRequest for ShareGroupDescribe {
+    const API: Api = Api::ShareGroupDescribe;
+    const VERSIONS: RangeInclusive<i16> = 1..=1;
+    type Answer = Description;
+
+    fn decode(_: &[String], reader: &mut Reader, _: i16) -> Decoded<PerGroup<Self::Answer>> {
+        descriptions(reader, Protocol::Share, |reader, description| {
+            description.assignor = reader.optional_string()?;
+            reader.structs(|reader| Ok((share_member(reader)?, None)))
+        })
+    }
+}
+
+fn share_member(reader: &mut Reader) -> Decoded<Member> {
+    let (id, _rack, _epoch) = (reader.string()?, reader.bytes()?, reader.i32()?);
+    let (client_id, host) = (reader.string()?, reader.string()?);
+    let subscription = reader.array(Reader::owned_string)?;
+    let assignment = broker_assignment(reader).and_then(|topics| copy_assignment(reader, topics))?;
+    Ok(Member { subscription, assignment, ..copy_member(reader, id, &[], client_id, host)? })
+}
+
+/// By subtopology: its source topics and repartition topics.
+type Topology = HashMap<String, Vec<String>>;
+
+pub struct StreamsGroupDescribe;
+
+impl GroupRequest for StreamsGroupDescribe {
+    const API: Api = Api::StreamsGroupDescribe;
+    const VERSIONS: RangeInclusive<i16> = 0..=0;
+    type Answer = Description;
+
+    fn decode(_: &[String], reader: &mut Reader, _: i16) -> Decoded<PerGroup<Self::Answer>> {
+        descriptions(reader, Protocol::Streams, |reader, description| {
+            let topology = reader.nullable_struct(topology)?.unwrap_or_default();
+            let members = reader.structs(|reader| Ok((streams_member(reader, &topology)?, None)));
+            description.assignor = Some(STREAMS_ASSIGNOR.into());
+            description.subtopologies = topology.into_values().collect();
+            members
+        })
+    }
+}
+
+fn topology(reader: &mut Reader) -> Decoded<Topology> {
+    let _epoch = reader.i32()?;
+    reader.structs(|reader| {
+        let (id, sources): (_, Vec<_>) = (reader.owned_string()?, reader.array(Reader::owned_string)?);
+        let (_sinks, _changelogs): (Vec<_>, _) = (reader.array(Reader::bytes)?, internal_topics(reader)?);
+        Ok((id, [sources, internal_topics(reader)?].concat()))
+    })
+}
+
+fn internal_topics(reader: &mut Reader) -> Decoded<Vec<String>> {
+    reader.structs(|reader| {
+        let (name, _partitions, _replicas) = (reader.owned_string()?, reader.i32()?, reader.i16()?);
+        skip_pairs(reader).map(|()| name)
+    })
+}
+
+fn skip_pairs(reader: &mut Reader) -> Decoded<()> {
+    reader.structs(|reader| reader.bytes().and_then(|_| reader.bytes()).map(drop))
+}
+
+fn streams_member(reader: &mut Reader, topology: &Topology) -> Decoded<Member> {
+    let (id, released, instance_id) = (reader.string()?, reader.i32()? == RELEASED_EPOCH, reader.string()?);
+    let (_rack, client_id, host) = (reader.string()?, reader.string()?, reader.string()?);
+    let (_topology_epoch, _process) = (reader.i32()?, reader.bytes()?);
+    let _endpoint = reader.nullable_struct(|reader| reader.bytes().and_then(|_| reader.i16()))?;
+    skip_pairs(reader)?;
+    for _offsets in ["present", "end"] {
+        reader.structs::<_, ()>(|reader| reader.bytes().and_then(|_| reader.take(12)).map(drop))?;
+    }
+    let (active, _target, _is_classic) =
+        (active_in_assignment(reader)?, active_in_assignment(reader)?, reader.take(1)?);
+    let mut assignment = Assignment::new();
+    for (subtopology, numbers) in active.iter().filter(|(_, numbers)| !numbers.is_empty()) {
+        for topic in topology.get(subtopology).into_iter().flatten() {
+            reader.charge_entries::<i32>(numbers.len())?;
+            reader.charge_bytes(topic.len())?;
+            assignment.entry(topic.clone()).or_default().extend(numbers);
+        }
+    }
+    reader.charge_entries::<String>(topology.values().map(Vec::len).sum())?;
+    reader.charge_bytes(topology.values().flatten().map(String::len).sum())?;
+    let subscription = topology.values().flatten().cloned().collect();
+    Ok(Member { released, subscription, assignment, ..copy_member(reader, id, instance_id, client_id, host)? })
+}
+
+fn active_in_assignment(reader: &mut Reader) -> Decoded<Vec<(String, BTreeSet<i32>)>> {
+    let mut tasks = || reader.structs::<_, Vec<_>>(|reader| Ok((reader.owned_string()?, reader.array(Reader::i32)?)));
+    let (active, _standby, _warming_up) = (tasks()?, tasks()?, tasks()?);
+    reader.tags().map(|()| active)
 }
 
 #[cfg(test)]

@@ -8,11 +8,7 @@ use std::{
 use super::Request;
 use crate::{
     group::tail::Batch,
-    kafka::codec::{
-        api::Api,
-        code::Code,
-        wire::{Decoded, Reader, Writer},
-    },
+    kafka::codec::{Api, Code, Decoded, Reader, Writer},
 };
 
 /// For all partitions together. A broker sends the first batch whole, whatever its size.

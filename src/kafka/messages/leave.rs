@@ -6,10 +6,8 @@ use super::Request;
 use crate::{
     group::snapshot::Member,
     kafka::codec::{
-        api::Api,
-        code::Code,
+        Api, Code, Decoded, Reader, Writer,
         groups::{LEAVING_EPOCH, write_release},
-        wire::{Decoded, Reader, Writer},
     },
 };
 

@@ -1,22 +1,14 @@
 //! The requests that the operator sends, and what it keeps of their replies.
 
 pub mod cluster;
-pub mod commit;
 pub mod describe;
 pub mod fetch;
 pub mod leave;
 pub mod offsets;
-pub mod sasl;
-pub mod share;
-pub mod streams;
 
-use std::{ops::RangeInclusive, time::Duration};
+use std::{marker::PhantomData, ops::RangeInclusive, time::Duration};
 
-use super::codec::{
-    api::{Api, Header},
-    code::Code,
-    wire::{Decoded, Fault, Meter, Reader, Writer},
-};
+use super::codec::{Api, Code, Decoded, Fault, Header, Meter, Reader, Writer, groups::write_describe};
 
 const CLIENT_ID: &str = "evenkeel";
 
@@ -36,13 +28,40 @@ pub trait Request: Send + Sync {
 /// Each group's id, and its answer or error.
 pub type PerGroup<T> = Vec<(String, Result<T, Code>)>;
 
-/// A request that asks the same of many groups.
-pub trait GroupRequest: Request<Reply = PerGroup<Self::Answer>> {
+/// A request that asks the same of many groups. `about` makes a `Request` of it.
+pub trait GroupRequest: Send + Sync + Sized {
+    const API: Api;
+    const VERSIONS: RangeInclusive<i16>;
     /// Older versions carry one group.
-    const BATCHED_SINCE: i16;
+    const BATCHED_SINCE: i16 = 0;
     type Answer: Send;
 
-    fn about(groups: Vec<String>) -> Self;
+    /// The requests that describe groups all have this body.
+    fn encode(groups: &[String], out: &mut Writer, version: i16) {
+        write_describe(out, Self::API, version, groups, true);
+    }
+
+    fn decode(groups: &[String], reader: &mut Reader, version: i16) -> Decoded<PerGroup<Self::Answer>>;
+
+    fn about(groups: Vec<String>) -> About<Self> {
+        About(groups, PhantomData)
+    }
+}
+
+pub struct About<R>(Vec<String>, PhantomData<R>);
+
+impl<R: GroupRequest> Request for About<R> {
+    const API: Api = R::API;
+    const VERSIONS: RangeInclusive<i16> = R::VERSIONS;
+    type Reply = PerGroup<R::Answer>;
+
+    fn encode(&self, out: &mut Writer, version: i16) {
+        R::encode(&self.0, out, version);
+    }
+
+    fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Self::Reply> {
+        R::decode(&self.0, reader, version)
+    }
 }
 
 /// Returns a whole frame, with its length in front.

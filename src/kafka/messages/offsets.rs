@@ -1,4 +1,4 @@
-//! A group's commits, and the two ends of a partition's log.
+//! Reading and writing a group's commits, and reading the two ends of a partition's log.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -6,47 +6,44 @@ use std::{
 };
 
 use super::{GroupRequest, PerGroup, Request, only};
-use crate::kafka::codec::{
-    api::Api,
-    code::Code,
-    wire::{Decoded, Reader, Writer},
-};
+use crate::kafka::codec::{Api, Code, Decoded, Reader, Writer};
 
 /// By topic and partition. Kafka's -1 is `None`.
 pub type Offsets = HashMap<String, BTreeMap<i32, Result<Option<i64>, Code>>>;
 
-pub fn offset(error: Code, offset: i64) -> Result<Option<i64>, Code> {
+fn offset(error: Code, offset: i64) -> Result<Option<i64>, Code> {
     error.or((offset >= 0).then_some(offset))
 }
 
 /// Asks for all of each group's commits, so it need not wait to learn the topics. The broker silently drops topics that
 /// we may not describe, but Metadata refuses those too, so they are never taken for topics with no commit.
-pub struct OffsetFetch(Vec<String>);
+pub struct OffsetFetch;
 
-impl Request for OffsetFetch {
+impl GroupRequest for OffsetFetch {
     const API: Api = Api::OffsetFetch;
     const VERSIONS: RangeInclusive<i16> = 3..=8;
-    type Reply = PerGroup<Offsets>;
+    const BATCHED_SINCE: i16 = 8;
+    type Answer = Offsets;
 
-    fn encode(&self, out: &mut Writer, version: i16) {
+    fn encode(groups: &[String], out: &mut Writer, version: i16) {
         let all_topics_of = |out: &mut Writer, group: &str| {
             out.string(group);
             out.null_array();
         };
         if version < Self::BATCHED_SINCE {
-            all_topics_of(out, only(&self.0));
+            all_topics_of(out, only(groups));
         } else {
-            out.structs(self.0.iter().map(String::as_str), all_topics_of);
+            out.structs(groups.iter().map(String::as_str), all_topics_of);
         }
         if version >= 7 {
             out.bool(false); // wait for commits in open transactions
         }
     }
 
-    fn decode(&self, reader: &mut Reader, version: i16) -> Decoded<Self::Reply> {
+    fn decode(groups: &[String], reader: &mut Reader, version: i16) -> Decoded<PerGroup<Self::Answer>> {
         reader.throttle_time()?;
         if version < Self::BATCHED_SINCE {
-            return Ok(vec![(only(&self.0).to_owned(), commits(reader, version)?)]);
+            return Ok(vec![(only(groups).to_owned(), commits(reader, version)?)]);
         }
         reader.structs(|reader| Ok((reader.owned_string()?, commits(reader, version)?)))
     }
@@ -63,12 +60,43 @@ fn commits(reader: &mut Reader, version: i16) -> Decoded<Result<Offsets, Code>> 
     Ok(reader.code()?.or(topics))
 }
 
-impl GroupRequest for OffsetFetch {
-    const BATCHED_SINCE: i16 = 8;
-    type Answer = Offsets;
+/// By topic and partition: the records that are still to be delivered or acknowledged, where the broker counts them.
+pub type Unacknowledged = HashMap<String, BTreeMap<i32, i64>>;
 
-    fn about(groups: Vec<String>) -> Self {
-        Self(groups)
+/// A partition's start offset, below which every record is done with, serves as its commit.
+pub struct DescribeShareGroupOffsets;
+
+impl GroupRequest for DescribeShareGroupOffsets {
+    const API: Api = Api::DescribeShareGroupOffsets;
+    const VERSIONS: RangeInclusive<i16> = 0..=1;
+    type Answer = (Offsets, Unacknowledged);
+
+    fn encode(groups: &[String], out: &mut Writer, _: i16) {
+        out.structs(groups.iter(), |out, group| {
+            out.string(group);
+            out.null_array(); // all topics
+        });
+    }
+
+    fn decode(_: &[String], reader: &mut Reader, version: i16) -> Decoded<PerGroup<Self::Answer>> {
+        reader.throttle_time()?;
+        let partition = |reader: &mut Reader| {
+            let (number, start, _epoch) = (reader.i32()?, reader.i64()?, reader.i32()?);
+            let lag = if version >= 1 { reader.i64()? } else { -1 };
+            let (error, _message) = (reader.code()?, reader.bytes()?);
+            Ok(((number, offset(error, start)), (number, lag)))
+        };
+        let topic = |reader: &mut Reader| {
+            let (name, _id) = (reader.owned_string()?, reader.take(16)?);
+            let (starts, mut lags): (_, BTreeMap<_, _>) = reader.structs(partition)?;
+            lags.retain(|_, lag| *lag >= 0);
+            Ok(((name.clone(), starts), (name, lags)))
+        };
+        reader.structs(|reader| {
+            let (group, progress) = (reader.owned_string()?, reader.structs(topic)?);
+            let (error, _message) = (reader.code()?, reader.bytes()?);
+            Ok((group, error.or(progress)))
+        })
     }
 }
 
@@ -117,5 +145,88 @@ impl Request for ListOffsets<'_> {
         };
         reader.throttle_time()?;
         reader.structs(|reader| Ok((reader.owned_string()?, reader.structs(partition)?)))
+    }
+}
+
+/// By topic, each partition's number and offset.
+pub type Commits<'a> = BTreeMap<&'a str, Vec<(i32, i64)>>;
+/// Each topic's name, and a code for each of its partitions.
+pub type CodesByTopic = Vec<(String, Vec<Code>)>;
+
+/// A commit from outside the group. The broker takes it only while the group has no members.
+pub struct OffsetCommit<'a> {
+    pub group: &'a str,
+    pub commits: &'a Commits<'a>,
+}
+
+impl Request for OffsetCommit<'_> {
+    const API: Api = Api::OffsetCommit;
+    const VERSIONS: RangeInclusive<i16> = 3..=8;
+    type Reply = Result<CodesByTopic, Code>;
+
+    fn encode(&self, out: &mut Writer, version: i16) {
+        out.string(self.group);
+        out.i32(-1); // no generation
+        out.string(""); // no member id
+        if version >= 7 {
+            out.nullable_string(None); // no instance id
+        }
+        if version <= 4 {
+            out.i64(-1); // the broker's own retention
+        }
+        out.structs(self.commits.iter(), |out, (topic, partitions)| {
+            out.string(topic);
+            out.structs(partitions.iter(), |out, (number, offset)| {
+                out.i32(*number);
+                out.i64(*offset);
+                if version >= 6 {
+                    out.i32(-1); // no leader epoch
+                }
+                out.string(""); // no metadata
+            });
+        });
+    }
+
+    fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<Self::Reply> {
+        reader.throttle_time()?;
+        let partition = |reader: &mut Reader| reader.i32().and_then(|_number| reader.code());
+        reader.structs(|reader| Ok((reader.owned_string()?, reader.structs(partition)?))).map(Ok)
+    }
+}
+
+/// The same for a share group.
+pub struct AlterShareGroupOffsets<'a> {
+    pub group: &'a str,
+    pub commits: &'a Commits<'a>,
+}
+
+impl Request for AlterShareGroupOffsets<'_> {
+    const API: Api = Api::AlterShareGroupOffsets;
+    const VERSIONS: RangeInclusive<i16> = 0..=0;
+    type Reply = Result<CodesByTopic, Code>;
+
+    fn encode(&self, out: &mut Writer, _: i16) {
+        out.string(self.group);
+        out.structs(self.commits.iter(), |out, (topic, partitions)| {
+            out.string(topic);
+            out.structs(partitions.iter(), |out, (number, offset)| {
+                out.i32(*number);
+                out.i64(*offset);
+            });
+        });
+    }
+
+    fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<Self::Reply> {
+        reader.throttle_time()?;
+        let (error, _message) = (reader.code()?, reader.bytes()?);
+        let partition = |reader: &mut Reader| {
+            let (_number, error, _message) = (reader.i32()?, reader.code()?, reader.bytes()?);
+            Ok(error)
+        };
+        let topics = reader.structs(|reader| {
+            let (name, _id) = (reader.owned_string()?, reader.take(16)?);
+            Ok((name, reader.structs(partition)?))
+        })?;
+        Ok(error.or(topics))
     }
 }

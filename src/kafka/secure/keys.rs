@@ -3,11 +3,22 @@
 use pkcs8::{EncryptedPrivateKeyInfo, pkcs5::pbes2::Kdf};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use crate::group::security::{Hidden, Pem};
+use crate::{
+    group::security::{Hidden, Pem},
+    kafka::error::{Error, Kind},
+};
 
 /// A key names its own number of iterations, and the operator pays for them in CPU time.
 const MAX_ITERATIONS: u32 = 1_000_000;
 const CONVERT: &str = "convert it with: openssl pkcs8 -topk8 -v2 aes-256-cbc -in KEY -out NEW";
+
+/// Runs work with a private key on another thread, since decrypting a key is slow by design.
+pub async fn in_background<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, String> + Send + 'static,
+) -> Result<T, Error> {
+    let outcome = tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| Err(error.to_string()));
+    outcome.map_err(|cause| Error::new(Kind::InvalidCredentials, cause))
+}
 
 fn sections(source: &Pem) -> Result<Vec<pem::Pem>, String> {
     // The parser's own error can quote the text.

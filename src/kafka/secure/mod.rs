@@ -1,6 +1,5 @@
 //! Opens connections to brokers: the socket, TLS and the SASL login.
 
-mod assertion;
 mod aws;
 mod google;
 mod http;

@@ -12,12 +12,12 @@ use crate::{
     },
     kafka::{
         address::Address,
-        codec::{code::Code, sasl::bearer_message},
+        codec::{Code, brokers::bearer_message},
         connection::Connection,
         error::{Error, Kind, quote},
         messages::{
             Request,
-            sasl::{SaslAuthenticate, SaslHandshake},
+            cluster::{SaslAuthenticate, SaslHandshake},
         },
     },
 };

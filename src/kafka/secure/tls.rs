@@ -13,16 +13,10 @@ use rustls::{
 use tokio_rustls::TlsConnector;
 
 use super::keys;
-use crate::{
-    group::security::Tls,
-    kafka::error::{Error, Kind},
-};
+use crate::{group::security::Tls, kafka::error::Error};
 
 pub async fn connector(settings: Tls) -> Result<TlsConnector, Error> {
-    // Decrypting a key is slow by design.
-    let built = tokio::task::spawn_blocking(move || config(&settings)).await;
-    let config = built.unwrap_or_else(|error| Err(error.to_string()));
-    config.map(|config| Arc::new(config).into()).map_err(|cause| Error::new(Kind::InvalidCredentials, cause))
+    keys::in_background(move || config(&settings)).await.map(|config| Arc::new(config).into())
 }
 
 fn config(settings: &Tls) -> Result<ClientConfig, String> {

@@ -5,7 +5,7 @@ use kafka_protocol::messages::ApiKey;
 use super::{again, clusters, fake::Fake, named, next, query, world::*};
 use crate::{
     group::{snapshot::StartCommit, source::Topics},
-    kafka::{admin::CommitOutcome, codec::code::Code},
+    kafka::{admin::CommitOutcome, codec::Code},
 };
 
 fn start(partition: i32, offset: i64, replaces: Option<i64>) -> StartCommit {

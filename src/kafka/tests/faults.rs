@@ -4,8 +4,10 @@ use kafka_protocol::messages::ApiKey;
 use tokio::time;
 
 use super::{again, clusters, fake::Fake, named, next, until, world::*};
-use crate::group::snapshot::Cadence;
-use crate::kafka::{codec::code::Code, connection::REQUEST_DEADLINE};
+use crate::{
+    group::snapshot::Cadence,
+    kafka::{codec::Code, connection::REQUEST_DEADLINE},
+};
 
 #[tokio::test]
 async fn a_partition_with_no_leader_leaves_the_others_reported() {

@@ -13,7 +13,7 @@ use super::{clusters, fake::Fake, named, next, query, world::*};
 use crate::{
     group::source::Topics,
     kafka::{
-        codec::wire::Decoded,
+        codec::Decoded,
         messages::{GroupRequest, Request, cluster::*, decode_frame, describe::*, leave::*, offsets::*},
     },
 };

@@ -2,6 +2,7 @@
 
 mod budget;
 mod commit;
+mod describe;
 mod fake;
 mod faults;
 mod garbage;

@@ -3,7 +3,7 @@
 use kafka_protocol::messages::{ApiKey, ConsumerGroupHeartbeatRequest};
 
 use super::{again, clusters, fake::Fake, named, next, until, world::*};
-use crate::{group::snapshot::Member, kafka::codec::code::Code};
+use crate::{group::snapshot::Member, kafka::codec::Code};
 
 fn member(id: &str, instance_id: Option<&str>) -> Member {
     Member { id: id.into(), instance_id: instance_id.map(Into::into), ..Member::default() }

@@ -12,7 +12,7 @@ use kafka_protocol::{
 };
 
 use super::world::{Misbehaviour, Partition, World, text};
-use crate::kafka::codec::code::Code;
+use crate::kafka::codec::Code;
 
 /// Each API's newest version in Kafka 2.8 and in 4.x.
 const VERSIONS: [(ApiKey, Option<i16>, i16); 10] = [

@@ -12,7 +12,7 @@ use kafka_protocol::{
     protocol::{Encodable, StrBytes},
 };
 
-use crate::kafka::codec::code::Code;
+use crate::kafka::codec::Code;
 
 #[derive(Default)]
 pub struct World {

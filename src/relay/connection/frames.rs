@@ -10,9 +10,9 @@ use tokio::{
 };
 
 use super::memory::{Memory, PARSING_BUDGET, SMALL_BUFFER};
-use crate::relay::protocol::{
-    hints::Blanker,
-    wire::{Decoded, Edit, Fault},
+use crate::{
+    kafka::codec::{Decoded, Edit, Fault},
+    relay::protocol::hints::Blanker,
 };
 
 const PREFIX: usize = 4;

@@ -11,9 +11,9 @@ use tokio::{
 
 use super::frames::{ConnectionError, framed};
 use crate::{
-    kafka::{Address, Stream, explain_tls},
+    kafka::{Address, Stream, codec::Code, explain_tls},
     relay::{
-        protocol::{api::code, question, reply},
+        protocol::{question, reply},
         upstream::Upstream,
     },
 };
@@ -43,14 +43,18 @@ async fn authenticate(upstream: &Upstream, broker: &mut Stream) -> anyhow::Resul
     let token = upstream.token().await?;
     let reply = ask(broker, &question::bearer_handshake()).await?;
     ensure!(
-        question::read_handshake_code(&reply).map_err(ConnectionError::from)? == code::NONE,
+        question::read_handshake_code(&reply).map_err(ConnectionError::from)? == Code::NONE,
         "SASL: the port does not offer IAM access control; check its number"
     );
     let began = Instant::now();
     let reply = ask(broker, &question::bearer_login(token.reveal())).await?;
-    let reply = reply::read_authenticated(&reply, question::AUTHENTICATE_VERSION).map_err(ConnectionError::from)?;
+    let reply = reply::read_challenge(&reply, question::AUTHENTICATE_VERSION).map_err(ConnectionError::from)?;
     // A challenge is how OAUTHBEARER says no.
-    if let Some(words) = reply.refusal.or(reply.has_challenge.then(|| "the token is not valid".into())) {
+    if reply.code != Code::NONE || !reply.message.is_empty() {
+        let words: String = match reply.code {
+            Code::NONE => "the token is not valid".into(),
+            _ => String::from_utf8_lossy(reply.error_message).chars().take(300).collect(),
+        };
         upstream.doubt_token();
         bail!("SASL: the broker refused the pod's AWS identity: {words:?}");
     }

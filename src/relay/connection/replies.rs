@@ -14,15 +14,12 @@ use super::{
     uplink::ExpectedReply,
 };
 use crate::{
-    kafka::Stream,
+    kafka::{
+        Stream,
+        codec::{Api, Edit, Fault, Header, Reader},
+    },
     relay::{
-        protocol::{
-            addresses,
-            api::{self, Api, Header},
-            hints::Blanker,
-            question, reply,
-            wire::{Edit, Fault, Reader},
-        },
+        protocol::{addresses, hints::Blanker, question, reply, request},
         seat::Time,
     },
 };
@@ -177,7 +174,7 @@ impl Replies<'_> {
 
     async fn edit(&mut self, header: Header) -> Result<Edit, ConnectionError> {
         match header.api {
-            Api::ApiVersions => self.frames.parse(|frame| api::cap_versions(frame, header.version)).await,
+            Api::ApiVersions => self.frames.parse(|frame| request::cap_versions(frame, header.version)).await,
             Api::Metadata | Api::FindCoordinator | Api::DescribeCluster => {
                 let named = self.frames.parse(|frame| addresses::read(frame, header)).await?;
                 let local = self.context.ports.localise(named)?;
@@ -185,7 +182,7 @@ impl Replies<'_> {
             }
             Api::SaslAuthenticate => {
                 let session =
-                    self.frames.parse(|frame| reply::read_authenticated(frame, header.version)).await?.session;
+                    self.frames.parse(|frame| Ok(reply::read_challenge(frame, header.version)?.session)).await?;
                 self.login_ends.set(session.map(|session| self.context.seat.now() + session.mul_f64(SURE_OF_SESSION)));
                 Ok(Edit::default())
             }

@@ -12,19 +12,19 @@ use super::{
     sockets::{Shared, Sockets},
     uplink::{ExpectedReply, Uplink},
 };
-use crate::relay::{
-    protocol::{
-        answer::answer,
-        api::{self, Api, Header, code},
-        declared,
-        group::{GroupRequest, Kind},
-        question,
-        reply::Sent,
-        request::{self, Request},
-        wire::Edit,
+use crate::{
+    kafka::codec::{Api, Code, Edit, Header},
+    relay::{
+        protocol::{
+            declared,
+            group::{GroupRequest, Kind},
+            question,
+            reply::{Sent, answer},
+            request::{self, Request},
+        },
+        seat::{Call, ConnectionId, Step, Time},
+        shared::InFlight,
     },
-    seat::{Call, ConnectionId, Step, Time},
-    shared::InFlight,
 };
 
 /// Far more than a broker accepts, and less than the first bytes of TLS or HTTP would be if read as a length.
@@ -54,7 +54,7 @@ pub async fn pass_up<'a>(
             None => ExpectedReply::Bare,
             Some(Request::Other { correlation_id }) => ExpectedReply::Other { correlation_id },
             Some(Request::Known(header)) => {
-                note_for_report(&context.seen, header.api, frames.head());
+                note_for_report(&context.seen, header, frames.head());
                 ExpectedReply::Known(header)
             }
             Some(Request::Unanswered { correlation_id }) => {
@@ -74,7 +74,7 @@ pub async fn pass_up<'a>(
             }
             Some(Request::TooNew(Header { api: Api::ApiVersions, correlation_id, .. })) => {
                 frames.skip().await?;
-                uplink.answer(api::ask_for_older_versions(correlation_id)).await?;
+                uplink.answer(request::ask_for_older_versions(correlation_id)).await?;
                 continue;
             }
             Some(Request::TooNew(Header { api, version, .. })) => {
@@ -95,12 +95,12 @@ pub async fn pass_up<'a>(
 }
 
 /// `head` is as much of the request as has come. If that is too little, a later request will show the same.
-fn note_for_report(seen: &Seen, api: Api, head: &[u8]) {
-    match api {
-        Api::Fetch => seen.reads_committed.update(|earlier| earlier.max(declared::reads_committed(head).ok())),
+fn note_for_report(seen: &Seen, header: Header, head: &[u8]) {
+    match header.api {
+        Api::Fetch => seen.reads_committed.update(|earlier| earlier.max(declared::reads_committed(head, header).ok())),
         // Those of the pod's own groups do not come here.
         Api::JoinGroup | Api::ConsumerGroupHeartbeat | Api::ShareGroupHeartbeat | Api::StreamsGroupHeartbeat => {
-            if let Ok(group) = declared::group_id(head, api) {
+            if let Ok(group) = declared::group_id(head, header) {
                 seen.other_group.replace(Some(group));
             }
         }
@@ -150,7 +150,7 @@ async fn pass_group_request<'a>(
                     Some(question::read_members(&reply, is_classic, |id| seat.look().owns(id)).unwrap_or_default());
             }
             Step::Acknowledge => {
-                uplink.answer(answer(request, code::NONE)?).await?;
+                uplink.answer(answer(request, Code::NONE)?).await?;
                 call.is_acknowledged = true;
             }
             // A leave is carried out even if the app has hung up.

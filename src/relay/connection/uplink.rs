@@ -16,11 +16,8 @@ use super::{
     sockets::{Sockets, opening_buffer},
 };
 use crate::{
-    kafka::Address,
-    relay::{
-        protocol::{api::Header, reply::Sent},
-        shared::InFlight,
-    },
+    kafka::{Address, codec::Header},
+    relay::{protocol::reply::Sent, shared::InFlight},
 };
 
 /// A broker reads nothing more from a connection while a join on it waits, which can take minutes.

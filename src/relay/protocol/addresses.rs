@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::{
-    api::{Api, Header},
-    wire::{Decoded, Edit, Fault, Writer, utf8},
+use crate::kafka::codec::{
+    Api, Decoded, Edit, Fault, Header, Writer,
+    brokers::{Broker, COORDINATORS_BATCHED_SINCE, Coordinator},
+    utf8,
 };
-use crate::kafka::codec::brokers::{Broker, COORDINATORS_BATCHED_SINCE, Coordinator};
 
 /// FindCoordinator names a broker for each group that was asked about.
 const MAX_ADDRESSES: usize = 10_000;

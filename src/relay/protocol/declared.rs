@@ -2,13 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    api::Api,
-    group::GroupRequest,
-    join::Join,
-    wire::{Decoded, Reader},
+use super::{group::GroupRequest, join::Join};
+use crate::kafka::codec::{
+    Api, Decoded, Header, Reader,
+    groups::{ClassicSubscription, Topics},
 };
-use crate::kafka::codec::groups::{ClassicSubscription, Topics};
 
 /// A list of names that takes more bytes than this is not kept. A pattern can match thousands of topics.
 const LONGEST_LIST: usize = 2048;
@@ -80,18 +78,9 @@ fn names(list: Vec<&[u8]>) -> Option<Vec<String>> {
     fits.then(|| list.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
 }
 
-/// Returns a request's version, and a reader that is after its header.
-fn body(frame: &[u8], api: Api) -> Decoded<(i16, Reader<'_>)> {
-    let mut reader = Reader::new(frame, false);
-    let (_key, version, _correlation_id, _client_id) = (reader.i16()?, reader.i16()?, reader.i32()?, reader.string()?);
-    reader.flexible = api.is_flexible(version);
-    reader.tags()?;
-    Ok((version, reader))
-}
-
 /// Whether a Fetch has `isolation.level=read_committed`.
-pub fn reads_committed(fetch: &[u8]) -> Decoded<bool> {
-    let (version, mut reader) = body(fetch, Api::Fetch)?;
+pub fn reads_committed(fetch: &[u8], header: Header) -> Decoded<bool> {
+    let (version, (_, mut reader)) = (header.version, header.read_request(fetch)?);
     if version < 4 {
         return Ok(false);
     }
@@ -101,6 +90,6 @@ pub fn reads_committed(fetch: &[u8]) -> Decoded<bool> {
 }
 
 /// The group that a JoinGroup, or a heartbeat of the newer protocols, names.
-pub fn group_id(frame: &[u8], api: Api) -> Decoded<String> {
-    Ok(body(frame, api)?.1.text()?.chars().take(255).collect())
+pub fn group_id(frame: &[u8], header: Header) -> Decoded<String> {
+    Ok(header.read_request(frame)?.1.text()?.chars().take(255).collect())
 }

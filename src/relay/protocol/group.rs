@@ -2,14 +2,14 @@
 
 use std::{ops::Range, time::Duration};
 
-use super::{
-    api::{Api, Header},
-    join::Join,
-    subscription::Subscription,
-    wire::{Decoded, Edit, Reader, Writer},
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::join::Join;
+use crate::kafka::codec::{
+    Api, Code, Decoded, Edit, Header, Reader, Writer,
+    groups::{ClassicSubscription, RELEASED_EPOCH, Topics},
 };
-pub use crate::kafka::codec::groups::LEAVING_EPOCH;
-use crate::kafka::codec::groups::RELEASED_EPOCH;
 
 /// From this version on, SyncGroup, Heartbeat, LeaveGroup and TxnOffsetCommit have an instance id.
 const INSTANCE_ID_SINCE: i16 = 3;
@@ -85,7 +85,7 @@ impl GroupRequest {
             }
             Api::Heartbeat => member(&mut reader, Kind::Heartbeat, version >= INSTANCE_ID_SINCE)?,
             Api::LeaveGroup => leave(&mut reader, version)?,
-            Api::OffsetCommit | Api::TxnOffsetCommit => commit(&mut reader, header, &mut header.reply(), 0)?,
+            Api::OffsetCommit | Api::TxnOffsetCommit => commit(&mut reader, header, &mut header.reply(), Code::NONE)?,
             _ => epoch_heartbeat(&mut reader, header)?,
         };
         let shortened = |name: &[u8]| String::from_utf8_lossy(&name[..name.len().min(LONGEST_NAME)]).into_owned();
@@ -148,8 +148,7 @@ impl GroupRequest {
         if rewrite.without_member_id {
             join.member_id = "";
         }
-        let (version, client_id) =
-            (version.max(rewrite.join_version), Reader::new(&self.bytes[8..], false).nullable_string()?);
+        let (version, (client_id, _)) = (version.max(rewrite.join_version), self.header.read_request(&self.bytes)?);
         let mut out = Header { api, version, correlation_id }.request(client_id);
         join.write(out.string(&self.group), version)?;
         Ok((out.finish(), version))
@@ -208,7 +207,7 @@ fn leave<'a>(reader: &mut Reader<'a>, version: i16) -> Decoded<Fields<'a>> {
 }
 
 /// Also writes the reply that has `code` for each partition.
-pub(super) fn commit<'a>(reader: &mut Reader<'a>, header: Header, out: &mut Writer, code: i16) -> Decoded<Fields<'a>> {
+pub(super) fn commit<'a>(reader: &mut Reader<'a>, header: Header, out: &mut Writer, code: Code) -> Decoded<Fields<'a>> {
     let (version, in_transaction) = (header.version, header.api == Api::TxnOffsetCommit);
     let since = |plain, transactional| version >= if in_transaction { transactional } else { plain };
     let bytes_if = |present: bool, length| if present { length } else { 0 };
@@ -224,7 +223,7 @@ pub(super) fn commit<'a>(reader: &mut Reader<'a>, header: Header, out: &mut Writ
         let topic = if version >= 10 { out.raw(&reader.fixed::<16>()?) } else { out.string(reader.string()?) };
         topic.count(reader.clone().count()?);
         reader.visit_structs(|reader| {
-            out.i32(reader.i32()?).i16(code).tags();
+            out.i32(reader.i32()?).code(code).tags();
             reader.skip(8 + bytes_if(since(6, 2), 4) + bytes_if(has_time, 8))?;
             reader.string().map(drop)
         })?;
@@ -252,4 +251,33 @@ fn epoch_heartbeat<'a>(reader: &mut Reader<'a>, header: Header) -> Decoded<Field
         _ => Kind::Heartbeat,
     };
     Ok(Fields { kind, member_id, instance_id })
+}
+
+/// A short hash of a consumer's subscription, the same in every pod. It is part of instance ids, so it must not change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub struct Subscription(u32);
+
+impl Subscription {
+    /// The order of the topics does not matter.
+    pub fn of_topics(topics: Topics) -> Self {
+        topics.fold(Self::default(), Self::and)
+    }
+
+    /// Returns `None` if a classic member's metadata is not a consumer's subscription.
+    pub fn of_metadata(metadata: &[u8]) -> Option<Self> {
+        ClassicSubscription::read(metadata).map(|subscription| Self::of_topics(subscription.topics))
+    }
+
+    /// With a further topic or pattern. An empty one is none.
+    pub fn and(self, name: &[u8]) -> Self {
+        let digest: [u8; 32] = Sha256::digest(name).into();
+        let [a, b, c, d, ..] = digest;
+        if name.is_empty() { self } else { Self(self.0.wrapping_add(u32::from_be_bytes([a, b, c, d]))) }
+    }
+}
+
+impl std::fmt::Display for Subscription {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:08x}", self.0)
+    }
 }

@@ -5,10 +5,7 @@
 //! The client then finds the leader by Metadata, as it does whenever a broker has no address to give.
 
 use self::Field::{Array, Counted, Fixed, TagNumber, Tagged, Tags};
-use super::{
-    api::{Api, Header},
-    wire::{Decoded, Fault, Varint, Writer},
-};
+use crate::kafka::codec::{Api, Decoded, Fault, Header, Varint, Writer};
 
 #[derive(Clone, Copy)]
 enum Field {

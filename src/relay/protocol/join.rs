@@ -3,10 +3,7 @@
 //! The relay uses the broker's newest version, whatever the client speaks. Only from version 9 on does the broker tell
 //! a returning static leader that it leads, and a leader that is not told never notices added partitions.
 
-use super::{
-    api::{Api, Header},
-    wire::{Decoded, Edit, Reader, Writer},
-};
+use crate::kafka::codec::{Api, Code, Decoded, Edit, Header, Reader, Writer};
 
 /// The oldest version that has an instance id.
 pub const STATIC_SINCE: i16 = 5;
@@ -69,7 +66,7 @@ impl<'a> Join<'a> {
 #[derive(Default)]
 pub struct Joined<'a> {
     pub throttle_ms: i32,
-    pub code: i16,
+    pub code: Code,
     pub generation: i32,
     pub protocol_type: Option<&'a [u8]>,
     pub protocol_name: &'a [u8],
@@ -81,7 +78,7 @@ impl Joined<'_> {
     /// A client that is too old to be told to skip the assignment makes one, which the broker ignores.
     pub fn write(&self, header: Header) -> Writer {
         let (mut out, version) = (header.reply(), header.version);
-        out.when(version >= 2, |out| out.i32(self.throttle_ms)).i16(self.code).i32(self.generation);
+        out.when(version >= 2, |out| out.i32(self.throttle_ms)).code(self.code).i32(self.generation);
         out.when(version >= 7, |out| out.nullable_string(self.protocol_type)).string(self.protocol_name);
         out.string(self.leader).when(version >= 9, |out| out.bool(false)).string(self.member_id);
         out
@@ -92,7 +89,7 @@ impl Joined<'_> {
 pub fn translate_reply(frame: &[u8], sent: i16, asked: Header) -> Decoded<(Joined<'_>, Edit)> {
     let mut reader = Api::JoinGroup.read_reply(sent, frame)?;
     let throttle_ms = if sent >= 2 { reader.i32()? } else { 0 };
-    let (code, generation) = (reader.i16()?, reader.i32()?);
+    let (code, generation) = (reader.code()?, reader.i32()?);
     let protocol_type = if sent >= 7 { reader.nullable_string()? } else { None };
     let (protocol_name, leader) = (reader.string()?, reader.string()?);
     reader.skip_if(sent >= 9, 1)?; // whether to skip the assignment

@@ -4,8 +4,6 @@
 //! what it needs, and the rest is streamed past it.
 
 pub mod addresses;
-pub mod answer;
-pub mod api;
 pub mod declared;
 pub mod group;
 pub mod hints;
@@ -13,6 +11,3 @@ pub mod join;
 pub mod question;
 pub mod reply;
 pub mod request;
-pub mod subscription;
-
-pub use crate::kafka::codec::wire;

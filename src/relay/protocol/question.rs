@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    api::{Api, Header},
-    subscription::Subscription,
-    wire::{Decoded, Reader, Writer, utf8},
-};
+use super::group::Subscription;
 use crate::kafka::codec::{
-    brokers::visit_versions,
+    Api, Code, Decoded, Header, Reader, Writer,
+    brokers::{bearer_message, visit_versions},
     groups::{self, ClassicGroup, ClassicMember, ConsumerMember, EpochGroup, INSTANCE_IDS_SHOWN_SINCE, RELEASED_EPOCH},
-    sasl::bearer_message,
+    utf8,
 };
 
 pub const CORRELATION_ID: i32 = 0;
@@ -103,8 +100,8 @@ pub fn bearer_handshake() -> Vec<u8> {
     request(Api::SaslHandshake, HANDSHAKE_VERSION).string("OAUTHBEARER").finish()
 }
 
-pub fn read_handshake_code(frame: &[u8]) -> Decoded<i16> {
-    Api::SaslHandshake.read_reply(HANDSHAKE_VERSION, frame)?.i16()
+pub fn read_handshake_code(frame: &[u8]) -> Decoded<Code> {
+    Api::SaslHandshake.read_reply(HANDSHAKE_VERSION, frame)?.code()
 }
 
 pub fn bearer_login(token: &str) -> Vec<u8> {

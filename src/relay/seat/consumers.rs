@@ -7,20 +7,22 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::timing::Time;
-use crate::relay::protocol::{
-    api::code,
-    declared::Declared,
-    group::{GroupRequest, Kind},
-    question::SeatMember,
-    reply::Outcome,
-    subscription::Subscription,
+use crate::{
+    kafka::codec::Code,
+    relay::protocol::{
+        declared::Declared,
+        group::{GroupRequest, Kind, Subscription},
+        question::SeatMember,
+        reply::Outcome,
+    },
+    sidecar::report::{self, ConsumerState, WhyDynamic},
 };
-use crate::sidecar::report::{self, ConsumerState, WhyDynamic};
 
 /// The requests of any further consumers pass unchanged.
 const MOST_CONSUMERS: usize = 256;
 
+/// The time since the relay started.
+pub type Time = Duration;
 pub type ConnectionId = u64;
 /// Never used twice, so that a late reply cannot be taken for a newer consumer's.
 pub type Key = u64;
@@ -137,10 +139,10 @@ impl Consumer {
 
     pub fn record_reply(&mut self, Outcome { code, member_id }: Outcome) {
         match code {
-            code::NONE | code::MEMBER_ID_REQUIRED if !member_id.is_empty() => {
+            Code::NONE | Code::MEMBER_ID_REQUIRED if !member_id.is_empty() => {
                 (self.member_id, self.silent_since_restart) = (member_id, false);
             }
-            code::NONE | code::REBALANCE_IN_PROGRESS => {}
+            Code::NONE | Code::REBALANCE_IN_PROGRESS => {}
             _ => self.detach(),
         }
     }

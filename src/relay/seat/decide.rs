@@ -3,19 +3,32 @@
 use std::time::Duration;
 
 use super::{
-    consumers::{ConnectionId, Consumer, Key, MemberKind},
+    consumers::{ConnectionId, Consumer, Key, MemberKind, Time},
     state::{Flight, Seat, WaitingJoin},
-    timing::{self, Time},
 };
-use crate::relay::protocol::{
-    answer::{HELD_MEMBER, UNASSIGNED_MEMBER},
-    api::{Api, code},
-    declared::Declared,
-    group::{GroupRequest, Joining, Kind, Rewrite},
-    join::STATIC_SINCE,
-    question::SeatMember,
+use crate::{
+    kafka::codec::{Api, Code},
+    relay::protocol::{
+        declared::Declared,
+        group::{Classic, GroupRequest, Joining, Kind, Rewrite},
+        join::STATIC_SINCE,
+        question::SeatMember,
+        reply::{HELD_MEMBER, UNASSIGNED_MEMBER},
+    },
+    sidecar::report::WhyDynamic,
 };
-use crate::sidecar::report::WhyDynamic;
+
+/// A join waits unanswered for at most this long, so that it passes the instant that go comes. Clients give up on any
+/// request after 30 s.
+const LONGEST_HOLD: Duration = Duration::from_secs(20);
+/// In a pod that is stopping, a waiting join would delay the app's exit, and an instant answer would have it spin.
+const SHORTEST_HOLD: Duration = Duration::from_secs(1);
+/// A leave waits this long for the `preStop` hook, which may trail the app's signal.
+pub const LEAVE_GRACE: Duration = Duration::from_secs(3);
+/// And this long just after the relay has restarted, since some clients recover by leaving, resting and joining anew.
+pub const RECOVERY: Duration = Duration::from_secs(15);
+/// Kafka's default, for the protocols in which only the broker knows it.
+const BROKERS_SESSION: Duration = Duration::from_secs(45);
 
 /// A request, and what has been found out for it so far.
 pub struct Call {
@@ -42,7 +55,7 @@ pub enum Step {
     /// Wait until this time, or until go, stop or SIGTERM.
     Wait(Time),
     /// Answer the app with this error code. The broker sees nothing.
-    Answer(i16),
+    Answer(Code),
     Forward {
         /// A member that went without releasing the id, and is to be released first.
         unreleased: Option<String>,
@@ -75,7 +88,7 @@ impl Seat {
             self.held.remove(&call.connection);
         }
         match call.request.kind {
-            Kind::Leave if self.terminating || is_closed || call.is_from_held() => Step::Answer(code::NONE),
+            Kind::Leave if self.terminating || is_closed || call.is_from_held() => Step::Answer(Code::NONE),
             // If only the relay is restarting, an error would cost the consumer its partitions.
             _ if self.terminating => Step::Wait(Time::MAX),
             // This is asked before the join waits, so that go costs no extra round trip.
@@ -85,7 +98,7 @@ impl Seat {
             Kind::Join(joining) if is_closed || !self.record.go => self.hold(call, joining, now),
             Kind::Join(joining) => self.join(call, joining, sender, now),
             kind if call.is_from_held() => Step::Answer(self.code_for_waiting_member(call, kind)),
-            _ if is_closed => Step::Answer(code::UNKNOWN_MEMBER_ID),
+            _ if is_closed => Step::Answer(Code::UNKNOWN_MEMBER_ID),
             Kind::Leave => self.leave(call, sender, now),
             _ => self.forward(call, sender, Rewrite::default(), now),
         }
@@ -94,26 +107,26 @@ impl Seat {
     /// Keeps a join waiting. No error code makes every classic client retry for long, so when the time is up the join
     /// succeeds, in a group that exists only in the relay.
     fn hold(&mut self, call: &Call, Joining { classic, .. }: Joining, now: Time) -> Step {
-        let deadline = call.deadline(if self.record.stopping { timing::SHORTEST_HOLD } else { timing::hold(classic) });
+        let deadline = call.deadline(if self.record.stopping { SHORTEST_HOLD } else { longest_hold(classic) });
         let (group, client_id) = (call.request.group.clone(), call.request.client_id.clone());
-        let (declared, until) = (Declared::in_join(&call.request), deadline + timing::session(classic));
+        let (declared, until) = (Declared::in_join(&call.request), deadline + session_timeout(classic));
         self.held.insert(call.connection, WaitingJoin { group, client_id, declared, until, is_connected: true });
         match classic {
             _ if now < deadline => Step::Wait(deadline),
-            Some(_) => Step::Answer(code::NONE),
-            None => Step::Answer(code::COORDINATOR_LOAD_IN_PROGRESS),
+            Some(_) => Step::Answer(Code::NONE),
+            None => Step::Answer(Code::COORDINATOR_LOAD_IN_PROGRESS),
         }
     }
 
     /// Answers a member of that group. It rebalances at the first chance, so that the consumer joins and waits again.
-    fn code_for_waiting_member(&self, call: &Call, kind: Kind) -> i16 {
+    fn code_for_waiting_member(&self, call: &Call, kind: Kind) -> Code {
         match kind {
             Kind::Sync if call.request.member_id == HELD_MEMBER && (!self.record.go || self.record.stopping) => {
-                code::NONE
+                Code::NONE
             }
-            Kind::Heartbeat if self.record.stopping => code::NONE,
-            Kind::Sync | Kind::Heartbeat => code::REBALANCE_IN_PROGRESS,
-            _ => code::UNKNOWN_MEMBER_ID,
+            Kind::Heartbeat if self.record.stopping => Code::NONE,
+            Kind::Sync | Kind::Heartbeat => Code::REBALANCE_IN_PROGRESS,
+            _ => Code::UNKNOWN_MEMBER_ID,
         }
     }
 
@@ -141,7 +154,7 @@ impl Seat {
                 rewrite.without_member_id |=
                     consumer.silent_since_restart && consumer.subscription == joining.subscription;
             }
-            (consumer.subscription, consumer.session) = (joining.subscription, timing::session(joining.classic));
+            (consumer.subscription, consumer.session) = (joining.subscription, session_timeout(joining.classic));
             consumer.declared = Declared::in_join(request);
         }
         self.forward(call, key, rewrite, now)
@@ -180,18 +193,17 @@ impl Seat {
             Some(consumer) if self.record.stopping => {
                 consumer.has_left = true;
                 let release = Rewrite { release: true, ..Rewrite::default() };
-                return if is_classic { Step::Answer(code::NONE) } else { self.forward(call, sender, release, now) };
+                return if is_classic { Step::Answer(Code::NONE) } else { self.forward(call, sender, release, now) };
             }
             Some(consumer) => {
-                let deadline =
-                    call.deadline(if consumer.silent_since_restart { timing::RECOVERY } else { timing::LEAVE_GRACE });
+                let deadline = call.deadline(if consumer.silent_since_restart { RECOVERY } else { LEAVE_GRACE });
                 if now < deadline {
                     consumer.detach();
                     return Step::Wait(deadline);
                 }
             }
             // Another has taken its place; or its join was held, so that no broker knows it.
-            None if call.is_acknowledged || (!is_classic && !self.record.go) => return Step::Answer(code::NONE),
+            None if call.is_acknowledged || (!is_classic && !self.record.go) => return Step::Answer(Code::NONE),
             None => {}
         }
         let step = self.forward(call, sender, Rewrite::default(), now);
@@ -216,4 +228,14 @@ impl Seat {
             flight: Flight { consumer: key },
         }
     }
+}
+
+/// How long a join may wait. A client with short group timeouts may give up on a reply as soon.
+fn longest_hold(classic: Option<Classic>) -> Duration {
+    let client_timeout = classic.map_or(LONGEST_HOLD, |it| it.session_timeout.min(it.rebalance_timeout) * 4 / 5);
+    client_timeout.clamp(SHORTEST_HOLD, LONGEST_HOLD)
+}
+
+fn session_timeout(classic: Option<Classic>) -> Duration {
+    classic.map_or(BROKERS_SESSION, |it| it.session_timeout)
 }

@@ -13,11 +13,9 @@ mod state;
 pub mod testing;
 #[cfg(test)]
 mod tests;
-mod timing;
 
 pub use self::{
-    consumers::ConnectionId,
+    consumers::{ConnectionId, Time},
     decide::{Call, Step},
     state::{Flight, Proof, Record, Seat},
-    timing::Time,
 };

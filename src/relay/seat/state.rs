@@ -1,15 +1,19 @@
 //! The relay's state, and the events from outside that change it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    consumers::{self, ConnectionId, Consumer, Consumers, Key},
-    timing::{self, Time},
+use super::consumers::{self, ConnectionId, Consumer, Consumers, Key, Time};
+use crate::{
+    relay::protocol::{declared::Declared, reply::Outcome},
+    sidecar::report::Report,
 };
-use crate::relay::protocol::{declared::Declared, reply::Outcome};
-use crate::sidecar::report::Report;
+
+/// A request whose answer was lost counts as in flight for this much longer.
+pub const LOST_REQUEST: Duration = Duration::from_secs(2);
+/// A held consumer counts as waiting for this long with no connection, as some clients open one for each join.
+const RECONNECTING: Duration = Duration::from_millis(500);
 
 /// What outlasts a restart of the relay. It is saved before anything is sent that rests on it.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -59,7 +63,7 @@ pub enum Proof {
 impl Seat {
     /// `earlier` is the record from before a restart. The seat's time starts at zero either way.
     pub fn new(own_group: &str, id: Option<&str>, earlier: Option<Record>) -> Self {
-        let lost_request_until = if earlier.is_some() { timing::LOST_REQUEST } else { Time::ZERO };
+        let lost_request_until = if earlier.is_some() { LOST_REQUEST } else { Time::ZERO };
         let mut record = earlier.unwrap_or_default();
         record.consumers.restore();
         let (own_group, id) = (own_group.into(), id.map(Into::into));
@@ -130,7 +134,7 @@ impl Seat {
     pub fn land(&mut self, flight: Flight, outcome: Option<Outcome>, now: Time) {
         self.in_flight -= 1;
         match (outcome, flight.consumer.and_then(|key| self.record.consumers.get(key))) {
-            (None, _) => self.lost_request_until = now + timing::LOST_REQUEST,
+            (None, _) => self.lost_request_until = now + LOST_REQUEST,
             (Some(outcome), Some(consumer)) => consumer.record_reply(outcome),
             (Some(_), None) => {}
         }
@@ -139,7 +143,7 @@ impl Seat {
     pub fn disconnect(&mut self, connection: ConnectionId, now: Time) {
         self.record.consumers.disconnect(connection);
         if let Some(held) = self.held.get_mut(&connection) {
-            (held.until, held.is_connected) = (held.until.min(now + timing::RECONNECTING), false);
+            (held.until, held.is_connected) = (held.until.min(now + RECONNECTING), false);
         }
         self.held.retain(|_, held| now < held.until);
     }

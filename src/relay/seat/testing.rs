@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use crate::relay::protocol::{
-    api::Api,
-    group::{GroupRequest, LEAVING_EPOCH},
-    request::{self, Request},
-    wire::Writer,
+use crate::{
+    kafka::codec::{Api, Header, Writer, groups::LEAVING_EPOCH},
+    relay::protocol::{
+        group::GroupRequest,
+        request::{self, Request},
+    },
 };
 
 /// A consumer of one topic.
@@ -75,8 +76,7 @@ impl Client<'_> {
     }
 
     fn begin(self, api: Api, version: i16) -> Writer {
-        let mut out =
-            Writer::request(api as i16, version, 1, Some(self.client_id.as_bytes()), api.is_flexible(version));
+        let mut out = Header { api, version, correlation_id: 1 }.request(Some(self.client_id.as_bytes()));
         out.string(self.group);
         out
     }

@@ -4,12 +4,18 @@ use std::{collections::BTreeSet, time::Duration};
 
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use super::{Call, Flight, Proof, Seat, Step, Time, testing::Client, timing};
-use crate::relay::protocol::{
-    answer::{HELD_MEMBER, UNASSIGNED_MEMBER},
-    api::{Api, code},
-    group::{Kind, Rewrite},
-    reply::Outcome,
+use super::{
+    Call, Flight, Proof, Seat, Step, Time,
+    decide::{LEAVE_GRACE, RECOVERY},
+    state::LOST_REQUEST,
+    testing::Client,
+};
+use crate::{
+    kafka::codec::{Api, Code},
+    relay::protocol::{
+        group::{Kind, Rewrite},
+        reply::{HELD_MEMBER, Outcome, UNASSIGNED_MEMBER},
+    },
 };
 
 const SESSION: Duration = Duration::from_secs(10);
@@ -77,14 +83,14 @@ impl Pod {
     }
 
     /// The broker answers with this code and member id.
-    fn pass(&mut self, app: App, api: Api, code: i16, member: &str) -> Rewrite {
+    fn pass(&mut self, app: App, api: Api, code: Code, member: &str) -> Rewrite {
         let Step::Forward { rewrite, flight, .. } = self.decide(app, api) else { panic!("it does not pass") };
         self.seat.land(flight, Some(Outcome { code, member_id: member.into() }), self.now);
         rewrite
     }
 
     fn join(&mut self, app: App, member: &str) -> String {
-        self.pass(app, Api::JoinGroup, code::NONE, member).instance_id.unwrap()
+        self.pass(app, Api::JoinGroup, Code::NONE, member).instance_id.unwrap()
     }
 }
 
@@ -95,18 +101,18 @@ fn a_held_consumer_is_answered_within_its_timeouts_and_brought_back() {
     assert!(!pod.seat.is_ready(pod.now));
     let mut call = APP.call(Api::JoinGroup, Time::ZERO);
     assert_eq!(pod.seat.decide(&call, Time::ZERO), Step::Wait(8 * SECOND));
-    assert_eq!(pod.seat.decide(&call, 8 * SECOND), Step::Answer(code::NONE));
+    assert_eq!(pod.seat.decide(&call, 8 * SECOND), Step::Answer(Code::NONE));
     assert!(pod.seat.is_ready(17 * SECOND) && !pod.seat.is_ready(18 * SECOND));
     call.login_ends = Some(3 * SECOND);
     assert_eq!(pod.seat.decide(&call, Time::ZERO), Step::Wait(3 * SECOND));
 
-    let rebalancing = Step::Answer(code::REBALANCE_IN_PROGRESS);
-    assert_eq!(pod.decide(held, Api::SyncGroup), Step::Answer(code::NONE));
+    let rebalancing = Step::Answer(Code::REBALANCE_IN_PROGRESS);
+    assert_eq!(pod.decide(held, Api::SyncGroup), Step::Answer(Code::NONE));
     assert_eq!(pod.decide(App { member: UNASSIGNED_MEMBER, ..APP }, Api::SyncGroup), rebalancing);
     assert_eq!(pod.decide(held, Api::Heartbeat), rebalancing);
     pod.seat.go();
     assert_eq!(pod.decide(held, Api::SyncGroup), rebalancing);
-    assert!(pod.pass(held, Api::JoinGroup, code::NONE, "m").without_member_id);
+    assert!(pod.pass(held, Api::JoinGroup, Code::NONE, "m").without_member_id);
 }
 
 #[test]
@@ -151,7 +157,7 @@ fn a_consumer_that_forgets_its_member_id_keeps_its_instance_id() {
     let setbacks: [(u64, Setback); 4] = [
         (1, |_| {}),
         (2, |pod| pod.seat.disconnect(1, pod.now)),
-        (2, |pod| drop(pod.pass(App { member: "m", ..APP }, Api::Heartbeat, code::UNKNOWN_MEMBER_ID, ""))),
+        (2, |pod| drop(pod.pass(App { member: "m", ..APP }, Api::Heartbeat, Code::UNKNOWN_MEMBER_ID, ""))),
         (2, |pod| pod.now += 100 * SECOND),
     ];
     for (connection, setback) in setbacks {
@@ -159,7 +165,7 @@ fn a_consumer_that_forgets_its_member_id_keeps_its_instance_id() {
         let id = pod.join(APP, "m");
         setback(&mut pod);
         assert_eq!(pod.join(App { connection, ..APP }, "n"), id);
-        assert_eq!(pod.pass(App { member: "m", ..APP }, Api::Heartbeat, code::UNKNOWN_MEMBER_ID, "").instance_id, None);
+        assert_eq!(pod.pass(App { member: "m", ..APP }, Api::Heartbeat, Code::UNKNOWN_MEMBER_ID, "").instance_id, None);
     }
 }
 
@@ -170,13 +176,13 @@ fn after_a_restart_a_needless_rejoin_rebalances_nothing_and_a_needed_one_does() 
     pod.restart();
     assert_eq!(pod.join(second, "n2"), ids[1]);
     let rejoin = |pod: &mut Pod, topic| {
-        pod.pass(App { member: "m", topic, ..APP }, Api::JoinGroup, code::NONE, "m").without_member_id
+        pod.pass(App { member: "m", topic, ..APP }, Api::JoinGroup, Code::NONE, "m").without_member_id
     };
     assert!(rejoin(&mut pod, "t") && !rejoin(&mut pod, "t"));
     pod.restart();
     assert!(!rejoin(&mut pod, "u"));
     pod.restart();
-    pod.pass(App { member: "m", ..APP }, Api::Heartbeat, code::NONE, "");
+    pod.pass(App { member: "m", ..APP }, Api::Heartbeat, Code::NONE, "");
     assert!(!rejoin(&mut pod, "u"));
 }
 
@@ -187,7 +193,7 @@ fn an_apps_own_id_is_kept_only_if_it_is_the_seats_and_free() {
     let ids = [join(1, "s-0"), join(2, "s-0"), join(3, "s2")];
     assert!(ids[0] == "s-0" && ids.iter().all(|id| id.starts_with("s-")) && BTreeSet::from(ids).len() == 3);
     pod.seat.stop();
-    assert_eq!(pod.decide(App { own_id: Some("s2"), ..APP }, Api::LeaveGroup), Step::Answer(code::NONE));
+    assert_eq!(pod.decide(App { own_id: Some("s2"), ..APP }, Api::LeaveGroup), Step::Answer(Code::NONE));
 }
 
 #[test]
@@ -195,8 +201,8 @@ fn a_leave_waits_for_the_hook_and_no_longer() {
     let (mut pod, member) = (Pod::serving(), App { member: "m", ..APP });
     pod.join(APP, "m");
     let call = member.call(Api::LeaveGroup, Time::ZERO);
-    assert_eq!(pod.seat.decide(&call, SECOND), Step::Wait(timing::LEAVE_GRACE));
-    assert!(matches!(pod.seat.decide(&call, timing::LEAVE_GRACE), Step::Forward { .. }));
+    assert_eq!(pod.seat.decide(&call, SECOND), Step::Wait(LEAVE_GRACE));
+    assert!(matches!(pod.seat.decide(&call, LEAVE_GRACE), Step::Forward { .. }));
 }
 
 #[test]
@@ -205,9 +211,9 @@ fn a_consumer_that_recovers_from_a_restart_by_leaving_stays_in_the_group() {
     let id = pod.join(APP, "m");
     pod.restart();
     let call = App { member: "m", ..APP }.call(Api::LeaveGroup, Time::ZERO);
-    assert_eq!(pod.seat.decide(&call, SECOND), Step::Wait(timing::RECOVERY));
+    assert_eq!(pod.seat.decide(&call, SECOND), Step::Wait(RECOVERY));
     assert_eq!(pod.join(App { connection: 2, ..APP }, "n"), id);
-    assert_eq!(pod.seat.decide(&call, timing::RECOVERY), Step::Answer(code::NONE));
+    assert_eq!(pod.seat.decide(&call, RECOVERY), Step::Answer(Code::NONE));
 }
 
 #[test]
@@ -220,10 +226,10 @@ fn a_lost_reply_and_a_restart_delay_the_proof() {
     pod.decide(member, Api::LeaveGroup);
     assert_eq!(pod.seat.prove_closed(SECOND), Proof::NotYet(Time::MAX));
     pod.seat.land(flight, None, SECOND);
-    assert_eq!(pod.seat.prove_closed(SECOND), Proof::NotYet(SECOND + timing::LOST_REQUEST));
+    assert_eq!(pod.seat.prove_closed(SECOND), Proof::NotYet(SECOND + LOST_REQUEST));
     pod.restart();
-    assert_eq!(pod.seat.prove_closed(Time::ZERO), Proof::NotYet(timing::LOST_REQUEST));
-    assert_eq!(pod.seat.prove_closed(timing::LOST_REQUEST), Proof::Given);
+    assert_eq!(pod.seat.prove_closed(Time::ZERO), Proof::NotYet(LOST_REQUEST));
+    assert_eq!(pod.seat.prove_closed(LOST_REQUEST), Proof::Given);
 }
 
 proptest! {
@@ -250,7 +256,7 @@ proptest! {
                 }
                 15..24 => if let Some((flight, is_join)) = flights.pop() {
                     let member_id = if is_join { ["m", "n"][connection as usize % 2] } else { "" }.into();
-                    pod.seat.land(flight, (event > 15).then_some(Outcome { code: if event > 17 { 0 } else { 25 }, member_id }), pod.now);
+                    pod.seat.land(flight, (event > 15).then_some(Outcome { code: if event > 17 { Code::NONE } else { Code::UNKNOWN_MEMBER_ID }, member_id }), pod.now);
                 },
                 _ => {
                     let api = [Api::JoinGroup, Api::JoinGroup, Api::Heartbeat, Api::LeaveGroup][event % 4];
