@@ -86,7 +86,11 @@ fn holder_has_exited(decision: &Decision, successor: PodId) -> bool {
             .iter()
             .any(|it| it.pod == pod.name && it.phase == Phase::Terminating && it.id != IdState::Unused)
     };
-    let has_held = |pod: &Pod| pod.seat == seat && (!pod.is_held_back() || is_stopping(pod));
+    // So does one that has the seat now and is still starting.
+    let has_seat = |pod: &Pod| pod.object.is_present() && decision.plan.seats.iter().any(|it| it.pod == pod.name);
+    let is_other = |pod: &Pod| pod.name != decision.pod(successor).name;
+    let has_held =
+        |pod: &Pod| pod.seat == seat && (!pod.is_held_back() || is_stopping(pod) || (has_seat(pod) && is_other(pod)));
     let holders = world.cluster.pods.iter().enumerate().filter(|(_, pod)| has_held(pod));
     let last = holders.max_by_key(|(_, pod)| Identity::turn_of(&pod.name)).filter(|(id, _)| *id != successor);
     last.and_then(|(id, _)| world.operator.cache.object(id)).is_some_and(|seen| seen.status.ended)

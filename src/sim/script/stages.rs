@@ -2,10 +2,13 @@
 //! change.
 
 use super::state::{CONVERGES_WITHIN, Stage};
-use crate::sim::time::{Millis, SECOND};
+use crate::sim::time::{Millis, SECOND, timestamp};
 use crate::sim::{checks::Guarantee, trace::trace, world::World};
 
+/// A group counts as recovered once it has been at rest for this long.
 const STAYS_FOR: Millis = 15 * SECOND;
+/// A user takes this long to react to an abort. A retry that comes at once would meet the same failed pods.
+const RETRIES_AFTER: Millis = 30 * SECOND;
 
 impl World {
     pub fn advance_script(&mut self) {
@@ -25,7 +28,9 @@ impl World {
             // Allowed: the operator cannot know that it was the faults that made a good revision fail, so the user
             // retries once.
             Stage::Recovery { deadline, .. } if self.resource.abort().is_some() && !self.resource.was_retried() => {
-                self.retry();
+                if self.resource.abort().is_some_and(|abort| abort.at <= timestamp(now - RETRIES_AFTER)) {
+                    self.retry();
+                }
                 Stage::Recovery { deadline: deadline.max(now + CONVERGES_WITHIN), converged: None }
             }
             // Allowed: if the operator cannot know which pod is broken, it reports a stall, and the user forces the
