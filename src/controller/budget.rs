@@ -52,11 +52,11 @@ impl Budget {
             Some((_, at)) => {
                 wanted.is_some() && at.elapsed() > RECHECK_AFTER && polls.acquire(&mut self.reservation, false)
             }
-            // It may have been taken out of the spec while no operator ran.
-            None => wanted.is_some() || stored.observed_generation != group.metadata.generation,
+            None if wanted.is_some() || stored.observed_generation != group.metadata.generation => true,
+            // The last leader may have stored the status of an edit that removed the budget, and died before deleting it.
+            None => group.metadata.generation > Some(1) && polls.acquire(&mut self.reservation, false),
         };
         if !is_due {
-            self.checked.get_or_insert((wanted, Instant::now()));
             return Ok(());
         }
         if wanted.is_none() {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::mock::{ALWAYS, Cluster, FORBIDDEN, Fault, NAME, manual, wait};
+use super::mock::{ALWAYS, Cluster, FORBIDDEN, Fault, GROUP, NAME, manual, wait};
 
 const BUDGETS: &str = "poddisruptionbudgets";
 
@@ -40,4 +40,23 @@ async fn a_refusal_is_one_warning_and_holds_up_no_pod() {
     assert_eq!((cluster.pods().len(), cluster.events_of("Warning ActionFailed").len()), (1, 1));
     cluster.heal();
     cluster.until("it is made", || allows(&cluster, 1)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_leader_deletes_one_that_the_last_leader_left_and_then_asks_no_more() {
+    let (cluster, first) = Cluster::running(manual("Cold", 1)).await;
+    ask_for(&cluster, 1);
+    cluster.until("it is made", || allows(&cluster, 1)).await;
+    cluster.fail("delete poddisruptionbudgets", Fault::Hang, 1);
+    cluster.edit(json!({"spec": {"disruptionBudget": null}}));
+    cluster.until("its deletion begins", || cluster.calls("delete poddisruptionbudgets") == 1).await;
+    drop(first);
+    assert_eq!(json!(cluster.status().observed_generation), cluster.list(GROUP)[0]["metadata"]["generation"]);
+    assert!(allows(&cluster, 1));
+
+    let reads = cluster.calls("get poddisruptionbudgets");
+    let _second = cluster.start("second");
+    cluster.until("it is gone", || cluster.list(BUDGETS).is_empty()).await;
+    wait(400).await;
+    assert_eq!(cluster.calls("get poddisruptionbudgets"), reads + 1);
 }
