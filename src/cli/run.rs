@@ -104,9 +104,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut config = config.context("found no cluster: run this in a pod, or set KUBECONFIG")?;
     // A retried create could be refused because the first one went through, and the pod be taken for never made.
     config.default_retry = false;
-    let listener = listen(args.listen);
-    let listener =
-        listener.with_context(|| format!("cannot listen on {}; choose another with --listen", args.listen))?;
+    let listener = listen(args.listen, "--listen")?;
     let made_up = || format!("evenkeel-{}-{}", std::process::id(), jiff::Timestamp::now().subsec_nanosecond());
     let identity = args.identity.unwrap_or_else(made_up);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), identity, namespace = args.namespace, "starting");
@@ -143,14 +141,13 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     operator.check_selector().await?;
     let views = async {
         let Some(address) = args.listen_groups else { return std::future::pending().await };
-        let listener = listen(address);
-        let listener =
-            listener.with_context(|| format!("cannot listen on {address}; choose another with --listen-groups"))?;
-        telemetry::serve_views(listener, operator.viewers.clone()).await.context("the HTTP server failed")
+        let listener = listen(address, "--listen-groups")?;
+        axum::serve(listener, telemetry::view_routes(operator.viewers.clone())).await.context("the HTTP server failed")
     };
+    let routes = telemetry::routes(metrics, operator.health.clone(), operator.readiness());
     tokio::select! {
         served = views => served?,
-        served = telemetry::serve(listener, metrics, operator.health.clone(), operator.readiness()) => served.context("the HTTP server failed")?,
+        served = axum::serve(listener, routes) => served.context("the HTTP server failed")?,
         () = controller::run(operator.clone(), shutdown) => tracing::info!("stopped"),
     }
     Ok(())
@@ -174,7 +171,7 @@ fn refuse_open_grants(args: &Args) -> anyhow::Result<()> {
 }
 
 /// `[::]` takes IPv4 too, and that alone on a host with no IPv6.
-fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+fn listen(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
     let bind = |address: SocketAddr| {
         let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
         if address.is_ipv6() {
@@ -186,12 +183,13 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
         socket.listen(1024)?;
         TcpListener::from_std(socket.into())
     };
-    match bind(address) {
+    let bound = match bind(address) {
         Err(error) if address.ip() == Ipv6Addr::UNSPECIFIED && error.kind() != io::ErrorKind::AddrInUse => {
             bind((Ipv4Addr::UNSPECIFIED, address.port()).into())
         }
         bound => bound,
-    }
+    };
+    bound.with_context(|| format!("cannot listen on {address}; choose another with {flag}"))
 }
 
 fn start_logs(level: Level, format: &LogFormat) {
@@ -234,7 +232,7 @@ mod tests {
 
     #[tokio::test]
     async fn the_default_address_is_reached_by_ipv4_and_by_ipv6_where_the_host_has_it() {
-        let listener = listen((parse(&[]).listen.ip(), 0).into()).unwrap();
+        let listener = listen((parse(&[]).listen.ip(), 0).into(), "--listen").unwrap();
         let port = listener.local_addr().unwrap().port();
         let is_reached = |host: &str| std::net::TcpStream::connect((host, port)).is_ok();
         assert!(is_reached("127.0.0.1"));

@@ -1,27 +1,18 @@
-//! Kubernetes Events: publishing a resource's own, and reading those that say why a successor is not running yet.
+//! Reads the Kubernetes Events that say why a successor is not running yet.
 
 use std::time::Duration;
 
-use futures::future::join_all;
 use k8s_openapi::api::core::v1::Event;
-use kube::{Resource, api::ListParams};
+use kube::api::ListParams;
 use tokio::time::Instant;
 
 use super::kubernetes::{Namespace, call};
-use crate::{
-    api::ConsumerGroup,
-    plan::{Crowding, Note, Pod, SuccessorEvents},
-};
+use crate::plan::{Crowding, Pod, SuccessorEvents};
 
 /// The reasons that the Cluster Autoscaler and Karpenter give when they add a node for a pod.
 const NODE_PROMISED: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
 const NOT_ATTACHED: [&str; 1] = ["FailedAttachVolume"];
 const READ_EVERY: Duration = Duration::from_secs(10);
-
-pub async fn publish(namespace: &Namespace, group: &ConsumerGroup, events: &[Note], operator: &str) {
-    events.iter().for_each(|event| tracing::info!(reason = ?event.reason, "{}", event.message));
-    join_all(events.iter().map(|event| namespace.publish(group.object_ref(&()), event, operator))).await;
-}
 
 #[derive(Default)]
 pub struct PodEvents {

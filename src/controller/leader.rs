@@ -7,16 +7,15 @@ use std::{
 };
 
 use futures::StreamExt;
-use kube::{Api, Resource, ResourceExt, api::ObjectMeta, runtime::watcher};
+use kube::{Resource, ResourceExt, api::ObjectMeta, runtime::watcher};
 use serde::Deserialize;
 use serde_json::{Value, from_value};
 use tokio::{sync::watch, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    kubernetes::Namespace,
     lease::Leadership,
-    operator::{Operator, Options},
+    operator::Operator,
     store::{Latest, keep_newer},
     watches, worker,
 };
@@ -52,25 +51,17 @@ pub async fn run(operator: Arc<Operator>, shutdown: CancellationToken) {
         () = operator.peers.follow(operator.watched()) => {}
         () = operator.deployments.follow(operator.watched()) => {}
         () = operator.connections.follow(operator.watched()) => {}
-        () = announce_freezes(&operator) => {}
         () = lead_when_elected(&operator, &shutdown) => {}
     }
 }
 
 async fn lead_when_elected(operator: &Arc<Operator>, shutdown: &CancellationToken) {
-    let Options { lease_name, identity, .. } = &operator.options;
-    let mut leadership = Leadership::new(
-        Api::default_namespaced(operator.client.clone()),
-        lease_name.clone(),
-        identity.clone(),
-        operator.frozen.clone(),
-        operator.health.clone(),
-    );
+    let mut leadership = Leadership::new(operator);
     shutdown.run_until_cancelled(leadership.yield_after_restart()).await;
     loop {
         let election = async {
             let _ = operator.readiness().wait_for(|listed| *listed).await;
-            operator.peers.await_listing().await;
+            operator.peers.autoscalers.await_listing().await;
             leadership.acquire().await;
         };
         if shutdown.run_until_cancelled(election).await.is_none() {
@@ -86,16 +77,6 @@ async fn lead_when_elected(operator: &Arc<Operator>, shutdown: &CancellationToke
     }
     if let Err(error) = leadership.release().await {
         tracing::warn!(%error, "cannot release the lease; it will expire");
-    }
-}
-
-/// Never returns.
-async fn announce_freezes(operator: &Operator) {
-    let mut frozen = operator.frozen.subscribe();
-    while frozen.changed().await.is_ok() {
-        let frozen = *frozen.borrow_and_update();
-        tracing::warn!(frozen, "the freeze annotation has changed");
-        operator.metrics.set_frozen(frozen);
     }
 }
 
@@ -156,20 +137,10 @@ impl Workers<'_> {
                     "This operator cannot read the resource, so it leaves the pods alone. Is the CRD of a newer release? {invalid}"
                 );
                 tracing::warn!(namespace = reference.namespace, name = reference.name, "{message}");
-                let operator = self.operator.clone();
-                self.tasks.spawn(async move {
-                    let namespace = Namespace {
-                        client: operator.client.clone(),
-                        name: reference.namespace.clone().unwrap_or_default(),
-                    };
-                    namespace
-                        .publish(
-                            reference,
-                            &Note { reason: Reason::InvalidResource, message },
-                            &operator.options.identity,
-                        )
-                        .await;
-                });
+                let namespace = self.operator.namespace(reference.namespace.clone().unwrap_or_default());
+                let note = Note { reason: Reason::InvalidResource, message };
+                let identity = self.operator.options.identity.clone();
+                self.tasks.spawn(async move { namespace.publish(reference, &note, &identity).await });
             }
         }
     }

@@ -1,6 +1,12 @@
 //! What all of the operator's tasks share.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use k8s_openapi::NamespaceResourceScope;
 use kube::{Api, Client, Resource, api::ListParams};
@@ -8,7 +14,7 @@ use tokio::sync::watch;
 
 use super::{
     admission::LimitRanges,
-    kubernetes,
+    kubernetes::{self, Namespace},
     peers::Peers,
     pods::Pods,
     rate_limits::{PollLimiter, RateLimiter},
@@ -61,7 +67,7 @@ pub struct Operator {
     pub(super) replacements: RateLimiter,
     pub viewers: Viewers,
     pub health: Arc<Health>,
-    pub(super) frozen: watch::Sender<bool>,
+    frozen: AtomicBool,
     pub(super) metrics: Arc<Metrics>,
 }
 
@@ -75,7 +81,7 @@ impl Operator {
         );
         Arc::new(Self {
             client,
-            pods: Pods::new(options.sidecars.key.clone()),
+            pods: Pods::default(),
             options,
             peers: Peers::default(),
             deployments: Deployments::default(),
@@ -88,7 +94,7 @@ impl Operator {
             polls: PollLimiter::default(),
             replacements: RateLimiter::every(REPLACE_POD_EVERY),
             viewers: Viewers::default(),
-            frozen: watch::Sender::new(false),
+            frozen: AtomicBool::new(false),
             metrics,
             health: Arc::default(),
         })
@@ -116,11 +122,22 @@ impl Operator {
         format!("{}/{}", self.client.default_namespace(), self.options.lease_name)
     }
 
+    pub(super) fn set_frozen(&self, frozen: bool) {
+        if self.frozen.swap(frozen, Ordering::SeqCst) != frozen {
+            tracing::warn!(frozen, "the freeze annotation has changed");
+            self.metrics.set_frozen(frozen);
+        }
+    }
+
     pub(super) fn freeze(&self) -> Option<Problem> {
         let (lease, switch) = (&self.options.lease_name, api::FREEZE_ANNOTATION);
         let message =
             || format!("An admin has frozen all changes, with the annotation {switch} on the operator's Lease {lease}");
-        self.frozen.borrow().then(|| Problem::new(FROZEN, message()))
+        self.frozen.load(Ordering::SeqCst).then(|| Problem::new(FROZEN, message()))
+    }
+
+    pub(super) fn namespace(&self, name: String) -> Namespace {
+        Namespace { client: self.client.clone(), name }
     }
 
     pub(super) fn watched<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {

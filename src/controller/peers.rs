@@ -6,11 +6,10 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use futures::StreamExt;
 use k8s_openapi::api::autoscaling::v1::HorizontalPodAutoscaler;
 use kube::{Api, ResourceExt, runtime::watcher};
-use tokio::sync::watch;
 
+use super::watches::{Mirror, key};
 use crate::{
     api::ConsumerGroup,
     plan::Workload,
@@ -25,9 +24,8 @@ type SharedRival = Arc<Mutex<Rival>>;
 
 #[derive(Default)]
 pub struct Peers {
-    /// By UID: what each HorizontalPodAutoscaler scales, and how to refer to it.
-    autoscalers: Mutex<HashMap<String, (ScaleTarget, String)>>,
-    listed: watch::Sender<bool>,
+    /// What each HorizontalPodAutoscaler scales, and how to refer to it.
+    pub autoscalers: Mirror<(ScaleTarget, String)>,
     by_target: Mutex<HashMap<Arc<ScaleTarget>, Vec<SharedRival>>>,
     /// By namespace and name, the resources that some `podsOf` names.
     shared_pods: Mutex<HashMap<(String, String), SharedPods>>,
@@ -43,37 +41,18 @@ struct SharedPods {
 impl Peers {
     /// Never returns.
     pub async fn follow(&self, api: Api<HorizontalPodAutoscaler>) {
-        let mut events = super::watches::watch(api, None);
-        let mut listing = HashMap::new();
-        while let Some(event) = events.next().await {
-            match event {
-                Ok(watcher::Event::Init) => listing.clear(),
-                Ok(watcher::Event::InitApply(autoscaler)) => listing.extend(entry(&autoscaler)),
-                Ok(watcher::Event::InitDone) => {
-                    *lock(&self.autoscalers) = std::mem::take(&mut listing);
-                    self.listed.send_replace(true);
-                }
-                Ok(watcher::Event::Apply(autoscaler)) => lock(&self.autoscalers).extend(entry(&autoscaler)),
-                Ok(watcher::Event::Delete(gone)) => {
-                    drop(lock(&self.autoscalers).remove(&gone.uid().unwrap_or_default()))
-                }
-                Err(error) => {
-                    tracing::warn!(%error, "cannot watch HorizontalPodAutoscalers");
-                    // The operator must look after its pods even if it may not list these.
-                    self.listed.send_replace(true);
-                }
-            }
-        }
-    }
-
-    pub async fn await_listing(&self) {
-        let _ = self.listed.subscribe().wait_for(|listed| *listed).await;
+        let on_error = |error: watcher::Error| {
+            tracing::warn!(%error, "cannot watch HorizontalPodAutoscalers");
+            // The operator must look after its pods even if it may not list these.
+            true
+        };
+        self.autoscalers.follow(api, |autoscaler| Some(target_and_name(&autoscaler)), on_error).await;
     }
 
     pub fn register(&self, group: &ConsumerGroup) -> Registration<'_> {
         Registration {
             peers: self,
-            key: (group.namespace().unwrap_or_default(), group.name_any()),
+            key: key(group),
             rival: Arc::new(Mutex::new(Rival::of(group, None))),
             targets: Vec::new(),
             pods_of: None,
@@ -81,16 +60,13 @@ impl Peers {
     }
 }
 
-fn entry(autoscaler: &HorizontalPodAutoscaler) -> Option<(String, (ScaleTarget, String))> {
+fn target_and_name(autoscaler: &HorizontalPodAutoscaler) -> (ScaleTarget, String) {
     let target = &autoscaler.spec.scale_target_ref;
     let mut name = format!("HorizontalPodAutoscaler {}", autoscaler.name_any());
     if let Some(owner) = autoscaler.owner_references().first() {
         name = format!("{} {}, through {name},", owner.kind, owner.name);
     }
-    Some((
-        autoscaler.uid()?,
-        (ScaleTarget::workload(autoscaler.metadata.namespace.as_deref(), &target.kind, &target.name), name),
-    ))
+    (ScaleTarget::workload(autoscaler.metadata.namespace.as_deref(), &target.kind, &target.name), name)
 }
 
 /// One resource's entries in the indexes. Dropping it removes them.
@@ -111,7 +87,7 @@ impl Registration<'_> {
         let mut rivals = Rivals::default();
         for target in &self.targets {
             let list = if matches!(**target, ScaleTarget::Workload { .. }) {
-                let autoscalers = lock(&self.peers.autoscalers);
+                let autoscalers = lock(&self.peers.autoscalers.by_name);
                 let found = autoscalers.values().find(|(scaled, _)| *scaled == **target);
                 rivals.autoscaler = found.map(|(_, name)| name.clone());
                 &mut rivals.same_workload

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// A container that waits for one of these reasons is starting normally.
-const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
+pub const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
 
 /// Words in the scheduler's message when another pod is in the way.
 const CLASHES: [&str; 4] = ["free ports", "anti-affinity", "ReadWriteOncePod", "available disk"];

@@ -3,7 +3,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
@@ -16,7 +16,6 @@ use super::{kubernetes::version_of, pod_view, sidecar::Sidecar};
 use crate::{
     api, clock,
     plan::{self, Life},
-    render::OperatorKey,
     sync::lock,
     telemetry::Health,
 };
@@ -35,8 +34,6 @@ pub fn ownerless(namespace: String, name: &str) -> Owner {
 pub struct Pods {
     cache: Mutex<Cache>,
     listed: watch::Sender<bool>,
-    /// The key that signs the calls to the pods' sidecars.
-    key: Option<Arc<OperatorKey>>,
 }
 
 #[derive(Default)]
@@ -80,24 +77,16 @@ impl Owned {
 }
 
 impl Pods {
-    pub fn new(key: Arc<OperatorKey>) -> Self {
-        Self { key: Some(key), ..Self::default() }
-    }
-
-    fn cache(&self) -> MutexGuard<'_, Cache> {
-        lock(&self.cache)
-    }
-
     /// In the order of their names.
     pub fn of(&self, owner: &Owner) -> Vec<plan::Pod> {
         let copy = |owned: &Owned| owned.pods.values().map(|entry| entry.pod.clone()).collect();
-        let mut pods: Vec<_> = self.cache().by_owner.get(owner).map(copy).unwrap_or_default();
+        let mut pods: Vec<_> = lock(&self.cache).by_owner.get(owner).map(copy).unwrap_or_default();
         pods.sort_by(|a, b| a.name.cmp(&b.name));
         pods
     }
 
     pub fn most_nodes_are_lost(&self) -> bool {
-        let cache = self.cache();
+        let cache = lock(&self.cache);
         plan::most_nodes_are_lost(
             cache.by_owner.values().flat_map(|it| it.pods.values()).map(|it| &it.pod),
             clock::now(),
@@ -105,7 +94,7 @@ impl Pods {
     }
 
     pub fn changes(&self, owner: &Owner) -> Arc<Notify> {
-        self.cache().by_owner.entry(owner.clone()).or_default().changed.clone()
+        lock(&self.cache).by_owner.entry(owner.clone()).or_default().changed.clone()
     }
 
     /// Becomes true once the first list is complete.
@@ -128,7 +117,7 @@ impl Pods {
 
     fn record_as(&self, ownership: Ownership, claimed: Option<Owner>, pod: &Pod, gone: bool) {
         let (Some(uid), version, seen) = (pod.uid(), version_of(pod), Instant::now()) else { return };
-        let mut cache = self.cache();
+        let mut cache = lock(&self.cache);
         let Some(owner) = cache.owners.get(&(ownership, uid.clone())).cloned().or(claimed.clone()) else { return };
         let view = if claimed.as_ref() == Some(&owner) { pod_view::view(pod, gone) } else { None };
         let owned = cache.by_owner.entry(owner.clone()).or_default();
@@ -154,20 +143,20 @@ impl Pods {
 
     /// `None` once the pod is gone, since another pod may then have its address.
     pub fn sidecar(&self, owner: &Owner, uid: &str) -> Option<Sidecar> {
-        let cache = self.cache();
+        let cache = lock(&self.cache);
         let entry = cache.by_owner.get(owner)?.pods.get(uid).filter(|entry| !entry.pod.gone)?;
-        Some(entry.sidecar.as_deref()?.clone().signing_with(self.key.clone()))
+        entry.sidecar.as_deref().cloned()
     }
 
     pub fn may_be_held(&self, owner: &Owner, uid: &str) -> bool {
-        let cache = self.cache();
+        let cache = lock(&self.cache);
         let entry = cache.by_owner.get(owner).and_then(|owned| owned.pods.get(uid));
         entry.is_some_and(|entry| entry.pod.may_be_held(clock::now()))
     }
 
     /// Records what a pod's sidecar has said, and wakes the worker if that is new.
     pub fn update_sidecar_state(&self, owner: &Owner, uid: &str, change: impl FnOnce(&mut plan::Heard)) {
-        let mut cache = self.cache();
+        let mut cache = lock(&self.cache);
         let Some(Owned { pods, changed }) = cache.by_owner.get_mut(owner) else { return };
         let Some(heard) = pods.get_mut(uid).map(|entry| &mut entry.pod.heard) else { return };
         let before = heard.clone();
@@ -180,16 +169,16 @@ impl Pods {
     /// Brings one resource's pods up to date with a list of them, whatever the watch has yet to deliver.
     pub fn catch_up(&self, owner: &Owner, listed: &[Pod], started: Instant) {
         listed.iter().for_each(|pod| self.record(pod, false));
-        self.cache().by_owner.get_mut(owner).into_iter().for_each(|owned| owned.mark_unlisted_as_lost(started));
+        lock(&self.cache).by_owner.get_mut(owner).into_iter().for_each(|owned| owned.mark_unlisted_as_lost(started));
     }
 
     fn finish_list(&self, started: Instant) {
-        self.cache().by_owner.values_mut().for_each(|owned| owned.mark_unlisted_as_lost(started));
+        lock(&self.cache).by_owner.values_mut().for_each(|owned| owned.mark_unlisted_as_lost(started));
         self.listed.send_replace(true);
     }
 
     fn forget_old(&self) {
-        let Cache { by_owner, owners } = &mut *self.cache();
+        let Cache { by_owner, owners } = &mut *lock(&self.cache);
         by_owner.retain(|_, owned| {
             for (uid, _) in owned.pods.extract_if(.., |_, entry| entry.pod.gone && entry.seen.elapsed() > KEEP_DELETED)
             {

@@ -1,6 +1,6 @@
 //! The client for a pod's gate or relay. Each call only saves time or adds detail, so a NetworkPolicy may block them all.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{net::SocketAddr, time::Duration};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Empty, Limited};
@@ -33,7 +33,6 @@ pub struct Sidecar {
     is_relay: bool,
     ticket_hash: String,
     pod_uid: String,
-    key: Option<Arc<OperatorKey>>,
 }
 
 /// The sidecar is alive, and accepts the operator's key.
@@ -58,13 +57,8 @@ impl Sidecar {
                 is_relay: container.name == RELAY_CONTAINER,
                 ticket_hash: value(hash)?,
                 pod_uid: pod.uid()?,
-                key: None,
             })
         })
-    }
-
-    pub fn signing_with(self, key: Option<Arc<OperatorKey>>) -> Self {
-        Self { key, ..self }
     }
 
     pub fn port(&self) -> u16 {
@@ -72,13 +66,13 @@ impl Sidecar {
     }
 
     /// Sends a directive. Returns whether the sidecar has carried it out.
-    pub async fn direct(&self, directive: &Request) -> bool {
-        matches!(timeout(TIMEOUT, self.call(directive)).await, Ok(Some((StatusCode::OK, _))))
+    pub async fn direct(&self, key: &OperatorKey, directive: &Request) -> bool {
+        matches!(timeout(TIMEOUT, self.call(key, directive)).await, Ok(Some((StatusCode::OK, _))))
     }
 
     /// Asks for a report. Any status but a refusal is an answer: a gate of release 0.1.0 replies with its readiness.
-    pub async fn ask(&self) -> Option<Answer> {
-        match timeout(REPORT_TIMEOUT, self.call(&Request::Report)).await.ok()?? {
+    pub async fn ask(&self, key: &OperatorKey) -> Option<Answer> {
+        match timeout(REPORT_TIMEOUT, self.call(key, &Request::Report)).await.ok()?? {
             (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => None,
             (StatusCode::OK, body) if self.is_relay => {
                 Some(Answer { report: serde_json::from_slice::<Report>(&body).ok().map(RelayReport::from) })
@@ -88,20 +82,19 @@ impl Sidecar {
     }
 
     /// Waits for the proof that the pod has stopped using its id. `None` proves nothing.
-    pub async fn await_closed(&self) -> Option<Closed> {
-        let (StatusCode::OK, body) = self.call(&Request::AwaitClosed).await? else { return None };
+    pub async fn await_closed(&self, key: &OperatorKey) -> Option<Closed> {
+        let (StatusCode::OK, body) = self.call(key, &Request::AwaitClosed).await? else { return None };
         Closed::parse(str::from_utf8(&body).ok()?, &self.pod_uid)
     }
 
-    async fn call(&self, request: &Request) -> Option<(StatusCode, Bytes)> {
+    async fn call(&self, key: &OperatorKey, request: &Request) -> Option<(StatusCode, Bytes)> {
         let stream = timeout(TIMEOUT, TcpStream::connect(self.address)).await.ok()?.ok()?;
         let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await.ok()?;
         let _driver = AbortOnDropHandle::new(tokio::spawn(connection));
         let path = request.path(&self.ticket_hash);
-        let mut request = hyper::Request::get(&path).header("host", self.address.to_string());
-        if let Some(key) = &self.key {
-            request = request.header(protocol::SIGNATURE_HEADER, key.sign(&self.pod_uid, &path));
-        }
+        let request = hyper::Request::get(&path)
+            .header("host", self.address.to_string())
+            .header(protocol::SIGNATURE_HEADER, key.sign(&self.pod_uid, &path));
         let reply = sender.send_request(request.body(Empty::<Bytes>::new()).ok()?).await.ok()?;
         Some((reply.status(), Limited::new(reply.into_body(), LONGEST_REPLY).collect().await.ok()?.to_bytes()))
     }
@@ -111,9 +104,9 @@ impl Sidecar {
 pub fn present_ticket(pod: &Pod, settings: &SidecarSettings) {
     let Some((sidecar, owner)) = Sidecar::of(pod).zip(pod_view::owner(pod)) else { return };
     let ticket = settings.key.ticket(owner, &pod.name_any());
-    let sidecar = sidecar.signing_with(Some(settings.key.clone()));
     // The pod may have been made with another key.
     if sidecar.ticket_hash == protocol::hash(&ticket) {
-        tokio::spawn(async move { sidecar.direct(&Request::Go { ticket }).await });
+        let key = settings.key.clone();
+        tokio::spawn(async move { sidecar.direct(&key, &Request::Go { ticket }).await });
     }
 }

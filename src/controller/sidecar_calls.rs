@@ -199,14 +199,14 @@ impl Callee {
 
     /// Makes the call until it has served its purpose, or the pod has gone.
     async fn repeat(self, call: SidecarCall) {
-        let mut has_answered = false;
+        let (key, mut has_answered) = (&self.operator.options.sidecars.key, false);
         while let Some(sidecar) = self.operator.pods.sidecar(&self.owner, &self.uid) {
             match call {
                 // This is checked here too, because the pass that would end the hold may be stuck in a slow call.
                 SidecarCall::Hold if self.operator.pods.may_be_held(&self.owner, &self.uid) => {
-                    sidecar.direct(&Request::Hold).await;
+                    sidecar.direct(key, &Request::Hold).await;
                 }
-                SidecarCall::Hold | SidecarCall::Release if sidecar.direct(&Request::Release).await => return,
+                SidecarCall::Hold | SidecarCall::Release if sidecar.direct(key, &Request::Release).await => return,
                 SidecarCall::AwaitClosed if self.has_closed(&sidecar).await => {
                     return self.update(|state| state.closed = Some(clock::now()));
                 }
@@ -225,13 +225,13 @@ impl Callee {
 
     /// Returns whether the sidecar answered.
     async fn fetch_report(&self, sidecar: &Sidecar) -> bool {
-        let Some(answer) = sidecar.ask().await else { return false };
+        let Some(answer) = sidecar.ask(&self.operator.options.sidecars.key).await else { return false };
         self.update(|state| (state.unreachable, state.report) = (None, answer.report));
         true
     }
 
     async fn has_closed(&self, sidecar: &Sidecar) -> bool {
-        match sidecar.await_closed().await {
+        match sidecar.await_closed(&self.operator.options.sidecars.key).await {
             None => false,
             Some(Closed::NoMoreRequests) => true,
             // The pod is read afresh, because the watch may not yet show that its grace period was cut short.

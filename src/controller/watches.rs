@@ -42,6 +42,10 @@ const FIRST_LIST_TIMEOUT: Duration = Duration::from_secs(10);
 /// A namespace and a name.
 type Key = (String, String);
 
+pub fn key(object: &impl Resource) -> Key {
+    (object.namespace().unwrap_or_default(), object.name_any())
+}
+
 /// kube's watcher would wait for a list for ever, and takes a watch that never begins for one with no news.
 pub fn with_deadlines(client: Client) -> Client {
     let namespace = client.default_namespace().to_owned();
@@ -91,8 +95,7 @@ impl Deployments {
                 Ok(watcher::Event::Init | watcher::Event::InitApply(_)) => {}
                 Ok(watcher::Event::InitDone) => lock(&self.by_name).values().for_each(|it| it.send_replace(())),
                 Ok(watcher::Event::Apply(one) | watcher::Event::Delete(one)) => {
-                    let key = (one.namespace().unwrap_or_default(), one.name_any());
-                    lock(&self.by_name).get(&key).inspect(|changes| changes.send_replace(()));
+                    lock(&self.by_name).get(&key(&one)).inspect(|changes| changes.send_replace(()));
                 }
                 Err(error) => tracing::warn!(%error, "cannot watch Deployments, so a changed template is seen late"),
             }
@@ -100,29 +103,31 @@ impl Deployments {
     }
 }
 
-/// The KafkaConnections. Their CRD may be missing for as long as no resource names one.
-#[derive(Default)]
-pub struct Connections {
-    by_name: Mutex<HashMap<Key, Arc<Kafka>>>,
-    wanted: Notify,
-    /// They have been listed, or the API server has refused to list them.
+/// What is kept of each object of one kind.
+pub struct Mirror<V> {
+    pub by_name: Mutex<HashMap<Key, V>>,
+    /// They have been listed, or there is no use in waiting for that.
     listed: watch::Sender<bool>,
 }
 
-impl Connections {
-    pub async fn get(&self, namespace: &str, name: &str) -> Result<Option<Arc<Kafka>>, Error> {
-        self.wanted.notify_one();
-        let is_listed = timeout(FIRST_LIST_TIMEOUT, self.listed.subscribe().wait_for(|listed| *listed)).await.is_ok();
-        let found = is_listed.then(|| lock(&self.by_name).get(&(namespace.into(), name.into())).cloned());
-        found.ok_or_else(|| Error::Unanswered("the KafkaConnections are yet to be listed".into()))
+impl<V> Default for Mirror<V> {
+    fn default() -> Self {
+        Self { by_name: Mutex::default(), listed: watch::Sender::default() }
+    }
+}
+
+impl<V> Mirror<V> {
+    pub async fn await_listing(&self) {
+        let _ = self.listed.subscribe().wait_for(|listed| *listed).await;
     }
 
-    /// Never returns.
-    pub async fn follow(&self, api: Api<DeserializeGuard<KafkaConnection>>) {
-        self.wanted.notified().await;
+    /// Never returns. `on_error` says whether to stop waiting for the first list.
+    pub async fn follow<K>(&self, api: Api<K>, keep: fn(K) -> Option<V>, on_error: fn(watcher::Error) -> bool)
+    where
+        K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+    {
         let (mut events, mut listing) = (watch(api, None), HashMap::new());
-        let key = |one: &DeserializeGuard<KafkaConnection>| (one.namespace().unwrap_or_default(), one.name_any());
-        let entry = |one: DeserializeGuard<KafkaConnection>| Some((key(&one), Arc::new(one.0.ok()?.spec)));
+        let entry = |one: K| Some((key(&one), keep(one)?));
         while let Some(event) = events.next().await {
             match event {
                 Ok(watcher::Event::Init) => listing.clear(),
@@ -134,13 +139,37 @@ impl Connections {
                 Ok(watcher::Event::Apply(one)) => lock(&self.by_name).extend(entry(one)),
                 Ok(watcher::Event::Delete(one)) => drop(lock(&self.by_name).remove(&key(&one))),
                 Err(error) => {
-                    tracing::warn!(%error, "cannot watch KafkaConnections; is their CRD installed?");
-                    if matches!(error, watcher::Error::InitialListFailed(kube::Error::Api(it)) if matches!(it.code, 403 | 404))
-                    {
+                    if on_error(error) {
                         self.listed.send_replace(true);
                     }
                 }
             }
         }
+    }
+}
+
+/// The KafkaConnections. Their CRD may be missing for as long as no resource names one.
+#[derive(Default)]
+pub struct Connections {
+    all: Mirror<Arc<Kafka>>,
+    wanted: Notify,
+}
+
+impl Connections {
+    pub async fn get(&self, namespace: &str, name: &str) -> Result<Option<Arc<Kafka>>, Error> {
+        self.wanted.notify_one();
+        let listed = timeout(FIRST_LIST_TIMEOUT, self.all.await_listing()).await;
+        listed.map_err(|_| Error::Unanswered("the KafkaConnections are yet to be listed".into()))?;
+        Ok(lock(&self.all.by_name).get(&(namespace.into(), name.into())).cloned())
+    }
+
+    /// Never returns.
+    pub async fn follow(&self, api: Api<DeserializeGuard<KafkaConnection>>) {
+        self.wanted.notified().await;
+        let on_error = |error: watcher::Error| {
+            tracing::warn!(%error, "cannot watch KafkaConnections; is their CRD installed?");
+            matches!(error, watcher::Error::InitialListFailed(kube::Error::Api(it)) if matches!(it.code, 403 | 404))
+        };
+        self.all.follow(api, |one| Some(Arc::new(one.0.ok()?.spec)), on_error).await;
     }
 }

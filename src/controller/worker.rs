@@ -7,10 +7,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use futures::{FutureExt, StreamExt};
+use futures::{FutureExt, StreamExt, future::join_all};
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::ControllerRevision;
-use kube::ResourceExt;
+use kube::{Resource, ResourceExt};
 use tokio::{
     sync::watch,
     time::{sleep, sleep_until},
@@ -23,7 +23,7 @@ use super::{
     admission::DryRun,
     budget::Budget,
     claims::RetentionCheck,
-    events::{self, PodEvents},
+    events::PodEvents,
     history::History,
     kubernetes::{Error, Namespace},
     operator::Operator,
@@ -34,6 +34,7 @@ use super::{
     sidecar_calls::SidecarCalls,
     source::{Source, Sources},
     store::{Latest, Store},
+    watches,
     workload::WorkloadScale,
 };
 use crate::{
@@ -61,10 +62,7 @@ pub fn run(
     latest: watch::Sender<Latest>,
     shutdown: CancellationToken,
 ) -> impl Future<Output = ()> {
-    let (namespace, name) = {
-        let group = &latest.borrow().group;
-        (group.namespace().unwrap_or_default(), group.name_any())
-    };
+    let (namespace, name) = watches::key(&*latest.borrow().group);
     let span = tracing::error_span!("group", namespace, resource = name);
     let work = async move {
         // A bug that one resource provokes must not leave it, or any other, unattended.
@@ -121,8 +119,7 @@ impl<'a> Worker<'a> {
     /// It is boxed, since a future that took it by value would hold the memory for it twice.
     fn new(operator: &'a Arc<Operator>, latest: &'a watch::Sender<Latest>) -> Box<Self> {
         let group = &*latest.borrow().group.clone();
-        let (namespace, name, uid) =
-            (group.namespace().unwrap_or_default(), group.name_any(), group.uid().unwrap_or_default());
+        let ((namespace, name), uid) = (watches::key(group), group.uid().unwrap_or_default());
         Box::new(Self {
             operator,
             latest,
@@ -130,9 +127,9 @@ impl<'a> Worker<'a> {
             memory: Memory::new(clock::now()),
             known_deleted: false,
             may_replace_pod: false,
-            series: operator.metrics.group(&namespace, &name, group.spec.group_id(&name)),
+            series: operator.metrics.groups.series(&namespace, &name, group.spec.group_id(&name)),
             viewers: operator.viewers.open(&uid),
-            namespace: Namespace { client: operator.client.clone(), name: namespace.clone() },
+            namespace: operator.namespace(namespace.clone()),
             owner: (namespace, uid),
             store: Store::default(),
             resolver: Resolver::default(),
@@ -176,7 +173,7 @@ impl<'a> Worker<'a> {
                 () = self.sources.changed() => None,
                 () = self.resolver.changed() => None,
                 () = sleep_until(due) => None,
-                viewer = self.viewers.waiting.next() => viewer,
+                Some(viewer) = self.viewers.next() => Some(viewer),
             } {
                 let (pods, Source { snapshot, problem, .. }) = (self.operator.pods.of(&self.owner), &self.sources.own);
                 viewer.send(self.memory.plan.view(&pods, snapshot.as_deref(), problem.as_ref(), clock::now())).ok();
@@ -453,7 +450,9 @@ impl<'a> Worker<'a> {
     }
 
     async fn publish(&self, group: &ConsumerGroup, events: &[Note]) {
-        events::publish(&self.namespace, group, events, &self.operator.options.identity).await;
+        events.iter().for_each(|event| tracing::info!(reason = ?event.reason, "{}", event.message));
+        let identity = &self.operator.options.identity;
+        join_all(events.iter().map(|event| self.namespace.publish(group.object_ref(&()), event, identity))).await;
     }
 }
 

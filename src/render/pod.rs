@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
 use serde_json::{Map, Value, json};
 
-use super::sidecar::{self, PodNames, SidecarInputs, SidecarSettings};
+use super::sidecar::{self, PodNames, SidecarSettings};
 use super::{edit_list, hook, relay, variables::variables};
 use crate::api::{self, ConsumerGroup, Handover, Identity, Spec};
 use crate::sidecar::protocol;
@@ -32,8 +32,7 @@ pub struct PodInputs<'a> {
 
 /// `None` if the spec has no usable template.
 pub fn pod(inputs: PodInputs, name: &str, seat: u32) -> Option<Value> {
-    let PodInputs { group, spec, identity, sidecars, sidecar_image, limit_ranges } = inputs;
-    let sidecar_inputs = SidecarInputs { settings: sidecars, image: sidecar_image, limit_ranges };
+    let PodInputs { group, spec, identity, sidecars, .. } = inputs;
     let (group_name, instance_id) = (group.name_any(), identity.instance_id(seat));
     let template = &spec.template.as_ref()?.0;
     let mut pod_spec = template.get("spec")?.as_object()?.clone();
@@ -57,9 +56,9 @@ pub fn pod(inputs: PodInputs, name: &str, seat: u32) -> Option<Value> {
     }
     if spec.has_gate() {
         sidecar::mount_gate_folder(container);
-        sidecar::add_gate(&mut pod_spec, &as_given, &sidecar_inputs, &names);
+        sidecar::add_gate(&mut pod_spec, &as_given, inputs, &names);
     }
-    relay::add(&mut pod_spec, &as_given, &sidecar_inputs, spec, &names);
+    relay::add(&mut pod_spec, &as_given, inputs, &names);
     let is_warm = spec.handover() == Handover::Warm;
     let longest_hold = spec.rollout.max_hold_seconds;
     let is_held = is_warm && longest_hold > 0;

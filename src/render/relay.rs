@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use super::sidecar::{self, PodNames, Sidecar, SidecarInputs, variable};
-use super::{edit_list, resources};
-use crate::api::{Handover, RELAY_CONTAINER, Relay, RelaySasl, Spec, Tls};
+use super::sidecar::{self, PodNames, Sidecar, variable};
+use super::{edit_list, pod::PodInputs, resources};
+use crate::api::{Handover, RELAY_CONTAINER, Relay, RelaySasl, Tls};
 use crate::group::names::KafkaName;
 use crate::sidecar::launch::relay as contract;
 
@@ -17,7 +17,8 @@ struct Parts {
     volumes: Vec<Value>,
 }
 
-pub fn add(pod: &mut Map<String, Value>, consumer: &Value, inputs: &SidecarInputs, spec: &Spec, names: &PodNames) {
+pub fn add(pod: &mut Map<String, Value>, consumer: &Value, inputs: PodInputs, names: &PodNames) {
+    let spec = inputs.spec;
     let Some(relay @ Relay { tls, .. }) = &spec.relay() else { return };
     let (port, mut parts) = (sidecar::free_port(pod, Some(relay.port())), Parts::default());
     parts.env.push(sidecar::pod_uid(contract::POD_UID_VARIABLE));

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::{LimitRangeItem, ResourceRequirements};
+use k8s_openapi::api::core::v1::ResourceRequirements;
 use serde_json::{Map, Value, json};
 
-use super::{edit_list, key::OperatorKey, resources};
+use super::{edit_list, key::OperatorKey, pod::PodInputs, resources};
 use crate::api::{GATE_CONTAINER, GO_ANNOTATION, SEATED_CONDITION};
 use crate::sidecar::{
     launch::{PUBLIC_KEY_VARIABLE, gate},
@@ -44,13 +44,6 @@ pub struct PodNames<'a> {
     pub ticket_hash: &'a str,
 }
 
-/// What one pod's sidecar is made from.
-pub struct SidecarInputs<'a> {
-    pub settings: &'a SidecarSettings,
-    pub image: &'a str,
-    pub limit_ranges: &'a [LimitRangeItem],
-}
-
 pub struct Sidecar<'a> {
     pub name: &'a str,
     pub command: &'a [&'a str],
@@ -65,17 +58,17 @@ pub struct Sidecar<'a> {
 }
 
 impl Sidecar<'_> {
-    pub fn container(self, pod: &Map<String, Value>, inputs: &SidecarInputs) -> Value {
+    pub fn container(self, pod: &Map<String, Value>, inputs: PodInputs) -> Value {
         let Self { name, command, await_start, port, ticket_hash, mut env, mounts, resources } = self;
         let hook = [command, &[await_start]].concat();
         // The hook is a command, because the call must come from inside the pod. `call-then` needs a command to run
         // afterwards, and the start hook returns at once by then.
         let stop = format!("{port}{}", Request::Stop.path(ticket_hash));
         let stop = [&[GATE_PROGRAM, gate::CALL_THEN, &stop], &hook[..]].concat();
-        env.push(variable(PUBLIC_KEY_VARIABLE, &inputs.settings.key.public()));
+        env.push(variable(PUBLIC_KEY_VARIABLE, &inputs.sidecars.key.public()));
         let mut container = json!({
             "name": name,
-            "image": inputs.image,
+            "image": inputs.sidecar_image,
             "imagePullPolicy": "IfNotPresent",
             "command": command,
             "restartPolicy": "Always",
@@ -119,7 +112,7 @@ pub fn mount_gate_folder(consumer: &mut Map<String, Value>) {
 }
 
 /// For a Warm pod with no relay.
-pub fn add_gate(pod: &mut Map<String, Value>, consumer: &Value, inputs: &SidecarInputs, names: &PodNames) {
+pub fn add_gate(pod: &mut Map<String, Value>, consumer: &Value, inputs: PodInputs, names: &PodNames) {
     let folder = json!({"name": GATE_VOLUME, "emptyDir": {"medium": "Memory", "sizeLimit": "1Mi"}});
     edit_list(pod, "volumes", |volumes| volumes.push(folder));
     let (port, (go_file, go_mount)) = (free_port(pod, None), await_go(pod));
@@ -140,7 +133,7 @@ pub fn add_gate(pod: &mut Map<String, Value>, consumer: &Value, inputs: &Sidecar
             variable(gate::TICKET_HASH_VARIABLE, names.ticket_hash),
         ],
         mounts: vec![json!({"name": GATE_VOLUME, "mountPath": GATE_FOLDER}), go_mount],
-        resources: inputs.settings.gate_resources.as_ref().map_or(tiny, |it| json!(it)),
+        resources: inputs.sidecars.gate_resources.as_ref().map_or(tiny, |it| json!(it)),
     };
     let container = sidecar.container(pod, inputs);
     edit_list(pod, "initContainers", |containers| containers.push(container));

@@ -5,7 +5,7 @@
 use std::{
     collections::BTreeMap,
     fmt::{Display, Write},
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{Arc, Mutex},
 };
 
 use crate::{
@@ -73,10 +73,6 @@ type Samples = BTreeMap<Arc<str>, Arc<Sample>>;
 pub struct Groups(Arc<Mutex<Samples>>);
 
 impl Groups {
-    fn samples(&self) -> MutexGuard<'_, Samples> {
-        lock(&self.0)
-    }
-
     pub fn series(&self, namespace: &str, name: &str, group: &str) -> GroupSeries {
         let labels = [("group", group), ("name", name), ("namespace", namespace)].map(|(key, value)| label(key, value));
         GroupSeries { groups: self.clone(), labels: labels.join(",").into(), shown: false }
@@ -84,7 +80,7 @@ impl Groups {
 
     /// Returns the text in chunks, so that the series of thousands of groups are never all in memory.
     pub fn text(&self) -> impl Iterator<Item = String> + Send + use<> {
-        let samples: Arc<[_]> = self.samples().clone().into_iter().collect();
+        let samples: Arc<[_]> = lock(&self.0).clone().into_iter().collect();
         families().flat_map(move |(name, help, series)| {
             let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
             let samples = samples.clone();
@@ -195,14 +191,14 @@ impl GroupSeries {
             abort: status.abort().map(|abort| abort.reason),
             advice: status.advice.iter().map(|advice| advice.reason.clone()).collect(),
         };
-        self.groups.samples().insert(self.labels.clone(), Arc::new(sample));
+        lock(&self.groups.0).insert(self.labels.clone(), Arc::new(sample));
         self.shown = true;
     }
 
     pub fn hide(&mut self) {
         // Remove the series only once, because a new resource with the same name may since have taken over these labels.
         if std::mem::take(&mut self.shown) {
-            self.groups.samples().remove(&self.labels);
+            lock(&self.groups.0).remove(&self.labels);
         }
     }
 }
@@ -221,7 +217,7 @@ mod tests {
     #[test]
     fn unknown_and_deleted_are_absent_and_text_is_escaped() {
         let metrics = Metrics::new().unwrap();
-        let mut series = metrics.group("shop", "orders", "a\"} 1\nb");
+        let mut series = metrics.groups.series("shop", "orders", "a\"} 1\nb");
         series.show(&Status { members: Some(3), ..Status::default() }, None, None, &BTreeMap::new());
         let text = metrics.text().unwrap();
         assert!(
@@ -236,7 +232,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn unread_partitions_are_counted_and_named_only_while_that_is_known() {
         let metrics = Metrics::new().unwrap();
-        let mut series = metrics.group("shop", "orders", "g");
+        let mut series = metrics.groups.series("shop", "orders", "g");
         let mut text = |value: &str, unread: serde_json::Value| {
             let condition = serde_json::json!({"type": PARTITIONS_READ, "status": value, "reason": "", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
             let status = serde_json::from_value(serde_json::json!({"conditions": [condition], "unread": unread}));

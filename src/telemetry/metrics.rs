@@ -9,11 +9,11 @@ use prometheus::{
     register_int_gauge_with_registry as gauge,
 };
 
-use super::groups::{GroupSeries, Groups};
+use super::groups::Groups;
 
 pub struct Metrics {
     registry: Registry,
-    groups: Groups,
+    pub groups: Groups,
     leader: IntGauge,
     frozen: IntGauge,
     passes: IntCounterVec,
@@ -76,10 +76,6 @@ impl Metrics {
     pub fn kafka_request(&self, api: &str, took: Duration, ok: bool) {
         self.kafka_requests.with_label_values(&[api, result(ok)]).inc();
         self.kafka_seconds.with_label_values(&[api]).observe(took.as_secs_f64());
-    }
-
-    pub fn group(&self, namespace: &str, name: &str, group_id: &str) -> GroupSeries {
-        self.groups.series(namespace, name, group_id)
     }
 
     pub fn chunks(&self) -> prometheus::Result<impl Iterator<Item = String> + Send + use<>> {

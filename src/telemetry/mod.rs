@@ -10,6 +10,6 @@ pub use self::{
     groups::{GroupSeries, unread_count},
     health::Health,
     metrics::Metrics,
-    server::{serve, serve_views},
+    server::{routes, view_routes},
     viewers::{Requests, Viewers},
 };

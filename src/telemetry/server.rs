@@ -10,20 +10,11 @@ use axum::{
     routing::get,
 };
 use futures::stream;
-use tokio::{net::TcpListener, sync::watch};
+use tokio::sync::watch;
 
 use super::{Health, Metrics, Viewers};
 
-pub async fn serve(
-    listener: TcpListener,
-    metrics: Arc<Metrics>,
-    health: Arc<Health>,
-    ready: watch::Receiver<bool>,
-) -> std::io::Result<()> {
-    axum::serve(listener, routes(metrics, health, ready)).await
-}
-
-fn routes(metrics: Arc<Metrics>, health: Arc<Health>, ready: watch::Receiver<bool>) -> Router {
+pub fn routes(metrics: Arc<Metrics>, health: Arc<Health>, ready: watch::Receiver<bool>) -> Router {
     let scrape = move || async move {
         let chunks = metrics.chunks().map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()));
         let body = chunks.map(|chunks| Body::from_stream(stream::iter(chunks.map(Ok::<_, Infallible>))));
@@ -43,11 +34,7 @@ fn routes(metrics: Arc<Metrics>, health: Arc<Health>, ready: watch::Receiver<boo
 }
 
 /// Serves the live view of a group to whoever knows its UID. It lists nothing, so every tenant may reach this port.
-pub async fn serve_views(listener: TcpListener, viewers: Viewers) -> std::io::Result<()> {
-    axum::serve(listener, view_routes(viewers)).await
-}
-
-fn view_routes(viewers: Viewers) -> Router {
+pub fn view_routes(viewers: Viewers) -> Router {
     let view = move |Path(uid): Path<String>| async move {
         let json = viewers.ask(&uid).await.and_then(|view| serde_json::to_string(&view).ok());
         let json = json.ok_or((StatusCode::NOT_FOUND, "this replica does not manage that group\n"));

@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -14,40 +14,26 @@ use crate::{api::View, sync::lock};
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 const QUEUE_LENGTH: usize = 16;
 
-type Queue = Mutex<mpsc::Sender<oneshot::Sender<View>>>;
+/// The requests for one worker's group.
+pub type Requests = mpsc::Receiver<oneshot::Sender<View>>;
+type Queue = mpsc::Sender<oneshot::Sender<View>>;
 
 #[derive(Clone, Default)]
-pub struct Viewers(Arc<Mutex<HashMap<String, Weak<Queue>>>>);
-
-/// The requests for one worker's group. Dropping this unregisters the group.
-pub struct Requests {
-    pub waiting: mpsc::Receiver<oneshot::Sender<View>>,
-    queue: Arc<Queue>,
-    viewers: Viewers,
-    uid: String,
-}
+pub struct Viewers(Arc<Mutex<HashMap<String, Queue>>>);
 
 impl Viewers {
+    /// This ends the requests of any earlier worker of the same resource.
     pub fn open(&self, uid: &str) -> Requests {
-        let (sender, waiting) = mpsc::channel(QUEUE_LENGTH);
-        let queue = Arc::new(Mutex::new(sender));
-        lock(&self.0).insert(uid.into(), Arc::downgrade(&queue));
-        Requests { waiting, queue, viewers: self.clone(), uid: uid.into() }
+        let (queue, requests) = mpsc::channel(QUEUE_LENGTH);
+        let mut queues = lock(&self.0);
+        queues.retain(|_, queue| !queue.is_closed());
+        queues.insert(uid.into(), queue);
+        requests
     }
 
     pub async fn ask(&self, uid: &str) -> Option<View> {
         let (sender, answer) = oneshot::channel();
-        let queue = lock(&self.0).get(uid)?.upgrade()?;
-        lock(&queue).try_send(sender).ok()?;
+        lock(&self.0).get_mut(uid)?.try_send(sender).ok()?;
         tokio::time::timeout(ANSWER_TIMEOUT, answer).await.ok()?.ok()
-    }
-}
-
-impl Drop for Requests {
-    fn drop(&mut self) {
-        let mut queues = lock(&self.viewers.0);
-        if queues.get(&self.uid).is_some_and(|queue| queue.ptr_eq(&Arc::downgrade(&self.queue))) {
-            queues.remove(&self.uid);
-        }
     }
 }

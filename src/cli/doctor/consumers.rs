@@ -10,11 +10,10 @@ use super::check::{Check, Verdict, check};
 use crate::{
     api::{self, ConsumerGroup, Status, UnreadPartition, UnreadReason},
     cli::cluster::{Cluster, reworded},
+    controller::pod_view::STARTING,
     plan::{count, some_of},
 };
 
-/// A container that waits for one of these reasons is starting normally.
-const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
 /// The kubelet resets a container's restart back-off after a run of this length.
 const STABLE_RUN: SignedDuration = SignedDuration::from_mins(10);
 /// A container that has crashed repeatedly must run for at least this long to count as recovered.
