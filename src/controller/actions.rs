@@ -95,7 +95,7 @@ impl Actor<'_> {
         let sidecar_image = self.plan.sidecar_image(self.pod_inputs.sidecar_image, revision);
         let pod_inputs = PodInputs { spec, sidecar_image, limit_ranges: &limit_ranges, ..self.pod_inputs };
         let volume = self.plan.seats.iter().find(|it| it.number == seat).and_then(|seat| seat.volume);
-        let pod = render::pod(pod_inputs, name, seat).and_then(|pod| render::claims::mounted(pod, pod_inputs, volume));
+        let pod = render::pod(pod_inputs, name, seat, volume);
         // A pod of another revision might have no gate, and take the id at once.
         let (Some(pod), true) = (pod, spec.revision().as_deref() == Some(revision)) else {
             return Outcome::Refused(Refusal::Template, "spec.template has no consumer container".into());

@@ -75,11 +75,7 @@ impl DryRun {
         let pod_inputs = PodInputs { limit_ranges: &limit_ranges, ..pod_inputs };
         // A seat's pods are counted from 1, so no real pod has this name.
         let name = pod_inputs.identity.pod_name(0, 0);
-        let Some(pod) =
-            render::pod(pod_inputs, &name, 0).and_then(|pod| render::claims::mounted(pod, pod_inputs, Some(0)))
-        else {
-            return;
-        };
+        let Some(pod) = render::pod(pod_inputs, &name, 0, Some(0)) else { return };
         let error = namespace.create::<core::Pod>(&pod, true).await.err();
         // A full quota is not the template's fault, and a Cold handover needs no room for a spare pod.
         let refused = match error.filter(|error| !error.is_over_quota()) {

@@ -5,18 +5,18 @@ use std::{collections::BTreeMap, time::Duration};
 use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec};
 use kube::{
     Api, ResourceExt,
-    api::{DeleteParams, ListParams, Preconditions},
+    api::ListParams,
     core::{Selector, SelectorExt},
 };
 use tokio::time::Instant;
 
 use super::{
-    kubernetes::{Error, call, write_params},
+    kubernetes::{self, Error, call},
     rate_limits::{PollLimiter, PollReservation},
 };
 use crate::{
     api::{self, ConsumerGroup, Status},
-    step::disruption_budget::{self, BudgetWrite},
+    step::{Write, disruption_budget},
 };
 
 /// Budgets are not watched, so this is how long one that is deleted or changed by hand stays so.
@@ -80,19 +80,10 @@ impl Budget {
     pub async fn apply(
         &mut self,
         api: &Api<PodDisruptionBudget>,
-        name: &str,
-        write: Option<&BudgetWrite>,
+        write: Option<&Write<PodDisruptionBudget>>,
     ) -> Result<(), Error> {
         self.found = None;
-        let outcome = match write {
-            None => Ok(()),
-            Some(BudgetWrite::Create(budget)) => call(api.create(&write_params(), budget)).await.map(drop),
-            Some(BudgetWrite::Replace(budget)) => call(api.replace(name, &write_params(), budget)).await.map(drop),
-            Some(BudgetWrite::Delete { uid }) => {
-                let only_this = Preconditions { uid: uid.clone(), resource_version: None };
-                call(api.delete(name, &DeleteParams::default().preconditions(only_this))).await.map(drop)
-            }
-        };
+        let outcome = kubernetes::write(api, write).await;
         self.must_retry |= outcome.is_err();
         outcome
     }

@@ -12,7 +12,7 @@ use kube::{
 };
 use tokio::time::Instant;
 
-use super::kubernetes::{Error, Namespace, call, write_params};
+use super::kubernetes::{Error, Namespace, call, list_of, write_params};
 use crate::{
     api::{self, ConsumerGroup, Status},
     render::{self, PodInputs},
@@ -63,7 +63,7 @@ pub async fn dry_run(namespace: &Namespace, pod_inputs: PodInputs<'_>) -> Result
 /// Carries out `Action::DeleteClaims`.
 pub async fn delete(namespace: &Namespace, group: &ConsumerGroup, volumes: &[u32]) -> Result<(), Error> {
     // The order of these two reads matters. `may_delete` says why.
-    let listed = list(namespace, group).await?;
+    let listed = list_of(&namespace.api::<Claim>(), group).await?;
     let stored = call(namespace.api::<ConsumerGroup>().get(&group.name_any())).await?;
     if stored.metadata.uid != group.metadata.uid {
         return Ok(());
@@ -77,11 +77,6 @@ pub async fn delete(namespace: &Namespace, group: &ConsumerGroup, volumes: &[u32
         }
     }
     Ok(())
-}
-
-async fn list(namespace: &Namespace, group: &ConsumerGroup) -> Result<Vec<Claim>, Error> {
-    let labelled = ListParams::default().labels(&format!("{}={}", api::GROUP_LABEL, group.name_any()));
-    Ok(call(namespace.api::<Claim>().list(&labelled)).await?.items)
 }
 
 /// Lists the claims once for each edit of the resource, so that a step can check them against the retention policy.
@@ -108,7 +103,7 @@ impl RetentionCheck {
             None => self.generation != group.metadata.generation,
         };
         if is_due && (had_claims || !group.spec.claim_templates().is_empty()) {
-            let listed = list(namespace, group).await;
+            let listed = list_of(&namespace.api::<Claim>(), group).await;
             (self.generation, self.failed) = (group.metadata.generation, listed.is_err().then(Instant::now));
             self.listed = Some(listed?);
         }

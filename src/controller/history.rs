@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use k8s_openapi::api::apps::v1::ControllerRevision;
-use kube::{
-    Api, ResourceExt,
-    api::{DeleteParams, ListParams},
-};
+use kube::{Api, ResourceExt, api::DeleteParams};
 use tokio::time::Instant;
 
-use super::kubernetes::{Error, call, write_params};
+use super::kubernetes::{self, Error, call, list_of, write_params};
 pub use crate::step::revisions::{content, name_of};
 use crate::{
-    api::{self, ConsumerGroup, Revision, Spec},
+    api::{ConsumerGroup, Revision, Spec},
     clock,
-    step::revisions::{InUse, RevisionWrite, first_unused_seat, seats_below, with_seats_below},
+    step::{
+        Write,
+        revisions::{InUse, first_unused_seat, seats_below, with_seats_below},
+    },
 };
 
 const RETRY_AFTER: Duration = Duration::from_secs(30);
@@ -88,14 +88,12 @@ impl History {
     }
 
     /// Call this and `prune` in a pass in which `refresh` has returned a list.
-    pub async fn record(&mut self, api: &Api<ControllerRevision>, write: Option<&RevisionWrite>) -> Result<(), Error> {
-        let outcome = match write {
-            None => Ok(()),
-            Some(RevisionWrite::Create(new)) => call(api.create(&write_params(), new)).await.map(drop),
-            Some(RevisionWrite::Renumber(old)) => {
-                call(api.replace(&old.name_any(), &write_params(), old)).await.map(drop)
-            }
-        };
+    pub async fn record(
+        &mut self,
+        api: &Api<ControllerRevision>,
+        write: Option<&Write<ControllerRevision>>,
+    ) -> Result<(), Error> {
+        let outcome = kubernetes::write(api, write).await;
         self.is_recorded = outcome.is_ok();
         outcome.inspect_err(|error| self.back_off(error))
     }
@@ -138,8 +136,7 @@ impl History {
 
 /// Oldest first.
 pub async fn list(api: &Api<ControllerRevision>, group: &ConsumerGroup) -> Result<Vec<ControllerRevision>, Error> {
-    let selector = format!("{}={}", api::GROUP_LABEL, group.name_any());
-    let mut stored = call(api.list(&ListParams::default().labels(&selector))).await?.items;
+    let mut stored = list_of(api, group).await?;
     stored.retain(|one| one.owner_references().iter().any(|owner| Some(&owner.uid) == group.metadata.uid.as_ref()));
     stored.sort_by_key(|one| one.revision);
     Ok(stored)

@@ -1,6 +1,6 @@
 //! Our calls to the API server. Each has a deadline, and each write its precondition.
 
-use std::time::Duration;
+use std::{fmt::Debug, time::Duration};
 
 use k8s_openapi::{
     api::{
@@ -15,7 +15,7 @@ use kube::{
     api::{DeleteParams, ListParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions},
     core::Request,
 };
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::rate_limits::with_call_slot;
@@ -23,6 +23,7 @@ use crate::{
     api::{ConsumerGroup, GO_ANNOTATION, GROUP_LABEL, SEATED_CONDITION},
     clock,
     plan::Note,
+    step::Write,
 };
 
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -95,6 +96,31 @@ pub fn write_params() -> PostParams {
     PostParams { dry_run: false, field_manager: Some(MANAGER.into()) }
 }
 
+/// Carries out the write that a step has decided on, if there is one.
+pub async fn write<K>(api: &Api<K>, write: Option<&Write<K>>) -> Result<(), Error>
+where
+    K: Resource + Clone + Debug + Serialize + DeserializeOwned,
+{
+    match write {
+        None => Ok(()),
+        Some(Write::Create(new)) => call(api.create(&write_params(), new)).await.map(drop),
+        Some(Write::Replace(new)) => call(api.replace(&new.name_any(), &write_params(), new)).await.map(drop),
+        Some(Write::Delete(old)) => {
+            let only_this = Preconditions { uid: old.uid(), resource_version: None };
+            call(api.delete(&old.name_any(), &DeleteParams::default().preconditions(only_this))).await.map(drop)
+        }
+    }
+}
+
+/// The objects that carry the resource's name in their label.
+pub async fn list_of<K>(api: &Api<K>, group: &ConsumerGroup) -> Result<Vec<K>, Error>
+where
+    K: Resource + Clone + Debug + DeserializeOwned,
+{
+    let labelled = ListParams::default().labels(&format!("{GROUP_LABEL}={}", group.name_any()));
+    Ok(call(api.list(&labelled)).await?.items)
+}
+
 /// One namespace of the cluster.
 pub struct Namespace {
     pub client: Client,
@@ -133,12 +159,6 @@ impl Namespace {
 
     pub async fn pod(&self, name: &str) -> Result<Option<Pod>, Error> {
         call(self.api().get_opt(name)).await
-    }
-
-    pub async fn pods_of(&self, group: &ConsumerGroup) -> Result<Vec<Pod>, Error> {
-        Ok(call(self.api().list(&ListParams::default().labels(&format!("{GROUP_LABEL}={}", group.name_any()))))
-            .await?
-            .items)
     }
 
     /// Validation is strict, so that a field which this cluster does not know is an error and is not silently dropped.

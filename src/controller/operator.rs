@@ -102,7 +102,7 @@ impl Operator {
 
     /// True once this replica could lead.
     pub fn readiness(&self) -> watch::Receiver<bool> {
-        self.pods.listed()
+        self.pods.listed.subscribe()
     }
 
     /// Asks the API server whether the selector's syntax is valid.

@@ -33,7 +33,8 @@ pub fn ownerless(namespace: String, name: &str) -> Owner {
 #[derive(Default)]
 pub struct Pods {
     cache: Mutex<Cache>,
-    listed: watch::Sender<bool>,
+    /// Becomes true once the first list is complete.
+    pub listed: watch::Sender<bool>,
 }
 
 #[derive(Default)]
@@ -95,11 +96,6 @@ impl Pods {
 
     pub fn changes(&self, owner: &Owner) -> Arc<Notify> {
         lock(&self.cache).by_owner.entry(owner.clone()).or_default().changed.clone()
-    }
-
-    /// Becomes true once the first list is complete.
-    pub fn listed(&self) -> watch::Receiver<bool> {
-        self.listed.subscribe()
     }
 
     /// Records a pod from the watch or from a reply, whichever comes first.

@@ -25,7 +25,7 @@ use super::{
     claims::RetentionCheck,
     events::PodEvents,
     history::History,
-    kubernetes::{Error, Namespace},
+    kubernetes::{Error, Namespace, list_of},
     operator::Operator,
     peers::Registration,
     pods::{Owner, ownerless},
@@ -221,7 +221,7 @@ impl<'a> Worker<'a> {
         // Without status, the seats are rebuilt from the pods. If the watch were behind, an id could be given out twice.
         if stored.next_seat.is_none() && revision.is_some() {
             let started = Instant::now();
-            operator.pods.catch_up(&self.owner, &self.namespace.pods_of(group).await?, started);
+            operator.pods.catch_up(&self.owner, &list_of(&self.namespace.api(), group).await?, started);
         }
         let stable = plan::stable_revision(&stored, &operator.pods.of(&self.owner));
 
@@ -396,7 +396,7 @@ impl<'a> Worker<'a> {
                 let pruned = self.history.prune(&self.namespace.api(), &effects.delete_revisions).await;
                 events.extend(pruned.err().filter(Error::is_lasting).map(history_failure));
             }
-            let applied = self.budget.apply(&self.namespace.api(), &group.name_any(), effects.budget.as_ref()).await;
+            let applied = self.budget.apply(&self.namespace.api(), effects.budget.as_ref()).await;
             events.extend(applied.err().map(budget_failure));
             events
                 .extend(self.claims.apply(&self.namespace, &effects.update_claims).await.err().map(retention_failure));

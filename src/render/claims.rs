@@ -25,7 +25,7 @@ pub fn claims(inputs: PodInputs, volume: u32) -> Vec<Value> {
 }
 
 /// As in a StatefulSet, a claim wins over a volume of its name. `None` if the pod needs claims and is given no number.
-pub fn mounted(mut pod: Value, inputs: PodInputs, volume: Option<u32>) -> Option<Value> {
+pub(super) fn mounted(mut pod: Value, inputs: PodInputs, volume: Option<u32>) -> Option<Value> {
     for template in inputs.spec.claim_templates() {
         let claim =
             json!({"name": template.name(), "persistentVolumeClaim": {"claimName": name(inputs, template, volume?)}});

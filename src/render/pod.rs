@@ -6,7 +6,7 @@ use kube::{Resource, ResourceExt};
 use serde_json::{Map, Value, json};
 
 use super::sidecar::{self, PodNames, SidecarSettings};
-use super::{edit_list, hook, relay, variables::variables};
+use super::{claims, edit_list, hook, relay, variables::variables};
 use crate::api::{self, ConsumerGroup, Handover, Identity, Spec};
 use crate::sidecar::protocol;
 
@@ -30,8 +30,8 @@ pub struct PodInputs<'a> {
     pub limit_ranges: &'a [LimitRangeItem],
 }
 
-/// `None` if the spec has no usable template.
-pub fn pod(inputs: PodInputs, name: &str, seat: u32) -> Option<Value> {
+/// `None` if the spec has no usable template, or if the pod needs claims and `volume` gives them no number.
+pub fn pod(inputs: PodInputs, name: &str, seat: u32, volume: Option<u32>) -> Option<Value> {
     let PodInputs { group, spec, identity, sidecars, .. } = inputs;
     let (group_name, instance_id) = (group.name_any(), identity.instance_id(seat));
     let template = &spec.template.as_ref()?.0;
@@ -84,12 +84,13 @@ pub fn pod(inputs: PodInputs, name: &str, seat: u32) -> Option<Value> {
         }
         sidecar::add_pull_secrets(&mut pod_spec, &sidecars.pull_secrets);
     }
-    Some(json!({
+    let pod = json!({
         "apiVersion": "v1",
         "kind": "Pod",
         "metadata": {"name": name, "labels": labels, "annotations": annotations, "ownerReferences": [owner(group)?]},
         "spec": pod_spec,
-    }))
+    });
+    claims::mounted(pod, inputs, volume)
 }
 
 /// The reference does not block the resource's deletion, since that would need permission to update its finalizers.
@@ -131,7 +132,7 @@ mod tests {
         let sidecars =
             &SidecarSettings { image: "newer".into(), gate_resources: None, pull_secrets, key, is_ipv6: false };
         let (group, spec, identity) = (&group, &group.spec, &identity);
-        pod(PodInputs { group, spec, identity, sidecars, sidecar_image: "gate", limit_ranges: &[] }, "the-pod", 4)
+        pod(PodInputs { group, spec, identity, sidecars, sidecar_image: "gate", limit_ranges: &[] }, "the-pod", 4, None)
             .unwrap()
     }
 

@@ -8,22 +8,12 @@ use k8s_openapi::{
     },
 };
 
-use super::events;
+use super::{Write, events};
 use crate::{
     api::{self, ConsumerGroup, DisruptionBudget, Mode, Status},
     plan::Note,
     render,
 };
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum BudgetWrite {
-    Create(Box<PodDisruptionBudget>),
-    /// It is conditional on the version that was read.
-    Replace(Box<PodDisruptionBudget>),
-    Delete {
-        uid: Option<String>,
-    },
-}
 
 /// `None` if the resource is to have no budget.
 pub fn wanted(group: &ConsumerGroup, stored: &Status) -> Option<PodDisruptionBudgetSpec> {
@@ -63,14 +53,14 @@ pub(super) fn change(
     group: &ConsumerGroup,
     stored: &Status,
     found: Option<&PodDisruptionBudget>,
-) -> Result<Option<BudgetWrite>, String> {
+) -> Result<Option<Write<PodDisruptionBudget>>, String> {
     let name = group.metadata.name.clone().unwrap_or_default();
     let owner_references = render::owner(group).map(|owner| vec![owner]);
     Ok(match (wanted(group, stored), found) {
         (spec @ Some(_), None) => {
             let labels = Some([(api::GROUP_LABEL.into(), name.clone())].into());
             let metadata = ObjectMeta { name: Some(name), labels, owner_references, ..ObjectMeta::default() };
-            Some(BudgetWrite::Create(Box::new(PodDisruptionBudget { metadata, spec, status: None })))
+            Some(Write::Create(Box::new(PodDisruptionBudget { metadata, spec, status: None })))
         }
         (Some(_), Some(found)) if !is_ours(group, found) => {
             return Err(format!("someone else's PodDisruptionBudget is named {name}; delete it, or remove the field"));
@@ -78,12 +68,12 @@ pub(super) fn change(
         (spec @ Some(_), Some(found)) => {
             let mut updated = PodDisruptionBudget { spec, ..found.clone() };
             updated.metadata.owner_references = owner_references;
-            (updated != *found).then(|| BudgetWrite::Replace(Box::new(updated)))
+            (updated != *found).then(|| Write::Replace(Box::new(updated)))
         }
         (None, Some(found))
             if is_ours(group, found) && found.metadata.owner_references.as_ref().is_some_and(|it| !it.is_empty()) =>
         {
-            Some(BudgetWrite::Delete { uid: found.metadata.uid.clone() })
+            Some(Write::Delete(Box::new(found.clone())))
         }
         (None, _) => None,
     })

@@ -25,5 +25,5 @@ pub use self::pass::step_with;
 pub use self::{
     events::failure,
     inputs::{Inputs, expected_pods},
-    pass::{BUSY_INTERVAL, Memory, StatusWrite, Step, step},
+    pass::{BUSY_INTERVAL, Memory, StatusWrite, Step, Write, step},
 };

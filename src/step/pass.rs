@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use k8s_openapi::api::{
+    apps::v1::ControllerRevision, core::v1::PersistentVolumeClaim, policy::v1::PodDisruptionBudget,
+};
 
 use super::{
-    claims,
-    disruption_budget::{self, BudgetWrite},
+    claims, disruption_budget,
     events::{self, RecentWarnings},
     inputs::Inputs,
     pods_of::{self, PodsOfLink},
     references::ScaleToZero,
-    revisions::{self, RevisionWrite},
+    revisions,
 };
 use crate::{
     api::{self, Change, Course, Mode, Status},
@@ -53,7 +54,7 @@ impl Memory {
 
 pub struct Step {
     /// It is written before the status, which must never name a revision that cannot be rolled back to.
-    pub record_revision: Option<RevisionWrite>,
+    pub record_revision: Option<Write<ControllerRevision>>,
     /// If `plan.set_replicas` is set, that is written first, on the same condition as the status.
     pub status: Status,
     pub write: StatusWrite,
@@ -83,12 +84,22 @@ pub enum StatusWrite {
     Required,
 }
 
+/// A change to one object.
+#[derive(Debug, PartialEq)]
+pub enum Write<K> {
+    Create(Box<K>),
+    /// It is conditional on the version that was read.
+    Replace(Box<K>),
+    /// It is conditional on the UID that was read.
+    Delete(Box<K>),
+}
+
 /// The writes that follow the status write, in the order in which they are made.
 #[derive(Debug, Default, PartialEq)]
 pub struct Effects {
     /// The names of the ControllerRevisions that exceed the history limit.
     pub delete_revisions: Vec<String>,
-    pub budget: Option<BudgetWrite>,
+    pub budget: Option<Write<PodDisruptionBudget>>,
     /// These claims replace the stored ones, so that they follow the retention policy.
     pub update_claims: Vec<PersistentVolumeClaim>,
     /// Once it is done, its name goes into `Memory::scaled_to_zero`.

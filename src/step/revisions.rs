@@ -7,7 +7,7 @@ use k8s_openapi::{
 };
 use serde_json::json;
 
-use super::inputs::Inputs;
+use super::{Inputs, Write};
 use crate::{
     api::{self, Revision, Status},
     plan, render,
@@ -15,13 +15,6 @@ use crate::{
 
 /// The first day of 2026, in seconds.
 const CLOCK_BASED_SEATS_SINCE: i64 = 1_767_225_600;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum RevisionWrite {
-    Create(Box<ControllerRevision>),
-    /// An earlier revision has come back. It gets the next number, as a Deployment's does.
-    Renumber(Box<ControllerRevision>),
-}
 
 /// The revisions that are kept whatever the history limit is.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,7 +37,7 @@ impl InUse {
 }
 
 /// The write that records the present revision, and the names of the objects that exceed the history limit.
-pub(super) fn changes(inputs: &Inputs) -> (Option<RevisionWrite>, Vec<String>) {
+pub(super) fn changes(inputs: &Inputs) -> (Option<Write<ControllerRevision>>, Vec<String>) {
     let (Some(stored), Some(present)) = (inputs.revisions, inputs.revision) else { return (None, Vec::new()) };
     let in_use = InUse::new(present, plan::stable_revision(inputs.stored, inputs.pods), inputs.stored);
     let unused = stored.iter().rev().filter(|one| !in_use.contains(name_of(one)));
@@ -52,15 +45,16 @@ pub(super) fn changes(inputs: &Inputs) -> (Option<RevisionWrite>, Vec<String>) {
     (record(inputs, present, stored), too_old.filter_map(|one| one.metadata.name.clone()).collect())
 }
 
-fn record(inputs: &Inputs, present: &str, stored: &[ControllerRevision]) -> Option<RevisionWrite> {
+fn record(inputs: &Inputs, present: &str, stored: &[ControllerRevision]) -> Option<Write<ControllerRevision>> {
     if stored.last().and_then(name_of) == Some(present) {
         return None;
     }
     let revision = Some(stored.last().and_then(|last| last.revision).unwrap_or(0).saturating_add(1));
     let reserved = stored.iter().filter_map(seats_below).fold(inputs.first_unused_seat, u32::max);
+    // An earlier revision that has come back gets the next number, as a Deployment's does.
     if let Some(earlier) = stored.iter().find(|one| name_of(one) == Some(present)) {
         let renumbered = ControllerRevision { revision, ..earlier.clone() };
-        return Some(RevisionWrite::Renumber(Box::new(with_seats_below(renumbered, reserved))));
+        return Some(Write::Replace(Box::new(with_seats_below(renumbered, reserved))));
     }
     let group = inputs.group;
     let labels =
@@ -74,7 +68,7 @@ fn record(inputs: &Inputs, present: &str, stored: &[ControllerRevision]) -> Opti
         ..ObjectMeta::default()
     };
     let new = ControllerRevision { metadata, revision, data: RawExtension(json!(Revision::of(&group.spec))) };
-    Some(RevisionWrite::Create(Box::new(with_seats_below(new, reserved))))
+    Some(Write::Create(Box::new(with_seats_below(new, reserved))))
 }
 
 pub fn name_of(stored: &ControllerRevision) -> Option<&str> {

@@ -8,14 +8,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{
-    Inputs, Memory, StatusWrite, Step,
+    Inputs, Memory, StatusWrite, Step, Write,
     claims::{self, ClaimWrite},
-    disruption_budget::BudgetWrite,
     events::RecentWarnings,
     failure,
     pods_of::PodsOfLink,
     references::{Deployment, References, ScaleToZero},
-    revisions::{self, RevisionWrite},
+    revisions,
     rivals::Rivals,
     step,
 };
@@ -280,14 +279,14 @@ fn a_frozen_or_deleted_resource_has_none_of_its_objects_changed() {
 fn the_budget_follows_the_spec() {
     let mut fixture = Fixture::new(one_pod(json!({"disruptionBudget": {"maxUnavailable": 1}})));
     fixture.budget = Some(None);
-    let Some(BudgetWrite::Create(made)) = fixture.step().effects.budget else { panic!("none is created") };
+    let Some(Write::Create(made)) = fixture.step().effects.budget else { panic!("none is created") };
     fixture.budget = Some(Some(*made));
     assert_eq!(fixture.step().effects.budget, None);
     fixture.group.spec.disruption_budget = Some(parse(json!({"maxUnavailable": "25 %"})));
-    let Some(BudgetWrite::Replace(changed)) = fixture.step().effects.budget else { panic!("it is not replaced") };
+    let Some(Write::Replace(changed)) = fixture.step().effects.budget else { panic!("it is not replaced") };
     assert_eq!(json!(changed.spec)["maxUnavailable"], "25%");
     fixture.group.spec.disruption_budget = None;
-    assert!(matches!(fixture.step().effects.budget, Some(BudgetWrite::Delete { .. })));
+    assert!(matches!(fixture.step().effects.budget, Some(Write::Delete(_))));
 }
 
 #[test]
@@ -391,7 +390,7 @@ fn each_revision_is_recorded_with_the_reserved_seats_and_unused_ones_are_pruned(
         fixture.group.spec.template = Some(PodTemplate(template(image)));
         fixture.revisions = Some(stored.clone());
         let step = fixture.step();
-        let Some(RevisionWrite::Create(new)) = step.record_revision else { panic!("{image} is not recorded") };
+        let Some(Write::Create(new)) = step.record_revision else { panic!("{image} is not recorded") };
         assert_eq!(revisions::seats_below(&new), Some(if stored.is_empty() { 0 } else { 1000 }));
         stored.push(revisions::with_seats_below(*new, 1000));
         pruned.extend(step.effects.delete_revisions);
@@ -399,7 +398,7 @@ fn each_revision_is_recorded_with_the_reserved_seats_and_unused_ones_are_pruned(
     assert_eq!(pruned, [stored[0].metadata.name.clone().unwrap()]);
     fixture.group.spec.template = Some(PodTemplate(template("app:2")));
     fixture.revisions = Some(stored);
-    assert!(matches!(fixture.step().record_revision, Some(RevisionWrite::Renumber(old)) if old.revision == Some(4)));
+    assert!(matches!(fixture.step().record_revision, Some(Write::Replace(old)) if old.revision == Some(4)));
 }
 
 #[test]
