@@ -37,3 +37,23 @@ impl Viewers {
         tokio::time::timeout(ANSWER_TIMEOUT, answer).await.ok()?.ok()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::StreamExt;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_request_reaches_the_newest_worker_and_an_ended_one_is_forgotten() {
+        let viewers = Viewers::default();
+        let (earlier, mut requests) = (viewers.open("a"), viewers.open("a"));
+        drop(earlier);
+        let answer = async { requests.next().await.unwrap().send(View::default()).is_ok() };
+        assert!(matches!(tokio::join!(viewers.ask("a"), answer), (Some(_), true)));
+        drop(requests);
+        assert!(viewers.ask("a").await.is_none());
+        let _other = viewers.open("b");
+        assert_eq!(Vec::from_iter(lock(&viewers.0).keys()), ["b"]);
+    }
+}
