@@ -3,7 +3,7 @@
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::{edit_list, pod::PodInputs};
+use super::{edit_list, inputs::PodInputs};
 use crate::api::{self, ClaimTemplate};
 
 /// An app that was written for a StatefulSet may take its shard from this.

@@ -3,6 +3,7 @@
 pub mod claims;
 mod conditions;
 mod hook;
+mod inputs;
 mod key;
 mod pod;
 mod relay;
@@ -14,9 +15,9 @@ mod variables;
 use serde_json::{Map, Value};
 
 pub use self::{
+    inputs::{PodInputs, SidecarSettings},
     key::OperatorKey,
-    pod::{PodInputs, owner, pod},
-    sidecar::SidecarSettings,
+    pod::{owner, pod},
     status::status,
 };
 

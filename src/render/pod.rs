@@ -1,13 +1,12 @@
 //! A seat's pod: the user's template, with our labels and variables.
 
-use k8s_openapi::api::core::v1::LimitRangeItem;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
 use serde_json::{Map, Value, json};
 
-use super::sidecar::{self, PodNames, SidecarSettings};
-use super::{claims, edit_list, hook, relay, variables::variables};
-use crate::api::{self, ConsumerGroup, Handover, Identity, Spec};
+use super::sidecar::{self, PodNames};
+use super::{claims, edit_list, hook, inputs::PodInputs, relay, variables::variables};
+use crate::api::{self, ConsumerGroup, Handover};
 use crate::sidecar::protocol;
 
 /// Without it, the Cluster Autoscaler never drains a node that runs a pod of a controller it does not know.
@@ -16,19 +15,6 @@ const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 /// These annotations list the ports that Linkerd and Istio leave alone.
 /// The operator and the kubelet call a sidecar from outside the mesh.
 const MESH_SKIPS: [&str; 2] = ["config.linkerd.io/skip-inbound-ports", "traffic.sidecar.istio.io/excludeInboundPorts"];
-
-/// All that a revision's pods are made from.
-#[derive(Clone, Copy)]
-pub struct PodInputs<'a> {
-    pub group: &'a ConsumerGroup,
-    /// The resource's own spec, or that of its stable revision.
-    pub spec: &'a Spec,
-    pub identity: &'a Identity,
-    pub sidecars: &'a SidecarSettings,
-    /// The operator's own, or an earlier one. A group keeps that until the operator's has started in one of its pods.
-    pub sidecar_image: &'a str,
-    pub limit_ranges: &'a [LimitRangeItem],
-}
 
 /// `None` if the spec has no usable template, or if the pod needs claims and `volume` gives them no number.
 pub fn pod(inputs: PodInputs, name: &str, seat: u32, volume: Option<u32>) -> Option<Value> {
@@ -109,7 +95,8 @@ fn inject(container: &mut Map<String, Value>, mut ours: Vec<(String, String)>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::render::key::OperatorKey;
+    use crate::api::Identity;
+    use crate::render::{inputs::SidecarSettings, key::OperatorKey};
 
     fn rendered(mut spec: Value) -> Value {
         spec["kafka"] = json!({"bootstrapServers": "a:9092, b:9092"});

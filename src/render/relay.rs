@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::sidecar::{self, PodNames, Sidecar, variable};
-use super::{edit_list, pod::PodInputs, resources};
+use super::{edit_list, inputs::PodInputs, resources};
 use crate::api::{Handover, RELAY_CONTAINER, Relay, RelaySasl, Tls};
 use crate::group::names::KafkaName;
 use crate::sidecar::launch::relay as contract;

@@ -1,11 +1,8 @@
 //! The sidecar in a pod: the container and the go file that gate and relay have in common, and the gate's own parts.
 
-use std::sync::Arc;
-
-use k8s_openapi::api::core::v1::ResourceRequirements;
 use serde_json::{Map, Value, json};
 
-use super::{edit_list, key::OperatorKey, pod::PodInputs, resources};
+use super::{edit_list, inputs::PodInputs, resources};
 use crate::api::{GATE_CONTAINER, GO_ANNOTATION, SEATED_CONDITION};
 use crate::sidecar::{
     launch::{PUBLIC_KEY_VARIABLE, gate},
@@ -23,16 +20,6 @@ const FIRST_PORT: u16 = 19_742;
 const NOBODY: u32 = 65_532;
 /// A derived start-up probe runs this often, since the pod cannot be Ready before it has passed.
 const PROBE_PERIOD: u64 = 2;
-
-pub struct SidecarSettings {
-    pub image: String,
-    pub gate_resources: Option<ResourceRequirements>,
-    /// The names of Secrets in each pod's own namespace.
-    pub pull_secrets: Vec<String>,
-    pub key: Arc<OperatorKey>,
-    /// Whether the cluster's first address family is IPv6, so that its pods may have no other.
-    pub is_ipv6: bool,
-}
 
 /// The names by which Kafka and the operator know one pod.
 pub struct PodNames<'a> {

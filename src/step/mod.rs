@@ -19,11 +19,13 @@ pub mod revisions;
 pub mod rivals;
 #[cfg(test)]
 mod tests;
+mod write;
 
 #[cfg(test)]
 pub use self::pass::step_with;
 pub use self::{
     events::failure,
     inputs::{Inputs, expected_pods},
-    pass::{BUSY_INTERVAL, Memory, StatusWrite, Step, Write, step},
+    pass::{BUSY_INTERVAL, Memory, StatusWrite, Step, step},
+    write::Write,
 };

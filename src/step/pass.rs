@@ -14,6 +14,7 @@ use super::{
     pods_of::{self, PodsOfLink},
     references::ScaleToZero,
     revisions,
+    write::Write,
 };
 use crate::{
     api::{self, Change, Course, Mode, Status},
@@ -82,16 +83,6 @@ pub enum StatusWrite {
     Membership,
     /// The status holds a decision or a changed condition, or there are effects to follow it.
     Required,
-}
-
-/// A change to one object.
-#[derive(Debug, PartialEq)]
-pub enum Write<K> {
-    Create(Box<K>),
-    /// It is conditional on the version that was read.
-    Replace(Box<K>),
-    /// It is conditional on the UID that was read.
-    Delete(Box<K>),
 }
 
 /// The writes that follow the status write, in the order in which they are made.

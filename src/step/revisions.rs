@@ -7,7 +7,7 @@ use k8s_openapi::{
 };
 use serde_json::json;
 
-use super::{Inputs, Write};
+use super::{inputs::Inputs, write::Write};
 use crate::{
     api::{self, Revision, Status},
     plan, render,
