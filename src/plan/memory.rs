@@ -51,7 +51,7 @@ impl Memory {
         self.decided = decided;
         let has_seat = |pod: &String| seats.iter().any(|seat| seat.pod == *pod);
         self.calls.creations.retain(|pod, _| has_seat(pod));
-        self.calls.cleared_crashes.retain(|pod, _| has_seat(pod));
+        self.calls.removed_while_down.retain(|pod, _| has_seat(pod));
         let is_in_use = |volume: &u32| seats.iter().any(|seat| seat.is_in_use() && seat.volume == Some(*volume));
         self.calls.deleted_volumes.retain(|volume| !is_in_use(volume));
         let wants_pod =

@@ -6,7 +6,7 @@ use super::diagnosis::OwnChange;
 use super::effects::{self, replicas::Rescale};
 use super::facts::{Facts, Shape};
 use super::memory::{Decided, Memory, Seen};
-use super::model::{Action, Note, Observation, Resource, Size, Step, deadlines::HURRY, passed};
+use super::model::{Action, Note, Observation, Resource, Size, Step, deadlines::FAST_READS_AFTER_CHANGE, passed};
 use super::policy::{analysis, batches, canary, evictions, pods, recreate, repair, resize, sidecar_image, volumes};
 use super::report::{self, Report};
 use super::sizing::{self, Advice};
@@ -37,7 +37,7 @@ pub struct Plan {
     pub wants_turn: bool,
     pub notes: Vec<Note>,
     /// A new pod that has records to read is yet to be judged.
-    pub is_judging: bool,
+    pub needs_frequent_snapshots: bool,
     pub report: Report,
     pub rebalances: Vec<Rebalance>,
     pub recommendations: Vec<Recommendation>,
@@ -54,7 +54,7 @@ impl Plan {
     /// Whether something is under way that is worth reading the group faster for.
     pub fn is_busy(&self, status: &Status, now: Timestamp) -> bool {
         let last_change = status.progressed_at.map(|at| self.seats.iter().map(|seat| seat.since).fold(at, Ord::max));
-        self.is_judging || last_change.is_some_and(|at| !passed(at, HURRY, now))
+        self.needs_frequent_snapshots || last_change.is_some_and(|at| !passed(at, FAST_READS_AFTER_CHANGE, now))
     }
 }
 
@@ -105,7 +105,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     notes.extend(diagnosis.advise(&facts, is_resizing));
     let report = report::report(&facts, target.as_ref(), replicas_owned, commits_vanished);
     notes.extend(report::failing_pod(&facts).into_iter().chain(report.reading.note.clone()));
-    let is_finished = report.unfinished.is_none() && !diagnosis.is_pending();
+    let is_finished = report.unfinished.is_none() && !diagnosis.has_unexplained_rebalance();
     let under_way = decided.own_change.take().filter(|change| !change.is_over(&facts, is_finished));
     decided.own_change = OwnChange::begun(&facts.seats, step).or(under_way);
 
@@ -130,7 +130,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         holds,
         wants_turn,
         notes,
-        is_judging: analysis::needs_frequent_snapshots(&facts),
+        needs_frequent_snapshots: analysis::needs_frequent_snapshots(&facts),
         report,
         rebalances: diagnosis.history.clone(),
         recommendations: diagnosis.advice.clone(),

@@ -35,7 +35,7 @@ pub fn conditions(
         Some(problem) => condition(kind, "True", problem.reason, &problem.message),
         None => condition(kind, "False", "AsExpected", ""),
     };
-    let normal = |kind: &str, grounds: &Condition, fine: &str| match (grounds, stored.condition(kind)) {
+    let normal = |kind: &str, state: &Condition, fine: &str| match (state, stored.condition(kind)) {
         (Condition::Fine, _) => condition(kind, "True", fine, ""),
         (Condition::FineBut(remark), _) => condition(kind, "True", remark.reason, &remark.message),
         (Condition::Wrong(problem), _) => condition(kind, "False", problem.reason, &problem.message),
@@ -66,7 +66,7 @@ pub fn conditions(
     let mut conditions = vec![
         normal("Ready", &ready, doing),
         // kstatus reads Reconciling first, and would never report a failure while it is true.
-        abnormal("Reconciling", report.unfinished.as_ref().filter(|_| stalled.is_none())),
+        abnormal("Reconciling", if stalled.is_none() { report.unfinished.as_ref() } else { None }),
         abnormal("Stalled", stalled.as_ref()),
         normal("KafkaReadable", &report.readable, "AsExpected"),
         normal(PARTITIONS_READ, &report.reading.condition, "AsExpected"),
@@ -84,7 +84,7 @@ pub fn conditions(
     if doing != "Observing" && spec.scaling.mode != Mode::Manual {
         conditions.push(normal(
             "AbleToScale",
-            &advice.hindrance.clone().map_or(Condition::Fine, Condition::Wrong),
+            &advice.scaling_blocked.clone().map_or(Condition::Fine, Condition::Wrong),
             "AsExpected",
         ));
     }
@@ -99,8 +99,8 @@ fn past_deadline(
     now: Timestamp,
 ) -> Option<Problem> {
     let seconds = observation.resource.spec.rollout.progress_deadline_seconds;
-    let unfinished = report.unfinished.as_ref().filter(|_| !report.is_paused())?;
-    passed(progressed_at, SignedDuration::from_secs(seconds.into()), now).then(|| {
+    let unfinished = report.unfinished.as_ref()?;
+    (!report.is_paused() && passed(progressed_at, SignedDuration::from_secs(seconds.into()), now)).then(|| {
         Problem::new("ProgressDeadlineExceeded", format!("No progress for {seconds} s. {}", unfinished.message))
     })
 }
@@ -111,7 +111,7 @@ fn ready(report: &Report, stalled: Option<&Problem>, was_ready: bool) -> Conditi
         Condition::Wrong(problem) if problem.reason != "PartitionsUnreadable" => Some(problem),
         _ => None,
     };
-    let unfinished = report.unfinished.as_ref().filter(|_| !(was_ready && report.routine));
+    let unfinished = if was_ready && report.is_routine { None } else { report.unfinished.as_ref() };
     match stalled.or(unreadable).or(unfinished) {
         Some(problem) => Condition::Wrong(problem.clone()),
         None if report.readable == Condition::Unknown && !was_ready => Condition::Unknown,

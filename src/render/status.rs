@@ -20,14 +20,15 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
     let revision = observation.resource.abort.map(|abort| abort.revision.as_str()).or(observation.resource.revision);
     let edited = stored.observed_generation != Some(generation);
     // A pod that is made again and again is no progress.
-    let is_held = |seat: &&Seat| seat.phase == Phase::Active;
-    let were_held: HashSet<_> = stored.seats.iter().filter(is_held).map(|seat| &seat.pod).collect();
-    let moved = plan.seats.iter().filter(is_held).any(|seat| !were_held.contains(&seat.pod))
+    let is_active = |seat: &&Seat| seat.phase == Phase::Active;
+    let were_active: HashSet<_> = stored.seats.iter().filter(is_active).map(|seat| &seat.pod).collect();
+    let moved = plan.seats.iter().filter(is_active).any(|seat| !were_active.contains(&seat.pod))
         || revision != stored.revision.as_deref()
         || stored.failure().is_some() != observation.resource.abort.is_some()
         || plan.set_replicas.is_some()
         || stored.condition("Reconciling").is_some_and(|was| is_pause(&was.reason)) != plan.report.is_paused();
-    let progressed_at = plan.report.unfinished.as_ref().map(|_| stored.progressed_at.filter(|_| !moved).unwrap_or(now));
+    let progressed_at =
+        plan.report.unfinished.is_some().then(|| if moved { now } else { stored.progressed_at.unwrap_or(now) });
     // Writing `replicas` makes a generation of our own, which this status answers too.
     let answered = generation + i64::from(plan.set_replicas.is_some());
     Status {
@@ -43,7 +44,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         revision: revision.map(Into::into),
         good_revision: plan.stable_revision.clone(),
         rollout: plan.rollout.clone().map(Box::new),
-        spent_force: observation.resource.force.filter(|_| !observation.resource.forced).map(Into::into),
+        spent_force: if observation.resource.forced { None } else { observation.resource.force.map(Into::into) },
         state: snapshot.map(|snapshot| snapshot.state.name().into()),
         partitions: snapshot.map(|snapshot| snapshot.widths().iter().sum()),
         lag: snapshot.and_then(|snapshot| snapshot.lag()),

@@ -45,6 +45,11 @@ fn decisions_use_neither_kube_nor_tokio_nor_the_clock() {
 }
 
 #[test]
+fn decisions_read_facts_and_not_the_observation() {
+    require(rules::raw_observations);
+}
+
+#[test]
 fn no_file_escapes_the_rules() {
     let mut unread = sources();
     for module in modules::read(&unread).values() {

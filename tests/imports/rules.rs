@@ -10,6 +10,8 @@ use crate::uses::Uses;
 /// The files and folders of `src/plan`. Each may use only those before it.
 const PLAN_LAYERS: [&str; 11] =
     ["model", "state", "facts", "sizing", "policy", "effects", "diagnosis", "report", "memory", "pass", "mod"];
+const DECIDING_LAYERS: [&str; 5] = ["sizing", "policy", "effects", "diagnosis", "report"];
+const RAW_TYPES: [&str; 4] = ["Observation", "Life", "Gate", "SidecarState"];
 const PURE_MODULES: [&str; 3] = ["step", "plan", "group"];
 
 fn line(((user, used), items): (&(PathBuf, PathBuf), &BTreeSet<String>)) -> String {
@@ -55,6 +57,13 @@ pub fn against_the_layers(uses: &Uses) -> Vec<String> {
     let strays = files.into_iter().filter(|file| file.starts_with("plan") && layer(file).is_none());
     let upward = uses.files.iter().filter(|((user, used), _)| layer(user).is_some_and(|own| Some(own) < layer(used)));
     strays.map(|file| format!("{} is in none of {PLAN_LAYERS:?}", file.display())).chain(upward.map(line)).collect()
+}
+
+/// Decisions read the facts, so that each question about a pod or a member is answered in one place.
+pub fn raw_observations(uses: &Uses) -> Vec<String> {
+    let decides = |file: &Path| DECIDING_LAYERS.iter().any(|layer| file.starts_with(Path::new("plan").join(layer)));
+    let is_raw = |item: &String| RAW_TYPES.contains(&item.as_str());
+    uses.files.iter().filter(|((user, _), items)| decides(user) && items.iter().any(is_raw)).map(line).collect()
 }
 
 pub fn impurities(uses: &Uses) -> Vec<String> {

@@ -25,7 +25,7 @@ pub struct MemberFlow<'a> {
     pub work: Work,
     /// When it was last seen to commit, and how long its next record had waited by then.
     pub last_commit: Option<(Seconds, Seconds)>,
-    pub owes_commit: bool,
+    pub has_commit_due: bool,
     pub limit: Option<Limit>,
 }
 
@@ -86,7 +86,7 @@ impl Timelines {
     pub fn flow(&self) -> Option<Flow<'_>> {
         let (now, rates, stuck) = (self.now?, self.ends.rates()?, self.stuck());
         let work = |(index, (timeline, rate)): (usize, (&Timeline, f64))| {
-            if timeline.passed_over || stuck.binary_search(&index).is_ok() {
+            if timeline.was_skipped || stuck.binary_search(&index).is_ok() {
                 return Work::default();
             }
             if self.is_restoring(index) {
@@ -108,10 +108,10 @@ impl Timelines {
             partitions: &reader.partitions,
             work: reader.partitions.iter().fold(Work::default(), add),
             last_commit: reader.last_commit().map(|commit| (commit.between.1, commit.wait)),
-            owes_commit: reader.owes_since.is_some(),
+            has_commit_due: reader.commit_due_since.is_some(),
             limit: reader.limit,
         });
-        let members = members.flat_map(|reader| reader.split(self.pooled.max(1))).collect();
+        let members = members.flat_map(|reader| reader.split(self.share_members.max(1))).collect();
         Some(Flow { members, partitions, arrivals: rates })
     }
 }

@@ -76,7 +76,7 @@ pub struct Reader {
     pub first_position: Option<f64>,
     commits: VecDeque<Commit>,
     /// Since when it has had something to commit.
-    pub owes_since: Option<Seconds>,
+    pub commit_due_since: Option<Seconds>,
     pub limit: Option<Limit>,
     /// The last two, newest first.
     backlog_speeds: [Option<BacklogSpeed>; 2],

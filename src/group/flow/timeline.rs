@@ -78,7 +78,7 @@ pub struct Timeline {
     /// An owner has dropped out of the group since the commit last moved, and the next would fare no better.
     pub is_abandoned: bool,
     /// Its owner had nothing else to do at its last commit, and still left it out.
-    pub passed_over: bool,
+    pub was_skipped: bool,
     /// Since when a new owner has had it, until that commits on it.
     pub restoring_since: Option<Seconds>,
 }

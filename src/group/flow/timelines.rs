@@ -36,7 +36,7 @@ pub struct Timelines {
     /// How long a new owner may take to restore a partition's state. Meanwhile it is neither slow nor stuck.
     pub restore_time: Seconds,
     /// A share group's members read every partition together, so they count as one reader of so many. Otherwise 0.
-    pub(super) pooled: usize,
+    pub(super) share_members: usize,
 }
 
 impl Timelines {
@@ -61,7 +61,7 @@ impl Timelines {
             Some(_) => self.take_pool(snapshot),
             None => self.take_assignment(snapshot, before < now),
         };
-        let members_per_reader = self.pooled.max(1) as f64;
+        let members_per_reader = self.share_members.max(1) as f64;
         self.reached = 0.0;
         let mut readers = std::mem::take(&mut self.readers);
         for reader in readers.values_mut() {
@@ -94,11 +94,11 @@ impl Timelines {
         let timelines = all.map(|(topic, (number, partition))| {
             let earlier = self.index(topic, number).map(|index| &self.all[index]);
             let earlier = earlier.filter(|timeline| partition.end.is_none_or(|end| end >= timeline.end));
-            earlier.map(|timeline| Timeline { passed_over: false, ..timeline.clone() }).unwrap_or_default()
+            earlier.map(|timeline| Timeline { was_skipped: false, ..timeline.clone() }).unwrap_or_default()
         });
         self.all = timelines.collect();
         self.widths = snapshot.topics.iter().map(|(topic, all)| (topic.clone(), all.len())).collect();
-        (self.ends, self.readers, self.now, self.pooled) = Default::default();
+        (self.ends, self.readers, self.now, self.share_members) = Default::default();
     }
 
     fn take_offsets(&mut self, snapshot: &Snapshot, between: (Seconds, Seconds)) -> Vec<CommitMove> {
@@ -138,7 +138,7 @@ impl Timelines {
     /// No speed is measured across a change in the number of members. Returns whether there was one.
     fn take_pool(&mut self, snapshot: &Snapshot) -> bool {
         let working = snapshot.members.iter().filter(|member| member.partition_count() > 0).count();
-        let has_changed = std::mem::replace(&mut self.pooled, working) != working;
+        let has_changed = std::mem::replace(&mut self.share_members, working) != working;
         if has_changed {
             let all = (working > 0).then(|| (String::new(), Reader::new((0..self.all.len()).collect())));
             self.readers = all.into_iter().collect();
@@ -148,7 +148,7 @@ impl Timelines {
 
     /// No speed is measured across a rebalance. Returns whether there was one.
     fn take_assignment(&mut self, snapshot: &Snapshot, knows_earlier: bool) -> bool {
-        self.pooled = 0;
+        self.share_members = 0;
         if snapshot.state != State::Stable && !snapshot.members.is_empty() {
             self.readers.values_mut().for_each(|reader| *reader = Reader::new(std::mem::take(&mut reader.partitions)));
             return true;
@@ -187,7 +187,7 @@ impl Timelines {
             let age = self.age(index, self.all[index].position as f64, before);
             let timeline = &mut self.all[index];
             let waits = !moves[index].has_moved && timeline.waiting_records() > 0;
-            timeline.passed_over = waits && age >= behind && wait.map_or(timeline.passed_over, |_| !busy);
+            timeline.was_skipped = waits && age >= behind && wait.map_or(timeline.was_skipped, |_| !busy);
             if moves[index].has_moved {
                 timeline.behind_since = (age >= BEHIND).then(|| timeline.behind_since.unwrap_or(now));
             } else if has_backlog {
@@ -195,18 +195,20 @@ impl Timelines {
             }
         }
         let timelines = || reader.partitions.iter().map(|index| &self.all[*index]);
-        let owes = timelines().any(|timeline| timeline.waiting_records() > 0 && !timeline.passed_over);
+        let has_commit_due = timelines().any(|timeline| timeline.waiting_records() > 0 && !timeline.was_skipped);
         let (handled, arrived) =
             (timelines().map(|t| t.position as f64).sum(), timelines().map(|t| t.end as f64).sum());
         reader.first_position.get_or_insert(handled);
         if let Some(wait) = wait {
-            if let Some(since) = reader.owes_since.take().filter(|_| reader.last_commit().is_some()) {
+            if let Some(since) = reader.commit_due_since.take()
+                && reader.last_commit().is_some()
+            {
                 self.commit_gaps.push_front(now - since);
                 self.commit_gaps.truncate(COMMIT_GAPS_KEPT);
             }
             self.reached = self.reached.max(reader.add(Commit { between, handled, arrived, wait }, behind));
         }
-        reader.owes_since = owes.then(|| reader.owes_since.unwrap_or(now));
+        reader.commit_due_since = has_commit_due.then(|| reader.commit_due_since.unwrap_or(now));
     }
 
     /// Members commit what they have when a rebalance begins, so nothing near one is a sample.
@@ -252,13 +254,13 @@ impl Timelines {
         for &index in &reader.partitions {
             let timeline = &mut self.all[index];
             timeline.processed = if committed { timeline.position as f64 } else { timeline.processed };
-            backlog += if timeline.passed_over { 0.0 } else { timeline.end as f64 - timeline.processed };
+            backlog += if timeline.was_skipped { 0.0 } else { timeline.end as f64 - timeline.processed };
         }
         let done = if backlog > records { records / backlog } else { 1.0 };
         for &index in &reader.partitions {
             let timeline = &mut self.all[index];
             timeline.processed +=
-                if timeline.passed_over { 0.0 } else { done * (timeline.end as f64 - timeline.processed) };
+                if timeline.was_skipped { 0.0 } else { done * (timeline.end as f64 - timeline.processed) };
         }
     }
 

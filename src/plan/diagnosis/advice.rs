@@ -9,7 +9,7 @@ use crate::api::{Handover, Phase, Rebalance, Recommendation, Spec, USUAL_SESSION
 use crate::group::flow::Timelines;
 use crate::group::names::{Assignor, KafkaName, Protocol};
 use crate::group::snapshot::{Snapshot, State};
-use crate::plan::model::{count, deadlines::LATELY, passed, some_of};
+use crate::plan::model::{count, deadlines::ASSIGNOR_ADVICE_WINDOW, passed, some_of};
 use crate::plan::{facts::Members, facts::Shape, state::Seats};
 
 /// The defaults of Java's client and librdkafka.
@@ -237,7 +237,7 @@ fn range(spec: &Spec, snapshot: &Snapshot, is_classic: bool) -> Option<Recommend
 }
 
 fn eager(assignor: Assignor, inputs: &AdviceInputs, seats: &Seats, snapshot: &Snapshot) -> Option<Recommendation> {
-    let recent = inputs.history.iter().filter(|it| !passed(it.at, LATELY, seats.now));
+    let recent = inputs.history.iter().filter(|it| !passed(it.at, ASSIGNOR_ADVICE_WINDOW, seats.now));
     let recent = recent.fold(0, |sum: u32, it| sum.saturating_add(it.count.unwrap_or(1)));
     let cost = format!(
         "Under {} every partition stops in each rebalance, and there were {OFTEN} or more in the last hour",

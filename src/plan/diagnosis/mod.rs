@@ -17,7 +17,7 @@ use self::rebalances::{Explained, Rebalances};
 use crate::api::{Cause, Rebalance, Recommendation, Status};
 use crate::group::snapshot::Snapshot;
 use crate::plan::facts::Facts;
-use crate::plan::model::{Action, Note, Outcome, Reason, Since, deadlines::IN_A_ROW, passed};
+use crate::plan::model::{Action, Note, Outcome, Reason, Since, deadlines::REBALANCE_MERGE_WINDOW, passed};
 
 const HISTORY_LENGTH: usize = 5;
 
@@ -65,7 +65,9 @@ impl Diagnosis {
         let times = if count > 1 { format!(" (at least {count} rebalances)") } else { String::new() };
         let note = Note { reason, message: format!("{cause:?}: {message}{times}") };
         // Repeats share one entry, so that a rollout does not push everything else out of the history.
-        let same = self.history.pop_if(|last| last.message == message && !passed(last.at, IN_A_ROW, snapshot.started));
+        let same = self
+            .history
+            .pop_if(|last| last.message == message && !passed(last.at, REBALANCE_MERGE_WINDOW, snapshot.started));
         let total = same.map_or(0, |last| last.count.unwrap_or(1)).saturating_add(count);
         let count = (total > 1).then_some(total);
         self.history.push(Rebalance { at: snapshot.started, cause, message, count });
@@ -98,7 +100,7 @@ impl Diagnosis {
     }
 
     /// Whether a rebalance still awaits its cause.
-    pub fn is_pending(&self) -> bool {
+    pub fn has_unexplained_rebalance(&self) -> bool {
         self.rebalances.pending.is_some()
     }
 

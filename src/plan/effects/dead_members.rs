@@ -99,7 +99,7 @@ fn id_is_about_to_be_taken(facts: &Facts, seat: &Seat, dead: &SeatMember) -> boo
         _ if is_earlier_pods && seat.id != IdState::Given && pod.is_held_back() => {
             !facts.node_is_silent(pod) && within(SLOW_START)
         }
-        _ if is_earlier_pods && pod.gate.is_some() => within(SLOW_JOIN),
+        _ if is_earlier_pods && pod.has_gate() => within(SLOW_JOIN),
         _ => true,
     }
 }

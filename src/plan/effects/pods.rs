@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::api::{Handover, IdState, Phase};
 use crate::plan::facts::{Facts, PodState};
-use crate::plan::model::deadlines::{KUBELET_REST, LATE_NEWCOMER, SLOW_START};
+use crate::plan::model::deadlines::{KUBELET_SYNC, LATE_NEWCOMER, SLOW_START};
 use crate::plan::model::{Action, Fallback, Note, Pod, Reason};
 use crate::plan::state::{Seat, Seats};
 
@@ -52,7 +52,7 @@ pub fn say_go(facts: &Facts, old_pods_clash: bool) -> Vec<Action> {
     };
     let more_are_coming = seats.iter().any(is_about_to_be_created)
         || late.iter().any(|(seat, pod)| !facts.state_of(seat, pod).is_broken())
-        || (waiting.len() > 1 && have_waited(KUBELET_REST) < waiting.len());
+        || (waiting.len() > 1 && have_waited(KUBELET_SYNC) < waiting.len());
     if !more_are_coming || have_waited(LATE_NEWCOMER) > 0 {
         released.extend(waiting);
     }

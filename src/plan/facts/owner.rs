@@ -205,7 +205,7 @@ pub fn death(seats: &Seats, seat: &Seat, pod: Option<&Pod>, member: &Member, fir
         return Some(Death::Crashed);
     }
     // A member that comes back with no restart on record shows that the kubelet is cut off, and the process alive.
-    let removed = seats.calls.cleared_crashes.get(&host.name);
+    let removed = seats.calls.removed_while_down.get(&host.name);
     let came_back = removed.is_some_and(|(restarts, at)| *restarts == host.restarts && first_seen > *at);
     let is_down = host.is_crash_looping(seats.now) || matches!(host.life, Life::Blocked(_));
     (is_down && seats.passed(first_seen, KUBELET_LAG) && !came_back).then_some(Death::Down)

@@ -126,7 +126,7 @@ fn count_in_workload(workload: Workload, all: &[&Member], known: u32) -> (Option
     let members = all.len() as u32;
     let hosts = all.iter().map(|member| &member.host).collect::<BTreeSet<_>>().len() as u32;
     // With fewer addresses than pods, some pods have yet to join or are behind NAT, and the quotient is only a floor.
-    let each = members.checked_div(hosts.max(workload.replicas)).filter(|_| workload.replicas > 0);
+    let each = (workload.replicas > 0).then(|| members / hosts.max(workload.replicas));
     let each = each.filter(|each| hosts >= workload.replicas || *each > known);
     // A static member outlasts its pod by a session timeout, so it may not be anybody's.
     let dynamic = all.iter().filter(|member| member.instance_id.is_none()).count() as u32;

@@ -61,7 +61,7 @@ impl Action {
     }
 }
 
-/// The grounds for taking a member for dead: this pod's consumer is down, after so many restarts.
+/// Why a member is taken for dead: this pod's consumer is down, after so many restarts. It is checked again before the call.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Witness {
     pub pod: String,

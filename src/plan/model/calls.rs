@@ -11,7 +11,7 @@ use crate::group::snapshot::Snapshot;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     Done,
-    /// Its grounds no longer hold.
+    /// It was not made, because its precondition no longer holds.
     Dropped,
     /// It certainly had no effect.
     Refused(Refusal, String),
@@ -47,7 +47,7 @@ pub struct Calls {
     /// By pod name: the attempts that did not succeed.
     pub creations: BTreeMap<String, Outcome>,
     /// By pod name: its restarts, and the time, when its members were first removed because it was down.
-    pub cleared_crashes: BTreeMap<String, (u32, Timestamp)>,
+    pub removed_while_down: BTreeMap<String, (u32, Timestamp)>,
     /// By group, where `None` is the resource's own: the latest attempt to commit.
     pub commits: BTreeMap<Option<String>, (Timestamp, Outcome)>,
     /// The numbers whose claims have been deleted, until a pod has them again.
@@ -79,14 +79,14 @@ impl Calls {
             }
             _ => return,
         }
-        let is_removed = matches!((action, outcome), (Action::Remove { .. }, Outcome::Done));
-        for witness in action.witnesses().iter().filter(|_| is_removed) {
-            let cleared = self.cleared_crashes.entry(witness.pod.clone()).or_insert((witness.restarts, now));
+        let (Action::Remove { witnesses, .. }, Outcome::Done) = (action, outcome) else { return };
+        for witness in witnesses {
+            let cleared = self.removed_while_down.entry(witness.pod.clone()).or_insert((witness.restarts, now));
             *cleared = if cleared.0 == witness.restarts { *cleared } else { (witness.restarts, now) };
         }
     }
 
-    /// Whether members may be removed on this snapshot's word.
+    /// Whether members may be removed because of what this snapshot shows.
     pub fn may_remove(&self, snapshot: &Snapshot, now: Timestamp) -> bool {
         let backing_off = self.failed_removal.as_ref().is_some_and(|(at, _)| !passed(*at, RETRY_REMOVAL, now));
         snapshot.started > self.last_action && !backing_off

@@ -18,12 +18,12 @@ pub const STALE_SNAPSHOT: SignedDuration = seconds(30);
 pub const KUBELET_LAG: SignedDuration = seconds(3);
 /// A kubelet that has not reported an exit this long after the grace period is cut off.
 pub const KUBELET_SILENCE: SignedDuration = seconds(30);
-/// The API server's clock, which sets a pod's deadline, may be this far ahead of ours.
+/// The API server's clock, which sets a pod's deadline, may be this far ahead of the operator's.
 pub const CLOCK_SLACK: SignedDuration = seconds(1);
 /// A pod's threads join one by one and other members come and go, so a count must last before it is believed.
 pub const STEADY_COUNT: SignedDuration = seconds(10);
-/// Work that has not moved for this long is stuck, and not worth reading the group faster for.
-pub const HURRY: SignedDuration = seconds(120);
+/// The group is read more often for this long after a seat has changed. A change that takes longer is stuck.
+pub const FAST_READS_AFTER_CHANGE: SignedDuration = seconds(120);
 
 // Whether a pod works.
 
@@ -43,16 +43,16 @@ pub const NOTHING_TO_READ: SignedDuration = seconds(5);
 /// A new pod that has kept up for this long is fast enough. If it falls behind later, that is left to sizing.
 pub const KEPT_UP: SignedDuration = seconds(20);
 /// A new process may be slow for this long, as a JVM is.
-pub const SLOW_MINUTE: SignedDuration = seconds(60);
+pub const WARM_UP: SignedDuration = seconds(60);
 /// A new pod that commits nothing for this long while records wait has hung, unless the app commits more rarely.
 pub const HUNG: SignedDuration = seconds(40);
 /// The same before its first commit, since its revision may commit only once a minute.
 pub const FIRST_COMMIT: SignedDuration = seconds(65);
-/// A new pod must have been the only kind in trouble for this long.
-pub const DOUBT: SignedDuration = seconds(20);
+/// A new pod must have done badly for this long while the old ones did well, before its revision is blamed.
+pub const LASTING_TROUBLE: SignedDuration = seconds(20);
 /// Apps may still crash for this long after the brokers are back.
 pub const BROKER_RETURN: SignedDuration = seconds(10);
-/// A pod that has crashed does not pass for this long, and an old one's crash may have the same cause as a new one's.
+/// For this long after a crash, a new pod does not count as fast enough, and an old pod's crash excuses the new ones'.
 pub const RECENT_CRASH: SignedDuration = seconds(120);
 /// A revision is watched for this long after its last pod has started and its first records are read. That is five
 /// minutes, and the time in which a hang in the last second would show.
@@ -66,10 +66,10 @@ pub const CANNOT_START: SignedDuration = seconds(60);
 
 /// Keeps pods that fail at once from being made in a tight loop.
 pub const RETRY_POD: SignedDuration = seconds(10);
-/// A gate that turns Ready keeps the kubelet busy with its pod for up to two of its one-second rounds. Go's annotation
-/// would queue behind that.
-pub const KUBELET_REST: SignedDuration = SignedDuration::from_millis(2200);
-/// A node that is making a pod takes twice as long to end another, so a successor waits up to this for a quiet moment.
+/// When a gate turns Ready, the kubelet syncs its pod for up to two seconds. The annotation that says go would wait behind
+/// that, so the handover begins only after this long.
+pub const KUBELET_SYNC: SignedDuration = SignedDuration::from_millis(2200);
+/// A kubelet takes twice as long to stop a pod while it creates another, so a handover waits up to this long for that to end.
 pub const BUSY_NODE: SignedDuration = seconds(5);
 /// The successors that were started ahead are withdrawn if the canary takes longer.
 pub const SLOW_CANARY: SignedDuration = seconds(45);
@@ -83,14 +83,14 @@ pub const LATE_REPLACEMENT: SignedDuration = seconds(10);
 pub const LATE_NEWCOMER: SignedDuration = seconds(20);
 /// A handover that takes longer may never end, so a resize no longer waits for it.
 pub const STUCK_HANDOVER: SignedDuration = seconds(60);
-/// Between the replacements of two pods whose members have left the group. It doubles with each.
+/// How long to wait between the replacements of two pods whose members have left the group. It doubles with each.
 pub const FIRST_REPAIR_BACKOFF: SignedDuration = seconds(15);
 pub const LONGEST_REPAIR_BACKOFF: SignedDuration = SignedDuration::from_mins(10);
 /// A topic that a rollout added is assigned by force after this. Some clients ask for the rebalance by themselves.
 pub const ADDED_TOPIC: SignedDuration = seconds(5);
-/// So are partitions with no owner. A cooperative group has those between its two rounds, while a member finishes its work.
+/// Partitions that have lost their owner are assigned by force after this. A cooperative group has those between its two rounds, while a member finishes its work.
 pub const STRANDED_PARTITION: SignedDuration = seconds(60);
-/// And added partitions. Clients look for those every 5 minutes, but some never do once they have returned as static members.
+/// Partitions that were added are assigned by force after this. Clients look for those every 5 minutes, but some never do once they have returned as static members.
 pub const ADDED_PARTITION: SignedDuration = SignedDuration::from_mins(6);
 
 // Nodes and room.
@@ -103,11 +103,11 @@ pub const ONE_DRAIN: SignedDuration = seconds(5);
 pub const NEXT_EVICTION: SignedDuration = seconds(30);
 /// A kubelet that has not picked its pod up after this long is cut off too.
 pub const UNCLAIMED_POD: SignedDuration = seconds(45);
-/// A successor that has found no room beside its holder for this long, in which no seat has changed, never will.
+/// A successor that cannot be scheduled beside its holder for this long, while no seat changes, is taken never to fit.
 pub const NO_ROOM: SignedDuration = seconds(15);
 /// On a full cluster, an autoscaler that has said nothing gets this long to add a node.
 pub const NEW_NODE: SignedDuration = seconds(120);
-/// One that has promised a node gets this long, which is within the default progress deadline.
+/// An autoscaler that has promised a node gets this long, which is within the default progress deadline.
 pub const PROMISED_NODE: SignedDuration = SignedDuration::from_mins(8);
 /// A successor's volume gets this long, since it takes a while to attach even when it is free.
 pub const NO_VOLUME: SignedDuration = seconds(60);
@@ -124,23 +124,23 @@ pub const SLOW_EXIT: SignedDuration = seconds(5);
 pub const FORCED_EXIT: SignedDuration = seconds(5);
 /// A pod that cannot be scheduled or pulled loses its predecessor's partitions after this.
 pub const BLOCKED_START: SignedDuration = seconds(5);
-/// So does one that is still Pending for any other reason, or that has not finished starting this long after it got a node.
+/// The same for a pod that is Pending for any other reason, or has not finished starting this long after it got a node.
 pub const PENDING_START: SignedDuration = seconds(30);
-/// And a Warm pod that has not joined this long after go. It gets go once it has started, or after `SLOW_START`.
+/// The same for a Warm pod that has not joined this long after go. It gets go once it has started, or after `SLOW_START`.
 pub const SLOW_JOIN: SignedDuration = seconds(20);
 /// Ids that a pod has not taken over this long after its first join are not coming back.
 pub const LEFTOVER_IDS: SignedDuration = seconds(10);
-/// After a broker has refused a removal.
+/// How long to wait before the next removal, after a broker has refused one.
 pub const RETRY_REMOVAL: SignedDuration = seconds(5);
 /// The longest session that the resource allows. By then the broker has dropped a dead member by itself.
 pub const LONGEST_SESSION: SignedDuration = SignedDuration::from_hours(1);
 
-// Sizing. The lag target's law counts in shares of the target, and has its own constants.
+// Sizing. The autoscaler counts in shares of the lag target, and has its own constants.
 
 /// How long a new group waits for its first snapshot before it starts at its minimum.
 pub const FIRST_SNAPSHOT: SignedDuration = seconds(15);
 /// A broker that has just started may know too few topics, so a smaller size must be right for this long.
-pub const SMALLER_SIZE: SignedDuration = seconds(10);
+pub const MIN_SCALE_DOWN_DELAY: SignedDuration = seconds(10);
 /// A group that was taken over keeps its size for long enough for the pods to start and be measured.
 pub const TAKEOVER: SignedDuration = seconds(120);
 /// Kafka drops an empty group's commits after a retention time, by default a week and on old clusters a day.
@@ -151,17 +151,17 @@ pub const UNREADABLE_SLEEP: SignedDuration = seconds(30);
 pub const MARKER_CHECK: SignedDuration = seconds(15);
 /// A sleeping group wakes without its commits this long after the sessions of its stopped pods have ended.
 pub const COMMIT_BEFORE_WAKING: SignedDuration = seconds(30);
-/// The broker's word on whether the operator may commit is trusted for this long.
+/// The broker's answer on whether the operator may commit is trusted for this long.
 pub const COMMIT_ANSWER_LASTS: SignedDuration = seconds(60);
 pub const RETRY_COMMIT: SignedDuration = seconds(2);
 /// If another controller reverts the operator's replica count twice in an hour, the operator stops writing it for this long.
 pub const SCALE_CONFLICT_BACKOFF: SignedDuration = SignedDuration::from_mins(30);
-/// Between two trials of one step down. It doubles with each that fails.
+/// How long to wait between two attempts to run with fewer pods. It doubles with each that fails.
 pub const FIRST_TRIAL: SignedDuration = SignedDuration::from_mins(15);
 pub const LONGEST_TRIAL_WAIT: SignedDuration = SignedDuration::from_hours(24);
 /// A trial that may make records late waits this much longer.
 pub const RISKY_TRIAL: SignedDuration = SignedDuration::from_hours(2);
-/// Before more pods are tried again, where they brought no gain. It doubles each time.
+/// How long to wait before scaling up again, after more pods did not raise the throughput. It doubles each time.
 pub const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(5);
 pub const LONGEST_RETRY_WAIT: SignedDuration = SignedDuration::from_hours(1);
 
@@ -174,8 +174,8 @@ pub const RECENT_TRAFFIC: SignedDuration = SignedDuration::from_mins(10);
 /// Vanished commits are reported for this long, so that a scrape and an alert see it although the app commits again.
 pub const VANISHED_COMMITS_SHOWN: SignedDuration = SignedDuration::from_mins(5);
 /// Most apps have joined by then, so a pod that has not is worth naming.
-pub const USUAL_START: SignedDuration = seconds(20);
-/// Even a slow one has come to its gate by then.
+pub const TYPICAL_START: SignedDuration = seconds(20);
+/// Even a slow app has come to its gate by then.
 pub const SLOW_START: SignedDuration = seconds(60);
 /// A sidecar that fails to answer for this long is cut off from the operator, and not only restarting.
 pub const UNREACHABLE_SIDECAR: SignedDuration = seconds(8);
@@ -186,8 +186,8 @@ pub const RECONCILING: SignedDuration = seconds(30);
 /// A cooperative rebalance's second round follows its first within this time.
 pub const SECOND_ROUND: SignedDuration = seconds(30);
 /// Rebalances with the same cause this close together make one entry in the history.
-pub const IN_A_ROW: SignedDuration = SignedDuration::from_mins(10);
+pub const REBALANCE_MERGE_WINDOW: SignedDuration = SignedDuration::from_mins(10);
 /// Advice on the assignor counts the rebalances of this time.
-pub const LATELY: SignedDuration = SignedDuration::from_hours(1);
-/// A change of ours that takes longer explains no rebalance any more.
+pub const ASSIGNOR_ADVICE_WINDOW: SignedDuration = SignedDuration::from_hours(1);
+/// After this long, the operator's own change no longer explains a rebalance.
 pub const LONGEST_CHANGE: SignedDuration = SignedDuration::from_mins(15);

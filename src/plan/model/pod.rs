@@ -23,7 +23,7 @@ pub struct Pod {
     pub volume: Option<u32>,
     /// It was made to use its seat's instance id.
     pub has_id: bool,
-    /// What it was told to use.
+    /// The assignor that it was told to use.
     pub assignor: Option<Assignor>,
     /// Only a Warm pod has one. A relay is its own pod's gate, and the app's first join is its read.
     pub gate: Option<Gate>,
@@ -54,7 +54,7 @@ pub struct Pod {
     /// When its consumer container last ended.
     pub last_exit: Option<Timestamp>,
     pub exit_code: Option<i32>,
-    /// How far ahead its times may still be.
+    /// How far ahead of the API server's clock its times may still be, after the correction for its node's clock.
     pub clock_doubt: SignedDuration,
     /// Addresses that are this pod's alone.
     pub addresses: Vec<String>,
@@ -138,9 +138,8 @@ impl Pod {
 
     /// It is being stopped, and its grace period has more left than the app's own share.
     pub fn may_be_held(&self, now: Timestamp) -> bool {
-        let left = self.deadline.filter(|_| !self.gone).map(|deadline| deadline.duration_since(now));
-        !self.has_unheld_container
-            && self.prompt_grace.zip(left).is_some_and(|(own, left)| left > seconds(own) + CLOCK_SLACK)
+        let (Some(deadline), Some(own_grace)) = (self.deadline, self.prompt_grace) else { return false };
+        !self.gone && !self.has_unheld_container && deadline.duration_since(now) > seconds(own_grace) + CLOCK_SLACK
     }
 
     /// Its app was given the id, and so may give it to two consumers.
@@ -150,6 +149,11 @@ impl Pod {
 
     pub fn stop(&self) -> Action {
         Action::Stop { pod: self.name.clone(), uid: self.uid.clone(), grace: self.prompt_grace }
+    }
+
+    /// It was made for a Warm handover.
+    pub fn has_gate(&self) -> bool {
+        self.gate.is_some()
     }
 
     /// Its app has come to the gate, and waits there for the id.
@@ -192,7 +196,7 @@ impl Pod {
         self.volume == Some(volume) && !self.gone && self.life != Life::Exited
     }
 
-    /// Neither ended nor on its way out.
+    /// It has not ended, and is not being deleted.
     pub fn is_present(&self) -> bool {
         self.deadline.is_none() && !self.gone && !matches!(self.life, Life::Exited | Life::Lost | Life::Disowned)
     }

@@ -7,7 +7,7 @@ use super::canary::{self, is_available};
 use super::{analysis::must_stop_now, room};
 use crate::api::{Handover, Phase, StopReason};
 use crate::plan::facts::{Facts, Fault, PodState};
-use crate::plan::model::deadlines::{BUSY_NODE, KUBELET_REST, LATE_REPLACEMENT, OUTSIDE_THE_GROUP};
+use crate::plan::model::deadlines::{BUSY_NODE, KUBELET_SYNC, LATE_REPLACEMENT, OUTSIDE_THE_GROUP};
 use crate::plan::state::{Proposal, RolloutEvent, RolloutState, Seat, SeatEvent, Seats};
 
 /// Tells the rollout what has become of the template and the seats.
@@ -125,7 +125,7 @@ fn warm_batch<'s>(
     let is_being_created = |seat: &Seat| {
         seat.successor().is_some() && facts.successor_state(seat).is_none_or(|it| it == PodState::Starting)
     };
-    let delay = if started.is_empty() && !seats.iter().any(is_being_created) { KUBELET_REST } else { BUSY_NODE };
+    let delay = if started.is_empty() && !seats.iter().any(is_being_created) { KUBELET_SYNC } else { BUSY_NODE };
     (started, due.into_iter().filter(|(_, since)| seats.passed(*since, delay)).map(|(seat, _)| seat).collect())
 }
 

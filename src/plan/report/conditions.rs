@@ -7,7 +7,7 @@ use crate::api::{Framework, Handover, Mode, Phase, Problem, Spec};
 use crate::group::names::{Assignor, KafkaName, Protocol};
 use crate::group::snapshot::{Snapshot, State};
 use crate::plan::facts::Facts;
-use crate::plan::model::deadlines::{SLOW_START, USUAL_START, VANISHED_COMMITS_SHOWN};
+use crate::plan::model::deadlines::{SLOW_START, TYPICAL_START, VANISHED_COMMITS_SHOWN};
 use crate::plan::model::{COMMITS_KEPT, Condition, Pod, SinceByPod, count, some_of};
 use crate::plan::{sizing, state::Seat, state::Seats};
 
@@ -80,7 +80,7 @@ pub fn commits_kept(seats: &Seats, snapshot: &Snapshot, vanished: &mut Option<Ti
 pub fn joined(facts: &Facts) -> Condition {
     let Facts { seats, members, .. } = facts;
     let lasting = |pods: &'_ SinceByPod| -> Vec<String> {
-        pods.iter().filter(|(_, since)| seats.passed(*since, USUAL_START)).map(|(pod, _)| pod.clone()).collect()
+        pods.iter().filter(|(_, since)| seats.passed(*since, TYPICAL_START)).map(|(pod, _)| pod.clone()).collect()
     };
     let (absent, short, untraced) =
         (lasting(&members.outside_group), lasting(&members.short_of_members), &members.untraced);
@@ -107,11 +107,11 @@ pub fn joined(facts: &Facts) -> Condition {
             format!("Running with fewer members than before: {}. {advice}", some_of(short)),
         )
     } else if untraced.missing_pods > 0
-        && untraced.latest_start(seats).is_none_or(|since| seats.passed(since, USUAL_START))
+        && untraced.latest_start(seats).is_none_or(|since| seats.passed(since, TYPICAL_START))
     {
         let pods = count(untraced.missing_pods, "pod");
         Condition::wrong("MembersMissing", format!("Running but not in the group: {pods}. {advice}. {MAKE_TRACEABLE}"))
-    } else if members.outside_group.iter().next().is_some() && !seats.passed(seats.calls.leading_since, USUAL_START) {
+    } else if members.outside_group.iter().next().is_some() && !seats.passed(seats.calls.leading_since, TYPICAL_START) {
         Condition::Unchanged
     } else if untraced.pod_count() > 0 {
         let message = format!(

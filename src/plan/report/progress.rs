@@ -7,7 +7,7 @@ use super::{conditions, sidecars};
 use crate::api::{Abort, OnFailure, Phase, Problem, Recheck};
 use crate::group::snapshot::Snapshot;
 use crate::plan::facts::{Facts, Fault, PodState};
-use crate::plan::model::deadlines::USUAL_START;
+use crate::plan::model::deadlines::TYPICAL_START;
 use crate::plan::model::{Condition, FROZEN, Note, Pod, Reason, Size, capitalised, count};
 use crate::plan::policy::canary::{Shortfall, shortfall};
 use crate::plan::state::{RolloutState, Seat, Seats};
@@ -17,7 +17,7 @@ pub struct Report {
     /// What is still to be done before the pods match the spec.
     pub unfinished: Option<Problem>,
     /// That work is only a resize or a replacement, and no pod is failing.
-    pub routine: bool,
+    pub is_routine: bool,
     /// Why that work cannot be done.
     pub obstacle: Option<Problem>,
     pub readable: Condition,
@@ -56,7 +56,7 @@ pub fn report(
     let all_are_well = first_trouble(facts).is_none() && matches!(joined, Condition::Fine | Condition::FineBut(_));
     Report {
         unfinished: unfinished(facts, target).map(|it| resource.freeze.cloned().unwrap_or(it)),
-        routine: all_are_well && !none_runs && !seats.any_is_outdated(),
+        is_routine: all_are_well && !none_runs && !seats.any_is_outdated(),
         obstacle: obstacle(seats),
         readable: conditions::readable(facts),
         reading: reading(facts),
@@ -77,7 +77,7 @@ pub fn report(
 pub fn failing_pod(facts: &Facts) -> Option<Note> {
     let has_lasted = |(seat, pod): &(&Seat, &Pod)| {
         let since = seat.successor().filter(|next| next.pod == pod.name).map_or(seat.since, |next| next.since);
-        if pod.has_crashed() { pod.restarts > 0 } else { facts.seats.passed(since, USUAL_START) }
+        if pod.has_crashed() { pod.restarts > 0 } else { facts.seats.passed(since, TYPICAL_START) }
     };
     let trouble =
         facts.seats.holders_and_successors().filter(has_lasted).find_map(|(seat, pod)| trouble(facts, seat, pod))?;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::api::{GROUP_LABEL, Problem};
 use crate::plan::facts::Facts;
-use crate::plan::model::deadlines::{SLOW_START, UNREACHABLE_SIDECAR, USUAL_START};
+use crate::plan::model::deadlines::{SLOW_START, TYPICAL_START, UNREACHABLE_SIDECAR};
 use crate::plan::model::{Condition, Pod, RelayReport, some_of};
 use crate::plan::state::Seat;
 
@@ -68,7 +68,7 @@ fn not_joining<'a>(facts: &Facts<'a>, seat: &Seat, pod: &'a Pod, address_is_righ
         true => started,
         false => members.outside_group.get(name)?,
     };
-    if !seats.passed(absent_since, USUAL_START) {
+    if !seats.passed(absent_since, TYPICAL_START) {
         return None;
     }
     let report = facts.relay_report(pod)?;

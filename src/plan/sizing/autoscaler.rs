@@ -198,7 +198,7 @@ impl Autoscaler {
         self.proposed_trial = None;
         let is_behind =
             |member: &MemberFlow| member.last_commit.is_some_and(|(_, wait)| wait >= behind(metrics.target));
-        let behind = metrics.flow.members.iter().any(|member| member.owes_commit && is_behind(member));
+        let behind = metrics.flow.members.iter().any(|member| member.has_commit_due && is_behind(member));
         self.behind_since = behind.then(|| self.behind_since.unwrap_or(seconds(metrics.now)));
         let Some(capacity) = self.capacity() else { return self.without_capacity(metrics) };
         self.measured_since.get_or_insert(seconds(metrics.now));
@@ -268,7 +268,7 @@ impl Autoscaler {
     fn without_capacity(&mut self, metrics: &Metrics) -> (u32, SizeReason) {
         let idle = metrics.flow.partitions.iter().all(|work| work.rate == 0.0 && work.backlog == 0.0);
         let idle = idle
-            && !metrics.flow.members.iter().any(|member| member.owes_commit)
+            && !metrics.flow.members.iter().any(|member| member.has_commit_due)
             && metrics.timelines.stuck().is_empty();
         self.oversized_since = idle.then(|| self.oversized_since.unwrap_or(seconds(metrics.now)));
         match self.oversized_since {
@@ -509,7 +509,7 @@ impl Autoscaler {
 /// Each member with work has committed since then, and was not backlogged when it last did.
 fn all_keep_up(metrics: &Metrics, since: Seconds) -> bool {
     let keeps_up = |member: &MemberFlow| {
-        !member.owes_commit
+        !member.has_commit_due
             || member.last_commit.is_some_and(|(then, wait)| then >= since && wait < behind(metrics.target))
     };
     seconds(metrics.now) >= since && metrics.flow.members.iter().all(keeps_up)

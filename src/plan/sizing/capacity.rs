@@ -135,7 +135,7 @@ pub fn without_unproven_pods<'a>(mut flow: Flow<'a>, seats: &Seats, members: &Me
     for member in flow.members.iter_mut().filter(|member| on_trial.contains(member.id)) {
         member.limit = None;
         if member.work.rate <= OVERLOAD * capacity {
-            (member.work, member.last_commit, member.owes_commit) = (caught_up(member.work), None, false);
+            (member.work, member.last_commit, member.has_commit_due) = (caught_up(member.work), None, false);
             member.partitions.iter().for_each(|index| flow.partitions[*index] = caught_up(flow.partitions[*index]));
         }
     }

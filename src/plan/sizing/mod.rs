@@ -24,7 +24,7 @@ use crate::api::{Asleep, Learned, Mode, Problem, Takeover};
 use crate::group::flow::{Seconds, seconds};
 use crate::group::snapshot::Cadence;
 use crate::plan::facts::{Facts, MemberCapacity};
-use crate::plan::model::deadlines::{self, FIRST_SNAPSHOT, SMALLER_SIZE};
+use crate::plan::model::deadlines::{self, FIRST_SNAPSHOT, MIN_SCALE_DOWN_DELAY};
 use crate::plan::model::{Action, Condition, Note, Resource, Since, Size, capitalised, count, passed};
 
 const NO_PARTITIONS: &str = "no partitions are known yet";
@@ -42,7 +42,7 @@ pub struct Advice {
     pub cadence: Cadence,
     pub on_target: Condition,
     /// Why the size cannot follow the load. It becomes the `AbleToScale` condition.
-    pub hindrance: Option<Problem>,
+    pub scaling_blocked: Option<Problem>,
     /// Settings that work against each other.
     pub warning: Option<Problem>,
     pub note: Option<Note>,
@@ -106,7 +106,7 @@ impl Sizing {
         let is_readable = inputs.snapshot.is_some_and(|snapshot| snapshot.lag().is_some());
         let fallback = self.limits.fallback(scaling, is_readable, now);
         if let Some(fallback) = &fallback {
-            advice.hindrance = Some(Problem::new("Fallback", capitalised(&fallback.reason)));
+            advice.scaling_blocked = Some(Problem::new("Fallback", capitalised(&fallback.reason)));
         }
         for least in [Some(inputs.floor.clone()), fallback, self.sleep.minimum_while_unreadable(&inputs, is_readable)]
             .into_iter()
@@ -138,7 +138,8 @@ impl Sizing {
             advice.cadence = advice.cadence.max(Cadence::Alert);
         }
         advice.commits = self.sleep.commit_actions(&inputs, commits);
-        advice.hindrance = resource.rival.cloned().or(bad_schedule).or(limits::pause(scaling)).or(advice.hindrance);
+        advice.scaling_blocked =
+            resource.rival.cloned().or(bad_schedule).or(limits::pause(scaling)).or(advice.scaling_blocked);
         advice.learned = self.autoscaler.as_deref().map(|autoscaler| autoscaler.learned.clone());
         Advice { size, ..advice }
     }
@@ -203,7 +204,7 @@ impl Sizing {
             match self.sleep.follow(inputs, inputs.snapshot?, commits) {
                 SleepDecision::OnePod(obstacle) => {
                     let reason = "quiet, but not asleep, as some partitions have no commit to resume from".into();
-                    (advice.hindrance, size) = (Some(obstacle), Some(Size { pods: 1, reason }));
+                    (advice.scaling_blocked, size) = (Some(obstacle), Some(Size { pods: 1, reason }));
                 }
                 SleepDecision::Asleep(asleep, reason) => {
                     (advice.asleep, size) = (Some(asleep), Some(Size { pods: 0, reason }))
@@ -227,8 +228,8 @@ impl Sizing {
         let current = inputs.managed_replicas();
         let smaller = full.as_ref().map(|size| size.pods).filter(|pods| Some(inputs.floor.pods.max(*pods)) < current);
         let trusted = if inputs.is_complete() { smaller } else { None };
-        let delay =
-            deadlines::seconds(scaling.scale_down.and_then(|down| down.delay_seconds).unwrap_or(0)).max(SMALLER_SIZE);
+        let delay = deadlines::seconds(scaling.scale_down.and_then(|down| down.delay_seconds).unwrap_or(0))
+            .max(MIN_SCALE_DOWN_DELAY);
         let lasting = self.smaller.steady_value(delay, trusted, inputs.seats.now).is_some();
         let over_the_maximum = scaling.max_replicas.is_some_and(|max| current > Some(max));
         let reason = match (smaller, trusted) {

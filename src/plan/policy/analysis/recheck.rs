@@ -49,7 +49,7 @@ pub fn begin(partitions: &Partitions, failure: Abort, is_stable: bool) -> Vec<Pr
 /// For a rollout that is being rechecked or is aborted.
 pub fn follow(facts: &Facts, in_place: &mut Since) -> Vec<Proposal> {
     let Facts { seats, members, partitions, .. } = facts;
-    let Some(failure) = seats.failure().filter(|_| !seats.is_paused()) else {
+    let (Some(failure), false) = (seats.failure(), seats.is_paused()) else {
         *in_place = Since::default();
         return Vec::new();
     };
@@ -81,7 +81,7 @@ fn fails_too(facts: &Facts, seat: &Seat, failure: &Abort) -> bool {
         Failure::TooSlow => false,
         _ if has_crashed_since(pod, failure) => true,
         // One that had yet to get a record may have hung on its first since, and hold up the rebalance.
-        Failure::NoProgress if is_rebalancing && seat.phase() == Phase::Starting && pod.gate.is_none() => true,
+        Failure::NoProgress if is_rebalancing && seat.phase() == Phase::Starting && !pod.has_gate() => true,
         _ => members.live(seat).any(|own| {
             let timelines = partitions.timelines;
             let holds_up_rebalance = |index: &usize| is_rebalancing && timelines.is_stuck_with_owner(*index);

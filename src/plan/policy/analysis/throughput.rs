@@ -9,7 +9,7 @@ use super::failures::{Finding, NewPod, PodHistory, has_crashed_recently};
 use crate::api::{Analysis, Failure};
 use crate::group::flow::{BEHIND, Seconds, Throughput, seconds};
 use crate::plan::facts::Facts;
-use crate::plan::model::deadlines::{KEPT_UP, SLOW_MINUTE};
+use crate::plan::model::deadlines::{KEPT_UP, WARM_UP};
 use crate::plan::model::some_of;
 use crate::plan::{sizing::rounded, state::Seat};
 
@@ -174,7 +174,7 @@ impl NewPod<'_> {
     pub fn is_too_slow(&self, member: &MemberSpeed, peers: &Peers, history: &PodHistory) -> Option<Finding> {
         let (recent, whole, before) =
             (member.throughput.recent?, member.throughput.whole?, self.analysis.records_per_second?);
-        let has_warmed_up = recent.from >= seconds(history.joined?) + SLOW_MINUTE.as_secs_f64();
+        let has_warmed_up = recent.from >= seconds(history.joined?) + WARM_UP.as_secs_f64();
         let is_sure = has_warmed_up && recent.span >= Throughput::RECENT && member.wait() >= BEHIND;
         let speed = if is_sure { recent.most_speed } else { recent.speed };
         let is_slower = speed < before * if peers.may_be_as_slow(speed) { FAR_LOWER } else { LOWER };

@@ -10,7 +10,7 @@ use super::throughput::{MOST_LISTED, MemberSpeed, Peers};
 use crate::api::{Abort, Analysis, Failure, OverdueCommit};
 use crate::group::flow::{seconds, timestamp};
 use crate::plan::facts::{Facts, Partitions};
-use crate::plan::model::deadlines::{self, DOUBT, LONGEST_QUIET_WATCH, RECENT_CRASH, WATCH};
+use crate::plan::model::deadlines::{self, LASTING_TROUBLE, LONGEST_QUIET_WATCH, RECENT_CRASH, WATCH};
 use crate::plan::model::{Reason, Since};
 use crate::plan::state::{Doubt, Proposal, RolloutEvent, RolloutState, Seat, Seats};
 
@@ -165,7 +165,7 @@ fn once_it_lasts(
 ) -> Option<Finding> {
     let commit_wait =
         deadlines::seconds(partitions.timelines.commit_pattern().map_or(0, |pattern| pattern.wait_seconds));
-    let has_lasted = history.doubted.has_lasted(DOUBT.max(commit_wait), finding.is_some(), seats.now);
+    let has_lasted = history.doubted.has_lasted(LASTING_TROUBLE.max(commit_wait), finding.is_some(), seats.now);
     finding.map(|finding| Finding { is_sure: finding.is_sure && has_lasted, ..finding })
 }
 
