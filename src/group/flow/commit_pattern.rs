@@ -30,7 +30,7 @@ pub struct CommitPattern {
     pub partition_records: i64,
     /// The same for all the partitions of one member together.
     pub member_records: i64,
-    /// Set if every commit has moved by a multiple of this many records.
+    /// Set if each of a member's commits has moved by a multiple of this many records.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub batch_records: Option<i64>,
 }
@@ -62,8 +62,8 @@ pub struct Sample {
     /// The fewest records on one partition, and the records on all.
     fewest: i64,
     total: i64,
-    /// The greatest common divisor of the partitions' records.
-    divisor: i64,
+    /// A multiple of the app's batch size, if it has one. `None` if the commit says nothing of that.
+    batches: Option<i64>,
     /// A partition was committed up to its end. An app that commits one offset too low never does that.
     reached_end: bool,
     /// The member still had nothing left to read a while later.
@@ -72,7 +72,12 @@ pub struct Sample {
 
 impl Sample {
     pub fn of_partition(wait: Seconds, records: i64, reached_end: bool) -> Self {
-        Self { wait, fewest: records, total: records, divisor: records, reached_end, left_nothing: false }
+        Self { wait, fewest: records, total: records, batches: Some(records), reached_end, left_nothing: false }
+    }
+
+    /// With a backlog every poll is full, so any app's commits move by multiples of `max.poll.records`.
+    pub fn under_backlog(self) -> Self {
+        Self { batches: None, ..self }
     }
 
     pub fn merge(self, other: Self) -> Self {
@@ -80,7 +85,7 @@ impl Sample {
             wait: self.wait.max(other.wait),
             fewest: self.fewest.min(other.fewest),
             total: self.total.saturating_add(other.total),
-            divisor: greatest_common_divisor(self.divisor, other.divisor),
+            batches: Some(self.total.saturating_add(other.total)),
             reached_end: self.reached_end || other.reached_end,
             left_nothing: false,
         }
@@ -106,7 +111,7 @@ impl CommitSamples {
                 wait: stored.wait_seconds.into(),
                 fewest: without_margin(stored.partition_records),
                 total: without_margin(stored.member_records),
-                divisor: stored.batch_records.unwrap_or(1),
+                batches: Some(stored.batch_records.unwrap_or(1).max(1)),
                 reached_end: stored.partition_records <= 1,
                 left_nothing: false,
             };
@@ -127,16 +132,18 @@ impl CommitSamples {
             values.sort_unstable();
             values[values.len() * tenths / 10]
         };
-        let divisor = self.samples.iter().map(|sample| sample.divisor).fold(0, greatest_common_divisor);
+        let batches = || self.samples.iter().filter_map(|sample| sample.batches);
+        let divisor = batches().fold(0, greatest_common_divisor);
+        let has_enough_samples = batches().count() >= self.samples.len().min(SAMPLES_FOR_BATCHES as usize);
         let mut pattern = CommitPattern {
             samples: self.samples.len() as u32,
             wait_seconds: u32::try_from(quantile(9, |sample| sample.wait.round() as i64)).unwrap_or(u32::MAX),
             partition_records: with_margin(quantile(2, |sample| sample.fewest)),
             member_records: with_margin(quantile(2, |sample| sample.total)),
-            batch_records: (divisor >= SMALLEST_BATCH).then_some(divisor),
+            batch_records: (divisor >= SMALLEST_BATCH && has_enough_samples).then_some(divisor),
         };
         // The records rarely end exactly where a batch does, so such an app commits whatever it has.
-        let is_partial_batch = |sample: &Sample| sample.left_nothing && sample.divisor % ROUND_NUMBER != 0;
+        let is_partial_batch = |sample: &Sample| sample.left_nothing && sample.batches.is_some_and(|it| it % ROUND_NUMBER != 0);
         if !pattern.commits_full_batches() && self.samples.iter().any(is_partial_batch) {
             (pattern.partition_records, pattern.member_records, pattern.batch_records) = (1, 1, None);
         }

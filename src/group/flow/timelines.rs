@@ -1,4 +1,4 @@
-//! Follows all of a group's partitions from snapshot to snapshot. It is the one place that timelines commits.
+//! Follows all of a group's partitions from snapshot to snapshot. It is the one place that tracks commits.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -14,6 +14,8 @@ const COMMIT_GAPS_KEPT: usize = 32;
 const LONGEST_SNAPSHOT_GAP: Seconds = 30.0;
 /// A member that still has its partitions this long after a commit was not closing.
 const CLOSING: Seconds = 10.0;
+/// A reader that is not a member is taken to be there for this long after its last commit.
+const OUTSIDE_READER_GONE: Seconds = 600.0;
 /// A member whose next record has waited this long when it commits has a backlog.
 pub const BEHIND: Seconds = 5.0;
 
@@ -29,8 +31,8 @@ pub struct Timelines {
     pub(super) commit_gaps: VecDeque<Seconds>,
     samples: CommitSamples,
     pub(super) now: Option<Seconds>,
-    /// Commits have moved while the group had no members, as those of Flink and Spark do.
-    has_outside_reader: bool,
+    /// When commits last moved while the group had no members, as those of Flink and Spark do.
+    outside_commit_at: Option<Seconds>,
     /// The highest speed that the last snapshot proved a member to have reached.
     pub reached: f64,
     /// How long a new owner may take to restore a partition's state. Meanwhile it is neither slow nor stuck.
@@ -48,13 +50,10 @@ impl Timelines {
             return false;
         }
         let has_gap = self.now.is_some_and(|last| now - last > LONGEST_SNAPSHOT_GAP);
-        let is_broken = self.is_broken_by(snapshot);
-        if is_broken {
+        if self.is_broken_by(snapshot) {
             self.start_over(snapshot);
         }
-        if is_broken || has_gap {
-            self.all.iter_mut().for_each(|timeline| timeline.restart_clocks(now));
-        }
+        self.all.iter_mut().filter(|it| has_gap || !it.known).for_each(|timeline| timeline.restart_clocks(now));
         let before = self.now.replace(now).unwrap_or(now);
         let moves = self.take_offsets(snapshot, (before, now));
         let has_rebalanced = match snapshot.share_limit {
@@ -113,8 +112,9 @@ impl Timelines {
             partitions.map(|((shown, timeline), owner)| timeline.follow(shown, owner, between)).collect();
         self.ends.add(between.1, self.all.iter().map(|timeline| timeline.end).collect());
 
-        self.has_outside_reader = snapshot.members.is_empty()
-            && (self.has_outside_reader || (was_unowned && moves.iter().any(|it| it.has_moved)));
+        let outside_commit = (was_unowned && moves.iter().any(|it| it.has_moved)).then_some(between.1);
+        let is_recent = |at: &Seconds| snapshot.members.is_empty() && between.1 - at < OUTSIDE_READER_GONE;
+        self.outside_commit_at = outside_commit.or(self.outside_commit_at).filter(is_recent);
         let mut earlier = std::mem::take(&mut self.committers);
         for member in &snapshot.members {
             let (id, mut times) = earlier.remove_entry(&member.id).unwrap_or_else(|| (member.id.clone(), [None; 2]));
@@ -218,6 +218,8 @@ impl Timelines {
             return;
         }
         let latest = reader.partitions.iter().filter_map(|index| moves[*index].by_owner).reduce(Sample::merge);
+        let has_backlog = reader.partitions.iter().any(|at| moves[*at].has_moved && self.all[*at].behind_since.is_some());
+        let latest = latest.map(|sample| if has_backlog { sample.under_backlog() } else { sample });
         if let Some((_, mut sample)) = reader.unconfirmed.take_if(|(at, _)| latest.is_some() || now - *at >= CLOSING) {
             let is_idle = reader.partitions.iter().all(|index| self.all[*index].waiting_records() == 0);
             sample.left_nothing = is_idle && latest.is_none();
@@ -308,6 +310,11 @@ impl Timelines {
         }
     }
 
+    /// The group has pods, so a commit with no members was a reset of its offsets.
+    pub fn forget_outside_reader(&mut self) {
+        self.outside_commit_at = None;
+    }
+
     /// The member's process is stopping, so its last commit says nothing of the app's pattern.
     pub fn note_closing(&mut self, member: &str) {
         if let Some(reader) = self.readers.get_mut(member) {
@@ -320,10 +327,15 @@ impl Timelines {
         0..self.all.len()
     }
 
+    /// The last snapshot showed the offsets of at least half of the partitions.
+    pub fn most_are_known(&self) -> bool {
+        2 * self.all.iter().filter(|timeline| timeline.known).count() >= self.all.len()
+    }
+
     pub fn progress(&self, index: usize) -> Progress {
         match self.all[index].progress(self.samples.pattern(), self.now.unwrap_or_default()) {
             Progress::Idle => Progress::Idle,
-            _ if self.has_outside_reader => Progress::Unknown,
+            _ if self.outside_commit_at.is_some() => Progress::Unknown,
             Progress::FillingBatch { .. } if self.is_restoring(index) => Progress::KeepingUp,
             progress => progress,
         }

@@ -22,7 +22,8 @@ pub struct Excuses {
 struct Excuse {
     /// The old pod. Status does not store it.
     pod: Option<String>,
-    offset: i64,
+    /// The commit at which it stayed. `None` if too few records waited for it to commit, which excuses only as few.
+    offset: Option<i64>,
 }
 
 pub struct Partitions<'a> {
@@ -50,6 +51,9 @@ pub fn annotate(timelines: &mut Timelines, seats: &Seats, members: &Members) {
     if seats.resource.status.asleep.is_some() {
         timelines.forget_waits();
     }
+    if seats.size() > 0 {
+        timelines.forget_outside_reader();
+    }
     for seat in seats.iter() {
         let is_running = seat.is_in_use() && seats.pod(seat).is_some_and(|pod| pod.is_present());
         let closing = members.of(seat).iter().filter(|own| !is_running || own.is_dead(seat));
@@ -62,7 +66,7 @@ impl Excuses {
         if members.fresh.is_some() && !std::mem::replace(&mut self.is_restored, true) {
             for name in seats.analysis().iter().flat_map(|analysis| &analysis.stuck) {
                 let excuse =
-                    timelines.find(name).map(|index| Excuse { pod: None, offset: timelines.timeline(index).position });
+                    timelines.find(name).map(|index| Excuse { pod: None, offset: Some(timelines.timeline(index).position) });
                 self.by_partition.extend(excuse.map(|excuse| (name.clone(), excuse)));
             }
         }
@@ -70,7 +74,7 @@ impl Excuses {
         self.by_partition.retain(|name, excuse| {
             timelines.find(name).map(|index| timelines.timeline(index)).is_some_and(|timeline| {
                 let is_due = timelines.commit_pattern().is_some() && timeline.batch_full_since.is_some();
-                timeline.position == excuse.offset || !is_due
+                Some(timeline.position) == excuse.offset || !is_due
             })
         });
 
@@ -114,8 +118,8 @@ impl Excuses {
             let untraced = if is_untraced { &members.untraced.members[..] } else { &[] };
             let owned = members.live(seat).chain(untraced).flat_map(|own| timelines.assigned(own.member));
             for index in owned.filter(|index| timelines.is_late(*index)) {
-                let excuse = Excuse { pod: Some(seat.pod.clone()), offset: timelines.timeline(index).position };
-                self.by_partition.insert(timelines.name(index), excuse);
+                let offset = timelines.is_overdue(index).then_some(timelines.timeline(index).position);
+                self.by_partition.insert(timelines.name(index), Excuse { pod: Some(seat.pod.clone()), offset });
             }
         }
     }

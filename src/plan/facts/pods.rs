@@ -156,11 +156,7 @@ impl<'a> Facts<'a> {
     }
 
     fn has_stayed_outside_group(&self, seat: &Seat) -> bool {
-        let since = self
-            .members
-            .outside_group
-            .get(&seat.pod)
-            .or_else(|| self.members.untraced.missing_since(&self.seats, seat));
+        let since = self.members.outside_group.get(&seat.pod);
         since.is_some_and(|since| self.seats.passed(since, OUTSIDE_THE_GROUP))
     }
 

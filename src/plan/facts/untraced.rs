@@ -8,7 +8,6 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::owner::SeatMember;
-use crate::api::Phase;
 use crate::plan::model::Resource;
 use crate::plan::state::{Seat, Seats};
 
@@ -39,18 +38,6 @@ impl Untraced<'_> {
     /// When the last of the pods started.
     pub fn latest_start(&self, seats: &Seats) -> Option<Timestamp> {
         self.seats.iter().filter_map(|number| seats.pod(seats.get(*number)?)?.running_since()).max()
-    }
-
-    /// Since when the pod is taken to be outside the group. That is done only if all the pods that have never worked, nor
-    /// has their revision, may be the missing ones.
-    pub(super) fn missing_since(&self, seats: &Seats, seat: &Seat) -> Option<Timestamp> {
-        let is_unproved =
-            |seat: &&Seat| self.includes(seat) && seat.phase() == Phase::Starting && !seats.runs_stable(seat);
-        if is_unproved(&seat) && seats.iter().filter(is_unproved).count() <= self.missing_pods as usize {
-            self.latest_start(seats)
-        } else {
-            None
-        }
     }
 
     /// `strangers` is the number of members that are known not to be in the resource's pods.

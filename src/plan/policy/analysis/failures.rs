@@ -206,10 +206,14 @@ impl<'a> NewPod<'a> {
         let usual =
             timelines.commit_pattern().map_or(2.0 * FIRST_COMMIT.as_secs_f64(), |pattern| pattern.stuck_after());
         let timeout = usual.max(FIRST_COMMIT.as_secs_f64()).max(self.partitions.harmless_wait);
-        let is_suspect = self.has_members()
+        let is_suspect = silence >= timeout
+            && self.has_members()
             && (history.has_been_assigned || self.seat.replaces().is_none())
+            && timelines.all().any(|index| timelines.timeline(index).waiting_records() > 0)
+            // A stranger is as likely a cause as a pod that has been seen to work.
+            && !(history.has_worked && self.members.strangers > 0)
             && !timelines.all().any(|index| self.is_blocked(index));
         let what = format!("has committed nothing, and a rebalance has lasted {timeout:.0} s");
-        (is_suspect && silence >= timeout).then(|| self.finding(history, Failure::NoProgress, true, what))
+        is_suspect.then(|| self.finding(history, Failure::NoProgress, true, what))
     }
 }

@@ -4,14 +4,52 @@
 //! the failing pods' seats, which is what a rollback would do first anyway. If it reads the records that waited, the
 //! revision is aborted. If it fails on them too, the rollout goes on.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
 use crate::api::{Abort, Analysis, Failure, OnFailure, PartitionOffset, Phase, Recheck, StopReason};
 use crate::group::flow::{Progress, seconds};
 use crate::plan::facts::{Facts, Partitions};
-use crate::plan::model::deadlines::{self, FIRST_COMMIT};
+use crate::plan::model::deadlines::FIRST_COMMIT;
 use crate::plan::model::{Pod, Reason, Since, some_of};
 use crate::plan::policy::analysis::throughput::MOST_LISTED;
 use crate::plan::policy::pods;
 use crate::plan::state::{Proposal, RolloutEvent, RolloutState, Seat, SeatEvent, Seats};
+
+/// What the stable revision's pods have been given to read in a recheck.
+#[derive(Debug, Default)]
+pub struct StableAttempt {
+    /// They have taken all the failing pods' seats.
+    in_place: Since,
+    /// By partition name: when the first of them got it, and all that have had it.
+    owners: BTreeMap<String, (Timestamp, BTreeSet<String>)>,
+}
+
+impl StableAttempt {
+    fn note_owners(&mut self, facts: &Facts, waited: &[PartitionOffset]) {
+        let Facts { seats, members, partitions, .. } = facts;
+        let stable = seats.iter().filter(|seat| seats.runs_stable(seat));
+        let pod_of_member: BTreeMap<_, _> =
+            stable.flat_map(|seat| members.live(seat).map(move |own| (&own.member.id, &seat.pod))).collect();
+        for name in waited.iter().map(|it| &it.partition) {
+            let owner = partitions.timelines.find(name).and_then(|at| partitions.timelines.timeline(at).owner.as_ref());
+            if let Some(pod) = owner.and_then(|member| pod_of_member.get(member)) {
+                self.owners.entry(name.clone()).or_insert((seats.now, BTreeSet::new())).1.insert((*pod).clone());
+            }
+        }
+    }
+
+    /// A pod that took a failing pod's seat may crash too soon for a snapshot to show its partitions.
+    fn has_crashed_on(&self, seats: &Seats, partition: &str, failure: &Abort) -> bool {
+        let had_it = |seat: &&Seat| {
+            failure.seats.contains(&seat.number)
+                || self.owners.get(partition).is_some_and(|(_, pods)| pods.contains(&seat.pod))
+        };
+        let stable = seats.iter().filter(|seat| seats.runs_stable(seat)).filter(had_it);
+        stable.filter_map(|seat| seats.pod(seat)).any(|pod| has_crashed_since(pod, failure))
+    }
+}
 
 pub fn describe(failure: &Abort) -> String {
     format!("Revision {} has failed ({:?}): {}", failure.revision, failure.reason, failure.message)
@@ -47,10 +85,10 @@ pub fn begin(partitions: &Partitions, failure: Abort, is_stable: bool) -> Vec<Pr
 }
 
 /// For a rollout that is being rechecked or is aborted.
-pub fn follow(facts: &Facts, in_place: &mut Since) -> Vec<Proposal> {
-    let Facts { seats, members, partitions, .. } = facts;
+pub fn follow(facts: &Facts, attempt: &mut StableAttempt, readable_since: Option<Timestamp>) -> Vec<Proposal> {
+    let Facts { seats, members, .. } = facts;
     let (Some(failure), false) = (seats.failure(), seats.is_paused()) else {
-        *in_place = Since::default();
+        *attempt = StableAttempt::default();
         return Vec::new();
     };
     let fails_too = |seat: &&Seat| !failure.seats.contains(&seat.number) && fails_too(facts, seat, failure);
@@ -64,8 +102,12 @@ pub fn follow(facts: &Facts, in_place: &mut Since) -> Vec<Proposal> {
             let has_started = members.has_joined(seat) || seats.pod(seat).is_some_and(|pod| pod.last_exit.is_some());
             seat.is_in_use() && has_started && failed_as(seats, seat).is_none()
         };
-        let is_ready = proposals.is_empty() && members.fresh.is_some() && seats.iter().all(is_in_place);
-        proposals.extend(conclude(seats, partitions, analysis, recheck, in_place.track(is_ready, seats.now)));
+        let is_ready = proposals.is_empty() && readable_since.is_some() && seats.iter().all(is_in_place);
+        attempt.in_place.track(is_ready, seats.now);
+        if let Some(readable_since) = readable_since {
+            attempt.note_owners(facts, &recheck.partitions);
+            proposals.extend(conclude(facts, analysis, recheck, attempt, readable_since));
+        }
     }
     proposals
 }
@@ -121,40 +163,39 @@ fn took_seat_back(facts: &Facts, seat: &Seat, failure: &Abort) -> bool {
         && members.live(seat).all(|own| partitions.timelines.last_commit(&own.member.id).is_none())
 }
 
-/// `in_place_since` is when the last of the failing pods had been replaced by one that runs.
+/// Goes on with the rollout, aborts it, or waits for more evidence.
 fn conclude(
-    seats: &Seats,
-    partitions: &Partitions,
+    Facts { seats, partitions, .. }: &Facts,
     analysis: &Analysis,
     Recheck { failure, partitions: waited }: &Recheck,
-    in_place_since: Option<jiff::Timestamp>,
+    attempt: &StableAttempt,
+    readable_since: Timestamp,
 ) -> Vec<Proposal> {
-    let timelines = partitions.timelines;
+    let (timelines, now) = (partitions.timelines, seconds(seats.now));
     let is_read = |index: usize, end: i64| {
         let timeline = timelines.timeline(index);
         // A commit may move up to a bad record, but it does not go on moving. A long backlog need not be read to its end.
         let moves_on =
             timeline.moves_by_owner > 2 && timeline.owned_since > seconds(failure.at) && !timelines.is_late(index);
-        timeline.position >= end || timeline.waiting_records() == 0 || moves_on
+        timeline.known && (timeline.position >= end || timeline.waiting_records() == 0 || moves_on)
     };
     let unread =
         waited.iter().filter_map(|it| Some((timelines.find(&it.partition).filter(|at| !is_read(*at, it.offset))?, it)));
     let unread: Vec<_> = unread.collect();
 
-    let stable_has_crashed = seats
-        .iter()
-        .any(|seat| seats.runs_stable(seat) && seats.pod(seat).is_some_and(|pod| has_crashed_since(pod, failure)));
     // A bad record that moves from pod to pod can keep the group from ever coming to rest.
-    let deadline = failure.at + deadlines::seconds(seats.resource.spec.rollout.progress_deadline_seconds / 2);
-    let waited_in_place = seconds(seats.now) - seconds(in_place_since.map_or(deadline, |since| since.min(deadline)));
+    let deadline = seconds(failure.at) + f64::from(seats.resource.spec.rollout.progress_deadline_seconds) / 2.0;
+    let in_place_since = attempt.in_place.start().map_or(deadline, |since| seconds(since).min(deadline));
+    let waited_in_place = now - in_place_since.max(seconds(readable_since));
     let timeout = |index: usize| timelines.stuck_after(index).max(FIRST_COMMIT.as_secs_f64());
-    let stops_stable_too = |(index, _): &(usize, &PartitionOffset)| {
+    let has_crashed_on = |it: &PartitionOffset| attempt.has_crashed_on(seats, &it.partition, failure);
+    let stops_stable_too = |(index, it): &(usize, &PartitionOffset)| {
         // A pod that crashes on one partition leaves a backlog on its others, which would hide that this one is stuck.
-        let timeline = timelines.timeline(*index);
-        let has_waited =
-            timeline.waiting_since.is_some_and(|since| seconds(seats.now) - since >= timelines.stuck_after(*index));
+        let waiting_since = timelines.timeline(*index).waiting_since;
+        let has_waited = waiting_since.is_some_and(|since| now - since >= timelines.stuck_after(*index));
         let is_stuck = matches!(timelines.progress(*index), Progress::Stuck { .. });
-        (stable_has_crashed && has_waited) || (is_stuck && waited_in_place >= timeout(*index))
+        let tried_for = attempt.owners.get(&it.partition).map_or(0.0, |(since, _)| now - seconds(*since));
+        (has_waited && has_crashed_on(it)) || (is_stuck && waited_in_place.min(tried_for) >= timeout(*index))
     };
     let bad: Vec<_> = unread.iter().copied().filter(stops_stable_too).collect();
     if !bad.is_empty() {
@@ -162,7 +203,7 @@ fn conclude(
         analysis.overdue.clear();
         analysis.bad_records.extend(bad.iter().map(|(_, it)| (*it).clone()));
         analysis.bad_records.truncate(MOST_LISTED);
-        analysis.crashes_explained |= stable_has_crashed;
+        analysis.crashes_explained |= bad.iter().any(|(_, it)| has_crashed_on(it));
         let place = |(index, it): &(usize, &PartitionOffset)| {
             format!("{} at offset {}", it.partition, timelines.timeline(*index).position)
         };

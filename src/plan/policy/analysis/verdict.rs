@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::failures::{Finding, NewPod, PodHistory};
-use super::recheck;
+use super::recheck::{self, StableAttempt};
 use super::throughput::{MOST_LISTED, MemberSpeed, Peers};
 use crate::api::{Abort, Analysis, Failure, OverdueCommit};
 use crate::group::flow::{seconds, timestamp};
@@ -21,8 +21,7 @@ pub struct Watch {
     pods: BTreeMap<String, PodHistory>,
     readable: Since,
     rebalancing: Since,
-    /// In a recheck: the stable revision has taken all the failing pods' seats.
-    stable_pods_in_place: Since,
+    recheck: StableAttempt,
 }
 
 /// What the new pods show in one pass.
@@ -32,6 +31,8 @@ struct Evidence {
     /// How many of them stall or have crashed, and how many are seen to work.
     failing: usize,
     working: usize,
+    /// How many of them have partitions, with or without records.
+    owners: usize,
     /// The time of the latest commit or crash of each.
     last_commits: Vec<f64>,
     last_crash: Option<Timestamp>,
@@ -40,14 +41,16 @@ struct Evidence {
 impl Watch {
     pub fn follow(&mut self, facts: &Facts) -> Vec<Proposal> {
         let Facts { seats, members, partitions, .. } = facts;
-        let readable_since = self.readable.track(members.fresh.is_some_and(|it| it.lag().is_some()), seats.now);
+        let is_readable = members.fresh.is_some() && partitions.timelines.most_are_known();
+        let readable_since = self.readable.track(is_readable, seats.now);
         self.rebalancing.track(members.fresh.is_some_and(|it| !it.state.is_at_rest()), seats.now);
         let Some(analysis) = seats.analysis() else {
             self.pods.clear();
             let is_dropped = seats.rollout().analysis().is_some();
             let ended = is_dropped.then_some(Proposal::Rollout(RolloutEvent::WatchEnded));
-            return ended.into_iter().chain(recheck::follow(facts, &mut self.stable_pods_in_place)).collect();
+            return ended.into_iter().chain(recheck::follow(facts, &mut self.recheck, readable_since)).collect();
         };
+        self.recheck = StableAttempt::default();
         let (Some(readable_since), false) = (readable_since, seats.is_paused()) else {
             // Whatever happens to the pods meanwhile is not held against them.
             self.pods.values_mut().for_each(PodHistory::restart_clocks);
@@ -115,6 +118,7 @@ impl Watch {
             let last_commit =
                 members.live(seat).filter_map(|own| partitions.timelines.last_commit(&own.member.id)).reduce(f64::max);
             evidence.last_commits.extend(last_commit);
+            evidence.owners += usize::from(members.live(seat).any(|own| own.member.partition_count() > 0));
             if stall.is_some() || has_crashed {
                 evidence.failing += 1;
             } else if last_commit.is_some_and(|at| seconds(seats.now) - at < RECENT_CRASH.as_secs_f64()) {
@@ -195,7 +199,7 @@ fn judge(facts: &Facts, mut analysis: Analysis, mut evidence: Evidence) -> Vec<P
         // One record stalls one member, but it can crash each pod in turn, or hold up a rebalance for all.
         let is_stable = members.fresh.is_some_and(|snapshot| snapshot.state.is_at_rest());
         let stalled = evidence.findings.iter().filter(|it| it.failure == Failure::NoProgress).count();
-        let most_stall = is_stable && stalled > 1 && 2 * stalled > judged;
+        let most_stall = is_stable && stalled > 1 && 2 * stalled > evidence.owners;
         let has_read = !evidence.last_commits.is_empty() || members.fresh.is_some_and(|it| it.lag() > Some(0));
         let is_holder = seats.get(finding.seat).is_some_and(|seat| !seats.is_outdated(seat));
         let needs_recheck = can_recheck && record_could_explain(finding) && !most_stall && has_read && is_holder;
@@ -204,7 +208,13 @@ fn judge(facts: &Facts, mut analysis: Analysis, mut evidence: Evidence) -> Vec<P
         return proposals;
     }
 
-    if is_watching && !evidence.last_commits.is_empty() {
+    // The watch begins with the first records. Some apps never commit, and some members cannot be traced to their pods.
+    let has_had_records = |index: usize| {
+        let timeline = partitions.timelines.timeline(index);
+        timeline.is_stuck || timeline.moved_at > Some(timeline.owned_since)
+    };
+    let has_pods_at_work = || seats.size() > 0 && partitions.timelines.all().any(has_had_records);
+    if is_watching && (!evidence.last_commits.is_empty() || has_pods_at_work()) {
         analysis.until.get_or_insert(seats.now + WATCH);
     }
     // A pod that has crashed once is watched until it would have crashed again.
