@@ -107,6 +107,8 @@ fn a_marker_that_comes_later_is_no_lag_and_commits_that_vanish_are_reported() {
     // Expiry takes minutes at the least, and ends in the same tombstones.
     scene.group.broker.client(&["delete-group", &scene.group.id]).run();
     scene.await_message("CommitsKept", "False", "CommitsVanished", "offsets.retention.minutes");
-    scene.group.commit(&topic, 0, 6);
-    scene.await_condition("CommitsKept", "True", "AsExpected");
+    // A consumer commits again within seconds, so the warning has to outlast that.
+    scene.group.commit(&topic, 0, 4);
+    scene.await_status(json!({"lag": 3}));
+    scene.await_condition("CommitsKept", "False", "CommitsVanished");
 }

@@ -50,7 +50,9 @@ fn a_lag_target_follows_the_load_up_and_down() {
 
     // Two partitions bring 4 records a second, and a member handles 5.
     let producer = topic.produce_steadily(2);
-    eventually("it grows", || scene.events_for("ScaledUp").len() > 1);
+    // Load that begins between two snapshots is first measured too low, so the group may pass through 2 pods.
+    eventually("it grows", || scene.resource()["status"]["desiredReplicas"].as_u64() > Some(2));
+    eventually("it says why", || scene.events_for("ScaledUp").len() > 1);
     let status = scene.resource()["status"].take();
     assert!([3, 6].map(Value::from).contains(&status["desiredReplicas"]), "{status}");
     assert!((3.5..5.5).contains(&status["learned"]["capacity"].as_f64().unwrap()), "{status}");

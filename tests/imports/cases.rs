@@ -71,16 +71,16 @@ fn a_longer_circle_is_printed_without_the_files_that_only_lead_to_it() {
 fn a_layer_may_not_use_a_later_one_and_every_file_has_a_layer() {
     let uses = tree(&[
         ("lib.rs", "mod plan;"),
-        ("plan/mod.rs", "mod model; mod policy; mod seat; mod stray; use stray::S;"),
+        ("plan/mod.rs", "mod model; mod policy; mod state; mod stray; use stray::S;"),
         ("plan/model.rs", ""),
-        ("plan/seat.rs", "use super::{model::M, policy::Roll};"),
+        ("plan/state.rs", "use super::{model::M, policy::Roll};"),
         ("plan/policy/mod.rs", "mod roll; pub use roll::Roll;"),
         ("plan/policy/roll.rs", "pub struct Roll(crate::plan::model::M);"),
         ("plan/stray.rs", ""),
     ]);
     let breaches = rules::against_the_layers(&uses);
     assert!(breaches[0].starts_with("plan/stray.rs is in none of"), "{breaches:?}");
-    assert_eq!(breaches[1..], ["plan/seat.rs -> plan/policy/roll.rs (Roll)"]);
+    assert_eq!(breaches[1..], ["plan/state.rs -> plan/policy/roll.rs (Roll)"]);
 }
 
 #[test]

@@ -258,7 +258,7 @@ impl Sizing {
         let usual =
             without_unproven_pods(flow.clone(), inputs.seats, inputs.members, autoscaler.capacity().unwrap_or(0.0));
         let metrics = Metrics {
-            timelines: &inputs.timelines,
+            timelines: inputs.timelines,
             flow: &usual,
             counts,
             target,
