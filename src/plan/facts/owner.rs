@@ -139,7 +139,9 @@ fn is_surely_in(observation: &Observation, seats: &Seats, pod: &Pod, member: &Me
     let members = observation.snapshot.iter().flat_map(|snapshot| &snapshot.members);
     let at_address = members.filter(|other| other.host == member.host).count();
     let fits = at_address <= status.members_per_pod.max(spec.consumer.members_per_pod).unwrap_or(1) as usize;
-    !was_there_first && (fits || passed(seats.calls.leading_since, FIRST_SNAPSHOT, first_seen))
+    let leading_since = seats.calls.leading_since;
+    let saw_it_join = pod.created >= leading_since || passed(leading_since, FIRST_SNAPSHOT, first_seen);
+    !was_there_first && (fits || saw_it_join)
 }
 
 fn owner_among<'a>(identity: &Identity, pods: &'a [Pod], member: &Member) -> Option<(Owner, Option<&'a Pod>)> {
