@@ -24,8 +24,8 @@ impl Identity {
 
     /// A seat's pods are numbered from 1, so that no name is used twice. The letter keeps a pod's name from
     /// looking like an instance id with a framework's suffix.
-    pub fn pod_name(&self, seat: u32, turn: u32) -> String {
-        format!("{}{seat}-p{turn}", self.pod_prefix)
+    pub fn pod_name(&self, seat: u32, pod_number: u32) -> String {
+        format!("{}{seat}-p{pod_number}", self.pod_prefix)
     }
 
     pub fn revision_name(&self, revision: &str) -> String {
@@ -38,8 +38,8 @@ impl Identity {
         (earlier.pod_prefix != self.pod_prefix && pod_name.starts_with(&earlier.pod_prefix)).then_some(earlier)
     }
 
-    pub fn turn_of(pod_name: &str) -> u32 {
-        pod_name.rsplit("-p").next().and_then(|turn| turn.parse().ok()).unwrap_or(0)
+    pub fn pod_number(pod_name: &str) -> u32 {
+        pod_name.rsplit("-p").next().and_then(|pod_number| pod_number.parse().ok()).unwrap_or(0)
     }
 
     pub fn names_pod(text: &str, pod: &str) -> bool {
@@ -83,6 +83,6 @@ mod tests {
         let name =
             Identity::new(&format!("{}.{}", "a".repeat(40), "b".repeat(22)), "3f2a1c00").pod_name(9_999_999, 99_999);
         assert!(name.len() <= 63 && !name.contains('.'), "{name}");
-        assert_eq!(Identity::turn_of(&name), 99_999);
+        assert_eq!(Identity::pod_number(&name), 99_999);
     }
 }

@@ -2,7 +2,6 @@
 
 mod claims;
 mod connection;
-mod course;
 mod crd;
 mod credentials;
 mod diagnosis;
@@ -23,13 +22,13 @@ mod sidecar;
 mod sources;
 mod spec;
 mod status;
+mod target_revision;
 mod template;
 mod unread;
 mod view;
 
 pub use claims::{ClaimTemplate, Retention, VolumeStatus};
 pub use connection::{Kafka, KafkaConnection, Tls};
-pub use course::Course;
 pub use crd::{connection_crd, crd};
 pub use credentials::{SecretData, Tenant};
 pub use diagnosis::{Cause, Rebalance, Recommendation, Takeover};
@@ -48,6 +47,7 @@ pub use spec::{
     Consumer, ConsumerGroup, DisruptionBudget, Framework, Handover, OnFailure, Spec, Strategy, USUAL_SESSION_SECONDS,
 };
 pub use status::{Change, Status};
+pub use target_revision::TargetRevision;
 pub use template::PodTemplate;
 pub use unread::{PARTITIONS_READ, Unread, UnreadPartition, UnreadReason};
 pub use view::{Holder, PartitionView, View};

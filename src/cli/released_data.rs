@@ -117,7 +117,7 @@ fn pods_are_found_in_their_seats_and_at_their_gates() {
             assert_eq!(pod_view::owner(&object), group.metadata.uid.as_deref());
         }
         for pod in stored.pods() {
-            assert_eq!(stored.identity().pod_name(pod.seat, Identity::turn_of(&pod.name)), pod.name);
+            assert_eq!(stored.identity().pod_name(pod.seat, Identity::pod_number(&pod.name)), pod.name);
             assert_eq!(pod.has_relay, name == "relay");
             let seat = group.status.as_ref().unwrap().seats.iter().find(|seat| seat.number == pod.seat).unwrap();
             if seat.pod == pod.name {

@@ -8,7 +8,7 @@ use crate::{
     api::Spec,
     clock,
     group::snapshot::Member,
-    plan::{Action, Memory, Note, Outcome, Plan, Reason, Refusal, Witness, count, some_of},
+    plan::{Action, FailingPod, Memory, Note, Outcome, Plan, Reason, Refusal, count, some_of},
     render::{self, PodInputs},
     step::failure,
 };
@@ -69,10 +69,12 @@ impl Actor<'_> {
                 stopping.iter().flatten().for_each(|pod| self.operator.pods.record(pod, false));
                 to_outcome(stopping.err().map(|error| error.to_string()))
             }
-            (Action::Release { member, witness, .. }, Some(kafka)) if self.still_down(witness.as_slice()).await => {
+            (Action::Release { member, failing_pod, .. }, Some(kafka))
+                if self.still_down(failing_pod.as_slice()).await =>
+            {
                 to_outcome(kafka.release_member(member).await.err().map(|error| error.to_string()))
             }
-            (Action::Remove { members, witnesses, .. }, Some(kafka)) if self.still_down(witnesses).await => {
+            (Action::Remove { members, failing_pods, .. }, Some(kafka)) if self.still_down(failing_pods).await => {
                 let removed = kafka.remove_members(members, "Evenkeel: its process has exited").await;
                 to_outcome(removed.err().map(|error| error.to_string()))
             }
@@ -128,10 +130,11 @@ impl Actor<'_> {
         self.fallback.filter(|(stable, _)| stable == revision).map_or(self.pod_inputs.spec, |(_, spec)| spec)
     }
 
-    async fn still_down(&self, witnesses: &[Witness]) -> bool {
-        for witness in witnesses {
-            let pod = self.namespace.pod(&witness.pod).await.ok().flatten().and_then(|pod| pod_view::view(&pod, false));
-            if !pod.is_some_and(|pod| pod.is_failing() && pod.restarts == witness.restarts) {
+    async fn still_down(&self, failing_pods: &[FailingPod]) -> bool {
+        for failing_pod in failing_pods {
+            let pod =
+                self.namespace.pod(&failing_pod.pod).await.ok().flatten().and_then(|pod| pod_view::view(&pod, false));
+            if !pod.is_some_and(|pod| pod.is_failing() && pod.restarts == failing_pod.restarts) {
                 return false;
             }
         }

@@ -66,7 +66,7 @@ pub fn view(pod: &Pod, gone: bool) -> Option<plan::Pod> {
         gate: gate(pod, status),
         has_relay: sidecars.any(|container| container.name == api::RELAY_CONTAINER),
         sidecar: sidecar_image(pod, status),
-        heard: plan::Heard::default(),
+        sidecar_state: plan::SidecarState::default(),
         prompt_grace: pod.annotations().get(api::PROMPT_GRACE_ANNOTATION).and_then(|seconds| seconds.parse().ok()),
         has_unheld_container: !containers.iter().all(has_hold_hook),
         requests: requests(containers),

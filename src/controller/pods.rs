@@ -128,7 +128,7 @@ impl Pods {
             (Some(known), None) => plan::Pod { life: Life::Disowned, gone, ..known.pod.clone() },
             (None, None) => return,
         };
-        pod.heard = known.map(|known| known.pod.heard.clone()).unwrap_or_default();
+        pod.sidecar_state = known.map(|known| known.pod.sidecar_state.clone()).unwrap_or_default();
         if known.is_none_or(|known| known.pod != pod) {
             owned.changed.notify_one();
         }
@@ -151,13 +151,13 @@ impl Pods {
     }
 
     /// Records what a pod's sidecar has said, and wakes the worker if that is new.
-    pub fn update_sidecar_state(&self, owner: &Owner, uid: &str, change: impl FnOnce(&mut plan::Heard)) {
+    pub fn update_sidecar_state(&self, owner: &Owner, uid: &str, change: impl FnOnce(&mut plan::SidecarState)) {
         let mut cache = lock(&self.cache);
         let Some(Owned { pods, changed }) = cache.by_owner.get_mut(owner) else { return };
-        let Some(heard) = pods.get_mut(uid).map(|entry| &mut entry.pod.heard) else { return };
-        let before = heard.clone();
-        change(heard);
-        if *heard != before {
+        let Some(state) = pods.get_mut(uid).map(|entry| &mut entry.pod.sidecar_state) else { return };
+        let before = state.clone();
+        change(state);
+        if *state != before {
             changed.notify_one();
         }
     }

@@ -17,7 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{kubernetes::call_at_once, operator::Operator, pod_view, pods::Owner, sidecar::Sidecar};
 use crate::clock;
 use crate::group::snapshot::Snapshot;
-use crate::plan::{Gate, Heard, Pod};
+use crate::plan::{Gate, Pod, SidecarState};
 use crate::sidecar::protocol::{Closed, Request};
 
 const CALL_INTERVAL: Duration = Duration::from_secs(1);
@@ -85,11 +85,11 @@ impl SidecarCalls {
 
 fn handover_calls(pod: &Pod, is_held: bool) -> impl Iterator<Item = SidecarCall> {
     let is_stopping = pod.deadline.is_some();
-    let is_waiting = pod.is_held_back() && (pod.gate == Some(Gate::Waiting) || pod.heard.silent.is_some());
+    let is_waiting = pod.is_held_back() && (pod.gate == Some(Gate::Waiting) || pod.sidecar_state.silent.is_some());
     let calls = [
         (SidecarCall::Hold, is_held),
         (SidecarCall::Release, is_stopping && !is_held && pod.prompt_grace.is_some()),
-        (SidecarCall::AwaitClosed, is_stopping && pod.heard.closed.is_none()),
+        (SidecarCall::AwaitClosed, is_stopping && pod.sidecar_state.closed.is_none()),
         (SidecarCall::WatchSuccessor, !is_stopping && is_waiting),
     ];
     calls.into_iter().filter_map(|(call, is_needed)| is_needed.then_some(call))
@@ -165,7 +165,7 @@ impl PollSchedule {
     }
 
     fn look_for_new_members<'m>(&mut self, pods: &[&Pod], member_ids: impl Iterator<Item = &'m str>, now: Instant) {
-        let consumers = pods.iter().flat_map(|pod| &pod.heard.report).flat_map(|report| &report.consumers);
+        let consumers = pods.iter().flat_map(|pod| &pod.sidecar_state.report).flat_map(|report| &report.consumers);
         let reported: HashSet<_> = consumers.filter_map(|consumer| consumer.member_id.as_deref()).collect();
         let unreported: HashSet<_> = member_ids.filter(|id| !reported.contains(id)).map(String::from).collect();
         if !unreported.is_subset(&self.unreported) {
@@ -177,8 +177,8 @@ impl PollSchedule {
 
 /// The sidecar did not answer, or it is a relay that has not yet shown a working consumer.
 fn expects_news(pod: &Pod) -> bool {
-    let works = pod.heard.report.as_ref().is_some_and(|report| report.has_members() && report.fault.is_none());
-    pod.heard.unreachable.is_some() || (pod.has_relay && !works && pod.gate != Some(Gate::Waiting))
+    let works = pod.sidecar_state.report.as_ref().is_some_and(|report| report.has_members() && report.fault.is_none());
+    pod.sidecar_state.unreachable.is_some() || (pod.has_relay && !works && pod.gate != Some(Gate::Waiting))
 }
 
 struct Callee {
@@ -246,7 +246,7 @@ impl Callee {
         }
     }
 
-    fn update(&self, change: impl FnOnce(&mut Heard)) {
+    fn update(&self, change: impl FnOnce(&mut SidecarState)) {
         self.operator.pods.update_sidecar_state(&self.owner, &self.uid, change);
     }
 }
@@ -289,7 +289,7 @@ mod tests {
                         let member_id = Some(self.members[at].clone());
                         let consumer = Consumer { state: ConsumerState::Static, member_id, ..Consumer::default() };
                         let report = Report { consumers: vec![consumer], ..Report::default() };
-                        self.pods[at].heard.report = Some(RelayReport::from(report));
+                        self.pods[at].sidecar_state.report = Some(RelayReport::from(report));
                     }
                 }
                 self.now += Duration::from_millis(100);
@@ -298,7 +298,7 @@ mod tests {
         }
 
         fn reported(&self) -> Vec<String> {
-            let reports = self.pods.iter().flat_map(|pod| &pod.heard.report);
+            let reports = self.pods.iter().flat_map(|pod| &pod.sidecar_state.report);
             reports.filter_map(|report| report.consumers[0].member_id.clone()).collect()
         }
     }
@@ -327,7 +327,7 @@ mod tests {
     fn gates_are_only_sampled_until_one_does_not_answer() {
         let mut group = Group::new(40, false);
         assert_eq!(group.run(60, false), 3);
-        group.pods[0].heard.unreachable = Some((Timestamp::UNIX_EPOCH, 19_742));
+        group.pods[0].sidecar_state.unreachable = Some((Timestamp::UNIX_EPOCH, 19_742));
         assert!(group.run(60, false) >= 12);
     }
 }

@@ -38,7 +38,7 @@ use super::{
     workload::WorkloadScale,
 };
 use crate::{
-    api::{ConsumerGroup, Course, Identity, Problem, Spec, Status},
+    api::{ConsumerGroup, Identity, Problem, Spec, Status, TargetRevision},
     clock,
     plan::{self, Note, Pod, Rescale, SuccessorEvents},
     render::PodInputs,
@@ -245,9 +245,9 @@ impl<'a> Worker<'a> {
         }
 
         let fallback = self.history.fallback(group, stable.as_deref());
-        let course = Course::of(group, resolved.revision.clone(), &stored, fallback.clone());
-        let rivals = self.gather_for_course(&course, deleted).await;
-        drop(course);
+        let target = TargetRevision::of(group, resolved.revision.clone(), &stored, fallback.clone());
+        let rivals = self.gather_for_target(&target, deleted).await;
+        drop(target);
         let pods = self.gather_pods(&stored).await?;
         let successor_events = self.pod_events.read(&self.namespace, &pods).await;
         // The calls above may have taken long, so a freeze may have begun since.
@@ -269,9 +269,9 @@ impl<'a> Worker<'a> {
     }
 
     /// Reads what depends on the spec that the pods are to run, which in a rollback is that of the stable revision.
-    async fn gather_for_course(&mut self, course: &Course<'_>, deleted: bool) -> Rivals {
-        let (operator, group) = (self.operator, &*course.group);
-        self.sources.refresh(group, deleted, course.is_rollback, operator, &self.namespace).await;
+    async fn gather_for_target(&mut self, target: &TargetRevision<'_>, deleted: bool) -> Rivals {
+        let (operator, group) = (self.operator, &*target.group);
+        self.sources.refresh(group, deleted, target.is_rollback, operator, &self.namespace).await;
         let Source { snapshot, servers, .. } = &self.sources.own;
         let targets = ScaleTarget::all_of(group, servers.as_deref(), snapshot.as_deref(), deleted);
         let rivals = self.peers.rivals(Rival::of(group, snapshot.as_ref()), targets);
@@ -280,7 +280,7 @@ impl<'a> Worker<'a> {
             self.workload.refresh(&self.namespace, group.spec.workload_ref.as_ref(), members, &operator.polls).await;
             let (pod_inputs, pods) = (pod_inputs(operator, &self.identity, group), operator.pods.of(&self.owner));
             self.dry_run
-                .refresh(&self.namespace, pod_inputs, course.revision.as_deref(), &pods, &operator.limit_ranges)
+                .refresh(&self.namespace, pod_inputs, target.revision.as_deref(), &pods, &operator.limit_ranges)
                 .await;
         }
         rivals
@@ -299,7 +299,8 @@ impl<'a> Worker<'a> {
     /// Takes the step, and passes on those of its results that need no stored status.
     fn step(&mut self, gathered: &Gathered, now: Timestamp) -> Step {
         let (operator, Gathered { resolved, pods, .. }) = (self.operator, gathered);
-        let has_lost_node = pods.iter().any(|pod| pod.cut_off.or(pod.heard.silent).is_some_and(|since| since <= now));
+        let has_lost_node =
+            pods.iter().any(|pod| pod.cut_off.or(pod.sidecar_state.silent).is_some_and(|since| since <= now));
         let inputs = Inputs {
             identity: &self.identity,
             group: &resolved.group,
@@ -341,7 +342,7 @@ impl<'a> Worker<'a> {
         self.sidecar_calls.follow(operator, &self.owner, pods, self.sources.own.snapshot.as_deref(), &step.plan.holds);
         self.peers.publish(&step.pods_of);
         self.sources.set_cadence(step.cadence);
-        self.may_replace_pod = step.plan.wants_turn && operator.replacements.try_acquire();
+        self.may_replace_pod = step.plan.wants_to_replace_pod && operator.replacements.try_acquire();
         if gathered.deleted {
             self.series.hide();
         } else {
@@ -405,12 +406,13 @@ impl<'a> Worker<'a> {
             events.extend(self.scale_to_zero(scale_to_zero).await);
         }
         if !effects.actions.is_empty() {
-            let course = Box::new(Course::of(group, revision.clone(), &gathered.stored, gathered.fallback.clone()));
+            let target =
+                Box::new(TargetRevision::of(group, revision.clone(), &gathered.stored, gathered.fallback.clone()));
             let actor = Actor {
                 operator: self.operator,
                 namespace: &self.namespace,
-                pod_inputs: pod_inputs(self.operator, &self.identity, &course.group),
-                fallback: course.fallback.as_ref(),
+                pod_inputs: pod_inputs(self.operator, &self.identity, &target.group),
+                fallback: target.fallback.as_ref(),
                 kafka: &self.sources,
                 plan: &step.plan,
             };

@@ -9,13 +9,13 @@ use super::memory::{Decided, Memory, Seen};
 use super::model::{Action, Note, Observation, Resource, Size, Step, deadlines::FAST_READS_AFTER_CHANGE, passed};
 use super::policy::{analysis, batches, canary, evictions, pods, recreate, repair, resize, sidecar_image, volumes};
 use super::report::{self, Report};
-use super::sizing::{self, Advice};
+use super::sizing::{self, SizeDecision};
 use super::state::{Proposal, SeatEvent};
 use crate::api::{Rebalance, Recommendation, RolloutStatus, Seat, SidecarStatus, Status, VolumeStatus};
 use crate::group::flow::CommitPattern;
 
 pub struct Plan {
-    pub advice: Advice,
+    pub advice: SizeDecision,
     /// The size that the pods are to have.
     pub target: Option<u32>,
     /// To write through `/scale`, before anything else.
@@ -34,7 +34,7 @@ pub struct Plan {
     /// The stopping pods that are to go on consuming. Saying so, or not, needs no stored status.
     pub holds: Vec<String>,
     /// A pod that has dropped out of the group is due to be replaced, once the rate limit that all groups share allows it.
-    pub wants_turn: bool,
+    pub wants_to_replace_pod: bool,
     pub notes: Vec<Note>,
     /// A new pod that has records to read is yet to be judged.
     pub needs_frequent_snapshots: bool,
@@ -79,7 +79,8 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     let mut decided = Decided { size: advice.size.clone(), ..earlier.clone() };
     decided.overwritten_replicas = write.overwrites.or(decided.overwritten_replicas);
     let is_at_size = |facts: &Facts| target.as_ref().is_some_and(|size| size.pods == facts.seats.size());
-    let (mut step, mut wants_turn, mut actions) = (rescale.as_ref().map(|rescale| rescale.step), false, Vec::new());
+    let (mut step, mut wants_to_replace_pod, mut actions) =
+        (rescale.as_ref().map(|rescale| rescale.step), false, Vec::new());
     if resource.freeze.is_none() {
         // Each policy sees what those before it have done.
         apply(&mut facts, |facts| watch.follow(facts));
@@ -87,7 +88,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         apply(&mut facts, |facts| sidecar_image::replace_failed(&facts.seats, sidecar.as_ref()));
         step = follow_size(&mut facts, target.as_ref()).or(step);
         let is_at_size = is_at_size(&facts);
-        wants_turn = is_at_size && repair_pod(&mut facts, &mut decided);
+        wants_to_replace_pod = is_at_size && repair_pod(&mut facts, &mut decided);
         follow_template(&mut facts, is_at_size);
         apply(&mut facts, repair::force_rebalance);
         apply(&mut facts, volumes::assign);
@@ -128,7 +129,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         volumes,
         actions,
         holds,
-        wants_turn,
+        wants_to_replace_pod,
         notes,
         needs_frequent_snapshots: analysis::needs_frequent_snapshots(&facts),
         report,

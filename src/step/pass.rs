@@ -17,7 +17,7 @@ use super::{
     write::Write,
 };
 use crate::{
-    api::{self, Change, Course, Mode, Status},
+    api::{self, Change, Mode, Status, TargetRevision},
     group::snapshot::Cadence,
     plan::{self, Action, Fallback, Life, Note, Observation, Plan, Rescale, Resource, passed},
     render,
@@ -129,17 +129,17 @@ pub fn step_with(
     if stored.observed_generation != group.metadata.generation {
         memory.plan.spec_changed();
     }
-    let course = Course::of(group, inputs.revision.map(Into::into), stored, inputs.fallback.cloned());
-    let spec = &course.group.spec;
+    let target = TargetRevision::of(group, inputs.revision.map(Into::into), stored, inputs.fallback.cloned());
+    let spec = &target.group.spec;
     let is_taken_over = references.is_taken_over(stored, &mut memory.scaled_to_zero);
     let template_followed = references.condition(spec, is_taken_over);
-    let earlier_topics = course.fallback.as_ref().map(|(_, spec)| spec.topic_names()).unwrap_or_default();
+    let earlier_topics = target.fallback.as_ref().map(|(_, spec)| spec.topic_names()).unwrap_or_default();
     let was_made_by_predecessor =
         |pod: &&plan::Pod| pod.life != Life::Disowned && inputs.identity.of_predecessor(&pod.name).is_some();
     let orphans: Vec<_> = inputs.ownerless_pods.iter().filter(was_made_by_predecessor).cloned().collect();
     let need_of_others = pods_of::greatest_need(inputs.needs_of_others);
     let pods_of_problem = memory.pods_of.problem(spec, deleted, inputs.shared_pods, now);
-    let rival = inputs.rivals.winner(&course.group, inputs.snapshot, deleted);
+    let rival = inputs.rivals.winner(&target.group, inputs.snapshot, deleted);
     let refusal = (inputs.invalid_spec.or(references.missing.as_ref()))
         .or(inputs.dry_run_problem)
         .or(inputs.workload_problem)
@@ -148,15 +148,15 @@ pub fn step_with(
         identity: inputs.identity,
         spec,
         status: stored,
-        revision: course.revision.as_deref(),
-        fallback: course.fallback.as_ref().map(|(revision, spec)| Fallback { revision, handover: spec.handover() }),
+        revision: target.revision.as_deref(),
+        fallback: target.fallback.as_ref().map(|(revision, spec)| Fallback { revision, handover: spec.handover() }),
         earlier_topics: &earlier_topics,
-        abort: course.abort,
+        abort: target.abort,
         retry: group.annotation(api::RETRY_ANNOTATION),
-        differs_only_in_config: course.differs_only_in_config,
+        differs_only_in_config: target.differs_only_in_config,
         template_followed: template_followed.as_ref(),
         force: group.annotation(api::FORCE_ANNOTATION),
-        forced: course.forced,
+        forced: target.forced,
         deleted,
         first_unused_seat: inputs.first_unused_seat,
         may_replace_pod: inputs.may_replace_pod,

@@ -143,7 +143,8 @@ impl CommitSamples {
             batch_records: (divisor >= SMALLEST_BATCH && has_enough_samples).then_some(divisor),
         };
         // The records rarely end exactly where a batch does, so such an app commits whatever it has.
-        let is_partial_batch = |sample: &Sample| sample.left_nothing && sample.batches.is_some_and(|it| it % ROUND_NUMBER != 0);
+        let is_partial_batch =
+            |sample: &Sample| sample.left_nothing && sample.batches.is_some_and(|it| it % ROUND_NUMBER != 0);
         if !pattern.commits_full_batches() && self.samples.iter().any(is_partial_batch) {
             (pattern.partition_records, pattern.member_records, pattern.batch_records) = (1, 1, None);
         }

@@ -218,7 +218,8 @@ impl Timelines {
             return;
         }
         let latest = reader.partitions.iter().filter_map(|index| moves[*index].by_owner).reduce(Sample::merge);
-        let has_backlog = reader.partitions.iter().any(|at| moves[*at].has_moved && self.all[*at].behind_since.is_some());
+        let has_backlog =
+            reader.partitions.iter().any(|at| moves[*at].has_moved && self.all[*at].behind_since.is_some());
         let latest = latest.map(|sample| if has_backlog { sample.under_backlog() } else { sample });
         if let Some((_, mut sample)) = reader.unconfirmed.take_if(|(at, _)| latest.is_some() || now - *at >= CLOSING) {
             let is_idle = reader.partitions.iter().all(|index| self.all[*index].waiting_records() == 0);

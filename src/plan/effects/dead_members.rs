@@ -6,7 +6,7 @@ use crate::api::{Handover, IdState, Phase};
 use crate::group::{names::Protocol, snapshot::Snapshot};
 use crate::plan::facts::{Death, Facts, Fault, PodState, SeatMember};
 use crate::plan::model::deadlines::{BLOCKED_START, LEFTOVER_IDS, PENDING_START, SLOW_EXIT, SLOW_JOIN, SLOW_START};
-use crate::plan::model::{Action, Pod, Witness};
+use crate::plan::model::{Action, FailingPod, Pod};
 use crate::plan::state::Seat;
 
 /// `other_actions` are the same plan's.
@@ -21,7 +21,7 @@ fn remove_from(facts: &Facts, group: Option<&str>, snapshot: &Snapshot, other_ac
     let dead: Vec<_> = all.filter(|(seat, it)| it.group == group && it.removable && it.is_dead(seat)).collect();
     let (is_up_to_date, scale_down_is_over) =
         (seats.calls.may_remove(snapshot, seats.now), all_have_left(facts, &dead));
-    let (mut actions, mut removed, mut witnesses) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut actions, mut removed, mut failing_pods) = (Vec::new(), Vec::new(), Vec::new());
     for (seat, dead) in dead {
         let is_static = dead.member.instance_id.is_some();
         let is_due = match seat.phase() {
@@ -37,21 +37,21 @@ fn remove_from(facts: &Facts, group: Option<&str>, snapshot: &Snapshot, other_ac
         let is_urgent = || other_actions.iter().any(|action| action.seat() == Some(seat.number));
         let needs_second_look = dead.death == Some(Death::Down) && !dead.is_listed(seat);
         let pod = if needs_second_look { dead.other_pod.or(seats.pod(seat)) } else { None };
-        let witness = pod.map(|pod| Witness { pod: pod.name.clone(), restarts: pod.restarts });
+        let failing_pod = pod.map(|pod| FailingPod { pod: pod.name.clone(), restarts: pod.restarts });
         if is_due && is_up_to_date {
             removed.push(dead.member.clone());
-            witnesses.extend(witness);
+            failing_pods.extend(failing_pod);
         } else if blocks_id && (is_up_to_date || is_urgent()) {
-            actions.push(Action::Release { group: group.map(Into::into), member: dead.member.clone(), witness });
+            actions.push(Action::Release { group: group.map(Into::into), member: dead.member.clone(), failing_pod });
         }
     }
-    witnesses.dedup();
+    failing_pods.dedup();
     if is_up_to_date && facts.resource.revision.is_some() && facts.remaining_orphans().next().is_none() {
         let orphaned = members.orphaned.iter().filter(|it| it.group == group && it.removable && it.death.is_some());
         removed.extend(orphaned.map(|it| it.member.clone()));
     }
     if !removed.is_empty() {
-        actions.push(Action::Remove { group: group.map(Into::into), members: removed, witnesses });
+        actions.push(Action::Remove { group: group.map(Into::into), members: removed, failing_pods });
     }
     actions
 }

@@ -314,14 +314,14 @@ pub(super) fn node_silent_since(seats: &Seats, pod: &Pod) -> Option<Timestamp> {
     if pod.is_held_back() && pod.running_since().is_some() {
         let on_same_node =
             seats.all_pods().filter(|other| !other.gone && other.node.is_some() && other.node == pod.node);
-        signs.extend(on_same_node.map(|other| other.cut_off).chain([pod.heard.silent]));
+        signs.extend(on_same_node.map(|other| other.cut_off).chain([pod.sidecar_state.silent]));
     }
     signs.into_iter().flatten().min().filter(|since| *since <= seats.now)
 }
 
 /// The consumers that the pods' relays report, each with its pod.
 fn relayed<'a>(observation: &Observation<'a>) -> impl Iterator<Item = (&'a Pod, &'a RelayConsumer)> + use<'a> {
-    let reports = observation.pods.iter().filter_map(|pod| Some((pod, pod.heard.report.as_ref()?)));
+    let reports = observation.pods.iter().filter_map(|pod| Some((pod, pod.sidecar_state.report.as_ref()?)));
     reports.flat_map(|(pod, report)| report.consumers.iter().map(move |consumer| (pod, consumer)))
 }
 

@@ -180,7 +180,7 @@ fn orphan_of<'a>(observation: &Observation<'a>, member: &Member) -> Option<(Owne
 pub fn has_released_id(seats: &Seats, seat: &Seat) -> bool {
     let has_room = |pod: &Pod| pod.is_present() && pod.crowding.is_none();
     let is_followed = || seat.phase() == Phase::Terminating && seats.successor_pod(seat).is_some_and(has_room);
-    seats.pod(seat).is_some_and(|pod| pod.heard.closed.is_some()) && (seat.is_retired() || is_followed())
+    seats.pod(seat).is_some_and(|pod| pod.sidecar_state.closed.is_some()) && (seat.is_retired() || is_followed())
 }
 
 /// `pod` is the one that the member is traced to. Without it, the member is of whichever pod had the seat.

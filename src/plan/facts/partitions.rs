@@ -65,8 +65,9 @@ impl Excuses {
     fn follow(&mut self, timelines: &Timelines, seats: &Seats, members: &Members) {
         if members.fresh.is_some() && !std::mem::replace(&mut self.is_restored, true) {
             for name in seats.analysis().iter().flat_map(|analysis| &analysis.stuck) {
-                let excuse =
-                    timelines.find(name).map(|index| Excuse { pod: None, offset: Some(timelines.timeline(index).position) });
+                let excuse = timelines
+                    .find(name)
+                    .map(|index| Excuse { pod: None, offset: Some(timelines.timeline(index).position) });
                 self.by_partition.extend(excuse.map(|excuse| (name.clone(), excuse)));
             }
         }
@@ -94,26 +95,26 @@ impl Excuses {
         let any_is_down = seats.iter().any(|seat| is_down(seat) || has_crashed(seat));
         // A pod that was down read nothing, which says nothing of its partitions. Nor may a pod excuse itself, once the
         // template is put back to its revision.
-        let is_no_witness = |seat: &&Seat| {
+        let is_ignored = |seat: &&Seat| {
             let is_updated = !seat.is_retired() && !seats.is_outdated(seat);
             is_down(seat) || is_updated || (any_is_down && members.live(seat).next().is_none())
         };
-        let no_witnesses: BTreeSet<_> = seats.iter().filter(is_no_witness).map(|seat| &seat.pod).collect();
+        let ignored_pods: BTreeSet<_> = seats.iter().filter(is_ignored).map(|seat| &seat.pod).collect();
         let an_old_pod_is_down = seats.iter().any(|seat| is_down(seat) && seats.runs_stable(seat));
         self.by_partition
-            .retain(|_, excuse| excuse.pod.as_ref().map_or(!an_old_pod_is_down, |pod| !no_witnesses.contains(pod)));
+            .retain(|_, excuse| excuse.pod.as_ref().map_or(!an_old_pod_is_down, |pod| !ignored_pods.contains(pod)));
 
         if members.fresh.is_none() {
             return;
         }
-        let is_witness = |seat: &&Seat| {
+        let is_old_pod_at_work = |seat: &&Seat| {
             seat.is_in_use() && !left_unasked(seat) && (seats.stable().is_none() || seats.runs_stable(seat))
         };
         // A member that cannot be traced is an old pod's only until a new one runs.
         let untraced_are_old = !any_is_down
             && members.untraced.spare_pods == 0
             && !seats.updated().any(|it| members.untraced.includes(it));
-        for seat in seats.outdated().filter(is_witness) {
+        for seat in seats.outdated().filter(is_old_pod_at_work) {
             let is_untraced = untraced_are_old && members.untraced.includes(seat);
             let untraced = if is_untraced { &members.untraced.members[..] } else { &[] };
             let owned = members.live(seat).chain(untraced).flat_map(|own| timelines.assigned(own.member));

@@ -84,7 +84,7 @@ impl<'a> Facts<'a> {
     /// `pod` is the seat's holder or its successor.
     pub fn state_of(&self, seat: &Seat, pod: &'a Pod) -> PodState<'a> {
         let is_holder = pod.name == seat.pod;
-        let closed = if is_holder && has_released_id(&self.seats, seat) { pod.heard.closed } else { None };
+        let closed = if is_holder && has_released_id(&self.seats, seat) { pod.sidecar_state.closed } else { None };
         match (&pod.life, closed, self.loss_of(seat, pod)) {
             (Life::Exited, ..) => PodState::Done(Proof::Exited),
             // A retiring seat waits for the exit, so a loss after the sidecar's report still matters there.
@@ -118,7 +118,7 @@ impl<'a> Facts<'a> {
 
     /// When the holder's sidecar closed, if nothing waits for the pod's exit.
     pub fn released_id_at(&self, seat: &Seat) -> Option<Timestamp> {
-        if has_released_id(&self.seats, seat) { self.seats.pod(seat)?.heard.closed } else { None }
+        if has_released_id(&self.seats, seat) { self.seats.pod(seat)?.sidecar_state.closed } else { None }
     }
 
     pub fn node_is_silent(&self, pod: &Pod) -> bool {
@@ -131,12 +131,12 @@ impl<'a> Facts<'a> {
     }
 
     pub fn relay_report(&self, pod: &'a Pod) -> Option<&'a RelayReport> {
-        pod.heard.report.as_ref()
+        pod.sidecar_state.report.as_ref()
     }
 
     /// Since when every call to the pod's sidecar has failed, and the port that was called.
     pub fn sidecar_unreachable(&self, pod: &Pod) -> Option<(Timestamp, u16)> {
-        pod.heard.unreachable
+        pod.sidecar_state.unreachable
     }
 
     fn is_ready(&self, seat: &Seat, pod: &Pod) -> bool {
@@ -198,7 +198,7 @@ impl<'a> Facts<'a> {
         let kill_is_near = deadline.duration_since(self.now) <= SLOW_EXIT;
         matches!(seat.phase(), Phase::Terminating | Phase::Retiring)
             && pod.running_since().is_some()
-            && pod.heard.closed.is_none()
+            && pod.sidecar_state.closed.is_none()
             && self.seats.passed(hold_end, seconds(own_grace) - CLOCK_SLACK)
             && !kill_is_near
             && self.members.fresh.is_some()

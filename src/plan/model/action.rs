@@ -12,10 +12,10 @@ pub enum Action {
         /// One of the additional groups, or else the resource's own.
         group: Option<String>,
         member: Member,
-        witness: Option<Witness>,
+        failing_pod: Option<FailingPod>,
     },
     /// One LeaveGroup, conditional on each member id.
-    Remove { group: Option<String>, members: Vec<Member>, witnesses: Vec<Witness> },
+    Remove { group: Option<String>, members: Vec<Member>, failing_pods: Vec<FailingPod> },
     Stop {
         pod: String,
         uid: String,
@@ -43,10 +43,10 @@ impl Action {
         if let Self::Go { seat, .. } | Self::Create { seat, .. } = self { Some(*seat) } else { None }
     }
 
-    pub fn witnesses(&self) -> &[Witness] {
+    pub fn failing_pods(&self) -> &[FailingPod] {
         match self {
-            Self::Release { witness, .. } => witness.as_slice(),
-            Self::Remove { witnesses, .. } => witnesses,
+            Self::Release { failing_pod, .. } => failing_pod.as_slice(),
+            Self::Remove { failing_pods, .. } => failing_pods,
             _ => &[],
         }
     }
@@ -63,7 +63,7 @@ impl Action {
 
 /// Why a member is taken for dead: this pod's consumer is down, after so many restarts. It is checked again before the call.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Witness {
+pub struct FailingPod {
     pub pod: String,
     pub restarts: u32,
 }

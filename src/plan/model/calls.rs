@@ -79,10 +79,10 @@ impl Calls {
             }
             _ => return,
         }
-        let (Action::Remove { witnesses, .. }, Outcome::Done) = (action, outcome) else { return };
-        for witness in witnesses {
-            let cleared = self.removed_while_down.entry(witness.pod.clone()).or_insert((witness.restarts, now));
-            *cleared = if cleared.0 == witness.restarts { *cleared } else { (witness.restarts, now) };
+        let (Action::Remove { failing_pods, .. }, Outcome::Done) = (action, outcome) else { return };
+        for failing_pod in failing_pods {
+            let cleared = self.removed_while_down.entry(failing_pod.pod.clone()).or_insert((failing_pod.restarts, now));
+            *cleared = if cleared.0 == failing_pod.restarts { *cleared } else { (failing_pod.restarts, now) };
         }
     }
 

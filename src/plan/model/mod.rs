@@ -9,11 +9,11 @@ mod pod;
 mod sidecar;
 mod since;
 
-pub use self::action::{Action, Size, Step, Witness};
+pub use self::action::{Action, FailingPod, Size, Step};
 pub use self::calls::{Calls, Outcome, Refusal};
 pub use self::deadlines::passed;
 pub use self::messages::{COMMITS_KEPT, Condition, FROZEN, Note, Reason, UNCHECKED, capitalised, count, some_of};
 pub use self::observation::{AdditionalGroup, Fallback, Observation, Resource, SuccessorEvents, Workload, fresh};
 pub use self::pod::{Crowding, Gate, Life, Pod, SidecarImage, SidecarStart, most_nodes_are_lost};
-pub use self::sidecar::{Heard, RelayConsumer, RelayReport};
+pub use self::sidecar::{RelayConsumer, RelayReport, SidecarState};
 pub use self::since::{Since, SinceByPod};

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::action::Action;
 use super::deadlines::{CLOCK_SLACK, CRASH_LOOP, passed, seconds};
-use super::sidecar::Heard;
+use super::sidecar::SidecarState;
 use crate::group::names::Assignor;
 
 /// Its times are by the API server's clock, whatever its node's says.
@@ -29,7 +29,7 @@ pub struct Pod {
     pub gate: Option<Gate>,
     pub has_relay: bool,
     pub sidecar: Option<SidecarImage>,
-    pub heard: Heard,
+    pub sidecar_state: SidecarState,
     pub life: Life,
     /// Once it is being deleted: when its grace period ends.
     pub deadline: Option<Timestamp>,

@@ -9,7 +9,7 @@ const LONGEST_QUOTE: usize = 500;
 
 /// What this operator has learnt by calling a pod's sidecar.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Heard {
+pub struct SidecarState {
     /// When the sidecar proved that the pod has stopped using the seat's id. A gate proves that the app has exited, and
     /// a relay that it lets no more group requests pass.
     pub closed: Option<Timestamp>,

@@ -31,7 +31,7 @@ const NO_PARTITIONS: &str = "no partitions are known yet";
 
 /// What sizing chooses, whether or not it is asked to apply it.
 #[derive(Default)]
-pub struct Advice {
+pub struct SizeDecision {
     pub size: Option<Size>,
     pub learned: Option<Learned>,
     pub asleep: Option<Asleep>,
@@ -79,7 +79,7 @@ impl Sizing {
         self.smaller.start().is_some()
     }
 
-    pub fn advise(&mut self, facts: &Facts) -> Advice {
+    pub fn advise(&mut self, facts: &Facts) -> SizeDecision {
         let Facts { seats, members, shape, counted_snapshot: snapshot, .. } = facts;
         let (resource, now, timelines) = (facts.resource, facts.now, facts.partitions.timelines);
         let (spec, scaling) = (resource.spec, &resource.spec.scaling);
@@ -96,7 +96,7 @@ impl Sizing {
             inputs.floor =
                 Size { pods, reason: format!("the group had {} when it was taken over", count(members, "member")) };
         }
-        let mut advice = Advice { takeover, ..self.measure(&inputs, facts.is_snapshot_new) };
+        let mut advice = SizeDecision { takeover, ..self.measure(&inputs, facts.is_snapshot_new) };
 
         let commits = self.sleep.check_commits(&inputs);
         let mut size = self.size_from_snapshots(&inputs, &commits, &mut advice).or_else(|| {
@@ -141,10 +141,10 @@ impl Sizing {
         advice.scaling_blocked =
             resource.rival.cloned().or(bad_schedule).or(limits::pause(scaling)).or(advice.scaling_blocked);
         advice.learned = self.autoscaler.as_deref().map(|autoscaler| autoscaler.learned.clone());
-        Advice { size, ..advice }
+        SizeDecision { size, ..advice }
     }
 
-    fn measure(&mut self, inputs: &Inputs, is_new: bool) -> Advice {
+    fn measure(&mut self, inputs: &Inputs, is_new: bool) -> SizeDecision {
         let resource = inputs.seats.resource;
         let mut note = None;
         if let Some(snapshot) = inputs.snapshot {
@@ -177,17 +177,17 @@ impl Sizing {
             }
         }
         let complete = inputs.snapshot.is_some_and(|snapshot| snapshot.lag().is_some());
-        Advice {
+        SizeDecision {
             note,
             asleep: resource.status.asleep.clone(),
             lag_seconds: if complete { inputs.timelines.lag_seconds() } else { None },
             arrival_rate: if complete { inputs.timelines.total_rate(30.0) } else { None },
-            ..Advice::default()
+            ..SizeDecision::default()
         }
     }
 
     /// The size that the snapshots call for, or `None` if they show too little.
-    fn size_from_snapshots(&mut self, inputs: &Inputs, commits: &Commits, advice: &mut Advice) -> Option<Size> {
+    fn size_from_snapshots(&mut self, inputs: &Inputs, commits: &Commits, advice: &mut SizeDecision) -> Option<Size> {
         let spec = inputs.spec;
         let usable =
             inputs.snapshot.filter(|snapshot| inputs.shape.other_members.is_some() && shows_topics(inputs, snapshot));
@@ -246,7 +246,7 @@ impl Sizing {
         inputs: &Inputs,
         counts: &PodCounts,
         target: Seconds,
-        advice: &mut Advice,
+        advice: &mut SizeDecision,
     ) -> Option<Size> {
         let (autoscaler, snapshot, scaling) = (self.autoscaler.as_mut()?, inputs.snapshot?, &inputs.spec.scaling);
         let (current, least) = (inputs.current.unwrap_or(0), inputs.floor.pods.max(1));

@@ -142,8 +142,8 @@ impl<'a> Seats<'a> {
     pub(super) fn next_pod_name(&self, seat: &Seat) -> String {
         let seen = self.all_pods().filter(|pod| pod.seat == seat.number).map(|pod| &pod.name);
         let names = seen.chain([&seat.pod]).chain(&seat.withdrawn).chain(seat.successor().map(|next| &next.pod));
-        let turn = names.map(|name| Identity::turn_of(name)).max().unwrap_or(0);
-        self.resource.identity.pod_name(seat.number, turn.saturating_add(1))
+        let pod_number = names.map(|name| Identity::pod_number(name)).max().unwrap_or(0);
+        self.resource.identity.pod_name(seat.number, pod_number.saturating_add(1))
     }
 
     // The rollout.

@@ -16,7 +16,7 @@ const LONGEST_QUOTE: usize = 500;
 /// For when even the record of used numbers is lost: numbering goes on well past those still in sight.
 const SKIPPED_NUMBERS: u32 = 1000;
 /// Nor is the name of a successor used again, which went with the status.
-const SKIPPED_TURNS: u32 = 100;
+const SKIPPED_POD_NUMBERS: u32 = 100;
 
 impl Seat {
     pub(super) fn from_status(stored: api::Seat) -> Self {
@@ -44,7 +44,7 @@ impl Seat {
             Phase::Retired => SeatState::Retired,
             Phase::Lost => SeatState::Lost { reason },
         };
-        let is_new = Identity::turn_of(&pod) == 1;
+        let is_new = Identity::pod_number(&pod) == 1;
         Self { number, pod, state, since, revision, id, is_new, canary, volume, withdrawn, dead_members }
     }
 
@@ -148,9 +148,10 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
     seats.all = status.seats.iter().cloned().map(Seat::from_status).collect();
     seats.next_number = status.next_seat.unwrap_or(first_unused_seat);
     for pod in pods {
-        let turn = Identity::turn_of(&pod.name);
+        let pod_number = Identity::pod_number(&pod.name);
         // Someone has put an earlier status back.
-        let is_behind = |seat: &Seat| !seat.is_retired() && !pod.is_held_back() && Identity::turn_of(&seat.pod) < turn;
+        let is_behind =
+            |seat: &Seat| !seat.is_retired() && !pod.is_held_back() && Identity::pod_number(&seat.pod) < pod_number;
         let known = seats.get(pod.seat);
         let status_lost = status.next_seat.is_none() || known.is_some();
         if known.is_none_or(is_behind)
@@ -160,7 +161,7 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
             seats.all.push(Seat::from_status(api::Seat {
                 phase,
                 revision: Some(pod.revision.clone()),
-                withdrawn: Some(identity.pod_name(pod.seat, turn.saturating_add(SKIPPED_TURNS))),
+                withdrawn: Some(identity.pod_name(pod.seat, pod_number.saturating_add(SKIPPED_POD_NUMBERS))),
                 volume: pod.volume,
                 ..api::Seat::new(pod.seat, pod.name.clone(), now)
             }));
@@ -194,9 +195,10 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
 /// or the pod was given up for lost and has joined again.
 fn phase_of(observation: &Observation, pod: &Pod, status_lost: bool) -> Option<Phase> {
     let Observation { resource: Resource { identity, .. }, pods, snapshot, .. } = *observation;
-    let turn = |pod: &Pod| Identity::turn_of(&pod.name);
+    let pod_number = |pod: &Pod| Identity::pod_number(&pod.name);
     // A pod that has no go may be a successor whose holder still runs, so it never gets a seat.
-    let later = || pods.iter().filter(|it| it.seat == pod.seat && turn(it) > turn(pod) && !it.is_held_back());
+    let later =
+        || pods.iter().filter(|it| it.seat == pod.seat && pod_number(it) > pod_number(pod) && !it.is_held_back());
     let is_last_holder = !pod.is_held_back() && later().next().is_none();
     // A static member that came after the exit may be in a pod that the watch has yet to show, unless this one has
     // ended and it looks like this one's, or this one was lost.

@@ -149,7 +149,7 @@ fn no_holder_is_stopped_for_a_successor_that_has_fallen_silent() {
     let (mut world, successor) = (World::loaded(1, warm()), pod_name(0, 2));
     world.deploy("v2");
     world.run_until(|world| world.gate(&successor) == Some(Gate::Waiting));
-    world.pod(&successor).heard.silent = Some(world.now);
+    world.pod(&successor).sidecar_state.silent = Some(world.now);
     world.run(14);
     assert_eq!((world.seat(0).phase, world.running("v1")), (Phase::Active, 1));
     world.run_until(World::is_done);
@@ -279,7 +279,7 @@ fn only_a_group_that_can_spare_a_pod_stops_one_for_a_larger_successor() {
 fn a_sidecar_that_cannot_be_called_is_reported_with_the_policy_to_apply() {
     let mut world = World::loaded(1, warm());
     world.assert_condition("SidecarsReachable", "True", "");
-    world.pod(&pod_name(0, 1)).heard.unreachable = Some((world.now, 19_742));
+    world.pod(&pod_name(0, 1)).sidecar_state.unreachable = Some((world.now, 19_742));
     world.run(10);
     world.assert_condition("SidecarsReachable", "False SidecarUnreachable", r#""ports":[{"port":19742}]"#);
 }

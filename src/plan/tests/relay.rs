@@ -18,7 +18,7 @@ fn close(world: &mut World, pod: &str) {
 
 fn close_relay(world: &mut World, pod: &str) {
     let closed = Some(world.now);
-    world.pod(pod).heard.closed = closed;
+    world.pod(pod).sidecar_state.closed = closed;
 }
 
 fn with_a_stopping_holder(handover: &str) -> (World, String) {
@@ -94,7 +94,7 @@ fn with_no_join(reports: &[Option<RelayReport>]) -> World {
     world.run_until(|world| world.pods.iter().filter(|pod| pod.running_since().is_some()).count() == reports.len());
     for (seat, report) in (0..).zip(reports) {
         world.frozen.insert(pod_name(seat, 1));
-        world.pod(&pod_name(seat, 1)).heard.report = report.clone();
+        world.pod(&pod_name(seat, 1)).sidecar_state.report = report.clone();
     }
     world.run(70);
     world
@@ -132,7 +132,7 @@ fn a_client_that_cannot_be_served_is_not_said_to_go_around_a_relay_that_was_not_
         world
     };
     let mut world = dynamic_members();
-    world.pod(&pod_name(1, 1)).heard.report = Some(dynamic_member());
+    world.pod(&pod_name(1, 1)).sidecar_state.report = Some(dynamic_member());
     world.step();
     world.assert_condition("SettingsMatch", "False RelayCannotServe", "of its age");
 
@@ -147,7 +147,7 @@ fn a_relay_that_nobody_comes_to_is_named_under_cold_too() {
     let mut world = World::new(1, relayed("Cold"));
     world.deploy(NEVER_JOINS);
     world.run_until(|world| world.pods.iter().any(|pod| pod.running_since().is_some()));
-    world.pod(&pod_name(0, 1)).heard.report = Some(RelayReport::default());
+    world.pod(&pod_name(0, 1)).sidecar_state.report = Some(RelayReport::default());
     world.run(70);
     world.assert_condition("SettingsMatch", "False RelayUnused", "$(EVENKEEL_BOOTSTRAP_SERVERS)");
 }

@@ -92,6 +92,6 @@ fn holder_has_exited(decision: &Decision, successor: PodId) -> bool {
     let has_held =
         |pod: &Pod| pod.seat == seat && (!pod.is_held_back() || is_stopping(pod) || (has_seat(pod) && is_other(pod)));
     let holders = world.cluster.pods.iter().enumerate().filter(|(_, pod)| has_held(pod));
-    let last = holders.max_by_key(|(_, pod)| Identity::turn_of(&pod.name)).filter(|(id, _)| *id != successor);
+    let last = holders.max_by_key(|(_, pod)| Identity::pod_number(&pod.name)).filter(|(id, _)| *id != successor);
     last.and_then(|(id, _)| world.operator.cache.object(id)).is_some_and(|seen| seen.status.ended)
 }

@@ -69,7 +69,8 @@ impl<'a> Decision<'a> {
         let keeps_seat = after.is_some_and(|seat| seat.phase == Phase::Terminating || seat.is_in_use());
         let opens_seats = counted(&self.plan.seats).any(|seat| self.is_new(seat));
         // A call that timed out made it, after its seat had gone on to another pod, or been given up and forgotten.
-        let is_later = |it: &Pod| it.seat == pod.seat && Identity::turn_of(&it.name) > Identity::turn_of(&pod.name);
+        let is_later =
+            |it: &Pod| it.seat == pod.seat && Identity::pod_number(&it.name) > Identity::pod_number(&pod.name);
         let came_late = before.is_none()
             && (self.stored.next_seat.is_some_and(|next| pod.seat < next)
                 || self.world.cluster.pods[..id].iter().any(is_later));

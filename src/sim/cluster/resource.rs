@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use crate::api::{
-    Abort, ConsumerGroup, Course, FORCE_ANNOTATION, OnFailure, PodTemplate, RETRY_ANNOTATION, Spec, Status,
+    Abort, ConsumerGroup, FORCE_ANNOTATION, OnFailure, PodTemplate, RETRY_ANNOTATION, Spec, Status, TargetRevision,
 };
 use crate::sim::{app::App, kafka::log::TOPICS};
 
@@ -116,7 +116,7 @@ impl Resource {
 
     /// The abort, or else the failure that the stable revision is rechecking.
     pub fn failure(&self) -> Option<&Abort> {
-        Course::of(&self.group, self.revision().map(Into::into), &self.status, None).abort
+        TargetRevision::of(&self.group, self.revision().map(Into::into), &self.status, None).abort
     }
 
     fn choose_app(&mut self) {

@@ -66,7 +66,7 @@ impl Cache {
             return true;
         };
         self.entries[at] = Entry { object, seen: now, ..self.entries[at] };
-        pod.heard.clone_from(&self.pods[at].heard);
+        pod.sidecar_state.clone_from(&self.pods[at].sidecar_state);
         std::mem::replace(&mut self.pods[at], pod) != self.pods[at]
     }
 
@@ -75,13 +75,13 @@ impl Cache {
         let mut has_news = now - self.last_round >= RELAY_ROUND && self.ask_relays(cluster, members, now);
         for (entry, pod) in self.entries.iter_mut().zip(&mut self.pods).filter(|(_, pod)| !pod.gone) {
             if entry.closed.is_none() && pod.deadline.is_some() && cluster.says_closed(entry.id, kafka) {
-                (entry.closed, pod.heard.closed, has_news) = (Some(now), Some(timestamp(now)), true);
+                (entry.closed, pod.sidecar_state.closed, has_news) = (Some(now), Some(timestamp(now)), true);
             }
-            if pod.deadline.is_none() && (pod.gate == Some(Gate::Waiting) || pod.heard.silent.is_some()) {
+            if pod.deadline.is_none() && (pod.gate == Some(Gate::Waiting) || pod.sidecar_state.silent.is_some()) {
                 entry.has_answered |= cluster.answers(entry.id);
                 let is_silent = entry.has_answered && !cluster.answers(entry.id);
-                if is_silent != pod.heard.silent.is_some() {
-                    (pod.heard.silent, has_news) = (is_silent.then(|| timestamp(now)), true);
+                if is_silent != pod.sidecar_state.silent.is_some() {
+                    (pod.sidecar_state.silent, has_news) = (is_silent.then(|| timestamp(now)), true);
                 }
             }
         }
@@ -96,7 +96,8 @@ impl Cache {
         if running.is_empty() {
             return false;
         }
-        let consumers = || running.iter().flat_map(|(_, pod)| &pod.heard.report).flat_map(|report| &report.consumers);
+        let consumers =
+            || running.iter().flat_map(|(_, pod)| &pod.sidecar_state.report).flat_map(|report| &report.consumers);
         let is_unreported = |id: &&String| consumers().all(|consumer| consumer.member_id.as_ref() != Some(*id));
         let unreported: Vec<_> = members.iter().map(|member| &member.id).filter(is_unreported).cloned().collect();
         let has_new_member = unreported.iter().any(|id| !self.unreported.contains(id));
@@ -105,13 +106,13 @@ impl Cache {
             self.rounds.is_multiple_of(ROUNDS_PER_SAMPLE).then(|| self.rounds / ROUNDS_PER_SAMPLE % running.len());
         let mut has_news = false;
         for (at, (id, pod)) in running.into_iter().enumerate() {
-            let has_members = pod.heard.report.as_ref().is_some_and(RelayReport::has_members);
+            let has_members = pod.sidecar_state.report.as_ref().is_some_and(RelayReport::has_members);
             if has_members && !has_new_member && sample != Some(at) {
                 continue;
             }
             if let Some(report) = cluster.relay_report(id) {
-                has_news |= pod.heard.report.as_ref() != Some(&report);
-                pod.heard.report = Some(report);
+                has_news |= pod.sidecar_state.report.as_ref() != Some(&report);
+                pod.sidecar_state.report = Some(report);
             }
         }
         has_news
@@ -119,7 +120,7 @@ impl Cache {
 
     /// Its sidecar has answered, and does no more.
     pub fn is_silent(&self, id: PodId) -> bool {
-        self.entries.iter().zip(&self.pods).any(|(entry, pod)| entry.id == id && pod.heard.silent.is_some())
+        self.entries.iter().zip(&self.pods).any(|(entry, pod)| entry.id == id && pod.sidecar_state.silent.is_some())
     }
 
     /// When it was heard to have closed.

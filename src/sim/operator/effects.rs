@@ -7,7 +7,7 @@ use serde_json::json;
 use super::call::{Call, failed};
 use super::state::Event;
 use crate::api::{self, Problem};
-use crate::plan::{Action, Outcome, Refusal, UNCHECKED, Witness};
+use crate::plan::{Action, FailingPod, Outcome, Refusal, UNCHECKED};
 use crate::sim::app::{App, Flaw};
 use crate::sim::cluster::{Obstacle, pod::PodId, resource::NAME, view::view};
 use crate::sim::time::{Millis, SECOND};
@@ -25,7 +25,7 @@ impl World {
         if !self.operator.leading {
             return;
         }
-        if matches!(&call, Call::Act(action) if !action.witnesses().iter().all(|it| self.is_still_down(it))) {
+        if matches!(&call, Call::Act(action) if !action.failing_pods().iter().all(|it| self.is_still_down(it))) {
             return self.receive(call, Outcome::Dropped);
         }
         let (now, operator) = (self.now, &mut self.operator);
@@ -50,10 +50,12 @@ impl World {
         }
     }
 
-    fn is_still_down(&self, witness: &Witness) -> bool {
-        let pod =
-            self.cluster.find(&witness.pod).map(|id| view(id, &self.cluster.pods[id], &self.cluster.pods[id].object));
-        pod.is_some_and(|pod| pod.is_failing() && pod.restarts == witness.restarts)
+    fn is_still_down(&self, failing_pod: &FailingPod) -> bool {
+        let pod = self
+            .cluster
+            .find(&failing_pod.pod)
+            .map(|id| view(id, &self.cluster.pods[id], &self.cluster.pods[id].object));
+        pod.is_some_and(|pod| pod.is_failing() && pod.restarts == failing_pod.restarts)
     }
 
     /// `heard` says whether the operator gets the reply.

@@ -105,7 +105,7 @@ impl World {
         }
         operator.source.cadence = step.cadence;
         // No other group competes for the rate limit here.
-        operator.may_replace_pod = step.plan.wants_turn;
+        operator.may_replace_pod = step.plan.wants_to_replace_pod;
         operator.pods_of.link = Some(step.pods_of.clone());
 
         let mut stages = VecDeque::new();
@@ -172,7 +172,8 @@ impl World {
                 references.follow_deployment(&mut spec, stored, &to.name, Ok(&found), None);
             }
         }
-        let has_lost_node = pods.iter().any(|pod| pod.cut_off.or(pod.heard.silent).is_some_and(|since| since <= now));
+        let has_lost_node =
+            pods.iter().any(|pod| pod.cut_off.or(pod.sidecar_state.silent).is_some_and(|since| since <= now));
         let inputs = Inputs {
             deleted: resource.deleted,
             revision: resource.revision(),

@@ -53,7 +53,7 @@ fn with_one(plan: Plan, is_of_kind: impl Fn(&Action) -> bool) -> Plan {
 
 fn also_removing(seen: &Observation, mut plan: Plan, chosen: impl Fn(&Member) -> bool) -> Plan {
     let members = seen.snapshot.iter().flat_map(|snapshot| &snapshot.members).filter(|member| chosen(member));
-    let removal = |member: &Member| Action::Remove { group: None, members: vec![member.clone()], witnesses: vec![] };
+    let removal = |member: &Member| Action::Remove { group: None, members: vec![member.clone()], failing_pods: vec![] };
     plan.actions.extend(members.map(removal));
     plan
 }
@@ -330,7 +330,9 @@ fn removing_an_id_that_is_being_handed_on() {
 #[test]
 fn taking_a_stopping_pods_relay_for_closed() {
     is_caught(OneHolder, "was given the id", |seen, memory, now| {
-        with_pods(seen, memory, now, |pod| pod.heard.closed = (pod.has_relay && pod.deadline.is_some()).then_some(now))
+        with_pods(seen, memory, now, |pod| {
+            pod.sidecar_state.closed = (pod.has_relay && pod.deadline.is_some()).then_some(now)
+        })
     });
 }
 

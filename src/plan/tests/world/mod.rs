@@ -353,7 +353,7 @@ impl World {
         step.commit(&mut self.memory, Some(self.now));
         let Step { status, plan, .. } = step;
         self.status = status;
-        (self.may_replace_pod, self.first_unused_seat) = (plan.wants_turn && self.has_turns, plan.next_seat);
+        (self.may_replace_pod, self.first_unused_seat) = (plan.wants_to_replace_pod && self.has_turns, plan.next_seat);
         if let Some(replicas) = plan.set_replicas {
             (self.spec["replicas"], self.replicas_manager) = (replicas.into(), None);
         }

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 
 use super::{Abort, ConsumerGroup, FORCE_ANNOTATION, OnFailure, PodTemplate, RETRY_ANNOTATION, Spec, Status};
 
-pub struct Course<'a> {
+pub struct TargetRevision<'a> {
     /// In a rollback, as an undo would leave it. The stored spec is never changed.
     pub group: Cow<'a, ConsumerGroup>,
     pub revision: Option<String>,
@@ -19,7 +19,7 @@ pub struct Course<'a> {
     pub differs_only_in_config: bool,
 }
 
-impl<'a> Course<'a> {
+impl<'a> TargetRevision<'a> {
     /// `revision` is the template's.
     pub fn of(
         group: &'a ConsumerGroup,
