@@ -69,12 +69,10 @@ impl Actor<'_> {
                 stopping.iter().flatten().for_each(|pod| self.operator.pods.record(pod, false));
                 to_outcome(stopping.err().map(|error| error.to_string()))
             }
-            (Action::Release { member, failing_pod, .. }, Some(kafka))
-                if self.still_down(failing_pod.as_slice()).await =>
-            {
+            (Action::Release { member, .. }, Some(kafka)) if self.still_down(action.failing_pods()).await => {
                 to_outcome(kafka.release_member(member).await.err().map(|error| error.to_string()))
             }
-            (Action::Remove { members, failing_pods, .. }, Some(kafka)) if self.still_down(failing_pods).await => {
+            (Action::Remove { members, .. }, Some(kafka)) if self.still_down(action.failing_pods()).await => {
                 let removed = kafka.remove_members(members, "Evenkeel: its process has exited").await;
                 to_outcome(removed.err().map(|error| error.to_string()))
             }

@@ -43,6 +43,7 @@ impl Action {
         if let Self::Go { seat, .. } | Self::Create { seat, .. } = self { Some(*seat) } else { None }
     }
 
+    /// The call is made only if these pods are still down.
     pub fn failing_pods(&self) -> &[FailingPod] {
         match self {
             Self::Release { failing_pod, .. } => failing_pod.as_slice(),
