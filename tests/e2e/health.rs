@@ -10,7 +10,7 @@ use crate::harness::journal::Happening;
 use crate::harness::objects::{Pod, condition, items};
 use crate::harness::resource::{merged, processes};
 use crate::harness::topic::Topic;
-use crate::harness::wait::{throughout, within};
+use crate::harness::wait::within;
 use crate::harness::{Scene, ensure, eventually, operator};
 use crate::warm::warm;
 
@@ -255,9 +255,9 @@ fn long_a_poison_record_on_the_canary_does_not_abort_the_rollout() {
         let unread = status_without_abort(&scene)["unread"].take();
         ensure(unread["count"] == 1 && unread["partitions"][0]["partition"] == partition, unread)
     });
-    throughout(Duration::from_secs(75), "the rollout is not aborted", || {
-        let rollout = scene.resource()["status"]["rollout"].take();
-        ensure(rollout["abort"].is_null(), rollout)
+    within(LONG_WAIT, "the stable revision fails on it too", || {
+        status_without_abort(&scene);
+        !scene.events_for("RevisionCleared").is_empty()
     });
 
     poison(&scene, "");

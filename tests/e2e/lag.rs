@@ -109,6 +109,6 @@ fn a_marker_that_comes_later_is_no_lag_and_commits_that_vanish_are_reported() {
     scene.await_message("CommitsKept", "False", "CommitsVanished", "offsets.retention.minutes");
     // A consumer commits again within seconds, so the warning has to outlast that.
     scene.group.commit(&topic, 0, 4);
-    scene.await_status(json!({"lag": 3}));
+    scene.await_status(json!({"lag": 2}));
     scene.await_condition("CommitsKept", "False", "CommitsVanished");
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::group::Group;
 use super::owner::{self, Death, KnownMember, Owner, SeatMember};
 use super::untraced::Untraced;
 use crate::api::{Identity, Phase, Problem, USUAL_SESSION_SECONDS};
@@ -52,6 +53,8 @@ pub struct Members<'a> {
     pub untraced: Untraced<'a>,
     /// Running pods that are known to have no member in the group.
     pub outside_group: SinceByPod,
+    /// Those of them that have been in it.
+    pub dropped_out: BTreeSet<&'a str>,
     /// Running pods that have some of their members in the group, but no longer all.
     pub short_of_members: SinceByPod,
     /// Warm pods that have finished starting. They wait for the id, or have joined without it.
@@ -91,6 +94,10 @@ impl<'a> Members<'a> {
         memory.waiting.track(waiting.map(|(_, pod)| &pod.name), now);
         members.waiting.clone_from(&memory.waiting);
         members
+    }
+
+    pub fn group(&self) -> Group<'a> {
+        Group(self.fresh)
     }
 
     fn trace_all(&mut self, observation: &Observation<'a>, seats: &Seats<'a>, memory: &mut MemberMemory) {
@@ -207,18 +214,20 @@ impl<'a> Members<'a> {
     }
 
     /// A pod is short of a member only if it has had more itself, since an app may run a listener in just one of its pods.
-    fn find_pods_short_of_members(&mut self, seats: &Seats, memory: &mut MemberMemory) {
+    fn find_pods_short_of_members(&mut self, seats: &Seats<'a>, memory: &mut MemberMemory) {
         let Resource { spec, status, .. } = seats.resource;
         let usual = status.members_per_pod.max(spec.consumer.members_per_pod).unwrap_or(1);
         let (earlier, mut short) = (std::mem::take(&mut memory.most_members), Vec::new());
-        // With one member a pod there is nothing to tell, and a fleet saves the memory.
-        for (seat, pod) in seats.holders().filter(|(_, pod)| usual > 1 && pod.is_present()) {
+        for (seat, pod) in seats.holders().filter(|(_, pod)| pod.is_present()) {
             let count = self.live(seat).count() as u32;
             let before = earlier.get(&pod.name).filter(|(restarts, _)| *restarts == pod.restarts);
             let most = before.map_or(count, |(_, most)| count.max(*most));
             memory.most_members.insert(pod.name.clone(), (pod.restarts, most));
             if self.fresh.is_some() && (1..most.min(usual)).contains(&count) {
                 short.push(&pod.name);
+            }
+            if self.outside_group.get(&pod.name).is_some() && (most > 0 || seat.phase() == Phase::Active) {
+                self.dropped_out.insert(&pod.name);
             }
         }
         memory.short_of_members.track(short, seats.now);

@@ -1,7 +1,8 @@
-//! What is true of the group. Each fact is worked out here once, and decisions read nothing else of the observation.
+//! What is true of the group. Each fact is worked out here once, and the policies read no snapshot.
 //!
 //! | Question | Answer |
 //! |---|---|
+//! | Is the group rebalancing? | `group` |
 //! | Whose is this member, and does it still have a process? | `owner`, `members` and `untraced` |
 //! | Is this partition being read? | `partitions`, from the timelines in `group::flow` |
 //! | What state is this pod in? | `pods` |
@@ -9,6 +10,7 @@
 //! | Does a topic wait for a rebalance? | `unassigned` |
 
 mod gather;
+mod group;
 mod members;
 mod owner;
 mod partitions;
@@ -18,6 +20,7 @@ mod unassigned;
 mod untraced;
 
 pub use self::gather::{FactMemory, Facts, MemberCapacity};
+pub use self::group::GroupState;
 pub use self::members::Members;
 pub use self::owner::{Death, SeatMember};
 pub use self::partitions::Partitions;

@@ -187,7 +187,7 @@ fn may_start_batch(facts: &Facts) -> bool {
 
 /// For how many more pods a share group has room. Any other group has no limit.
 fn places_in_share_group(facts: &Facts) -> usize {
-    let spare = facts.members.fresh.and_then(|it| Some((it.share_limit? as usize).saturating_sub(it.members.len())));
+    let spare = facts.members.group().free_places();
     spare.map_or(usize::MAX, |spare| spare / facts.resource.status.members_per_pod.unwrap_or(1).max(1) as usize)
 }
 

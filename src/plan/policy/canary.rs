@@ -1,7 +1,7 @@
 //! Whether a new pod is doing its work, and whether its revision has thereby proved itself.
 
 use crate::api::Phase;
-use crate::group::{flow::seconds, snapshot::State};
+use crate::group::flow::seconds;
 use crate::plan::facts::{Facts, SeatMember};
 use crate::plan::model::deadlines::{NOTHING_TO_READ, READINESS, SLOW_CANARY};
 use crate::plan::model::{Reason, Resource};
@@ -47,7 +47,8 @@ pub fn prove_revision(facts: &Facts) -> Vec<Proposal> {
 /// The seat's pod is up, and has committed or has nothing to read.
 fn has_shown_work(facts: &Facts, seat: &Seat) -> bool {
     let Facts { seats, members, partitions, .. } = facts;
-    let Some(snapshot) = members.fresh else { return false };
+    let group = members.group();
+    let Some(read_at) = group.read_at() else { return false };
     let restores_state = || {
         members.is_kafka_streams(seats) && members.live(seat).any(|it| partitions.has_unstarted_partition(it.member))
     };
@@ -60,10 +61,10 @@ fn has_shown_work(facts: &Facts, seat: &Seat) -> bool {
     let commits_needed = if seats.is_unproved() && seat.phase() == Phase::Starting { 2 } else { 1 };
     let has_committed = |it: &SeatMember| commits_of(it) >= commits_needed;
     let has_nothing_to_read = |it: &SeatMember| {
-        let reads_missing_topic = it.member.assignment.keys().any(|topic| snapshot.missing_topics.contains_key(topic));
+        let reads_missing_topic = group.missing_topics().any(|topic| it.member.assignment.contains_key(topic));
         // Just after the last owner's commit, a busy partition has no lag either.
         let quiet_since = partitions.last_change(it.member).unwrap_or_default().max(seconds(it.first_seen));
-        let has_stayed_quiet = seconds(snapshot.started) - quiet_since >= NOTHING_TO_READ.as_secs_f64();
+        let has_stayed_quiet = seconds(read_at) - quiet_since >= NOTHING_TO_READ.as_secs_f64();
         !partitions.has_work(it.member) && !reads_missing_topic && (has_stayed_quiet || !seats.is_unproved())
     };
     // Until the pod that it replaces has left the group, a member may lack the partitions that it is about to get.
@@ -73,7 +74,7 @@ fn has_shown_work(facts: &Facts, seat: &Seat) -> bool {
         // Nobody knows which member is the pod's, so all the untraced ones must do well.
         return has_its_share && members.untraced.members.iter().all(|it| has_committed(it) || has_nothing_to_read(it));
     }
-    let is_assigned = snapshot.state == State::Stable && (members.partition_count(seat) > 0 || has_its_share);
+    let is_assigned = group.is_stable() && (members.partition_count(seat) > 0 || has_its_share);
     let are_surely_its_own = members.live(seat).all(|it| !it.doubtful || commits_of(it) > 0);
     (are_surely_its_own || !seats.is_unproved())
         && (members.live(seat).any(has_committed) || (is_assigned && members.live(seat).all(has_nothing_to_read)))
@@ -91,7 +92,7 @@ pub fn shortfall<'a>(facts: &Facts<'a>, seat: &Seat) -> Option<Shortfall<'a>> {
         if let Some(topic) = fenced_topic(facts, seat) {
             return Some(Shortfall::SharesId(topic));
         }
-        let mut topics = members.fresh.into_iter().flat_map(|it| it.topics.keys().chain(it.missing_topics.keys()));
+        let mut topics = members.group().topics().chain(members.group().missing_topics());
         let is_dropped =
             |topic: &&String| !members.subscribes(seat, topic) && old().any(|old| members.subscribes(old, topic));
         if let Some(topic) = topics.find(is_dropped) {
@@ -99,16 +100,14 @@ pub fn shortfall<'a>(facts: &Facts<'a>, seat: &Seat) -> Option<Shortfall<'a>> {
         }
     }
     // A rebalance hides the subscriptions.
-    let are_shown = members.fresh.is_some_and(|snapshot| snapshot.state == State::Stable);
-    (seat.phase() != Phase::Active || !are_shown).then_some(Shortfall::NoProgress)
+    (seat.phase() != Phase::Active || !members.group().is_stable()).then_some(Shortfall::NoProgress)
 }
 
 /// The broker shows one member for two consumers with one id. So a pod that is given its id must read the topics that its
 /// revision adds, and those of an old pod that had more members and no such id.
 fn fenced_topic<'a>(facts: &Facts<'a>, seat: &Seat) -> Option<&'a str> {
     let Facts { seats, members, .. } = facts;
-    let snapshot = members.fresh.filter(|snapshot| snapshot.state == State::Stable)?;
-    if !seats.pod(seat)?.knows_id() || !members.uses_its_id(seats, seat) {
+    if !members.group().is_stable() || !seats.pod(seat)?.knows_id() || !members.uses_its_id(seats, seat) {
         return None;
     }
     let Resource { spec, earlier_topics, .. } = facts.resource;
@@ -119,7 +118,7 @@ fn fenced_topic<'a>(facts: &Facts<'a>, seat: &Seat) -> Option<&'a str> {
         seats.pod(old).is_some_and(|pod| !pod.knows_id()) && members.live(old).count() > members.live(seat).count()
     };
     let of_old = seats.outdated().filter(had_more_members).flat_map(|old| members.live(old)).map(|it| it.member);
-    let mut expected = snapshot.topics.keys().filter(is_added).chain(of_old.flat_map(|member| &member.subscription));
+    let mut expected = members.group().topics().filter(is_added).chain(of_old.flat_map(|member| &member.subscription));
     expected.find(|topic| !members.subscribes(seat, topic)).map(String::as_str)
 }
 

@@ -16,7 +16,7 @@ pub fn holds(facts: &Facts, actions: &[Action]) -> Vec<String> {
     }
     let still_consumes = |seat: &&Seat| {
         let is_well = seats.pod(seat).is_some_and(|pod| pod.may_be_held(seats.now) && pod.ready_since.is_some());
-        is_well && (members.fresh.is_none() || members.has_joined(seat))
+        is_well && (!members.group().is_readable() || members.has_joined(seat))
     };
     let has_successor_coming = |seat: &&Seat| match seats.successor_pod(seat) {
         Some(pod) => is_worth_waiting_for(facts, seat, pod),

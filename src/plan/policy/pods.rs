@@ -120,7 +120,7 @@ fn why_not_needed(facts: &Facts, seat: &Seat, successor: &Successor) -> Option<&
     } else if evictions::drain_has_stopped(seats, seat) {
         Some("the pod that it waited for was not evicted")
     } else if seats.is_halted() {
-        Some("its revision has failed")
+        Some(seats.why_outdated())
     } else {
         facts.resource.spec.rollout.paused.then_some("the rollout is paused")
     }
@@ -146,7 +146,7 @@ fn dead_members_event(facts: &Facts, seat: &Seat) -> Option<SeatEvent> {
             // A pod that was deleted by force takes a moment to die. One that has outlasted its grace period is not about to.
             let need_not_wait = reason == StopReason::GracePeriodExceeded;
             let is_ours = it.other_pod.is_none_or(|pod| facts.was_force_deleted(pod));
-            is_ours && members.fresh.is_some_and(|it| need_not_wait || passed(seat.since, FORCED_EXIT, it.started))
+            is_ours && members.group().read_at().is_some_and(|at| need_not_wait || passed(seat.since, FORCED_EXIT, at))
         }
         SeatState::Lost { .. } => false,
         _ => it.other_pod.is_none() && it.death == Some(Death::Ended),

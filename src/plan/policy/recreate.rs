@@ -28,7 +28,7 @@ fn clashes(facts: &Facts, pod: &Pod) -> bool {
 
 pub fn recreate(facts: &Facts) -> Vec<Proposal> {
     let (seats, &Resource { spec, refusal, forced, .. }) = (&facts.seats, facts.resource);
-    if refusal.is_some() || seats.is_paused() || (facts.members.fresh.is_none() && !forced) {
+    if refusal.is_some() || seats.is_paused() || (!facts.members.group().is_readable() && !forced) {
         return Vec::new();
     }
     let mut proposals = Vec::new();

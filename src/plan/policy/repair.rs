@@ -24,12 +24,18 @@ impl Backoff {
     }
 }
 
-/// A pod that has worked and still runs, but some or all of whose members have left the group: a listener has died, and
-/// no probe notices. Such pods are replaced one at a time, and only while their replacements work.
+/// A pod that still runs, but some or all of whose members have left the group: a listener has died, and
+/// no probe notices. Such pods are replaced one at a time, and only while their replacements join.
 pub fn replace_dropout(facts: &Facts, backoff: Option<Backoff>) -> Option<[Proposal; 2]> {
     let Facts { seats, members, .. } = facts;
-    let is_being_replaced = |seat: &Seat| seat.phase() != Phase::Active && !facts.is_up(seat);
-    let is_empty = members.fresh.is_some_and(|it| it.members.is_empty() && it.started > seats.calls.last_action);
+    // One that drops out before it has shown any work is the rollout's to judge, for as long as that watches it.
+    let may_be_replaced = |seat: &Seat| {
+        let is_judged = seats.is_on_trial(seat) || !seats.runs_stable(seat);
+        let has_dropped_out = members.dropped_out.contains(seat.pod.as_str());
+        seat.phase() == Phase::Active || (seat.phase() == Phase::Starting && has_dropped_out && !is_judged)
+    };
+    let is_being_replaced = |seat: &Seat| !may_be_replaced(seat) && !facts.is_up(seat);
+    let is_empty = !members.group().has_members() && members.group().read_at() > Some(seats.calls.last_action);
     if seats.iter().any(is_being_replaced)
         || !(members.settled || is_empty)
         || seats.resource.refusal.is_some()
@@ -39,7 +45,7 @@ pub fn replace_dropout(facts: &Facts, backoff: Option<Backoff>) -> Option<[Propo
     }
     // A member that is only slow comes back, so it gets its poll interval once more.
     let timeout = seconds(seats.resource.spec.consumer.max_poll_interval_seconds.unwrap_or(0)).max(OUTSIDE_THE_GROUP);
-    seats.iter().filter(|seat| seat.phase() == Phase::Active).find_map(|seat| {
+    seats.iter().filter(|seat| may_be_replaced(seat)).find_map(|seat| {
         let (since, what) = match members.outside_group.get(&seat.pod) {
             Some(since) => (since, "has been outside the group"),
             None => (members.short_of_members.get(&seat.pod)?, "has lacked one of its members"),

@@ -20,7 +20,7 @@ pub fn resize(facts: &Facts, target: &Size) -> Option<(Step, Vec<Proposal>)> {
     let mut counted: Vec<&Seat> = seats.counted().collect();
     // The pods that are of least use go first.
     counted.sort_by_cached_key(|seat| {
-        let is_working = members.has_joined(seat) || (members.fresh.is_none() && seat.phase() == Phase::Active);
+        let is_working = members.has_joined(seat) || (!members.group().is_readable() && seat.phase() == Phase::Active);
         let is_present = seats.pod(seat).is_some_and(Pod::is_present);
         let has_wanted_revision = seats.is_outdated(seat) == seats.is_halted();
         (is_working, is_present, has_wanted_revision, members.partition_count(seat) > 0, Reverse(seat.number))

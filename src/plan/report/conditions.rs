@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::sidecars::POINT_AT_RELAY;
-use crate::api::{Framework, Handover, Mode, Phase, Problem, Spec};
+use crate::api::{Framework, Handover, Mode, Problem, Spec};
 use crate::group::names::{Assignor, KafkaName, Protocol};
 use crate::group::snapshot::{Snapshot, State};
 use crate::plan::facts::Facts;
@@ -91,8 +91,7 @@ pub fn joined(facts: &Facts) -> Condition {
         _ => "Check that the app uses EVENKEEL_BOOTSTRAP_SERVERS and EVENKEEL_GROUP_ID, and read its log",
     };
     if !absent.is_empty() {
-        let has_worked = |pod: &String| seats.iter().any(|seat| seat.pod == *pod && seat.phase() == Phase::Active);
-        let advice = match absent.iter().all(has_worked) {
+        let advice = match absent.iter().all(|pod| members.dropped_out.contains(pod.as_str())) {
             true => {
                 "It was in the group before, so its listener may have died or exceeded max.poll.interval.ms; read its log"
             }

@@ -264,7 +264,7 @@ impl<'a> Seats<'a> {
     /// Why an outdated pod is replaced, as the end of a sentence.
     pub fn why_outdated(&self) -> &'static str {
         match self.rollout.state {
-            RolloutState::Rechecking(..) => "its revision may have failed",
+            RolloutState::Rechecking(..) | RolloutState::Resuming(..) => "its revision may have failed",
             RolloutState::Aborted { .. } => "its revision has failed",
             _ => "the template changed",
         }

@@ -2,7 +2,10 @@ use serde_json::json;
 
 use super::world::*;
 use crate::{
-    api::Cause::{self, *},
+    api::{
+        Cause::{self, *},
+        Phase,
+    },
     group::snapshot::{Member, Snapshot, State},
     plan::{Reason, Workload},
 };
@@ -193,6 +196,20 @@ fn pods_outside_the_group_are_replaced_one_at_a_time_within_the_shared_rate_limi
         world.run_until(World::is_done);
         assert_eq!((world.noted(Reason::ReplacingPod).len(), world.present().len(), world.members.len()), (2, 3, 3));
     }
+}
+
+#[test]
+fn pods_that_drop_out_before_their_first_commit_are_replaced_too() {
+    let mut world = World::new(3, cold());
+    world.under_load = true;
+    world.run_until(|world| world.status.members == Some(3));
+    assert!([0, 1].iter().all(|seat| world.seat(*seat).phase == Phase::Starting));
+    for pod in [FIRST, SECOND] {
+        world.silent.insert(pod.into());
+        world.drop_members(pod);
+    }
+    world.run_until(|world| world.is_done() && world.members.len() == 3);
+    assert_eq!(world.present(), [pod_name(0, 2), pod_name(1, 2), pod_name(2, 1)]);
 }
 
 #[test]

@@ -23,6 +23,8 @@ pub fn judge(decision: &Decision) -> Judgement {
         return Ok(());
     }
     match &decision.plan.stable_revision {
+        // A rollback goes back to the revision that was stable before, which needs no second proof.
+        Some(next) if next != stable && goes_back_to(decision, next) => {}
         Some(next) if next != stable => {
             let mut pods = world.cluster.pods.iter().filter(|pod| pod.app.revision == *next);
             let proved = pods.any(|pod| has_proved(world, pod, world.app(stable)));
@@ -43,6 +45,11 @@ pub fn judge(decision: &Decision) -> Judgement {
         None => require!(false, CanaryFirst, "the stable revision is forgotten"),
     }
     Ok(())
+}
+
+fn goes_back_to(decision: &Decision, revision: &str) -> bool {
+    let watched = decision.stored.rollout.as_ref().and_then(|rollout| rollout.analysis.as_ref());
+    watched.is_some_and(|analysis| analysis.previous_revision == revision)
 }
 
 /// A pod proves its revision by joining and committing. It need not commit if it has nothing to read, or if the stable

@@ -90,7 +90,7 @@ impl<'a> NewPod<'a> {
     pub fn note_join(&self, history: &mut PodHistory) {
         if self.has_members() {
             history.joined.get_or_insert(self.seats.now);
-            history.has_been_assigned |= self.members.fresh.is_some_and(|snapshot| snapshot.state.is_at_rest());
+            history.has_been_assigned |= self.members.group().is_at_rest();
         }
     }
 

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use crate::api::{Abort, Analysis, Failure, OnFailure, PartitionOffset, Phase, Recheck, StopReason};
 use crate::group::flow::{Progress, seconds};
-use crate::plan::facts::{Facts, Partitions};
+use crate::plan::facts::{Facts, GroupState, Partitions};
 use crate::plan::model::deadlines::FIRST_COMMIT;
 use crate::plan::model::{Pod, Reason, Since, some_of};
 use crate::plan::policy::analysis::throughput::MOST_LISTED;
@@ -118,7 +118,7 @@ fn fails_too(facts: &Facts, seat: &Seat, failure: &Abort) -> bool {
     let Some(pod) = seats.pod(seat).filter(|pod| seat.is_in_use() && pod.revision == failure.revision) else {
         return false;
     };
-    let is_rebalancing = members.fresh.is_some_and(|snapshot| !snapshot.is_settled());
+    let is_rebalancing = !matches!(members.group().state(), GroupState::Unreadable | GroupState::Assigned);
     match failure.reason {
         Failure::TooSlow => false,
         _ if has_crashed_since(pod, failure) => true,

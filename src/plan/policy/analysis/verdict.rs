@@ -9,7 +9,7 @@ use super::recheck::{self, StableAttempt};
 use super::throughput::{MOST_LISTED, MemberSpeed, Peers};
 use crate::api::{Abort, Analysis, Failure, OverdueCommit};
 use crate::group::flow::{seconds, timestamp};
-use crate::plan::facts::{Facts, Partitions};
+use crate::plan::facts::{Facts, GroupState, Partitions};
 use crate::plan::model::deadlines::{self, LASTING_TROUBLE, LONGEST_QUIET_WATCH, RECENT_CRASH, WATCH};
 use crate::plan::model::{Reason, Since};
 use crate::plan::state::{Doubt, Proposal, RolloutEvent, RolloutState, Seat, Seats};
@@ -41,9 +41,9 @@ struct Evidence {
 impl Watch {
     pub fn follow(&mut self, facts: &Facts) -> Vec<Proposal> {
         let Facts { seats, members, partitions, .. } = facts;
-        let is_readable = members.fresh.is_some() && partitions.timelines.most_are_known();
+        let is_readable = members.group().is_readable() && partitions.timelines.most_are_known();
         let readable_since = self.readable.track(is_readable, seats.now);
-        self.rebalancing.track(members.fresh.is_some_and(|it| !it.state.is_at_rest()), seats.now);
+        self.rebalancing.track(members.group().state() == GroupState::Rebalancing, seats.now);
         let Some(analysis) = seats.analysis() else {
             self.pods.clear();
             let is_dropped = seats.rollout().analysis().is_some();
@@ -197,10 +197,10 @@ fn judge(facts: &Facts, mut analysis: Analysis, mut evidence: Evidence) -> Vec<P
             spent_retry: seats.resource.retry.map(Into::into),
         };
         // One record stalls one member, but it can crash each pod in turn, or hold up a rebalance for all.
-        let is_stable = members.fresh.is_some_and(|snapshot| snapshot.state.is_at_rest());
+        let is_stable = members.group().is_at_rest();
         let stalled = evidence.findings.iter().filter(|it| it.failure == Failure::NoProgress).count();
         let most_stall = is_stable && stalled > 1 && 2 * stalled > evidence.owners;
-        let has_read = !evidence.last_commits.is_empty() || members.fresh.is_some_and(|it| it.lag() > Some(0));
+        let has_read = !evidence.last_commits.is_empty() || members.group().has_lag();
         let is_holder = seats.get(finding.seat).is_some_and(|seat| !seats.is_outdated(seat));
         let needs_recheck = can_recheck && record_could_explain(finding) && !most_stall && has_read && is_holder;
         let mut proposals = vec![Proposal::Rollout(RolloutEvent::Analysed(analysis))];
