@@ -189,7 +189,9 @@ impl<'a> Members<'a> {
             let (matched, unmatched): (Vec<_>, Vec<_>) = running.partition(|(seat, _)| self.has_live_member(seat));
             let traceable_revisions = &mut memory.traceable_revisions;
             traceable_revisions.retain(|revision| seats.all_pods().any(|pod| pod.revision == *revision));
-            traceable_revisions.extend(matched.iter().map(|(_, pod)| pod.revision.clone()));
+            // A Starting seat's member may still be its last pod's.
+            let proved = matched.iter().filter(|(seat, _)| seat.phase() == Phase::Active);
+            traceable_revisions.extend(proved.map(|(_, pod)| pod.revision.clone()));
             // An instance id does not show that a member with none could be traced.
             let is_traceable = |member: &Member| {
                 seats.resource.identity.seat_named_in(&member.client_id).is_some()

@@ -107,13 +107,12 @@ impl Excuses {
         if members.fresh.is_none() {
             return;
         }
-        let is_old_pod_at_work = |seat: &&Seat| {
-            seat.is_in_use() && !left_unasked(seat) && (seats.stable().is_none() || seats.runs_stable(seat))
-        };
+        let is_old = |seat: &Seat| seats.is_outdated(seat) && (seats.stable().is_none() || seats.runs_stable(seat));
+        let is_old_pod_at_work = |seat: &&Seat| seat.is_in_use() && !left_unasked(seat) && is_old(seat);
         // A member that cannot be traced is an old pod's only until a new one runs.
         let untraced_are_old = !any_is_down
             && members.untraced.spare_pods == 0
-            && !seats.updated().any(|it| members.untraced.includes(it));
+            && seats.iter().filter(|it| it.is_in_use() && members.untraced.includes(it)).all(is_old);
         for seat in seats.outdated().filter(is_old_pod_at_work) {
             let is_untraced = untraced_are_old && members.untraced.includes(seat);
             let untraced = if is_untraced { &members.untraced.members[..] } else { &[] };

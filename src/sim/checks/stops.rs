@@ -24,6 +24,10 @@ pub fn judge(decision: &Decision) -> Judgement {
             let mut pods = decision.world.cluster.pods.iter().enumerate();
             pods.any(|(other, pod)| other != *id && wanted(pod) && has_arrived(decision, other))
         };
+        let most_have_failed = || {
+            2 * decision.stops.iter().filter(|(stopped, _)| decision.has_failed(*stopped)).count()
+                > decision.stops.len()
+        };
         let followed = match (*reason, app.handover) {
             // Guarantee 2 excepts a forced rollout, and a holder that has failed.
             _ if decision.resource.is_forced() => true,
@@ -33,6 +37,7 @@ pub fn judge(decision: &Decision) -> Judgement {
                 is_there(&|pod| pod.seat == holder.seat) || lacks_room(decision)
             }
             (StopReason::Rollout(None), Handover::Surge) => false,
+            (StopReason::Recreate, Handover::Warm) if most_have_failed() => true,
             (StopReason::Recreate, Handover::Warm) => {
                 // One that had go before the clash showed cannot join until the old ones have left.
                 let is_past_gate = |pod: &Pod| pod.arrived.is_some() && pod.object.is_present() && !pod.is_held_back();
