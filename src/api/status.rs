@@ -108,7 +108,9 @@ pub enum Change {
     Figures,
     /// In the group's state, its number of members, or their diagnosis.
     Membership,
-    /// In a decision or a condition.
+    /// In which partitions are not being read.
+    Unread,
+    /// In a decision, or in any other condition.
     News,
 }
 
@@ -143,7 +145,13 @@ impl Status {
         let Self { members, idle_members, .. } = *stored;
         let (rebalances, advice) = (stored.rebalances.clone(), stored.advice.clone());
         let membership = Self { state: stored.state.clone(), members, idle_members, rebalances, advice, ..figures };
-        if membership == *stored { Change::Membership } else { Change::News }
+        if membership == *stored {
+            return Change::Membership;
+        }
+        let is_other = |condition: &&Condition| condition.type_ != super::PARTITIONS_READ;
+        let has_same_conditions = self.conditions.iter().filter(is_other).eq(stored.conditions.iter().filter(is_other));
+        let unread = Self { unread: stored.unread.clone(), conditions: stored.conditions.clone(), ..membership };
+        if has_same_conditions && unread == *stored { Change::Unread } else { Change::News }
     }
 
     /// The annotation's first word names the revision. What follows tells one force from an earlier one.
@@ -178,6 +186,20 @@ impl Status {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn unread_partitions_are_news_only_if_the_group_stops_being_ready() {
+        let status = |read: &str, ready: &str| -> Status {
+            let conditions = [(crate::api::PARTITIONS_READ, read), ("Ready", ready)].map(|(kind, value)| {
+                let at = "2026-01-01T00:00:00Z";
+                serde_json::json!({"type": kind, "status": value, "reason": "", "message": "", "lastTransitionTime": at})
+            });
+            let unread = (read == "False").then(|| serde_json::json!({"count": 1, "partitions": []}));
+            serde_json::from_value(serde_json::json!({"conditions": conditions, "unread": unread})).unwrap()
+        };
+        assert_eq!(status("False", "True").change_from(&status("True", "True")), Change::Unread);
+        assert_eq!(status("False", "False").change_from(&status("True", "True")), Change::News);
+    }
 
     #[test]
     fn a_force_holds_for_its_revision_until_it_is_spent() {

@@ -32,6 +32,7 @@ use crate::{
 const READ_INTERVAL: Duration = Duration::from_secs(5);
 // These rates are for all groups together.
 const FIGURE_WRITES_PER_SECOND: u32 = 10;
+const UNREAD_WRITES_PER_SECOND: u32 = 10;
 const CONFIG_READS_PER_SECOND: u32 = 10;
 const REPLACE_POD_EVERY: Duration = Duration::from_secs(30);
 
@@ -60,6 +61,8 @@ pub struct Operator {
     pub(super) clusters: Clusters,
     /// Limits the status writes that hold no decision and no changed condition.
     pub(super) figure_writes: RateLimiter,
+    /// Limits those that only report unread partitions. They must not queue behind a large fleet's figures.
+    pub(super) unread_writes: RateLimiter,
     pub(super) polls: PollLimiter,
     /// Limits how often all the ConfigMaps and Secrets of one template are read.
     pub(super) config_reads: RateLimiter,
@@ -91,6 +94,7 @@ impl Operator {
             secrets: Secrets::default(),
             clusters,
             figure_writes: RateLimiter::per_second(FIGURE_WRITES_PER_SECOND),
+            unread_writes: RateLimiter::per_second(UNREAD_WRITES_PER_SECOND),
             polls: PollLimiter::default(),
             replacements: RateLimiter::every(REPLACE_POD_EVERY),
             viewers: Viewers::default(),

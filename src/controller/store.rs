@@ -56,6 +56,7 @@ pub fn keep_newer(latest: &watch::Sender<Latest>, group: ConsumerGroup, wake: bo
 #[derive(Default)]
 pub struct Store {
     reservation: Reservation,
+    unread_reservation: Reservation,
     /// The last step's status differs from the stored one in more than figures.
     is_news: bool,
     /// The status of a deleted resource, which the API server no longer holds.
@@ -75,18 +76,20 @@ impl Store {
     }
 
     /// Whether the status is to be written in this pass.
-    pub fn is_due(&mut self, write: StatusWrite, limiter: &RateLimiter) -> bool {
-        self.is_news = matches!(write, StatusWrite::Required | StatusWrite::Membership);
+    pub fn is_due(&mut self, write: StatusWrite, figures: &RateLimiter, unread: &RateLimiter) -> bool {
+        self.is_news = matches!(write, StatusWrite::Required | StatusWrite::Membership | StatusWrite::Unread);
         match write {
             StatusWrite::Unneeded => false,
-            StatusWrite::Figures | StatusWrite::Membership => limiter.acquire(&mut self.reservation),
+            StatusWrite::Figures | StatusWrite::Membership => figures.acquire(&mut self.reservation),
+            StatusWrite::Unread => unread.acquire(&mut self.unread_reservation),
             StatusWrite::Required => true,
         }
     }
 
     /// How long until the rate limit allows the write, if that is worth a pass of its own.
     pub fn wait(&self) -> Option<Duration> {
-        self.reservation.wait().filter(|wait| self.is_news || *wait <= SHORT_WAIT)
+        let waits = [&self.reservation, &self.unread_reservation].into_iter().filter_map(Reservation::wait);
+        waits.min().filter(|wait| self.is_news || *wait <= SHORT_WAIT)
     }
 
     pub async fn write(

@@ -40,7 +40,7 @@ use super::{
 use crate::{
     api::{ConsumerGroup, Identity, Problem, Spec, Status, TargetRevision},
     clock,
-    plan::{self, Note, Pod, Rescale, SuccessorEvents},
+    plan::{self, Note, Pod, Reason, Rescale, SuccessorEvents},
     render::PodInputs,
     step::{
         self, BUSY_INTERVAL, Inputs, Memory, Step, disruption_budget, failure,
@@ -191,8 +191,8 @@ impl<'a> Worker<'a> {
         let mut events = Vec::new();
         let gathered = self.gather(latest, &mut events).await?;
         let now = clock::now();
-        let step = self.step(&gathered, now);
-        if let Err(error) = self.write(&gathered, &step, now, &mut events).await {
+        let mut step = self.step(&gathered, now);
+        if let Err(error) = self.write(&gathered, &mut step, now, &mut events).await {
             self.publish(&latest.group, &step.events_if_not_stored()).await;
             return Err(error);
         }
@@ -360,7 +360,7 @@ impl<'a> Worker<'a> {
     async fn write(
         &mut self,
         gathered: &Gathered<'_>,
-        step: &Step,
+        step: &mut Step,
         now: Timestamp,
         events: &mut Vec<Note>,
     ) -> Result<(), Error> {
@@ -372,7 +372,9 @@ impl<'a> Worker<'a> {
         if gathered.deleted {
             self.store.keep_for_deleted(step.status.clone());
         }
-        if !self.store.is_due(step.write, &self.operator.figure_writes) {
+        if !self.store.is_due(step.write, &self.operator.figure_writes, &self.operator.unread_writes) {
+            // The step repeats this Event until status lists the partitions.
+            step.events.retain(|event| event.reason != Reason::PartitionsUnread);
             step.commit(&mut self.memory, None);
             return Ok(());
         }

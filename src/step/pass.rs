@@ -81,6 +81,8 @@ pub enum StatusWrite {
     Figures,
     /// The group's state or members have changed. This write waits for that rate limit too.
     Membership,
+    /// Other partitions are unread. One outage can cause that in every group, so this has a rate limit of its own.
+    Unread,
     /// The status holds a decision or a changed condition, or there are effects to follow it.
     Required,
 }
@@ -258,6 +260,7 @@ fn status_write(
     }
     match status.change_from(inputs.stored) {
         Change::News => StatusWrite::Required,
+        Change::Unread => StatusWrite::Unread,
         Change::Membership => StatusWrite::Membership,
         Change::Figures if passed(last_written, WRITE_FIGURES_EVERY, now) => StatusWrite::Figures,
         Change::Figures | Change::None => StatusWrite::Unneeded,
