@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use crate::api::{Abort, Analysis, Failure, OnFailure, PartitionOffset, Phase, Recheck, StopReason};
 use crate::group::flow::{Progress, seconds};
 use crate::plan::facts::{Facts, GroupState, Partitions};
-use crate::plan::model::deadlines::FIRST_COMMIT;
+use crate::plan::model::deadlines::{FIRST_COMMIT, HUNG};
 use crate::plan::model::{Pod, Reason, Since, some_of};
 use crate::plan::policy::analysis::throughput::MOST_LISTED;
 use crate::plan::policy::pods;
@@ -174,9 +174,18 @@ fn conclude(
     let (timelines, now) = (partitions.timelines, seconds(seats.now));
     let is_read = |index: usize, end: i64| {
         let timeline = timelines.timeline(index);
-        // A commit may move up to a bad record, but it does not go on moving. A long backlog need not be read to its end.
-        let moves_on =
-            timeline.moves_by_owner > 2 && timeline.owned_since > seconds(failure.at) && !timelines.is_late(index);
+        // A long backlog need not be read to its end. But a commit also creeps up to a bad record, while the pod catches
+        // up on its other partitions. A record that hung a pod had arrived well before the pod was suspected.
+        let (topic, number) = timelines.topic_and_number(index);
+        let arrived_since = |age: f64| {
+            failure.reason == Failure::NoProgress && now - age > seconds(failure.at) - HUNG.as_secs_f64() / 2.0
+        };
+        let is_past_suspects = timelines.lag_seconds_of(topic, number).is_some_and(arrived_since)
+            || now - timeline.owned_since >= FIRST_COMMIT.as_secs_f64();
+        let moves_on = timeline.moves_by_owner > 2
+            && timeline.owned_since > seconds(failure.at)
+            && !timelines.is_late(index)
+            && is_past_suspects;
         timeline.known && (timeline.position >= end || timeline.waiting_records() == 0 || moves_on)
     };
     let unread =
