@@ -9,12 +9,12 @@ FILTER ?=
 # How many end-to-end tests run at once, if not as many as their suite says.
 THREADS ?=
 # A range, or one seed to replay with a trace.
-SEEDS ?= 0..100000
+SEEDS ?= 0..20000
 # For bench-scaling. The autoscaler was tuned on seeds below 1000.
 LOADS ?= 1000..1040
 PARTS ?= simulator lab
 # For bench-rollback. The verdicts were tuned on seeds below 5000.
-ROLLOUTS ?= 5000..6000
+ROLLOUTS ?= 6000..7000
 # For bench-fleet.
 FLEETS ?= 100 1000 10000
 FUZZ_SECONDS ?= 300

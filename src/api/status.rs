@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Abort, Analysis, Asleep, ConfigStatus, Learned, Rebalance, Recommendation, RolloutStatus, Seat, SidecarStatus,
-    Takeover, TemplateRefStatus, Unread, VolumeStatus,
+    Abort, Analysis, Asleep, ConfigStatus, Learned, PARTITIONS_READ, Rebalance, Recommendation, RolloutStatus, Seat,
+    SidecarStatus, Takeover, TemplateRefStatus, Unread, VolumeStatus,
 };
 use crate::group::flow::CommitPattern;
 
@@ -148,10 +148,16 @@ impl Status {
         if membership == *stored {
             return Change::Membership;
         }
-        let is_other = |condition: &&Condition| condition.type_ != super::PARTITIONS_READ;
+        let ready_follows = self.is_unready_for_unread_partitions() || stored.is_unready_for_unread_partitions();
+        let is_other = |it: &&Condition| it.type_ != PARTITIONS_READ && !(ready_follows && it.type_ == "Ready");
         let has_same_conditions = self.conditions.iter().filter(is_other).eq(stored.conditions.iter().filter(is_other));
         let unread = Self { unread: stored.unread.clone(), conditions: stored.conditions.clone(), ..membership };
         if has_same_conditions && unread == *stored { Change::Unread } else { Change::News }
+    }
+
+    fn is_unready_for_unread_partitions(&self) -> bool {
+        let conditions = self.condition("Ready").zip(self.condition(PARTITIONS_READ));
+        conditions.is_some_and(|(ready, read)| read.status == "False" && ready.reason == read.reason)
     }
 
     /// The annotation's first word names the revision. What follows tells one force from an earlier one.
@@ -188,17 +194,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn unread_partitions_are_news_only_if_the_group_stops_being_ready() {
+    fn unread_partitions_are_no_news_unless_the_group_is_unready_for_another_reason() {
         let status = |read: &str, ready: &str| -> Status {
-            let conditions = [(crate::api::PARTITIONS_READ, read), ("Ready", ready)].map(|(kind, value)| {
-                let at = "2026-01-01T00:00:00Z";
-                serde_json::json!({"type": kind, "status": value, "reason": "", "message": "", "lastTransitionTime": at})
+            let conditions = [(PARTITIONS_READ, read), ("Ready", ready)].map(|(kind, reason)| {
+                let (value, at) = (if reason == "Fine" { "True" } else { "False" }, "2026-01-01T00:00:00Z");
+                serde_json::json!({"type": kind, "status": value, "reason": reason, "message": "", "lastTransitionTime": at})
             });
-            let unread = (read == "False").then(|| serde_json::json!({"count": 1, "partitions": []}));
+            let unread = (read != "Fine").then(|| serde_json::json!({"count": 1, "partitions": []}));
             serde_json::from_value(serde_json::json!({"conditions": conditions, "unread": unread})).unwrap()
         };
-        assert_eq!(status("False", "True").change_from(&status("True", "True")), Change::Unread);
-        assert_eq!(status("False", "False").change_from(&status("True", "True")), Change::News);
+        let (well, stuck) = (status("Fine", "Fine"), status("PartitionsStuck", "PartitionsStuck"));
+        assert_eq!(status("PartitionsStuck", "Fine").change_from(&well), Change::Unread);
+        assert_eq!((stuck.change_from(&well), well.change_from(&stuck)), (Change::Unread, Change::Unread));
+        assert_eq!(status("PartitionsStuck", "RollingOut").change_from(&well), Change::News);
     }
 
     #[test]
