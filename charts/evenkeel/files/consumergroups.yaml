@@ -4232,7 +4232,7 @@ spec:
                 description: How the app has been seen to commit. A new operator starts from this.
                 properties:
                   batchRecords:
-                    description: Set if every commit has moved by a multiple of this many records.
+                    description: Set if each of a member's commits has moved by a multiple of this many records.
                     format: int64
                     type: integer
                   memberRecords:
