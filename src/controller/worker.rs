@@ -40,7 +40,7 @@ use super::{
 use crate::{
     api::{ConsumerGroup, Identity, Problem, Spec, Status, TargetRevision},
     clock,
-    plan::{self, Note, Pod, Reason, Rescale, SuccessorEvents},
+    plan::{self, Note, Pod, Rescale, SuccessorEvents},
     render::PodInputs,
     step::{
         self, BUSY_INTERVAL, Inputs, Memory, Step, disruption_budget, failure,
@@ -220,8 +220,7 @@ impl<'a> Worker<'a> {
         let (group, revision) = (&*resolved.group, resolved.revision.as_deref());
         // Without status, the seats are rebuilt from the pods. If the watch were behind, an id could be given out twice.
         if stored.next_seat.is_none() && revision.is_some() {
-            let started = Instant::now();
-            operator.pods.catch_up(&self.owner, &list_of(&self.namespace.api(), group).await?, started);
+            self.list_pods(group).await?;
         }
         let stable = plan::stable_revision(&stored, &operator.pods.of(&self.owner));
 
@@ -248,7 +247,7 @@ impl<'a> Worker<'a> {
         let target = TargetRevision::of(group, resolved.revision.clone(), &stored, fallback.clone());
         let rivals = self.gather_for_target(&target, deleted).await;
         drop(target);
-        let pods = self.gather_pods(&stored).await?;
+        let pods = self.gather_pods(group, &stored).await?;
         let successor_events = self.pod_events.read(&self.namespace, &pods).await;
         // The calls above may have taken long, so a freeze may have begun since.
         let freeze = freeze.or_else(|| operator.freeze());
@@ -287,13 +286,23 @@ impl<'a> Worker<'a> {
     }
 
     /// A pod that the cache has never seen may just be too new for it, so only the API server can call it missing.
-    async fn gather_pods(&self, stored: &Status) -> Result<Vec<Pod>, Error> {
-        let cached = self.operator.pods.of(&self.owner);
+    async fn gather_pods(&mut self, group: &ConsumerGroup, stored: &Status) -> Result<Vec<Pod>, Error> {
+        let (cached, snapshot) = (self.operator.pods.of(&self.owner), self.sources.own.snapshot.as_deref());
+        if step::needs_pod_list(&self.identity, stored, &cached, snapshot, self.memory.pods_listed, clock::now()) {
+            self.list_pods(group).await?;
+        }
         let is_unseen = |name: &&String| cached.binary_search_by(|pod| pod.name.cmp(name)).is_err();
         for name in step::expected_pods(stored).filter(is_unseen).collect::<Vec<_>>() {
             self.namespace.pod(name).await?.inspect(|pod| self.operator.pods.record(pod, false));
         }
         Ok(self.operator.pods.of(&self.owner))
+    }
+
+    async fn list_pods(&mut self, group: &ConsumerGroup) -> Result<(), Error> {
+        let (started, now) = (Instant::now(), clock::now());
+        self.operator.pods.catch_up(&self.owner, &list_of(&self.namespace.api(), group).await?, started);
+        self.memory.pods_listed = Some(now);
+        Ok(())
     }
 
     /// Takes the step, and passes on those of its results that need no stored status.
@@ -373,9 +382,7 @@ impl<'a> Worker<'a> {
             self.store.keep_for_deleted(step.status.clone());
         }
         if !self.store.is_due(step.write, &self.operator.figure_writes, &self.operator.unread_writes) {
-            // The step repeats this Event until status lists the partitions.
-            step.events.retain(|event| event.reason != Reason::PartitionsUnread);
-            step.commit(&mut self.memory, None);
+            step.commit_without_write(&mut self.memory);
             return Ok(());
         }
         unless_refused(self.history.reserve(&self.namespace.api(), group, next_seat).await, events)?;

@@ -1,5 +1,6 @@
 //! All that a step may know of the world.
 
+use jiff::Timestamp;
 use k8s_openapi::api::{
     apps::v1::ControllerRevision, core::v1::PersistentVolumeClaim, policy::v1::PodDisruptionBudget,
 };
@@ -7,7 +8,7 @@ use k8s_openapi::api::{
 use super::{references::References, rivals::Rivals};
 use crate::{
     api::{ConsumerGroup, Identity, Phase, Problem, Spec, Status},
-    group::snapshot::Snapshot,
+    group::snapshot::{Member, Snapshot},
     plan::{AdditionalGroup, Pod, SuccessorEvents, Workload},
 };
 
@@ -31,7 +32,7 @@ pub struct Inputs<'a> {
     /// The pods that carry the resource's name and have no owner.
     pub ownerless_pods: &'a [Pod],
     pub successor_events: SuccessorEvents,
-    /// Most of the nodes that run any group's pods are lost, and some of this group's pods are affected.
+    /// As in `Observation`. A caller need work it out only if one of this group's pods is on such a node.
     pub most_nodes_are_lost: bool,
     /// Why a dry run of the revision's pod did not succeed.
     pub dry_run_problem: Option<&'a Problem>,
@@ -104,4 +105,29 @@ pub fn expected_pods(stored: &Status) -> impl Iterator<Item = &String> {
     let held = stored.seats.iter().filter(|seat| !matches!(seat.phase, Phase::Pending | Phase::Retired));
     let successors = stored.seats.iter().filter_map(|seat| seat.successor.as_ref()).filter(|next| next.requested);
     held.map(|seat| &seat.pod).chain(successors.map(|successor| &successor.pod))
+}
+
+/// Whether the caller must list the pods before the next step, given when it last did.
+///
+/// A watch that has stalled looks like a cluster in which nothing happens. That is harmless, except where a step would
+/// conclude something from the lack of news: that a pod's kubelet is silent, or that a member has no pod.
+pub fn needs_pod_list(
+    identity: &Identity,
+    stored: &Status,
+    pods: &[Pod],
+    snapshot: Option<&Snapshot>,
+    listed: Option<Timestamp>,
+    now: Timestamp,
+) -> bool {
+    let seems_cut_off = |pod: &Pod| pod.is_present() && pod.cut_off > listed && pod.cut_off <= Some(now);
+    let has_no_known_pod = |member: &Member| {
+        let Some(number) = member.instance_id.as_ref().and_then(|id| identity.seat_of_instance(id)) else {
+            return false;
+        };
+        stored.seats.iter().find(|seat| seat.number == number).is_none_or(|seat| {
+            matches!(seat.phase, Phase::Pending | Phase::Retired | Phase::Lost) && member.first_seen > Some(seat.since)
+        })
+    };
+    let mut new_members = snapshot.iter().flat_map(|it| &it.members).filter(|member| member.first_seen > listed);
+    pods.iter().any(seems_cut_off) || new_members.any(has_no_known_pod)
 }

@@ -25,7 +25,7 @@ mod write;
 pub use self::pass::step_with;
 pub use self::{
     events::failure,
-    inputs::{Inputs, expected_pods},
+    inputs::{Inputs, expected_pods, needs_pod_list},
     pass::{BUSY_INTERVAL, Memory, StatusWrite, Step, step},
     write::Write,
 };

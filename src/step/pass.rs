@@ -19,7 +19,7 @@ use super::{
 use crate::{
     api::{self, Change, Mode, Status, TargetRevision},
     group::snapshot::Cadence,
-    plan::{self, Action, Fallback, Life, Note, Observation, Plan, Rescale, Resource, passed},
+    plan::{self, Action, Fallback, Life, Note, Observation, Plan, Reason, Rescale, Resource, passed},
     render,
 };
 
@@ -38,6 +38,8 @@ pub struct Memory {
     pub warnings: RecentWarnings,
     /// The Deployment that this leader has scaled to zero. The next status records it.
     pub scaled_to_zero: Option<String>,
+    /// When the pods were last listed. See `needs_pod_list`.
+    pub pods_listed: Option<Timestamp>,
     status_written: Timestamp,
 }
 
@@ -48,6 +50,7 @@ impl Memory {
             pods_of: pods_of::Memory::default(),
             warnings: RecentWarnings::default(),
             scaled_to_zero: None,
+            pods_listed: None,
             status_written: now,
         }
     }
@@ -108,6 +111,13 @@ impl Step {
     pub fn commit(&self, memory: &mut Memory, written: Option<Timestamp>) {
         memory.plan.keep(self.plan.decided.clone(), &self.plan.seats);
         memory.status_written = written.unwrap_or(memory.status_written);
+    }
+
+    /// Call this in place of `commit` if the status needs no write, or its write waits for a rate limit.
+    pub fn commit_without_write(&mut self, memory: &mut Memory) {
+        // Every step repeats this Event until status lists the partitions.
+        self.events.retain(|event| event.reason != Reason::PartitionsUnread);
+        self.commit(memory, None);
     }
 
     /// A failed status write cancels what the step decided, but not what it saw happen in the group.

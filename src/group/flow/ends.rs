@@ -1,6 +1,6 @@
 //! Where each partition's log ended, over time: when a record arrived, and how fast they arrive.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc};
 
 use super::time::Seconds;
 
@@ -15,7 +15,8 @@ const COARSENESS: f64 = 0.25;
 #[derive(Debug)]
 struct Sample {
     at: Seconds,
-    ends: Box<[i64]>,
+    /// Samples between which nothing arrived share these.
+    ends: Arc<[i64]>,
 }
 
 /// Oldest first, and ever sparser towards the past.
@@ -25,7 +26,8 @@ pub struct EndOffsets(VecDeque<Sample>);
 impl EndOffsets {
     pub fn add(&mut self, at: Seconds, ends: Vec<i64>) {
         let samples = &mut self.0;
-        samples.push_back(Sample { at, ends: ends.into() });
+        let unchanged = samples.back().filter(|last| *last.ends == *ends).map(|last| last.ends.clone());
+        samples.push_back(Sample { at, ends: unchanged.unwrap_or_else(|| ends.into()) });
         for index in (1..samples.len() - 1).rev() {
             if samples[index + 1].at - samples[index - 1].at < COARSENESS * (at - samples[index + 1].at) {
                 samples.remove(index);
@@ -62,7 +64,7 @@ impl EndOffsets {
     fn counts(&self, span: Seconds) -> Option<(Vec<f64>, Seconds)> {
         let last = self.0.back()?;
         let from = self.0.iter().rfind(|sample| last.at - sample.at >= span).or(self.0.front())?;
-        let counts = last.ends.iter().zip(&from.ends).map(|(end, before)| end.saturating_sub(*before) as f64);
+        let counts = last.ends.iter().zip(from.ends.iter()).map(|(end, before)| end.saturating_sub(*before) as f64);
         (last.at - from.at >= SPANS[0]).then(|| (counts.collect(), last.at - from.at))
     }
 

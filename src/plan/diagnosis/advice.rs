@@ -277,7 +277,7 @@ impl RestartTimer {
             let handed_over = (!seat.dead_members.is_empty()).then_some(seat.since);
             let Some(since) = earlier.get(&seat.number).copied().or(handed_over) else { continue };
             // A crash or an outage says nothing of the usual start.
-            if members.fresh.is_none() || seats.pod(seat).is_some_and(|pod| pod.restarts > 0) {
+            if !members.group().is_readable() || seats.pod(seat).is_some_and(|pod| pod.restarts > 0) {
                 continue;
             }
             if members.uses_its_id(seats, seat) {

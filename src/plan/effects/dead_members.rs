@@ -59,7 +59,12 @@ fn remove_from(facts: &Facts, group: Option<&str>, snapshot: &Snapshot, other_ac
 /// Pods that leave together are removed in one request, unless the first has waited too long. That is the first pod to
 /// close or exit. A node may be cut off between its consumer's exit and its pod's, so with no such pod it is the first consumer.
 fn all_have_left(facts: &Facts, dead: &[(&Seat, &SeatMember)]) -> bool {
-    let is_awaited = |seat: &Seat| seat.phase() == Phase::Retiring && facts.released_id_at(seat).is_none();
+    let is_awaited = |seat: &Seat| match seat.phase() {
+        Phase::Retiring => facts.released_id_at(seat).is_none(),
+        // Its members are about to be listed as dead.
+        Phase::Lost => seat.dead_members.is_empty() && !facts.members.of(seat).is_empty(),
+        _ => false,
+    };
     let leaving = dead.iter().filter(|(seat, _)| matches!(seat.phase(), Phase::Retiring | Phase::Retired));
     let first = leaving.map(|(seat, _)| (is_awaited(seat), dead_since(facts, seat))).min();
     first.is_some_and(|(_, first)| facts.seats.passed(first, SLOW_EXIT) || !facts.seats.iter().any(is_awaited))

@@ -20,6 +20,7 @@ pub struct MemberMemory {
     /// When the latest fresh snapshot began.
     last_read: Option<Timestamp>,
     readable: Since,
+    assigned: Since,
     /// By member id.
     known: BTreeMap<String, KnownMember>,
     /// The revisions of the present pods whose members have been traced.
@@ -86,8 +87,17 @@ impl<'a> Members<'a> {
         members.trace_all(observation, seats, memory);
         members.find_pods_outside_group(seats, memory);
         members.find_pods_short_of_members(seats, memory);
+        // A topic that cannot be read hides its unowned partitions, so a cooperative group may be between two rounds.
+        let is_assigned_to_someone =
+            |topic| members.fresh.iter().flat_map(|it| &it.members).any(|it| it.assignment.contains_key(topic));
+        let may_owe_round = members.group().missing_topics().any(is_assigned_to_someone);
+        let is_assigned = memory.assigned.has_lasted(
+            if may_owe_round { STEADY_COUNT } else { SignedDuration::ZERO },
+            members.fresh.is_some_and(Snapshot::is_settled),
+            now,
+        );
         members.settled = members.read_since().is_some_and(|started| started > seats.calls.last_action)
-            && members.fresh.is_some_and(Snapshot::is_settled)
+            && is_assigned
             && members.additional.iter().all(|(_, snapshot)| snapshot.is_some_and(|it| it.state.is_at_rest()));
         let waiting =
             seats.holders_and_successors().filter(|(seat, pod)| members.has_finished_starting(seats, seat, pod));
@@ -184,7 +194,7 @@ impl<'a> Members<'a> {
     /// A running pod with no member is outside the group, unless one of the untraced members may be its own.
     fn find_pods_outside_group(&mut self, seats: &Seats, memory: &mut MemberMemory) {
         let mut outside = Vec::new();
-        if self.fresh.is_some() {
+        if self.group().is_readable() {
             let running = seats.holders().filter(|(_, pod)| pod.running_since().is_some() && !pod.is_at_gate());
             let (matched, unmatched): (Vec<_>, Vec<_>) = running.partition(|(seat, _)| self.has_live_member(seat));
             let traceable_revisions = &mut memory.traceable_revisions;
@@ -225,7 +235,7 @@ impl<'a> Members<'a> {
             let before = earlier.get(&pod.name).filter(|(restarts, _)| *restarts == pod.restarts);
             let most = before.map_or(count, |(_, most)| count.max(*most));
             memory.most_members.insert(pod.name.clone(), (pod.restarts, most));
-            if self.fresh.is_some() && (1..most.min(usual)).contains(&count) {
+            if self.group().is_readable() && (1..most.min(usual)).contains(&count) {
                 short.push(&pod.name);
             }
             if self.outside_group.get(&pod.name).is_some() && (most > 0 || seat.phase() == Phase::Active) {
@@ -254,6 +264,11 @@ impl<'a> Members<'a> {
             self.untraced.includes(seat) && if is_holder { self.has_joined(seat) } else { has_spare_member };
         pod.is_before_gate()
             && (self.of(seat).iter().any(is_in_pod) || (is_counted && seats.passed(started, READINESS)))
+    }
+
+    /// Some member is not in the resource's pods: it is known not to be, or no pod lacks a member.
+    pub fn has_strangers(&self) -> bool {
+        self.strangers > 0 || (!self.untraced.members.is_empty() && self.untraced.pod_count() == 0)
     }
 
     pub fn session_timeout(&self) -> SignedDuration {
@@ -304,7 +319,7 @@ impl<'a> Members<'a> {
     }
 
     pub fn has_joined(&self, seat: &Seat) -> bool {
-        self.fresh.is_some() && (self.has_live_member(seat) || self.untraced.has_joined(seat))
+        self.group().is_readable() && (self.has_live_member(seat) || self.untraced.has_joined(seat))
     }
 
     pub fn uses_its_id(&self, seats: &Seats, seat: &Seat) -> bool {

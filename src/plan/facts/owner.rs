@@ -176,9 +176,9 @@ fn orphan_of<'a>(observation: &Observation<'a>, member: &Member) -> Option<(Owne
     })
 }
 
-/// Its pod's sidecar has closed, and nothing waits for the pod's exit. A successor that lacks room does wait for that.
+/// Its pod's sidecar has closed, and nothing waits for the pod's exit. A successor that has no node may wait for that.
 pub fn has_released_id(seats: &Seats, seat: &Seat) -> bool {
-    let has_room = |pod: &Pod| pod.is_present() && pod.crowding.is_none();
+    let has_room = |pod: &Pod| pod.is_present() && pod.node.is_some() && pod.crowding.is_none();
     let is_followed = || seat.phase() == Phase::Terminating && seats.successor_pod(seat).is_some_and(has_room);
     seats.pod(seat).is_some_and(|pod| pod.sidecar_state.closed.is_some()) && (seat.is_retired() || is_followed())
 }

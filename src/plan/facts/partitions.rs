@@ -63,7 +63,7 @@ pub fn annotate(timelines: &mut Timelines, seats: &Seats, members: &Members) {
 
 impl Excuses {
     fn follow(&mut self, timelines: &Timelines, seats: &Seats, members: &Members) {
-        if members.fresh.is_some() && !std::mem::replace(&mut self.is_restored, true) {
+        if members.group().is_readable() && !std::mem::replace(&mut self.is_restored, true) {
             for name in seats.analysis().iter().flat_map(|analysis| &analysis.stuck) {
                 let excuse = timelines
                     .find(name)
@@ -104,7 +104,7 @@ impl Excuses {
         self.by_partition
             .retain(|_, excuse| excuse.pod.as_ref().map_or(!an_old_pod_is_down, |pod| !ignored_pods.contains(pod)));
 
-        if members.fresh.is_none() {
+        if !members.group().is_readable() {
             return;
         }
         let is_old = |seat: &Seat| seats.is_outdated(seat) && (seats.stable().is_none() || seats.runs_stable(seat));

@@ -180,7 +180,8 @@ impl<'a> Facts<'a> {
 
     /// A node may have lost only the API server. Its pods then go on working.
     fn has_left_group(&self, seat: &Seat, pod: &Pod) -> bool {
-        let is_known = pod.is_held_back() || (self.members.fresh.is_some() && !self.members.untraced.includes(seat));
+        let is_known =
+            pod.is_held_back() || (self.members.group().is_readable() && !self.members.untraced.includes(seat));
         let has_lasted =
             self.members.outside_group.get(&pod.name).is_none_or(|since| self.seats.passed(since, LOST_NODE));
         is_known && has_lasted && !self.members.has_live_member(seat)
@@ -201,7 +202,7 @@ impl<'a> Facts<'a> {
             && pod.sidecar_state.closed.is_none()
             && self.seats.passed(hold_end, seconds(own_grace) - CLOCK_SLACK)
             && !kill_is_near
-            && self.members.fresh.is_some()
+            && self.members.group().is_readable()
             && self.members.of(seat).iter().any(|it| it.group.is_none() && self.partitions.has_stalled(it.member))
     }
 }

@@ -133,7 +133,7 @@ const PAUSED: &str = "RolloutPaused";
 fn awaited(facts: &Facts, is_rolling: bool) -> Option<String> {
     let Facts { seats, members, .. } = facts;
     // Pods that were up stay so while Kafka cannot be read: the outage has a condition of its own.
-    let is_presumed_up = |seat: &Seat| members.fresh.is_none() && seat.phase() == Phase::Active;
+    let is_presumed_up = |seat: &Seat| !members.group().is_readable() && seat.phase() == Phase::Active;
     let not_up = || seats.iter().find(|seat| !facts.is_up(seat) && !is_presumed_up(seat));
     let unproved = |seat: &Seat| {
         let shortfall = match shortfall(facts, seat) {
@@ -259,7 +259,7 @@ fn wait_for(facts: &Facts, seat: &Seat) -> String {
         _ if pod.is_none_or(|pod| pod.running_since().is_none()) => format!("waiting for pod {name} to start"),
         _ if pod.is_some_and(Pod::is_at_gate) => format!("pod {name} waits to join together with the other new pods"),
         _ if pod.is_some_and(Pod::is_before_gate) => format!("waiting for pod {name} to {}", arrival(seats)),
-        _ if members.fresh.is_none() => "waiting until the group can be read".into(),
+        _ if !members.group().is_readable() => "waiting until the group can be read".into(),
         _ if !members.has_joined(seat) && members.untraced.includes(seat) => {
             format!("waiting for {} to join the group", count(members.untraced.missing_pods, "pod"))
         }

@@ -8,8 +8,7 @@ use super::seat::{Seat, SeatState};
 use super::seats::Seats;
 use crate::api::{self, Analysis, Identity, Phase, RolloutStatus, Status, StopReason};
 use crate::group::snapshot::Member;
-use crate::plan::model::deadlines::KUBELET_SILENCE;
-use crate::plan::model::{Calls, Life, Note, Observation, Pod, Reason, Resource, count, passed};
+use crate::plan::model::{Calls, Life, Note, Observation, Pod, Reason, Resource, count};
 
 /// Messages quote the scheduler, whose text has no bound.
 const LONGEST_QUOTE: usize = 500;
@@ -200,20 +199,13 @@ fn phase_of(observation: &Observation, pod: &Pod, status_lost: bool) -> Option<P
     let later =
         || pods.iter().filter(|it| it.seat == pod.seat && pod_number(it) > pod_number(pod) && !it.is_held_back());
     let is_last_holder = !pod.is_held_back() && later().next().is_none();
-    // A static member that came after the exit may be in a pod that the watch has yet to show, unless this one has
-    // ended and it looks like this one's, or this one was lost.
-    let was_lost = pod.deadline.zip(pod.last_exit).is_some_and(|(due, exit)| passed(due, KUBELET_SILENCE, exit));
-    let is_like = |it: &Member| {
-        pod.life == Life::Exited && (Identity::names_pod(&it.client_id, &pod.name) || pod.addresses.contains(&it.host))
-    };
-    let is_early = |member: &Member| member.first_seen <= pod.last_exit;
-    let is_left_behind = |it: &Member| match &it.instance_id {
-        Some(id) => {
-            is_last_holder
-                && identity.seat_of_instance(id) == Some(pod.seat)
-                && (was_lost || is_like(it) || is_early(it))
-        }
-        None => Identity::names_pod(&it.client_id, &pod.name) && (pod.life == Life::Exited || is_early(it)),
+    // A pod that may still run could join again after each removal, so only a member from before its exit counts.
+    let is_left_behind = |member: &Member| {
+        let is_its = match &member.instance_id {
+            Some(id) => is_last_holder && identity.seat_of_instance(id) == Some(pod.seat),
+            None => Identity::names_pod(&member.client_id, &pod.name),
+        };
+        is_its && (pod.has_exited() || member.first_seen <= pod.last_exit)
     };
     let is_rebuilt = status_lost && is_last_holder;
     match pod.life {

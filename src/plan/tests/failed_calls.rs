@@ -87,8 +87,8 @@ fn a_late_pods_member_is_not_taken_for_its_predecessors_while_the_watch_is_behin
     world.unwatched.insert(pod_name(0, 2));
     world.create_late(&pod_name(0, 2));
     world.run(5);
-    assert_eq!((world.shares(&pod_name(0, 2)).len(), world.removals()), (1, vec![1]));
-    world.unwatched.clear();
+    assert!(world.unwatched.is_empty(), "the pods were not listed");
+    // The world fails the test if the member is removed before its pod has exited.
     world.run(20);
     assert_eq!((world.running("v1"), world.members.len()), (3, 3));
 }

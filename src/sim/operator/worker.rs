@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, rc::Rc};
 
 use super::call::{Call, failed};
-use super::state::{Event, GATHER, Pass};
+use super::state::{Event, GATHER, Operator, Pass};
 use crate::api::{Spec, Status};
 use crate::plan::{self, Note, Outcome, Workload};
 use crate::sim::time::{Millis, SECOND, timestamp};
@@ -96,7 +96,7 @@ impl World {
         let stored = self.operator.last_status.clone().unwrap_or(self.operator.resource.status.clone());
         self.gather_pods(&stored);
         self.dry_run();
-        let step = self.take_step(&stored);
+        let mut step = self.take_step(&stored);
         let verdict = self.judge_plan(&stored, &step.plan);
 
         let operator = &mut self.operator;
@@ -111,7 +111,7 @@ impl World {
         let mut stages = VecDeque::new();
         let needs_no_write = step.write == StatusWrite::Unneeded;
         if needs_no_write {
-            step.commit(&mut operator.memory, None);
+            step.commit_without_write(&mut operator.memory);
             if deleted {
                 operator.last_status = Some(Rc::new(step.status.clone()));
             }
@@ -138,10 +138,14 @@ impl World {
 
     /// A pod that the cache has never seen may just be new to it, so only the API server can call it missing.
     fn gather_pods(&mut self, stored: &Status) {
-        let cache = &mut self.operator.cache;
+        let Operator { cache, memory, source, resource, .. } = &mut self.operator;
         cache.forget_old(self.now);
-        if stored.next_seat.is_none() && self.operator.resource.revision().is_some() {
+        let (snapshot, now) = (source.last.as_ref().map(|taken| &taken.snapshot), timestamp(self.now));
+        if (stored.next_seat.is_none() && resource.revision().is_some())
+            || step::needs_pod_list(&self.identity, stored, &cache.pods, snapshot, memory.pods_listed, now)
+        {
             cache.list(&self.cluster, self.now);
+            memory.pods_listed = Some(now);
         }
         for name in step::expected_pods(stored) {
             if !cache.pods.iter().any(|pod| pod.name == *name)

@@ -2,8 +2,9 @@
 
 use super::story::{PODS, in_every_setup};
 use crate::plan::Reason;
-use crate::sim::cluster::{Node, Obstacle, pod::Process};
-use crate::sim::time::SECOND;
+use crate::sim::cluster::pod::{Object, Process, Report, Scheduling};
+use crate::sim::cluster::{Node, Obstacle};
+use crate::sim::{app::App, time::SECOND, world::World};
 
 #[test]
 fn the_operator_dies_after_each_call_of_a_handover() {
@@ -164,5 +165,44 @@ fn the_group_shrinks_in_the_middle_of_a_rollout() {
         story.reaches("the holder was stopped", |world| world.cluster.pods[holder].object.deadline.is_some());
         assert!(story.world.cluster.pods[holder].process.is_some());
         story.world.resource.edit(|spec| spec.replicas = Some(1));
+    });
+}
+
+#[test]
+fn the_pod_watch_stalls_just_after_a_pod_is_scheduled() {
+    in_every_setup(|story| {
+        story.world.resource.edit(|spec| spec.replicas = Some(PODS as u32 + 1));
+        let new = story.finds("the watch showed that the new pod has a node", |world| {
+            let is_only_bound =
+                |seen: &Object| seen.scheduling == Scheduling::Bound && seen.status == Report::default();
+            world.operator.cache.objects().find(|(_, seen)| is_only_bound(seen)).map(|(id, _)| id)
+        });
+        story.world.operator.troubles.pod_watch_stalls = story.world.now + 150 * SECOND;
+        story.waits(150 * SECOND);
+        assert!(story.world.cluster.pods[new].object.is_present());
+    });
+}
+
+#[test]
+fn a_pod_that_was_given_up_joins_again_and_then_exits() {
+    in_every_setup(|story| {
+        // Nothing but its instance id says whose the member is.
+        story.world.cluster.nat = true;
+        story.world.deploy(App { shut_down: 20 * SECOND, ..(*story.world.resource.template).clone() });
+        story.settles();
+        let lost = story.any_pod();
+        let node = story.world.cluster.pods[lost].node;
+        story.world.cluster.set_node(node, Node::Isolated, &mut story.world.kafka);
+        story.world.cluster.mark_not_ready(node);
+        story.gives_up_seat_of(lost);
+        story.waits(10 * SECOND);
+        story.world.cluster.set_node(node, Node::Up, &mut story.world.kafka);
+        let is_member = |world: &World| {
+            world.cluster.pods[lost].clients.iter().any(|client| world.kafka.member_of(*client).is_some())
+        };
+        story.reaches("the pod joined again", is_member);
+        story.reaches("the pod was gone", |world| world.cluster.pods[lost].object.gone);
+        story.waits(10 * SECOND);
+        assert!(!is_member(&story.world));
     });
 }

@@ -211,7 +211,7 @@ impl<'a> NewPod<'a> {
             && (history.has_been_assigned || self.seat.replaces().is_none())
             && timelines.all().any(|index| timelines.timeline(index).waiting_records() > 0)
             // A stranger is as likely a cause as a pod that has been seen to work.
-            && !(history.has_worked && self.members.strangers > 0)
+            && !(history.has_worked && self.members.has_strangers())
             && !timelines.all().any(|index| self.is_blocked(index));
         let what = format!("has committed nothing, and a rebalance has lasted {timeout:.0} s");
         is_suspect.then(|| self.finding(history, Failure::NoProgress, true, what))

@@ -43,7 +43,9 @@ impl Watch {
         let Facts { seats, members, partitions, .. } = facts;
         let is_readable = members.group().is_readable() && partitions.timelines.most_are_known();
         let readable_since = self.readable.track(is_readable, seats.now);
-        self.rebalancing.track(members.group().state() == GroupState::Rebalancing, seats.now);
+        // A rebalance waits for a member on a lost node too, so that time is not held against a new pod.
+        let has_lost_node = || seats.holders().any(|(_, pod)| !pod.gone && facts.node_is_silent(pod));
+        self.rebalancing.track(members.group().state() == GroupState::Rebalancing && !has_lost_node(), seats.now);
         let Some(analysis) = seats.analysis() else {
             self.pods.clear();
             let is_dropped = seats.rollout().analysis().is_some();

@@ -314,6 +314,11 @@ impl World {
         let further = self.read_further_group();
         let further = further.as_ref().map(|it| AdditionalGroup { id: "retries", snapshot: Some(it), problem: None });
         self.pods.sort_by(|one, other| one.name.cmp(&other.name));
+        let (snapshot, listed) = (self.snapshot.as_ref(), self.memory.pods_listed);
+        if crate::step::needs_pod_list(&self.identity, &self.status, &self.pods, snapshot, listed, self.now) {
+            self.unwatched.clear();
+            self.memory.pods_listed = Some(self.now);
+        }
         let pods: Vec<_> = self.pods.iter().filter(|pod| !self.unwatched.contains(&pod.name)).cloned().collect();
         let good = stable_revision(&self.status, &pods);
         let good = good.as_deref().filter(|good| Some(*good) != revision.as_deref());
