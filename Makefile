@@ -12,7 +12,10 @@ THREADS ?=
 SEEDS ?= 0..20000
 # For bench-scaling. The autoscaler was tuned on seeds below 1000.
 LOADS ?= 1000..1040
-PARTS ?= simulator lab
+KEYED_LOADS ?= 1000..1120
+PARTS ?= simulator lab keyed keyed-lab
+# A folder with the two public traces that bench/README.md names. Without it, all keys are drawn.
+export TRACES ?=
 # For bench-rollback. The verdicts were tuned on seeds below 5000.
 ROLLOUTS ?= 6000..7000
 # For bench-fleet.
@@ -155,9 +158,15 @@ ifneq ($(filter simulator,$(PARTS)),)
 	SEEDS=$(LOADS) RESULTS=target/bench-scaling/simulator.jsonl cargo test --locked --release --lib -- --ignored write_results
 	SEEDS=2000..2200 cargo test --locked --release --lib -- --ignored --nocapture print_overshoot
 endif
-ifneq ($(filter lab,$(PARTS)),)
+ifneq ($(filter keyed,$(PARTS)),)
+	SEEDS=$(KEYED_LOADS) RESULTS=target/bench-scaling/keyed.jsonl cargo test --locked --release --lib -- --ignored write_keyed_loads
+	cargo test --locked --release --lib -- --ignored --nocapture print_packing_time
+endif
+ifneq ($(filter lab keyed-lab,$(PARTS)),)
 	$(MAKE) image PROFILE=release
-	$(LAB) with bash -c '$(LAB) deploy && exec python -m bench.scaling lab'
+	for part in $(filter lab keyed-lab,$(PARTS)); do \
+	  $(LAB) with bash -c "$(LAB) deploy && exec python -m bench.scaling $$part"; \
+	done
 endif
 	$(LAB) tool python -m bench.scaling report
 

@@ -8,6 +8,11 @@ mod sidecar {
     pub mod report;
 }
 
+#[path = "../src/group"]
+mod group {
+    pub mod placement;
+}
+
 #[path = "../src/kafka"]
 mod kafka {
     pub mod codec;
@@ -21,15 +26,18 @@ mod relay {
 
 use std::time::Duration;
 
-use kafka::codec::{Api, Edit, Fault, Header};
+use group::placement::{PlacedMember, Placement};
+use kafka::codec::{Api, Edit, Fault, Header, Reader, Writer};
 use relay::{
     protocol::{
         addresses,
+        assignment::{LeadersReply, read_assignments},
+        group::ReplyRewrite,
         hints::Blanker,
         question, reply,
         request::{self, Request},
     },
-    seat::{Call, Seat, Step},
+    seat::{Call, Seat, Step, assign::rewrite_sync},
 };
 
 fn applied(edit: Edit, frame: &[u8]) -> Vec<u8> {
@@ -46,6 +54,9 @@ fn converse(mut bytes: &[u8]) {
             0 | 1 => drop(seat.go()),
             2 => seat.stop(),
             3 => drop(seat.prove_closed(now)),
+            4 => seat.steering.rebalance(now.as_secs()),
+            5 => seat.steering.quicken_heartbeats(Duration::from_secs(1), now + Duration::from_secs(60)),
+            6 => seat.steering.place("", placement()),
             _ => {}
         }
         let (whole, half) = (request::read(frame, &groups), request::read(&frame[..frame.len() / 2], &groups));
@@ -67,12 +78,42 @@ fn converse(mut bytes: &[u8]) {
                 let Ok(Request::Group(seen)) = request::read(&sent, &groups) else { panic!("the broker gets garbage") };
                 assert_eq!((seen.kind, seen.header.version), (call.request.kind, version));
                 assert!(seen.member_id == call.request.member_id || rewrite.without_member_id);
-                let sent = reply::Sent { asked: call.request.header, version, has_seat_id: true };
+                let sent = reply::Sent { asked: call.request.header, version, has_seat_id: true, reply: rewrite.reply };
                 seat.land(flight, reply::read_group_reply(frame, sent).ok().map(|(outcome, _)| outcome), now);
             }
             step => panic!("{step:?}, with all known and the time up"),
         }
     }
+}
+
+fn placement() -> Placement {
+    let member = |seat: &str, partitions: &str, gives_up: &str| PlacedMember {
+        seat: seat.into(),
+        partitions: partitions.into(),
+        gives_up: gives_up.into(),
+    };
+    Placement { members: vec![member("a", "t:0", "t:1"), member("b", "t:1,2 u:0", "")], ..Placement::default() }
+}
+
+/// Two members' subscriptions and assignments, each after a byte for its length, in a leader's two messages.
+fn lead(choice: u8, mut bytes: &[u8]) {
+    let mut next = || {
+        let (length, rest) = bytes.split_first().unwrap_or((&0, &[]));
+        let piece;
+        (piece, bytes) = rest.split_at(rest.len().min((*length).into()));
+        piece
+    };
+    let assignor = ["range", "sticky", "cooperative-sticky"][usize::from(choice % 3)];
+    let mut frame = Header { api: Api::JoinGroup, version: 5, correlation_id: 0 }.reply();
+    frame.i32(0).i16(0).i32(2).string(assignor).string("a").string("a");
+    frame.structs(["a", "b"].into_iter(), |out, id| _ = out.string(id).string(id).bytes(next()));
+    let mut sync = Writer::new(false);
+    sync.structs(["a", "b"].into_iter(), |out, id| _ = out.string(id).bytes(next()));
+    let reply = LeadersReply { version: 5, frame: frame.finish() };
+    let Some(edit) = rewrite_sync(&placement(), &reply, &sync.finish(), false) else { return };
+    let assignments = read_assignments(&mut Reader::new(&edit.head, false)).expect("the members get garbage");
+    let [(_, one), (_, other)] = &assignments[..] else { panic!("a member has no assignment") };
+    assert!(!one.partitions.iter().any(|partition| other.partitions.contains(partition)), "two owners");
 }
 
 fn read_reply(header: Header, choice: u8, frame: &[u8]) {
@@ -101,7 +142,9 @@ fn read_reply(header: Header, choice: u8, frame: &[u8]) {
         }
         api => {
             let raised = if api == Api::JoinGroup { 5 + i16::from(choice % 5) } else { 3 };
-            let sent = reply::Sent { asked: header, version: header.version.max(raised), has_seat_id: true };
+            let heartbeat_interval = (choice > 127).then_some(Duration::from_millis(100));
+            let reply = ReplyRewrite { asks_to_rejoin: choice > 127, heartbeat_interval, keeps_members: true };
+            let sent = reply::Sent { asked: header, version: header.version.max(raised), has_seat_id: true, reply };
             let Ok((outcome, edit)) = reply::read_group_reply(frame, sent) else { return };
             let unraised = reply::Sent { version: header.version, ..sent };
             assert_eq!(
@@ -120,6 +163,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             *choice,
             rest,
         ),
+        None if version % 2 == 0 => lead(*choice, rest),
         None => converse(rest),
     }
 });

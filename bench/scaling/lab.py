@@ -15,12 +15,15 @@ from .load import Load
 TARGET_SECONDS = 30
 WORK_MS = 20
 WAKINGS = 10
+COOPERATIVE = {"assignor": "CooperativeSticky"}
 
 
 class Consumers:
     """A ConsumerGroup with a topic of its own."""
 
-    def __init__(self, stage: Stage, label: str, partitions: int, scaling: Json, start_up: int) -> None:
+    def __init__(
+        self, stage: Stage, label: str, partitions: int, scaling: Json, start_up: int, consumer: Json = COOPERATIVE
+    ) -> None:
         self.stage, self.name = stage, f"{stage.name}-{label}"
         subprocess.run([LAB, "client", "create-topic", self.name, str(partitions)], check=True)
         self.journal = Journal(stage.directory / self.name)
@@ -38,7 +41,7 @@ class Consumers:
         spec = {
             "kafka": {"bootstrapServers": stage.broker},
             "topics": [self.name],
-            "consumer": {"assignor": "CooperativeSticky", "offsetReset": "Earliest"},
+            "consumer": consumer | {"offsetReset": "Earliest"},
             "scaling": scaling,
             "template": {"spec": pod},
         }
@@ -50,6 +53,13 @@ class Consumers:
 
     def status(self) -> Json:
         return dict(self.stage.call("GET", self.path)["status"])
+
+    def owners(self) -> dict[str, list[int]]:
+        """By pod, the partitions whose newest record it handled."""
+        owners: dict[str, list[int]] = {}
+        for partition, record in self.journal.newest_record.items():
+            owners.setdefault(record.process.pod, []).append(partition)
+        return owners
 
     def pods(self) -> int:
         """Those that are starting or stopping too."""

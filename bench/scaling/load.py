@@ -1,6 +1,7 @@
 """A load that changes in steps, and how long its records waited."""
 
 import os
+import random
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -19,8 +20,20 @@ class Load:
     partitions: int
     # So many seconds at so many records a second.
     stages: list[tuple[int, int]]
-    # When each record was written. They go round the partitions in turn.
+    # Each partition's share of the records. With none, they go round the partitions in turn.
+    shares: list[float] | None = None
+    # When each record was written, and for each partition the numbers of its records.
     written: list[float] = field(default_factory=list)
+    numbers: dict[int, list[int]] = field(default_factory=dict)
+    chance: random.Random = field(default_factory=lambda: random.Random(0))
+
+    def write_next(self, now: float) -> int:
+        """Returns the record's partition."""
+        number, partitions = len(self.written), range(self.partitions)
+        partition = self.chance.choices(partitions, self.shares)[0] if self.shares else number % self.partitions
+        self.numbers.setdefault(partition, []).append(number)
+        self.written.append(now)
+        return partition
 
     def rate_at(self, second: float) -> int:
         for length, rate in self.stages:
@@ -44,9 +57,8 @@ class Load:
         producer = Producer({"bootstrap.servers": os.environ["LAB_BROKER"], "enable.idempotence": True})
         while len(self.written) < self.due_by(self.seconds):
             time.sleep(TICK_SECONDS)
-            for number in range(len(self.written), self.due_by(time.time() - began)):
-                producer.produce(self.topic, b"record", partition=number % self.partitions)
-                self.written.append(time.time())
+            for _ in range(len(self.written), self.due_by(time.time() - began)):
+                producer.produce(self.topic, b"record", partition=self.write_next(time.time()))
             # Delivery reports fill the producer's queue until they are taken.
             producer.poll(0)
         if producer.flush(60):
@@ -56,6 +68,6 @@ class Load:
         """By a record's number, the time until it was first handled."""
         waits: dict[int, float] = {}
         for record in sorted(records):
-            number = record.offset * self.partitions + record.partition
+            number = self.numbers[record.partition][record.offset]
             waits.setdefault(number, record.at - self.written[number])
         return waits

@@ -1,4 +1,4 @@
-"""Load, lag and pods over time, as SVG: a column for each run."""
+"""The pictures, as SVG: load, lag and pods over time, and the load of each pod."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -44,12 +44,38 @@ def panel(x: int, y: int, title: str, lines: dict[str, list[float]]) -> Iterator
         yield f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="1.3"/>'
 
 
+def svg(width: int, height: int, parts: list[str]) -> str:
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}"'
+        ' font-family="sans-serif" font-size="11">'
+    )
+    return "\n".join([opening, f'<rect width="{width}" height="{height}" fill="white"/>', *parts, "</svg>", ""])
+
+
+def draw_pods(runs: list[Json]) -> str:
+    """A bar for each pod, and in it a block for each partition."""
+    bar, full, top, x, parts = 30, 140, 60, LEFT, []
+    for run in runs:
+        colour, pods = BLUE if run["placement"] == "ByLoad" else ORANGE, run["fills_by_pod"]
+        width = max(len(pods) * bar, 170)
+        title = f"{run['placement']}: {len(pods)} pods"
+        parts.append(f'<text x="{x}" y="22" font-size="13" font-weight="bold" fill="{colour}">{title}</text>')
+        for number, fills in enumerate(reversed(pods)):
+            left, y = x + number * bar, float(top + full)
+            parts.append(f'<rect x="{left}" y="{top}" width="{bar - 4}" height="{full}" fill="#e9ecef"/>')
+            for fill in sorted(fills, reverse=True):
+                y -= fill * full
+                block = f'x="{left}" y="{y:.1f}" width="{bar - 4}" height="{fill * full:.1f}"'
+                parts.append(f'<rect {block} fill="{colour}" stroke="white" stroke-width="0.8"/>')
+        x += width + GAP
+    caption = "The same records on both sides. A grey bar is what one pod can handle, and a block is one partition."
+    parts.append(f'<text x="{LEFT}" y="{top + full + 22}" fill="{GREY}">{caption}</text>')
+    return svg(max(x, 620), top + full + 36, parts)
+
+
 def draw(runs: list[Run]) -> str:
     width, height = LEFT + len(runs) * (WIDTH + GAP), TOP + len(ROWS) * (HEIGHT + GAP)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}"'
-        ' font-family="sans-serif" font-size="11">',
-        f'<rect width="{width}" height="{height}" fill="white"/>',
         f'<text x="{LEFT}" y="{height - 10}" fill="{BLUE}">Evenkeel</text>',
         f'<text x="{LEFT + 70}" y="{height - 10}" fill="{ORANGE}">KEDA at its best for that load</text>',
     ]
@@ -58,4 +84,4 @@ def draw(runs: list[Run]) -> str:
         parts.append(f'<text x="{x}" y="22" font-size="13" font-weight="bold">{run.title}</text>')
         for number, (row, title) in enumerate(ROWS.items()):
             parts.extend(panel(x, TOP + number * (HEIGHT + GAP), title, run.rows[row]))
-    return "\n".join([*parts, "</svg>", ""])
+    return svg(width, height, parts)

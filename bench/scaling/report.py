@@ -6,6 +6,8 @@ from ..rollout.work import Json
 
 NEEDED_POD_SECONDS = 4560
 CONTENDERS = ("evenkeel", "keda_best", "keda_default")
+# The share of a member that the hottest partition fills.
+FILL_BANDS = ((0.3, 0.5), (0.5, 0.7), (0.7, 0.9))
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
@@ -52,8 +54,63 @@ def simulated(loads: list[Json]) -> str:
         "setting of KEDA's is as punctual, and its most punctual stands in. "
         f"Evenkeel keeps 99% on time on {sum(each >= 0.99 for each in punctual)} "
         f"loads, and {min(punctual):.1%} on its worst. It resizes "
-        f"{resizes(loads, 'evenkeel') / resizes(loads, 'keda_best'):.2f} times as often as KEDA's best."
+        f"{resizes(loads, 'evenkeel') / resizes(loads, 'keda_best'):.2f} times as often as KEDA's best. "
+        f"With its own pods and relays it takes {pod_seconds(loads, 'with_relays') / pod_seconds(loads, 'evenkeel'):.2f} "
+        f"times those pod-seconds, and keeps {on_time(loads, 'with_relays'):.2%} on time."
     )
+
+
+def simulated_keyed(loads: list[Json]) -> str:
+    contenders = ("evenkeel", "by_assignor", "keda_best")
+
+    def row(title: str, some: list[Json]) -> list[str]:
+        def over_ideal(contender: str) -> float:
+            return float(median(load[contender]["pod_seconds"] / load["ideal"] for load in some))
+
+        return [
+            f"{title} ({len(some)})",
+            " / ".join(f"{over_ideal(contender):.2f}" for contender in contenders),
+            f"{median(load['evenkeel']['pod_seconds'] / load['keda_best']['pod_seconds'] for load in some):.2f}",
+            " / ".join(f"{on_time(some, contender):.2%}" for contender in contenders),
+            " / ".join(str(sum(load[contender]["rebalances"] for load in some)) for contender in contenders),
+        ]
+
+    bands = {
+        f"{low:.0%} to {high:.0%}": [load for load in loads if low <= load["fill"] < high] for low, high in FILL_BANDS
+    }
+    kinds = {keys: [load for load in loads if load["keys"] == keys] for keys in sorted({it["keys"] for it in loads})}
+    rows = [row(title, some) for title, some in (bands | kinds | {"**All**": loads}).items() if some]
+    header = [
+        "Hottest partition, or keys",
+        "Pod-seconds over an ideal packing's, median",
+        "Over KEDA's, median",
+        "On time, mean",
+        "Rebalances, sum",
+    ]
+    unmatched = sum(load["keda_best"]["on_time"] < load["evenkeel"]["on_time"] for load in loads)
+    return (
+        "Each cell is Evenkeel placing by load / Evenkeel under the assignor / KEDA at its best for that very load."
+        f"\n\n{table(header, rows)}\n\n"
+        f"On {unmatched} loads no setting of KEDA's is as punctual, and its most punctual stands in."
+    )
+
+
+def real_keyed(runs: list[Json]) -> str:
+    header = ["Keys", "Records a second", "Fewest pods", "Placement", "Pods", "Late", "Longest wait", "Rebalances"]
+    rows = [
+        [
+            f"{run['load']}, {run['assignor']}",
+            f"{run['rate']:.0f}",
+            str(run["fewest_pods"]),
+            run["placement"],
+            f"{run['pods']:.1f}",
+            f"{run['late']:.2%}",
+            f"{run['longest_wait']:.0f} s",
+            str(run["rebalances"]),
+        ]
+        for run in runs
+    ]
+    return table(header, rows)
 
 
 def real(run: Json) -> str:

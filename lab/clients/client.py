@@ -70,8 +70,10 @@ class Cluster:
         """Write this many records to each partition."""
         write(self.producer({}), topic, self.existing_partitions(topic), records)
 
-    def produce_steadily(self, topic: str, rate: float) -> None:
-        """Write this many records a second to each partition, new ones too, until SIGTERM or the end of input."""
+    def produce_steadily(self, topic: str, rates: str) -> None:
+        """Write so many records a second to each partition, new ones too, until SIGTERM or the end of input.
+
+        With a list such as 20,5,1 each partition has a rate of its own, and the last holds for all the rest."""
         stopping = threading.Event()
         signal.signal(signal.SIGTERM, lambda *_: stopping.set())
 
@@ -83,15 +85,18 @@ class Cluster:
         threading.Thread(target=stop_at_end_of_input, daemon=True).start()
         producer = self.producer({"topic.metadata.refresh.interval.ms": "1000"})
         partitions = self.existing_partitions(topic)
-        began, written = time.monotonic(), 0
+        listed = [float(rate) for rate in rates.split(",")]
+        began, written = time.monotonic(), 0.0
         print("producing", flush=True)
-        while not stopping.wait(max(0.1, min(1, 1 / rate))):
-            due = int((time.monotonic() - began) * rate)
+        while not stopping.wait(max(0.1, min(1, 1 / max(listed)))):
+            due = time.monotonic() - began
             try:
                 partitions = list(producer.list_topics(topic, timeout=1).topics[topic].partitions)
             except KafkaException as outage:
                 print(f"keeping the known partitions: {outage}", file=sys.stderr)
-            enqueue(producer, topic, partitions, due - written)
+            for partition in partitions:
+                rate = listed[min(partition, len(listed) - 1)]
+                enqueue(producer, topic, [partition], int(due * rate) - int(written * rate))
             written = due
         flush(producer)
 

@@ -9,7 +9,7 @@ pub struct Rebalance {
     /// When the operator saw the rebalance end.
     pub at: Timestamp,
     /// PartitionsAdded, SubscriptionChanged, MemberJoined, MemberLeft, SessionTimeout, DroppedOut, Resize, Rollout,
-    /// PodReplaced or Unknown.
+    /// PodReplaced, Placement or Unknown.
     #[schemars(with = "String")]
     pub cause: Cause,
     /// What the operator saw.
@@ -30,13 +30,14 @@ pub enum Cause {
     Resize,
     Rollout,
     PodReplaced,
+    Placement,
     Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct Recommendation {
-    /// HeartbeatTooSlow, SessionTooShort, PollIntervalExceeded, BatchTooLarge, RangeAssignor, EagerAssignor or
-    /// UnevenPartitions.
+    /// HeartbeatTooSlow, SessionTooShort, PollIntervalExceeded, BatchTooLarge, RangeAssignor, EagerAssignor,
+    /// UnevenPartitions or PlacementWouldSavePods.
     pub reason: String,
     /// The setting to change, by Kafka's name.
     pub setting: String,

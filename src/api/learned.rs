@@ -38,6 +38,8 @@ pub struct Learned {
     pub too_few: Option<TooFew>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub no_gain: Option<NoGain>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub low_capacity: Option<LowCapacity>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -64,6 +66,17 @@ pub struct NoGain {
     /// When the operator may try more pods again.
     pub until: Timestamp,
     /// How many times in a row more pods did not help. Each time doubles the wait.
+    pub times: u32,
+}
+
+/// A capacity to which the members have fallen without a new revision, as on starved nodes. They may do so again, so
+/// the group does not scale down on the strength of a higher one for a while.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct LowCapacity {
+    /// Records a second.
+    pub capacity: f64,
+    pub until: Timestamp,
+    /// How many times in a row the capacity has fallen. Each time doubles the wait.
     pub times: u32,
 }
 

@@ -25,6 +25,11 @@ pub struct Scaling {
     #[schemars(range(min = 5, max = 604_800))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target_lag_seconds: Option<u32>,
+    /// Who decides which pod reads which partitions. ByLoad: the operator packs them by their load, so that a group
+    /// with uneven keys needs fewer pods. That is the default, and takes consumer.relay, targetLagSeconds and the
+    /// classic group protocol. ByAssignor: the app's own assignor decides, as it does wherever the operator cannot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<PlacementMode>,
     /// Topics that the group reads but that do not affect its size, such as retry topics.
     #[schemars(length(max = 1000), inner(length(max = 249)), transform = rules::topic_names)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,6 +68,7 @@ impl Default for Scaling {
             min_replicas: 1,
             max_replicas: None,
             target_lag_seconds: None,
+            placement: None,
             exclude_topics: None,
             take_over: None,
             paused: None,
@@ -87,6 +93,12 @@ pub enum Mode {
     Auto,
     Manual,
     Floor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum PlacementMode {
+    ByLoad,
+    ByAssignor,
 }
 
 /// Limits on scaling up.

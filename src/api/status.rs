@@ -9,7 +9,7 @@ use super::{
     Abort, Analysis, Asleep, ConfigStatus, Learned, PARTITIONS_READ, Rebalance, Recommendation, RolloutStatus, Seat,
     SidecarStatus, Takeover, TemplateRefStatus, Unread, VolumeStatus,
 };
-use crate::group::flow::CommitPattern;
+use crate::group::{flow::CommitPattern, placement::Placement};
 
 /// What the operator last saw and decided. Figures that it does not know are left out.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -77,6 +77,8 @@ pub struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members_per_topic: Option<u32>,
     pub learned: Option<Learned>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Box<Placement>>,
     pub asleep: Option<Asleep>,
     pub takeover: Option<Takeover>,
     /// The last few rebalances, oldest first.

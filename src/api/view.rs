@@ -18,6 +18,8 @@ pub struct View {
     pub lag_seconds: Option<u32>,
     pub desired_replicas: Option<u32>,
     pub size_reason: Option<String>,
+    /// Who decides which pod reads which partitions, and why. `None` for a group with no lag target.
+    pub placement: Option<String>,
     /// The resource's pods, and then the members that are in none of them.
     pub pods: Vec<Holder>,
     /// Partitions that no member holds. While a classic group rebalances, that is all of them.
@@ -55,4 +57,5 @@ pub struct PartitionView {
     pub partition: i32,
     pub lag: Option<i64>,
     pub lag_seconds: Option<u32>,
+    pub records_per_second: Option<f64>,
 }

@@ -3,13 +3,14 @@
 use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Pod;
 
-use super::{claims, kubernetes::Namespace, operator::Operator, pod_view, sidecar, source::Sources};
+use super::{claims, kubernetes::Namespace, operator::Operator, pod_view, pods::Owner, sidecar, source::Sources};
 use crate::{
     api::Spec,
     clock,
     group::snapshot::Member,
     plan::{Action, FailingPod, Memory, Note, Outcome, Plan, Reason, Refusal, count, some_of},
     render::{self, PodInputs},
+    sidecar::protocol::{Request, Steer},
     step::failure,
 };
 
@@ -18,6 +19,7 @@ const AT_ONCE: usize = 16;
 pub struct Actor<'a> {
     pub operator: &'a Operator,
     pub namespace: &'a Namespace,
+    pub owner: &'a Owner,
     pub pod_inputs: PodInputs<'a>,
     pub fallback: Option<&'a (String, Spec)>,
     pub kafka: &'a Sources,
@@ -82,6 +84,12 @@ impl Actor<'_> {
                     outcome => to_outcome(outcome.err().map(|error| error.to_string())),
                 }
             }
+            (Action::Rebalance { uid, .. }, _) => {
+                let Some(relay) = self.operator.pods.sidecar(self.owner, uid) else { return Outcome::Dropped };
+                let request = Request::Steer(Steer::Rebalance { id: clock::now().as_millisecond().unsigned_abs() });
+                let is_done = relay.direct(&self.pod_inputs.sidecars.key, &request).await;
+                to_outcome((!is_done).then(|| "its relay does not answer".into()))
+            }
             (Action::DeleteClaims { volumes }, _) => to_outcome(
                 claims::delete(self.namespace, self.pod_inputs.group, volumes).await.err().map(|it| it.to_string()),
             ),
@@ -145,6 +153,7 @@ impl Actor<'_> {
             Action::Create { pod, .. } => ("create", pod.clone()),
             Action::Stop { pod, .. } => ("stop", pod.clone()),
             Action::Go { pod, .. } => ("go", pod.clone()),
+            Action::Rebalance { pod, .. } => ("rebalance", format!("through pod {pod}")),
             Action::Release { member, .. } => ("release", name_of(member).into()),
             Action::Remove { members, .. } => ("remove", some_of(members.iter().map(name_of))),
             Action::Commit { commits, .. } => {

@@ -3,8 +3,8 @@
 use std::{net::SocketAddr, time::Duration};
 
 use bytes::Bytes;
-use http_body_util::{BodyExt, Empty, Limited};
-use hyper::{StatusCode, client::conn::http1};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::{Method, StatusCode, client::conn::http1};
 use hyper_util::rt::TokioIo;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
@@ -13,11 +13,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::pod_view;
 use crate::api::{GATE_CONTAINER, RELAY_CONTAINER};
-use crate::plan::RelayReport;
+use crate::plan::{EncodedPlacement, RelayReport};
 use crate::render::{OperatorKey, SidecarSettings};
 use crate::sidecar::{
     launch::{gate, relay},
-    protocol::{self, Closed, Request},
+    protocol::{self, Closed, Request, Steer},
     report::Report,
 };
 
@@ -67,12 +67,19 @@ impl Sidecar {
 
     /// Sends a directive. Returns whether the sidecar has carried it out.
     pub async fn direct(&self, key: &OperatorKey, directive: &Request) -> bool {
-        matches!(timeout(TIMEOUT, self.call(key, directive)).await, Ok(Some((StatusCode::OK, _))))
+        matches!(timeout(TIMEOUT, self.call(key, directive, &[])).await, Ok(Some((StatusCode::OK, _))))
+    }
+
+    /// Returns the relay's report, which shows that it has the placement.
+    pub async fn place(&self, key: &OperatorKey, placement: &EncodedPlacement) -> Option<RelayReport> {
+        let request = Request::Steer(Steer::Place { length: placement.json.len(), digest: placement.digest.clone() });
+        let (_, body) = timeout(TIMEOUT, self.call(key, &request, &placement.json)).await.ok()??;
+        serde_json::from_slice::<Report>(&body).ok().map(RelayReport::from)
     }
 
     /// Asks for a report. Any status but a refusal is an answer: a gate of release 0.1.0 replies with its readiness.
     pub async fn ask(&self, key: &OperatorKey) -> Option<Answer> {
-        match timeout(REPORT_TIMEOUT, self.call(key, &Request::Report)).await.ok()?? {
+        match timeout(REPORT_TIMEOUT, self.call(key, &Request::Report, &[])).await.ok()?? {
             (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => None,
             (StatusCode::OK, body) if self.is_relay => {
                 Some(Answer { report: serde_json::from_slice::<Report>(&body).ok().map(RelayReport::from) })
@@ -83,19 +90,21 @@ impl Sidecar {
 
     /// Waits for the proof that the pod has stopped using its id. `None` proves nothing.
     pub async fn await_closed(&self, key: &OperatorKey) -> Option<Closed> {
-        let (StatusCode::OK, body) = self.call(key, &Request::AwaitClosed).await? else { return None };
+        let (StatusCode::OK, body) = self.call(key, &Request::AwaitClosed, &[]).await? else { return None };
         Closed::parse(str::from_utf8(&body).ok()?, &self.pod_uid)
     }
 
-    async fn call(&self, key: &OperatorKey, request: &Request) -> Option<(StatusCode, Bytes)> {
+    async fn call(&self, key: &OperatorKey, request: &Request, body: &[u8]) -> Option<(StatusCode, Bytes)> {
         let stream = timeout(TIMEOUT, TcpStream::connect(self.address)).await.ok()?.ok()?;
         let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await.ok()?;
         let _driver = AbortOnDropHandle::new(tokio::spawn(connection));
         let path = request.path(&self.ticket_hash);
-        let request = hyper::Request::get(&path)
+        let request = hyper::Request::builder()
+            .method(if body.is_empty() { Method::GET } else { Method::PUT })
+            .uri(&path)
             .header("host", self.address.to_string())
             .header(protocol::SIGNATURE_HEADER, key.sign(&self.pod_uid, &path));
-        let reply = sender.send_request(request.body(Empty::<Bytes>::new()).ok()?).await.ok()?;
+        let reply = sender.send_request(request.body(Full::new(Bytes::copy_from_slice(body))).ok()?).await.ok()?;
         Some((reply.status(), Limited::new(reply.into_body(), LONGEST_REPLY).collect().await.ok()?.to_bytes()))
     }
 }

@@ -1,7 +1,7 @@
 //! When the operator calls one resource's sidecars.
 //!
-//! A pod whose seat is changing hands gets a task for each call that it needs, which ends when the need does. All other
-//! pods are polled for reports, at a limited rate. That also shows a blocked port before the eviction that needs it.
+//! A pod whose seat is changing hands, or whose relay is to be steered, gets a task for each call that it needs, which
+//! ends when the need does. All other pods are polled for reports, at a limited rate. That also shows a blocked port before the eviction that needs it.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -17,8 +17,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{kubernetes::call_at_once, operator::Operator, pod_view, pods::Owner, sidecar::Sidecar};
 use crate::clock;
 use crate::group::snapshot::Snapshot;
-use crate::plan::{Gate, Pod, SidecarState};
-use crate::sidecar::protocol::{Closed, Request};
+use crate::plan::{EncodedPlacement, Gate, Pod, SidecarState, Steering};
+use crate::sidecar::protocol::{Closed, Request, Steer};
 
 const CALL_INTERVAL: Duration = Duration::from_secs(1);
 /// In one [`CALL_INTERVAL`], of one resource's pods.
@@ -32,7 +32,9 @@ const GATE_SAMPLE_INTERVAL: Duration = Duration::from_secs(20);
 #[derive(Default)]
 pub struct SidecarCalls {
     /// By pod UID.
-    handovers: HashMap<(String, SidecarCall), AbortOnDropHandle<()>>,
+    tasks: HashMap<(String, SidecarCall), AbortOnDropHandle<()>>,
+    /// The digest of the placement that those send.
+    placement: String,
     schedule: PollSchedule,
     polling: Option<AbortOnDropHandle<()>>,
 }
@@ -44,6 +46,8 @@ enum SidecarCall {
     AwaitClosed,
     /// Nothing else shows in time that a waiting successor's node has gone.
     WatchSuccessor,
+    Place,
+    QuickenHeartbeats(Duration),
 }
 
 impl SidecarCalls {
@@ -55,21 +59,27 @@ impl SidecarCalls {
         pods: &[Pod],
         snapshot: Option<&Snapshot>,
         holds: &[String],
+        steering: &Steering,
     ) {
         let callee = |pod: &Pod| Callee {
             operator: operator.clone(),
             owner: owner.clone(),
             name: pod.name.clone(),
             uid: pod.uid.clone(),
+            placement: steering.placement.clone(),
         };
         let pods: Vec<_> = pods.iter().filter(|pod| !pod.gone && (pod.gate.is_some() || pod.has_relay)).collect();
-        let mut earlier = std::mem::take(&mut self.handovers);
+        let mut earlier = std::mem::take(&mut self.tasks);
+        if self.placement != steering.placement.digest && !pods.is_empty() {
+            self.placement.clone_from(&steering.placement.digest);
+            earlier.retain(|(_, call), _| *call != SidecarCall::Place);
+        }
         for pod in &pods {
-            for call in handover_calls(pod, holds.contains(&pod.name)) {
+            for call in handover_calls(pod, holds.contains(&pod.name)).chain(steering_calls(pod, steering)) {
                 let key = (pod.uid.clone(), call);
                 let start = || AbortOnDropHandle::new(tokio::spawn(callee(pod).repeat(call)));
                 let task = earlier.remove(&key).unwrap_or_else(start);
-                self.handovers.insert(key, task);
+                self.tasks.insert(key, task);
             }
         }
         if self.polling.as_ref().is_none_or(AbortOnDropHandle::is_finished) {
@@ -93,6 +103,12 @@ fn handover_calls(pod: &Pod, is_held: bool) -> impl Iterator<Item = SidecarCall>
         (SidecarCall::WatchSuccessor, !is_stopping && is_waiting),
     ];
     calls.into_iter().filter_map(|(call, is_needed)| is_needed.then_some(call))
+}
+
+fn steering_calls(pod: &Pod, steering: &Steering) -> impl Iterator<Item = SidecarCall> {
+    let interval = if pod.can_be_steered() { steering.heartbeat_interval } else { None };
+    let place = steering.placement.is_due_at(pod).then_some(SidecarCall::Place);
+    place.into_iter().chain(interval.map(SidecarCall::QuickenHeartbeats))
 }
 
 /// Decides which pods to poll.
@@ -186,6 +202,7 @@ struct Callee {
     owner: Owner,
     name: String,
     uid: String,
+    placement: Arc<EncodedPlacement>,
 }
 
 impl Callee {
@@ -211,6 +228,14 @@ impl Callee {
                     return self.update(|state| state.closed = Some(clock::now()));
                 }
                 SidecarCall::Hold | SidecarCall::Release | SidecarCall::AwaitClosed => {}
+                SidecarCall::Place => {
+                    if let Some(report) = sidecar.place(key, &self.placement).await {
+                        self.update(|state| state.report = Some(report));
+                    }
+                }
+                SidecarCall::QuickenHeartbeats(interval) => {
+                    sidecar.direct(key, &Request::Steer(Steer::QuickenHeartbeats { interval })).await;
+                }
                 SidecarCall::WatchSuccessor => {
                     let answers = self.fetch_report(&sidecar).await;
                     // A sidecar that has never answered may only be behind a NetworkPolicy.

@@ -348,7 +348,8 @@ impl<'a> Worker<'a> {
         let mut decide = || step::step(&inputs, &mut self.memory, now);
         let step = if pods.len() > MANY_PODS { tokio::task::block_in_place(decide) } else { decide() };
 
-        self.sidecar_calls.follow(operator, &self.owner, pods, self.sources.own.snapshot.as_deref(), &step.plan.holds);
+        let snapshot = self.sources.own.snapshot.as_deref();
+        self.sidecar_calls.follow(operator, &self.owner, pods, snapshot, &step.plan.holds, &step.plan.steering);
         self.peers.publish(&step.pods_of);
         self.sources.set_cadence(step.cadence);
         self.may_replace_pod = step.plan.wants_to_replace_pod && operator.replacements.try_acquire();
@@ -420,6 +421,7 @@ impl<'a> Worker<'a> {
             let actor = Actor {
                 operator: self.operator,
                 namespace: &self.namespace,
+                owner: &self.owner,
                 pod_inputs: pod_inputs(self.operator, &self.identity, &target.group),
                 fallback: target.fallback.as_ref(),
                 kafka: &self.sources,

@@ -4,6 +4,7 @@ pub mod assignor;
 pub mod flow;
 pub mod lag;
 pub mod names;
+pub mod placement;
 pub mod security;
 pub mod snapshot;
 pub mod source;

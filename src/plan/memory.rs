@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::diagnosis::{Diagnosis, OwnChange};
 use super::effects::replicas::{ForeignWrite, WorkloadWrites};
 use super::facts::FactMemory;
-use super::model::{Action, Calls, Outcome, Pod, Size, fresh};
-use super::policy::{analysis::Watch, repair::Backoff};
+use super::model::{Action, Calls, Outcome, Pod, Since, Size, fresh};
+use super::policy::{analysis::Watch, placement::Placer, repair::Backoff};
 use super::{report, sizing::Sizing};
 use crate::api::{Cause, Phase, Problem, Seat, View};
 use crate::group::snapshot::Snapshot;
@@ -26,6 +26,9 @@ pub struct Seen {
     pub facts: FactMemory,
     pub watch: Watch,
     pub sizing: Sizing,
+    pub placer: Placer,
+    /// The relays are told to shorten the heartbeat interval.
+    pub quick_heartbeats: Since,
     pub workload_writes: WorkloadWrites,
     pub diagnosis: Diagnosis,
     /// When commits were last seen to be gone.
@@ -87,13 +90,6 @@ impl Memory {
 
     pub fn view(&self, pods: &[Pod], snapshot: Option<&Snapshot>, problem: Option<&Problem>, now: Timestamp) -> View {
         let Seen { facts, diagnosis, .. } = &self.seen;
-        report::view(
-            pods,
-            fresh(snapshot, problem, now),
-            problem,
-            &facts.timelines,
-            diagnosis,
-            self.decided.size.as_ref(),
-        )
+        report::view(pods, fresh(snapshot, problem, now), problem, facts, diagnosis, self.decided.size.as_ref())
     }
 }

@@ -21,9 +21,10 @@ mod state;
 mod tests;
 
 pub use self::model::{
-    Action, AdditionalGroup, COMMITS_KEPT, Condition, Crowding, FROZEN, FailingPod, Fallback, Gate, Life, Note,
-    Observation, Outcome, Pod, Reason, Refusal, RelayReport, Resource, SidecarImage, SidecarStart, SidecarState, Size,
-    SuccessorEvents, UNCHECKED, Workload, count, deadlines::UNCLAIMED_POD, most_nodes_are_lost, passed, some_of,
+    Action, AdditionalGroup, COMMITS_KEPT, Condition, Crowding, EncodedPlacement, FROZEN, FailingPod, Fallback, Gate,
+    Life, Note, Observation, Outcome, Pod, Reason, Refusal, RelayReport, Resource, SidecarImage, SidecarStart,
+    SidecarState, Size, Steering, SuccessorEvents, UNCHECKED, Workload, count, deadlines::UNCLAIMED_POD,
+    most_nodes_are_lost, passed, some_of,
 };
 pub use self::pass::{Plan, plan};
 pub use self::report::{ABORTED, Report, evictable, is_pause};

@@ -1,18 +1,22 @@
 //! One plan, step by step.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use super::diagnosis::OwnChange;
 use super::effects::{self, replicas::Rescale};
 use super::facts::{Facts, Shape};
 use super::memory::{Decided, Memory, Seen};
-use super::model::{Action, Note, Observation, Resource, Size, Step, deadlines::FAST_READS_AFTER_CHANGE, passed};
+use super::model::deadlines::FAST_READS_AFTER_CHANGE;
+use super::model::{Action, EncodedPlacement, Note, Observation, Resource, Size, Steering, Step, passed};
+use super::policy::placement::PlacementDecision;
 use super::policy::{analysis, batches, canary, evictions, pods, recreate, repair, resize, sidecar_image, volumes};
 use super::report::{self, Report};
 use super::sizing::{self, SizeDecision};
 use super::state::{Proposal, SeatEvent};
 use crate::api::{Rebalance, Recommendation, RolloutStatus, Seat, SidecarStatus, Status, VolumeStatus};
-use crate::group::flow::CommitPattern;
+use crate::group::{flow::CommitPattern, placement::Placement};
 
 pub struct Plan {
     pub advice: SizeDecision,
@@ -30,7 +34,9 @@ pub struct Plan {
     pub commit_pattern: Option<CommitPattern>,
     pub sidecar: Option<SidecarStatus>,
     pub volumes: Option<VolumeStatus>,
+    pub placement: Option<Placement>,
     pub actions: Vec<Action>,
+    pub steering: Steering,
     /// The stopping pods that are to go on consuming. Saying so, or not, needs no stored status.
     pub holds: Vec<String>,
     /// A pod that has dropped out of the group is due to be replaced, once the rate limit that all groups share allows it.
@@ -54,13 +60,25 @@ impl Plan {
     /// Whether something is under way that is worth reading the group faster for.
     pub fn is_busy(&self, status: &Status, now: Timestamp) -> bool {
         let last_change = status.progressed_at.map(|at| self.seats.iter().map(|seat| seat.since).fold(at, Ord::max));
-        self.needs_frequent_snapshots || last_change.is_some_and(|at| !passed(at, FAST_READS_AFTER_CHANGE, now))
+        let is_moving = self.placement.as_ref().is_some_and(|it| it.moving.is_some());
+        self.needs_frequent_snapshots
+            || is_moving
+            || last_change.is_some_and(|at| !passed(at, FAST_READS_AFTER_CHANGE, now))
     }
 }
 
 pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> Plan {
     let Memory { seen, decided: earlier, calls } = memory;
-    let Seen { facts: fact_memory, watch, sizing, workload_writes, diagnosis, commits_vanished } = seen;
+    let Seen {
+        facts: fact_memory,
+        watch,
+        sizing,
+        placer,
+        quick_heartbeats,
+        workload_writes,
+        diagnosis,
+        commits_vanished,
+    } = seen;
     let conflict = workload_writes.conflict(&observation.resource, now);
     let rival = observation.resource.freeze.or(observation.resource.rival).or(conflict.as_ref());
     let observation = &Observation { resource: Resource { rival, ..observation.resource }, ..*observation };
@@ -68,7 +86,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
 
     let mut facts = Facts::gather(observation, calls, fact_memory, sizing.member_capacity(resource), now);
     let (rebalance, abandoned) = diagnosis.observe(&facts, earlier.own_change.as_ref());
-    let mut advice = sizing.advise(&facts);
+    let mut advice = sizing.advise(&facts, placer.has_no_move);
     let target = sizing::target(resource, advice.size.as_ref());
     let rescale = effects::replicas::rescale_workload(resource, advice.size.as_ref());
     let (write, replicas_owned) =
@@ -81,12 +99,18 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     let is_at_size = |facts: &Facts| target.as_ref().is_some_and(|size| size.pods == facts.seats.size());
     let (mut step, mut wants_to_replace_pod, mut actions) =
         (rescale.as_ref().map(|rescale| rescale.step), false, Vec::new());
+    let stored = resource.status.placement.as_deref();
+    let sent = Arc::new(EncodedPlacement::of(stored));
+    let mut placed = PlacementDecision { placement: stored.cloned(), ..PlacementDecision::default() };
+    let mut heartbeat_interval = None;
     if resource.freeze.is_none() {
         // Each policy sees what those before it have done.
         apply(&mut facts, |facts| watch.follow(facts));
         follow_pods(&mut facts);
         apply(&mut facts, |facts| sidecar_image::replace_failed(&facts.seats, sidecar.as_ref()));
-        step = follow_size(&mut facts, target.as_ref()).or(step);
+        heartbeat_interval = resize::heartbeat_interval(&facts, target.as_ref());
+        let quickened = quick_heartbeats.track(heartbeat_interval.is_some(), now);
+        step = follow_size(&mut facts, target.as_ref(), quickened).or(step);
         let is_at_size = is_at_size(&facts);
         wants_to_replace_pod = is_at_size && repair_pod(&mut facts, &mut decided);
         follow_template(&mut facts, is_at_size);
@@ -96,19 +120,25 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         (actions, stopped_orphans) = effects::pods::stop_orphans(&facts, is_at_size);
         actions.extend(act(&mut facts));
         actions.append(&mut advice.commits);
-        notes.extend(write.note.into_iter().chain(facts.seats.take_notes()).chain(stopped_orphans));
+        placed = placer.place(&facts, advice.load.as_ref(), &sent);
+        actions.extend(placed.action.take());
+        notes.extend(
+            write.note.into_iter().chain(facts.seats.take_notes()).chain(stopped_orphans).chain(placed.note.take()),
+        );
     }
     let (volumes, deletions) = volumes::retain(&facts.seats, is_at_size(&facts));
     actions.extend(deletions);
     let holds = evictions::holds(&facts, &actions);
 
     let is_resizing = step.is_some() || sizing.is_about_to_shrink() || (target.is_some() && !is_at_size(&facts));
-    notes.extend(diagnosis.advise(&facts, is_resizing));
+    notes.extend(diagnosis.advise(&facts, is_resizing, advice.pods_if_placed));
     let report = report::report(&facts, target.as_ref(), replicas_owned, commits_vanished);
     notes.extend(report::failing_pod(&facts).into_iter().chain(report.reading.note.clone()));
-    let is_finished = report.unfinished.is_none() && !diagnosis.has_unexplained_rebalance();
+    let is_moving = stored.is_some_and(|it| it.moving.is_some());
+    let is_finished = report.unfinished.is_none() && !is_moving && !diagnosis.has_unexplained_rebalance();
     let under_way = decided.own_change.take().filter(|change| !change.is_over(&facts, is_finished));
-    decided.own_change = OwnChange::begun(&facts.seats, step).or(under_way);
+    decided.own_change =
+        OwnChange::begun(&facts.seats, step).or(placed.move_begun.map(|why| OwnChange::moving(why, now))).or(under_way);
 
     let seats = &facts.seats;
     let workload_size = rescale.as_ref().map(|rescale| rescale.step.to).or(resource.workload.map(|it| it.replicas));
@@ -127,7 +157,9 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         commit_pattern: facts.partitions.timelines.commit_pattern(),
         sidecar,
         volumes,
+        placement: placed.placement,
         actions,
+        steering: Steering { placement: sent, heartbeat_interval },
         holds,
         wants_to_replace_pod,
         notes,
@@ -139,6 +171,9 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         decided,
     };
     drop(facts);
+    if placed.gives_up {
+        fact_memory.placement_given_up = Some(now);
+    }
     abandoned.iter().for_each(|(topic, number)| fact_memory.timelines.abandon(topic, *number));
     let stopping = observation.pods.iter().filter(|pod| pod.deadline.is_some() && !pod.gone);
     fact_memory.hold_ends.track(stopping.map(|pod| &pod.name).filter(|pod| !plan.holds.contains(pod)), now);
@@ -160,8 +195,8 @@ fn follow_pods(facts: &mut Facts) {
     apply(facts, |facts| evictions::anticipate_drain(&facts.seats));
 }
 
-fn follow_size(facts: &mut Facts, target: Option<&Size>) -> Option<Step> {
-    let (step, proposals) = resize::resize(facts, target?)?;
+fn follow_size(facts: &mut Facts, target: Option<&Size>, quickened: Option<Timestamp>) -> Option<Step> {
+    let (step, proposals) = resize::resize(facts, target?, quickened)?;
     facts.seats.apply(proposals);
     Some(step)
 }

@@ -17,7 +17,7 @@ use super::{
     seat::{Proof, Seat},
 };
 use crate::sidecar::{
-    protocol::Closed,
+    protocol::{Closed, Steer},
     report::Report,
     server::{Server, Sidecar},
 };
@@ -43,6 +43,20 @@ impl Sidecar for Context {
         self.seat.change_phase(Seat::stop);
         self.log.note("the pod is stopping".into());
         Ok(())
+    }
+
+    fn steer(&self, request: Steer, body: &[u8]) -> bool {
+        match request {
+            Steer::Place { digest, .. } => {
+                let Ok(placement) = serde_json::from_slice(body) else { return false };
+                self.seat.change(|seat, _| seat.steering.place(&digest, placement));
+            }
+            Steer::Rebalance { id } => self.seat.change(|seat, _| seat.steering.rebalance(id)),
+            Steer::QuickenHeartbeats { interval } => {
+                self.seat.change(|seat, now| seat.steering.quicken_heartbeats(interval, now));
+            }
+        }
+        true
     }
 
     fn report(&self) -> Report {

@@ -58,6 +58,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         members_per_pod: plan.shape.members_per_pod,
         members_per_topic: plan.shape.members_per_topic,
         learned: plan.advice.learned.clone(),
+        placement: plan.placement.clone().map(Box::new),
         asleep: plan.advice.asleep.clone(),
         takeover: plan.advice.takeover,
         rebalances: plan.rebalances.clone(),

@@ -1,4 +1,4 @@
-//! The requests that a sidecar answers, and who may make them. Each is an HTTP GET on a connection of its own.
+//! The requests that a sidecar answers, and who may make them. Each is an HTTP request on a connection of its own.
 //!
 //! Anyone who can read a pod knows its ticket's hash, and so every path but go's. A request that has an effect or reveals
 //! anything must therefore be signed by the operator, or come from inside the pod. The others get 403.
@@ -11,7 +11,11 @@ use sha2::{Digest, Sha256};
 
 /// It goes up when a request is added. The operator names its version in each signature, and a sidecar its own in each
 /// report. A sidecar answers a request that it does not know with 404.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+/// From this version on, a relay can be steered.
+pub const STEERING_SINCE: u32 = 2;
+/// The most bytes of a placement. That is room for about 100,000 partitions.
+pub const LONGEST_PLACEMENT: usize = 1 << 20;
 /// Its value is `v<version> <Ed25519 signature in base64>`. Sidecars of release 0.1.0 ignore it.
 pub const SIGNATURE_HEADER: &str = "evenkeel-signature";
 
@@ -45,9 +49,21 @@ pub enum Request {
     Release,
     /// The pod is stopping, so it takes no go. The sidecar's own `preStop` hook sends this.
     Stop,
+    /// Only the operator may send these, and only a relay answers them.
+    Steer(Steer),
 
     /// A long poll, which is answered with 200 and a [`Closed`]. Any other outcome proves nothing.
     AwaitClosed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Steer {
+    /// A PUT of a `Placement` as JSON. The path holds the body's length and hash, so that the signature covers it.
+    Place { length: usize, digest: String },
+    /// Have the pod's own group rebalance. An id must be higher than the last.
+    Rebalance { id: u64 },
+    /// For the next seconds, have KIP-848 consumers send heartbeats this often, so that they learn of changes sooner.
+    QuickenHeartbeats { interval: Duration },
 }
 
 /// A container has only one `preStop` hook, so the sidecar carries out the container's own at the end of the hold.
@@ -71,6 +87,11 @@ impl Request {
             Self::Hold => format!("/hold/{ticket_hash}"),
             Self::Release => format!("/release/{ticket_hash}"),
             Self::Stop => format!("/stop/{ticket_hash}"),
+            Self::Steer(Steer::Place { length, digest }) => format!("/place/{length}/{digest}/{ticket_hash}"),
+            Self::Steer(Steer::Rebalance { id }) => format!("/rebalance/{id}/{ticket_hash}"),
+            Self::Steer(Steer::QuickenHeartbeats { interval }) => {
+                format!("/heartbeats/{}/{ticket_hash}", interval.as_millis())
+            }
             Self::AwaitClosed => format!("/closed/{ticket_hash}"),
         }
     }
@@ -88,6 +109,14 @@ impl Request {
             ["hold", _] => Self::Hold,
             ["release", _] => Self::Release,
             ["stop", _] => Self::Stop,
+            ["place", length, digest, _] => Self::Steer(Steer::Place {
+                length: length.parse().ok().filter(|length| *length <= LONGEST_PLACEMENT)?,
+                digest: digest.into(),
+            }),
+            ["rebalance", id, _] => Self::Steer(Steer::Rebalance { id: id.parse().ok()? }),
+            ["heartbeats", millis, _] => {
+                Self::Steer(Steer::QuickenHeartbeats { interval: Duration::from_millis(millis.parse().ok()?) })
+            }
             ["closed", _] => Self::AwaitClosed,
             _ => return None,
         })
@@ -132,8 +161,8 @@ impl Closed {
     }
 }
 
-pub fn hash(ticket: &str) -> String {
-    format!("{:x}", Sha256::digest(ticket))
+pub fn hash(bytes: impl AsRef<[u8]>) -> String {
+    format!("{:x}", Sha256::digest(bytes))
 }
 
 /// Returns the value of [`SIGNATURE_HEADER`].
@@ -173,6 +202,9 @@ mod tests {
             (Request::Hold, "/hold/HASH"),
             (Request::Release, "/release/HASH"),
             (Request::Stop, "/stop/HASH"),
+            (Request::Steer(Steer::Place { length: 2, digest: "ab".into() }), "/place/2/ab/HASH"),
+            (Request::Steer(Steer::Rebalance { id: 7 }), "/rebalance/7/HASH"),
+            (Request::Steer(Steer::QuickenHeartbeats { interval: Duration::from_millis(100) }), "/heartbeats/100/HASH"),
             (Request::AwaitClosed, "/closed/HASH"),
         ] {
             assert_eq!(request.path("HASH"), path);

@@ -30,6 +30,9 @@ pub struct Report {
     /// Whether the app fetches with `isolation.level=read_committed` on any connection. `None` before its first fetch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reads_committed: Option<bool>,
+    /// The digest of the placement that the relay would hand out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<String>,
     /// The latest error of a connection, if that is recent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_error: Option<String>,
@@ -63,6 +66,8 @@ pub struct Consumer {
     pub session_timeout_ms: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rebalance_timeout_ms: Option<u32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_rack: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]

@@ -18,7 +18,7 @@ use std::{
 use nix::sys::socket::{setsockopt, sockopt::SndBuf};
 
 use super::launch::POD_HOST;
-use super::protocol::{self, Closed, FIRST_HOLD_WAIT, HOLD_LEASE, OwnHook, Request, SIGNATURE_HEADER};
+use super::protocol::{self, Closed, FIRST_HOLD_WAIT, HOLD_LEASE, OwnHook, Request, SIGNATURE_HEADER, Steer};
 use super::report::Report;
 
 const MOST_UNREAD: usize = 128;
@@ -45,6 +45,10 @@ pub trait Sidecar {
     fn has_go(&self) -> bool;
     fn go(&self) -> io::Result<()>;
     fn stop(&self) -> io::Result<()>;
+    /// Returns whether it has done as it was asked.
+    fn steer(&self, _request: Steer, _body: &[u8]) -> bool {
+        false
+    }
     /// The server fills in the versions.
     fn report(&self) -> Report;
 }
@@ -142,14 +146,17 @@ impl Server {
     /// Does all that can be done without waiting.
     pub fn serve(&mut self, sidecar: &impl Sidecar, now: Instant) -> io::Result<()> {
         self.accept(now);
-        for (mut stream, mut head) in mem::take(&mut self.unread) {
-            if !read_more(&mut stream, &mut head) {
+        for (mut stream, mut read) in mem::take(&mut self.unread) {
+            if !read_more(&mut stream, &mut read) {
                 continue;
             }
-            if head.windows(4).any(|bytes| bytes == b"\r\n\r\n") {
-                self.answer(stream, &String::from_utf8_lossy(&head), sidecar, now)?;
-            } else if head.len() < LONGEST_REQUEST {
-                push_within(&mut self.unread, (stream, head), MOST_UNREAD);
+            let blank_line = read.windows(4).position(|bytes| bytes == b"\r\n\r\n");
+            match blank_line.map(|at| (String::from_utf8_lossy(&read[..at]), &read[at + 4..])) {
+                Some((head, body)) if body.len() >= self.body_length(&head) => {
+                    self.answer(stream, &head, body, sidecar, now)?;
+                }
+                None if read.len() >= LONGEST_REQUEST => {}
+                _ => drop(push_within(&mut self.unread, (stream, read), MOST_UNREAD)),
             }
         }
         self.answer_hooks(now);
@@ -197,8 +204,23 @@ impl Server {
         }
     }
 
-    fn answer(&mut self, stream: TcpStream, head: &str, sidecar: &impl Sidecar, now: Instant) -> io::Result<()> {
-        let path = head.split([' ', '?']).nth(1).unwrap_or_default();
+    /// Only the operator can make the server wait for a body, and so hold memory for it.
+    fn body_length(&self, head: &str) -> usize {
+        match Request::parse(path_in(head), &self.settings.ticket_hash) {
+            Some(Request::Steer(Steer::Place { length, .. })) if self.is_signed(head, path_in(head)) => length,
+            _ => 0,
+        }
+    }
+
+    fn answer(
+        &mut self,
+        stream: TcpStream,
+        head: &str,
+        body: &[u8],
+        sidecar: &impl Sidecar,
+        now: Instant,
+    ) -> io::Result<()> {
+        let path = path_in(head);
         let Some(request) = Request::parse(path, &self.settings.ticket_hash) else {
             reply(stream, "404 Not Found", "");
             return Ok(());
@@ -235,6 +257,12 @@ impl Server {
             Request::Release => {
                 self.hold = Hold::Released;
                 self.send_report(stream, OK, sidecar);
+            }
+            Request::Steer(_) if !is_signed => reply(stream, "403 Forbidden", "only the operator may ask this\n"),
+            Request::Steer(steer) => {
+                let is_intact = !matches!(&steer, Steer::Place { digest, .. } if *digest != protocol::hash(body));
+                let status = if is_intact && sidecar.steer(steer, body) { OK } else { "400 Bad Request" };
+                self.send_report(stream, status, sidecar);
             }
             Request::Stop | Request::Report => self.send_report(stream, OK, sidecar),
         }
@@ -287,6 +315,10 @@ impl Server {
             }
         }
     }
+}
+
+fn path_in(head: &str) -> &str {
+    head.split([' ', '?']).nth(1).unwrap_or_default()
 }
 
 /// Returns the oldest item if the queue has grown too long for it.

@@ -30,7 +30,7 @@ fn whoever_has_only_read_the_pod_can_neither_stop_it_nor_ask_for_its_status() {
     }
     assert_eq!(status_of(&relay, "/status", Some(&signature("/status"))), "200");
     let report = relay.status();
-    assert!(report["protocol"] == 1 && report["go"] == false && report["stopping"] == false, "{report}");
+    assert!(report["protocol"] == 2 && report["go"] == false && report["stopping"] == false, "{report}");
 }
 
 #[test]

@@ -63,6 +63,7 @@ pub fn render(report: &Report, now: Timestamp) -> String {
     let reason = plain(view.size_reason.as_deref().unwrap_or("not decided yet"));
     let kind = if report.size_is_advice { "advised" } else { "desired" };
     lines.push(format!("Size    {running}{} {kind}: {reason}", shown(view.desired_replicas)));
+    lines.extend(view.placement.iter().map(|how| plain(&format!("Placed  {how}"))));
     if let Some(why) = &report.not_live {
         lines.push(styled(
             DOUBTFUL,
@@ -135,19 +136,26 @@ fn pods(report: &Report) -> (String, Vec<String>) {
     let target = report.target_lag_seconds.map(i64::from);
     let most_records = rows.iter().filter_map(|(_, (records, _))| *records).max().max(Some(FEW_RECORDS));
     let most_seconds = rows.iter().filter_map(|(_, (_, seconds))| *seconds).max().max(target.or(Some(FEW_SECONDS)));
+    let rate =
+        |holder: &Holder| holder.partitions.iter().filter_map(|it| it.records_per_second).fold(0.0, |sum, it| sum + it);
+    let total_rate: f64 = rows.iter().map(|(holder, _)| rate(holder)).sum();
+    let load = |holder: &Holder| {
+        if total_rate > 0.0 { format!("{:.0}%", 100.0 * rate(holder) / total_rate) } else { "-".into() }
+    };
     let row = |(holder, (records, seconds)): &(&Holder, (Option<i64>, Option<i64>))| {
         let colour = if target.is_some() && *seconds > target { BAD } else { GOOD };
         let [records_bar, seconds_bar] =
             [(records, most_records), (seconds, most_seconds)].map(|(value, most)| styled(colour, bar(*value, most)));
         let (name, state, owned) = (plain(&holder.name), plain(&holder.state), plain(&ranges(&holder.partitions)));
         format!(
-            "{name:width$}  {state:8}  {:>9} {records_bar}  {:>7} {seconds_bar}  {owned}",
+            "{name:width$}  {state:8}  {:>9} {records_bar}  {:>7} {seconds_bar}  {:>4}  {owned}",
             shown(*records),
-            shown(*seconds)
+            shown(*seconds),
+            load(holder)
         )
     };
     let header = format!(
-        "{:width$}  {:8}  {:>9} {:BAR$}  {:>7} {:BAR$}  PARTITIONS",
+        "{:width$}  {:8}  {:>9} {:BAR$}  {:>7} {:BAR$}  LOAD  PARTITIONS",
         "POD", "STATE", "RECORDS", "", "SECONDS", ""
     );
     let others = Vec::from_iter(report.other_topics.iter().map(String::as_str)).join(", ");
@@ -200,6 +208,7 @@ mod tests {
             partition,
             lag,
             lag_seconds: lag.map(|_| seconds),
+            records_per_second: lag.map(|_| 10.0),
         };
         Holder {
             name: name.into(),
@@ -222,9 +231,9 @@ mod tests {
         assert!(!page.contains("\x1b[2J"));
         let page = anstream::adapter::strip_str(&page).to_string();
         for row in [
-            "a      Ready           100 ████████████       15 ██████······  orders:0-2,7",
-            "b      Ready            50 ██████······        5 ██··········  orders:3",
-            "c [2J  Ready             ? ············        ? ············  orders:4",
+            "a      Ready           100 ████████████       15 ██████······   80%  orders:0-2,7",
+            "b      Ready            50 ██████······        5 ██··········   20%  orders:3",
+            "c [2J  Ready             ? ············        ? ············    0%  orders:4",
         ] {
             assert!(page.contains(row), "{page}");
         }
@@ -273,8 +282,8 @@ mod tests {
         let report = Report { other_topics: [retries.topic].into(), view, ..Report::default() };
         let page = anstream::adapter::strip_str(&render(&report, Timestamp::UNIX_EPOCH)).to_string();
         for row in [
-            "a    Ready           100 ████████████       10 ████████████  orders:0 retries:0",
-            "b    Ready             ? ············        ? ············  retries:0",
+            "a    Ready           100 ████████████       10 ████████████  100%  orders:0 retries:0",
+            "b    Ready             ? ············        ? ············    0%  retries:0",
             "Not counted, as the resource does not name them: retries",
         ] {
             assert!(page.contains(row), "{page}");

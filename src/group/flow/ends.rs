@@ -80,11 +80,16 @@ impl EndOffsets {
         let overall: Vec<_> = totals.iter().zip(&spans).map(|(total, (_, span))| (*total, *span)).collect();
         let (records, span) = longest_agreed(&overall);
         let even = 1.0 / spans[0].0.len() as f64;
+        // Where the keys are clearly uneven, a partition that is near the mean is no more likely to be at it.
+        let (counts, total) = (&spans[3].0, totals[3]);
+        let scatter = counts.iter().map(|count| (count - even * total).powi(2)).sum::<f64>() / total.max(1.0);
+        let is_keyed = scatter > CHANCE * CHANCE;
         let share = |partition: usize| {
             // One batch for one key would pass for a hot partition in the shortest span.
             let parts = [1, 2, 3].map(|span| (spans[span].0[partition], totals[span]));
             let (count, total) = longest_agreed(&parts);
-            if (count - even * total).abs() > CHANCE * (even * total).sqrt() { count / total } else { even }
+            let is_apart = (count - even * total).abs() > CHANCE * (even * total).sqrt();
+            if is_apart || (is_keyed && total > 0.0) { count / total } else { even }
         };
         let shares: Vec<f64> = (0..spans[0].0.len()).map(share).collect();
         let scale = records / span / shares.iter().sum::<f64>();

@@ -27,6 +27,8 @@ pub struct MemberFlow<'a> {
     pub last_commit: Option<(Seconds, Seconds)>,
     pub has_commit_due: bool,
     pub limit: Option<Limit>,
+    /// As a share of its peers' speed. Sizing lowers it for a member that it has found to be slow.
+    pub speed: f64,
 }
 
 /// Partitions that their owner does not read have no work here.
@@ -78,6 +80,11 @@ impl Timelines {
         self.all().filter(is_left_waiting).collect()
     }
 
+    /// Records a second on each partition. `None` until the snapshots span a few seconds.
+    pub fn rates(&self) -> Option<Vec<f64>> {
+        self.ends.rates()
+    }
+
     pub fn total_rate(&self, span: Seconds) -> Option<f64> {
         self.ends.total_rate(span)
     }
@@ -110,6 +117,7 @@ impl Timelines {
             last_commit: reader.last_commit().map(|commit| (commit.between.1, commit.wait)),
             has_commit_due: reader.commit_due_since.is_some(),
             limit: reader.limit,
+            speed: 1.0,
         });
         let members = members.flat_map(|reader| reader.split(self.share_members.max(1))).collect();
         Some(Flow { members, partitions, arrivals: rates })

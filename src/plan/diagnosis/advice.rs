@@ -10,7 +10,7 @@ use crate::group::flow::Timelines;
 use crate::group::names::{Assignor, KafkaName, Protocol};
 use crate::group::snapshot::{Snapshot, State};
 use crate::plan::model::{count, deadlines::ASSIGNOR_ADVICE_WINDOW, passed, some_of};
-use crate::plan::{facts::Members, facts::Shape, state::Seats};
+use crate::plan::{facts::Members, facts::NotPlaced, facts::Shape, state::Seats};
 
 /// The defaults of Java's client and librdkafka.
 const DEFAULT_HEARTBEAT_SECONDS: u32 = 3;
@@ -88,6 +88,7 @@ pub fn advise(inputs: &AdviceInputs, seats: &Seats, shape: &Shape, snapshot: &Sn
 }
 
 pub const BATCH: &str = "BatchTooLarge";
+pub const PLACEMENT: &str = "PlacementWouldSavePods";
 const RANGE: &str = "RangeAssignor";
 const EAGER: &str = "EagerAssignor";
 const PARTITIONS: &str = "UnevenPartitions";
@@ -262,6 +263,32 @@ fn uneven(assignor: Assignor, snapshot: &Snapshot) -> Option<Recommendation> {
     );
     let is_uneven = members < shared && f64::from(even) >= UNEVEN * f64::from(shared);
     is_uneven.then(|| recommend(PARTITIONS, "partitions", better, message))
+}
+
+/// `now` is the number of pods that the load needs under the assignor.
+pub fn placement(why_not: NotPlaced, (now, placed): (u32, u32)) -> Option<Recommendation> {
+    let (setting, value, fix) = match why_not {
+        NotPlaced::ConsumerProtocol => ("group.protocol", "classic", "Use the classic protocol, with consumer.relay"),
+        NotPlaced::CustomAssignor => {
+            (CLIENT_ASSIGNOR.name, "cooperative-sticky", "Use a stock assignor, with consumer.relay")
+        }
+        NotPlaced::NoRelay => ("consumer.relay", "{}", "Let Evenkeel run the pods, with consumer.relay"),
+        NotPlaced::TurnedOff => ("scaling.placement", "ByLoad", "Set it to ByLoad"),
+        NotPlaced::DynamicMembers => {
+            ("rollout.handover", "Warm", "Use the Warm or Cold handover, and have the app connect through its relay")
+        }
+        NotPlaced::Racks => ("client.rack", "", "Remove that setting, if reads across racks cost less than the pods"),
+        NotPlaced::OldRelay => ("relay", "this release", "Restart the pods, with `evenkeel rollout restart`"),
+        _ => return None,
+    };
+    let message = format!(
+        "The partitions' loads are uneven. Placed by load they would fit on {} and not {now}, which saves {}. They are not, \
+         because {}. {fix}",
+        count(placed, "pod"),
+        now - placed,
+        why_not.reason()
+    );
+    Some(recommend(PLACEMENT, setting, value, message))
 }
 
 /// Times how long an instance id has no process during a handover, which the session timeout must outlast. It holds,

@@ -17,7 +17,8 @@ use self::rebalances::{Explained, Rebalances};
 use crate::api::{Cause, Rebalance, Recommendation, Status};
 use crate::group::snapshot::Snapshot;
 use crate::plan::facts::Facts;
-use crate::plan::model::{Action, Note, Outcome, Reason, Since, deadlines::REBALANCE_MERGE_WINDOW, passed};
+use crate::plan::model::deadlines::{LASTING_SAVING, REBALANCE_MERGE_WINDOW};
+use crate::plan::model::{Action, Note, Outcome, Reason, Since, passed};
 
 const HISTORY_LENGTH: usize = 5;
 
@@ -35,6 +36,7 @@ pub struct Diagnosis {
     dropouts: Dropouts,
     restarts: RestartTimer,
     member_count: Since<usize>,
+    saving: Since<bool>,
 }
 
 impl Diagnosis {
@@ -76,11 +78,12 @@ impl Diagnosis {
     }
 
     /// Updates the advice, and returns an Event for each piece that is new.
-    pub fn advise(&mut self, facts: &Facts, is_resizing: bool) -> Vec<Note> {
+    pub fn advise(&mut self, facts: &Facts, is_resizing: bool, pods_if_placed: Option<(u32, u32)>) -> Vec<Note> {
         let Facts { seats, members, shape, .. } = facts;
         let Some(snapshot) = members.fresh else { return Vec::new() };
         let member_count = Some(snapshot.members.len());
         let is_count_steady = self.member_count.steady_value(advice::STEADY_MEMBERS, member_count, seats.now).is_some();
+        let is_saving = self.saving.steady_value(LASTING_SAVING, Some(pods_if_placed.is_some()), seats.now);
         let Self { history, advice, restart_seconds, tracker, dropouts, .. } = &*self;
         let inputs = AdviceInputs {
             history,
@@ -93,7 +96,14 @@ impl Diagnosis {
             members,
             timelines: facts.partitions.timelines,
         };
-        let advice = advice::advise(&inputs, seats, shape, snapshot);
+        let mut advice = advice::advise(&inputs, seats, shape, snapshot);
+        // The advice comes and goes only with a saving that lasts.
+        let given = self.advice.iter().find(|given| given.reason == advice::PLACEMENT);
+        advice.extend(match (facts.layout.as_ref().err(), is_saving.and(pods_if_placed)) {
+            (Some(why), Some(pods)) => advice::placement(*why, pods),
+            (Some(_), None) if is_saving.is_none() => given.cloned(),
+            _ => None,
+        });
         let before = std::mem::replace(&mut self.advice, advice);
         let new = self.advice.iter().filter(|new| before.iter().all(|given| given.reason != new.reason));
         new.map(|new| Note { reason: Reason::Advice, message: new.message.clone() }).collect()

@@ -33,6 +33,11 @@ impl OwnChange {
         Some(Self { cause, message, adds_members, removes_members, since: seats.now })
     }
 
+    /// A rebalance that only moves partitions.
+    pub fn moving(message: String, now: Timestamp) -> Self {
+        Self { cause: Cause::Placement, message, adds_members: false, removes_members: false, since: now }
+    }
+
     /// `is_finished` if the seats are as they should be, and no rebalance awaits its cause.
     pub fn is_over(&self, facts: &Facts, is_finished: bool) -> bool {
         let Facts { resource, members, shape, .. } = facts;

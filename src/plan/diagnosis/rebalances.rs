@@ -127,6 +127,7 @@ impl Rebalances {
         let own = own_change.filter(|change| {
             (change.adds_members && joined_members.iter().any(|entry| entry.may_be_ours && !entry.has_restarted()))
                 || (change.removes_members && departures.iter().any(|departure| departure.may_be_ours))
+                || (change.cause == Cause::Placement && joined_members.is_empty() && departures.is_empty())
         });
         let by_topics = self.changed_topics(seats, snapshot);
         let second_round = self.first_round.take().filter(|(at, ..)| !passed(*at, SECOND_ROUND, snapshot.started));

@@ -1,15 +1,17 @@
 //! Works out the facts of one pass, from the observation and from what earlier passes saw.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use jiff::Timestamp;
 
+use super::layout::{Layout, NotPlaced};
 use super::members::{MemberMemory, Members};
 use super::partitions::{self, Excuses, Partitions};
 use super::shape::{Count, Shape};
 use super::unassigned;
 use crate::group::flow::{Seconds, Timelines};
 use crate::group::snapshot::Snapshot;
+use crate::plan::model::deadlines::PLACEMENT_BACKOFF;
 use crate::plan::model::{Calls, Observation, Pod, Resource, Since, SinceByPod, SuccessorEvents};
 use crate::plan::state::{self, Proposal, Seats};
 
@@ -19,10 +21,36 @@ pub struct FactMemory {
     pub timelines: Timelines,
     /// When a stopping pod's hold ended, and so its app's own grace period began.
     pub hold_ends: SinceByPod,
+    /// When the operator last gave up on a placement that the group did not take.
+    pub placement_given_up: Option<Timestamp>,
+    /// As of the last pass.
+    pub not_placed: Option<NotPlaced>,
+    layout: Option<Arc<Layout>>,
     members: MemberMemory,
     excuses: Excuses,
     member_count: Since<Count>,
     unassigned_topic: Since,
+}
+
+impl FactMemory {
+    fn follow_layout(
+        &mut self,
+        seats: &Seats,
+        members: &Members,
+        shape: &Shape,
+        is_snapshot_new: bool,
+    ) -> Result<Arc<Layout>, NotPlaced> {
+        let is_backing_off = self.placement_given_up.is_some_and(|at| !seats.passed(at, PLACEMENT_BACKOFF));
+        self.not_placed = NotPlaced::find(seats, members, shape).or(is_backing_off.then_some(NotPlaced::NotFollowed));
+        if let Some(why) = self.not_placed {
+            self.layout = None;
+            return Err(why);
+        }
+        if self.layout.is_none() || (is_snapshot_new && members.group().is_at_rest()) {
+            self.layout = Layout::of_seats(seats, members, shape, &self.timelines).map(Arc::new);
+        }
+        self.layout.clone().ok_or(NotPlaced::NotKnownYet)
+    }
 }
 
 /// What sizing has learned or been told of a member, which the timelines need to estimate its position between commits.
@@ -41,6 +69,7 @@ pub struct Facts<'a> {
     pub members: Members<'a>,
     pub partitions: Partitions<'a>,
     pub shape: Shape,
+    pub layout: Result<Arc<Layout>, NotPlaced>,
     /// The fresh snapshot, without the excluded topics and the members that read only other topics.
     pub counted_snapshot: Option<Cow<'a, Snapshot>>,
     /// No earlier pass has seen that snapshot.
@@ -86,6 +115,7 @@ impl<'a> Facts<'a> {
             partitions::restore(timelines, &seats);
         }
         partitions::annotate(timelines, &seats, &members);
+        let layout = memory.follow_layout(&seats, &members, &shape, is_snapshot_new);
         Self {
             resource: &observation.resource,
             now,
@@ -93,6 +123,7 @@ impl<'a> Facts<'a> {
             seats,
             members,
             shape,
+            layout,
             counted_snapshot,
             is_snapshot_new,
             unassigned_topic: unassigned.map(|(topic, _)| (topic, is_overdue)),

@@ -7,10 +7,12 @@
 //! | Is this partition being read? | `partitions`, from the timelines in `group::flow` |
 //! | What state is this pod in? | `pods` |
 //! | How many members does a pod have, and under which assignor? | `shape` |
+//! | Can the partitions be placed, and who reads them now? | `layout` |
 //! | Does a topic wait for a rebalance? | `unassigned` |
 
 mod gather;
 mod group;
+mod layout;
 mod members;
 mod owner;
 mod partitions;
@@ -21,6 +23,7 @@ mod untraced;
 
 pub use self::gather::{FactMemory, Facts, MemberCapacity};
 pub use self::group::GroupState;
+pub use self::layout::{Layout, NotPlaced, Unit};
 pub use self::members::Members;
 pub use self::owner::{Death, SeatMember};
 pub use self::partitions::Partitions;

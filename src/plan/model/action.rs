@@ -33,6 +33,8 @@ pub enum Action {
     },
     /// Gives partitions a commit to resume from, each only if it still has the one that the snapshot showed.
     Commit { group: Option<String>, commits: Vec<StartCommit>, is_share_group: bool },
+    /// Has this pod's relay start a rebalance, for the placement with this digest.
+    Rebalance { pod: String, uid: String, placement: String },
     /// Deletes the claims of these numbers, if status still says so.
     DeleteClaims { volumes: Vec<u32> },
 }
@@ -56,7 +58,7 @@ impl Action {
     pub fn stage(&self) -> u8 {
         match self {
             Self::Release { .. } | Self::Commit { .. } => 0,
-            Self::Go { .. } | Self::Stop { .. } | Self::Remove { .. } => 1,
+            Self::Go { .. } | Self::Stop { .. } | Self::Remove { .. } | Self::Rebalance { .. } => 1,
             Self::Create { .. } | Self::DeleteClaims { .. } => 2,
         }
     }

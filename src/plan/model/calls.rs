@@ -50,6 +50,8 @@ pub struct Calls {
     pub removed_while_down: BTreeMap<String, (u32, Timestamp)>,
     /// By group, where `None` is the resource's own: the latest attempt to commit.
     pub commits: BTreeMap<Option<String>, (Timestamp, Outcome)>,
+    /// For which placement a relay was last asked to start a rebalance, and when.
+    pub rebalance: Option<(String, Timestamp)>,
     /// The numbers whose claims have been deleted, until a pod has them again.
     pub deleted_volumes: BTreeSet<u32>,
     pub failed_claim_deletion: Option<Timestamp>,
@@ -77,6 +79,7 @@ impl Calls {
             Action::Release { .. } | Action::Remove { .. } if *outcome != Outcome::Dropped => {
                 self.failed_removal = outcome.error().map(|error| (now, error.into()));
             }
+            Action::Rebalance { placement, .. } => self.rebalance = Some((placement.clone(), now)),
             _ => return,
         }
         let (Action::Remove { failing_pods, .. }, Outcome::Done) = (action, outcome) else { return };

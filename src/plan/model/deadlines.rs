@@ -164,6 +164,28 @@ pub const RISKY_TRIAL: SignedDuration = SignedDuration::from_hours(2);
 /// How long to wait before scaling up again, after more pods did not raise the throughput. It doubles each time.
 pub const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(5);
 pub const LONGEST_RETRY_WAIT: SignedDuration = SignedDuration::from_hours(1);
+/// After the members' capacity has fallen, no scale-down relies on a higher one for this long. It doubles with each fall.
+pub const FIRST_LOW_CAPACITY: SignedDuration = SignedDuration::from_mins(5);
+pub const LONGEST_LOW_CAPACITY: SignedDuration = SignedDuration::from_hours(2);
+/// A KIP-848 member learns of a shorter heartbeat interval at its next heartbeat, which by default is within 5 s.
+pub const HEARTBEAT_NOTICE: SignedDuration = SignedDuration::from_millis(5500);
+
+// Placing partitions.
+
+/// A seat that has had no member for this long is left out of the placement, so that the others can be evened out.
+pub const ABSENT_MEMBER: SignedDuration = seconds(120);
+/// After a move, the members need a few commits to show what it did.
+pub const BETWEEN_MOVES: SignedDuration = seconds(20);
+/// A member hears of a rebalance at its next heartbeat, and rejoins at its next poll. After this another one is asked.
+pub const MOVE_TIMEOUT: SignedDuration = seconds(20);
+/// A cooperative group's second round usually follows at once. A handover in between leaves nobody to ask for it.
+pub const STRANDED_IN_PLACEMENT: SignedDuration = seconds(10);
+/// The partitions are left to the assignor once most relays have not answered for this long.
+pub const UNSTEERABLE_RELAYS: SignedDuration = seconds(60);
+/// They are also left to it for this long after the group has not taken a placement.
+pub const PLACEMENT_BACKOFF: SignedDuration = SignedDuration::from_mins(30);
+/// Placement is advised once it would have saved pods for this long.
+pub const LASTING_SAVING: SignedDuration = seconds(30);
 
 // Diagnosis and conditions.
 

@@ -39,6 +39,7 @@ pub enum Reason {
     ScaledUp,
     ScaledDown,
     ReplicasReset,
+    PartitionsMoved,
     RollingPod,
     RevisionProved,
     RevisionSuspected,
@@ -66,7 +67,10 @@ impl Reason {
     }
 
     pub fn is_warning(self) -> bool {
-        let is_change = matches!(self, Self::ScaledUp | Self::ScaledDown | Self::RollingPod | Self::ReplacingPod);
+        let is_change = matches!(
+            self,
+            Self::ScaledUp | Self::ScaledDown | Self::PartitionsMoved | Self::RollingPod | Self::ReplacingPod
+        );
         !is_change
             && !matches!(self, Self::RevisionProved | Self::RevisionCleared | Self::MembersRemoved | Self::Rebalanced)
     }

@@ -8,6 +8,7 @@ mod observation;
 mod pod;
 mod sidecar;
 mod since;
+mod steering;
 
 pub use self::action::{Action, FailingPod, Size, Step};
 pub use self::calls::{Calls, Outcome, Refusal};
@@ -17,3 +18,4 @@ pub use self::observation::{AdditionalGroup, Fallback, Observation, Resource, Su
 pub use self::pod::{Crowding, Gate, Life, Pod, SidecarImage, SidecarStart, most_nodes_are_lost};
 pub use self::sidecar::{RelayConsumer, RelayReport, SidecarState};
 pub use self::since::{Since, SinceByPod};
+pub use self::steering::{EncodedPlacement, Steering};

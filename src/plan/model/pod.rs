@@ -151,6 +151,12 @@ impl Pod {
         Action::Stop { pod: self.name.clone(), uid: self.uid.clone(), grace: self.prompt_grace }
     }
 
+    /// Its relay has said that it can be, and still passes its app's requests on.
+    pub fn can_be_steered(&self) -> bool {
+        let state = &self.sidecar_state;
+        !self.gone && state.closed.is_none() && state.report.as_ref().is_some_and(|report| report.can_be_steered)
+    }
+
     /// It was made for a Warm handover.
     pub fn has_gate(&self) -> bool {
         self.gate.is_some()

@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::sidecar::protocol::STEERING_SINCE;
 use crate::sidecar::report::{self, ConsumerState, Report, WhyDynamic};
 
 /// The most characters of a relay's error that a condition quotes.
@@ -32,6 +33,10 @@ pub struct RelayReport {
     pub other_group: Option<String>,
     /// Whether the app fetches with `isolation.level=read_committed`. `None` before its first fetch.
     pub reads_committed: Option<bool>,
+    /// It takes a placement, and can start a rebalance. One of an earlier release cannot.
+    pub can_be_steered: bool,
+    /// The digest of the placement that it has.
+    pub placement: Option<String>,
     /// The relay's latest error, if that is recent.
     pub fault: Option<String>,
 }
@@ -56,6 +61,7 @@ pub struct RelayConsumer {
     pub session_timeout: Option<SignedDuration>,
     /// Most clients send their `max.poll.interval.ms` as this.
     pub rebalance_timeout: Option<SignedDuration>,
+    pub has_rack: bool,
 }
 
 impl RelayReport {
@@ -78,6 +84,8 @@ impl From<Report> for RelayReport {
             consumers: report.consumers.into_iter().map(RelayConsumer::from).collect(),
             other_group: report.other_group,
             reads_committed: report.reads_committed,
+            can_be_steered: report.protocol >= STEERING_SINCE,
+            placement: report.placement,
             fault: report.last_error.map(|fault| fault.chars().take(LONGEST_QUOTE).collect()),
         }
     }
@@ -100,6 +108,7 @@ impl From<report::Consumer> for RelayConsumer {
             assignors: consumer.assignors,
             session_timeout: consumer.session_timeout_ms.map(duration),
             rebalance_timeout: consumer.rebalance_timeout_ms.map(duration),
+            has_rack: consumer.has_rack,
         }
     }
 }

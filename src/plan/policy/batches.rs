@@ -181,7 +181,8 @@ fn may_start_batch(facts: &Facts) -> bool {
             || members.of(seat).iter().any(|it| it.is_dead(seat))
             || (!members.has_joined(seat) && is_expected())
     };
-    let is_quiet = || members.settled && !seats.iter().any(will_cause_rebalance);
+    let is_moving = facts.resource.status.placement.as_ref().is_some_and(|it| it.moving.is_some());
+    let is_quiet = || members.settled && !is_moving && !seats.iter().any(will_cause_rebalance);
     !seats.iter().any(is_in_handover) && (facts.resource.forced || is_quiet())
 }
 

@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod batches;
 pub mod canary;
 pub mod evictions;
+pub mod placement;
 pub mod pods;
 pub mod recreate;
 pub mod repair;

@@ -3,24 +3,29 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::api::{Holder, PartitionView, Problem, View};
-use crate::group::{flow::Timelines, snapshot::Snapshot};
+use crate::group::snapshot::Snapshot;
 use crate::plan::diagnosis::Diagnosis;
+use crate::plan::facts::{FactMemory, NotPlaced};
 use crate::plan::model::{Pod, Size};
+use crate::plan::sizing::rounded;
 
 /// `snapshot` is a fresh one.
 pub fn view(
     pods: &[Pod],
     snapshot: Option<&Snapshot>,
     problem: Option<&Problem>,
-    timelines: &Timelines,
+    facts: &FactMemory,
     diagnosis: &Diagnosis,
     size: Option<&Size>,
 ) -> View {
+    let timelines = &facts.timelines;
+    let rates = timelines.rates().unwrap_or_default();
     let partition = |(topic, partition): (&String, i32)| PartitionView {
         topic: topic.clone(),
         partition,
         lag: snapshot.and_then(|snapshot| snapshot.partition(topic, partition)?.lag),
         lag_seconds: timelines.lag_seconds_of(topic, partition).map(|seconds| seconds.round() as u32),
+        records_per_second: timelines.index(topic, partition).and_then(|index| rates.get(index)).map(|it| rounded(*it)),
     };
     let holder = |pod: &Pod| Holder { name: pod.name.clone(), state: state(pod).into(), ..Holder::default() };
     let ours = pods.iter().filter(|pod| pod.exists());
@@ -52,6 +57,11 @@ pub fn view(
         lag_seconds: lag.and(timelines.lag_seconds()).map(|seconds| seconds.round() as u32),
         desired_replicas: size.map(|size| size.pods),
         size_reason: size.map(|size| size.reason.clone()),
+        placement: match facts.not_placed {
+            None => Some("by their load".into()),
+            Some(NotPlaced::NoLagTarget) => None,
+            Some(why) => Some(format!("by the assignor, because {}", why.reason())),
+        },
         pods: ours.into_iter().map(|(_, holder)| holder).chain(others).collect(),
         unassigned: all.filter(|one| !assigned.contains(one)).map(partition).collect(),
         rebalances: diagnosis.history.clone(),

@@ -8,16 +8,15 @@ use std::collections::VecDeque;
 use jiff::Timestamp;
 
 use super::capacity::{self, rounded};
-use super::counts::PodCounts;
-use super::demand::{Demand, UTILISATION};
+use super::load::SlowMembers;
+use super::metrics::{Metrics, behind, is_behind, wait};
+use super::timing::{FirstStart, JOIN_TIMEOUT, Resize};
+use super::{counts::UTILISATION, demand::Demand};
 use crate::api::{Basis, Learned, TooFew};
-use crate::group::flow::{Flow, MemberFlow, Seconds, Timelines, seconds};
-use crate::group::snapshot::Snapshot;
+use crate::group::flow::{MemberFlow, Seconds, seconds};
 use crate::plan::model::deadlines::RISKY_TRIAL;
 
 // Waits, as shares of the target.
-/// A member counts as backlogged once its records wait this long.
-const BEHIND: f64 = 0.1;
 /// The group grows if the wait would pass this before new pods could help.
 const SCALE_UP_AT: f64 = 0.6;
 /// The most backlog that a new size may start with, when growing and when shrinking. Once a member reads faster than
@@ -29,6 +28,10 @@ const BACKLOG_AFTER_SCALE_DOWN: f64 = 0.25;
 /// a single batch is not mistaken for a rate.
 const SCALE_UP_DELAY: Seconds = 3.5;
 const SCALE_DOWN_DELAY: Seconds = 30.0;
+/// Where partitions are placed, a scale-down also waits until the spare pods have cost as much as all do in this time.
+const REBALANCE_COST: Seconds = 20.0;
+/// Partitions are moved, and no pod is added, if the busiest member then works no more than this share of its time.
+const MOVE_UP_TO: f64 = 0.95;
 /// A scale-down that is reverted within this time was a mistake.
 const FAILED_SCALE_DOWN: Seconds = 120.0;
 /// A scale-down that lasts this long was right.
@@ -37,11 +40,7 @@ const LASTING_SCALE_DOWN: Seconds = 600.0;
 const LOAD_SETTLING: Seconds = 15.0;
 const MAX_FAILED_SCALE_DOWNS: u32 = 4;
 const SNAPSHOT_GAP: Seconds = 5.0;
-const DEFAULT_STARTUP: u32 = 30;
 const DEFAULT_REBALANCE: u32 = 5;
-const LONGEST_REBALANCE: Seconds = 20.0;
-/// Pods that take longer than this to join are no longer waited for.
-const JOIN_TIMEOUT: Seconds = 180.0;
 /// A backlog that our own resize left may take this long to drain.
 const DRAIN_TIMEOUT: Seconds = 120.0;
 /// New processes start slow, so a step up is judged only after this long.
@@ -61,26 +60,6 @@ const MAX_STEP_ON_LOWER_BOUND: u32 = 4;
 const MAX_FIRST_STEP: u32 = 8;
 /// A process may come to be this many times as fast as in its first seconds.
 const WARM_UP_SPEEDUP: f64 = 4.0;
-
-/// What the autoscaler knows about the group in one pass.
-#[derive(Clone, Copy)]
-pub struct Metrics<'a> {
-    pub timelines: &'a Timelines,
-    pub flow: &'a Flow<'a>,
-    pub counts: &'a PodCounts,
-    pub target: Seconds,
-    /// `scaleDown.delaySeconds`, if it is set.
-    pub scale_down_delay: Option<Seconds>,
-    pub current: u32,
-    /// The fewest pods that the user allows, and at least 1.
-    pub least: u32,
-    pub members: u32,
-    /// Every partition has an owner, and no rebalance is under way.
-    pub settled: bool,
-    /// The recommendation will be applied and no rollout is under way, so a smaller size may be tried.
-    pub may_try: bool,
-    pub now: Timestamp,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SizeReason {
@@ -118,34 +97,10 @@ pub struct Autoscaler {
     oversized_since: Option<Seconds>,
     /// The scale-downs that were soon reverted, less those that lasted. Each doubles the scale-down delay.
     failed_scale_downs: u32,
-    /// When the group was last seen with no pods and no members, until its first pods have joined.
-    empty_at: Option<Seconds>,
-    /// How long those first pods took to join. It stands in for the start-up time until a scale-up has been timed.
-    first_startup: Option<Seconds>,
-}
-
-/// The most recent change of the replica count.
-#[derive(Debug)]
-struct Resize {
-    from: u32,
-    at: Seconds,
-    rebalancing: Seconds,
-    seen: Seconds,
-    done: Option<Seconds>,
-    /// While this size is a trial: the throughput that a member is assumed to have.
-    trial: Option<f64>,
-    caught_up: bool,
-}
-
-/// The wait from which a member counts as backlogged.
-pub fn behind(target: Seconds) -> Seconds {
-    (BEHIND * target).max(1.0)
-}
-
-/// How long a member's records wait: the age of the oldest, or the time to read them all if that is longer.
-pub fn wait(member: &MemberFlow, capacity: f64) -> Seconds {
-    let age = if member.work.age.is_finite() { member.work.age } else { 0.0 };
-    age.max(member.work.backlog / capacity)
+    pub first_start: FirstStart,
+    pub slow_members: SlowMembers,
+    /// The ids of the members that, as of this pass, will miss the target unless something changes.
+    pub at_risk: Vec<String>,
 }
 
 impl Autoscaler {
@@ -163,20 +118,7 @@ impl Autoscaler {
     }
 
     fn startup(&self) -> Seconds {
-        self.learned.startup_seconds.map(Seconds::from).or(self.first_startup).unwrap_or(DEFAULT_STARTUP.into())
-    }
-
-    /// Times the start of a group's first pods. Without that, the first scale-up of an app that starts quickly would
-    /// allow for a backlog that never builds up, and add pods that it soon removes again.
-    pub fn time_first_start(&mut self, has_pods: bool, snapshot: &Snapshot, now: Timestamp) {
-        if !has_pods {
-            self.empty_at = snapshot.members.is_empty().then_some(seconds(now));
-        } else if snapshot.is_settled()
-            && let Some(empty_at) = self.empty_at.take()
-        {
-            // A first start may include an image pull or the repair of a typo, so a slow one proves nothing.
-            self.first_startup = Some((seconds(now) - empty_at).min(DEFAULT_STARTUP.into()));
-        }
+        self.learned.startup_seconds.map(Seconds::from).unwrap_or(self.first_start.seconds())
     }
 
     fn rebalance(&self) -> Seconds {
@@ -196,9 +138,8 @@ impl Autoscaler {
     pub fn advise(&mut self, metrics: &Metrics) -> (u32, SizeReason) {
         self.follow_resize(metrics);
         self.proposed_trial = None;
-        let is_behind =
-            |member: &MemberFlow| member.last_commit.is_some_and(|(_, wait)| wait >= behind(metrics.target));
-        let behind = metrics.flow.members.iter().any(|member| member.has_commit_due && is_behind(member));
+        self.at_risk.clear();
+        let behind = metrics.flow.members.iter().any(|member| is_behind(member, metrics.target));
         self.behind_since = behind.then(|| self.behind_since.unwrap_or(seconds(metrics.now)));
         let Some(capacity) = self.capacity() else { return self.without_capacity(metrics) };
         self.measured_since.get_or_insert(seconds(metrics.now));
@@ -236,26 +177,11 @@ impl Autoscaler {
             if trial.is_some() {
                 self.learned.begin_trial(metrics.now);
             }
-            self.resize =
-                Some(Resize { from, at: now, rebalancing: 0.0, seen: now, done: None, trial, caught_up: false });
+            self.resize = Some(Resize::new(from, trial, now));
             (self.at_risk_since, self.oversized_since) = (None, None);
         }
-        let Some(resize) = &mut self.resize else { return };
-        let since_seen = now - std::mem::replace(&mut resize.seen, now);
-        if let Some(done) = resize.done {
-            resize.caught_up |= all_keep_up(metrics, done);
-            return;
-        }
-        resize.rebalancing += if metrics.settled { 0.0 } else { since_seen };
-        if metrics.settled && metrics.members == metrics.counts.members(metrics.current) {
-            resize.done = Some(now);
-            self.learned.rebalance_seconds = Some(resize.rebalancing.min(LONGEST_REBALANCE).ceil() as u32);
-            if metrics.current > resize.from {
-                self.learned.startup_seconds = Some((now - resize.at).ceil() as u32);
-            }
-        } else if now - resize.at > JOIN_TIMEOUT.max(f64::from(self.learned.startup_seconds.unwrap_or(0)) * 2.0) {
-            resize.done = Some(now);
-            self.learned.startup_seconds = self.learned.startup_seconds.max(Some(JOIN_TIMEOUT as u32));
+        if let Some(resize) = &mut self.resize {
+            resize.follow(metrics, &mut self.learned);
         }
     }
 
@@ -292,7 +218,7 @@ impl Autoscaler {
             self.learned.too_few = Some(too_few(metrics));
             return Some((resize.from, SizeReason::TooFew));
         }
-        if all_keep_up(metrics, done + SHORTEST_TRIAL) {
+        if metrics.all_keep_up(done + SHORTEST_TRIAL) {
             let asked = resize.trial.take().unwrap_or(0.0) * UTILISATION;
             let carried = metrics.flow.members.iter().map(|member| member.work.rate).fold(0.0, f64::max);
             self.learned.pass_trial(carried.min(asked));
@@ -304,7 +230,7 @@ impl Autoscaler {
     fn check_gain(&mut self, metrics: &Metrics) -> Option<(u32, SizeReason)> {
         let done = self.resize.as_ref().map_or(Some(f64::NEG_INFINITY), |resize| resize.done)?;
         let (now, warm) = (seconds(metrics.now), seconds(metrics.now) - done >= WARM_UP);
-        if metrics.settled && warm && all_keep_up(metrics, done) {
+        if metrics.settled && warm && metrics.all_keep_up(done) {
             (self.baseline, self.learned.no_gain) = (None, None);
         }
         let throughput = capacity::throughput(metrics.flow)?;
@@ -357,7 +283,7 @@ impl Autoscaler {
         let (now, startup, rebalance) = (seconds(metrics.now), self.startup(), self.rebalance());
         let demand = Demand::ahead(metrics.flow, metrics.counts, capacity, metrics.target, startup, rebalance);
         let needed = demand
-            .pods(UTILISATION, BACKLOG_AFTER_SCALE_UP * metrics.target)
+            .pods(metrics.counts.utilisation(), BACKLOG_AFTER_SCALE_UP * metrics.target)
             .min(self.scale_up_limit(metrics, capacity));
         if metrics.current == 0 {
             let waiting = Demand::ahead(metrics.flow, metrics.counts, capacity, metrics.target, 0.0, 0.0);
@@ -366,7 +292,8 @@ impl Autoscaler {
         let commits = metrics.timelines.commit_interval().unwrap_or(SNAPSHOT_GAP);
         let draining_since = self.resize.as_ref().filter(|resize| !resize.caught_up).and_then(|resize| resize.done);
         let is_at_risk = |member: &&MemberFlow| {
-            let (wait, drift) = (wait(member, capacity), member.work.rate / capacity - 1.0);
+            let (wait, capacity) = (wait(member, capacity), capacity * member.speed);
+            let drift = member.work.rate / capacity - 1.0;
             match draining_since {
                 // A short burst may need no more pods at all.
                 _ if wait < behind(metrics.target) => false,
@@ -399,8 +326,26 @@ impl Autoscaler {
         if now - self.at_risk_since? < confirm {
             return Some((metrics.current, SizeReason::Backlog));
         }
+        if !self.is_resizing() {
+            self.at_risk = at_risk.iter().map(|member| member.id.into()).collect();
+        }
+        // Under an assignor, a smaller size may happen to part two hot partitions that this one puts together.
+        let is_smaller_better = || demand.is_foreseen(needed) && demand.utilisation(metrics.current) > 1.0;
+        if needed < metrics.current && metrics.may_try && !self.is_resizing() && is_smaller_better() {
+            return Some((needed, SizeReason::Load));
+        }
+        // A move takes no new pod, and helps at once.
+        if metrics.may_move && !self.is_resizing() && needed > metrics.current {
+            let at_once = Demand::ahead(metrics.flow, metrics.counts, capacity, metrics.target, 0.0, rebalance);
+            if metrics.counts.is_packed()
+                && at_once.pods(super::tune("MOVE_UP_TO", MOVE_UP_TO), BACKLOG_AFTER_SCALE_UP * metrics.target)
+                    <= metrics.current
+            {
+                return Some((metrics.current, SizeReason::Backlog));
+            }
+        }
         if needed > metrics.current {
-            let for_load = needed == demand.pods(UTILISATION, f64::INFINITY) && demand.hot.is_empty();
+            let for_load = needed == demand.pods(metrics.counts.utilisation(), f64::INFINITY) && demand.hot.is_empty();
             return Some((needed, if for_load { SizeReason::Load } else { SizeReason::Backlog }));
         }
         // The replica count should be enough, so the assignment is uneven or one member is slow.
@@ -410,7 +355,8 @@ impl Autoscaler {
             losing && member.partitions.len() > 1 && !member.partitions.iter().any(|index| demand.hot.contains(index))
         };
         let all_joined = metrics.members >= metrics.counts.members(metrics.current);
-        if all_joined && metrics.current < metrics.counts.most() && at_risk.iter().any(unexplained) {
+        if all_joined && !metrics.may_move && metrics.current < metrics.counts.most() && at_risk.iter().any(unexplained)
+        {
             self.learned.too_few = Some(too_few(metrics));
             return Some((metrics.counts.round_up(metrics.current + 1), SizeReason::TooFew));
         }
@@ -419,6 +365,8 @@ impl Autoscaler {
 
     fn scale_down(&mut self, metrics: &Metrics, capacity: f64) -> (u32, SizeReason) {
         let now = seconds(metrics.now);
+        let low = self.learned.low_capacity.filter(|low| metrics.now < low.until && low.capacity < capacity);
+        let capacity = low.map_or(capacity, |low| low.capacity);
         let demand = Demand::ahead(metrics.flow, metrics.counts, capacity, metrics.target, 0.0, 0.0);
         // Partitions that are stuck now will need their members again.
         let arrivals = Demand::of_rates(metrics.flow.arrivals.iter().copied(), metrics.counts, capacity);
@@ -433,13 +381,14 @@ impl Autoscaler {
         let stalled = 2 * metrics.timelines.stuck().len() > metrics.flow.partitions.len();
         let too_few = self.learned.too_few.filter(|too_few| rate >= SAME_LOAD * too_few.rate);
         let proven = too_few.map_or(0, |too_few| metrics.counts.round_up(too_few.pods + 1));
-        let needed = lasting.pods(UTILISATION, f64::INFINITY).max(proven).max(metrics.least);
+        let needed = lasting.pods(metrics.counts.utilisation(), f64::INFINITY).max(proven).max(metrics.least);
         let on_trial = self.resize.as_ref().is_some_and(|resize| resize.trial.is_some());
         if needed >= metrics.current || on_trial || stalled {
             self.oversized_since = None;
             self.needs.clear();
             let why = if on_trial { SizeReason::Trial } else { SizeReason::Load };
-            return self.trial(metrics, &arrivals, capacity).unwrap_or((metrics.current, why));
+            let trial = if low.is_none() { self.trial(metrics, &arrivals, capacity) } else { None };
+            return trial.unwrap_or((metrics.current, why));
         }
         let oversized_for = now - *self.oversized_since.get_or_insert(now);
         // The start of the delay still shows the load on its way down.
@@ -447,6 +396,10 @@ impl Autoscaler {
         self.needs.retain(|(then, pods)| now - then <= delay - LOAD_SETTLING.min(delay / 2.0) && *pods > needed);
         self.needs.push_back((now, needed));
         let needed = self.needs.front().map_or(needed, |(_, most)| *most);
+        // An uneven load can use every count of pods, so it would otherwise rebalance for each small fall.
+        let saving = f64::from(metrics.current - needed) / f64::from(metrics.current);
+        let is_weighed = metrics.counts.is_packed() && metrics.scale_down_delay.is_none();
+        let delay = if is_weighed { delay.max(super::tune("REBALANCE_COST", REBALANCE_COST) / saving) } else { delay };
         let with_backlog = demand.pods(f64::INFINITY, BACKLOG_AFTER_SCALE_DOWN * metrics.target);
         let is_rising = arrivals.pods(1.0, f64::INFINITY) > needed;
         if oversized_for < delay || is_rising || self.is_resizing() || !metrics.settled {
@@ -493,9 +446,9 @@ impl Autoscaler {
             due = earliest.checked_add(RISKY_TRIAL).ok();
         }
         let calm = metrics.settled
-            && arrivals.hot.is_empty()
+            && (arrivals.hot.is_empty() || metrics.counts.is_packed())
             && metrics.timelines.stuck().is_empty()
-            && all_keep_up(metrics, at_rest_since);
+            && metrics.all_keep_up(at_rest_since);
         let ready = metrics.may_try
             && now - at_rest_since >= self.scale_down_delay(metrics)
             && due.is_none_or(|due| due <= metrics.now);
@@ -504,15 +457,6 @@ impl Autoscaler {
             (pods, SizeReason::Trial)
         })
     }
-}
-
-/// Each member with work has committed since then, and was not backlogged when it last did.
-fn all_keep_up(metrics: &Metrics, since: Seconds) -> bool {
-    let keeps_up = |member: &MemberFlow| {
-        !member.has_commit_due
-            || member.last_commit.is_some_and(|(then, wait)| then >= since && wait < behind(metrics.target))
-    };
-    seconds(metrics.now) >= since && metrics.flow.members.iter().all(keeps_up)
 }
 
 fn too_few(metrics: &Metrics) -> TooFew {

@@ -4,19 +4,24 @@ use std::collections::{BTreeSet, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::api::{Basis, Learned, NoGain};
+use crate::api::{Basis, Learned, LowCapacity, NoGain};
 use crate::group::flow::{Flow, Seconds, Work};
 use crate::group::snapshot::Snapshot;
-use crate::plan::model::deadlines::{FIRST_RETRY, FIRST_TRIAL, LONGEST_RETRY_WAIT, LONGEST_TRIAL_WAIT};
-use crate::plan::{facts::Members, model::Workload, state::Seats};
+use crate::plan::model::deadlines::{
+    FIRST_LOW_CAPACITY, FIRST_RETRY, FIRST_TRIAL, LONGEST_LOW_CAPACITY, LONGEST_RETRY_WAIT, LONGEST_TRIAL_WAIT,
+};
+use crate::plan::{facts::Members, model::Workload, model::passed, state::Seats};
 
 /// A new measurement this close to the old one is averaged in, and one further off replaces it.
 const TOLERANCE: f64 = 0.15;
 const SMOOTHING: f64 = 0.25;
+/// A measurement below this share of the capacity is a fall, and not noise.
+const FALL: f64 = 0.75;
 
-/// The median speed of the members that have a backlog, and how many of them there are.
+/// The median speed of the members that have a backlog, and how many of them there are. Slow ones are left out.
 pub fn backlogged_speed(flow: &Flow) -> Option<(f64, usize)> {
-    let mut speeds: Vec<_> = flow.members.iter().filter_map(|member| Some(member.limit?.speed)).collect();
+    let usual = flow.members.iter().filter(|member| member.speed >= 1.0);
+    let mut speeds: Vec<_> = usual.filter_map(|member| Some(member.limit?.speed)).collect();
     speeds.sort_by(f64::total_cmp);
     Some((*speeds.get(speeds.len() / 2)?, speeds.len()))
 }
@@ -70,6 +75,9 @@ impl Learned {
         let is_newly_measured = flow.members.iter().any(|member| member.limit.is_some_and(|limit| limit.at == read_at));
         match backlogged_speed(flow) {
             Some((speed, _)) if is_newly_measured => {
+                if self.basis != Some(Basis::Inherited) && self.capacity.is_some_and(|known| speed < FALL * known) {
+                    self.record_fall(speed, now);
+                }
                 let known = self.measured_capacity().filter(|known| (speed / known - 1.0).abs() < TOLERANCE);
                 self.set_capacity(known.map_or(speed, |known| known + SMOOTHING * (speed - known)), Basis::Measured);
                 self.next_trial = self.next_trial.max(now.checked_add(FIRST_TRIAL).ok());
@@ -77,6 +85,13 @@ impl Learned {
             Some(_) => {}
             None => self.raise(reached),
         }
+    }
+
+    fn record_fall(&mut self, capacity: f64, now: Timestamp) {
+        let recent = self.low_capacity.filter(|last| !passed(last.until, LONGEST_LOW_CAPACITY, now));
+        let times = recent.map_or(0, |last| last.times);
+        let until = backoff(FIRST_LOW_CAPACITY, times, LONGEST_LOW_CAPACITY, now);
+        self.low_capacity = Some(LowCapacity { capacity: rounded(capacity), until, times: times.saturating_add(1) });
     }
 
     /// Raises the capacity to a speed that a member has reached. A member that keeps up shows only a lower bound.

@@ -1,5 +1,6 @@
 //! The pod counts that a group's partitions and assignor can use.
 
+use super::spread::{self, Spread};
 use crate::api::Spec;
 use crate::group::names::{Assignor, KafkaName, Protocol};
 use crate::group::snapshot::{Snapshot, USUAL_SHARE_LIMIT};
@@ -8,7 +9,14 @@ use crate::plan::model::{Size, count};
 
 /// The resource's limit on `replicas`.
 const MOST_PODS: u32 = 10_000;
+/// A size is chosen so that its busiest member works this share of the time.
+pub const UTILISATION: f64 = 0.95;
+/// Packed members are all about as busy as the busiest, so they need more room for their partitions' rates to drift.
+const PACKED_UTILISATION: f64 = 0.9;
+/// Up to this many pods, an assignor's choice is worked out for every count.
+const MOST_FORESEEN: u32 = 64;
 
+#[derive(Clone)]
 pub struct PodCounts {
     assignor: Assignor,
     assumed: bool,
@@ -27,8 +35,9 @@ pub struct PodCounts {
     /// The most pods that leave no member idle, and the same within `maxReplicas`.
     busy: u32,
     allowed: u32,
-    /// The pod counts, up to `allowed` and in rising order, that each take partitions off the busiest member.
+    /// The pod counts, up to `allowed` and in rising order, that each may take load off the busiest member.
     pub useful: Vec<u32>,
+    pub spread: Spread,
 }
 
 pub fn assignor(spec: &Spec, shape: &Shape, snapshot: &Snapshot) -> Assignor {
@@ -69,11 +78,45 @@ impl PodCounts {
             busy,
             allowed,
             useful,
+            spread: Spread::ByCount,
         };
         let mut useful: Vec<_> = (1..=allowed).collect();
         useful.dedup_by_key(|pods| counts.load(*pods));
         counts.useful = useful;
         counts
+    }
+
+    /// For an uneven load, on which a further pod may help although the busiest member keeps as many partitions.
+    pub fn with_spread(mut self, spread: Spread, least: u32) -> Self {
+        match spread {
+            Spread::Packed { .. } => self.useful = (1..=self.allowed).collect(),
+            Spread::Assigned { assignor: Some(Assignor::Range | Assignor::RoundRobin), .. } => {
+                let most_foreseen = self.allowed.min(MOST_FORESEEN);
+                self.useful.retain(|pods| *pods > most_foreseen);
+                self.useful.splice(..0, least.min(most_foreseen)..=most_foreseen);
+            }
+            _ => {}
+        }
+        Self { spread, ..self }
+    }
+
+    /// The assignor, if all members read all topics and it is known to be the one in use.
+    pub fn foreseeable_assignor(&self) -> Option<Assignor> {
+        (!self.assumed && !self.has_listeners && self.tasks.is_none()).then_some(self.assignor)
+    }
+
+    /// The busiest member's rate with so many pods, if it is known which partitions the assignor gives each.
+    pub fn busiest_assigned(&self, rates: &[f64], pods: u32) -> Option<f64> {
+        let Spread::Assigned { assignor, present } = &self.spread else { return None };
+        spread::assigned(*assignor, present, &self.widths, rates, self.members(pods) as usize)
+    }
+
+    pub fn is_packed(&self) -> bool {
+        matches!(self.spread, Spread::Packed { .. })
+    }
+
+    pub fn utilisation(&self) -> f64 {
+        if self.is_packed() { super::tune("PACKED", PACKED_UTILISATION) } else { UTILISATION }
     }
 
     pub fn members(&self, pods: u32) -> u32 {

@@ -1,6 +1,7 @@
 //! The messages and conditions that explain the autoscaler's choice.
 
-use super::autoscaler::{self, Autoscaler, Metrics, SizeReason};
+use super::autoscaler::{Autoscaler, SizeReason};
+use super::metrics::{Metrics, wait};
 use super::{capacity::rounded, demand::Demand};
 use crate::api::{Basis, Learned, Problem};
 use crate::plan::model::{Condition, Note, Reason, count, some_of};
@@ -48,6 +49,15 @@ pub fn reason(autoscaler: &Autoscaler, metrics: &Metrics, pods: u32, why: SizeRe
 /// What the busiest member has to do with so many pods.
 fn describe_load(learned: &Learned, metrics: &Metrics, capacity: f64, pods: u32) -> String {
     let demand = Demand::ahead(metrics.flow, metrics.counts, capacity, metrics.target, 0.0, 0.0);
+    if metrics.counts.is_packed() {
+        let busy = match learned.basis {
+            Some(Basis::Measured) => {
+                format!(", and the busiest works {:.0}% of the time", demand.utilisation(pods) * 100.0)
+            }
+            _ => String::new(),
+        };
+        return format!("placed by their load, the partitions fit on {}{busy}", count(pods, "pod"));
+    }
     let uneven = if demand.is_skewed(pods) { "the partitions are uneven, so " } else { "" };
     let others = match metrics.counts.others {
         0 => String::new(),
@@ -74,7 +84,7 @@ fn describe_load(learned: &Learned, metrics: &Metrics, capacity: f64, pods: u32)
 pub fn is_late(metrics: &Metrics, capacity: f64) -> bool {
     let unowned =
         metrics.flow.members.is_empty() && metrics.flow.partitions.iter().any(|work| work.age > metrics.target);
-    unowned || metrics.flow.members.iter().any(|member| autoscaler::wait(member, capacity) > metrics.target)
+    unowned || metrics.flow.members.iter().any(|member| wait(member, capacity) > metrics.target)
 }
 
 pub fn slower(learned: &Learned) -> Option<Note> {

@@ -1,9 +1,11 @@
 //! The facts about a group from which every part of sizing starts: its current size, and how much of it could be read.
 
+use std::sync::Arc;
+
 use crate::api::{Mode, Spec};
 use crate::group::flow::Timelines;
 use crate::group::snapshot::{STREAMS_ASSIGNOR, Snapshot, State};
-use crate::plan::{facts::Members, facts::Shape, model::Size, state::Seats};
+use crate::plan::{facts::Layout, facts::Members, facts::Shape, model::Size, state::Seats};
 
 /// What sizing knows about the group in one pass.
 pub struct Inputs<'a> {
@@ -12,6 +14,10 @@ pub struct Inputs<'a> {
     pub timelines: &'a Timelines,
     pub spec: &'a Spec,
     pub shape: &'a Shape,
+    /// Set if the operator places the partitions.
+    pub layout: Option<&'a Arc<Layout>>,
+    /// It may yet relieve a member that is at risk by moving some.
+    pub may_move: bool,
     /// The snapshot without the excluded topics, and without the members that read only other topics.
     pub snapshot: Option<&'a Snapshot>,
     /// `None` for a group that has yet to get a size.

@@ -1,7 +1,8 @@
 //! How many pods a group should have.
 //!
 //! The partitions and the assignor decide which pod counts are of use (`counts`). With a lag target, the `autoscaler`
-//! picks one of them from the load (`demand`) and from what a member can handle (`capacity`). A group with no minimum
+//! picks one of them from the load (`demand`) and from what a member can handle (`capacity`). An uneven load is
+//! `spread` by the assignor or, where the operator places the partitions, by `packing` them. A group with no minimum
 //! may scale to zero (`sleep`). The user's `limits` apply last.
 
 mod autoscaler;
@@ -11,19 +12,27 @@ mod demand;
 mod explain;
 mod inputs;
 mod limits;
+mod load;
+mod metrics;
+pub mod packing;
 mod sleep;
+mod spread;
+mod timing;
 mod uncommitted;
 
-use self::autoscaler::{Autoscaler, Metrics, SizeReason};
+use std::sync::Arc;
+
+use self::autoscaler::{Autoscaler, SizeReason};
 use self::capacity::{WorkloadRollout, without_unproven_pods};
 use self::inputs::{Inputs, current, declares_topics, is_rolling, is_sized, shows_topics};
 use self::sleep::{Commits, Sleep, SleepDecision};
-pub use self::{capacity::rounded, counts::assignor};
-use self::{counts::PodCounts, limits::Limits};
+pub use self::{capacity::rounded, counts::assignor, load::Load};
+use self::{counts::PodCounts, demand::Demand, limits::Limits, metrics::Metrics, spread::Spread};
 use crate::api::{Asleep, Learned, Mode, Problem, Takeover};
-use crate::group::flow::{Seconds, seconds};
-use crate::group::snapshot::Cadence;
-use crate::plan::facts::{Facts, MemberCapacity};
+use crate::group::flow::{Flow, Seconds, seconds};
+use crate::group::names::Assignor;
+use crate::group::snapshot::{Cadence, Snapshot};
+use crate::plan::facts::{Facts, Layout, MemberCapacity};
 use crate::plan::model::deadlines::{self, FIRST_SNAPSHOT, MIN_SCALE_DOWN_DELAY};
 use crate::plan::model::{Action, Condition, Note, Resource, Since, Size, capitalised, count, passed};
 
@@ -48,6 +57,10 @@ pub struct SizeDecision {
     pub note: Option<Note>,
     /// The offset commits that must be written for the group to sleep or wake safely.
     pub commits: Vec<Action>,
+    /// For placing the partitions, once their rates are known.
+    pub load: Option<Load>,
+    /// Where the assignor places them: the pods that the load needs, and the fewer that it would need if packed.
+    pub pods_if_placed: Option<(u32, u32)>,
 }
 
 /// Sizing's part of the planner's memory.
@@ -70,7 +83,7 @@ impl Sizing {
         self.autoscaler = target.map(|_| self.autoscaler.take().unwrap_or_else(stored));
         MemberCapacity {
             records_per_second: self.autoscaler.as_deref().and_then(Autoscaler::capacity).unwrap_or(0.0),
-            backlog_from: autoscaler::behind(target.unwrap_or(u32::MAX).into()),
+            backlog_from: metrics::behind(target.unwrap_or(u32::MAX).into()),
         }
     }
 
@@ -79,7 +92,8 @@ impl Sizing {
         self.smaller.start().is_some()
     }
 
-    pub fn advise(&mut self, facts: &Facts) -> SizeDecision {
+    /// `has_no_move` if the last pass found no partitions whose move would help a member that is at risk.
+    pub fn advise(&mut self, facts: &Facts, has_no_move: bool) -> SizeDecision {
         let Facts { seats, members, shape, counted_snapshot: snapshot, .. } = facts;
         let (resource, now, timelines) = (facts.resource, facts.now, facts.partitions.timelines);
         let (spec, scaling) = (resource.spec, &resource.spec.scaling);
@@ -87,8 +101,9 @@ impl Sizing {
         let floor =
             limits::asked_by_others(resource).fold(floor, |floor, it| if it.pods > floor.pods { it } else { floor });
         let current = current(seats, shape, snapshot.as_deref());
-        let mut inputs =
-            Inputs { seats, members, timelines, spec, shape, snapshot: snapshot.as_deref(), current, floor };
+        let (layout, snapshot) = (facts.layout.as_ref().ok(), snapshot.as_deref());
+        let may_move = layout.is_some() && !has_no_move;
+        let mut inputs = Inputs { seats, members, timelines, spec, shape, layout, may_move, snapshot, current, floor };
         // Without a target, a group that takes nothing over is at its full size anyway.
         let needs_floor = limits::replaces_existing_members(spec) || scaling.target_lag_seconds.is_some();
         let takeover = if needs_floor { limits::takeover_floor(&inputs) } else { None };
@@ -141,7 +156,15 @@ impl Sizing {
         advice.scaling_blocked =
             resource.rival.cloned().or(bad_schedule).or(limits::pause(scaling)).or(advice.scaling_blocked);
         advice.learned = self.autoscaler.as_deref().map(|autoscaler| autoscaler.learned.clone());
+        advice.load = self.load(&inputs, size.as_ref());
         SizeDecision { size, ..advice }
+    }
+
+    fn load(&self, inputs: &Inputs, size: Option<&Size>) -> Option<Load> {
+        let (layout, autoscaler) = (inputs.layout?, self.autoscaler.as_deref()?);
+        let flow = autoscaler.slow_members.mark(inputs.timelines.flow()?);
+        let members = target(inputs.seats.resource, size)?.pods.saturating_mul(layout.new_pod.len() as u32);
+        Some(Load::new(&flow, layout, autoscaler.capacity(), members, autoscaler.at_risk.clone()))
     }
 
     fn measure(&mut self, inputs: &Inputs, is_new: bool) -> SizeDecision {
@@ -152,7 +175,7 @@ impl Sizing {
             if let Some(autoscaler) = &mut self.autoscaler {
                 // A workload that cannot be read may well have pods.
                 if inputs.current.is_some() || inputs.spec.template.is_some() {
-                    autoscaler.time_first_start(inputs.has_pods(), snapshot, inputs.seats.now);
+                    autoscaler.first_start.follow(inputs.has_pods(), snapshot, inputs.seats.now);
                 }
                 // During a rollout the members are of both revisions, so the capacity belongs to neither.
                 if !is_rolling(inputs.seats) {
@@ -164,8 +187,17 @@ impl Sizing {
                 if is_new && let Some(flow) = inputs.timelines.flow() {
                     let (flow, basis) =
                         (without_unproven_pods(flow, inputs.seats, inputs.members, capacity), autoscaler.learned.basis);
+                    match inputs.spec.scaling.target_lag_seconds.filter(|_| inputs.layout.is_some()) {
+                        Some(target) => autoscaler.slow_members.follow(
+                            &flow,
+                            autoscaler.learned.capacity,
+                            target.into(),
+                            seconds(snapshot.started),
+                        ),
+                        None => autoscaler.slow_members = Default::default(),
+                    }
                     autoscaler.learned.follow_flow(
-                        &flow,
+                        &autoscaler.slow_members.mark(flow),
                         inputs.timelines.reached,
                         seconds(snapshot.started),
                         inputs.seats.now,
@@ -191,11 +223,12 @@ impl Sizing {
         let spec = inputs.spec;
         let usable =
             inputs.snapshot.filter(|snapshot| inputs.shape.other_members.is_some() && shows_topics(inputs, snapshot));
-        let counts = usable.map(|snapshot| PodCounts::new(spec, inputs.shape, snapshot));
+        let flow = self.autoscaler.as_deref().and_then(|it| Some(it.slow_members.mark(inputs.timelines.flow()?)));
+        let counts = usable.map(|snapshot| counts_for(inputs, snapshot, flow.as_ref()));
         let full = self.full_size(inputs, counts.as_ref());
         let mut size = match (&counts, &full, spec.scaling.target_lag_seconds) {
             (Some(counts), Some(full), Some(target)) => {
-                let size = self.size_for_load(inputs, counts, target.into(), advice)?;
+                let size = self.size_for_load(inputs, counts, flow, target.into(), advice)?;
                 Some(if size.pods > full.pods { full.clone() } else { size })
             }
             _ => full,
@@ -245,12 +278,13 @@ impl Sizing {
         &mut self,
         inputs: &Inputs,
         counts: &PodCounts,
+        flow: Option<Flow>,
         target: Seconds,
         advice: &mut SizeDecision,
     ) -> Option<Size> {
         let (autoscaler, snapshot, scaling) = (self.autoscaler.as_mut()?, inputs.snapshot?, &inputs.spec.scaling);
         let (current, least) = (inputs.current.unwrap_or(0), inputs.floor.pods.max(1));
-        let Some(flow) = inputs.timelines.flow() else {
+        let Some(flow) = flow else {
             advice.on_target = Condition::Unchanged;
             return Some(Size { pods: current.max(1), reason: "measuring how fast records arrive".into() });
         };
@@ -271,6 +305,7 @@ impl Sizing {
                 && !is_rolling(inputs.seats)
                 && !inputs.seats.iter().any(|seat| inputs.seats.is_on_trial(seat))
                 && limits::pause(scaling).is_none(),
+            may_move: inputs.may_move,
             now: inputs.seats.now,
         };
         let (chosen, why) = autoscaler.advise(&metrics);
@@ -278,6 +313,7 @@ impl Sizing {
         let with_all_pods = Metrics { flow: &flow, ..metrics };
         advice.on_target = explain::on_target(autoscaler, &with_all_pods, why);
         advice.warning = explain::target_too_fine(&metrics);
+        advice.pods_if_placed = autoscaler.capacity().and_then(|it| pods_if_placed(inputs, snapshot, &metrics, it));
         if autoscaler.needs_frequent_snapshots(inputs.seats.now) {
             advice.cadence = Cadence::Hurried;
         }
@@ -300,6 +336,44 @@ impl Sizing {
         self.requested = (pods != current).then(|| size.clone());
         Some(size)
     }
+}
+
+fn counts_for(inputs: &Inputs, snapshot: &Snapshot, flow: Option<&Flow>) -> PodCounts {
+    let counts = PodCounts::new(inputs.spec, inputs.shape, snapshot);
+    let has_slow_member = |flow: &Flow| flow.members.iter().any(|member| member.speed < 1.0);
+    let Some(flow) = flow.filter(|flow| !counts.is_share_group() && (spread::is_uneven(flow) || has_slow_member(flow)))
+    else {
+        return counts;
+    };
+    let spread = match inputs.layout {
+        Some(layout) => Spread::Packed { layout: layout.clone(), speeds: load::speeds(flow, layout) },
+        None => {
+            let of_member = |member| inputs.timelines.assigned(member).collect();
+            let present =
+                if snapshot.is_settled() { snapshot.members.iter().map(of_member).collect() } else { Vec::new() };
+            Spread::Assigned { assignor: counts.foreseeable_assignor(), present }
+        }
+    };
+    counts.with_spread(spread, inputs.floor.pods.max(1))
+}
+
+/// The pods that an uneven load needs under its assignor, and those that it would need if packed, if they are fewer.
+fn pods_if_placed(inputs: &Inputs, snapshot: &Snapshot, metrics: &Metrics, capacity: f64) -> Option<(u32, u32)> {
+    let Spread::Assigned { assignor: Some(assignor), .. } = metrics.counts.spread else { return None };
+    let layout =
+        Layout::new(snapshot, inputs.timelines, &[], metrics.counts.members_per_pod, assignor == Assignor::Range);
+    let packed = metrics.counts.clone().with_spread(Spread::Packed { layout: Arc::new(layout), speeds: Vec::new() }, 1);
+    let [now, placed] = [metrics.counts, &packed].map(|counts| {
+        let demand = Demand::of_rates(metrics.flow.arrivals.iter().copied(), counts, capacity);
+        demand.pods(counts.utilisation(), f64::INFINITY).max(metrics.least)
+    });
+    (placed < now).then_some((now, placed))
+}
+
+pub fn tune(name: &str, default: f64) -> f64 {
+    static ALL: std::sync::LazyLock<Vec<(String, String)>> =
+        std::sync::LazyLock::new(|| std::env::vars().filter(|it| it.0.starts_with("T_")).collect());
+    ALL.iter().find(|it| it.0[2..] == *name).map_or(default, |it| it.1.parse().unwrap())
 }
 
 const PARTLY_READ: &str = "keeping the current size, as only part of the group could be read";

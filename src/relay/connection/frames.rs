@@ -138,6 +138,16 @@ impl<'a, R: AsyncRead + Unpin> Frames<'a, R> {
         }
     }
 
+    /// Reads all of the frame, unless it is longer than `longest`.
+    pub async fn whole(&mut self, longest: usize) -> Result<Option<&[u8]>, ConnectionError> {
+        let length = self.length;
+        if length > longest {
+            return Ok(None);
+        }
+        self.parse(|frame| if frame.len() == length { Ok(()) } else { Err(Fault::Truncated) }).await?;
+        Ok(Some(self.head()))
+    }
+
     /// Doubles what is here, so that parsing it again and again stays linear.
     async fn grow(&mut self) -> Result<(), ConnectionError> {
         let here = self.head().len();

@@ -16,10 +16,10 @@ use super::{
 use crate::{
     kafka::{
         Stream,
-        codec::{Api, Edit, Fault, Header, Reader},
+        codec::{Api, Edit, Header, Reader},
     },
     relay::{
-        protocol::{addresses, hints::Blanker, question, reply, request},
+        protocol::{addresses, assignment::LONGEST_MESSAGE, hints::Blanker, question, reply, request},
         seat::Time,
     },
 };
@@ -110,8 +110,11 @@ impl Replies<'_> {
                 Some(blanker) => return self.frames.pass_through(blanker, &mut self.app).await,
                 None => self.edit(header).await?,
             },
-            ExpectedReply::Group(sent, flight) => {
+            ExpectedReply::Group(mut sent, flight) => {
                 self.begin(sent.asked.correlation_id).await?;
+                if sent.reply.keeps_members {
+                    sent.reply.keeps_members = self.frames.whole(LONGEST_MESSAGE).await?.is_some();
+                }
                 let (outcome, edit) = self.frames.parse(|frame| reply::read_group_reply(frame, sent)).await?;
                 flight.land(outcome);
                 edit
@@ -122,12 +125,9 @@ impl Replies<'_> {
                 return self.frames.skip().await;
             }
             ExpectedReply::Own(asker) => {
-                let length = self.begin(question::CORRELATION_ID).await?;
-                let whole =
-                    |frame: &[u8]| if frame.len() == length { Ok(frame.to_vec()) } else { Err(Fault::Truncated) };
+                self.begin(question::CORRELATION_ID).await?;
                 // The request that it was asked for holds a part of the budget meanwhile.
-                let fits = length <= PARSING_BUDGET / 2;
-                let _ = asker.send(if fits { self.frames.parse(whole).await? } else { Vec::new() });
+                let _ = asker.send(self.frames.whole(PARSING_BUDGET / 2).await?.unwrap_or_default().into());
                 return self.frames.skip().await;
             }
         };

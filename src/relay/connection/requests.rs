@@ -16,6 +16,7 @@ use crate::{
     kafka::codec::{Api, Code, Edit, Header},
     relay::{
         protocol::{
+            assignment::LONGEST_MESSAGE,
             declared,
             group::{GroupRequest, Kind},
             question,
@@ -164,20 +165,30 @@ async fn pass_group_request<'a>(
                 uplink.answer(answer(request, code)?).await?;
                 return frames.skip().await;
             }
-            Step::Forward { unreleased, rewrite, flight } => {
+            Step::Forward { unreleased, rewrite, leading, flight } => {
                 let flight = InFlight::new(seat, flight);
                 if let Some((member_id, instance_id)) = unreleased.as_ref().zip(rewrite.instance_id.as_ref()) {
                     // The broker takes them in order, and the join's reply tells how both went.
                     drop(uplink.tell(&question::release(&request.group, member_id, instance_id)).await?);
                 }
                 let (head, version) = request.rewritten(&rewrite)?;
-                let sent = Sent { asked: request.header, version, has_seat_id: rewrite.instance_id.is_some() };
+                let mut edit = Edit { head, replaces: request.length() };
+                if let Some(leading) = leading {
+                    let placed = frames.whole(LONGEST_MESSAGE).await?.and_then(|frame| leading.rewrite(request, frame));
+                    let whose = if placed.is_some() { "the operator's placement" } else { "its own assignment" };
+                    log.note(format!("the leader of group {:?} hands out {whose}", request.group));
+                    let placed = placed.unwrap_or_default();
+                    edit.head.extend(placed.head);
+                    edit.replaces += placed.replaces;
+                }
+                let has_seat_id = rewrite.instance_id.is_some();
+                let sent = Sent { asked: request.header, version, has_seat_id, reply: rewrite.reply };
                 let expected = match call.is_acknowledged {
                     true => ExpectedReply::Acknowledged { correlation_id: request.header.correlation_id, flight },
                     false => ExpectedReply::Group(sent, flight),
                 };
                 uplink.expect(expected).await?;
-                return frames.pass(Edit { head, replaces: request.length() }, uplink).await;
+                return frames.pass(edit, uplink).await;
             }
         }
     }

@@ -2,7 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{group::GroupRequest, join::Join};
+use super::{
+    assignment::{LONGEST_MESSAGE, Subscription},
+    group::GroupRequest,
+    join::Join,
+};
 use crate::kafka::codec::{
     Api, Decoded, Header, Reader,
     groups::{ClassicSubscription, Topics},
@@ -21,6 +25,8 @@ pub struct Declared {
     /// Only the classic protocol lets the client choose it.
     pub session_timeout_ms: Option<u32>,
     pub rebalance_timeout_ms: Option<u32>,
+    /// A classic consumer names its rack, so that its assignor can keep its reads there.
+    pub has_rack: bool,
 }
 
 impl Declared {
@@ -49,6 +55,8 @@ impl Declared {
             assignors: names(assignors).unwrap_or_default(),
             session_timeout_ms: join.session_timeout_ms.try_into().ok(),
             rebalance_timeout_ms: join.rebalance_timeout_ms.try_into().ok(),
+            has_rack: join.preferred.1.len() <= LONGEST_MESSAGE
+                && Subscription::read(join.preferred.1).is_ok_and(|it| it.has_rack),
         })
     }
 
@@ -62,6 +70,7 @@ impl Declared {
             assignors: names(Vec::from_iter(reader.nullable_string()?)).unwrap_or_default(),
             session_timeout_ms: None,
             rebalance_timeout_ms: rebalance_timeout_ms.try_into().ok(),
+            has_rack: false,
         })
     }
 }

@@ -69,6 +69,20 @@ pub struct Rewrite {
     pub without_member_id: bool,
     /// For a leave under KIP-848: the member stays, for a successor.
     pub release: bool,
+    /// For a JoinGroup: the name of one more assignor to offer.
+    pub extra_protocol: Option<String>,
+    pub reply: ReplyRewrite,
+}
+
+/// What is to become of the broker's reply.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ReplyRewrite {
+    /// For a classic heartbeat: the app is told that the group is rebalancing.
+    pub asks_to_rejoin: bool,
+    /// For a KIP-848 heartbeat: the longest wait until the next.
+    pub heartbeat_interval: Option<Duration>,
+    /// For a JoinGroup: a leader's list of members is kept. The reply must then be whole before it is read.
+    pub keeps_members: bool,
 }
 
 impl GroupRequest {
@@ -150,7 +164,7 @@ impl GroupRequest {
         }
         let (version, (client_id, _)) = (version.max(rewrite.join_version), self.header.read_request(&self.bytes)?);
         let mut out = Header { api, version, correlation_id }.request(client_id);
-        join.write(out.string(&self.group), version)?;
+        join.write(out.string(&self.group), version, rewrite.extra_protocol.as_deref())?;
         Ok((out.finish(), version))
     }
 }

@@ -48,15 +48,19 @@ impl<'a> Join<'a> {
         })
     }
 
-    pub fn write(mut self, out: &mut Writer, version: i16) -> Decoded<()> {
+    /// `extra_protocol` is offered last, so no group ever chooses it.
+    pub fn write(mut self, out: &mut Writer, version: i16, extra_protocol: Option<&str>) -> Decoded<()> {
         out.i32(self.session_timeout_ms).when(version >= 1, |out| out.i32(self.rebalance_timeout_ms));
         out.string(self.member_id);
         out.when(version >= STATIC_SINCE, |out| out.nullable_string(self.instance_id.map(str::as_bytes)));
-        out.string(self.protocol_type).count(self.protocols.clone().count()?);
+        out.string(self.protocol_type).count(self.protocols.clone().count()? + usize::from(extra_protocol.is_some()));
         self.protocols.visit_structs(|reader| {
             out.string(reader.string()?).bytes(reader.bytes()?).tags();
             Ok(())
         })?;
+        if let Some(name) = extra_protocol {
+            out.string(name).bytes(self.preferred.1).tags();
+        }
         out.when(version >= 8, |out| out.nullable_string(self.reason)).tags();
         Ok(())
     }
@@ -74,7 +78,17 @@ pub struct Joined<'a> {
     pub member_id: &'a str,
 }
 
-impl Joined<'_> {
+impl<'a> Joined<'a> {
+    /// Leaves the reader at the list of members.
+    pub fn read(reader: &mut Reader<'a>, version: i16) -> Decoded<Self> {
+        let throttle_ms = if version >= 2 { reader.i32()? } else { 0 };
+        let (code, generation) = (reader.code()?, reader.i32()?);
+        let protocol_type = if version >= 7 { reader.nullable_string()? } else { None };
+        let (protocol_name, leader) = (reader.string()?, reader.string()?);
+        reader.skip_if(version >= 9, 1)?; // whether to skip the assignment
+        Ok(Self { throttle_ms, code, generation, protocol_type, protocol_name, leader, member_id: reader.text()? })
+    }
+
     /// A client that is too old to be told to skip the assignment makes one, which the broker ignores.
     pub fn write(&self, header: Header) -> Writer {
         let (mut out, version) = (header.reply(), header.version);
@@ -88,13 +102,7 @@ impl Joined<'_> {
 /// Reads a reply of the version that was `sent`, for a client that `asked` in the same or an older one.
 pub fn translate_reply(frame: &[u8], sent: i16, asked: Header) -> Decoded<(Joined<'_>, Edit)> {
     let mut reader = Api::JoinGroup.read_reply(sent, frame)?;
-    let throttle_ms = if sent >= 2 { reader.i32()? } else { 0 };
-    let (code, generation) = (reader.code()?, reader.i32()?);
-    let protocol_type = if sent >= 7 { reader.nullable_string()? } else { None };
-    let (protocol_name, leader) = (reader.string()?, reader.string()?);
-    reader.skip_if(sent >= 9, 1)?; // whether to skip the assignment
-    let joined =
-        Joined { throttle_ms, code, generation, protocol_type, protocol_name, leader, member_id: reader.text()? };
+    let joined = Joined::read(&mut reader, sent)?;
     if sent == asked.version {
         return Ok((joined, Edit::default()));
     }

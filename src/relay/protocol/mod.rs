@@ -4,6 +4,7 @@
 //! what it needs, and the rest is streamed past it.
 
 pub mod addresses;
+pub mod assignment;
 pub mod declared;
 pub mod group;
 pub mod hints;

@@ -2,7 +2,8 @@
 //! that the relay makes itself.
 
 use super::{
-    group::{self, GroupRequest, Kind},
+    assignment::LeadersReply,
+    group::{self, GroupRequest, Kind, ReplyRewrite},
     join::{self, Join, Joined},
 };
 use crate::kafka::codec::{
@@ -17,6 +18,8 @@ pub struct Outcome {
     pub code: Code,
     /// Empty unless the reply names it.
     pub member_id: String,
+    /// Set if a join made the consumer the leader, and `keeps_members` asked for it.
+    pub leading: Option<LeadersReply>,
 }
 
 /// What was done to a request on its way.
@@ -25,6 +28,7 @@ pub struct Sent {
     pub asked: Header,
     pub version: i16,
     pub has_seat_id: bool,
+    pub reply: ReplyRewrite,
 }
 
 pub fn read_group_reply(frame: &[u8], sent: Sent) -> Decoded<(Outcome, Edit)> {
@@ -33,19 +37,31 @@ pub fn read_group_reply(frame: &[u8], sent: Sent) -> Decoded<(Outcome, Edit)> {
     match asked.api {
         Api::JoinGroup => {
             let (joined, edit) = join::translate_reply(frame, version, asked)?;
-            Ok((Outcome { code: joined.code, member_id: joined.member_id.into() }, edit))
+            let leads =
+                sent.reply.keeps_members && joined.code == Code::NONE && joined.leader == joined.member_id.as_bytes();
+            let leading = leads.then(|| LeadersReply { version, frame: frame.into() });
+            Ok((Outcome { code: joined.code, member_id: joined.member_id.into(), leading }, edit))
         }
         Api::SyncGroup | Api::Heartbeat => {
             let ((), throttle) = reader.located(|reader| reader.skip_if(version >= 1, 4))?;
-            let edit = Edit::splice(frame, (asked.version == 0).then_some((throttle, Vec::new())));
-            Ok((Outcome { code: reader.code()?, ..Outcome::default() }, edit))
+            let (code, code_field) = reader.located(Reader::code)?;
+            let rejoin = (sent.reply.asks_to_rejoin && code == Code::NONE)
+                .then(|| (code_field, Code::REBALANCE_IN_PROGRESS.0.to_be_bytes().into()));
+            let changes = (asked.version == 0).then_some((throttle, Vec::new())).into_iter().chain(rejoin);
+            Ok((Outcome { code, ..Outcome::default() }, Edit::splice(frame, changes)))
         }
         Api::ConsumerGroupHeartbeat | Api::ShareGroupHeartbeat | Api::StreamsGroupHeartbeat => {
             let (_throttle, (code, code_field), _) = (reader.i32()?, reader.located(Reader::code)?, reader.string()?);
             // That error is fatal to a client, and this one has it try again until the id is free.
             let is_early = code == Code::UNRELEASED_INSTANCE_ID && sent.has_seat_id;
-            let change = is_early.then(|| (code_field, Code::COORDINATOR_LOAD_IN_PROGRESS.0.to_be_bytes().into()));
-            Ok((Outcome { code, member_id: reader.text()?.into() }, Edit::splice(frame, change)))
+            let mut change = is_early.then(|| (code_field, Code::COORDINATOR_LOAD_IN_PROGRESS.0.to_be_bytes().into()));
+            let member_id = reader.text()?.into();
+            if let (Code::NONE, Some(longest)) = (code, sent.reply.heartbeat_interval) {
+                let (_epoch, (interval, field)) = (reader.i32()?, reader.located(Reader::i32)?);
+                let longest = i32::try_from(longest.as_millis()).unwrap_or(i32::MAX);
+                change = Some((field, interval.min(longest).to_be_bytes().into()));
+            }
+            Ok((Outcome { code, member_id, leading: None }, Edit::splice(frame, change)))
         }
         _ => Ok(Default::default()),
     }

@@ -71,7 +71,7 @@ pub fn is_of_seat(seat: &str, instance_id: &str) -> bool {
 
 /// The part of a report that a join shows, whether or not it has passed.
 pub fn report_of_join(group: &str, client_id: &str, declared: &Declared) -> report::Consumer {
-    let Declared { topics, assignors, session_timeout_ms, rebalance_timeout_ms } = declared.clone();
+    let Declared { topics, assignors, session_timeout_ms, rebalance_timeout_ms, has_rack } = declared.clone();
     report::Consumer {
         group: group.into(),
         client_id: client_id.into(),
@@ -79,6 +79,7 @@ pub fn report_of_join(group: &str, client_id: &str, declared: &Declared) -> repo
         assignors,
         session_timeout_ms,
         rebalance_timeout_ms,
+        has_rack,
         ..report::Consumer::default()
     }
 }
@@ -137,7 +138,7 @@ impl Consumer {
         self.connections.clear();
     }
 
-    pub fn record_reply(&mut self, Outcome { code, member_id }: Outcome) {
+    pub fn record_reply(&mut self, Outcome { code, member_id, .. }: Outcome) {
         match code {
             Code::NONE | Code::MEMBER_ID_REQUIRED if !member_id.is_empty() => {
                 (self.member_id, self.silent_since_restart) = (member_id, false);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{
     consumers::{ConnectionId, Consumer, Key, MemberKind, Time},
     state::{Flight, Seat, WaitingJoin},
+    steering::Leading,
 };
 use crate::{
     kafka::codec::{Api, Code},
@@ -60,6 +61,8 @@ pub enum Step {
         /// A member that went without releasing the id, and is to be released first.
         unreleased: Option<String>,
         rewrite: Rewrite,
+        /// For the leader's SyncGroup, whose assignments are to be replaced.
+        leading: Option<Leading>,
         flight: Flight,
     },
 }
@@ -213,18 +216,24 @@ impl Seat {
 
     /// A request from no known consumer passes unchanged, for the broker to judge.
     fn forward(&mut self, call: &Call, key: Option<Key>, mut rewrite: Rewrite, now: Time) -> Step {
-        let kind = call.request.kind;
+        let (kind, mut leading) = (call.request.kind, None);
         if let Some(consumer) = key.and_then(|key| self.record.consumers.get(key)) {
             let classic = if let Kind::Join(joining) = kind { joining.classic } else { None };
             consumer.record_request(call.connection, classic.map(|it| it.rebalance_timeout).unwrap_or_default(), now);
             consumer.silent_since_restart &= kind != Kind::Heartbeat;
             rewrite.instance_id = consumer.instance_id().map(Into::into);
+            if call.request.header.api == Api::ConsumerGroupHeartbeat {
+                rewrite.reply.heartbeat_interval = self.steering.heartbeat_interval(now);
+            } else if call.request.group == self.own_group && rewrite.instance_id.is_some() {
+                leading = self.steering.steer(&call.request, &mut rewrite);
+            }
         }
         let former = call.members.iter().flatten().find(|it| Some(&it.instance_id) == rewrite.instance_id.as_ref());
         self.in_flight += 1;
         Step::Forward {
             unreleased: former.and_then(|it| it.unreleased.clone()),
             rewrite,
+            leading,
             flight: Flight { consumer: key },
         }
     }

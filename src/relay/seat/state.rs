@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::consumers::{self, ConnectionId, Consumer, Consumers, Key, Time};
+use super::steering::Steering;
 use crate::{
     relay::protocol::{declared::Declared, reply::Outcome},
     sidecar::report::Report,
@@ -25,7 +26,7 @@ pub struct Record {
 }
 
 pub struct Seat {
-    own_group: String,
+    pub(super) own_group: String,
     pub(super) id: Option<String>,
     pub(super) record: Record,
     pub(super) held: BTreeMap<ConnectionId, WaitingJoin>,
@@ -35,6 +36,7 @@ pub struct Seat {
     lost_request_until: Time,
     /// SIGTERM has come. That is not saved: only the relay's container may be restarting, and the pod carries on.
     pub(super) terminating: bool,
+    pub steering: Steering,
 }
 
 /// A consumer whose join waits for go, or has been answered so that it will join again.
@@ -67,7 +69,8 @@ impl Seat {
         let mut record = earlier.unwrap_or_default();
         record.consumers.restore();
         let (own_group, id) = (own_group.into(), id.map(Into::into));
-        Self { own_group, id, record, held: BTreeMap::new(), in_flight: 0, lost_request_until, terminating: false }
+        let (held, steering) = (BTreeMap::new(), Steering::default());
+        Self { own_group, id, record, held, in_flight: 0, lost_request_until, terminating: false, steering }
     }
 
     pub fn record(&self) -> &Record {
@@ -108,7 +111,8 @@ impl Seat {
         let held = self.held.values().filter(|held| held.is_connected && now < held.until);
         let held = held.map(|held| consumers::report_of_join(&held.group, &held.client_id, &held.declared));
         let Record { go, stopping, closed, .. } = self.record;
-        Report { go, stopping, closed, consumers: admitted.chain(held).collect(), ..Report::default() }
+        let placement = self.steering.placement().map(|(digest, _)| digest.clone());
+        Report { go, stopping, closed, placement, consumers: admitted.chain(held).collect(), ..Report::default() }
     }
 
     pub fn owns(&self, instance_id: &str) -> bool {
@@ -135,7 +139,12 @@ impl Seat {
         self.in_flight -= 1;
         match (outcome, flight.consumer.and_then(|key| self.record.consumers.get(key))) {
             (None, _) => self.lost_request_until = now + LOST_REQUEST,
-            (Some(outcome), Some(consumer)) => consumer.record_reply(outcome),
+            (Some(mut outcome), Some(consumer)) => {
+                if let Some(reply) = outcome.leading.take() {
+                    self.steering.lead(&outcome.member_id, reply);
+                }
+                consumer.record_reply(outcome);
+            }
             (Some(_), None) => {}
         }
     }

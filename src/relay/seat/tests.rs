@@ -85,7 +85,7 @@ impl Pod {
     /// The broker answers with this code and member id.
     fn pass(&mut self, app: App, api: Api, code: Code, member: &str) -> Rewrite {
         let Step::Forward { rewrite, flight, .. } = self.decide(app, api) else { panic!("it does not pass") };
-        self.seat.land(flight, Some(Outcome { code, member_id: member.into() }), self.now);
+        self.seat.land(flight, Some(Outcome { code, member_id: member.into(), leading: None }), self.now);
         rewrite
     }
 
@@ -256,7 +256,7 @@ proptest! {
                 }
                 15..24 => if let Some((flight, is_join)) = flights.pop() {
                     let member_id = if is_join { ["m", "n"][connection as usize % 2] } else { "" }.into();
-                    pod.seat.land(flight, (event > 15).then_some(Outcome { code: if event > 17 { Code::NONE } else { Code::UNKNOWN_MEMBER_ID }, member_id }), pod.now);
+                    pod.seat.land(flight, (event > 15).then_some(Outcome { code: if event > 17 { Code::NONE } else { Code::UNKNOWN_MEMBER_ID }, member_id, leading: None }), pod.now);
                 },
                 _ => {
                     let api = [Api::JoinGroup, Api::JoinGroup, Api::Heartbeat, Api::LeaveGroup][event % 4];

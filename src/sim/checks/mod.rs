@@ -1,4 +1,4 @@
-//! The nine guarantees of `docs/architecture.md`, checked against what is true in the simulated world.
+//! The ten guarantees of `docs/architecture.md`, checked against what is true in the simulated world.
 //!
 //! A plan is checked when it is made, an action when it takes effect, and the world after every step. Where the
 //! operator cannot know the truth, a check goes by what has reached it: the pod objects that its watch delivered, and

@@ -2,10 +2,13 @@
 //!
 //! Guarantee 7: it removes only its own members, and of the spec it writes only a `replicas` that is its to write.
 //! An [`Action`] has no way to create a topic or add a finalizer, and only a group that may sleep gets a commit.
+//!
+//! Guarantee 10: whatever is placed, a partition has one owner, or is on its way from one to the next. It has no exemption.
 
 use super::decision::{Decision, seat};
 use super::record::{Judgement, require};
 use crate::sim::cluster::sidecar::LONGEST_HOLD;
+use crate::sim::kafka::log::Partitions;
 use crate::sim::time::{Millis, SECOND};
 use crate::{
     api::{Mode, Phase, Seat},
@@ -28,6 +31,22 @@ pub fn check(world: &World) -> Judgement {
             pod.name
         );
     }
+    check_partitions(world)
+}
+
+fn check_partitions(world: &World) -> Judgement {
+    let (kafka, mut taken) = (&world.kafka, Partitions::NONE);
+    for member in &kafka.members {
+        let own = member.assigned | kafka.clients[member.client].owned;
+        require!(!taken.overlaps(own), OneOwner, "{:?} have two owners", Vec::from_iter((taken & own).named()));
+        taken = taken | own;
+    }
+    require!(
+        kafka.left_out == Partitions::NONE,
+        OneOwner,
+        "{:?} have no owner",
+        Vec::from_iter(kafka.left_out.named())
+    );
     Ok(())
 }
 

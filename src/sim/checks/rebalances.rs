@@ -38,8 +38,13 @@ impl World {
         // A drained app that outlasts its own grace period loses its seat, so that its partitions need not wait.
         let overstays = self.checks.drained.is_some() && self.variant.hooks && app.shut_down > GRACE;
         let new_seat = if overstays { to_shrink(app, 1) + to_grow(app, 1) } else { 0 };
-        let (most, counted) =
-            (roll + new_seat + resizes.sum::<usize>(), self.kafka.rebalances.saturating_sub(before) as usize);
+        let resizes: usize = resizes.sum();
+        // A placement may take partitions from members that stay, which costs a cooperative group a second round.
+        let is_placed = self.resource.status.placement.is_some() && app.assignor == Assignor::CooperativeSticky;
+        let (most, counted) = (
+            roll + new_seat + resizes * if is_placed { 2 } else { 1 },
+            self.kafka.rebalances.saturating_sub(before) as usize,
+        );
         if counted > most {
             let what = format!("{counted} for a {:?} change that needs {most} at most", app.handover);
             self.checks.fail(Guarantee::FewRebalances, what);

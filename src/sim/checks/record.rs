@@ -20,6 +20,7 @@ pub enum Guarantee {
     OnlyItsOwn,
     NoNeedlessRestart,
     CanaryFirst,
+    OneOwner,
     Converges,
     /// An undisturbed rollout or resize causes no more rebalances than it must.
     FewRebalances,

@@ -1,13 +1,16 @@
 //! The relay in a pod. Its decisions are the real ones of `relay::seat`. Only its sockets are modelled.
 
+use std::time::Duration;
+
 use super::pod::{Consumer, PodId, Process, Relay};
 use super::resource::NAME;
 use super::state::{Cluster, Event, Node};
 use crate::group::names::{KafkaName, Protocol};
-use crate::plan::RelayReport;
+use crate::plan::{EncodedPlacement, RelayReport};
 use crate::relay::protocol::group::{GroupRequest, Kind, Rewrite};
 use crate::relay::protocol::{question::SeatMember, reply::Outcome};
 use crate::relay::seat::{Call, ConnectionId, Flight, Proof, Seat, Step, testing::Client};
+use crate::sidecar::protocol::{STEERING_SINCE, VERSION};
 use crate::sim::kafka::log::{Partitions, TOPICS};
 use crate::sim::kafka::{Kafka, Leave, Member};
 use crate::sim::time::{Millis, SECOND};
@@ -18,6 +21,9 @@ const JOIN_VERSION: i16 = 9;
 const REJOINS_AFTER: Millis = 20 * SECOND;
 /// The kubelet probes the relay again this long after a consumer has hung up.
 const PROBE_AFTER: Millis = 600;
+/// In a run with relays of the last release, so many of the first pods have one.
+const OLD_RELAYS: usize = 3;
+const QUICK_HEARTBEATS_LEASE: Millis = 10 * SECOND;
 
 impl Cluster {
     /// A relay that restarts finds its record, and its app's consumers connect again.
@@ -31,6 +37,7 @@ impl Cluster {
         let consumers = earlier.map(|relay| relay.consumers).unwrap_or_default();
         self.relays.insert(id, Relay { seat, started: self.now, is_running: true, has_connected: false, consumers });
         self.reconnect(id, kafka);
+        self.show_placement(id, kafka);
         for at in 0..self.relays[&id].consumers.len() {
             self.send_heartbeat(id, at, kafka);
         }
@@ -58,7 +65,7 @@ impl Cluster {
         }
         for thread in 0..self.pods[id].app.threads {
             let join = self.with_client(id, thread, "", kafka, |client| client.join());
-            let Step::Forward { unreleased, rewrite, flight } = self.decide(id, thread, join, kafka) else {
+            let Step::Forward { unreleased, rewrite, flight, .. } = self.decide(id, thread, join, kafka) else {
                 if thread + 1 == self.pods[id].app.threads {
                     self.after(REJOINS_AFTER..=REJOINS_AFTER, id, Event::Rejoin);
                 }
@@ -71,6 +78,49 @@ impl Cluster {
             let client = self.connect(id, thread, rewrite.instance_id, kafka);
             let consumer = Consumer { client, thread, member_id: String::new(), join: Some(flight) };
             self.relays.get_mut(&id).unwrap().consumers.push(consumer);
+        }
+        self.show_placement(id, kafka);
+    }
+
+    /// Returns the relay's report, as the real call does.
+    pub fn place(&mut self, id: PodId, placement: &EncodedPlacement, kafka: &mut Kafka) -> Option<RelayReport> {
+        if self.answers(id) {
+            self.tell_relay(id, |seat| {
+                seat.steering.place(&placement.digest, serde_json::from_slice(&placement.json).unwrap())
+            });
+            self.show_placement(id, kafka);
+        }
+        self.relay_report(id)
+    }
+
+    fn show_placement(&self, id: PodId, kafka: &mut Kafka) {
+        let Some(relay) = self.relays.get(&id) else { return };
+        for consumer in &relay.consumers {
+            kafka.clients[consumer.client].steered.placement =
+                relay.seat.steering.placement().map(|(_, it)| it.clone());
+        }
+    }
+
+    /// Returns whether the relay answered.
+    pub fn ask_for_rebalance(&self, id: PodId, kafka: &mut Kafka) -> bool {
+        self.steerable_consumers(id).iter().take(1).for_each(|consumer| kafka.ask_to_rejoin(consumer.client));
+        self.answers(id)
+    }
+
+    pub fn quicken_heartbeats(&self, id: PodId, interval: Duration, kafka: &mut Kafka) {
+        for consumer in self.steerable_consumers(id) {
+            kafka.quicken_heartbeats(
+                consumer.client,
+                interval.as_millis() as Millis,
+                self.now + QUICK_HEARTBEATS_LEASE,
+            );
+        }
+    }
+
+    fn steerable_consumers(&self, id: PodId) -> &[Consumer] {
+        match self.relays.get(&id) {
+            Some(relay) if self.answers(id) => &relay.consumers,
+            _ => &[],
         }
     }
 
@@ -195,6 +245,7 @@ impl Cluster {
         let relay = self.relays.get(&id)?;
         let mut report = relay.seat.status(relay.time(self.now));
         report.has_connected = relay.has_connected;
+        report.protocol = if self.variant.old_relays && id < OLD_RELAYS { STEERING_SINCE - 1 } else { VERSION };
         let app = &self.pods[id].app;
         for consumer in &mut report.consumers {
             let topics = if app.subscription() == Partitions::of_topics(1) { &TOPICS[..1] } else { &TOPICS };

@@ -72,19 +72,26 @@ pub struct Variant {
     pub exclusive: bool,
     /// A lost node's pods are marked as not Ready long before they are evicted, and it stays away for longer.
     pub long_outages: bool,
+    /// The resource has a lag target and an uneven load, so that relays are told where to place the partitions.
+    pub places: bool,
+    /// The first pods have relays of the last release, which cannot be steered.
+    pub old_relays: bool,
 }
 
 impl Variant {
     pub fn of(seed: u64) -> Self {
         let mut chance = Chance::new(!seed);
+        let relays = chance.percent(35);
         Self {
-            relays: chance.percent(35),
+            relays,
             blocks_calls: chance.percent(20),
             fixed_client_id: chance.percent(15),
             hooks: chance.percent(80),
             proxies: chance.percent(15),
             exclusive: chance.percent(10),
             long_outages: chance.percent(50),
+            places: relays && chance.percent(60),
+            old_relays: chance.percent(15),
         }
     }
 }

@@ -34,7 +34,8 @@ impl Kafka {
     pub(super) fn rejoin(&mut self, at: usize) {
         let (client, assigned) = (&self.clients[self.members[at].client], self.members[at].assigned);
         let (has_revoked, cooperative) = (client.owned != assigned, is_cooperative(client.settings.assignor));
-        if self.stage == Stage::AtRest && has_revoked {
+        let was_asked = std::mem::take(&mut self.clients[self.members[at].client].steered.must_rejoin);
+        if was_asked || (self.stage == Stage::AtRest && has_revoked) {
             self.begin_rebalance();
         }
         let member = &mut self.members[at];
@@ -42,6 +43,7 @@ impl Kafka {
         if matches!(self.stage, Stage::Gathering(_)) {
             client.owned = if cooperative { client.owned & assigned } else { Partitions::NONE };
             member.rejoined = Some(client.owned);
+            client.steered.had_placement_at_join = client.steered.placement.is_some();
         }
     }
 
@@ -57,10 +59,14 @@ impl Kafka {
     fn end_joining(&mut self) {
         let owned: Vec<_> = self.members.iter_mut().filter_map(|member| member.rejoined.take()).collect();
         let all_owned: Partitions = owned.iter().copied().collect();
-        let targets = self.assign(&owned);
-        for ((member, target), owned) in self.members.iter_mut().zip(targets).zip(owned) {
-            // What another member still owns goes to nobody in this round.
-            member.target = target - (all_owned - owned);
+        // What another member still owns goes to nobody in this round.
+        let proposed: Vec<_> =
+            self.assign(&owned).into_iter().zip(&owned).map(|(target, own)| target - (all_owned - *own)).collect();
+        let targets = self.placed_by_leader(&proposed, &owned).unwrap_or(proposed);
+        let subscribed: Partitions = self.members.iter().map(|member| self.settings_of(member).subscription).collect();
+        self.left_out = (subscribed & self.log.all()) - all_owned - targets.iter().copied().collect();
+        for (member, target) in self.members.iter_mut().zip(targets) {
+            member.target = target;
             member.expires = member.expires.map(|_| self.now + SESSION);
         }
         self.rebalances += 1;
@@ -84,6 +90,6 @@ impl Kafka {
     }
 }
 
-fn is_cooperative(assignor: Assignor) -> bool {
+pub(super) fn is_cooperative(assignor: Assignor) -> bool {
     assignor == Assignor::CooperativeSticky
 }

@@ -3,6 +3,7 @@
 pub use super::log::ClientId;
 use super::log::{Log, Partitions};
 use super::reading::{Health, Hindrances, Reading};
+use super::steering::{Rewrite, Steered};
 use crate::group::names::{Assignor, Protocol};
 use crate::sim::time::{Beat, Millis, SECOND};
 
@@ -64,6 +65,7 @@ pub struct Client {
     pub has_joined: bool,
     pub has_committed: bool,
     pub health: Health,
+    pub steered: Steered,
     /// When it was first given a record, and when it hung or crashed on one.
     pub first_record: Option<Millis>,
     pub broke: Option<Millis>,
@@ -147,6 +149,10 @@ pub struct Kafka {
     pub hindrances: Hindrances,
     /// The time that partitions have had no reader, summed over them.
     pub unowned_time: Millis,
+    /// What a leader's relay makes of its placement. A test may break it.
+    pub rewrite: Rewrite,
+    /// Partitions that the last classic generation gave to nobody, although they have a subscriber and no owner.
+    pub left_out: Partitions,
     pub(super) stage: Stage,
     pub(super) assigned_at: Millis,
     pub(super) serial: u32,
@@ -167,6 +173,8 @@ impl Kafka {
             down: false,
             hindrances: Hindrances::default(),
             unowned_time: 0,
+            rewrite: crate::relay::seat::assign::assign,
+            left_out: Partitions::NONE,
             stage: Stage::AtRest,
             assigned_at: -SECOND,
             serial: 0,
@@ -187,6 +195,7 @@ impl Kafka {
             has_joined: false,
             has_committed: false,
             health: Health::Working,
+            steered: Steered::default(),
             first_record: None,
             broke: None,
             fetched: Vec::new(),
@@ -330,7 +339,7 @@ impl Kafka {
     pub(super) fn schedule_heartbeats(&mut self) {
         for id in &self.live {
             let client = &mut self.clients[*id];
-            client.next_heartbeat.get_or_insert(client.heartbeat.next(self.now));
+            client.next_heartbeat.get_or_insert(client.steered.next_heartbeat(client.heartbeat, self.now));
         }
     }
 }

@@ -51,6 +51,14 @@ impl Partitions {
         self.bits().map(|bit| (bit % SECOND_TOPIC) as i32)
     }
 
+    pub fn named(self) -> impl Iterator<Item = (&'static str, i32)> {
+        self.bits().map(|bit| (TOPICS[bit / SECOND_TOPIC], (bit % SECOND_TOPIC) as i32))
+    }
+
+    pub fn of_name((topic, number): (&str, i32)) -> Self {
+        Self::one(number as usize + if topic == TOPICS[0] { 0 } else { SECOND_TOPIC })
+    }
+
     fn bits(mut self) -> impl Iterator<Item = usize> + Clone {
         let mut word = 0;
         std::iter::from_fn(move || {

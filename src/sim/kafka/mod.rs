@@ -10,6 +10,7 @@ mod group;
 mod kip848;
 pub mod log;
 mod reading;
+mod steering;
 mod work;
 
 pub use self::group::{ClientId, Flavour, Kafka, Leave, Member, SESSION, Settings};

@@ -2,7 +2,7 @@
 
 use crate::{
     group::snapshot::Member,
-    plan::{self, Gate, Life, RelayReport},
+    plan::{self, Gate, Life, RelayReport, Steering},
     sim::{
         cluster::{
             Cluster,
@@ -111,6 +111,30 @@ impl Cache {
                 continue;
             }
             if let Some(report) = cluster.relay_report(id) {
+                has_news |= pod.sidecar_state.report.as_ref() != Some(&report);
+                pod.sidecar_state.report = Some(report);
+            }
+        }
+        has_news
+    }
+
+    /// Makes the calls that `gets_through` lets through. Returns whether there is news.
+    pub fn steer(
+        &mut self,
+        steering: &Steering,
+        cluster: &mut Cluster,
+        kafka: &mut Kafka,
+        mut gets_through: impl FnMut() -> bool,
+    ) -> bool {
+        let mut has_news = false;
+        for (entry, pod) in self.entries.iter().zip(&mut self.pods).filter(|(_, pod)| pod.can_be_steered()) {
+            if let Some(interval) = steering.heartbeat_interval {
+                cluster.quicken_heartbeats(entry.id, interval, kafka);
+            }
+            if steering.placement.is_due_at(pod)
+                && gets_through()
+                && let Some(report) = cluster.place(entry.id, &steering.placement, kafka)
+            {
                 has_news |= pod.sidecar_state.report.as_ref() != Some(&report);
                 pod.sidecar_state.report = Some(report);
             }

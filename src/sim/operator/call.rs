@@ -40,6 +40,9 @@ impl fmt::Display for Call {
                     seat.dead_members.iter().try_for_each(|id| write!(f, ", dead {id}"))?;
                     write!(f, "]")?;
                 }
+                for member in status.placement.iter().flat_map(|it| &it.members) {
+                    write!(f, " <{} {}>", member.seat, member.partitions)?;
+                }
                 Ok(())
             }
             Self::Act(Action::Release { member, .. }) => write!(f, "release {}", name(member)),
@@ -47,6 +50,7 @@ impl fmt::Display for Call {
                 write!(f, "remove {}", members.iter().map(name).collect::<Vec<_>>().join(", "))
             }
             Self::Act(Action::Stop { pod, .. }) => write!(f, "stop {pod}"),
+            Self::Act(Action::Rebalance { pod, .. }) => write!(f, "rebalance through {pod}"),
             Self::Act(Action::Go { pod, .. }) => write!(f, "say go to {pod}"),
             Self::Act(Action::Create { pod, revision, .. }) => write!(f, "create {pod} of {revision}"),
             Self::UpdateClaim(claim) => write!(f, "update the claim {:?}", claim.metadata.name),

@@ -128,6 +128,10 @@ impl World {
                 self.cluster.claims.retain(|claim| !claims::may_delete(claim, group, status, volumes));
                 None
             }
+            Action::Rebalance { uid, .. } => {
+                let has_answered = self.cluster.ask_for_rebalance(uid.parse().unwrap(), &mut self.kafka);
+                return if has_answered { Outcome::Done } else { failed() };
+            }
             Action::Go { uid, .. } => uid.parse().ok().inspect(|id| self.cluster.say_go(*id)),
             Action::Create { pod, seat, revision } => {
                 let app = self.app(revision).clone();

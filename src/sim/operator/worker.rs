@@ -103,6 +103,8 @@ impl World {
         for (id, _) in operator.cache.objects().filter(|(_, seen)| seen.deadline.is_some() && !seen.gone) {
             self.cluster.hold_or_release(id, step.plan.holds.contains(&self.cluster.pods[id].name));
         }
+        let gets_through = || self.now >= operator.troubles.calls_fail || operator.chance.percent(40);
+        operator.woken |= operator.cache.steer(&step.plan.steering, &mut self.cluster, &mut self.kafka, gets_through);
         operator.source.cadence = step.cadence;
         // No other group competes for the rate limit here.
         operator.may_replace_pod = step.plan.wants_to_replace_pod;

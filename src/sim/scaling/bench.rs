@@ -18,12 +18,15 @@ pub struct Score {
     pub pod_seconds: usize,
     pub on_time: f64,
     pub resizes: usize,
+    pub rebalances: u32,
 }
 
 /// Scores groups on one load.
 pub struct Judge<'a> {
     work: &'a Work,
     counted: Vec<bool>,
+    /// Nothing counts before this second.
+    from: usize,
 }
 
 impl<'a> Judge<'a> {
@@ -35,22 +38,30 @@ impl<'a> Judge<'a> {
         let after_jump = |at: usize| work.jumps.iter().any(|jump| (*jump..jump + reaction).contains(&at));
         Self {
             work,
+            from: 0,
             counted: at_the_ceiling.late.iter().enumerate().map(|(at, late)| *late == 0.0 && !after_jump(at)).collect(),
         }
     }
 
     pub fn strict(work: &'a Work) -> Self {
-        Self { work, counted: vec![true; work.seconds.len()] }
+        Self { work, counted: vec![true; work.seconds.len()], from: 0 }
+    }
+
+    pub fn after(self, from: usize) -> Self {
+        Self { from, ..self }
     }
 
     pub fn score(&self, group: &Group) -> Score {
-        let counted = || (0..group.late.len()).filter(|at| self.counted[*at]);
+        let counted = |until: usize| (self.from..until).filter(|at| self.counted.get(*at) == Some(&true));
         let total = |at: usize| self.work.ends[at].iter().sum::<i64>();
-        let arrived: i64 = counted().map(|at| total(at + 1) - total(at)).sum();
+        let arrived: i64 =
+            counted(self.work.seconds.len() - self.work.app.target).map(|at| total(at + 1) - total(at)).sum();
+        let sizes = &group.sizes[self.from..];
         Score {
-            pod_seconds: group.sizes.iter().sum(),
-            on_time: 1.0 - counted().map(|at| group.late[at]).sum::<f64>() / arrived.max(1) as f64,
-            resizes: group.steps().len() - 1,
+            pod_seconds: sizes.iter().sum(),
+            on_time: 1.0 - counted(group.late.len()).map(|at| group.late[at]).sum::<f64>() / arrived.max(1) as f64,
+            resizes: sizes.windows(2).filter(|pair| pair[0] != pair[1]).count(),
+            rebalances: group.world.kafka.rebalances - group.rebalances[self.from],
         }
     }
 
@@ -59,12 +70,25 @@ impl<'a> Judge<'a> {
     }
 
     /// KEDA's cheapest setting that is as punctual as that, or else its most punctual.
-    fn best_keda(&self, on_time: f64) -> (Keda, Score) {
-        let thresholds = (-6..=14).map(|step| (self.work.app.capacity * 2_f64.powf(f64::from(step) / 2.0)) as i64);
+    pub fn best_keda(&self, on_time: f64) -> (Keda, Score) {
+        let thresholds =
+            (-6..=14).rev().map(|step| (self.work.app.capacity * 2_f64.powf(f64::from(step) / 2.0)) as i64);
         let settings = thresholds.flat_map(|threshold| WINDOWS.map(|window| Keda::new(threshold.max(1), window)));
-        let scored = settings.chain([Keda::default()]).map(|keda| (keda.clone(), self.play(&mut { keda })));
         let rank = |score: &Score| ((on_time - score.on_time).max(0.0), score.pod_seconds);
-        scored.min_by(|a, b| rank(&a.1).partial_cmp(&rank(&b.1)).unwrap()).unwrap()
+        let mut best: Option<(Keda, Score)> = None;
+        'settings: for keda in settings.chain([Keda::default()]) {
+            let (mut group, mut scaler) = (Group::new(self.work, self.work.first_pods), keda.clone());
+            group.run_with(&mut scaler, self.from);
+            while group.now < self.work.seconds.len() {
+                group.run_with(&mut scaler, 200);
+                // A score only gets worse as the run goes on.
+                if best.as_ref().is_some_and(|(_, best)| rank(&self.score(&group)) >= rank(best)) {
+                    continue 'settings;
+                }
+            }
+            best = Some((keda, self.score(&group)));
+        }
+        best.unwrap()
     }
 }
 
@@ -82,7 +106,7 @@ fn compare(shape: Shape, seed: u64) -> serde_json::Value {
     let load = every_ten(&mut work.seconds.iter().map(|second| second.rate * work.app.partitions as f64 + second.hot));
     json!({
         "shape": shape, "seed": seed, "app": work.app, "first_pods": work.first_pods, "cheapest": cheapest::pod_seconds(&work),
-        "evenkeel": evenkeel, "keda_best": best, "keda_default": judge.play(&mut Keda::default()),
+        "evenkeel": evenkeel, "with_relays": judge.score(&Group::with_relays(&work, work.first_pods).play()), "keda_best": best, "keda_default": judge.play(&mut Keda::default()),
         "keda_setting": [keda.threshold, keda.window], "events": group.resizes(),
         "trace": {"load": load, "evenkeel": trace(&group), "keda_best": trace(&rival)},
     })

@@ -1,4 +1,4 @@
-//! A Deployment at work on a load, in the simulated world, and who scales it.
+//! A group at work on a load, in the simulated world, and who scales it.
 
 use std::rc::Rc;
 
@@ -27,6 +27,8 @@ pub struct Group<'a> {
     pub sizes: Vec<usize>,
     pub late: Vec<f64>,
     pub lags: Vec<f64>,
+    /// The rebalances that there had been by each second.
+    pub rebalances: Vec<u32>,
 }
 
 /// Something other than Evenkeel that sets the replica count.
@@ -43,21 +45,27 @@ impl Scaler for usize {
 impl<'a> Group<'a> {
     /// With so many pods already started, and no operator.
     pub fn new(work: &'a Work, pods: usize) -> Self {
-        let (app, ends) = (version(work), work.ends.clone());
-        let producer = move |second: usize, partition: usize| match (second + 1).checked_sub(LOAD_BEGINS) {
-            Some(0) => ends[0][partition],
-            Some(at) if at < ends.len() => ends[at][partition] - ends[at - 1][partition],
-            _ => 0,
-        };
-        let mut log = Log::new([work.app.partitions, 0], Box::new(producer));
-        log.partitions.iter_mut().for_each(|partition| partition.commit = None);
         let spec = json!({"workloadRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "orders"}});
-        let mut world = World::calm(Kafka::new(work.app.flavour.protocol(), log), Resource::new(spec, app.clone()), 1);
+        let mut world = world(work, Resource::new(spec, version(work)));
         world.operator.uninstall();
-        world.deployment = Some(Deployment::new(app, pods));
+        world.deployment = Some(Deployment::new(version(work), pods));
+        Self::started(work, world)
+    }
+
+    /// Evenkeel runs so many pods with relays, and from now on scales them for the app's lag target.
+    pub fn with_relays(work: &'a Work, pods: usize) -> Self {
+        let scaling = json!({"targetLagSeconds": work.app.target, "minReplicas": pods, "maxReplicas": pods});
+        let spec = json!({"consumer": {"protocol": work.app.flavour.protocol()}, "scaling": scaling});
+        let app = App { handover: Handover::Warm, relay: true, ..version(work) };
+        let mut group = Self::started(work, world(work, Resource::new(spec, app)));
+        group.edit(json!({"targetLagSeconds": work.app.target}));
+        group
+    }
+
+    fn started(work: &'a Work, mut world: World) -> Self {
         world.kafka.hindrances.speed_share = 0.0;
         world.run_until(LOAD_BEGINS as Millis * SECOND);
-        Self { work, world, now: 0, sizes: Vec::new(), late: Vec::new(), lags: Vec::new() }
+        Self { work, world, now: 0, sizes: Vec::new(), late: Vec::new(), lags: Vec::new(), rebalances: Vec::new() }
     }
 
     /// Evenkeel scales it for the app's lag target.
@@ -83,7 +91,8 @@ impl<'a> Group<'a> {
     }
 
     pub fn replicas(&self) -> usize {
-        self.world.deployment.as_ref().unwrap().replicas
+        let own = || self.world.resource.status.seats.iter().filter(|seat| !seat.is_retired()).count();
+        self.world.deployment.as_ref().map_or_else(own, |deployment| deployment.replicas)
     }
 
     pub fn set_replicas(&mut self, replicas: usize) {
@@ -111,11 +120,15 @@ impl<'a> Group<'a> {
     }
 
     pub fn play_with(mut self, scaler: &mut impl Scaler) -> Self {
-        while self.now < self.work.seconds.len() {
-            self.run(1);
-            self.set_replicas(scaler.replicas(&self));
-        }
+        self.run_with(scaler, usize::MAX);
         self
+    }
+
+    pub fn run_with(&mut self, scaler: &mut impl Scaler, seconds: usize) {
+        for _ in 0..seconds.min(self.work.seconds.len() - self.now) {
+            self.run(1);
+            self.set_replicas(scaler.replicas(self));
+        }
     }
 
     /// For so many seconds, or to the end of the load.
@@ -123,6 +136,7 @@ impl<'a> Group<'a> {
         for _ in 0..seconds.min(self.work.seconds.len() - self.now) {
             self.world.kafka.hindrances.speed_share = self.work.seconds[self.now].capacity / self.work.app.capacity;
             self.sizes.push(self.replicas());
+            self.rebalances.push(self.world.kafka.rebalances);
             self.now += 1;
             self.world.run_until(self.world.now + SECOND);
             self.keep_score();
@@ -138,9 +152,14 @@ impl<'a> Group<'a> {
 
     /// The second and the Event of each resize by Evenkeel.
     pub fn resizes(&self) -> Vec<(usize, String)> {
-        let events = self.world.operator.events.iter();
-        let resizes = events.filter(|(_, event)| matches!(event.reason, Reason::ScaledUp | Reason::ScaledDown));
-        resizes.map(|(at, event)| ((at / SECOND) as usize - LOAD_BEGINS, event.message.clone())).collect()
+        self.events(&[Reason::ScaledUp, Reason::ScaledDown])
+    }
+
+    pub fn events(&self, reasons: &[Reason]) -> Vec<(usize, String)> {
+        let events = self.world.operator.events.iter().filter(|(_, event)| reasons.contains(&event.reason));
+        events
+            .filter_map(|(at, event)| Some((((at / SECOND) as usize).checked_sub(LOAD_BEGINS)?, event.message.clone())))
+            .collect()
     }
 
     pub fn condition(&self, kind: &str) -> String {
@@ -156,6 +175,18 @@ impl<'a> Group<'a> {
         let late = second.map(|((first, end), it)| (*end as f64 - it.furthest.max(*first as f64)).max(0.0));
         self.late.push(late.sum());
     }
+}
+
+fn world(work: &Work, resource: Resource) -> World {
+    let ends = work.ends.clone();
+    let producer = move |second: usize, partition: usize| match (second + 1).checked_sub(LOAD_BEGINS) {
+        Some(0) => ends[0][partition],
+        Some(at) if at < ends.len() => ends[at][partition] - ends[at - 1][partition],
+        _ => 0,
+    };
+    let mut log = Log::new([work.app.partitions, 0], Box::new(producer));
+    log.partitions.iter_mut().for_each(|partition| partition.commit = None);
+    World::calm(Kafka::new(work.app.flavour.protocol(), log), resource, 1)
 }
 
 fn version(work: &Work) -> App {

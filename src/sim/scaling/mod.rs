@@ -7,5 +7,7 @@ mod cheapest;
 mod controls;
 mod group;
 mod keda;
+mod keyed;
 mod overshoot;
+mod placement;
 mod work;

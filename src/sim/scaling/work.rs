@@ -51,6 +51,19 @@ impl App {
         target: 30,
     };
 
+    pub fn draw(least_partitions: u32, flavours: &[Flavour], chance: &mut Chance) -> Self {
+        let commit_interval = chance.pick(&[1, 5, 5, 15, 60]);
+        Self {
+            partitions: chance.magnitude(least_partitions.into(), 257.0) as usize,
+            capacity: chance.magnitude(10.0, 1000.0),
+            start_up: chance.magnitude(2.0, 45.0) as usize,
+            commit_interval,
+            flavour: chance.pick(flavours),
+            in_turns: chance.percent(50),
+            target: chance.pick(&[30, 30, 60, 120]).max(2 * commit_interval),
+        }
+    }
+
     /// One heartbeat interval.
     pub fn rebalance(&self) -> usize {
         if self.flavour == Flavour::Kip848 { 5 } else { 3 }
@@ -99,18 +112,23 @@ impl Work {
         Self { app, jumps: (0..seconds.len()).filter(jumps).collect(), seconds, ends, first_pods: 1 }
     }
 
+    /// Each stage is so many seconds, with a rate for each partition.
+    pub fn keyed(app: App, stages: &[(usize, Vec<f64>)], chance: &mut Chance) -> Self {
+        let (mut seconds, mut ends) = (Vec::new(), vec![vec![0; app.partitions]]);
+        for rates in stages.iter().flat_map(|(length, rates)| std::iter::repeat_n(rates, *length)) {
+            seconds.push(Second {
+                rate: rates.iter().sum::<f64>() / app.partitions as f64,
+                hot: 0.0,
+                capacity: app.capacity,
+            });
+            ends.push(ends[ends.len() - 1].iter().zip(rates).map(|(end, rate)| end + chance.count(*rate)).collect());
+        }
+        Self { app, seconds, ends, jumps: Vec::new(), first_pods: 1 }
+    }
+
     pub fn draw(shape: Shape, seed: u64) -> Self {
         let chance = &mut Chance::new(seed * SHAPES.len() as u64 + shape as u64);
-        let commit_interval = chance.pick(&[1, 5, 5, 15, 60]);
-        let app = App {
-            partitions: chance.magnitude(3.0, 257.0) as usize,
-            capacity: chance.magnitude(10.0, 1000.0),
-            start_up: chance.magnitude(2.0, 45.0) as usize,
-            commit_interval,
-            flavour: chance.pick(&[Flavour::Eager, Flavour::Cooperative, Flavour::Kip848]),
-            in_turns: chance.percent(50),
-            target: chance.pick(&[30, 30, 60, 120]).max(2 * commit_interval),
-        };
+        let app = App::draw(3, &[Flavour::Eager, Flavour::Cooperative, Flavour::Kip848], chance);
         // Of one member's capacity, on each partition.
         let peak = chance.magnitude(0.1, 0.7);
         let (low, half) = (peak / chance.between(2.0, 8.0), peak / 2.0);

@@ -25,7 +25,7 @@ pub struct StockPods {
     pub spec: Value,
 }
 
-fn now() -> i64 {
+pub fn now() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64
 }
 

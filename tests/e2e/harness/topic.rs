@@ -35,8 +35,12 @@ impl Topic {
 
     /// Writes to every partition, new ones too. After [`Process::finish`] the end offsets are final.
     pub fn produce_steadily(&self, records_per_partition_second: u32) -> Process {
-        let rate = records_per_partition_second.to_string();
-        Process::announcing(&mut self.broker.client(&["produce-steadily", &self.name, &rate]), "producing")
+        self.produce_unevenly(&records_per_partition_second.to_string())
+    }
+
+    /// The same with a rate for each partition, as in "20,5,1". The last holds for all the rest.
+    pub fn produce_unevenly(&self, rates: &str) -> Process {
+        Process::announcing(&mut self.broker.client(&["produce-steadily", &self.name, rates]), "producing")
     }
 
     /// Returns once the records are written. [`Process::finish`] commits, which adds a marker to each partition.

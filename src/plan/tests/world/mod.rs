@@ -443,7 +443,7 @@ impl World {
                 let is_mounted = |pod: &Pod| volumes.iter().any(|volume| pod.uses_volume(*volume));
                 assert!(!self.pods.iter().any(is_mounted), "a claim in use was deleted");
             }
-            Action::Commit { .. } | Action::Remove { group: Some(_), .. } => {}
+            Action::Commit { .. } | Action::Remove { group: Some(_), .. } | Action::Rebalance { .. } => {}
             Action::Remove { members, .. } => {
                 members.iter().for_each(|member| self.assert_dead(member));
                 self.members.retain(|listed| !members.iter().any(|member| member.id == listed.id));
