@@ -45,6 +45,7 @@ def simulated(loads: list[Json]) -> str:
     shares = [load["evenkeel"]["pod_seconds"] / load["keda_best"]["pod_seconds"] for load in loads]
     punctual = [load["evenkeel"]["on_time"] for load in loads]
     total = pod_seconds(loads, "evenkeel") / pod_seconds(loads, "keda_best")
+    with_relays = pod_seconds(loads, "with_relays") / pod_seconds(loads, "evenkeel")
     unmatched = sum(load["keda_best"]["on_time"] < load["evenkeel"]["on_time"] for load in loads)
     return (
         "Each cell is Evenkeel / KEDA at its best for that very load / KEDA at its defaults.\n\n"
@@ -55,7 +56,7 @@ def simulated(loads: list[Json]) -> str:
         f"Evenkeel keeps 99% on time on {sum(each >= 0.99 for each in punctual)} "
         f"loads, and {min(punctual):.1%} on its worst. It resizes "
         f"{resizes(loads, 'evenkeel') / resizes(loads, 'keda_best'):.2f} times as often as KEDA's best. "
-        f"With its own pods and relays it takes {pod_seconds(loads, 'with_relays') / pod_seconds(loads, 'evenkeel'):.2f} "
+        f"With its own pods and relays it takes {with_relays:.2f} "
         f"times those pod-seconds, and keeps {on_time(loads, 'with_relays'):.2%} on time."
     )
 

@@ -22,7 +22,8 @@ fn await_shares(scene: &Scene, topic: &Topic, what: &str, holds: impl Fn(&[Vec<u
     let (partitions, began) = (topic.end_offsets().len(), now());
     eventually(what, || {
         let (journal, since, mut read) = (scene.journal(), now() - QUIET_MILLIS, BTreeMap::<_, BTreeSet<_>>::new());
-        for entry in journal.of(Happening::Record).filter(|it| it.at >= since && it.topic.as_ref() == Some(&topic.name)) {
+        for entry in journal.of(Happening::Record).filter(|it| it.at >= since && it.topic.as_ref() == Some(&topic.name))
+        {
             read.entry(&entry.pod).or_default().extend(entry.partition);
         }
         let mut shares: Vec<_> = read.into_values().map(Vec::from_iter).collect();
@@ -101,7 +102,10 @@ fn long_under_range_two_topics_keep_their_partners_on_pods_with_two_members() {
     let mut consumer = protocols::eager();
     (consumer["relay"], consumer["membersPerPod"]) = (json!({}), json!(2));
     let scaling = json!({"mode": "Manual", "targetLagSeconds": 30});
-    scene.run_on(&first, json!({"topics": [first.name, second.name], "consumer": consumer, "scaling": scaling, "replicas": 1}));
+    scene.run_on(
+        &first,
+        json!({"topics": [first.name, second.name], "consumer": consumer, "scaling": scaling, "replicas": 1}),
+    );
     scene.await_working(1, 16);
     await_placement(&scene);
     scene.patch(json!({"replicas": 2}));

@@ -167,7 +167,10 @@ impl Layout {
             .collect();
         for (at, (_, member)) in own.iter().enumerate() {
             for (topic, numbers) in &member.assignment {
-                owners.entry(topic).or_default().extend(numbers.iter().map(|number| (*number, Some(at))));
+                // The relays keep a placed partition with its owner, so one that was deleted must not be placed.
+                let width = snapshot.topics.get(topic).map(Vec::len).or(snapshot.missing_topics.get(topic).map(|_| 0));
+                let existing = numbers.iter().filter(|number| width.is_none_or(|width| (**number as usize) < width));
+                owners.entry(topic).or_default().extend(existing.map(|number| (*number, Some(at))));
             }
         }
         let mut layout = Self { members, new_pod, ..Self::default() };

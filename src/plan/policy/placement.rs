@@ -184,7 +184,7 @@ impl Roster<'_> {
     }
 
     fn balanced(&self) -> Packing<'_> {
-        self.packing(&self.units).balance(crate::plan::sizing::tune("COMFORTABLE", COMFORTABLE))
+        self.packing(&self.units).balance(COMFORTABLE)
     }
 
     /// The placement for the rebalance that is coming, unless the stored one will do.

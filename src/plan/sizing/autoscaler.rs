@@ -338,8 +338,7 @@ impl Autoscaler {
         if metrics.may_move && !self.is_resizing() && needed > metrics.current {
             let at_once = Demand::ahead(metrics.flow, metrics.counts, capacity, metrics.target, 0.0, rebalance);
             if metrics.counts.is_packed()
-                && at_once.pods(super::tune("MOVE_UP_TO", MOVE_UP_TO), BACKLOG_AFTER_SCALE_UP * metrics.target)
-                    <= metrics.current
+                && at_once.pods(MOVE_UP_TO, BACKLOG_AFTER_SCALE_UP * metrics.target) <= metrics.current
             {
                 return Some((metrics.current, SizeReason::Backlog));
             }
@@ -397,9 +396,9 @@ impl Autoscaler {
         self.needs.push_back((now, needed));
         let needed = self.needs.front().map_or(needed, |(_, most)| *most);
         // An uneven load can use every count of pods, so it would otherwise rebalance for each small fall.
-        let saving = f64::from(metrics.current - needed) / f64::from(metrics.current);
+        let saving = f64::from(metrics.current.saturating_sub(needed)) / f64::from(metrics.current);
         let is_weighed = metrics.counts.is_packed() && metrics.scale_down_delay.is_none();
-        let delay = if is_weighed { delay.max(super::tune("REBALANCE_COST", REBALANCE_COST) / saving) } else { delay };
+        let delay = if is_weighed { delay.max(REBALANCE_COST / saving) } else { delay };
         let with_backlog = demand.pods(f64::INFINITY, BACKLOG_AFTER_SCALE_DOWN * metrics.target);
         let is_rising = arrivals.pods(1.0, f64::INFINITY) > needed;
         if oversized_for < delay || is_rising || self.is_resizing() || !metrics.settled {

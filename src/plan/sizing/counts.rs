@@ -116,7 +116,7 @@ impl PodCounts {
     }
 
     pub fn utilisation(&self) -> f64 {
-        if self.is_packed() { super::tune("PACKED", PACKED_UTILISATION) } else { UTILISATION }
+        if self.is_packed() { PACKED_UTILISATION } else { UTILISATION }
     }
 
     pub fn members(&self, pods: u32) -> u32 {

@@ -370,12 +370,6 @@ fn pods_if_placed(inputs: &Inputs, snapshot: &Snapshot, metrics: &Metrics, capac
     (placed < now).then_some((now, placed))
 }
 
-pub fn tune(name: &str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, String)>> =
-        std::sync::LazyLock::new(|| std::env::vars().filter(|it| it.0.starts_with("T_")).collect());
-    ALL.iter().find(|it| it.0[2..] == *name).map_or(default, |it| it.1.parse().unwrap())
-}
-
 const PARTLY_READ: &str = "keeping the current size, as only part of the group could be read";
 
 /// The size to run now. `None` leaves the seats as they are.

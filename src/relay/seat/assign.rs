@@ -3,7 +3,7 @@
 //! Kafka stays the authority on ownership. The placement may be stale, so it is only a wish: whatever it says, every
 //! partition that the leader proposed goes to one member that subscribes to it, or is on its way there.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::consumers::is_of_seat;
 use crate::{
@@ -27,7 +27,7 @@ pub fn rewrite_sync(placement: &Placement, reply: &LeadersReply, rest: &[u8], is
     if count == 0 || count > own.len() || !by_member.is_empty() {
         return None;
     }
-    let proposed: Vec<_> = own.iter().flat_map(|assignment| assignment.partitions.iter().copied()).collect();
+    let proposed: Vec<_> = own.iter().map(|assignment| assignment.partitions.clone()).collect();
     let assigned = assign(placement, &generation, &proposed)?;
     let mut out = Writer::new(is_flexible);
     out.structs(generation.members.iter().zip(own).zip(assigned), |out, ((member, own), partitions)| {
@@ -36,28 +36,27 @@ pub fn rewrite_sync(placement: &Placement, reply: &LeadersReply, rest: &[u8], is
     Some(Edit { head: out.finish(), replaces: reader.position() })
 }
 
-/// Each member's partitions, sorted. `proposed` holds all that the leader gives out. `None` if the placement does not
+/// Each member's partitions, sorted. `proposed` holds the leader's own choice for each. `None` if the placement does not
 /// apply to this generation.
 pub fn assign<'a>(
     placement: &'a Placement,
     generation: &Generation<'a>,
-    proposed: &[Partition<'a>],
+    proposed: &[Vec<Partition<'a>>],
 ) -> Option<Vec<Vec<Partition<'a>>>> {
     let (members, is_cooperative) = (&generation.members, generation.assignor == COOPERATIVE);
     let is_understood =
         |it: &Subscriber| !it.subscription.has_rack && (!is_cooperative || it.subscription.owned.is_some());
-    let mut all = BTreeSet::from_iter(proposed.iter().copied());
-    if !KNOWN_ASSIGNORS.contains(&generation.assignor)
-        || !members.iter().all(is_understood)
-        || all.len() < proposed.len()
-    {
+    let by_leader = proposed.iter().enumerate().flat_map(|(at, own)| own.iter().map(move |partition| (*partition, at)));
+    let (count, by_leader) = (by_leader.clone().count(), HashMap::<_, _>::from_iter(by_leader));
+    let mut all = BTreeSet::from_iter(by_leader.keys().copied());
+    if !KNOWN_ASSIGNORS.contains(&generation.assignor) || !members.iter().all(is_understood) || all.len() < count {
         return None;
     }
     let wishes = Wishes::of(placement, members)?;
     let owners = if is_cooperative { owners(members) } else { HashMap::new() };
     // A cooperative leader leaves out the partitions that it wants to move.
     let is_read = |(topic, _): &Partition| members.iter().any(|member| subscribes(member, topic));
-    all.extend(owners.keys().filter(|partition| wishes.next.contains_key(partition) && is_read(partition)));
+    all.extend(owners.keys().filter(|partition| wishes.named.contains(partition) && is_read(partition)));
 
     let (mut assigned, mut unplaced) = (vec![Vec::new(); members.len()], vec![0_usize; members.len()]);
     let mut by_number = HashMap::<_, HashMap<i32, usize>>::new();
@@ -76,11 +75,15 @@ pub fn assign<'a>(
                     && owner.is_none()
                     && generation_shown.is_some_and(|it| it != generation.number.wrapping_sub(1))
             };
+            // A sticky leader would take a partition that the placement does not know from any other member, again and again.
+            let leaders_choice =
+                if wishes.named.contains(partition) { None } else { by_leader.get(partition).copied() };
             let wanted = (partners.get(&partition.1).copied())
                 .or(last.filter(may_hold_it))
                 .or(wishes.next.get(partition).copied().filter(can_read))
                 .or(owner.flatten().filter(can_read))
-                .or(last);
+                .or(last)
+                .or(leaders_choice.filter(can_read));
             let member = match wanted {
                 Some(member) => member,
                 None => {
@@ -126,6 +129,8 @@ struct Wishes<'a> {
     /// The member that is to have a partition, and the one that is to give it up.
     next: HashMap<Partition<'a>, usize>,
     last: HashMap<Partition<'a>, usize>,
+    /// All the partitions in the placement, also those of members that have gone.
+    named: HashSet<Partition<'a>>,
     is_to_idle: Vec<bool>,
 }
 
@@ -137,7 +142,9 @@ impl<'a> Wishes<'a> {
             let alike = by_id.range(seat..).take_while(move |(id, _)| id.starts_with(seat));
             alike.filter(move |(id, _)| !seat.is_empty() && is_of_seat(seat, id)).map(|(_, at)| *at)
         };
-        let mut wishes = Self { next: HashMap::new(), last: HashMap::new(), is_to_idle: vec![false; members.len()] };
+        let named = placement.members.iter().flat_map(|member| read_partitions(&member.partitions)).collect();
+        let mut wishes =
+            Self { next: HashMap::new(), last: HashMap::new(), named, is_to_idle: vec![false; members.len()] };
         placement.empty_seats.iter().flat_map(|seat| members_of(seat)).for_each(|at| wishes.is_to_idle[at] = true);
         let mut is_provided_for = wishes.is_to_idle.clone();
         for of_seat in placement.members.chunk_by(|one, next| one.seat == next.seat) {

@@ -9,7 +9,7 @@ use crate::group::placement::{Partition, Placement};
 use crate::relay::protocol::assignment::{Generation, Subscriber, Subscription};
 use crate::sim::time::{Beat, Millis};
 
-pub type Rewrite = for<'a> fn(&'a Placement, &Generation<'a>, &[Partition<'a>]) -> Option<Vec<Vec<Partition<'a>>>>;
+pub type Rewrite = for<'a> fn(&'a Placement, &Generation<'a>, &[Vec<Partition<'a>>]) -> Option<Vec<Vec<Partition<'a>>>>;
 
 #[derive(Default)]
 pub struct Steered {
@@ -67,7 +67,7 @@ impl Kafka {
             assignor: leader.settings.assignor.kafka_name().as_bytes(),
             members: self.members.iter().zip(owned).map(subscriber).collect(),
         };
-        let proposed: Vec<_> = proposed.iter().flat_map(|partitions| partitions.named()).collect();
+        let proposed: Vec<_> = proposed.iter().map(|partitions| partitions.named().collect()).collect();
         let assigned = (self.rewrite)(placement, &generation, &proposed)?;
         Some(assigned.into_iter().map(|own| own.into_iter().map(Partitions::of_name).collect()).collect())
     }

@@ -122,6 +122,8 @@ fn draw(keys: Keys, seed: u64, traces: &Path) -> Keyed {
 fn compare(keys: Keys, seed: u64, traces: &Path) -> Value {
     let Keyed { work, fill, ideal } = draw(keys, seed, traces);
     let (judge, group) = (Judge::fair(&work).after(WARM_UP), Group::with_relays(&work, work.first_pods).play());
+    let group =
+        if std::env::var("T_ASSIGNED").is_ok() { Group::with_target(&work, work.first_pods).play() } else { group }; // TEMP
     let evenkeel = judge.score(&group);
     if std::env::var("T_QUICK").is_ok() {
         // TEMP

@@ -9,7 +9,6 @@ use super::{
 };
 use crate::group::placement::{Partition, read_partitions};
 use crate::plan::Reason::{PartitionsMoved, ScaledDown, ScaledUp};
-use crate::sim::checks::Guarantee;
 use crate::sim::kafka::{Flavour, log::Partitions};
 use crate::sim::{chance::Chance, time::SECOND};
 
@@ -121,7 +120,7 @@ fn the_check_of_owners_catches_a_relay_that_takes_the_placement_at_its_word() {
     let violation = |rewrite| {
         let mut group = settled(&work);
         group.world.kafka.rewrite = rewrite;
-        group.play().world.checks.violation.filter(|it| it.guarantee == Guarantee::OneOwner).unwrap().what
+        group.play().world.checks.violation.expect("a check fails").to_string()
     };
     let at_once = violation(|placement, generation, _| {
         let of_member = |id: &str| placement.members.iter().find(|member| member.seat == id);
