@@ -78,9 +78,9 @@ fn a_partition_that_turns_hot_is_moved_and_status_shows_the_load() {
     await_placement(&scene);
     producer.finish();
 
-    let seats = scene.journal().seats();
-    let seat_of = |partition: u32| &seats[&(topic.name.clone(), partition)];
-    let neighbour = (1..6).find(|partition| seat_of(*partition) == seat_of(0)).unwrap();
+    let members = scene.group.members();
+    let with_first = members.iter().find(|member| member.partitions[0].1 == 0).unwrap();
+    let neighbour = with_first.partitions[1].1;
     let rates: Vec<_> = (0..6).map(|partition| if [0, neighbour].contains(&partition) { "33" } else { "2" }).collect();
     let producer = topic.produce_unevenly(&rates.join(","));
     let are_apart = |shares: &[Vec<u32>]| shares.len() == 2 && !shares[0].contains(&neighbour);

@@ -796,6 +796,12 @@ spec:
                     maximum: 10000.0
                     minimum: 0.0
                     type: integer
+                  placement:
+                    description: 'Who decides which pod reads which partitions. ByLoad: the operator packs them by their load, so that a group with uneven keys needs fewer pods. That is the default, and takes consumer.relay, targetLagSeconds and the classic group protocol. ByAssignor: the app''s own assignor decides, as it does wherever the operator cannot.'
+                    enum:
+                    - ByLoad
+                    - ByAssignor
+                    type: string
                   scaleDown:
                     description: Limits on scaling down.
                     properties:
@@ -4156,7 +4162,7 @@ spec:
                       description: The reason for the advice, and where to make the change.
                       type: string
                     reason:
-                      description: HeartbeatTooSlow, SessionTooShort, PollIntervalExceeded, BatchTooLarge, RangeAssignor, EagerAssignor or UnevenPartitions.
+                      description: HeartbeatTooSlow, SessionTooShort, PollIntervalExceeded, BatchTooLarge, RangeAssignor, EagerAssignor, UnevenPartitions or PlacementWouldSavePods.
                       type: string
                     setting:
                       description: The setting to change, by Kafka's name.
@@ -4349,6 +4355,26 @@ spec:
                     format: int32
                     minimum: 0.0
                     type: integer
+                  lowCapacity:
+                    description: A capacity to which the members have fallen without a new revision, as on starved nodes. They may do so again, so the group does not scale down on the strength of a higher one for a while.
+                    properties:
+                      capacity:
+                        description: Records a second.
+                        format: double
+                        type: number
+                      times:
+                        description: How many times in a row the capacity has fallen. Each time doubles the wait.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      until:
+                        format: date-time
+                        type: string
+                    required:
+                    - capacity
+                    - times
+                    - until
+                    type: object
                   nextTrial:
                     description: The earliest time at which the operator next tries to scale down by one step.
                     format: date-time
@@ -4448,6 +4474,49 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              placement:
+                description: Which member reads which partitions, while the operator places them by load.
+                properties:
+                  emptySeats:
+                    description: The instance ids of the seats that get no partitions, because their pods are stopping or down.
+                    items:
+                      type: string
+                    type: array
+                  members:
+                    description: The members of one seat follow each other, in the order of their instance ids.
+                    items:
+                      properties:
+                        givesUp:
+                          description: The partitions that it has now and is to give up.
+                          type: string
+                        partitions:
+                          description: Its partitions, as in "orders:0,5 refunds:2".
+                          type: string
+                        seat:
+                          description: The instance id of the member's seat. The member's own id begins with it.
+                          type: string
+                      required:
+                      - partitions
+                      - seat
+                      type: object
+                    type: array
+                  moving:
+                    description: Set while the operator has the group rebalance, only to move partitions.
+                    properties:
+                      attempt:
+                        description: It counts from 1.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      since:
+                        description: When this attempt began.
+                        format: date-time
+                        type: string
+                    required:
+                    - attempt
+                    - since
+                    type: object
+                type: object
               progressedAt:
                 description: When the change under way last made progress.
                 format: date-time
@@ -4466,7 +4535,7 @@ spec:
                       format: date-time
                       type: string
                     cause:
-                      description: PartitionsAdded, SubscriptionChanged, MemberJoined, MemberLeft, SessionTimeout, DroppedOut, Resize, Rollout, PodReplaced or Unknown.
+                      description: PartitionsAdded, SubscriptionChanged, MemberJoined, MemberLeft, SessionTimeout, DroppedOut, Resize, Rollout, PodReplaced, Placement or Unknown.
                       type: string
                     count:
                       description: At least this many rebalances in a row had this message, if several did. The time is the last one's.

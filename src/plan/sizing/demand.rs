@@ -35,6 +35,10 @@ impl<'a> Demand<'a> {
             let left = if unread > capacity * delay { 1.0 - capacity * delay / unread } else { 0.0 };
             member.partitions.iter().for_each(|index| backlogs[*index] *= left);
         }
+        // An assignor gives no partition a member of its own for being behind, so its neighbours must leave it room.
+        if matches!(counts.spread, Spread::Assigned { .. }) {
+            backlogs.iter_mut().for_each(|backlog| *backlog = backlog.min(capacity * target));
+        }
         let is_hot = |index: &usize| flow.partitions[*index].rate > capacity || backlogs[*index] > capacity * target;
         let (hot, rest): (Vec<_>, Vec<_>) = (0..backlogs.len()).partition(|it| !counts.is_share_group() && is_hot(it));
         let backlog = rest.iter().map(|index| backlogs[*index] + flow.partitions[*index].rate * pause).sum::<f64>();

@@ -7,6 +7,7 @@ use crate::kafka::codec::{Api, Code, Decoded, Edit, Header, Reader, Writer};
 
 /// The oldest version that has an instance id.
 pub const STATIC_SINCE: i16 = 5;
+const RETURNING_LEADER: &[u8] = b"evenkeel-returning-leader";
 
 pub struct Join<'a> {
     pub session_timeout_ms: i32,
@@ -75,6 +76,8 @@ pub struct Joined<'a> {
     pub protocol_type: Option<&'a [u8]>,
     pub protocol_name: &'a [u8],
     pub leader: &'a [u8],
+    /// A static leader has returned, and the members keep their assignments.
+    pub skips_assignment: bool,
     pub member_id: &'a str,
 }
 
@@ -85,8 +88,8 @@ impl<'a> Joined<'a> {
         let (code, generation) = (reader.code()?, reader.i32()?);
         let protocol_type = if version >= 7 { reader.nullable_string()? } else { None };
         let (protocol_name, leader) = (reader.string()?, reader.string()?);
-        reader.skip_if(version >= 9, 1)?; // whether to skip the assignment
-        Ok(Self { throttle_ms, code, generation, protocol_type, protocol_name, leader, member_id: reader.text()? })
+        let (skips_assignment, member_id) = (version >= 9 && reader.fixed::<1>()? != [0], reader.text()?);
+        Ok(Self { throttle_ms, code, generation, protocol_type, protocol_name, leader, skips_assignment, member_id })
     }
 
     /// A client that is too old to be told to skip the assignment makes one, which the broker ignores.
@@ -94,7 +97,7 @@ impl<'a> Joined<'a> {
         let (mut out, version) = (header.reply(), header.version);
         out.when(version >= 2, |out| out.i32(self.throttle_ms)).code(self.code).i32(self.generation);
         out.when(version >= 7, |out| out.nullable_string(self.protocol_type)).string(self.protocol_name);
-        out.string(self.leader).when(version >= 9, |out| out.bool(false)).string(self.member_id);
+        out.string(self.leader).when(version >= 9, |out| out.bool(self.skips_assignment)).string(self.member_id);
         out
     }
 }
@@ -103,13 +106,17 @@ impl<'a> Joined<'a> {
 pub fn translate_reply(frame: &[u8], sent: i16, asked: Header) -> Decoded<(Joined<'_>, Edit)> {
     let mut reader = Api::JoinGroup.read_reply(sent, frame)?;
     let joined = Joined::read(&mut reader, sent)?;
-    if sent == asked.version {
+    // franz-go assigns although it is told not to, and rebalances the group if it would give itself another share than it
+    // has. It finds no share of its own in a list that does not name it.
+    let hides_leader = joined.skips_assignment && asked.version >= 9;
+    if sent == asked.version && !hides_leader {
         return Ok((joined, Edit::default()));
     }
     let mut out = joined.write(asked);
     out.count(reader.clone().count()?);
     reader.visit_structs(|reader| {
         let (member_id, instance_id, metadata) = (reader.string()?, reader.nullable_string()?, reader.bytes()?);
+        let member_id = if hides_leader && member_id == joined.leader { RETURNING_LEADER } else { member_id };
         out.string(member_id).when(asked.version >= STATIC_SINCE, |out| out.nullable_string(instance_id));
         out.bytes(metadata).tags();
         Ok(())

@@ -142,7 +142,8 @@ impl<'a> Wishes<'a> {
             let alike = by_id.range(seat..).take_while(move |(id, _)| id.starts_with(seat));
             alike.filter(move |(id, _)| !seat.is_empty() && is_of_seat(seat, id)).map(|(_, at)| *at)
         };
-        let named = placement.members.iter().flat_map(|member| read_partitions(&member.partitions)).collect();
+        let lists = placement.members.iter().flat_map(|member| [&member.partitions, &member.gives_up]);
+        let named = lists.flat_map(|list| read_partitions(list)).collect();
         let mut wishes =
             Self { next: HashMap::new(), last: HashMap::new(), named, is_to_idle: vec![false; members.len()] };
         placement.empty_seats.iter().flat_map(|seat| members_of(seat)).for_each(|at| wishes.is_to_idle[at] = true);

@@ -122,20 +122,7 @@ fn draw(keys: Keys, seed: u64, traces: &Path) -> Keyed {
 fn compare(keys: Keys, seed: u64, traces: &Path) -> Value {
     let Keyed { work, fill, ideal } = draw(keys, seed, traces);
     let (judge, group) = (Judge::fair(&work).after(WARM_UP), Group::with_relays(&work, work.first_pods).play());
-    let group =
-        if std::env::var("T_ASSIGNED").is_ok() { Group::with_target(&work, work.first_pods).play() } else { group }; // TEMP
     let evenkeel = judge.score(&group);
-    if std::env::var("T_QUICK").is_ok() {
-        // TEMP
-        if std::env::var("T_SHOW").is_ok() {
-            println!("{keys:?} {seed} {:?} fill {fill:.2} ideal {ideal} {evenkeel:?}", work.app);
-            use crate::plan::Reason::*;
-            for (at, e) in group.events(&[ScaledUp, ScaledDown, PartitionsMoved]) {
-                println!("{at:>5} late {:>6.0} {e}", group.late[..at.min(group.late.len())].iter().sum::<f64>());
-            }
-        } // TEMP
-        return json!({"keys": keys, "seed": seed, "app": work.app, "fill": fill, "ideal": ideal, "evenkeel": evenkeel}); // TEMP
-    } // TEMP
     let (keda, best) = judge.best_keda(evenkeel.on_time);
     json!({
         "keys": keys, "seed": seed, "app": work.app, "fill": fill, "ideal": ideal,
