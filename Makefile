@@ -129,6 +129,9 @@ generate: tools ## Rewrite the CRD, its copy in the chart, its reference and the
 	cargo run --quiet --locked --bin evenkeel -- crd --connection >$(TARGET)/kafkaconnections.yaml
 	cp $(TARGET)/kafkaconnections.yaml crds/
 	cp $(TARGET)/kafkaconnections.yaml charts/evenkeel/files/
+	cargo run --quiet --locked --bin evenkeel -- crd --reset >$(TARGET)/offsetresets.yaml
+	cp $(TARGET)/offsetresets.yaml crds/
+	cp $(TARGET)/offsetresets.yaml charts/evenkeel/files/
 	cargo run --quiet --locked --bin evenkeel -- crd --reference >docs/reference.md
 	$(LAB) tool charts/render-manifests >deploy/evenkeel.yaml
 

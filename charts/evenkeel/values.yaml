@@ -55,6 +55,8 @@ statusViewers: []
 missingRights: Deny
 
 monitoring:
+  # The most partitions that get metrics of their own, five series each. The latest ones are kept.
+  partitionLimit: 10000
   # These two need the Prometheus Operator. Give them the labels that your Prometheus selects by.
   serviceMonitor:
     enabled: false

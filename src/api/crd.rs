@@ -7,7 +7,7 @@ use schemars::{
 };
 use serde_json::{Value, json};
 
-use super::{ConsumerGroup, KafkaConnection, rules};
+use super::{ConsumerGroup, KafkaConnection, OffsetReset, rules};
 
 /// The columns of `kubectl get`, each as a name, a type and a path. Those after Age show with `-o wide`.
 const COLUMNS: [(&str, &str, &str); 13] = [
@@ -41,6 +41,10 @@ pub fn crd() -> Value {
 
 pub fn connection_crd() -> Value {
     conformed(json!(KafkaConnection::crd()))
+}
+
+pub fn reset_crd() -> Value {
+    conformed(json!(OffsetReset::crd()))
 }
 
 fn conformed(mut crd: Value) -> Value {

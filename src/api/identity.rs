@@ -18,6 +18,10 @@ impl Identity {
         Self { name: name.into(), id_prefix: format!("{name}-{mark}-"), pod_prefix }
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub fn instance_id(&self, seat: u32) -> String {
         format!("{}{seat}", self.id_prefix)
     }

@@ -1,5 +1,6 @@
 //! The `ConsumerGroup` resource: its types, defaults and validation. No I/O.
 
+mod bad_record;
 mod claims;
 mod connection;
 mod crd;
@@ -12,6 +13,7 @@ mod packing;
 mod policy;
 pub mod quantity;
 mod relay;
+mod reset;
 mod revision;
 mod rollout;
 mod rules;
@@ -27,9 +29,10 @@ mod template;
 mod unread;
 mod view;
 
+pub use bad_record::{BadRecord, BadRecordCause, Suspect};
 pub use claims::{ClaimTemplate, Retention, VolumeStatus};
 pub use connection::{Kafka, KafkaConnection, Tls};
-pub use crd::{connection_crd, crd};
+pub use crd::{connection_crd, crd, reset_crd};
 pub use credentials::{SecretData, Tenant};
 pub use diagnosis::{Cause, Rebalance, Recommendation, Takeover};
 pub use identity::Identity;
@@ -37,6 +40,10 @@ pub use inputs::Problem;
 pub use learned::{Asleep, Basis, Learned, LowCapacity, NoGain, SleepingTopic, TooFew};
 pub use policy::{Grant, HostPattern, OAuthClient, Policy, Role};
 pub use relay::{Relay, RelaySasl};
+pub use reset::{
+    LogPosition, MOST_RESET_PARTITIONS, OffsetChange, OffsetReset, ResetGroup, ResetPhase, ResetRun, ResetSpec,
+    ResetStage, ResetStatus, SpentReset, WantedOffset, parse_reset_duration, parse_time, parse_topic,
+};
 pub use revision::{CHANGE_CAUSE_ANNOTATION, Revision};
 pub use rollout::{Abort, Analysis, Failure, OverdueCommit, PartitionOffset, Recheck, RolloutState, RolloutStatus};
 pub use scaling::{Mode, PlacementMode, Scaling, WorkloadRef};

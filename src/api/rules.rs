@@ -151,6 +151,15 @@ pub fn spec() -> Value {
     ])
 }
 
+pub fn reset() -> Value {
+    let targets = ["toDatetime", "byDuration", "toOffset", "shiftBy", "to", "offsets"];
+    let set = targets.map(|field| format!("has(self.{field})")).join(", ");
+    json!([
+        rule("", &format!("[{set}].exists_one(it, it)"), &format!("set exactly one of {}", targets.join(", "))),
+        rule("", "self == oldSelf", "cannot be changed, as it runs only once: create another OffsetReset"),
+    ])
+}
+
 pub fn template_ref() -> Value {
     json!([
         rule(".apiVersion", "self.apiVersion.trim().lowerAscii() == 'apps/v1'", "must be apps/v1"),

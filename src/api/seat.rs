@@ -110,6 +110,10 @@ pub enum StopReason {
     Unreachable,
     /// The pod has stopped reading, but has not exited within its own grace period.
     GracePeriodExceeded,
+    /// Its commits have stopped, and its sidecar does not answer.
+    Unresponsive,
+    /// Kafka resets offsets only in a group with no members.
+    OffsetReset,
     /// The seat was rebuilt from its pod, or stored by an earlier release.
     #[default]
     #[serde(other)]

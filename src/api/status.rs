@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Abort, Analysis, Asleep, ConfigStatus, Learned, PARTITIONS_READ, Rebalance, Recommendation, RolloutStatus, Seat,
-    SidecarStatus, Takeover, TemplateRefStatus, Unread, VolumeStatus,
+    Abort, Analysis, Asleep, BadRecord, ConfigStatus, Learned, PARTITIONS_READ, Rebalance, Recommendation, ResetRun,
+    RolloutStatus, Seat, SidecarStatus, SpentReset, Takeover, TemplateRefStatus, Unread, VolumeStatus,
 };
 use crate::group::{flow::CommitPattern, placement::Placement};
 
@@ -61,6 +61,13 @@ pub struct Status {
     pub lag_seconds: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unread: Option<Box<Unread>>,
+    /// Records on which the consumer crashes or hangs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bad_records: Vec<BadRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reset: Option<Box<ResetRun>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spent_resets: Vec<SpentReset>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_pattern: Option<CommitPattern>,
     /// Members of the group, whoever runs them.

@@ -7,6 +7,7 @@ mod doctor;
 mod inspect;
 mod list;
 mod logs;
+mod offsets;
 mod output;
 mod reference;
 #[cfg(test)]
@@ -15,6 +16,7 @@ mod rollout;
 mod run;
 mod set;
 mod status;
+mod text;
 
 use std::{
     env,
@@ -51,6 +53,8 @@ enum Command {
     Set(set::Args),
     /// Follow or steer a ConsumerGroup's rollout.
     Rollout(rollout::Args),
+    /// Reset or export a ConsumerGroup's offsets, to skip or replay records.
+    Offsets(offsets::Args),
     /// Check a ConsumerGroup's connection, ACLs, RBAC and settings.
     Doctor(doctor::Args),
     /// Write a ConsumerGroup for a Deployment or StatefulSet, and its KEDA ScaledObject.
@@ -67,6 +71,9 @@ enum Command {
         /// Print that of KafkaConnection, which only kafkaRef needs.
         #[arg(long, conflicts_with = "reference")]
         connection: bool,
+        /// Print that of OffsetReset.
+        #[arg(long, conflicts_with_all = ["reference", "connection"])]
+        reset: bool,
     },
     /// Print a shell's completions, as in: source <(evenkeel completion bash)
     #[command(alias = "completions")]
@@ -91,13 +98,15 @@ pub fn main() -> ExitCode {
         Command::Logs(args) => on_all_cores(logs::run(args, cluster)),
         Command::Set(args) => on_all_cores(set::run(args, cluster)),
         Command::Rollout(args) => on_all_cores(rollout::run(args, cluster)),
+        Command::Offsets(args) => on_all_cores(offsets::run(args, cluster)),
         Command::Doctor(args) => on_all_cores(doctor::run(args, cluster)),
         Command::Convert(args) => on_all_cores(convert::run(args, cluster)),
         Command::Inspect(args) => on_all_cores(inspect::run(*args)),
         Command::Run(_) if cluster != Flags::default() => Err(anyhow::anyhow!("write the operator's flags after run")),
         Command::Run(args) => on_all_cores(run::run(*args)),
-        Command::Crd { reference: true, .. } => print(reference::page(&crate::api::crd())),
+        Command::Crd { reference: true, .. } => print(reference::page()),
         Command::Crd { connection: true, .. } => print_crd(&crate::api::connection_crd()),
+        Command::Crd { reset: true, .. } => print_crd(&crate::api::reset_crd()),
         Command::Crd { .. } => print_crd(&crate::api::crd()),
         Command::Completion { shell } => print_completions(shell),
         Command::Relay { hook } => exec_relay(hook),

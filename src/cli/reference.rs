@@ -2,14 +2,21 @@
 
 use serde_json::Value;
 
-pub fn page(crd: &Value) -> String {
-    let root = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+pub fn page() -> String {
+    let schema = |crd: Value| crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"].clone();
+    let (group, reset) = (schema(crate::api::crd()), schema(crate::api::reset_crd()));
     let mut page = format!(
         "# Reference\n\n<!-- Written by `make generate` from the types in src/api. -->\n\n{}\n\
-         It is `kafka.evenkeel.dev/v1alpha1`, with the short name `kcg`. [The resource](resource.md) has its conditions and Events.\n",
-        text(&root["description"])
+         It is `kafka.evenkeel.dev/v1alpha1`, with the short name `kcg`. [Conditions and Events](conditions.md) lists every reason.\n",
+        text(&group["description"])
     );
-    for (title, part) in [("Spec", "spec"), ("Status", "status")] {
+    let parts = [
+        ("Spec", &group, "spec"),
+        ("Status", &group, "status"),
+        ("OffsetReset's spec", &reset, "spec"),
+        ("OffsetReset's status", &reset, "status"),
+    ];
+    for (title, root, part) in parts {
         page += &format!("\n## {title}\n\n| Field | Type | Default | Meaning |\n|---|---|---|---|\n");
         rows("", &root["properties"][part], &mut page);
     }

@@ -73,6 +73,9 @@ pub struct Args {
     /// Where to serve /metrics, /healthz and /readyz. [::] is every address, of IPv6 and IPv4.
     #[arg(long, default_value = "[::]:8080")]
     listen: SocketAddr,
+    /// The most partitions that get metrics of their own, in all groups together. The latest ones are kept.
+    #[arg(long, value_name = "PARTITIONS", default_value_t = telemetry::USUAL_PARTITION_LIMIT)]
+    partition_metrics_limit: usize,
     /// Where to serve nothing but what `evenkeel status` asks for. By default, nowhere.
     #[arg(long)]
     listen_groups: Option<SocketAddr>,
@@ -109,7 +112,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let identity = args.identity.unwrap_or_else(made_up);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), identity, namespace = args.namespace, "starting");
 
-    let metrics = Arc::new(Metrics::new()?);
+    let metrics = Arc::new(Metrics::new()?.with_partition_limit(args.partition_metrics_limit));
     let client = kube::Client::try_from(config)?;
     let key = controller::operator_key(client.clone(), &format!("{}-key", args.lease_name)).await?;
     let sidecars = SidecarSettings {

@@ -51,6 +51,7 @@ pub async fn run(operator: Arc<Operator>, shutdown: CancellationToken) {
         () = operator.peers.follow(operator.watched()) => {}
         () = operator.deployments.follow(operator.watched()) => {}
         () = operator.connections.follow(operator.watched()) => {}
+        () = operator.resets.follow(operator.watched(), &operator.pods) => {}
         () = lead_when_elected(&operator, &shutdown) => {}
     }
 }

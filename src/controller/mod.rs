@@ -18,6 +18,7 @@ pub mod pod_view;
 mod pods;
 mod rate_limits;
 mod references;
+mod resets;
 mod secrets;
 mod seed;
 mod sidecar;

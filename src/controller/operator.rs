@@ -18,6 +18,7 @@ use super::{
     peers::Peers,
     pods::Pods,
     rate_limits::{PollLimiter, RateLimiter},
+    resets::Resets,
     secrets::Secrets,
     watches::{self, Connections, Deployments},
 };
@@ -56,6 +57,7 @@ pub struct Operator {
     pub(super) peers: Peers,
     pub(super) deployments: Deployments,
     pub(super) connections: Connections,
+    pub(super) resets: Resets,
     pub(super) limit_ranges: LimitRanges,
     pub(super) secrets: Secrets,
     pub(super) clusters: Clusters,
@@ -89,6 +91,7 @@ impl Operator {
             peers: Peers::default(),
             deployments: Deployments::default(),
             connections: Connections::default(),
+            resets: Resets::default(),
             limit_ranges: LimitRanges::default(),
             config_reads: RateLimiter::per_second(CONFIG_READS_PER_SECOND),
             secrets: Secrets::default(),

@@ -98,6 +98,10 @@ impl Pods {
         lock(&self.cache).by_owner.entry(owner.clone()).or_default().changed.clone()
     }
 
+    pub fn wake(&self, owner: &Owner) {
+        lock(&self.cache).by_owner.get(owner).inspect(|owned| owned.changed.notify_one());
+    }
+
     /// Records a pod from the watch or from a reply, whichever comes first.
     pub fn record(&self, pod: &Pod, gone: bool) {
         let has_controller = pod.owner_references().iter().any(|owner| owner.controller == Some(true));

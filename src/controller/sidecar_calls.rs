@@ -46,6 +46,8 @@ enum SidecarCall {
     AwaitClosed,
     /// Nothing else shows in time that a waiting successor's node has gone.
     WatchSuccessor,
+    /// The same for a pod whose commits are late.
+    Probe,
     Place,
     QuickenHeartbeats(Duration),
 }
@@ -85,7 +87,11 @@ impl SidecarCalls {
         if self.polling.as_ref().is_none_or(AbortOnDropHandle::is_finished) {
             let members = snapshot.iter().flat_map(|snapshot| &snapshot.members).map(|member| member.id.as_str());
             let due = self.schedule.next_round(&pods, members, Instant::now());
-            let polls: Vec<_> = due.into_iter().map(|pod| callee(pod).poll(pod.ready_since.is_some())).collect();
+            let polls: Vec<_> = due
+                .into_iter()
+                .map(|pod| (callee(pod), pod.ready_since.is_some()))
+                .map(|(callee, is_ready)| async move { callee.poll(is_ready).await })
+                .collect();
             self.polling = (!polls.is_empty()).then(|| {
                 AbortOnDropHandle::new(tokio::spawn(async move { drop(futures::future::join_all(polls).await) }))
             });
@@ -108,7 +114,8 @@ fn handover_calls(pod: &Pod, is_held: bool) -> impl Iterator<Item = SidecarCall>
 fn steering_calls(pod: &Pod, steering: &Steering) -> impl Iterator<Item = SidecarCall> {
     let interval = if pod.can_be_steered() { steering.heartbeat_interval } else { None };
     let place = steering.placement.is_due_at(pod).then_some(SidecarCall::Place);
-    place.into_iter().chain(interval.map(SidecarCall::QuickenHeartbeats))
+    let probe = steering.probes.contains(&pod.name).then_some(SidecarCall::Probe);
+    place.into_iter().chain(probe).chain(interval.map(SidecarCall::QuickenHeartbeats))
 }
 
 /// Decides which pods to poll.
@@ -207,7 +214,7 @@ struct Callee {
 
 impl Callee {
     /// Only a Ready pod counts as unreachable, since only then is its sidecar known to be up.
-    async fn poll(self, is_ready: bool) {
+    async fn poll(&self, is_ready: bool) {
         let Some(sidecar) = self.operator.pods.sidecar(&self.owner, &self.uid) else { return };
         if !self.fetch_report(&sidecar).await && is_ready {
             self.update(|state| state.unreachable = state.unreachable.or(Some((clock::now(), sidecar.port()))));
@@ -216,7 +223,7 @@ impl Callee {
 
     /// Makes the call until it has served its purpose, or the pod has gone.
     async fn repeat(self, call: SidecarCall) {
-        let (key, mut has_answered) = (&self.operator.options.sidecars.key, false);
+        let key = &self.operator.options.sidecars.key;
         while let Some(sidecar) = self.operator.pods.sidecar(&self.owner, &self.uid) {
             match call {
                 // This is checked here too, because the pass that would end the hold may be stuck in a slow call.
@@ -228,6 +235,7 @@ impl Callee {
                     return self.update(|state| state.closed = Some(clock::now()));
                 }
                 SidecarCall::Hold | SidecarCall::Release | SidecarCall::AwaitClosed => {}
+                SidecarCall::Probe => self.poll(true).await,
                 SidecarCall::Place => {
                     if let Some(report) = sidecar.place(key, &self.placement).await {
                         self.update(|state| state.report = Some(report));
@@ -239,9 +247,8 @@ impl Callee {
                 SidecarCall::WatchSuccessor => {
                     let answers = self.fetch_report(&sidecar).await;
                     // A sidecar that has never answered may only be behind a NetworkPolicy.
-                    has_answered |= answers;
-                    let is_silent = has_answered && !answers;
-                    self.update(|state| state.silent = is_silent.then(|| state.silent.unwrap_or(clock::now())));
+                    let since = |state: &SidecarState| state.silent.unwrap_or(clock::now());
+                    self.update(|state| state.silent = (state.has_answered && !answers).then(|| since(state)));
                 }
             }
             sleep(CALL_INTERVAL).await;
@@ -251,7 +258,7 @@ impl Callee {
     /// Returns whether the sidecar answered.
     async fn fetch_report(&self, sidecar: &Sidecar) -> bool {
         let Some(answer) = sidecar.ask(&self.operator.options.sidecars.key).await else { return false };
-        self.update(|state| (state.unreachable, state.report) = (None, answer.report));
+        self.update(|state| (state.unreachable, state.has_answered, state.report) = (None, true, answer.report));
         true
     }
 

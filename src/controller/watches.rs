@@ -117,12 +117,16 @@ impl<V> Default for Mirror<V> {
 }
 
 impl<V> Mirror<V> {
+    pub fn is_listed(&self) -> bool {
+        *self.listed.borrow()
+    }
+
     pub async fn await_listing(&self) {
         let _ = self.listed.subscribe().wait_for(|listed| *listed).await;
     }
 
     /// Never returns. `on_error` says whether to stop waiting for the first list.
-    pub async fn follow<K>(&self, api: Api<K>, keep: fn(K) -> Option<V>, on_error: fn(watcher::Error) -> bool)
+    pub async fn follow<K>(&self, api: Api<K>, keep: impl Fn(K) -> Option<V>, on_error: fn(watcher::Error) -> bool)
     where
         K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     {
@@ -136,7 +140,11 @@ impl<V> Mirror<V> {
                     *lock(&self.by_name) = std::mem::take(&mut listing);
                     self.listed.send_replace(true);
                 }
-                Ok(watcher::Event::Apply(one)) => lock(&self.by_name).extend(entry(one)),
+                Ok(watcher::Event::Apply(one)) => {
+                    let mut all = lock(&self.by_name);
+                    all.remove(&key(&one));
+                    all.extend(entry(one));
+                }
                 Ok(watcher::Event::Delete(one)) => drop(lock(&self.by_name).remove(&key(&one))),
                 Err(error) => {
                     if on_error(error) {

@@ -40,7 +40,7 @@ use super::{
 use crate::{
     api::{ConsumerGroup, Identity, Problem, Spec, Status, TargetRevision},
     clock,
-    plan::{self, Note, Pod, Rescale, SuccessorEvents},
+    plan::{self, Note, Pod, Rescale, ResetRequest, SuccessorEvents},
     render::PodInputs,
     step::{
         self, BUSY_INTERVAL, Inputs, Memory, Step, disruption_budget, failure,
@@ -48,7 +48,7 @@ use crate::{
         revisions::InUse,
         rivals::{Rival, Rivals, ScaleTarget},
     },
-    telemetry::{GroupSeries, Requests},
+    telemetry::{GroupSeries, PartitionSample, Requests},
 };
 
 /// A pass starts this long after a change, so that changes that come together are handled together.
@@ -112,6 +112,7 @@ struct Gathered<'a> {
     pods: Vec<Pod>,
     successor_events: SuccessorEvents,
     rivals: Rivals,
+    resets: Option<Vec<ResetRequest>>,
     freeze: Option<Problem>,
 }
 
@@ -247,6 +248,7 @@ impl<'a> Worker<'a> {
         let target = TargetRevision::of(group, resolved.revision.clone(), &stored, fallback.clone());
         let rivals = self.gather_for_target(&target, deleted).await;
         drop(target);
+        let resets = operator.resets.of(&self.namespace.name, self.identity.name(), &self.sources).await;
         let pods = self.gather_pods(group, &stored).await?;
         let successor_events = self.pod_events.read(&self.namespace, &pods).await;
         // The calls above may have taken long, so a freeze may have begun since.
@@ -263,6 +265,7 @@ impl<'a> Worker<'a> {
             pods,
             successor_events,
             rivals,
+            resets,
             freeze,
         })
     }
@@ -336,6 +339,7 @@ impl<'a> Worker<'a> {
             needs_of_others: &self.peers.needs_of_others(),
             rivals: gathered.rivals.clone(),
             rival_budgets: &self.budget.rivals,
+            resets: gathered.resets.as_deref(),
             revisions: gathered.revisions.as_deref(),
             budget: self.budget.to_check(),
             claims: self.claims.to_check(),
@@ -356,8 +360,11 @@ impl<'a> Worker<'a> {
         if gathered.deleted {
             self.series.hide();
         } else {
-            let snapshot = if step.snapshot_is_fresh { self.sources.own.snapshot.as_deref() } else { None };
-            self.series.show(&step.status, snapshot, step.plan.advice.arrival_rate, self.memory.plan.rebalances());
+            let (plan, fresh) =
+                (&self.memory.plan, self.sources.own.snapshot.clone().filter(|_| step.snapshot_is_fresh));
+            let partitions =
+                fresh.map(|snapshot| PartitionSample { figures: plan.partition_figures(&snapshot), snapshot });
+            self.series.show(&step.status, partitions, step.plan.advice.arrival_rate, plan.rebalances());
         }
         step
     }
@@ -432,6 +439,13 @@ impl<'a> Worker<'a> {
         match &effects.rescale {
             Some(rescale) => events.extend(self.rescale(rescale).await),
             None => self.workload.needs_no_write(),
+        }
+        for answer in &effects.reset_answers {
+            let error =
+                Box::pin(self.operator.resets.answer(&self.namespace, answer)).await.err().filter(|it| !it.is_stale());
+            events.extend(
+                error.map(|error| failure(format!("Cannot write the status of OffsetReset {}: {error}", answer.name))),
+            );
         }
         let events = self.memory.warnings.without_repeats(events, clock::now());
         self.publish(group, &events).await;

@@ -20,6 +20,9 @@ pub struct Placement {
     /// The instance ids of the seats that get no partitions, because their pods are stopping or down.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub empty_seats: Vec<String>,
+    /// Partitions that may hold a bad record. Each goes to the member that it is placed on, or else to none.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub isolated: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub moving: Option<Move>,
 }

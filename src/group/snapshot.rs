@@ -46,6 +46,8 @@ pub struct Snapshot {
     pub may_remove_members: Option<bool>,
     /// By topic, how many partitions had a commit and now have none.
     pub lost_commits: BTreeMap<String, usize>,
+    /// By topic, the partitions that are not meant to have an owner. No broker shows that, so the planner fills it in.
+    pub isolated: BTreeMap<String, BTreeSet<i32>>,
     pub receipt: Receipt,
 }
 
@@ -209,9 +211,10 @@ impl Snapshot {
         if self.state == State::Stable { idle.count() } else { 0 }
     }
 
+    /// Those that lack an owner although they should have one.
     pub fn unowned_partitions(&self, topic: &str) -> impl Iterator<Item = i32> {
-        let owned: BTreeSet<_> =
-            self.members.iter().filter_map(|member| member.assignment.get(topic)).flatten().collect();
+        let assigned = self.members.iter().filter_map(|member| member.assignment.get(topic));
+        let owned: BTreeSet<_> = assigned.chain(self.isolated.get(topic)).flatten().collect();
         (0..self.topics.get(topic).map_or(0, Vec::len) as i32).filter(move |partition| !owned.contains(partition))
     }
 

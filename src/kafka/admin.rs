@@ -1,8 +1,12 @@
-//! The changes that the operator makes to a group: removing members, and committing start offsets.
+//! The changes that the operator makes to a group: removing members, and committing offsets.
 
-use std::sync::Arc;
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use backon::Retryable;
+use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::{
@@ -18,7 +22,8 @@ use super::{
         cluster::Metadata,
         leave::{ClosingHeartbeat, LeaveGroup, ShareLeave, StreamsLeave},
         offsets::{
-            AlterShareGroupOffsets, CodesByTopic, Commits, DescribeShareGroupOffsets, OffsetCommit, OffsetFetch,
+            AlterShareGroupOffsets, CodesByTopic, Commits, DescribeShareGroupOffsets, ListOffsets, Mark, OffsetCommit,
+            OffsetFetch, Partitions,
         },
     },
     watched::Watched,
@@ -157,6 +162,43 @@ fn commit_error(broker: &Address, api: Api, topic: &str, code: Code) -> Error {
         _ => return Error::refused(broker, api, code),
     };
     Error::at(Kind::NotAuthorized, broker, "ACL", format_args!("committing needs the Read ACL on {resource} ({code})"))
+}
+
+/// By topic and partition, the first offset from a time on. Also the topics on which we lack the Read ACL.
+pub type Found = (BTreeMap<(String, i32), i64>, BTreeSet<String>);
+
+/// A partition with no record that new is left out, so one that cannot be asked is an error.
+pub async fn look_up(client: &Client, topics: Vec<String>, time: Option<Timestamp>) -> Result<Found, Error> {
+    let (request, started) = (&Metadata::WithOperations(topics), Instant::now());
+    let attempt = || async {
+        let metadata = client.any_broker(|broker| async move { broker.call(request).await }).await?;
+        let unreadable = metadata.topics.iter().filter(|topic| topic.may_read == Some(false));
+        let mut found = (BTreeMap::new(), unreadable.map(|topic| topic.name.clone()).collect());
+        let (Some(time), mut by_leader) = (time, HashMap::<_, Partitions>::new()) else { return Ok(found) };
+        for topic in &metadata.topics {
+            let unavailable =
+                || Error::new(Kind::PartitionUnavailable, format!("topic {:.249} lacks a leader", topic.name));
+            for (number, leader) in topic.leaders.as_ref().map_err(|_| unavailable())? {
+                let leader = metadata.brokers.get(leader).ok_or_else(unavailable)?;
+                by_leader.entry(leader).or_default().entry(topic.name.clone()).or_default().push(*number);
+            }
+        }
+        for (leader, partitions) in &by_leader {
+            let offsets = client
+                .broker(leader)
+                .call(&ListOffsets { mark: Mark::Time(time.as_millisecond()), partitions })
+                .await?;
+            for (topic, number) in partitions.iter().flat_map(|(topic, all)| all.iter().map(move |it| (topic, it))) {
+                let answer = offsets.get(topic).and_then(|all| all.get(number));
+                let answer = answer.ok_or_else(|| Error::left_out(leader, ListOffsets::API))?;
+                let offset = answer.map_err(|code| Error::refused(leader, ListOffsets::API, code))?;
+                found.0.extend(offset.map(|offset| ((topic.clone(), *number), offset)));
+            }
+        }
+        Ok::<_, Error>(found)
+    };
+    let attempt = || budget::charging_to(client.budget.open_reservation(FREE_BYTES_PER_GROUP), attempt());
+    attempt.retry(RETRY_BACKOFF).when(|error| error.is_transient() && started.elapsed() < RETRY_TIMEOUT).await
 }
 
 /// Runs `change` on the group's coordinator. After a fault that may pass, it looks the coordinator up again and retries.

@@ -112,6 +112,7 @@ impl Tracker {
         let topics = self.lags(query, started, facts, logs);
         let description = &facts.description;
         let mut snapshot = Snapshot {
+            isolated: BTreeMap::new(),
             cluster_id: None,
             started,
             state: description.state,

@@ -135,6 +135,11 @@ impl GroupWatch {
         admin::commit(&self.cluster.client, &self.group, commits, is_share_group).await
     }
 
+    /// What a reset of these topics' offsets needs to know.
+    pub async fn look_up(&self, topics: Vec<String>, time: Option<jiff::Timestamp>) -> Result<admin::Found, Error> {
+        admin::look_up(&self.cluster.client, topics, time).await
+    }
+
     /// Frees the instance id of a static KIP-848 member that died without closing, and keeps its partitions for the
     /// successor. This speaks as the member, so its process must have exited.
     pub async fn release_member(&self, member: &Member) -> Result<(), Error> {

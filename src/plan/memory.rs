@@ -10,7 +10,7 @@ use super::facts::FactMemory;
 use super::model::{Action, Calls, Outcome, Pod, Since, Size, fresh};
 use super::policy::{analysis::Watch, placement::Placer, repair::Backoff};
 use super::{report, sizing::Sizing};
-use crate::api::{Cause, Phase, Problem, Seat, View};
+use crate::api::{Cause, Phase, Problem, ResetStage, Seat, View};
 use crate::group::snapshot::Snapshot;
 
 /// A plan adds to what has been seen, which stays true whatever becomes of the plan. It changes nothing else here.
@@ -29,6 +29,8 @@ pub struct Seen {
     pub placer: Placer,
     /// The relays are told to shorten the heartbeat interval.
     pub quick_heartbeats: Since,
+    /// A stage of a reset waits for Kafka alone.
+    pub reset_waits: Since<ResetStage>,
     pub workload_writes: WorkloadWrites,
     pub diagnosis: Diagnosis,
     /// When commits were last seen to be gone.
@@ -86,6 +88,10 @@ impl Memory {
 
     pub fn rebalances(&self) -> &BTreeMap<Cause, u64> {
         &self.seen.diagnosis.counts
+    }
+
+    pub fn partition_figures(&self, snapshot: &Snapshot) -> report::PartitionFigures {
+        report::partition_figures(snapshot, &self.seen.facts, &self.seen.diagnosis)
     }
 
     pub fn view(&self, pods: &[Pod], snapshot: Option<&Snapshot>, problem: Option<&Problem>, now: Timestamp) -> View {

@@ -22,10 +22,10 @@ mod tests;
 
 pub use self::model::{
     Action, AdditionalGroup, COMMITS_KEPT, Condition, Crowding, EncodedPlacement, FROZEN, FailingPod, Fallback, Gate,
-    Life, Note, Observation, Outcome, Pod, Reason, Refusal, RelayReport, Resource, SidecarImage, SidecarStart,
-    SidecarState, Size, Steering, SuccessorEvents, UNCHECKED, Workload, count, deadlines::UNCLAIMED_POD,
-    most_nodes_are_lost, passed, some_of,
+    Life, Lookup, Note, Observation, Outcome, Pod, Reason, Refusal, RelayReport, ResetAnswer, ResetRequest, Resource,
+    SidecarImage, SidecarStart, SidecarState, Size, Steering, SuccessorEvents, UNCHECKED, Workload, count,
+    deadlines::UNCLAIMED_POD, most_nodes_are_lost, passed, some_of,
 };
 pub use self::pass::{Plan, plan};
-pub use self::report::{ABORTED, Report, evictable, is_pause};
+pub use self::report::{ABORTED, BAD_RECORD, PartitionFigures, Report, evictable, is_pause};
 pub use self::{effects::replicas::Rescale, memory::Memory, state::stable_revision};

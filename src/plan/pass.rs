@@ -9,14 +9,18 @@ use super::effects::{self, replicas::Rescale};
 use super::facts::{Facts, Shape};
 use super::memory::{Decided, Memory, Seen};
 use super::model::deadlines::FAST_READS_AFTER_CHANGE;
-use super::model::{Action, EncodedPlacement, Note, Observation, Resource, Size, Steering, Step, passed};
-use super::policy::placement::PlacementDecision;
+use super::model::{Action, EncodedPlacement, Note, Observation, ResetAnswer, Resource, Size, Steering, Step, passed};
 use super::policy::{analysis, batches, canary, evictions, pods, recreate, repair, resize, sidecar_image, volumes};
+use super::policy::{isolation, placement::PlacementDecision, reset, reset::ResetDecision};
 use super::report::{self, Report};
 use super::sizing::{self, SizeDecision};
 use super::state::{Proposal, SeatEvent};
-use crate::api::{Rebalance, Recommendation, RolloutStatus, Seat, SidecarStatus, Status, VolumeStatus};
-use crate::group::{flow::CommitPattern, placement::Placement};
+use crate::api::{
+    Problem, Rebalance, Recommendation, ResetRun, RolloutStatus, Seat, SidecarStatus, SpentReset, Status, VolumeStatus,
+};
+use crate::group::{
+    flow::CommitPattern, placement::Placement, placement::read_partitions, snapshot::Cadence, snapshot::Snapshot,
+};
 
 pub struct Plan {
     pub advice: SizeDecision,
@@ -35,6 +39,10 @@ pub struct Plan {
     pub sidecar: Option<SidecarStatus>,
     pub volumes: Option<VolumeStatus>,
     pub placement: Option<Placement>,
+    pub reset: Option<ResetRun>,
+    pub spent_resets: Vec<SpentReset>,
+    /// For the OffsetResets' own status, once the resource's is stored.
+    pub reset_answers: Vec<ResetAnswer>,
     pub actions: Vec<Action>,
     pub steering: Steering,
     /// The stopping pods that are to go on consuming. Saying so, or not, needs no stored status.
@@ -42,7 +50,7 @@ pub struct Plan {
     /// A pod that has dropped out of the group is due to be replaced, once the rate limit that all groups share allows it.
     pub wants_to_replace_pod: bool,
     pub notes: Vec<Note>,
-    /// A new pod that has records to read is yet to be judged.
+    /// A new pod is yet to be judged, a pod has just failed or may be lost, or a reset is due.
     pub needs_frequent_snapshots: bool,
     pub report: Report,
     pub rebalances: Vec<Rebalance>,
@@ -75,20 +83,25 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         sizing,
         placer,
         quick_heartbeats,
+        reset_waits,
         workload_writes,
         diagnosis,
         commits_vanished,
     } = seen;
     let conflict = workload_writes.conflict(&observation.resource, now);
-    let rival = observation.resource.freeze.or(observation.resource.rival).or(conflict.as_ref());
-    let observation = &Observation { resource: Resource { rival, ..observation.resource }, ..*observation };
+    let other_autoscaler = observation.resource.rival.or(conflict.as_ref());
+    let resetting = observation.resource.status.reset.as_deref().map(keeps_size);
+    let rival = observation.resource.freeze.or(resetting.as_ref()).or(other_autoscaler);
+    let with_isolated = mark_isolated(observation);
+    let snapshot = with_isolated.as_ref().or(observation.snapshot);
+    let observation = &Observation { resource: Resource { rival, ..observation.resource }, snapshot, ..*observation };
     let resource = &observation.resource;
 
     let mut facts = Facts::gather(observation, calls, fact_memory, sizing.member_capacity(resource), now);
-    let (rebalance, abandoned) = diagnosis.observe(&facts, earlier.own_change.as_ref());
+    let (rebalance, mut abandoned) = diagnosis.observe(&facts, earlier.own_change.as_ref());
     let mut advice = sizing.advise(&facts, placer.has_no_move);
     let target = sizing::target(resource, advice.size.as_ref());
-    let rescale = effects::replicas::rescale_workload(resource, advice.size.as_ref());
+    let mut rescale = effects::replicas::rescale_workload(resource, advice.size.as_ref());
     let (write, replicas_owned) =
         effects::replicas::set_own_replicas(&facts.seats, target.as_ref(), earlier.overwritten_replicas.as_ref());
     let sidecar = sidecar_image::follow(&facts.seats);
@@ -103,24 +116,39 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     let sent = Arc::new(EncodedPlacement::of(stored));
     let mut placed = PlacementDecision { placement: stored.cloned(), ..PlacementDecision::default() };
     let mut heartbeat_interval = None;
+    let isolation = isolation::isolate(&facts);
+    // Each policy sees what those before it have done.
     if resource.freeze.is_none() {
-        // Each policy sees what those before it have done.
-        apply(&mut facts, |facts| watch.follow(facts));
+        apply(&mut facts, |facts| watch.follow(facts, isolation.is_eventful || facts.seats.is_resetting()));
         follow_pods(&mut facts);
         apply(&mut facts, |facts| sidecar_image::replace_failed(&facts.seats, sidecar.as_ref()));
-        heartbeat_interval = resize::heartbeat_interval(&facts, target.as_ref());
-        let quickened = quick_heartbeats.track(heartbeat_interval.is_some(), now);
-        step = follow_size(&mut facts, target.as_ref(), quickened).or(step);
-        let is_at_size = is_at_size(&facts);
-        wants_to_replace_pod = is_at_size && repair_pod(&mut facts, &mut decided);
-        follow_template(&mut facts, is_at_size);
-        apply(&mut facts, repair::force_rebalance);
+    }
+    let mut reset = reset::follow(&facts, other_autoscaler, reset_waits);
+    follow_reset(&mut facts, &mut reset);
+    if reset.run.is_some() {
+        rescale = reset.workload_replicas.and_then(|replicas| effects::replicas::rescale_for_reset(resource, replicas));
+        (step, advice.commits) = (rescale.as_ref().map(|rescale| rescale.step), Vec::from_iter(reset.commit.take()));
+    }
+    notes.append(&mut reset.notes);
+    if resource.freeze.is_none() {
+        if !facts.seats.is_resetting() {
+            apply(&mut facts, |facts| isolation::replace_stopped_pods(facts, &isolation));
+            heartbeat_interval = resize::heartbeat_interval(&facts, target.as_ref());
+            let quickened = quick_heartbeats.track(heartbeat_interval.is_some(), now);
+            step = follow_size(&mut facts, target.as_ref(), quickened).or(step);
+            let is_at_size = is_at_size(&facts);
+            wants_to_replace_pod = is_at_size && repair_pod(&mut facts, &mut decided);
+            follow_template(&mut facts, is_at_size);
+            apply(&mut facts, repair::force_rebalance);
+        }
         apply(&mut facts, volumes::assign);
         let stopped_orphans;
-        (actions, stopped_orphans) = effects::pods::stop_orphans(&facts, is_at_size);
+        (actions, stopped_orphans) = effects::pods::stop_orphans(&facts, is_at_size(&facts));
         actions.extend(act(&mut facts));
         actions.append(&mut advice.commits);
-        placed = placer.place(&facts, advice.load.as_ref(), &sent);
+        if !facts.seats.keep_group_empty() {
+            placed = placer.place(&facts, advice.load.as_ref(), &isolation, &sent);
+        }
         actions.extend(placed.action.take());
         notes.extend(
             write.note.into_iter().chain(facts.seats.take_notes()).chain(stopped_orphans).chain(placed.note.take()),
@@ -133,12 +161,27 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     let is_resizing = step.is_some() || sizing.is_about_to_shrink() || (target.is_some() && !is_at_size(&facts));
     notes.extend(diagnosis.advise(&facts, is_resizing, advice.pods_if_placed));
     let report = report::report(&facts, target.as_ref(), replicas_owned, commits_vanished);
-    notes.extend(report::failing_pod(&facts).into_iter().chain(report.reading.note.clone()));
+    notes.extend(report::failing_pod(&facts).into_iter().chain(report.reading.notes.clone()));
     let is_moving = stored.is_some_and(|it| it.moving.is_some());
     let is_finished = report.unfinished.is_none() && !is_moving && !diagnosis.has_unexplained_rebalance();
     let under_way = decided.own_change.take().filter(|change| !change.is_over(&facts, is_finished));
     decided.own_change =
         OwnChange::begun(&facts.seats, step).or(placed.move_begun.map(|why| OwnChange::moving(why, now))).or(under_way);
+
+    let probes = facts.pods_to_probe();
+    let may_be_lost =
+        |name: &String| facts.seats.pod_named(name).is_some_and(|pod| pod.sidecar_state.unreachable.is_some());
+    let has_just_failed = facts.suspects.last_failure().is_some_and(|at| !passed(at, FAST_READS_AFTER_CHANGE, now));
+    if reset.run.is_some() || resource.resets.is_some_and(|all| !all.is_empty()) {
+        advice.cadence = Cadence::Hurried;
+    }
+    let needs_frequent_snapshots = analysis::needs_frequent_snapshots(&facts)
+        || isolation.is_eventful
+        || has_just_failed
+        || reset.run.is_some()
+        || probes.iter().any(may_be_lost);
+    let suspects = facts.suspects.bad_records().flat_map(|record| &record.suspects);
+    abandoned.extend(suspects.map(|suspect| (suspect.topic.clone(), suspect.partition)));
 
     let seats = &facts.seats;
     let workload_size = rescale.as_ref().map(|rescale| rescale.step.to).or(resource.workload.map(|it| it.replicas));
@@ -158,12 +201,15 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         sidecar,
         volumes,
         placement: placed.placement,
+        reset: reset.run,
+        spent_resets: reset.spent,
+        reset_answers: reset.answers,
         actions,
-        steering: Steering { placement: sent, heartbeat_interval },
+        steering: Steering { placement: sent, heartbeat_interval, probes },
         holds,
         wants_to_replace_pod,
         notes,
-        needs_frequent_snapshots: analysis::needs_frequent_snapshots(&facts),
+        needs_frequent_snapshots,
         report,
         rebalances: diagnosis.history.clone(),
         recommendations: diagnosis.advice.clone(),
@@ -178,6 +224,26 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     let stopping = observation.pods.iter().filter(|pod| pod.deadline.is_some() && !pod.gone);
     fact_memory.hold_ends.track(stopping.map(|pod| &pod.name).filter(|pod| !plan.holds.contains(pod)), now);
     plan
+}
+
+/// Sizing treats a reset as it does another autoscaler.
+fn keeps_size(run: &ResetRun) -> Problem {
+    Problem::new(report::RESETTING, format!("The size stays as it is until OffsetReset {} has ended", run.name))
+}
+
+/// A copy of the snapshot that knows which partitions have no owner on purpose, if there are any.
+fn mark_isolated(observation: &Observation) -> Option<Snapshot> {
+    let placement = observation.resource.status.placement.as_ref().filter(|it| !it.isolated.is_empty())?;
+    let mut snapshot = observation.snapshot?.clone();
+    for (topic, number) in read_partitions(&placement.isolated) {
+        snapshot.isolated.entry(topic.into()).or_default().insert(number);
+    }
+    Some(snapshot)
+}
+
+fn follow_reset(facts: &mut Facts, reset: &mut ResetDecision) {
+    let stage = Proposal::Reset(reset.run.as_ref().map(|run| run.stage));
+    facts.seats.apply([stage].into_iter().chain(reset.proposals.drain(..)));
 }
 
 fn apply<P: IntoIterator<Item = Proposal>>(facts: &mut Facts, policy: impl FnOnce(&Facts) -> P) {
@@ -230,11 +296,12 @@ fn follow_template(facts: &mut Facts, is_at_size: bool) {
 /// The seats record what is about to be asked, since the operator may not live to hear the answer.
 fn act(facts: &mut Facts) -> Vec<Action> {
     let old_pods_clash = recreate::old_pods_clash(facts);
-    let mut actions = effects::pods::say_go(facts, old_pods_clash);
+    let may_join = !facts.seats.keep_group_empty();
+    let mut actions = if may_join { effects::pods::say_go(facts, old_pods_clash) } else { Vec::new() };
     // The garbage collector stops a deleted resource's pods, unless the user chose to keep them.
     if !facts.resource.deleted {
         actions.extend(effects::pods::stop_unwanted(&facts.seats));
-        actions.extend(effects::pods::create(&facts.seats, old_pods_clash));
+        actions.extend(effects::pods::create(&facts.seats, old_pods_clash).into_iter().filter(|_| may_join));
     }
     actions.extend(effects::dead_members::remove(facts, &actions));
     let event =

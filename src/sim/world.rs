@@ -4,6 +4,7 @@ use std::hash::{DefaultHasher, Hasher};
 use std::rc::Rc;
 
 use super::checks::{Checks, Violation};
+use super::cluster::reset::Reset;
 use super::cluster::resource::{NAME, Resource};
 use super::cluster::{Cluster, Deployment, Variant};
 use super::operator::{Operator, Planner};
@@ -19,6 +20,7 @@ pub struct World {
     pub cluster: Cluster,
     pub resource: Resource,
     pub deployment: Option<Deployment>,
+    pub resets: Vec<Reset>,
     /// Every revision that the resource has had.
     pub apps: Vec<Rc<App>>,
     pub operator: Operator,
@@ -54,6 +56,7 @@ impl World {
             kafka,
             cluster: Cluster::new(chance.fork(), variant),
             deployment: None,
+            resets: Vec::new(),
             apps: vec![resource.app.clone()],
             operator: Operator::new(planner, resource.clone(), chance.fork()),
             resource,

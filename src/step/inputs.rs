@@ -9,7 +9,7 @@ use super::{references::References, rivals::Rivals};
 use crate::{
     api::{ConsumerGroup, Identity, Phase, Problem, Spec, Status},
     group::snapshot::{Member, Snapshot},
-    plan::{AdditionalGroup, Pod, SuccessorEvents, Workload},
+    plan::{AdditionalGroup, Pod, ResetRequest, SuccessorEvents, Workload},
 };
 
 pub struct Inputs<'a> {
@@ -57,6 +57,8 @@ pub struct Inputs<'a> {
     pub rivals: Rivals,
     /// The names of other disruption budgets that cover the pods.
     pub rival_budgets: &'a [String],
+    /// The OffsetResets that name the resource and have not ended, oldest first. `None` until they have been listed.
+    pub resets: Option<&'a [ResetRequest]>,
 
     // These objects are not watched. Each is `Some` only if it has been read and is to be checked in this step.
     /// The resource's ControllerRevisions, oldest first.
@@ -89,7 +91,7 @@ impl<'a> Inputs<'a> {
             most_nodes_are_lost: false, dry_run_problem: None, snapshot: None, kafka_problem: None, invalid_spec: None,
             additional_groups: &[], workload: None, workload_selector: None, workload_problem: None, shared_pods: None,
             needs_of_others: &[], rivals: Rivals::default(), rival_budgets: &[], revisions: None, budget: None,
-            claims: None, first_unused_seat: 0, may_replace_pod: false, freeze: None, sidecar_image: "", operator: None,
+            resets: Some(&[]), claims: None, first_unused_seat: 0, may_replace_pod: false, freeze: None, sidecar_image: "", operator: None,
         }
     }
 

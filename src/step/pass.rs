@@ -19,7 +19,7 @@ use super::{
 use crate::{
     api::{self, Change, Mode, Status, TargetRevision},
     group::snapshot::Cadence,
-    plan::{self, Action, Fallback, Life, Note, Observation, Plan, Reason, Rescale, Resource, passed},
+    plan::{self, Action, Fallback, Life, Note, Observation, Plan, Reason, Rescale, ResetAnswer, Resource, passed},
     render,
 };
 
@@ -103,6 +103,7 @@ pub struct Effects {
     /// They go out in the order of `Action::stage`.
     pub actions: Vec<Action>,
     pub rescale: Option<Rescale>,
+    pub reset_answers: Vec<ResetAnswer>,
 }
 
 impl Step {
@@ -158,6 +159,9 @@ pub fn step_with(
         .or(pods_of_problem.as_ref());
     let resource = Resource {
         identity: inputs.identity,
+        namespace: group.metadata.namespace.as_deref().unwrap_or_default(),
+        uid: group.metadata.uid.as_deref().unwrap_or_default(),
+        resets: inputs.resets,
         spec,
         status: stored,
         revision: target.revision.as_deref(),
@@ -195,7 +199,12 @@ pub fn step_with(
 
     let mut status = status(inputs, &observation, &plan, now);
     let mut events = Vec::new();
-    let mut effects = Effects { actions: plan.actions.clone(), rescale: plan.rescale.clone(), ..Effects::default() };
+    let mut effects = Effects {
+        actions: plan.actions.clone(),
+        rescale: plan.rescale.clone(),
+        reset_answers: plan.reset_answers.clone(),
+        ..Effects::default()
+    };
     let (mut record_revision, mut replicas_to_take_over) = (None, None);
     // The garbage collector removes a deleted resource's objects.
     if !deleted && resource.freeze.is_none() {

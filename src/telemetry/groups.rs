@@ -8,8 +8,9 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use super::partitions::{self, PartitionSample, Row, USUAL_PARTITION_LIMIT};
 use crate::{
-    api::{Cause, Failure, PARTITIONS_READ, Status, UnreadPartition},
+    api::{BadRecord, Cause, Failure, PARTITIONS_READ, Status, Unread, UnreadPartition},
     clock,
     group::snapshot::{Snapshot, total_lag},
     sync::lock,
@@ -57,10 +58,12 @@ pub fn unread_count(status: &Status) -> Option<u32> {
 struct Sample {
     gauges: [Option<i64>; GAUGES.len()],
     rates: [Option<f64>; RATES.len()],
-    topic_lags: Vec<(String, i64)>,
+    partitions: Option<PartitionSample>,
+    bad_records: Vec<BadRecord>,
     /// Each unread partition that status lists, with the seconds for which its records have waited.
     unread: Vec<(UnreadPartition, i64)>,
-    conditions: Vec<(String, bool)>,
+    /// Each one's labels, already formatted, and whether it is True.
+    conditions: Vec<(Box<str>, bool)>,
     rebalances: Vec<(Cause, u64)>,
     advice: Vec<String>,
     abort: Option<Failure>,
@@ -69,8 +72,33 @@ struct Sample {
 /// The key is the group's labels, already formatted.
 type Samples = BTreeMap<Arc<str>, Arc<Sample>>;
 
-#[derive(Clone, Default)]
-pub struct Groups(Arc<Mutex<Samples>>);
+/// One group in one scrape.
+struct Scraped {
+    labels: Arc<str>,
+    sample: Arc<Sample>,
+    /// The positions of the partitions that get series of their own.
+    shown: Vec<u32>,
+}
+
+impl Scraped {
+    fn rows(&self) -> impl Iterator<Item = (String, Row<'_>)> {
+        let rows = (0..).zip(self.sample.partitions.iter().flat_map(PartitionSample::rows));
+        let labels = |row: &Row| format!("{},partition=\"{}\",{}", self.labels, row.number, label("topic", row.topic));
+        rows.filter(|(at, _)| self.shown.binary_search(at).is_ok()).map(move |(_, row)| (labels(&row), row))
+    }
+}
+
+#[derive(Clone)]
+pub struct Groups {
+    samples: Arc<Mutex<Samples>>,
+    pub(super) partition_limit: usize,
+}
+
+impl Default for Groups {
+    fn default() -> Self {
+        Self { samples: Arc::default(), partition_limit: USUAL_PARTITION_LIMIT }
+    }
+}
 
 impl Groups {
     pub fn series(&self, namespace: &str, name: &str, group: &str) -> GroupSeries {
@@ -80,15 +108,18 @@ impl Groups {
 
     /// Returns the text in chunks, so that the series of thousands of groups are never all in memory.
     pub fn text(&self) -> impl Iterator<Item = String> + Send + use<> {
-        let samples: Arc<[_]> = lock(&self.0).clone().into_iter().collect();
+        let samples = lock(&self.samples).clone();
+        let shown = partitions::choose(samples.values().map(|it| it.partitions.as_ref()), self.partition_limit);
+        let samples = samples.into_iter().zip(shown).map(|((labels, sample), shown)| Scraped { labels, sample, shown });
+        let samples: Arc<[_]> = samples.collect();
         families().flat_map(move |(name, help, series)| {
             let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
             let samples = samples.clone();
             let mut heading = Some(format!("# HELP {name} {help}\n# TYPE {name} {kind}\n"));
             (0..samples.len()).step_by(GROUPS_PER_CHUNK).map(move |first| {
                 let mut chunk = String::new();
-                for (labels, sample) in samples[first..].iter().take(GROUPS_PER_CHUNK) {
-                    series(labels, sample, &mut |labels, value| {
+                for group in samples[first..].iter().take(GROUPS_PER_CHUNK) {
+                    series(group, &mut |labels, value| {
                         chunk.extend(heading.take());
                         // Writing to a string cannot fail.
                         writeln!(chunk, "{name}{{{labels}}} {value}").ok();
@@ -103,10 +134,42 @@ impl Groups {
 /// Takes a series' labels and its value.
 type Show<'a> = &'a mut dyn FnMut(&str, &dyn Display);
 /// A metric's name, its help text, and the function that writes one group's series of it.
-type Family = (String, &'static str, Box<dyn Fn(&str, &Sample, Show) + Send>);
+type Family = (String, &'static str, Box<dyn Fn(&Scraped, Show) + Send>);
 
 fn family(name: &str, help: &'static str, series: impl Fn(&str, &Sample, Show) + Send + 'static) -> Family {
-    (format!("evenkeel_{name}"), help, Box::new(series))
+    (format!("evenkeel_{name}"), help, Box::new(move |group, show| series(&group.labels, &group.sample, show)))
+}
+
+fn of_partitions(name: &str, help: &'static str, value: fn(&Row) -> Option<i64>) -> Family {
+    let series = move |group: &Scraped, show: Show| {
+        group.rows().for_each(|(labels, row)| value(&row).iter().for_each(|value| show(&labels, value)));
+    };
+    (format!("evenkeel_partition_{name}"), help, Box::new(series))
+}
+
+fn owners(group: &Scraped, show: Show) {
+    for (labels, row) in group.rows() {
+        if let Some((member, pod)) = group.sample.partitions.as_ref().and_then(|all| all.owner(&row)) {
+            let owner = [("client_id", &*member.client_id), ("host", &member.host), ("pod", pod.unwrap_or_default())];
+            show(&format!("{labels},{}", owner.map(|(key, value)| label(key, value)).join(",")), &1);
+        }
+    }
+}
+
+fn not_shown(group: &Scraped, show: Show) {
+    group.sample.partitions.iter().for_each(|all| show(&group.labels, &(all.count() - group.shown.len())));
+}
+
+fn bad_records(labels: &str, sample: &Sample, show: Show) {
+    for BadRecord { suspects, pod, cause, .. } in &sample.bad_records {
+        let (pod, count) = (label("pod", pod.as_deref().unwrap_or_default()), suspects.len());
+        for suspect in suspects.iter().take(Unread::MOST_LISTED) {
+            let (number, topic) = (suspect.partition, label("topic", &suspect.topic));
+            let labels =
+                format!("cause=\"{cause:?}\",{labels},partition=\"{number}\",{pod},suspects=\"{count}\",{topic}");
+            show(&labels, &suspect.offset);
+        }
+    }
 }
 
 fn families() -> impl Iterator<Item = Family> + Send {
@@ -122,10 +185,12 @@ fn families() -> impl Iterator<Item = Family> + Send {
     });
     gauges.chain(rates).chain([
         family("group_topic_lag_records", "One topic's records not yet committed.", |labels, it, show| {
-            it.topic_lags.iter().for_each(|(topic, lag)| show(&format!("{labels},{}", label("topic", topic)), lag));
+            for (topic, partitions) in it.partitions.iter().flat_map(|all| &all.snapshot.topics) {
+                total_lag(partitions).iter().for_each(|lag| show(&format!("{labels},{}", label("topic", topic)), lag));
+            }
         }),
         family("group_condition", "1 while the condition is True, 0 while False.", |labels, it, show| {
-            it.conditions.iter().for_each(|(kind, is)| show(&format!("condition=\"{kind}\",{labels}"), &u8::from(*is)));
+            it.conditions.iter().for_each(|(own, is)| show(&format!("{own},{labels}"), &u8::from(*is)));
         }),
         family("group_rebalances_total", "Rebalances that the operator saw.", |labels, it, show| {
             show(labels, &it.rebalances.iter().map(|(_, count)| count).sum::<u64>());
@@ -153,6 +218,21 @@ fn families() -> impl Iterator<Item = Family> + Send {
                 }
             },
         ),
+        family(
+            "partition_bad_record_offset",
+            "The first uncommitted offset of a partition that is suspected of a bad record.",
+            bad_records,
+        ),
+        of_partitions("lag_records", "A partition's records not yet committed.", |row| row.offsets.lag),
+        of_partitions("lag_seconds", "The age of the oldest of those.", |row| row.lag_seconds.map(Into::into)),
+        of_partitions("committed_offset", "The group's commit on a partition.", |row| row.offsets.commit),
+        of_partitions("end_offset", "Where a partition's log ends.", |row| row.offsets.end),
+        ("evenkeel_partition_owner".into(), "1 for the member that owns a partition.", Box::new(owners)),
+        (
+            "evenkeel_group_partitions_not_shown".into(),
+            "Partitions with no series of their own, since there are too many. The latest are kept.",
+            Box::new(not_shown),
+        ),
     ])
 }
 
@@ -171,34 +251,40 @@ impl GroupSeries {
     pub fn show(
         &mut self,
         status: &Status,
-        snapshot: Option<&Snapshot>,
+        partitions: Option<PartitionSample>,
         arrival_rate: Option<f64>,
         rebalances: &BTreeMap<Cause, u64>,
     ) {
-        let topics = snapshot.iter().flat_map(|snapshot| &snapshot.topics);
+        let snapshot = partitions.as_ref().map(|all| &*all.snapshot);
         let known = status.conditions.iter().filter(|condition| condition.status != "Unknown");
         let unread = status.unread.iter().flat_map(|unread| &unread.partitions);
         let now = clock::now();
         let sample = Sample {
             gauges: GAUGES.map(|(.., read)| read(status, snapshot)),
             rates: [arrival_rate, status.learned.as_ref().and_then(|learned| learned.capacity)],
-            topic_lags: topics
-                .filter_map(|(topic, partitions)| Some((topic.clone(), total_lag(partitions)?)))
-                .collect(),
+            partitions,
+            bad_records: status.bad_records.clone(),
             unread: unread.map(|it| (it.clone(), now.duration_since(it.since).as_secs().max(0))).collect(),
-            conditions: known.map(|condition| (condition.type_.clone(), condition.status == "True")).collect(),
+            conditions: known
+                .map(|it| {
+                    (
+                        format!("{},{}", label("condition", &it.type_), label("reason", &it.reason)).into(),
+                        it.status == "True",
+                    )
+                })
+                .collect(),
             rebalances: rebalances.clone().into_iter().collect(),
             abort: status.abort().map(|abort| abort.reason),
             advice: status.advice.iter().map(|advice| advice.reason.clone()).collect(),
         };
-        lock(&self.groups.0).insert(self.labels.clone(), Arc::new(sample));
+        lock(&self.groups.samples).insert(self.labels.clone(), Arc::new(sample));
         self.shown = true;
     }
 
     pub fn hide(&mut self) {
         // Remove the series only once, because a new resource with the same name may since have taken over these labels.
         if std::mem::take(&mut self.shown) {
-            lock(&self.groups.0).remove(&self.labels);
+            lock(&self.groups.samples).remove(&self.labels);
         }
     }
 }
@@ -212,7 +298,8 @@ impl Drop for GroupSeries {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::telemetry::Metrics;
+    use crate::group::{lag::PartitionLag, snapshot::Member};
+    use crate::{plan::PartitionFigures, telemetry::Metrics};
 
     #[test]
     fn unknown_and_deleted_are_absent_and_text_is_escaped() {
@@ -227,6 +314,31 @@ mod tests {
         assert!(!text.contains("evenkeel_group_lag_records"), "{text}");
         drop(series);
         assert!(!metrics.text().unwrap().contains("evenkeel_group"));
+    }
+
+    #[test]
+    fn past_the_limit_the_latest_partitions_of_all_groups_are_kept_and_the_others_counted() {
+        let metrics = Metrics::new().unwrap().with_partition_limit(3);
+        let show = |name: &str, waits: [u32; 3]| {
+            let log = |wait: u32| PartitionLag { lag: Some(wait.into()), commit: Some(7), ..PartitionLag::default() };
+            let member = Member { assignment: [("t".into(), [2].into())].into(), ..Member::default() };
+            let topics = [("t".into(), waits.map(log).into())].into();
+            let snapshot = Arc::new(Snapshot { topics, members: vec![member], ..Snapshot::default() });
+            let figures = PartitionFigures { lag_seconds: waits.map(Some).into(), pods: vec![Some("p".into())] };
+            let mut series = metrics.groups.series("n", name, "g");
+            series.show(&Status::default(), Some(PartitionSample { snapshot, figures }), None, &BTreeMap::new());
+            series
+        };
+        let _series = [show("a", [0, 50, 9]), show("b", [1, 0, 70])];
+        let text =
+            metrics.text().unwrap().replace(r#"group="g","#, "").replace(r#"namespace="n","#, "").replace('"', "");
+        let of =
+            |name: &str| Vec::from_iter(text.lines().filter_map(|line| line.strip_prefix(&format!("evenkeel_{name}"))));
+        let late =
+            ["{name=a,partition=1,topic=t} 50", "{name=a,partition=2,topic=t} 9", "{name=b,partition=2,topic=t} 70"];
+        assert_eq!((of("partition_lag_seconds"), of("partition_lag_records")), (late.into(), late.into()));
+        assert_eq!(of("partition_owner")[1], "{name=b,partition=2,topic=t,client_id=,host=,pod=p} 1");
+        assert_eq!(of("group_partitions_not_shown"), ["{name=a,namespace=n} 1", "{name=b,namespace=n} 2"]);
     }
 
     #[tokio::test(start_paused = true)]

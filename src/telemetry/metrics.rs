@@ -56,6 +56,12 @@ impl Metrics {
         })
     }
 
+    /// The most partitions that get series of their own, in all groups together.
+    pub fn with_partition_limit(mut self, limit: usize) -> Self {
+        self.groups.partition_limit = limit;
+        self
+    }
+
     pub fn set_leading(&self, leading: bool) {
         self.leader.set(leading.into());
     }

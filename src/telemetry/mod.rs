@@ -3,9 +3,11 @@
 mod groups;
 mod health;
 mod metrics;
+mod partitions;
 mod server;
 mod viewers;
 
+pub use self::partitions::{PartitionSample, USUAL_PARTITION_LIMIT};
 pub use self::{
     groups::{GroupSeries, unread_count},
     health::Health,

@@ -53,6 +53,27 @@ groups:
         annotations:
           summary: "Records wait and are not being read on {{ $value }} of the partitions of {{ $labels.namespace }}/{{ $labels.name }}."
           runbook_url: docs/runbooks.md#evenkeelpartitionsunread
+      - alert: EvenkeelBadRecord
+        # The pod changes as the record is tried again, so the alert leaves it out of its labels, and does not start anew.
+        expr: max by (namespace, name, topic, partition) (evenkeel_partition_bad_record_offset{job="evenkeel", suspects="1"}) + 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            A record in {{ $labels.topic }}/{{ $labels.partition }} stops {{ $labels.namespace }}/{{ $labels.name }}{{
+            range printf "evenkeel_partition_bad_record_offset{namespace=%q,name=%q,topic=%q,partition=%q}" $labels.namespace $labels.name $labels.topic $labels.partition | query
+            }} at offset {{ printf "%.0f" .Value }}{{ with .Labels.pod }}, in pod {{ . }}{{ end }}{{ end }}.
+          description: >-
+            To skip it: evenkeel offsets reset {{ $labels.name }} -n {{ $labels.namespace }}
+            --topic {{ $labels.topic }}:{{ $labels.partition }} --to-offset {{ printf "%.0f" $value }} --execute
+          runbook_url: docs/runbooks.md#evenkeelbadrecord
+      - alert: EvenkeelBadRecordSuspected
+        expr: count by (namespace, name) (evenkeel_partition_bad_record_offset{job="evenkeel", suspects!="1"})
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "A record may stop {{ $labels.namespace }}/{{ $labels.name }}, and {{ $value }} partitions are still suspect."
+          runbook_url: docs/runbooks.md#evenkeelbadrecordsuspected
       - alert: EvenkeelLagOffTarget
         expr: max by (namespace, name) (evenkeel_group_condition{job="evenkeel", condition="LagOnTarget"}) == 0
         for: 10m

@@ -31,6 +31,9 @@ spec:
           args:
             - run
             - --lease-name={{ include "evenkeel.fullname" . }}
+            {{- if hasKey .Values.monitoring "partitionLimit" }}
+            - --partition-metrics-limit={{ int .Values.monitoring.partitionLimit }}
+            {{- end }}
             {{- with .Values.watchNamespace }}
             - --namespace={{ . }}
             {{- end }}

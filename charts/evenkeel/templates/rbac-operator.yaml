@@ -10,10 +10,10 @@ metadata:
     {{- include "evenkeel.labels" . | nindent 4 }}
 rules:
   - apiGroups: [kafka.evenkeel.dev]
-    resources: [consumergroups, kafkaconnections]
+    resources: [consumergroups, kafkaconnections, offsetresets]
     verbs: [get, list, watch]
   - apiGroups: [kafka.evenkeel.dev]
-    resources: [consumergroups/status, consumergroups/scale]
+    resources: [consumergroups/status, consumergroups/scale, offsetresets/status]
     verbs: [update]
   - apiGroups: [""]
     resources: [pods]

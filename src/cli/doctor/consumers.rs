@@ -11,7 +11,7 @@ use crate::{
     api::{self, ConsumerGroup, Status, UnreadPartition, UnreadReason},
     cli::cluster::{Cluster, reworded},
     controller::pod_view::STARTING,
-    plan::{count, some_of},
+    plan::{BAD_RECORD, count, some_of},
 };
 
 /// The kubelet resets a container's restart back-off after a run of this length.
@@ -109,6 +109,9 @@ fn is_crash_looping(container: &ContainerStatus, now: Timestamp) -> bool {
 /// Reports the operator's verdict, because only the operator knows how often this app usually commits.
 pub fn partitions(group: &ConsumerGroup, status: &Status) -> Vec<Check> {
     let only = |result, message: &str| vec![check("Partitions", result, message)];
+    if let Some(bad_record) = status.condition(api::PARTITIONS_READ).filter(|it| it.reason == BAD_RECORD) {
+        return bad_record.message.lines().map(|line| check("Partitions", Verdict::Failed, line)).collect();
+    }
     let Some(unread) = status.unread.as_ref().filter(|unread| !unread.partitions.is_empty()) else {
         return match status.condition(api::PARTITIONS_READ) {
             Some(it) if it.status == "False" => only(Verdict::Failed, &it.message),

@@ -38,6 +38,8 @@ async fn needs(cluster: &Cluster, spec: &Spec) -> Vec<Need> {
     let mut needs: Vec<Need> = vec![
         need("kafka.evenkeel.dev", "consumergroups", &["list", "watch"]),
         need("kafka.evenkeel.dev", "consumergroups/status", &["update"]),
+        need("kafka.evenkeel.dev", "offsetresets", &["list", "watch"]),
+        need("kafka.evenkeel.dev", "offsetresets/status", &["update"]),
         need("events.k8s.io", "events", &["create"]),
         need("autoscaling", "horizontalpodautoscalers", &["list", "watch"]),
     ];

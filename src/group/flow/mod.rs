@@ -16,6 +16,6 @@ pub use self::{
     load::{Flow, MemberFlow, Work},
     reader::Throughput,
     time::{Seconds, seconds, timestamp},
-    timeline::Progress,
+    timeline::{Progress, Timeline},
     timelines::{BEHIND, Timelines},
 };

@@ -79,6 +79,8 @@ pub struct Timeline {
     pub is_abandoned: bool,
     /// Its owner had nothing else to do at its last commit, and still left it out.
     pub was_skipped: bool,
+    /// Where its commit stood before it was moved back.
+    pub replayed_to: i64,
     /// Since when a new owner has had it, until that commits on it.
     pub restoring_since: Option<Seconds>,
 }
@@ -95,6 +97,11 @@ impl Timeline {
     pub fn waiting_records(&self) -> i64 {
         let lag = self.end.saturating_sub(self.position);
         if lag > self.marker { lag } else { 0 }
+    }
+
+    /// Its backlog is of records that have been read before, and that someone wants read again.
+    pub fn is_replaying(&self) -> bool {
+        self.position < self.replayed_to || (self.replayed_to > 0 && self.behind_since.is_some())
     }
 
     /// `owner` is the member that the snapshot shows for it.
@@ -116,6 +123,9 @@ impl Timeline {
         (self.known, self.commit, self.marker) = (true, partition.commit, partition.marker());
         self.end = end.saturating_sub(partition.blocked);
         self.position = self.end.saturating_sub(lag);
+        if self.commit.is_some() && self.commit < earlier_commit {
+            self.replayed_to = self.replayed_to.max(earlier_position);
+        }
         let is_rewound = !was_known || self.commit < earlier_commit;
         self.processed = if is_rewound { self.position as f64 } else { self.processed.max(self.position as f64) };
         if self.commit != earlier_commit || self.waiting_records() == 0 {
@@ -133,6 +143,9 @@ impl Timeline {
         (self.moved_at, self.restoring_since) = (Some(now), None);
         if !keeps_owner {
             return CommitMove { has_moved: true, by_owner: None };
+        }
+        if !self.is_replaying() {
+            self.replayed_to = 0;
         }
         (self.last_wait, self.moves_by_owner) = (wait, self.moves_by_owner.saturating_add(1));
         let records = self.position.saturating_sub(earlier_position).max(1);

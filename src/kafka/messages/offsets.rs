@@ -105,6 +105,8 @@ pub enum Mark {
     Start,
     LastStable,
     End,
+    /// The first record from this time on, in milliseconds.
+    Time(i64),
 }
 
 /// Partition numbers by topic.
@@ -131,7 +133,11 @@ impl Request for ListOffsets<'_> {
                 if version >= 4 {
                     out.i32(-1); // any leader epoch
                 }
-                out.i64(if self.mark == Mark::Start { -2 } else { -1 });
+                out.i64(match self.mark {
+                    Mark::Start => -2,
+                    Mark::LastStable | Mark::End => -1,
+                    Mark::Time(millis) => millis.max(0),
+                });
             });
         });
     }

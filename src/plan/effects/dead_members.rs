@@ -25,6 +25,8 @@ fn remove_from(facts: &Facts, group: Option<&str>, snapshot: &Snapshot, other_ac
     for (seat, dead) in dead {
         let is_static = dead.member.instance_id.is_some();
         let is_due = match seat.phase() {
+            // A rebalance would fail the last commits of the pods that are still closing.
+            _ if group.is_none() && seats.keep_group_empty() => seats.have_all_closed(),
             _ if dead.other_pod.is_some() => true,
             Phase::Lost => true,
             Phase::Retiring | Phase::Retired => scale_down_is_over,
@@ -41,7 +43,7 @@ fn remove_from(facts: &Facts, group: Option<&str>, snapshot: &Snapshot, other_ac
         if is_due && is_up_to_date {
             removed.push(dead.member.clone());
             failing_pods.extend(failing_pod);
-        } else if blocks_id && (is_up_to_date || is_urgent()) {
+        } else if blocks_id && !seats.keep_group_empty() && (is_up_to_date || is_urgent()) {
             actions.push(Action::Release { group: group.map(Into::into), member: dead.member.clone(), failing_pod });
         }
     }

@@ -73,6 +73,13 @@ pub fn rescale_workload(resource: &Resource, size: Option<&Size>) -> Option<Resc
     (may_write && size.pods != before).then_some(Rescale { step, note })
 }
 
+/// A reset of the offsets scales the workload in every mode.
+pub fn rescale_for_reset(resource: &Resource, replicas: u32) -> Option<Rescale> {
+    let step = Step { from: resource.workload?.replicas, to: replicas };
+    let message = format!("{} from {step}, for a reset of the offsets", resource.spec.workload_ref.as_ref()?);
+    (step.from != step.to).then_some(Rescale { step, note: Note { reason: step.reason(), message } })
+}
+
 /// What has become of the operator's writes to the workload.
 #[derive(Debug, Default)]
 pub struct WorkloadWrites {

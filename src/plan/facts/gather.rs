@@ -8,6 +8,7 @@ use super::layout::{Layout, NotPlaced};
 use super::members::{MemberMemory, Members};
 use super::partitions::{self, Excuses, Partitions};
 use super::shape::{Count, Shape};
+use super::suspects::{Evidence, Suspects};
 use super::unassigned;
 use crate::group::flow::{Seconds, Timelines};
 use crate::group::snapshot::Snapshot;
@@ -28,6 +29,7 @@ pub struct FactMemory {
     layout: Option<Arc<Layout>>,
     members: MemberMemory,
     excuses: Excuses,
+    suspects: Suspects,
     member_count: Since<Count>,
     unassigned_topic: Since,
 }
@@ -68,6 +70,7 @@ pub struct Facts<'a> {
     pub seats: Seats<'a>,
     pub members: Members<'a>,
     pub partitions: Partitions<'a>,
+    pub suspects: &'a Suspects,
     pub shape: Shape,
     pub layout: Result<Arc<Layout>, NotPlaced>,
     /// The fresh snapshot, without the excluded topics and the members that read only other topics.
@@ -116,10 +119,19 @@ impl<'a> Facts<'a> {
         }
         partitions::annotate(timelines, &seats, &members);
         let layout = memory.follow_layout(&seats, &members, &shape, is_snapshot_new);
+        let partitions = Partitions::new(&memory.timelines, &seats, &members, &mut memory.excuses);
+        let known_layout = layout.as_deref().ok();
+        memory.suspects.follow(&Evidence {
+            seats: &seats,
+            members: &members,
+            partitions: &partitions,
+            layout: known_layout,
+        });
         Self {
             resource: &observation.resource,
             now,
-            partitions: Partitions::new(&memory.timelines, &seats, &members, &mut memory.excuses),
+            partitions,
+            suspects: &memory.suspects,
             seats,
             members,
             shape,

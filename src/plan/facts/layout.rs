@@ -207,6 +207,12 @@ impl Layout {
         unit.partitions.iter().map(|(topic, number)| (self.topics[*topic].as_str(), *number))
     }
 
+    /// The units that have any of these timelines, in order.
+    pub fn units_with(&self, timelines: &[usize]) -> Vec<usize> {
+        let has_one = |at: &usize| self.units[*at].timelines.iter().any(|index| timelines.contains(index));
+        (0..self.units.len()).filter(has_one).collect()
+    }
+
     /// Adds up a figure that is given for each timeline.
     pub fn by_unit(&self, figures: &[f64]) -> Vec<f64> {
         self.units.iter().map(|unit| unit.timelines.iter().filter_map(|index| figures.get(*index)).sum()).collect()

@@ -8,6 +8,8 @@
 //! | What state is this pod in? | `pods` |
 //! | How many members does a pod have, and under which assignor? | `shape` |
 //! | Can the partitions be placed, and who reads them now? | `layout` |
+//! | Which partition holds the record that a consumer fails on? | `suspects` |
+//! | Is this pod on a node that has just been lost? | `unresponsive` |
 //! | Does a topic wait for a rebalance? | `unassigned` |
 
 mod gather;
@@ -18,7 +20,9 @@ mod owner;
 mod partitions;
 mod pods;
 mod shape;
+mod suspects;
 mod unassigned;
+mod unresponsive;
 mod untraced;
 
 pub use self::gather::{FactMemory, Facts, MemberCapacity};
@@ -29,3 +33,4 @@ pub use self::owner::{Death, SeatMember};
 pub use self::partitions::Partitions;
 pub use self::pods::{Fault, Loss, PodState};
 pub use self::shape::Shape;
+pub use self::suspects::index;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::{members::Members, owner::Death};
-use crate::api::Phase;
+use super::{members::Members, owner::Death, suspects};
+use crate::api::{BadRecordCause, Phase};
 use crate::group::flow::{Progress, Seconds, Timelines, seconds, timestamp};
 use crate::group::snapshot::Member;
 use crate::plan::state::{Seat, Seats};
@@ -30,7 +30,7 @@ pub struct Partitions<'a> {
     pub timelines: &'a Timelines,
     /// Left unread by an old pod.
     excused: BTreeSet<usize>,
-    /// The stable revision was given these to read, and could not.
+    /// The stable revision was given these to read, and could not. Or they are suspected of stopping every consumer.
     bad_records: BTreeSet<usize>,
     /// A wait that is shorter than this is well inside the lag target, and never a failure.
     pub harmless_wait: Seconds,
@@ -131,6 +131,9 @@ impl<'a> Partitions<'a> {
         let bad_records = seats.analysis().into_iter().flat_map(|analysis| &analysis.bad_records);
         let bad_records = bad_records
             .filter_map(|it| timelines.find(&it.partition).filter(|at| timelines.timeline(*at).position < it.offset));
+        let suspects = seats.resource.status.bad_records.iter().filter(|it| it.cause != BadRecordCause::Retry);
+        let bad_records =
+            bad_records.chain(suspects.flat_map(|it| &it.suspects).filter_map(|it| suspects::index(timelines, it)));
         Self {
             timelines,
             excused: excuses.by_partition.keys().filter_map(|name| timelines.find(name)).collect(),

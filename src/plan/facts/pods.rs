@@ -65,6 +65,8 @@ pub enum Loss {
     KubeletSilent,
     /// Its node does not answer, and it has no member in the group.
     NodeLost,
+    /// Its commits have stopped and its sidecar does not answer, while a pod on another node is well.
+    Unresponsive,
     /// It has stopped reading, and has not exited within the app's own grace period.
     GracePeriodExceeded,
 }
@@ -173,6 +175,7 @@ impl<'a> Facts<'a> {
                 Some(Loss::KubeletSilent)
             }
             _ if is_on_lost_node() && (!is_holder || self.has_left_group(seat, pod)) => Some(Loss::NodeLost),
+            _ if is_holder && self.is_unresponsive(seat, pod) => Some(Loss::Unresponsive),
             _ if is_holder && self.has_exceeded_grace_period(seat, pod) => Some(Loss::GracePeriodExceeded),
             _ => None,
         }

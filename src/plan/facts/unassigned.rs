@@ -58,5 +58,5 @@ fn known_unassigned<'s>(seats: &'s Seats) -> Option<&'s [String]> {
 }
 
 fn is_assigned(snapshot: &Snapshot, topic: &str) -> bool {
-    snapshot.members.iter().any(|member| member.assignment.contains_key(topic))
+    snapshot.isolated.contains_key(topic) || snapshot.members.iter().any(|member| member.assignment.contains_key(topic))
 }

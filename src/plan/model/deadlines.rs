@@ -97,6 +97,8 @@ pub const ADDED_PARTITION: SignedDuration = SignedDuration::from_mins(6);
 
 /// A pod is given up once its node has not answered, and it has been outside the group, both for this long.
 pub const LOST_NODE: SignedDuration = seconds(15);
+/// A sidecar that has failed this long to answer has not just lost a packet.
+pub const SILENT_SIDECAR: SignedDuration = seconds(3);
 /// A drain that no budget holds up has evicted all of a node's pods within this time.
 pub const ONE_DRAIN: SignedDuration = seconds(5);
 /// kubectl tries a refused eviction again every 5 s, and other tools less often. After this no drain is under way.
@@ -186,6 +188,20 @@ pub const UNSTEERABLE_RELAYS: SignedDuration = seconds(60);
 pub const PLACEMENT_BACKOFF: SignedDuration = SignedDuration::from_mins(30);
 /// Placement is advised once it would have saved pods for this long.
 pub const LASTING_SAVING: SignedDuration = seconds(30);
+
+// Bad records and resets.
+
+/// A pod that fails again within this time has only been restarted with the same partitions.
+pub const SAME_FAILURE: SignedDuration = seconds(30);
+/// A member that has held a suspect for this long without failing has cleared it.
+pub const SURVIVED_SUSPECT: SignedDuration = SignedDuration::from_mins(5);
+/// How long an isolated partition waits until it is tried again. It doubles each time, like the kubelet's back-off.
+pub const FIRST_RECORD_RETRY: SignedDuration = seconds(60);
+pub const LONGEST_RECORD_RETRY: SignedDuration = SignedDuration::from_mins(5);
+/// A reset waits this long for the next pods to start beside the present ones.
+pub const RESET_PREPARATION: SignedDuration = seconds(120);
+/// A reset's commit is tried for this long. One that timed out has then had its effect, or never will.
+pub const RESET_COMMIT: SignedDuration = seconds(30);
 
 // Diagnosis and conditions.
 

@@ -51,6 +51,9 @@ pub enum Reason {
     PodFailing,
     Stalled,
     PartitionsUnread,
+    BadRecord,
+    OffsetsReset,
+    OffsetResetFailed,
     MembersRemoved,
     SeatsRebuilt,
     ActionFailed,
@@ -72,7 +75,14 @@ impl Reason {
             Self::ScaledUp | Self::ScaledDown | Self::PartitionsMoved | Self::RollingPod | Self::ReplacingPod
         );
         !is_change
-            && !matches!(self, Self::RevisionProved | Self::RevisionCleared | Self::MembersRemoved | Self::Rebalanced)
+            && !matches!(
+                self,
+                Self::RevisionProved
+                    | Self::RevisionCleared
+                    | Self::MembersRemoved
+                    | Self::Rebalanced
+                    | Self::OffsetsReset
+            )
     }
 }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::deadlines::{STALE_SNAPSHOT, passed};
-use super::{action::Size, messages::Condition, pod::Pod};
+use super::{action::Size, messages::Condition, pod::Pod, reset::ResetRequest};
 use crate::api::{Abort, Handover, Identity, Problem, Spec, Status};
 use crate::group::snapshot::Snapshot;
 
@@ -29,6 +29,8 @@ pub struct Observation<'a> {
 #[derive(Clone, Copy)]
 pub struct Resource<'a> {
     pub identity: &'a Identity,
+    pub namespace: &'a str,
+    pub uid: &'a str,
     /// In a rollback this is the stable revision's spec, as after an undo.
     pub spec: &'a Spec,
     /// As stored. The plan's actions are taken only if it has not changed since.
@@ -67,6 +69,8 @@ pub struct Resource<'a> {
     pub rival: Option<&'a Problem>,
     /// Disruption budgets that cover the pods besides the resource's own.
     pub rival_budgets: &'a [String],
+    /// The OffsetResets that name it and have not ended, oldest first. `None` until they have been listed.
+    pub resets: Option<&'a [ResetRequest]>,
     /// An admin has stopped all changes.
     pub freeze: Option<&'a Problem>,
     /// Why the spec, its workload, or a pod made from it, cannot be used.

@@ -18,6 +18,8 @@ pub struct SidecarState {
     pub silent: Option<Timestamp>,
     /// Since when every call to the sidecar has failed, and the port that was called.
     pub unreachable: Option<(Timestamp, u16)>,
+    /// It has answered at some time, so nothing is known to stand between it and the operator.
+    pub has_answered: bool,
     /// The latest one. It may be some seconds old, and a NetworkPolicy may keep it from ever coming.
     pub report: Option<RelayReport>,
 }

@@ -10,6 +10,8 @@ pub struct Steering {
     pub placement: Arc<EncodedPlacement>,
     /// Set while a KIP-848 group is being resized.
     pub heartbeat_interval: Option<Duration>,
+    /// The names of the pods whose sidecars are to be asked every second, to tell whether a node is lost.
+    pub probes: Vec<String>,
 }
 
 /// A placement as the relays get it.

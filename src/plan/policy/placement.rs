@@ -3,10 +3,11 @@
 //! A resize rebalances the group anyway, so each one is planned afresh. Otherwise the placement follows the assignment
 //! that the group has, and the operator asks for a rebalance only when a member would miss the lag target.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
+use super::isolation::Isolation;
 use crate::api::Phase;
 use crate::group::placement::{Move, PlacedMember, Placement, read_partitions, write_partitions};
 use crate::plan::facts::{Facts, Layout, NotPlaced, PodState, Unit};
@@ -65,11 +66,21 @@ struct Roster<'a> {
     /// Their owners are the present ones, as far as those stay.
     units: Vec<packing::Unit>,
     empty_seats: Vec<String>,
+    /// The layout's table, with a row for isolated units and a column for the members that try those.
+    may_read: Vec<Vec<bool>>,
+    /// Each isolated unit, and its member if it is on trial.
+    isolated: BTreeMap<usize, Option<usize>>,
 }
 
 impl Placer {
     /// `sent` is the stored placement, which is the one that goes to the relays.
-    pub fn place(&mut self, facts: &Facts, load: Option<&Load>, sent: &EncodedPlacement) -> PlacementDecision {
+    pub fn place(
+        &mut self,
+        facts: &Facts,
+        load: Option<&Load>,
+        isolation: &Isolation,
+        sent: &EncodedPlacement,
+    ) -> PlacementDecision {
         let stored = facts.resource.status.placement.as_deref();
         let unchanged = || PlacementDecision { placement: stored.cloned(), ..PlacementDecision::default() };
         if stored.is_some_and(|it| it.moving.is_some()) {
@@ -81,9 +92,13 @@ impl Placer {
             (Ok(_) | Err(NotPlaced::NotKnownYet), _) => return unchanged(),
             (Err(_), _) => return PlacementDecision::default(),
         };
-        let roster = self.roster(facts, layout, load);
-        let is_stranded = |unit: &Unit| unit.owner.is_none() && unit.has_commit;
-        let has_stranded = facts.members.group().is_stable() && layout.units.iter().any(is_stranded);
+        let roster = self.roster(facts, layout, load).isolating(isolation);
+        if let Some(decision) = roster.plan_isolation(stored) {
+            return decision;
+        }
+        let is_stranded =
+            |(at, unit): (usize, &Unit)| unit.owner.is_none() && unit.has_commit && !isolation.units.contains(&at);
+        let has_stranded = facts.members.group().is_stable() && layout.units.iter().enumerate().any(is_stranded);
         let stays_stranded = self.stranded.has_lasted(STRANDED_IN_PLACEMENT, has_stranded, facts.now);
         self.stranded_for_good &= has_stranded || !facts.members.group().is_stable();
         self.has_no_move = !load.at_risk.is_empty() && (!roster.is_complete() || is_rolling(facts));
@@ -100,7 +115,8 @@ impl Placer {
             && let Some(moving) = stored.moving
         {
             let is_followed =
-                roster.units.iter().zip(planned).all(|(unit, to)| unit.owner.is_none() || unit.owner == *to);
+                roster.units.iter().zip(planned).all(|(unit, to)| unit.owner.is_none() || unit.owner == *to)
+                    && roster.is_isolated();
             if !is_followed || has_stranded {
                 if let Some(decision) = continue_move(facts, stored, moving, sent) {
                     return decision;
@@ -111,6 +127,10 @@ impl Placer {
                 }
             }
         }
+        if !roster.is_isolated() && !is_handing_over(facts) {
+            return roster
+                .move_to(&roster.owners(&roster.balanced()), "a pod has the partitions that are isolated".into());
+        }
         let has_rested = self.last_moving.is_none_or(|at| facts.seats.passed(at, BETWEEN_MOVES));
         let is_stranded = has_stranded && !self.stranded_for_good;
         if !is_handing_over(facts) && (is_stranded || (has_rested && !is_rolling(facts))) {
@@ -120,7 +140,9 @@ impl Placer {
             }
         }
         let planned = planned.unwrap_or_default();
-        let owner = |(at, unit): (usize, &packing::Unit)| unit.owner.or_else(|| *planned.get(at)?);
+        let owner = |(at, unit): (usize, &packing::Unit)| {
+            roster.isolated.get(&at).copied().unwrap_or_else(|| unit.owner.or_else(|| *planned.get(at)?))
+        };
         let present: Vec<_> = roster.units.iter().enumerate().map(owner).collect();
         roster.placement(&present).into()
     }
@@ -133,8 +155,10 @@ impl Placer {
         };
         let absent: Vec<_> = facts.seats.iter().filter(|seat| of_seat(seat).is_empty()).map(id).collect();
         self.absent.track(&absent, facts.now);
-        let (seats, members, present, units, empty_seats) = Default::default();
-        let mut roster = Roster { facts, layout, load, seats, members, present, units, empty_seats };
+        let (seats, members, present, units, empty_seats, isolated) = Default::default();
+        let may_read = layout.may_read.clone();
+        let mut roster =
+            Roster { facts, layout, load, seats, members, present, units, empty_seats, may_read, isolated };
         let mut seats: Vec<_> = facts.seats.iter().collect();
         seats.sort_by_key(|seat| seat.number);
         for seat in seats {
@@ -172,6 +196,64 @@ impl Placer {
 }
 
 impl Roster<'_> {
+    /// The pod that tries the suspects gets nothing else, as long as other pods are there to read the rest.
+    fn isolating(mut self, isolation: &Isolation) -> Self {
+        let (trying, others): (Vec<_>, Vec<_>) =
+            (0..self.members.len()).partition(|at| Some(self.seats[*at].number) == isolation.seat);
+        let may_read = |member: &&usize, readers: usize| self.may_read[readers][self.members[**member].subscription];
+        for unit in &isolation.units {
+            let member = trying.iter().find(|member| may_read(member, self.units[*unit].readers));
+            self.isolated.insert(*unit, member.copied().filter(|_| isolation.on_trial.contains(unit)));
+        }
+        let has_other_reader = |readers| others.iter().any(|at| self.present[*at].is_some() && may_read(&at, readers));
+        let (rows, columns) = (self.may_read.len(), self.may_read.first().map_or(0, Vec::len));
+        if (0..rows).all(has_other_reader) {
+            trying.into_iter().for_each(|member| self.members[member].subscription = columns);
+        }
+        self.may_read.iter_mut().for_each(|row| row.push(false));
+        self.may_read.push(vec![false; columns + 1]);
+        self.isolated.keys().for_each(|unit| (self.units[*unit].readers, self.units[*unit].load) = (rows, 0.0));
+        self
+    }
+
+    /// Each isolated unit has the owner that it should have, or none.
+    fn is_isolated(&self) -> bool {
+        self.isolated.iter().all(|(unit, member)| self.units[*unit].owner == *member)
+    }
+
+    fn isolated_partitions(&self) -> String {
+        let units = self.isolated.keys().flat_map(|unit| self.layout.partitions(&self.layout.units[*unit]));
+        write_partitions(units.collect::<BTreeSet<_>>())
+    }
+
+    /// A new placement, if other partitions are to be isolated or tried than in the stored one. It waits for nothing,
+    /// since the next rebalance would otherwise take the record to another pod.
+    fn plan_isolation(&self, stored: Option<&Placement>) -> Option<PlacementDecision> {
+        let tries_the_same = || {
+            let planned = stored.and_then(|stored| self.owners_in(stored));
+            planned.is_some_and(|planned| self.isolated.iter().all(|(unit, member)| planned[*unit] == *member))
+        };
+        let isolates_the_same = stored.map_or("", |stored| &stored.isolated) == self.isolated_partitions();
+        if isolates_the_same && (self.isolated.is_empty() || tries_the_same()) {
+            return None;
+        }
+        let why = match self.isolated.values().flatten().next() {
+            _ if self.isolated.is_empty() => "no partition is suspected of a bad record any more".into(),
+            Some(member) => format!("pod {} tries partitions that may hold a bad record", self.seats[*member].pod),
+            None => "a partition that may hold a bad record gets no owner".into(),
+        };
+        let mut decision = self.move_to(&self.owners(&self.balanced()), why);
+        // Members are coming or going, so the group rebalances anyway.
+        decision.placement.iter_mut().filter(|_| !self.is_complete()).for_each(|placement| placement.moving = None);
+        Some(decision)
+    }
+
+    fn owners(&self, packing: &Packing) -> Vec<Option<usize>> {
+        let mut owners = packing.owners();
+        self.isolated.iter().for_each(|(unit, member)| owners[*unit] = *member);
+        owners
+    }
+
     /// The group has these members, and no others.
     fn is_complete(&self) -> bool {
         self.present.len() == self.layout.members.len()
@@ -180,7 +262,7 @@ impl Roster<'_> {
     }
 
     fn packing<'p>(&'p self, units: &'p [packing::Unit]) -> Packing<'p> {
-        Packing::new(units, &self.members, &self.layout.may_read)
+        Packing::new(units, &self.members, &self.may_read)
     }
 
     fn balanced(&self) -> Packing<'_> {
@@ -202,9 +284,9 @@ impl Roster<'_> {
                 self.units.iter().zip(planned).map(|(unit, owner)| packing::Unit { owner, ..*unit }).collect();
             let (planned, best) = (self.packing(&as_planned), self.balanced());
             let is_better = self.busiest_shared(&planned) - self.busiest_shared(&best) >= LEAST_RELIEF;
-            return is_better.then(|| self.placement(&best.owners()).into());
+            return is_better.then(|| self.placement(&self.owners(&best)).into());
         }
-        let owners = self.balanced().owners();
+        let owners = self.owners(&self.balanced());
         let moved = self.units.iter().zip(&owners).filter(|(unit, owner)| unit.owner != **owner).count();
         let pods = self.seats.iter().map(|seat| seat.number).collect::<BTreeSet<_>>().len();
         let message = format!(
@@ -241,7 +323,7 @@ impl Roster<'_> {
             return None;
         }
         let (before, after) = (self.packing(&self.units), self.balanced());
-        let owners = after.owners();
+        let owners = self.owners(&after);
         let is_relieved = |member: &&usize| {
             let (before, after) = (before.utilisation(**member), after.utilisation(**member));
             before - after >= if after > 1.0 { LEAST_RELIEF_IF_OVERLOADED } else { LEAST_RELIEF }
@@ -260,16 +342,24 @@ impl Roster<'_> {
         } else {
             return None;
         };
-        let moved = self.layout.units.iter().zip(now.iter().zip(&owners)).filter(|(_, (from, to))| from != to);
+        Some(self.move_to(&owners, why))
+    }
+
+    fn move_to(&self, owners: &[Option<usize>], why: String) -> PlacementDecision {
+        let moved =
+            self.layout.units.iter().zip(self.units.iter().zip(owners)).filter(|(_, (now, to))| now.owner != **to);
         let names =
             moved.flat_map(|(unit, _)| self.layout.partitions(unit)).map(|(topic, number)| format!("{topic}/{number}"));
-        let message = format!("Moving {}: {why}", some_of(names));
-        let moving = Some(Move { since: self.facts.now, attempt: 1 });
-        Some(PlacementDecision {
+        let names = some_of(names);
+        if names.is_empty() {
+            return self.placement(owners).into();
+        }
+        let (message, moving) = (format!("Moving {names}: {why}"), Some(Move { since: self.facts.now, attempt: 1 }));
+        PlacementDecision {
             move_begun: Some(message.clone()),
             note: Some(Note { reason: Reason::PartitionsMoved, message }),
-            ..Placement { moving, ..self.placement(&owners) }.into()
-        })
+            ..Placement { moving, ..self.placement(owners) }.into()
+        }
     }
 
     fn rate_of(&self, member: usize, owners: &[Option<usize>]) -> f64 {
@@ -296,7 +386,7 @@ impl Roster<'_> {
             }
         };
         let members = self.seats.iter().zip(lists).map(member).collect();
-        Placement { members, empty_seats: self.empty_seats.clone(), moving: None }
+        Placement { members, empty_seats: self.empty_seats.clone(), isolated: self.isolated_partitions(), moving: None }
     }
 
     /// By unit. `None` if that placement is for other members.

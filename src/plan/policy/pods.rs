@@ -47,6 +47,12 @@ fn follow_holder<'a>(facts: &Facts<'a>, seat: &Seat, pod: &'a Pod) -> Vec<Propos
             let reason = StopReason::GracePeriodExceeded;
             vec![Proposal::Announce(reason, format!("Pod {} {what}", pod.name)), SeatEvent::Lost(reason).to(seat)]
         }
+        PodState::Lost(Loss::Unresponsive) => {
+            let what =
+                "has stopped committing and does not answer, so its node may be lost. Its partitions go to other pods";
+            let reason = StopReason::Unresponsive;
+            vec![Proposal::Announce(reason, format!("Pod {} {what}", pod.name)), SeatEvent::Lost(reason).to(seat)]
+        }
         PodState::Stopping if seat.is_in_use() => replacement().into(),
         PodState::Down(Fault::GateRestarted) if seat.is_in_use() => {
             replace(seat, StopReason::Unhealthy, "its gate restarted").into()
@@ -113,6 +119,8 @@ fn why_not_needed(facts: &Facts, seat: &Seat, successor: &Successor) -> Option<&
         let exists = seats.successor_pod(seat).is_some_and(Pod::is_present)
             && facts.successor_state(seat) != Some(PodState::Down(Fault::GateRestarted));
         (!can_be_made && !exists).then_some("the template changed")
+    } else if seats.is_resetting() {
+        None
     } else if successor.revision != seats.revision() {
         Some(seats.why_outdated())
     } else if canary::is_slow(seats) && seats.updated().next().is_some() {
@@ -143,8 +151,8 @@ fn dead_members_event(facts: &Facts, seat: &Seat) -> Option<SeatEvent> {
     let is_dead = |it: &&SeatMember| match seat.state {
         // A lost seat's members are listed once. If the process lives and joins again, removing it again would never end.
         SeatState::Lost { reason } if seat.dead_members.is_empty() => {
-            // A pod that was deleted by force takes a moment to die. One that has outlasted its grace period is not about to.
-            let need_not_wait = reason == StopReason::GracePeriodExceeded;
+            // A pod that was deleted by force takes a moment to die. One that hangs or is cut off is not about to.
+            let need_not_wait = matches!(reason, StopReason::GracePeriodExceeded | StopReason::Unresponsive);
             let is_ours = it.other_pod.is_none_or(|pod| facts.was_force_deleted(pod));
             is_ours && members.group().read_at().is_some_and(|at| need_not_wait || passed(seat.since, FORCED_EXIT, at))
         }

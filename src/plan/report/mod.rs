@@ -6,5 +6,7 @@ mod progress;
 mod sidecars;
 mod view;
 
-pub use self::progress::{ABORTED, Report, failing_pod, is_pause, report};
-pub use self::{conditions::evictable, view::view};
+pub use self::progress::{ABORTED, RESETTING, Report, failing_pod, is_pause, report};
+pub use self::{
+    conditions::evictable, partitions::BAD_RECORD, view::PartitionFigures, view::partition_figures, view::view,
+};

@@ -39,7 +39,7 @@ impl Report {
 
 /// The progress deadline does not run meanwhile.
 pub fn is_pause(reason: &str) -> bool {
-    [PAUSED, FROZEN].contains(&reason)
+    [PAUSED, FROZEN, RESETTING].contains(&reason)
 }
 
 /// `commits_vanished` is when commits were last seen to be gone.
@@ -89,6 +89,9 @@ fn unfinished(facts: &Facts, target: Option<&Size>) -> Option<Problem> {
     let Some(target) = target else {
         return Some(Problem::new("Starting", "Waiting for the first reading of the group"));
     };
+    if let Some(run) = seats.resource.status.reset.as_ref().filter(|_| seats.is_resetting()) {
+        return Some(Problem::new(RESETTING, format!("OffsetReset {} is under way: {:?}", run.name, run.stage)));
+    }
     let outdated = seats.outdated().count();
     let (revision, to_go) = (seats.revision(), count(outdated, "pod"));
     if let RolloutState::Rechecking(_, Recheck { failure, .. }) | RolloutState::Resuming(_, failure) =
@@ -127,6 +130,7 @@ fn unfinished(facts: &Facts, target: Option<&Size>) -> Option<Problem> {
 }
 
 pub const ABORTED: &str = "RolloutAborted";
+pub const RESETTING: &str = "ResettingOffsets";
 const PAUSED: &str = "RolloutPaused";
 
 /// The first thing that is not yet as it should be.

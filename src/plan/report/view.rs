@@ -74,6 +74,20 @@ pub fn view(
     }
 }
 
+/// What the metrics need beside a snapshot, in the order of its partitions and of its members.
+#[derive(Default)]
+pub struct PartitionFigures {
+    pub lag_seconds: Vec<Option<u32>>,
+    pub pods: Vec<Option<Box<str>>>,
+}
+
+pub fn partition_figures(snapshot: &Snapshot, facts: &FactMemory, diagnosis: &Diagnosis) -> PartitionFigures {
+    let all = snapshot.topics.iter().flat_map(|(topic, all)| (0..all.len() as i32).map(move |number| (topic, number)));
+    let lag_seconds = all.map(|(topic, number)| Some(facts.timelines.lag_seconds_of(topic, number)?.round() as u32));
+    let pods = snapshot.members.iter().map(|member| diagnosis.pod_of(&member.id).map(Into::into));
+    PartitionFigures { lag_seconds: lag_seconds.collect(), pods: pods.collect() }
+}
+
 /// As `kubectl get pods` would put it.
 fn state(pod: &Pod) -> &'static str {
     match pod.running_since() {

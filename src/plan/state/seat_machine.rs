@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use super::rollout::{self, RolloutEvent, RolloutState};
 use super::seat::{Seat, SeatState, SeatState::*};
 use super::seats::{Doubt, Seats};
-use crate::api::{Handover, IdState, Phase, StopReason, Successor};
+use crate::api::{Handover, IdState, Phase, ResetStage, StopReason, Successor};
 use crate::plan::model::{Note, Reason, Refusal};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +63,8 @@ pub enum Proposal {
     /// Why a Warm rollout stops holders before their successors are there.
     GoCold(String),
     Doubt(Doubt),
+    /// How far a reset of the offsets has come.
+    Reset(Option<ResetStage>),
     Note(Reason, String),
     /// Tells the user why pods are being replaced. The rebalances that follow are put down to that.
     Announce(StopReason, String),
@@ -273,11 +275,14 @@ impl Seats<'_> {
                 Proposal::UnassignedTopics(topics) => self.rollout.unassigned_topics = Some(topics),
                 Proposal::GoCold(why) => self.rollout.cold_because = Some(why),
                 Proposal::Doubt(doubt) => self.doubt = Some(doubt),
+                Proposal::Reset(stage) => self.reset = stage,
                 Proposal::Note(reason, message) => self.notes.push(Note { reason, message }),
                 Proposal::Announce(why, message) => {
                     let reason = match why {
                         StopReason::Rollout => Reason::RollingPod,
-                        StopReason::Unreachable | StopReason::GracePeriodExceeded => Reason::PodLost,
+                        StopReason::Unreachable | StopReason::Unresponsive | StopReason::GracePeriodExceeded => {
+                            Reason::PodLost
+                        }
                         _ => Reason::ReplacingPod,
                     };
                     self.announced = Some((why, message.clone()));

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::rollout::{Rollout, RolloutState};
 use super::seat::Seat;
-use crate::api::{Abort, Analysis, Identity, Phase, StopReason};
+use crate::api::{Abort, Analysis, Identity, Phase, ResetStage, StopReason};
 use crate::plan::model::deadlines::{QUOTA_LAG, RETRY_POD, RETRY_QUOTA};
 use crate::plan::model::{Calls, Fallback, Note, Pod, Resource, UNCHECKED, passed};
 
@@ -23,6 +23,7 @@ pub struct Seats<'a> {
     pub(super) all: Vec<Seat>,
     pub(super) next_number: u32,
     pub(super) rollout: Rollout,
+    pub(super) reset: Option<ResetStage>,
     pub(super) doubt: Option<Doubt>,
     pub(super) notes: Vec<Note>,
     pub(super) announced: Option<(StopReason, String)>,
@@ -37,7 +38,19 @@ impl<'a> Seats<'a> {
         rollout: Rollout,
     ) -> Self {
         let (all, notes) = (Vec::new(), Vec::new());
-        Self { resource, calls, now, pods, all, next_number: 0, rollout, doubt: None, notes, announced: None }
+        Self {
+            resource,
+            calls,
+            now,
+            pods,
+            all,
+            next_number: 0,
+            rollout,
+            reset: resource.status.reset.as_ref().map(|run| run.stage),
+            doubt: None,
+            notes,
+            announced: None,
+        }
     }
 
     pub fn passed(&self, since: Timestamp, duration: SignedDuration) -> bool {
@@ -146,6 +159,22 @@ impl<'a> Seats<'a> {
         self.resource.identity.pod_name(seat.number, pod_number.saturating_add(1))
     }
 
+    // A reset of the offsets.
+
+    pub fn is_resetting(&self) -> bool {
+        self.reset.is_some_and(|stage| !stage.is_over())
+    }
+
+    pub fn keep_group_empty(&self) -> bool {
+        self.reset.is_some_and(ResetStage::keeps_group_empty)
+    }
+
+    /// Every pod that was told to stop has exited, has closed by its sidecar's report, or has been given up.
+    pub fn have_all_closed(&self) -> bool {
+        let has_closed = |seat: &Seat| self.pod(seat).is_some_and(|pod| pod.sidecar_state.closed.is_some());
+        self.iter().all(|seat| !matches!(seat.phase(), Phase::Terminating | Phase::Retiring) || has_closed(seat))
+    }
+
     // The rollout.
 
     pub fn rollout(&self) -> &Rollout {
@@ -201,6 +230,7 @@ impl<'a> Seats<'a> {
     /// No further pod is to be replaced for a rollout.
     pub fn is_paused(&self) -> bool {
         self.resource.spec.rollout.paused
+            || self.is_resetting()
             || self.is_halted()
             || matches!(self.rollout.state, RolloutState::Resuming(..))
     }

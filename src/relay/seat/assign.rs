@@ -1,7 +1,8 @@
 //! Replaces the assignment that a group's leader proposes by the operator's placement.
 //!
 //! Kafka stays the authority on ownership. The placement may be stale, so it is only a wish: whatever it says, every
-//! partition that the leader proposed goes to one member that subscribes to it, or is on its way there.
+//! partition that the leader proposed goes to one member that subscribes to it, or is on its way there. The one exception
+//! is a partition that the placement isolates, because a record in it would stop any member that got it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -67,6 +68,12 @@ pub fn assign<'a>(
         for partition in of_topic {
             let can_read = |member: &usize| readers.binary_search(member).is_ok();
             let owner = owners.get(partition).copied();
+            if wishes.isolated.contains(partition) {
+                let placed = wishes.next.get(partition).copied().filter(can_read);
+                let is_free_for = |member: &usize| owner.is_none_or(|owner| owner == Some(*member));
+                placed.into_iter().filter(is_free_for).for_each(|member| assigned[member].push(*partition));
+                continue;
+            }
             let last = wishes.last.get(partition).copied().filter(can_read);
             // A member that did not rejoin in time is listed with what it owned a generation earlier.
             let may_hold_it = |member: &usize| {
@@ -131,6 +138,7 @@ struct Wishes<'a> {
     last: HashMap<Partition<'a>, usize>,
     /// All the partitions in the placement, also those of members that have gone.
     named: HashSet<Partition<'a>>,
+    isolated: HashSet<Partition<'a>>,
     is_to_idle: Vec<bool>,
 }
 
@@ -144,8 +152,13 @@ impl<'a> Wishes<'a> {
         };
         let lists = placement.members.iter().flat_map(|member| [&member.partitions, &member.gives_up]);
         let named = lists.flat_map(|list| read_partitions(list)).collect();
-        let mut wishes =
-            Self { next: HashMap::new(), last: HashMap::new(), named, is_to_idle: vec![false; members.len()] };
+        let mut wishes = Self {
+            next: HashMap::new(),
+            last: HashMap::new(),
+            named,
+            isolated: read_partitions(&placement.isolated).collect(),
+            is_to_idle: vec![false; members.len()],
+        };
         placement.empty_seats.iter().flat_map(|seat| members_of(seat)).for_each(|at| wishes.is_to_idle[at] = true);
         let mut is_provided_for = wishes.is_to_idle.clone();
         for of_seat in placement.members.chunk_by(|one, next| one.seat == next.seat) {

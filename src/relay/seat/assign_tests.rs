@@ -109,7 +109,7 @@ fn any_placement() -> impl Strategy<Value = Placement> {
     (vec((partitions(), partitions()), 1..7), vec(0..6_usize, 0..2)).prop_map(|(lists, empty)| {
         let member = |(at, (partitions, gives_up))| PlacedMember { seat: id(at), partitions, gives_up };
         let members = lists.into_iter().enumerate().map(member).collect();
-        Placement { members, empty_seats: empty.into_iter().map(id).collect(), moving: None }
+        Placement { members, empty_seats: empty.into_iter().map(id).collect(), ..Placement::default() }
     })
 }
 
@@ -162,6 +162,19 @@ fn a_cooperative_group_takes_the_placement_in_two_rounds() {
     assert_eq!(first, [of(&[0]), of(&[2, 3])]);
     let second = rebalance(&placement, COOPERATIVE, &[member(&first[0]), member(&first[1])], &all, 0);
     assert_eq!(second, [of(&[0]), of(&[1, 2, 3])]);
+}
+
+#[test]
+fn an_isolated_partition_goes_to_its_own_member_or_to_none() {
+    let of = |numbers: &[i32]| Partitions::from_iter(numbers.iter().map(|number| ("a", *number)));
+    let placement = Placement { isolated: "a:2,3".into(), ..placed(&["a:0", "a:1,2"]) };
+    let (member, all) = (Member { topics: vec!["a"], ..Member::default() }, of(&[0, 1, 2, 3]));
+    for assignor in ["range", COOPERATIVE] {
+        assert_eq!(rebalance(&placement, assignor, &vec![member.clone(); 2], &all, 0), [of(&[0]), of(&[1, 2])]);
+        assert_eq!(rebalance(&placement, assignor, std::slice::from_ref(&member), &all, 0), [of(&[0, 1])]);
+    }
+    let owner = Member { owned: all.clone(), ..member.clone() };
+    assert_eq!(rebalance(&placement, COOPERATIVE, &[owner, member], &all, 0), [of(&[0]), of(&[])]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! One plan together with the world in which it was made, and the questions that several checks ask about them.
 
 use crate::{
-    api::{Identity, Phase, Seat, Status, Strategy},
+    api::{self, Identity, Phase, Seat, Status, Strategy},
     group::{names::Protocol, snapshot::Member},
     plan::{Action, Plan},
     sim::{
@@ -10,6 +10,7 @@ use crate::{
             pod::{Object, Pod, PodId, Process},
             resource::Resource,
         },
+        kafka::Health,
         operator::snapshots::Taken,
         time::{Millis, SECOND},
         world::World,
@@ -42,6 +43,7 @@ pub enum StopReason {
     Recreate,
     /// Only a rebalance gets a topic assigned whole.
     UnassignedTopic,
+    OffsetReset,
     /// Its revision is not the present one. In a Surge, the seat that takes its place.
     Rollout(Option<u32>),
     None,
@@ -75,7 +77,11 @@ impl<'a> Decision<'a> {
             && (self.stored.next_seat.is_some_and(|next| pod.seat < next)
                 || self.world.cluster.pods[..id].iter().any(is_later));
         let is_idle = !self.world.is_working(id) && (!self.world.is_consuming(id) || self.seems_down(id));
-        if is_idle || before.is_some_and(is_extra) || came_late {
+        // Allowed: the operator cannot know that a node which it cannot reach is about to come back.
+        let is_lost = pod.was_out_of_reach && after.is_some_and(|seat| seat.reason == api::StopReason::Unresponsive);
+        if self.plan.reset.as_ref().is_some_and(|run| run.stage.keeps_group_empty()) {
+            StopReason::OffsetReset
+        } else if is_idle || is_lost || self.hangs(id) || before.is_some_and(is_extra) || came_late {
             StopReason::Spare
         } else if !keeps_seat && replacement.is_none() && !opens_seats {
             StopReason::Shrink
@@ -102,6 +108,10 @@ impl<'a> Decision<'a> {
                 || seen.shows_trouble()
                 || seen.status.gate.last_exit.is_some()
         })
+    }
+
+    fn hangs(&self, id: PodId) -> bool {
+        self.pod(id).clients.iter().any(|client| self.world.kafka.clients[*client].health != Health::Working)
     }
 
     fn is_given_up(&self, id: PodId) -> bool {

@@ -3,7 +3,8 @@
 //! Guarantee 7: it removes only its own members, and of the spec it writes only a `replicas` that is its to write.
 //! An [`Action`] has no way to create a topic or add a finalizer, and only a group that may sleep gets a commit.
 //!
-//! Guarantee 10: whatever is placed, a partition has one owner, or is on its way from one to the next. It has no exemption.
+//! Guarantee 10: whatever is placed, a partition has one owner, or is on its way from one to the next. Only a
+//! partition that is isolated for a bad record may have none.
 
 use super::decision::{Decision, seat};
 use super::record::{Judgement, require};
@@ -77,7 +78,8 @@ pub fn check_action(world: &World, action: &Action) -> Judgement {
             // The hold's share of the grace period is all that is left.
             let has_overstayed =
                 pod.has_hook && object.deadline.is_some_and(|it| it - LONGEST_HOLD <= world.now + SECOND);
-            let is_lost = ((pod.was_cut_off || has_overstayed) && world.resource.status.seats.iter().any(is_given_up))
+            let is_lost = ((pod.was_cut_off || pod.was_out_of_reach || has_overstayed)
+                && world.resource.status.seats.iter().any(is_given_up))
                 || object.gone
                 || object.deadline.is_some_and(|deadline| deadline + SILENCE <= world.now);
             is_lost || (shown.running_since.is_none() && shown.restarts != pod.actual.consumer.restarts)

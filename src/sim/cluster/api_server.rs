@@ -61,6 +61,7 @@ impl Cluster {
             held_until: None,
             signalled: None,
             was_cut_off: false,
+            was_out_of_reach: false,
             ending: false,
             report_due: false,
         }

@@ -6,6 +6,7 @@ mod kubelet;
 mod nodes;
 pub mod pod;
 mod relay;
+pub mod reset;
 pub mod resource;
 pub mod sidecar;
 mod state;

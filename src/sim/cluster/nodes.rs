@@ -19,6 +19,7 @@ impl Cluster {
             self.reconnect(id, kafka);
             let pod = &mut self.pods[id];
             pod.was_cut_off |= pod.object.status == Default::default() || pod.is_held_back();
+            pod.was_out_of_reach |= matches!(state, Node::Isolated | Node::Off);
             if state == Node::Off {
                 self.kill_consumer(id, kafka);
                 self.kill_gate(id, kafka);

@@ -49,6 +49,8 @@ pub struct Pod {
     pub signalled: Option<Millis>,
     /// Its object has shown, or may have shown, that its node did not answer.
     pub was_cut_off: bool,
+    /// Its node has been away, and neither Kafka nor the operator could reach it.
+    pub was_out_of_reach: bool,
     /// The kubelet is ending it, and starts nothing more.
     pub ending: bool,
     pub report_due: bool,

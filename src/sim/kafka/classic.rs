@@ -64,7 +64,7 @@ impl Kafka {
             self.assign(&owned).into_iter().zip(&owned).map(|(target, own)| target - (all_owned - *own)).collect();
         let targets = self.placed_by_leader(&proposed, &owned).unwrap_or(proposed);
         let subscribed: Partitions = self.members.iter().map(|member| self.settings_of(member).subscription).collect();
-        self.left_out = (subscribed & self.log.all()) - all_owned - targets.iter().copied().collect();
+        self.left_out = (subscribed & self.log.all()) - all_owned - self.isolated() - targets.iter().copied().collect();
         for (member, target) in self.members.iter_mut().zip(targets) {
             member.target = target;
             member.expires = member.expires.map(|_| self.now + SESSION);

@@ -2,10 +2,10 @@
 
 use std::{ops::Range, rc::Rc};
 
-use super::group::{ClientId, Kafka, Member};
+use super::group::{Client, ClientId, Kafka, Member};
 use super::{classic::is_cooperative, log::Partitions};
 use crate::group::names::KafkaName;
-use crate::group::placement::{Partition, Placement};
+use crate::group::placement::{Partition, Placement, read_partitions};
 use crate::relay::protocol::assignment::{Generation, Subscriber, Subscription};
 use crate::sim::time::{Beat, Millis};
 
@@ -47,9 +47,20 @@ impl Kafka {
         client.steered.quick = (interval, from..until);
     }
 
-    /// `None` leaves the leader's own assignment. Any member may lead, so they take turns.
+    /// Any member may lead, so they take turns.
+    fn leader(&self) -> &Client {
+        &self.clients[self.members[self.rebalances as usize % self.members.len()].client]
+    }
+
+    /// The partitions that the leader's relay has been told may have no owner.
+    pub(super) fn isolated(&self) -> Partitions {
+        let placement = self.leader().steered.placement.iter();
+        placement.flat_map(|placement| read_partitions(&placement.isolated)).map(Partitions::of_name).collect()
+    }
+
+    /// `None` leaves the leader's own assignment.
     pub(super) fn placed_by_leader(&self, proposed: &[Partitions], owned: &[Partitions]) -> Option<Vec<Partitions>> {
-        let leader = &self.clients[self.members[self.rebalances as usize % self.members.len()].client];
+        let leader = self.leader();
         let placement =
             if leader.steered.had_placement_at_join { leader.steered.placement.as_ref()? } else { return None };
         let subscriber = |(member, owned): (&Member, &Partitions)| {

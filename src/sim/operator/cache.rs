@@ -38,7 +38,6 @@ struct Entry {
     object: Object,
     seen: Millis,
     closed: Option<Millis>,
-    has_answered: bool,
 }
 
 impl Cache {
@@ -57,8 +56,7 @@ impl Cache {
         if object.version <= newest.max(self.listed) {
             return false;
         }
-        let (entry, mut pod) =
-            (Entry { id, object, seen: now, closed: None, has_answered: false }, view(id, &cluster.pods[id], &object));
+        let (entry, mut pod) = (Entry { id, object, seen: now, closed: None }, view(id, &cluster.pods[id], &object));
         let Some(at) = known else {
             let at = self.pods.partition_point(|other| other.name < pod.name);
             self.entries.insert(at, entry);
@@ -78,8 +76,8 @@ impl Cache {
                 (entry.closed, pod.sidecar_state.closed, has_news) = (Some(now), Some(timestamp(now)), true);
             }
             if pod.deadline.is_none() && (pod.gate == Some(Gate::Waiting) || pod.sidecar_state.silent.is_some()) {
-                entry.has_answered |= cluster.answers(entry.id);
-                let is_silent = entry.has_answered && !cluster.answers(entry.id);
+                pod.sidecar_state.has_answered |= cluster.answers(entry.id);
+                let is_silent = pod.sidecar_state.has_answered && !cluster.answers(entry.id);
                 if is_silent != pod.sidecar_state.silent.is_some() {
                     (pod.sidecar_state.silent, has_news) = (is_silent.then(|| timestamp(now)), true);
                 }
@@ -124,9 +122,19 @@ impl Cache {
         steering: &Steering,
         cluster: &mut Cluster,
         kafka: &mut Kafka,
+        now: Millis,
         mut gets_through: impl FnMut() -> bool,
     ) -> bool {
         let mut has_news = false;
+        for (entry, pod) in self.entries.iter().zip(&mut self.pods) {
+            let state = &mut pod.sidecar_state;
+            if state.unreachable.is_some() || steering.probes.contains(&pod.name) {
+                let answers = cluster.answers(entry.id);
+                has_news |= answers == state.unreachable.is_some();
+                state.has_answered |= answers;
+                state.unreachable = (!answers).then(|| state.unreachable.unwrap_or((timestamp(now), 0)));
+            }
+        }
         for (entry, pod) in self.entries.iter().zip(&mut self.pods).filter(|(_, pod)| pod.can_be_steered()) {
             if let Some(interval) = steering.heartbeat_interval {
                 cluster.quicken_heartbeats(entry.id, interval, kafka);

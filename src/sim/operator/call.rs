@@ -4,7 +4,7 @@ use std::{fmt, rc::Rc};
 
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 
-use crate::plan::{Action, Outcome, Rescale};
+use crate::plan::{Action, Outcome, Rescale, ResetAnswer};
 use crate::sim::{checks::Verdict, time::Millis};
 use crate::{api::Status, group::snapshot::Member, step::references::ScaleToZero};
 
@@ -19,6 +19,7 @@ pub enum Call {
     UpdateClaim(PersistentVolumeClaim),
     ScaleToZero(ScaleToZero),
     Rescale(Rescale),
+    AnswerReset(ResetAnswer),
 }
 
 pub fn failed() -> Outcome {
@@ -43,7 +44,12 @@ impl fmt::Display for Call {
                 for member in status.placement.iter().flat_map(|it| &it.members) {
                     write!(f, " <{} {}>", member.seat, member.partitions)?;
                 }
-                Ok(())
+                status
+                    .placement
+                    .iter()
+                    .filter(|it| !it.isolated.is_empty())
+                    .try_for_each(|it| write!(f, ", isolated {}", it.isolated))?;
+                status.reset.iter().try_for_each(|run| write!(f, ", reset {:?}", run.stage))
             }
             Self::Act(Action::Release { member, .. }) => write!(f, "release {}", name(member)),
             Self::Act(Action::Remove { members, .. }) => {
@@ -56,6 +62,9 @@ impl fmt::Display for Call {
             Self::UpdateClaim(claim) => write!(f, "update the claim {:?}", claim.metadata.name),
             Self::ScaleToZero(_) => write!(f, "scale the Deployment to zero"),
             Self::Rescale(rescale) => write!(f, "scale the Deployment from {}", rescale.step),
+            Self::AnswerReset(answer) => {
+                write!(f, "answer {}: {:?} {}", answer.name, answer.status.phase, answer.status.message)
+            }
             Self::Act(other) => write!(f, "{other:?}"),
         }
     }

@@ -80,6 +80,7 @@ impl World {
                 self.cluster.store_claim(claim.clone());
                 Outcome::Done
             }
+            Call::AnswerReset(answer) => self.answer_reset(answer),
             Call::ScaleToZero(_) => self.scale_deployment(0),
             Call::Rescale(rescale) => self.scale_deployment(rescale.step.to as usize),
             Call::Act(action) => {
@@ -120,7 +121,10 @@ impl World {
                 None => self.cluster.delete(*id),
             }),
             Action::Commit { commits, .. } => {
-                commits.iter().for_each(|commit| self.kafka.log.commit_from_outside(commit));
+                // Kafka takes an outsider's commit only while the group has no members.
+                if self.kafka.members.is_empty() {
+                    commits.iter().for_each(|commit| self.kafka.log.commit_from_outside(commit));
+                }
                 None
             }
             Action::DeleteClaims { volumes } => {

@@ -103,8 +103,10 @@ impl World {
         for (id, _) in operator.cache.objects().filter(|(_, seen)| seen.deadline.is_some() && !seen.gone) {
             self.cluster.hold_or_release(id, step.plan.holds.contains(&self.cluster.pods[id].name));
         }
+        let now = self.now;
         let gets_through = || self.now >= operator.troubles.calls_fail || operator.chance.percent(40);
-        operator.woken |= operator.cache.steer(&step.plan.steering, &mut self.cluster, &mut self.kafka, gets_through);
+        operator.woken |=
+            operator.cache.steer(&step.plan.steering, &mut self.cluster, &mut self.kafka, now, gets_through);
         operator.source.cadence = step.cadence;
         // No other group competes for the rate limit here.
         operator.may_replace_pod = step.plan.wants_to_replace_pod;
@@ -133,6 +135,7 @@ impl World {
             stages.push_back(actions.cloned().map(Call::Act).collect());
         }
         stages.push_back(effects.rescale.iter().cloned().map(Call::Rescale).collect());
+        stages.push_back(effects.reset_answers.iter().cloned().map(Call::AnswerReset).collect());
         stages.retain(|calls| !calls.is_empty());
         operator.pass = Some(Box::new(Pass { step, stages, awaited: 0, is_committed: needs_no_write }));
         self.continue_pass();
@@ -159,6 +162,7 @@ impl World {
     }
 
     fn take_step(&mut self, stored: &Status) -> Step {
+        let resets: Vec<_> = self.resets.iter().filter_map(|reset| reset.unfinished()).collect();
         let (now, operator) = (timestamp(self.now), &mut self.operator);
         let (resource, pods) = (&operator.resource, &operator.cache.pods);
         let stable = plan::stable_revision(stored, pods).filter(|stable| *stable != resource.template.revision);
@@ -195,6 +199,7 @@ impl World {
             needs_of_others: &operator.pods_of.needs_of_others,
             rivals: Rivals { autoscaler: operator.rival_autoscaler.clone(), ..Rivals::default() },
             claims: Some(&self.cluster.claims),
+            resets: Some(&resets),
             first_unused_seat: self.resource.seats_below,
             may_replace_pod: operator.may_replace_pod,
             ..Inputs::new(&self.identity, &resource.group, stored)
@@ -246,7 +251,7 @@ impl World {
                 pass.step.events.push(scaled.event());
                 operator.memory.scaled_to_zero = Some(scaled.deployment);
             }
-            Call::UpdateClaim(_) => {}
+            Call::UpdateClaim(_) | Call::AnswerReset(_) => {}
         }
         self.continue_pass();
     }

@@ -123,7 +123,9 @@ fn the_check_of_owners_catches_a_relay_that_takes_the_placement_at_its_word() {
         group.play().world.checks.violation.expect("a check fails").to_string()
     };
     let at_once = violation(|placement, generation, _| {
-        let of_member = |id: &str| placement.members.iter().find(|member| format!("{id}-").starts_with(&format!("{}-", member.seat)));
+        let of_member = |id: &str| {
+            placement.members.iter().find(|member| format!("{id}-").starts_with(&format!("{}-", member.seat)))
+        };
         let partitions = |id| Some(read_partitions(&of_member(id)?.partitions).collect::<Vec<Partition>>());
         generation.members.iter().map(|member| partitions(member.instance_id)).collect()
     });

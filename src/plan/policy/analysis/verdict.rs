@@ -39,9 +39,10 @@ struct Evidence {
 }
 
 impl Watch {
-    pub fn follow(&mut self, facts: &Facts) -> Vec<Proposal> {
+    /// `is_excused` while the pods' failures have a known cause, and count as little as those in an outage of Kafka.
+    pub fn follow(&mut self, facts: &Facts, is_excused: bool) -> Vec<Proposal> {
         let Facts { seats, members, partitions, .. } = facts;
-        let is_readable = members.group().is_readable() && partitions.timelines.most_are_known();
+        let is_readable = members.group().is_readable() && partitions.timelines.most_are_known() && !is_excused;
         let readable_since = self.readable.track(is_readable, seats.now);
         // A rebalance waits for a member on a lost node too, so that time is not held against a new pod.
         let has_lost_node = || seats.holders().any(|(_, pod)| !pod.gone && facts.node_is_silent(pod));
@@ -126,7 +127,9 @@ impl Watch {
             } else if last_commit.is_some_and(|at| seconds(seats.now) - at < RECENT_CRASH.as_secs_f64()) {
                 evidence.working += 1;
             }
-            let judged = if is_on_trial { &speeds[..] } else { &[] };
+            let mut assigned = members.live(seat).flat_map(|own| partitions.timelines.assigned(own.member));
+            let replays = assigned.any(|index| partitions.timelines.timeline(index).is_replaying());
+            let judged = if is_on_trial && !replays { &speeds[..] } else { &[] };
             let slow = judged.iter().filter_map(|member| new.is_too_slow(member, peers, history));
             let finding = slow.chain(stall).max_by_key(|finding| finding.is_sure);
             evidence.findings.extend(once_it_lasts(finding, seats, partitions, history));

@@ -1,0 +1,73 @@
+//! Tells a pod whose node is lost, well before its session ends or Kubernetes notices.
+//!
+//! It takes three signs together: its commits have stopped while records wait, its sidecar does not answer, and a pod on
+//! another node does both. A broker's outage stops that pod's commits too, and a NetworkPolicy its answers.
+
+use super::gather::Facts;
+use crate::group::flow::{Seconds, seconds, timestamp};
+use crate::plan::model::{Pod, deadlines::SILENT_SIDECAR};
+use crate::plan::state::Seat;
+
+/// A pod's sidecar is asked once its commits are this many usual waits late, and the pod given up after so many.
+const ASKED_AFTER: f64 = 1.0;
+const GIVEN_UP_AFTER: f64 = 1.5;
+/// Snapshots time a commit only roughly.
+const LEAST_WAIT: Seconds = 3.0;
+const MARGIN: Seconds = 1.0;
+
+impl<'a> Facts<'a> {
+    /// The pods whose sidecars are to be asked every second.
+    pub fn pods_to_probe(&self) -> Vec<String> {
+        let is_in_session = |wait| wait < self.members.session_timeout().as_secs_f64();
+        let late =
+            self.seats.holders().filter(|(seat, pod)| self.silence(seat, pod, ASKED_AFTER).is_some_and(is_in_session));
+        let late: Vec<_> = late.map(|(_, pod)| pod).collect();
+        let on_time: Vec<_> = if late.is_empty() { Vec::new() } else { self.on_time().map(|(_, pod)| pod).collect() };
+        let pairs = late.into_iter().filter_map(|pod| Some([pod, *on_time.iter().find(|it| it.node != pod.node)?]));
+        pairs.flatten().map(|pod| pod.name.clone()).collect()
+    }
+
+    pub(super) fn is_unresponsive(&self, seat: &Seat, pod: &Pod) -> bool {
+        let Some((since, _)) = pod.sidecar_state.unreachable else { return false };
+        let Some(silence) = self.silence(seat, pod, GIVEN_UP_AFTER) else { return false };
+        let Some((other_seat, other)) = self.on_time().find(|(_, other)| other.node != pod.node) else { return false };
+        // Only a commit from well after this pod's last shows that the brokers have been there since.
+        let halfway = timestamp(seconds(self.now) - silence / 2.0);
+        self.seats.passed(since, SILENT_SIDECAR)
+            && other.sidecar_state.unreachable.is_none()
+            && other.sidecar_state.has_answered
+            && self.members.live(other_seat).any(|own| self.partitions.commits_since(own.member, halfway) > 0)
+            && self.members.group().read_at() > Some(since)
+            && !self.most_nodes_are_lost
+    }
+
+    /// How long the pod has left records waiting on all its partitions that have any, if that is so many usual waits.
+    fn silence(&self, seat: &Seat, pod: &Pod, waits: f64) -> Option<Seconds> {
+        let timelines = self.partitions.timelines;
+        if !seat.is_in_use() || !can_be_asked(pod) || !self.members.group().is_stable() {
+            return None;
+        }
+        let usual = f64::from(timelines.commit_pattern()?.wait_seconds).max(LEAST_WAIT);
+        let own = || self.members.live(seat).flat_map(|own| timelines.assigned(own.member));
+        let due = own().filter(|index| timelines.timeline(*index).batch_full_since.is_some());
+        let longest = due.map(|index| timelines.owner_wait(index)).reduce(f64::max)?;
+        let last_commit = own().filter_map(|index| timelines.timeline(index).moved_at).fold(0.0, f64::max);
+        let silence = longest.min(seconds(self.members.group().read_at()?) - last_commit);
+        (silence >= waits * usual + MARGIN).then_some(silence)
+    }
+
+    /// The pods that commit as usual.
+    fn on_time(&self) -> impl Iterator<Item = (&Seat, &'a Pod)> {
+        let has_committed = |id: &str| self.partitions.timelines.last_commit(id).is_some();
+        self.seats.holders().filter(move |(seat, pod)| {
+            can_be_asked(pod)
+                && self.members.live(seat).any(|own| has_committed(&own.member.id))
+                && self.silence(seat, pod, ASKED_AFTER).is_none()
+        })
+    }
+}
+
+/// A lost node's pods stay Ready for most of a minute. A sidecar that restarts makes its pod not Ready at once.
+fn can_be_asked(pod: &Pod) -> bool {
+    (pod.has_gate() || pod.has_relay) && pod.is_present() && pod.ready_since.is_some()
+}
