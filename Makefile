@@ -39,7 +39,7 @@ BENCH_PART = $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PRO
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS))
 BENCH_ROLLOUT = python -m bench.rollout $(BENCH_PART) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit older-kafkas standard-lab e2e test disasters adoption ipv6 upgrade record-released examples relay sim fuzz advisories generate demo bench-rollout bench-rollback bench-scaling bench-fleet bench-relay bench-nodes
+.PHONY: help tools image lint unit older-kafkas standard-lab e2e test disasters adoption ipv6 upgrade record-released examples relay sim fuzz advisories generate demo bench-rollout bench-rollback bench-scaling bench-fleet bench-relay bench-nodes bench-oncall
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -154,6 +154,10 @@ bench-nodes: tools ## Measure drains, deletes and a lost node in a new lab of th
 	$(LAB) tool python -m bench.nodes $(BENCH_PART) --check
 	$(MAKE) image PROFILE=release
 	$(LAB) with bash -c "$(LAB) deploy && exec python -m bench.nodes $(BENCH_PART)"
+
+bench-oncall: tools ## Measure a bad record and a replay in a new lab; ROWS, PROTOCOLS and RUNS pick a part
+	$(MAKE) image PROFILE=release
+	$(LAB) with bash -c "$(LAB) deploy && exec python -m bench.oncall $(TARGET)/release/evenkeel $(BENCH_PART)"
 
 bench-scaling: tools ## Measure sizing in the simulator and in a new lab, and draw it; PARTS and LOADS pick a part
 	mkdir -p target/bench-scaling

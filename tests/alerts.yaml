@@ -156,3 +156,26 @@ tests:
               summary: "Records wait and are not being read on 3 of the partitions of shop/orders."
               runbook_url: docs/runbooks.md#evenkeelpartitionsunread
       - {alertname: EvenkeelPartitionsUnread, eval_time: 12m}
+  - interval: 1m
+    input_series:
+      - {series: 'evenkeel_partition_bad_record_offset{job="evenkeel", namespace="shop", name="orders", topic="orders", partition="5", pod="orders-1", suspects="1"}', values: _x2 20400000x10}
+      - {series: 'evenkeel_partition_bad_record_offset{job="evenkeel", namespace="shop", name="audit", topic="audit", partition="0", suspects="2"}', values: 7x10}
+      - {series: 'evenkeel_partition_bad_record_offset{job="evenkeel", namespace="shop", name="audit", topic="audit", partition="1", suspects="2"}', values: 9x10}
+    alert_rule_test:
+      - {alertname: EvenkeelBadRecord, eval_time: 2m}
+      - {alertname: EvenkeelBadRecordSuspected, eval_time: 2m}
+      - alertname: EvenkeelBadRecord
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {namespace: shop, name: orders, topic: orders, partition: "5", severity: critical}
+            exp_annotations:
+              summary: "A record in orders/5 stops shop/orders at offset 20400000, in pod orders-1."
+              description: "To skip it: evenkeel offsets reset orders -n shop --topic orders:5 --to-offset 20400001 --execute"
+              runbook_url: docs/runbooks.md#evenkeelbadrecord
+      - alertname: EvenkeelBadRecordSuspected
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {namespace: shop, name: audit, severity: critical}
+            exp_annotations:
+              summary: "A record may stop shop/audit, and 2 partitions are still suspect."
+              runbook_url: docs/runbooks.md#evenkeelbadrecordsuspected

@@ -24,6 +24,7 @@ def goals(ours: Contender) -> list[Goal]:
         goal("hang", "unread", 1.2, DEPLOYMENT),
         goal("hang", "lost", 0),
         goal("lost", "time", 1 / 3, DEPLOYMENT),
+        goal("lost", "unread", 0.4, DEPLOYMENT),
         goal("lost", "lost", 0),
     ]
 

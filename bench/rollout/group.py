@@ -9,7 +9,7 @@ from .logs import Journal, Rebalances
 from .manifests import API_VERSIONS, LABEL, Manifest, says_done
 from .measures import measure
 from .stage import Failure, Stage, processor_ticks, wait_until
-from .work import PARTITIONS, Contender, Json, Shape
+from .work import Contender, Json, Shape
 
 # Longer than a heartbeat and a commit interval: no rebalance is still on its way, and every owner has committed.
 QUIET_SECONDS = 7
@@ -95,7 +95,7 @@ class Group:
     def is_at_rest(self) -> bool:
         newest, process_of = self.journal.newest_record.values(), self.journal.newest_process.get
         return (
-            sum(self.known_until - record.at < FRESH_SECONDS for record in newest) == PARTITIONS
+            sum(self.known_until - record.at < FRESH_SECONDS for record in newest) == self.stage.partitions
             and self.known_until - max(self.journal.moved_at, self.rebalances.seen_at) > QUIET_SECONDS
             and {record.process for record in newest} == {process_of(pod["metadata"]["name"]) for pod in self.pods()}
         )

@@ -36,7 +36,7 @@ class Journal:
         self.moved_at = 0.0
 
     def refresh(self) -> None:
-        for path in self.directory.iterdir():
+        for path in self.directory.glob("*.jsonl"):
             for line in self.tails.setdefault(path, Tail(path)).new_lines():
                 entry = json.loads(line)
                 pod, at = entry["pod"], entry["at"] / 1000

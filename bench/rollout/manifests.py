@@ -45,6 +45,7 @@ class Manifest:
         variables = {
             "VERSION": version,
             "LAB_JOURNAL": "/journal",
+            "LAB_BAD_RECORD_FILE": "/journal/bad",
             "LAB_START_SECONDS": shape.start_up or 0,
             "LAB_HTTP_PORT": HTTP_PORT,
             # Both clients' own defaults.
@@ -87,7 +88,7 @@ class Manifest:
             "kafka": {"bootstrapServers": self.broker},
             "topics": [self.topic],
             "consumer": consumer,
-            "scaling": {"mode": "Manual"},
+            "scaling": {"mode": "Manual", "targetLagSeconds": pods.lag_target_seconds},
             "rollout": {"handover": "Warm"} | ({"batchSize": "100%"} if self.contender.all_at_once else {}),
         }
 

@@ -49,6 +49,7 @@ class Stage:
         self.name = f"bench-{secrets.token_hex(2)}"
         self.broker = os.environ["LAB_BROKER"]
         self.broker_log = state / f"broker-{self.broker.rpartition(':')[2]}.log"
+        self.partitions = PARTITIONS
         self.directory = state / self.name
         self.directory.mkdir()
         self.witness = Journal(self.directory / "witness")
@@ -107,9 +108,10 @@ def open_empty_stage() -> Iterator[Stage]:
 
 
 @contextmanager
-def open_stage() -> Iterator[Stage]:
+def open_stage(partitions: int = PARTITIONS) -> Iterator[Stage]:
     with open_empty_stage() as stage, ExitStack() as stack:
-        subprocess.run([LAB, "client", "create-topic", stage.name, str(PARTITIONS)], check=True)
+        stage.partitions = partitions
+        subprocess.run([LAB, "client", "create-topic", stage.name, str(partitions)], check=True)
         stack.callback(subprocess.run, [LAB, "client", "delete-topic", stage.name])
         stack.enter_context(running(LAB, "client", "produce-steadily", stage.name, str(RECORDS_A_SECOND)))
         witness = {

@@ -38,6 +38,8 @@ class Pods:
     on_further_nodes: bool = False
     # It stops reading at SIGTERM, and neither closes nor exits.
     hangs_on_sigterm: bool = False
+    # With a relay, it has the partitions placed.
+    lag_target_seconds: int | None = None
 
 
 @dataclass(frozen=True)

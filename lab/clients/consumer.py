@@ -112,11 +112,11 @@ def hang_if_due() -> None:
         threading.Event().wait()
 
 
-def is_poisoned(partition: int | None) -> bool:
-    if not (path := variable("LAB_POISON_FILE")):
+def is_listed(word: str, file_variable: str) -> bool:
+    if not (path := variable(file_variable)):
         return False
     try:
-        return str(partition) in Path(path).read_text().split()
+        return word in Path(path).read_text().split()
     except FileNotFoundError:
         return False
 
@@ -132,7 +132,7 @@ def handle_next(consumer: Consumer, journal: Journal) -> None:
         return
     if is_on("LAB_NO_PROGRESS"):
         return
-    if is_on("LAB_CRASH_ON_RECORD"):
+    if is_on("LAB_CRASH_ON_RECORD") or is_listed(f"{message.partition()}/{message.offset()}", "LAB_BAD_RECORD_FILE"):
         os._exit(1)
     if is_on("LAB_HANG"):
         # As with librdkafka's defaults, the record that it hangs on is committed.
@@ -140,7 +140,7 @@ def handle_next(consumer: Consumer, journal: Journal) -> None:
         consumer.store_offsets(message)
         threading.Event().wait()
     hang_if_due()
-    while is_poisoned(message.partition()):
+    while is_listed(str(message.partition()), "LAB_POISON_FILE"):
         if stopping.wait(0.1):
             return
     slow_partition, _, seconds = (variable("LAB_SLOW_RECORD") or "").partition(":")

@@ -26,6 +26,7 @@ mod manual;
 mod moving;
 mod nodes;
 mod older_requests;
+mod on_call;
 mod placement;
 mod plain_relay;
 mod pods;

@@ -18,7 +18,7 @@ fn create(scene: &Scene, object: Value) {
 }
 
 /// A workload named `app`, of one pod in the scene's group.
-fn create_workload(scene: &Scene, kind: &str, topic: &Topic) {
+pub fn create_workload(scene: &Scene, kind: &str, topic: &Topic) {
     let address = scene.group.broker.address();
     let variables = [
         ("EVENKEEL_BOOTSTRAP_SERVERS", &address),
@@ -32,7 +32,7 @@ fn create_workload(scene: &Scene, kind: &str, topic: &Topic) {
     create(scene, json!({"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": "app"}, "spec": spec}));
 }
 
-fn referring(api_version: &str, kind: &str, topic: &Topic) -> Value {
+pub fn referring(api_version: &str, kind: &str, topic: &Topic) -> Value {
     json!({"topics": [topic.name], "workloadRef": {"apiVersion": api_version, "kind": kind, "name": "app"}})
 }
 

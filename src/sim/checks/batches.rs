@@ -1,5 +1,5 @@
 //! Guarantee 4: a batch starts only when the group is settled, by a snapshot newer than the last action. Once a holder
-//! has exited, go waits for nothing. A batch is no larger than `batchSize`, and none starts while `paused`.
+//! has exited, go waits for nothing, but for a Recreate or a reset of the offsets. A batch is no larger than `batchSize`, and none starts while `paused`.
 
 use super::decision::{Decision, StopReason, counted};
 use super::record::{Judgement, require};
@@ -30,12 +30,13 @@ pub fn judge(decision: &Decision) -> Judgement {
         require!(is_new, SettledBatches, "{name} is rolled with no snapshot since the last action");
         require!(snapshot.is_some_and(|taken| taken.was_settled), SettledBatches, "{name} is rolled in a rebalance");
     }
+    let stays_empty = world.is_recreating() || decision.plan.reset.is_some();
     for (id, seen) in world.operator.cache.objects() {
         let waits = seen.is_present()
             && seen.go.is_none()
             && seen.status.gate.ready
             && seen.status.consumer.running_since.is_some();
-        if waits && !decision.resource.deleted && holder_has_exited(decision, id) && !world.is_recreating() {
+        if waits && !decision.resource.deleted && holder_has_exited(decision, id) && !stays_empty {
             let name = &decision.pod(id).name;
             let answered = decision.says_go_to(name) || decision.is_stopped(id);
             require!(answered, SettledBatches, "{name} is left waiting after its holder has exited");

@@ -25,12 +25,12 @@ impl Kafka {
         }
     }
 
-    /// No rebalance is under way or owed: what every member subscribes to has an owner.
+    /// No rebalance is under way or owed: what every member subscribes to has an owner, or is isolated.
     pub fn is_settled(&self, topics: Partitions) -> bool {
         let subscriptions = self.members.iter().map(|member| self.settings_of(member).subscription);
         let read_by_all = subscriptions.fold(self.log.all() & topics, |all, subscription| all & subscription);
         let assigned = self.members.iter().map(|member| member.assigned).collect();
-        self.state() == State::Stable && read_by_all - assigned == Partitions::NONE
+        self.state() == State::Stable && read_by_all - assigned - self.isolated() == Partitions::NONE
     }
 
     /// The partitions that a live member is reading.

@@ -146,12 +146,15 @@ fn where_nothing_is_placed_the_record_is_still_named() {
         for causes in [Some(Mishap::Crashes), None] {
             tell(flavour, App { relay, ..app(flavour) }, PODS, |story| {
                 poison(story, 5, causes);
-                let partition = story.finds("one was named", |world| {
-                    let suspects = &world.resource.status.bad_records.first()?.suspects;
-                    assert!(suspects.iter().any(|it| it.partition == 5), "{suspects:?}");
-                    Some(named(world)?.suspects[0].partition)
+                // An app that crashes at once commits nothing, so partitions that are always read together stay suspects.
+                let most = if causes.is_some() { WIDTH / PODS } else { 1 };
+                story.reaches("few were suspected", |world| {
+                    world.resource.status.bad_records.first().is_some_and(|record| {
+                        assert!(record.suspects.iter().any(|it| it.partition == 5), "{record:?}");
+                        record.suspects.len() <= most
+                    })
                 });
-                assert!(partition == 5 && story.world.resource.status.placement.is_none());
+                assert!(story.world.resource.status.placement.is_none());
             });
         }
     }
@@ -227,7 +230,7 @@ fn a_reset_that_cannot_work_is_refused_before_any_pod_stops() {
             (json!({"to": "Latest", "topics": ["orders:12"]}), "Its partitions are 0 to 11"),
             (json!({"toDatetime": "2026-03-01T12:00:00"}), "no time zone"),
             (json!({"to": "Latest", "uid": "another"}), "uid is not"),
-            (json!({"to": "Latest", "expiresAt": "2000-01-01T00:00:00Z"}), "has passed"),
+            (json!({"to": "Latest", "expiresAt": "1970-01-01T00:00:01Z"}), "has passed"),
             (json!({"offsets": [{"topic": "orders", "partition": 1, "offset": 1}], "topics": ["orders"]}), "orders/0"),
         ] {
             reset(story, "wrong", spec);
