@@ -8,12 +8,9 @@ pub fn to_string(value: &impl serde::Serialize) -> anyhow::Result<String> {
 }
 
 /// A user's manifests, read as kubectl does: by YAML 1.1, where `0644` is octal and `on` is true.
-pub fn read_manifests(bytes: &[u8]) -> anyhow::Result<Vec<Value>> {
-    let (text, _, is_broken) = encoding_rs::UTF_8.decode(bytes);
-    if is_broken {
-        let line = text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
-        anyhow::bail!("line {line} is not UTF-8, and may be Latin-1 or Windows-1252; save the file as UTF-8");
-    }
+pub fn read_manifests(text: &str) -> anyhow::Result<Vec<Value>> {
+    // Files that were joined with cat each keep their byte order mark.
+    let text = text.replace("\n\u{feff}", "\n");
     // JSON may hold one object after another, which is not YAML.
     if let Ok(objects) = serde_json::Deserializer::from_str(&text).into_iter().collect() {
         return Ok(objects);

@@ -89,6 +89,10 @@ pub struct Spec {
     pub workload_ref: Option<WorkloadRef>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pods_of: Option<PodsOf>,
+    /// The labels of pods that something else runs. Status then lists the groups that the brokers show them in.
+    #[schemars(extend("minProperties" = 1, "maxProperties" = 32))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod_selector: Option<std::collections::BTreeMap<String, String>>,
     /// The number of pods. In Auto mode the operator writes it, so leave it out of Git. In Floor mode it is the
     /// minimum.
     #[schemars(range(max = 10_000))]

@@ -61,6 +61,11 @@ pub struct Status {
     pub lag_seconds: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unread: Option<Box<Unread>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub joined_groups: Option<Box<super::JoinedGroups>>,
+    /// If the members are the tasks of a Kafka Connect sink: how many there are. No more pods are of use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connect_tasks: Option<u32>,
     /// Records on which the consumer crashes or hangs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub bad_records: Vec<BadRecord>,

@@ -17,6 +17,8 @@ pub fn read(path: &Path) -> anyhow::Result<String> {
 /// UTF-8, or what a byte order mark says.
 pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    ensure!(!is_malformed && !text.contains('\0'), "it is not UTF-8 text; save it as UTF-8");
+    let line = || text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
+    ensure!(!text.contains('\0'), "it is UTF-16 with no byte order mark, or not text; save it as UTF-8");
+    ensure!(!is_malformed, "line {} is not UTF-8, and may be Latin-1 or Windows-1252; save the file as UTF-8", line());
     Ok(text.into_owned())
 }

@@ -25,6 +25,7 @@ mod sidecar;
 mod sidecar_calls;
 mod source;
 mod store;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod watches;

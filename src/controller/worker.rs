@@ -34,6 +34,7 @@ use super::{
     sidecar_calls::SidecarCalls,
     source::{Source, Sources},
     store::{Latest, Store},
+    survey::Survey,
     watches,
     workload::WorkloadScale,
 };
@@ -97,6 +98,7 @@ struct Worker<'a> {
     peers: Registration<'a>,
     pod_events: PodEvents,
     sidecar_calls: SidecarCalls,
+    survey: Survey,
 }
 
 /// What one pass has read. `step::Inputs` describes the fields.
@@ -143,6 +145,7 @@ impl<'a> Worker<'a> {
             peers: operator.peers.register(group),
             pod_events: PodEvents::default(),
             sidecar_calls: SidecarCalls::default(),
+            survey: Survey::default(),
         })
     }
 
@@ -249,6 +252,7 @@ impl<'a> Worker<'a> {
         let rivals = self.gather_for_target(&target, deleted).await;
         drop(target);
         let resets = operator.resets.of(&self.namespace.name, self.identity.name(), &self.sources).await;
+        self.survey.refresh(&self.namespace, group, &stored, &self.sources).await;
         let pods = self.gather_pods(group, &stored).await?;
         let successor_events = self.pod_events.read(&self.namespace, &pods).await;
         // The calls above may have taken long, so a freeze may have begun since.
@@ -340,6 +344,7 @@ impl<'a> Worker<'a> {
             rivals: gathered.rivals.clone(),
             rival_budgets: &self.budget.rivals,
             resets: gathered.resets.as_deref(),
+            joined_groups: self.survey.found(),
             revisions: gathered.revisions.as_deref(),
             budget: self.budget.to_check(),
             claims: self.claims.to_check(),

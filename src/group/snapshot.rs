@@ -146,6 +146,16 @@ pub enum Cadence {
     Hurried,
 }
 
+/// Any group of a cluster, without its offsets.
+#[derive(Debug)]
+pub struct ListedGroup {
+    pub id: String,
+    /// A `Protocol`, or the protocol type of a group that is not of consumers.
+    pub protocol: String,
+    pub assignor: Option<String>,
+    pub members: Vec<Member>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Member {
     /// New for each process, also when the instance id stays.

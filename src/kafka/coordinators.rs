@@ -7,19 +7,22 @@ use tokio::time::Instant;
 use super::{
     address::Address,
     broker::Broker,
+    budget::{FREE_BYTES_PER_GROUP, charging_to},
     client::Client,
-    codec::Code,
+    codec::{Api, Code},
     error::{Error, Kind},
     messages::{
         GroupRequest,
         cluster::{DescribeConfigs, FindCoordinator, Metadata},
-        describe::{ConsumerGroupDescribe, DescribeGroups, Description, ShareGroupDescribe, StreamsGroupDescribe},
+        describe::{
+            ConsumerGroupDescribe, DescribeGroups, Description, ListGroups, ShareGroupDescribe, StreamsGroupDescribe,
+        },
         offsets::{DescribeShareGroupOffsets, OffsetFetch, Offsets, Unacknowledged},
     },
 };
 use crate::group::{
     names::Protocol,
-    snapshot::{Lacks, State, USUAL_SHARE_LIMIT},
+    snapshot::{Lacks, ListedGroup, Member, State, USUAL_SHARE_LIMIT},
 };
 
 /// By group id.
@@ -55,7 +58,9 @@ pub async fn find(client: &Client, mut groups: Vec<String>) -> Outcomes<Address>
 pub async fn read(coordinator: &Broker, mut groups: Vec<String>) -> Result<Outcomes<Arc<GroupFacts>>, Error> {
     groups.sort();
     groups.dedup();
-    let descriptions = describe(coordinator, &groups).await?;
+    let of_consumers =
+        |(group, found): (_, Result<_, _>)| (group, found.and_then(|it| require_consumers(coordinator, it)));
+    let descriptions: Outcomes<_> = describe(coordinator, &groups).await?.into_iter().map(of_consumers).collect();
     groups.retain(|group| descriptions.get(group).is_some_and(Result::is_ok));
     let is_shared = |description: &Description| description.protocol == Some(Protocol::Share);
     let (shared, others): (Vec<_>, Vec<_>) =
@@ -82,6 +87,27 @@ pub async fn read(coordinator: &Broker, mut groups: Vec<String>) -> Result<Outco
     Ok(descriptions.into_iter().map(complete).collect())
 }
 
+/// Every group of the cluster that has a member for which `is_wanted` holds.
+pub async fn survey(client: &Client, is_wanted: impl Fn(&Member) -> bool) -> Result<Vec<ListedGroup>, Error> {
+    const AT_ONCE: usize = 100;
+    let reservation = || client.budget.open_reservation(FREE_BYTES_PER_GROUP);
+    let metadata = client.any_broker(|broker| async move { broker.call(&Metadata::Topics(Vec::new())).await });
+    let mut found = Vec::new();
+    for address in charging_to(reservation(), metadata).await?.brokers.values() {
+        let broker = client.broker(address);
+        let ids = charging_to(reservation(), broker.call(&ListGroups)).await?;
+        for ids in ids.map_err(|code| Error::refused(address, Api::ListGroups, code))?.chunks(AT_ONCE) {
+            for (id, description) in charging_to(reservation(), describe(&broker, ids)).await? {
+                let Ok(Description { protocol, foreign_type, assignor, members, .. }) = description else { continue };
+                let members: Vec<_> = members.into_iter().map(|(member, _)| member).collect();
+                let protocol = protocol.map(|it| it.to_string()).or(foreign_type).unwrap_or_default();
+                found.extend(members.iter().any(&is_wanted).then_some(ListedGroup { id, protocol, assignor, members }));
+            }
+        }
+    }
+    Ok(found)
+}
+
 /// DescribeGroups calls a group of any newer kind dead. All are asked every time, since a running group can change its
 /// protocol.
 async fn describe(coordinator: &Broker, groups: &[String]) -> Result<Outcomes<Description>, Error> {
@@ -90,7 +116,7 @@ async fn describe(coordinator: &Broker, groups: &[String]) -> Result<Outcomes<De
     let classic: Vec<_> = groups.iter().filter(|group| !outcomes.contains_key(*group)).cloned().collect();
     let mut answers = coordinator.ask::<DescribeGroups>(&classic).await?;
     for group in classic {
-        let description = answers.take(&group).and_then(|description| require_consumers(coordinator, description));
+        let description = answers.take(&group);
         outcomes.insert(group, description);
     }
     let dead = |outcomes: &Outcomes<Description>| {

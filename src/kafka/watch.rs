@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     group::{
-        snapshot::{Cadence, Member, Snapshot, StartCommit},
+        snapshot::{Cadence, ListedGroup, Member, Snapshot, StartCommit},
         source::Query,
     },
     sync::lock,
@@ -138,6 +138,15 @@ impl GroupWatch {
     /// What a reset of these topics' offsets needs to know.
     pub async fn look_up(&self, topics: Vec<String>, time: Option<jiff::Timestamp>) -> Result<admin::Found, Error> {
         admin::look_up(&self.cluster.client, topics, time).await
+    }
+
+    /// Every group on the same brokers that has such a member. It does not borrow the watch, since it may take long.
+    pub fn survey<F: Fn(&Member) -> bool>(
+        &self,
+        is_wanted: F,
+    ) -> impl Future<Output = Result<Vec<ListedGroup>, Error>> + use<F> {
+        let client = self.cluster.client.clone();
+        async move { super::coordinators::survey(&client, is_wanted).await }
     }
 
     /// Frees the instance id of a static KIP-848 member that died without closing, and keeps its partitions for the

@@ -67,6 +67,8 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         rebalances: plan.rebalances.clone(),
         advice: plan.recommendations.clone(),
         restart_seconds: plan.restart_seconds,
+        connect_tasks: plan.shape.connect_tasks,
+        joined_groups: None,
         template_ref: None,
         config: None,
         sidecar: plan.sidecar.clone().map(Box::new),

@@ -74,6 +74,8 @@ pub struct Inputs<'a> {
     pub may_replace_pod: bool,
     /// An admin has stopped all changes.
     pub freeze: Option<&'a Problem>,
+    /// The groups that the pods were last found in, if there is reason to look.
+    pub joined_groups: Option<&'a crate::api::JoinedGroups>,
     /// The operator's image for gates and relays.
     pub sidecar_image: &'a str,
     /// The operator's namespace and name, which the command line reads from status.
@@ -91,7 +93,8 @@ impl<'a> Inputs<'a> {
             most_nodes_are_lost: false, dry_run_problem: None, snapshot: None, kafka_problem: None, invalid_spec: None,
             additional_groups: &[], workload: None, workload_selector: None, workload_problem: None, shared_pods: None,
             needs_of_others: &[], rivals: Rivals::default(), rival_budgets: &[], revisions: None, budget: None,
-            resets: Some(&[]), claims: None, first_unused_seat: 0, may_replace_pod: false, freeze: None, sidecar_image: "", operator: None,
+            resets: Some(&[]), joined_groups: None, claims: None,
+            first_unused_seat: 0, may_replace_pod: false, freeze: None, sidecar_image: "", operator: None,
         }
     }
 

@@ -12,6 +12,7 @@ pub mod claims;
 pub mod disruption_budget;
 mod events;
 mod inputs;
+pub mod joined;
 mod pass;
 pub mod pods_of;
 pub mod references;

@@ -250,6 +250,7 @@ fn status(inputs: &Inputs, observation: &Observation, plan: &Plan, now: Timestam
     let (name, generation) = (metadata.name.as_deref().unwrap_or_default(), metadata.generation.unwrap_or(0));
     let mut status = render::status(name, generation, observation, plan, now);
     status.operator = inputs.operator.map(Into::into);
+    super::joined::report(inputs.joined_groups, &mut status);
     status.config.clone_from(&inputs.references.config);
     // An HPA that sets the floor finds the workload's pods by this selector.
     if observation.resource.spec.scaling.mode == Mode::Floor

@@ -185,3 +185,37 @@ fn new_values_and_an_uninstall_restart_no_consumer() {
     scene.assert_nothing_lost(&topic);
     assert_eq!((processes(&scene.pods()), scene.group.rebalances()), (pods, rebalances));
 }
+
+/// The app adds to its group's id, as NestJS does, so its variables mislead.
+#[test]
+fn the_brokers_tell_doctor_and_convert_which_groups_a_deployment_is_in() {
+    let scene = Scene::new("really-in");
+    let (topic, address, real) =
+        (scene.topic("orders", 2), scene.group.broker.address(), format!("{}-server", scene.name));
+    let variables =
+        [("EVENKEEL_BOOTSTRAP_SERVERS", &*address), ("KAFKA_GROUP_ID", &scene.name), ("EVENKEEL_TOPICS", &topic.name)];
+    let labels = json!({"app": "app"});
+    let mut template = merged(scene.template(Client::Librdkafka, &variables), json!({"metadata": {"labels": labels}}));
+    let start = format!("import os; os.environ['EVENKEEL_GROUP_ID'] = '{real}'; import consumer; consumer.main()");
+    let command = json!({"command": ["/app/bin/python", "-c", start], "workingDir": "/app"});
+    template["spec"]["containers"][0] = merged(template["spec"]["containers"][0].take(), command);
+    let spec = json!({"selector": {"matchLabels": labels}, "template": template});
+    scene.apply_object("apps/v1", "Deployment", &scene.name, spec);
+    eventually("it reads", || scene.journal().owners().len() == 2);
+    let convert =
+        |flags: &[&str]| scene.evenkeel(&[&["convert", &scene.name, "-ojson"], flags].concat()).json()["spec"].take();
+    scene.apply(convert(&["--to", "observe"]));
+    let found =
+        format!("group \"{real}\": Classic protocol, assignor range, reading {}. Behind the relay, a roll", topic.name);
+    eventually("doctor names the group", || {
+        let output = scene.evenkeel(&["doctor", &scene.name]).output().unwrap();
+        let text = String::from_utf8_lossy(&output.stdout);
+        ensure(text.contains(&found) && text.contains("No pod is in the group") && !output.status.success(), text)
+    });
+    let converted = convert(&["--relay"]);
+    assert_eq!(converted["groupId"], real);
+
+    scene.kubectl(&["delete", "deployment", &scene.name]).run();
+    scene.apply(merged(converted, json!({"groupId": scene.name, "consumer": {"relay": null}})));
+    scene.await_message("PodsJoined", "False", "PodOutsideGroup", &format!("The brokers show the pods in \"{real}\""));
+}

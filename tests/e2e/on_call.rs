@@ -49,7 +49,7 @@ fn times_handled(scene: &Scene, partition: u32, offset: i64) -> usize {
 #[track_caller]
 fn await_named(scene: &Scene, partition: u32) -> Value {
     within(LONG_WAIT, "one partition is named", || {
-        let record = scene.resource()["status"]["badRecords"][0].take();
+        let record = scene.resource()["status"]["badRecords"][0].clone();
         let suspects: Vec<_> = items(&record["suspects"]).map(|it| &it["partition"]).collect();
         ensure(suspects == [partition], &record).map(|()| record.clone())
     })
@@ -233,8 +233,10 @@ fn a_reset_is_refused_for_a_missing_acl_and_for_a_stranger() {
     scene.group.broker.client(&["set-password", &scene.name, "password"]).run();
     scene.secret("user", &[("username", &scene.name), ("password", "password")]);
     scene.allow_describing(&scene.name, &topic);
+    scene.secret("ca", &[("ca.crt", &std::fs::read_to_string(secured::file("ca.crt")).unwrap())]);
     let sasl = json!({"mechanism": "scram-sha-512", "secretRef": {"name": "user"}});
-    let kafka = json!({"bootstrapServers": Port::LoginWithoutTls.address(), "sasl": sasl});
+    let kafka =
+        json!({"bootstrapServers": Port::Login.address(), "tls": {"caSecretRef": {"name": "ca"}}, "sasl": sasl});
     scene.apply(json!({"topics": [topic.name], "kafka": kafka}));
     scene.await_status(json!({"lag": 6}));
     let await_refusal = |why: &str| {

@@ -4234,6 +4234,63 @@ spec:
               assignor:
                 description: The assignor that the broker last showed.
                 type: string
+              badRecords:
+                description: Records on which the consumer crashes or hangs.
+                items:
+                  description: A record that stops the consumer. It is in one of the suspects.
+                  properties:
+                    attempts:
+                      description: How often the partition has been tried by itself. Each time doubles the wait for the next.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    cause:
+                      description: Crash or Hang. Retry if the consumer reads its other partitions meanwhile.
+                      type: string
+                    failedAt:
+                      description: When it did.
+                      format: date-time
+                      type: string
+                    isConfirmed:
+                      description: Other partitions have been read meanwhile, so the failure is not one that all share.
+                      type: boolean
+                    pod:
+                      description: The pod that last failed on it, if that is known, and its revision.
+                      type: string
+                    revision:
+                      type: string
+                    suspects:
+                      items:
+                        description: A partition that may hold the record.
+                        properties:
+                          end:
+                            description: Where its log ended at the first failure. Once it is read up to there, it is cleared.
+                            format: int64
+                            type: integer
+                          offset:
+                            description: The first offset that is not committed.
+                            format: int64
+                            type: integer
+                          partition:
+                            format: int32
+                            type: integer
+                          topic:
+                            type: string
+                        required:
+                        - end
+                        - offset
+                        - partition
+                        - topic
+                        type: object
+                      type: array
+                  required:
+                  - attempts
+                  - cause
+                  - failedAt
+                  - isConfirmed
+                  - suspects
+                  type: object
+                type: array
               commitPattern:
                 description: How the app has been seen to commit. A new operator starts from this.
                 properties:
@@ -4482,6 +4539,9 @@ spec:
                     items:
                       type: string
                     type: array
+                  isolated:
+                    description: Partitions that may hold a bad record. Each goes to the member that it is placed on, or else to none.
+                    type: string
                   members:
                     description: The members of one seat follow each other, in the order of their instance ids.
                     items:
@@ -4556,6 +4616,57 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              reset:
+                description: The OffsetReset that is under way.
+                properties:
+                  failure:
+                    description: Why it fails.
+                    type: string
+                  name:
+                    type: string
+                  partitions:
+                    items:
+                      description: One partition's offset before and after.
+                      properties:
+                        from:
+                          description: It is left out if the partition had no commit.
+                          format: int64
+                          type: integer
+                        partition:
+                          format: int32
+                          type: integer
+                        to:
+                          format: int64
+                          type: integer
+                        topic:
+                          type: string
+                      required:
+                      - partition
+                      - to
+                      - topic
+                      type: object
+                    type: array
+                  since:
+                    description: When the stage began.
+                    format: date-time
+                    type: string
+                  stage:
+                    description: Preparing, Stopping, Committing or Undoing, and then Succeeded or Failed until the OffsetReset says so too.
+                    type: string
+                  uid:
+                    type: string
+                  workloadReplicas:
+                    description: The replicas that a workloadRef gets back.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                required:
+                - name
+                - partitions
+                - since
+                - stage
+                - uid
+                type: object
               restartSeconds:
                 description: 'In the last handover of an id: from the old pod''s exit until the new one had joined.'
                 format: int32
@@ -4854,6 +4965,21 @@ spec:
               spentForce:
                 description: The force-rollout annotation, once another revision has followed the one that it names.
                 type: string
+              spentResets:
+                items:
+                  description: An OffsetReset that has begun and has not expired. The same one is refused if it is applied again.
+                  properties:
+                    key:
+                      description: A hash of its name and spec.
+                      type: string
+                    until:
+                      format: date-time
+                      type: string
+                  required:
+                  - key
+                  - until
+                  type: object
+                type: array
               state:
                 description: The group's state in Kafka.
                 type: string

@@ -1,18 +1,25 @@
 //! A Kafka client's properties file.
 
-use std::{collections::HashMap, fmt::Display, fs, path::Path, str::FromStr};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt::Display,
+    path::Path,
+    str::FromStr,
+};
 
 use anyhow::{Context, anyhow, bail};
-use encoding_rs::{UTF_8, WINDOWS_1252};
+use encoding_rs::UTF_8;
 use java_properties::PropertiesIter;
 
-use crate::group::security::jaas_options;
+use crate::{cli::text, group::security::jaas_options};
 
 /// Names that only Java's client has. They mark a file as Java's, in which escapes and continued lines are allowed.
-const JAVA_ONLY: [&str; 5] = ["sasl.jaas.config", "ssl.truststore.", "ssl.keystore.type", "spring.", "kafka."];
+const JAVA_ONLY: [&str; 7] =
+    ["sasl.jaas.config", "ssl.truststore.", "ssl.keystore.type", "spring.", "kafka.", "mp.messaging.", "%"];
 /// The prefixes that Spring Boot and Quarkus put before a client's property names. A later one wins.
-const PREFIXES: [&str; 5] = [
+const PREFIXES: [&str; 6] = [
     "kafka.",
+    "mp.messaging.connector.smallrye-kafka.",
     "spring.kafka.",
     "spring.kafka.properties.",
     "spring.kafka.consumer.",
@@ -26,17 +33,28 @@ pub struct Properties(HashMap<String, String>);
 
 impl Properties {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let read = fs::read(path).map_err(Into::into).and_then(|bytes| Self::of(&bytes));
+        let read = text::read(path).and_then(|text| Self::of(&text));
         read.with_context(|| format!("cannot read {} as client properties", path.display()))
     }
 
-    pub fn of(bytes: &[u8]) -> anyhow::Result<Self> {
-        let text = UTF_8.decode(bytes).0;
-        anyhow::ensure!(!text.contains('\0'), "it is UTF-16 with no byte order mark, or not text; save it as UTF-8");
-        let mut all = librdkafkas(&text).map_or_else(|| javas(bytes), Ok)?;
+    pub fn of(text: &str) -> anyhow::Result<Self> {
+        let mut all = librdkafkas(text).map_or_else(|| javas(text), Ok)?;
+        // Quarkus runs with this profile, unless it is told otherwise.
+        let of_profile =
+            all.iter().filter_map(|(name, value)| Some((name.strip_prefix("%prod.")?.into(), value.clone())));
+        all.extend(Vec::from_iter(of_profile));
         for prefix in PREFIXES {
             let unprefixed = all.iter().filter_map(|(name, value)| Some((name.strip_prefix(prefix)?, value)));
             all.extend(unprefixed.map(|(name, value)| from_framework(name, value)).collect::<Vec<_>>());
+        }
+        all.extend(of_channels(&all)?);
+        let is_elsewhere = |name: &&String| {
+            name.starts_with('%') && !["%prod.", "%dev.", "%test."].iter().any(|it| name.starts_with(it))
+        };
+        let is_about_connection =
+            |name: &&String| CONNECTION_PREFIXES.iter().any(|part| name.contains(&format!(".{part}")));
+        if let Some(name) = all.keys().filter(is_elsewhere).filter(is_about_connection).min() {
+            bail!("{name} is of a profile, and only prod is read; take the profile off the settings to use");
         }
         all.extend(all.get("sasl.jaas.config").map(|line| jaas_options(line)).unwrap_or_default());
         Ok(Self(all))
@@ -102,9 +120,28 @@ fn librdkafkas(text: &str) -> Option<HashMap<String, String>> {
     lines.map(pair).collect()
 }
 
-/// In Latin-1, as Java reads them, unless a byte order mark says otherwise.
-fn javas(bytes: &[u8]) -> anyhow::Result<HashMap<String, String>> {
-    let (text, mut all) = (WINDOWS_1252.decode(bytes).0, HashMap::new());
+/// The connection settings of Quarkus's incoming channels, which win over the common ones.
+fn of_channels(all: &HashMap<String, String>) -> anyhow::Result<HashMap<String, String>> {
+    let mut found = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for (name, value) in all {
+        let Some((channel, name)) = name.strip_prefix("mp.messaging.incoming.").and_then(|it| it.split_once('.'))
+        else {
+            continue;
+        };
+        let own = found.entry(channel).or_default();
+        own.extend(CONNECTION_PREFIXES.iter().any(|it| name.starts_with(it)).then(|| (name.to_owned(), value.clone())));
+    }
+    let Some((first, settings)) = found.pop_first() else { return Ok(HashMap::new()) };
+    match found.into_iter().find(|(_, others)| *others != settings) {
+        Some((other, _)) => {
+            bail!("mp.messaging.incoming.{first} and {other} connect in different ways; keep only this group's channel")
+        }
+        None => Ok(settings.into_iter().collect()),
+    }
+}
+
+fn javas(text: &str) -> anyhow::Result<HashMap<String, String>> {
+    let mut all = HashMap::new();
     PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8).read_into(|name, value| drop(all.insert(name, value)))?;
     Ok(all)
 }

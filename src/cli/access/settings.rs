@@ -103,7 +103,12 @@ fn oauth(given: &Properties) -> anyhow::Result<OAuth> {
         "clientId",
         "oauth.client.id",
     ];
-    let listed = given.get(&["sasl.oauthbearer.extensions"]).into_iter().flat_map(|list| list.split(','));
+    let list = given.get(&["sasl.oauthbearer.extensions"]);
+    ensure!(
+        !list.is_some_and(|list| list.trim().starts_with(['"', '\''])),
+        "sasl.oauthbearer.extensions is in quotes, which a properties file keeps as part of the value; remove them"
+    );
+    let listed = list.into_iter().flat_map(|list| list.split(','));
     let of_strimzi =
         given.with_prefix("oauth.sasl.extension.").filter_map(|(name, value)| Some((name.rsplit('.').next()?, value)));
     let extensions = given
@@ -162,9 +167,15 @@ fn aws(given: &Properties, servers: &BootstrapServers) -> anyhow::Result<Aws> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cli::text::decode;
 
     fn read(file: &str) -> Security {
-        security(&Properties::of(file.as_bytes()).unwrap(), SecurityProtocol::SaslSsl, &"a".parse().unwrap()).unwrap()
+        security(
+            &Properties::of(&decode(file.as_bytes()).unwrap()).unwrap(),
+            SecurityProtocol::SaslSsl,
+            &"a".parse().unwrap(),
+        )
+        .unwrap()
     }
 
     #[test]
@@ -199,16 +210,22 @@ mod tests {
     #[test]
     fn every_form_that_java_reads_keeps_the_login() {
         let spring = PLAIN.replace("sasl.", "spring.kafka.properties.sasl.");
-        let saved: [Vec<u8>; 6] = [
+        let saved: [Vec<u8>; 7] = [
             PLAIN.replace('\n', "\r").into(),
             "sasl.mechanism: PLAIN\nsasl.username : ann\nsasl.password p".into(),
-            PLAIN.chars().map(|c| c as u8).collect(),
+            PLAIN.replace("\nsasl.", "\nmp.messaging.incoming.in.sasl.").into(),
+            format!("%dev.kafka.sasl.mechanism=OAUTHBEARER\n{}", PLAIN.replace("\nsasl.", "\n%prod.kafka.sasl."))
+                .into(),
             format!("\u{feff}{PLAIN}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
             format!("{spring}spring.kafka.sasl.mechanism=OAUTHBEARER").into(),
             PLAIN.replace("sasl.", "kafka.sasl.").into(),
         ];
         for bytes in saved {
-            let found = security(&Properties::of(&bytes).unwrap(), SecurityProtocol::SaslSsl, &"a".parse().unwrap());
+            let found = security(
+                &Properties::of(&decode(&bytes).unwrap()).unwrap(),
+                SecurityProtocol::SaslSsl,
+                &"a".parse().unwrap(),
+            );
             assert_eq!(found.unwrap(), read(PLAIN));
         }
     }
@@ -216,10 +233,24 @@ mod tests {
     #[test]
     fn what_cannot_be_used_is_named() {
         let kerberos =
-            Properties::of(b"sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required;").unwrap();
+            Properties::of("sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required;").unwrap();
         let refusal = security(&kerberos, SecurityProtocol::SaslSsl, &"a".parse().unwrap()).unwrap_err();
         assert!(refusal.to_string().contains("Kerberos"), "{refusal}");
-        let unfilled = Properties::of(b"spring.kafka.security.protocol=${PROTOCOL}").unwrap();
+        let unfilled = Properties::of("spring.kafka.security.protocol=${PROTOCOL}").unwrap();
         assert!(unfilled.refuse_placeholders().unwrap_err().to_string().starts_with("security.protocol"));
+        let channels = "mp.messaging.incoming.a.security.protocol=SSL\nmp.messaging.incoming.b.topic=b";
+        for (file, named) in [(channels, "incoming.a and b"), ("%eu.kafka.security.protocol=SSL", "%eu.kafka")] {
+            assert!(Properties::of(file).is_err_and(|refusal| refusal.to_string().contains(named)), "{file}");
+        }
+        let quoted = oauth(&Properties::of("sasl.oauthbearer.extensions=\"a=b\"").unwrap()).unwrap_err();
+        assert!(quoted.to_string().starts_with("sasl.oauthbearer.extensions is in quotes"));
+    }
+
+    #[test]
+    fn a_password_that_is_not_ascii_arrives_unchanged() {
+        for file in [PLAIN.to_owned(), PLAIN.replace("\nsasl.", "\nkafka.sasl.")] {
+            let login = Login { name: "ann".into(), password: Hidden::new("größe€") };
+            assert_eq!(read(&file.replace("'p'", "'größe€'")).sasl, Some(Sasl::Plain(login)));
+        }
     }
 }

@@ -33,6 +33,9 @@ pub struct Args {
     /// The SASL mechanism, if only a Secret says
     #[arg(long, value_name = "NAME")]
     pub sasl_mechanism: Option<Mechanism>,
+    /// Print the resource even if something that it needs is missing
+    #[arg(long)]
+    pub draft: bool,
     /// How to print it
     #[arg(short, long, value_name = "FORMAT", default_value = "yaml", ignore_case = true)]
     pub output: Format,

@@ -6,8 +6,11 @@ use anyhow::{Context, bail};
 use serde_json::{Value, json};
 
 use super::{
+    addresses::Servers,
     draft::Draft,
+    environment::Environment,
     fields::{Fields, items, text, truth},
+    security::Signs,
 };
 use crate::group::{names::Mechanism, source::BootstrapServers};
 
@@ -18,6 +21,8 @@ pub struct Parameters {
     by_name: BTreeMap<String, Parameter>,
     /// Its `podIdentity`, which stands for KEDA's own identity in a cloud.
     identity: Value,
+    /// The one that the app itself logs in by.
+    apps_mechanism: Option<Mechanism>,
 }
 
 struct Parameter {
@@ -27,27 +32,58 @@ struct Parameter {
     value: Option<String>,
 }
 
+impl Parameter {
+    fn of_variable(name: &str, environment: &Environment) -> Self {
+        let variable = environment.variable(name);
+        Self {
+            secret: variable.and_then(|it| it.secret.clone()),
+            value: variable.and_then(|it| Some(it.known()?.into())),
+        }
+    }
+}
+
 impl Parameters {
-    pub fn of(trigger: &mut Fields, draft: &mut Draft) -> Self {
+    pub fn of(trigger: &mut Fields, environment: &Environment, draft: &mut Draft) -> Self {
+        let apps_mechanism = Signs::of(environment, &Servers::default(), draft.namespace).mechanism();
+        let mut parameters = Self { source: trigger.name(""), apps_mechanism, ..Self::default() };
         let kind = trigger.text("authenticationRef.kind").unwrap_or("TriggerAuthentication".into());
-        let Some(name) = trigger.text("authenticationRef.name") else { return Self::default() };
-        let Some(object) = draft.objects.find(&kind, &name, draft.namespace) else {
-            draft.lost(trigger, "authenticationRef", &format!("{kind} {name} is not in the input; pass its file too"));
-            return Self::default();
+        if let Some(name) = trigger.text("authenticationRef.name") {
+            parameters.read(&kind, &name, environment, draft);
+        }
+        let keys = trigger.peek()["metadata"].as_object().into_iter().flat_map(|metadata| metadata.keys());
+        for name in Vec::from_iter(keys.filter_map(|key| Some(key.strip_suffix("FromEnv")?.to_owned()))) {
+            let variable = trigger.text(&format!("metadata.{name}FromEnv"));
+            parameters.by_name.extend(variable.map(|variable| (name, Parameter::of_variable(&variable, environment))));
+        }
+        parameters
+    }
+
+    fn read(&mut self, kind: &str, name: &str, environment: &Environment, draft: &mut Draft) {
+        let Some(object) = draft.objects.find(kind, name, draft.namespace) else {
+            return draft.lacks(format!("the operator's login: {kind} {name} is not in the input; pass its file too"));
         };
         if kind != "TriggerAuthentication" {
             draft.note(format!("copy the Secrets of {kind} {name} into the ConsumerGroup's own namespace"));
         }
-        let (mut fields, mut by_name) = (Fields::of(object), BTreeMap::new());
-        for (kind, path) in [("ConfigMap", "spec.configMapTargetRef"), ("Secret", "spec.secretTargetRef")] {
-            for reference in items(&fields.take(path).unwrap_or_default()) {
-                let secret =
-                    if kind == "Secret" { text(&reference["name"]).zip(text(&reference["key"])) } else { None };
-                let value = draft.objects.value(kind, reference, draft.namespace);
-                by_name.extend(text(&reference["parameter"]).map(|name| (name, Parameter { secret, value })));
+        let (mut fields, by_name) = (Fields::of(object), &mut self.by_name);
+        for (kind, path) in
+            [("ConfigMap", "spec.configMapTargetRef"), ("", "spec.env"), ("Secret", "spec.secretTargetRef")]
+        {
+            for mut reference in fields.list(path) {
+                let value = draft.objects.value(kind, reference.peek(), draft.namespace);
+                let [parameter, name, key, _] =
+                    ["parameter", "name", "key", "containerName"].map(|it| reference.text(it));
+                let given = match kind {
+                    "" => Parameter::of_variable(&name.unwrap_or_default(), environment),
+                    _ => Parameter { secret: name.zip(key).filter(|_| kind == "Secret"), value },
+                };
+                by_name.extend(parameter.map(|name| (name, given)));
+                draft.report_rest(&mut reference, "", &[]);
             }
         }
-        let mut identity = fields.take("spec.podIdentity").unwrap_or_default();
+        let mut identity = fields.peek()["spec"]["podIdentity"].clone();
+        let known = ["provider", "roleArn", "identityId", "identityTenantId", "identityAuthorityHost"];
+        fields.pass_over("spec.podIdentity", &known);
         if let Some(value) = text(&identity["roleArn"]) {
             by_name.insert("awsRoleArn".into(), Parameter { secret: None, value: Some(value) });
         }
@@ -61,11 +97,16 @@ impl Parameters {
         let reason =
             "credentials come from Secrets in the ConsumerGroup's namespace, or from the operator's own identity";
         draft.report_rest(&mut fields, "spec", &[("spec", reason)]);
-        Self { source: fields.name(""), by_name, identity }
+        (self.source, self.identity) = (fields.name(""), identity);
+    }
+
+    /// Returns whether there was such a parameter.
+    pub fn forget(&mut self, name: &str) -> bool {
+        self.by_name.remove(name).is_some()
     }
 
     /// A parameter whose value is not in the input is not removed, so that it is reported later.
-    pub fn take_value(&mut self, name: &str) -> Option<String> {
+    fn take_value(&mut self, name: &str) -> Option<String> {
         self.by_name.get(name)?.value.as_ref()?;
         self.by_name.remove(name)?.value
     }
@@ -81,7 +122,7 @@ impl Parameters {
     }
 }
 
-fn setting(name: &str, trigger: &mut Fields, parameters: &mut Parameters) -> Option<String> {
+pub fn setting(name: &str, trigger: &mut Fields, parameters: &mut Parameters) -> Option<String> {
     let own = trigger.text(&format!("metadata.{name}"));
     if own.is_some() {
         parameters.by_name.remove(name);
@@ -95,15 +136,17 @@ pub fn carry(trigger: &mut Fields, mut parameters: Parameters, draft: &mut Draft
         sasl(mechanism, trigger, &mut parameters, draft);
     }
     for (name, parameter) in parameters.by_name {
-        let why = match (name.as_str(), parameter.value) {
-            ("sasl", None) => "its value is not in the input, so kafka.sasl is missing; pass --sasl-mechanism",
-            ("username" | "password" | "ca" | "cert" | "key", _) => {
-                "a login needs a mechanism, and a certificate its key in the same Secret"
-            }
-            (_, None) => "its value is not in the input; pass its Secret's file too, or set it by hand",
-            _ => "Evenkeel has no such setting",
+        let (is_needed, why) = match (name.as_str(), parameter.value) {
+            ("sasl", None) => (true, "its value is not in the input; pass --sasl-mechanism"),
+            ("username" | "password", _) => (false, "no mechanism is named, so KEDA did not log in either"),
+            ("ca" | "cert" | "key", _) => (true, "it must be in a Secret, and a certificate's key in the same one"),
+            (_, None) => (false, "its value is not in the input; pass its Secret's file too, or set it by hand"),
+            _ => (false, "Evenkeel has no such setting"),
         };
-        draft.notes.push(format!("not carried over: {}: parameter {name}: {why}", parameters.source));
+        match is_needed {
+            true => draft.lacks(format!("{}: parameter {name}: {why}", parameters.source)),
+            false => draft.notes.push(format!("not carried over: {}: parameter {name}: {why}", parameters.source)),
+        }
     }
     Ok(())
 }
@@ -120,12 +163,14 @@ fn tls(trigger: &mut Fields, parameters: &mut Parameters, draft: &mut Draft) -> 
             .inspect(|_| draft.note("a Secret says whether TLS is on, and it is taken to be"))
             .is_some(),
     };
-    if trigger.is_on("metadata.unsafeSsl")? {
-        draft.lost(
-            trigger,
-            "metadata.unsafeSsl",
-            "certificates are always checked: name their CA in kafka.tls.caSecretRef",
-        );
+    let is_unsafe = setting("unsafeSsl", trigger, parameters).is_some_and(|given| truth(&given) != Some(false));
+    match parameters.by_name.contains_key("ca") {
+        _ if !is_unsafe || !is_on => {}
+        true => draft.lost(trigger, "metadata.unsafeSsl", "certificates are always checked, against the trigger's CA"),
+        false => draft.lacks(format!(
+            "the brokers' CA: {} has no equal, as certificates are always checked. Name it in kafka.tls.caSecretRef",
+            trigger.name("metadata.unsafeSsl")
+        )),
     }
     let (ca, certificate) = (parameters.take_secret("ca", None), parameters.take_secret("cert", None));
     let client = certificate.map(|(name, key)| {
@@ -143,15 +188,21 @@ fn mechanism(
     draft: &mut Draft,
 ) -> anyhow::Result<Option<Mechanism>> {
     let (given, provider) = (setting("sasl", trigger, parameters), setting("saslTokenProvider", trigger, parameters));
-    if draft.args.sasl_mechanism.is_some() {
+    let is_unknown = parameters.by_name.contains_key("sasl");
+    if let Some(mechanism) = draft.args.sasl_mechanism.or(parameters.apps_mechanism.filter(|_| is_unknown)) {
         parameters.by_name.remove("sasl");
-        return Ok(draft.args.sasl_mechanism);
+        return Ok(Some(mechanism));
+    } else if is_unknown {
+        parameters.by_name.retain(|name, _| name != "username" && name != "password");
     }
     Ok(match given.map(|given| given.to_lowercase()).as_deref() {
         None | Some("none") => None,
         Some("plaintext") => Some(Mechanism::Plain),
         Some("gssapi") => {
-            draft.lost(trigger, "metadata.sasl", "gssapi (Kerberos) is not supported; give the operator another login");
+            draft.lacks(format!(
+                "the operator's login: {} is gssapi (Kerberos), which it cannot use",
+                trigger.name("metadata.sasl")
+            ));
             None
         }
         Some(_) if provider.is_some_and(|it| it.eq_ignore_ascii_case("aws_msk_iam")) => Some(Mechanism::AwsMskIam),
@@ -195,7 +246,10 @@ fn sasl(mechanism: Mechanism, trigger: &mut Fields, parameters: &mut Parameters,
         ),
         true if is_aws => draft.note("an admin must allow kafka.sasl.aws.roleArn in the chart's awsRoles"),
         true if mechanism == Mechanism::OAuthBearer && identity["provider"] == "azure-workload" => federate(&identity, &mut sasl, draft),
-        true => draft.note("add kafka.sasl.secretRef: no Secret holds the login"),
+        true => {
+            parameters.by_name.remove(password);
+            draft.lacks("the operator's login: no Secret holds the password; put it in one, and name that in kafka.sasl.secretRef");
+        }
         false => {}
     }
     draft.set("kafka.sasl", Some(sasl));

@@ -2,7 +2,11 @@
 
 use serde_json::Value;
 
-use super::{args::Args, fields::Fields, inputs::Objects};
+use super::{
+    args::{Args, Step},
+    fields::{Fields, items},
+    inputs::Objects,
+};
 
 pub struct Draft<'a> {
     pub args: &'a Args,
@@ -12,6 +16,12 @@ pub struct Draft<'a> {
     pub spec: Value,
     /// Notes that tell the user what is lost or changed.
     pub notes: Vec<String>,
+    /// Why the result would not work as it is.
+    pub missing: Vec<String>,
+    /// A Kafka trigger shows how to connect to the brokers.
+    pub has_trigger: bool,
+    /// The brokers have shown which groups the pods are in.
+    pub knows_groups: bool,
     /// The steps that every such migration needs. They are printed as comments above the output, apart from the notes.
     pub steps: Vec<String>,
     /// The specs for further groups that the same pods join.
@@ -22,8 +32,47 @@ pub struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn new(args: &'a Args, objects: &'a Objects, namespace: Option<&'a str>) -> Self {
-        let (notes, steps, further_groups, autoscalers) = Default::default();
-        Self { args, objects, namespace, spec: serde_json::json!({}), notes, steps, further_groups, autoscalers }
+        let (notes, missing, has_trigger, knows_groups, steps, further_groups, autoscalers) = Default::default();
+        let spec = serde_json::json!({});
+        Self {
+            args,
+            objects,
+            namespace,
+            spec,
+            notes,
+            missing,
+            has_trigger,
+            knows_groups,
+            steps,
+            further_groups,
+            autoscalers,
+        }
+    }
+
+    pub fn lacks(&mut self, what: impl std::fmt::Display) {
+        self.missing.push(format!("missing: {what}"));
+    }
+
+    /// Observing the pods is the way to find their group.
+    pub fn lacks_group(&mut self, what: String) {
+        self.knows_groups = true;
+        match self.args.to {
+            Step::Observe => self.note(format!("{what}. Once this is applied, evenkeel doctor lists the pods' groups")),
+            _ => self.lacks(format!("{what}. To ask the brokers, first apply the result of --to observe")),
+        }
+    }
+
+    pub fn left_to_do(&mut self, what: String) {
+        self.notes.push(format!("left to do: {what}"));
+    }
+
+    /// A further group that the pods join on the same brokers, so that a handover covers it too.
+    pub fn add_group(&mut self, id: &str) {
+        let mut known = Vec::from_iter(items(self.get("additionalGroups")).cloned());
+        if self.args.to.runs_pods() && !known.contains(&id.into()) {
+            known.push(id.into());
+            self.set("additionalGroups", Some(known));
+        }
     }
 
     pub fn step(&mut self, text: impl std::fmt::Display) {

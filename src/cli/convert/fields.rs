@@ -55,6 +55,11 @@ impl Fields {
         parent.as_object_mut()?.remove(key).filter(|value| !value.is_null())
     }
 
+    /// For fields that are known to be harmless, or are read elsewhere.
+    pub fn pass_over(&mut self, parent: &str, keys: &[&str]) {
+        keys.iter().for_each(|key| drop(self.take(format!("{parent}.{key}").trim_start_matches('.'))));
+    }
+
     pub fn peek(&self) -> &Value {
         &self.value
     }

@@ -2,14 +2,13 @@
 
 use std::{
     fs,
-    io::Read,
     path::{Path, PathBuf},
 };
 
 use anyhow::Context;
 use serde_json::Value;
 
-use crate::yaml;
+use crate::{cli::text, yaml};
 
 #[derive(Default)]
 pub struct Files {
@@ -26,7 +25,7 @@ pub fn read(paths: &[PathBuf], recursive: bool) -> anyhow::Result<Files> {
                 files.passed_over = files.passed_over.or(file.parent().map(Into::into));
                 continue;
             }
-            let documents = bytes_of(&file).and_then(|bytes| yaml::read_manifests(&bytes));
+            let documents = text::read(&file).and_then(|text| yaml::read_manifests(&text));
             let name = if file == Path::new("-") { "standard input".into() } else { file.display().to_string() };
             files.documents.extend(documents.with_context(|| format!("cannot read {name}"))?);
         }
@@ -53,13 +52,4 @@ fn manifests_in(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
     }
     files.sort();
     Ok(files)
-}
-
-fn bytes_of(file: &Path) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match file == Path::new("-") {
-        true => std::io::stdin().read_to_end(&mut bytes)?,
-        false => fs::File::open(file)?.read_to_end(&mut bytes)?,
-    };
-    Ok(bytes)
 }

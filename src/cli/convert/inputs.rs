@@ -40,7 +40,23 @@ impl Objects {
     pub fn of(documents: Vec<Value>, notes: &mut Vec<String>) -> anyhow::Result<Self> {
         let mut objects = Self(Vec::new());
         documents.into_iter().try_for_each(|document| objects.add(document, notes))?;
+        objects.fill_in_rollouts();
         Ok(objects)
+    }
+
+    /// An Argo Rollout may take its pods' template from a Deployment.
+    fn fill_in_rollouts(&mut self) {
+        for at in 0..self.0.len() {
+            if let Some(deployment) = self.template_source(&self.0[at]).map(|it| it["spec"].clone()) {
+                let spec = &mut self.0[at]["spec"];
+                (spec["template"], spec["selector"]) = (deployment["template"].clone(), deployment["selector"].clone());
+            }
+        }
+    }
+
+    fn template_source(&self, rollout: &Value) -> Option<&Value> {
+        let name = text(&rollout["spec"]["workloadRef"]["name"]).filter(|_| rollout["kind"] == "Rollout")?;
+        self.find("Deployment", &name, rollout["metadata"]["namespace"].as_str())
     }
 
     fn add(&mut self, mut object: Value, notes: &mut Vec<String>) -> anyhow::Result<()> {
@@ -48,6 +64,11 @@ impl Objects {
             return items.into_iter().try_for_each(|item| self.add(item, notes));
         } else if object[0]["op"].is_string() {
             bail!("the input holds a JSON patch; {BUILD_FIRST}");
+        } else if object["apiVersion"].as_str().is_some_and(|version| version.starts_with("keda.k8s.io/")) {
+            bail!(
+                "{} is of KEDA 1; rewrite it for keda.sh/v1alpha1, or leave it out and pass --target-lag-seconds",
+                label(&object)
+            );
         } else if object["kind"] == "Kustomization" && object["resources"].is_array() {
             notes.push(format!("not carried over: what the Kustomization changes; {BUILD_FIRST}"));
         } else if object["kind"].is_string() {
@@ -89,8 +110,21 @@ impl Objects {
             objects.0.extend(api(group, version, kind).get_opt(&name).await.map_err(reworded)?.map(|it| json!(it)));
         }
         let namespace = &cluster.namespace;
-        let workload =
-            objects.0.first().cloned().with_context(|| format!("there is no {choice} in namespace {namespace}"))?;
+        let workload = objects.0.first().with_context(|| format!("there is no {choice} in namespace {namespace}"))?;
+        if let Some(source) = text(&workload["spec"]["workloadRef"]["name"]).filter(|name| is_name(name)) {
+            objects
+                .0
+                .extend(api("apps", "v1", "Deployment").get_opt(&source).await.map_err(reworded)?.map(|it| json!(it)));
+            objects.fill_in_rollouts();
+        }
+        let workload = objects.0[0].clone();
+        // These only add to what is known, so it does no harm if they cannot be read.
+        let observer = api("kafka.evenkeel.dev", "v1alpha1", "ConsumerGroup").get(&name).await;
+        objects.0.extend(observer.map(|it| json!(it)));
+        if !workload["spec"]["template"]["metadata"]["annotations"]["dapr.io/enabled"].is_null() {
+            let components = api("dapr.io", "v1alpha1", "Component").list(&ListParams::default()).await;
+            objects.0.extend(components.into_iter().flatten().map(|it| json!(it)));
+        }
         for (group, version, kind) in [
             ("keda.sh", "v1alpha1", "ScaledObject"),
             ("keda.sh", "v1alpha1", "TriggerAuthentication"),
@@ -120,7 +154,13 @@ impl Objects {
         let triggers =
             self.autoscaler_of(workload, "ScaledObject").into_iter().flat_map(|it| items(&it["spec"]["triggers"]));
         let mut settings = triggers.clone().filter_map(|trigger| trigger["metadata"].as_object()).flatten();
-        let reads_variables = settings.any(|(key, _)| key.ends_with("FromEnv"));
+        let names = triggers.filter_map(|trigger| text(&trigger["authenticationRef"]["name"]));
+        let authentications: Vec<_> =
+            names.filter_map(|name| self.find("TriggerAuthentication", &name, None)).collect();
+        let reads_variables = settings.any(|(key, _)| key.ends_with("FromEnv"))
+            || authentications.iter().any(|it| it["spec"]["env"].is_array());
+        sources
+            .extend(items(&workload["spec"]["template"]["spec"]["volumes"]).map(|it| ("ConfigMap", &it["configMap"])));
         let kinds = [("ConfigMap", "configMapRef", "configMapKeyRef"), ("Secret", "secretRef", "secretKeyRef")];
         for container in items(&workload["spec"]["template"]["spec"]["containers"]) {
             for (kind, whole, one) in kinds.into_iter().filter(|(kind, ..)| *kind != "Secret" || reads_variables) {
@@ -128,8 +168,7 @@ impl Objects {
                 sources.extend(items(&container["env"]).map(|it| (kind, &it["valueFrom"][one])));
             }
         }
-        for name in triggers.filter_map(|trigger| text(&trigger["authenticationRef"]["name"])) {
-            let Some(authentication) = self.find("TriggerAuthentication", &name, None) else { continue };
+        for authentication in authentications {
             sources.extend(items(&authentication["spec"]["secretTargetRef"]).map(|it| ("Secret", it)));
             sources.extend(items(&authentication["spec"]["configMapTargetRef"]).map(|it| ("ConfigMap", it)));
         }
@@ -138,7 +177,10 @@ impl Objects {
 
     /// If the input has several workloads, returns those that a Kafka trigger scales.
     pub fn workloads(&self, choice: Option<&str>, notes: &mut Vec<String>) -> anyhow::Result<Vec<&Value>> {
-        let all: Vec<_> = self.0.iter().filter(|it| WORKLOADS.iter().any(|(kind, ..)| it["kind"] == *kind)).collect();
+        let is_workload = |it: &&Value| WORKLOADS.iter().any(|(kind, ..)| it["kind"] == *kind);
+        let mut all: Vec<_> = self.0.iter().filter(is_workload).collect();
+        let sources: Vec<_> = all.iter().filter_map(|it| self.template_source(it)).collect();
+        all.retain(|it| !sources.contains(it));
         let names = all.iter().map(|it| label(it).to_lowercase().replace(' ', "/")).collect::<Vec<_>>().join(", ");
         let choice = choice.map(parse_choice).transpose()?;
         let is_chosen = |workload: &&Value| match &choice {
@@ -197,6 +239,10 @@ impl Objects {
 
     pub fn find(&self, kind: &str, name: &str, namespace: Option<&str>) -> Option<&Value> {
         self.0.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == name && share_namespace(namespace, it))
+    }
+
+    pub fn of_kind(&self, kind: &str, namespace: Option<&str>) -> impl Iterator<Item = &Value> {
+        self.0.iter().filter(move |it| it["kind"] == kind && share_namespace(namespace, it))
     }
 
     /// One key of a ConfigMap or a Secret, by a reference that has `name` and `key`.

@@ -1,7 +1,16 @@
 //! `evenkeel convert`: a ConsumerGroup for a workload and its autoscaler.
 //!
 //! Each setting is taken out of its object as it is carried over, so whatever is left at the end is what to report.
+//! If the result would not work, everything that it lacks is listed in its place.
 
+/// A regular expression that is compiled at its first use.
+macro_rules! pattern {
+    ($text:expr) => {
+        LazyLock::new(|| Regex::new($text).expect("the pattern is valid"))
+    };
+}
+
+mod addresses;
 mod args;
 mod authentication;
 mod consumer;
@@ -12,11 +21,15 @@ mod files;
 mod fitting;
 mod floor;
 mod inputs;
+mod joined;
 mod relay;
 mod scaled_object;
+mod security;
 mod stateful;
 mod trigger;
 mod workload;
+
+use std::collections::BTreeSet;
 
 use anyhow::{Context, anyhow, bail};
 use serde_json::{Value, json};
@@ -50,7 +63,7 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
         }
     };
     let with_hint = |error: anyhow::Error| passed_over.iter().fold(error, |error, hint| anyhow!("{error:#}. {hint}"));
-    let (mut resources, mut steps) = (Vec::new(), Vec::new());
+    let (mut resources, mut steps, mut missing) = (Vec::new(), Vec::new(), Vec::new());
     for workload in objects.workloads(args.workload.as_deref(), &mut notes).map_err(with_hint)? {
         let label = fields::label(workload);
         let mut draft = Draft::new(&args, &objects, workload["metadata"]["namespace"].as_str());
@@ -62,8 +75,13 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
         }
         notes.append(&mut draft.notes);
         steps.append(&mut draft.steps);
+        missing.extend(draft.missing.iter().map(|what| what.replacen("missing", &format!("missing for {label}"), 1)));
     }
-    notes.iter().for_each(|note| eprintln!("{}", plain(note)));
+    let mut printed = BTreeSet::new();
+    notes.iter().chain(&missing).filter(|note| printed.insert(*note)).for_each(|note| eprintln!("{}", plain(note)));
+    if !missing.is_empty() && !args.draft {
+        return Err(with_hint(anyhow!("the result would not work. Add what is missing, or pass --draft and edit it")));
+    }
     print(match (args.output, &resources[..]) {
         (Format::Yaml, _) => {
             let comments: String = steps
@@ -88,14 +106,21 @@ fn convert(object: &Value, draft: &mut Draft, default_namespace: Option<&str>) -
         Some(scaled_object) => scaled_object::carry(scaled_object, &environment, draft)?,
         None => workload::keep_size(object, draft)?,
     }
-    environment.fill_in(draft)?;
+    addresses::fill_in_brokers(&environment, draft);
+    joined::carry(object, draft);
+    if !draft.knows_groups {
+        addresses::fill_in_group(&environment, draft);
+    }
+    if !draft.has_trigger {
+        security::carry_to_operator(&environment, draft);
+    }
     consumer::carry(&environment, draft);
     workload::carry(object, &environment, draft)?;
     let metadata = workload::metadata(object);
     let further_groups = further_groups(&text(&metadata["name"]).context("it has no metadata.name")?, draft);
     let groups = [(metadata, draft.spec.take())].into_iter().chain(further_groups);
     let mut resources =
-        groups.map(|(metadata, spec)| resource(metadata, spec, &mut draft.notes)).collect::<Result<Vec<_>, _>>()?;
+        groups.map(|(metadata, spec)| resource(metadata, spec, draft)).collect::<Result<Vec<_>, _>>()?;
     resources.append(&mut draft.autoscalers);
     if let Some(namespace) = draft.namespace.or(default_namespace) {
         resources.iter_mut().for_each(|resource| resource["metadata"]["namespace"] = namespace.into());
@@ -118,23 +143,30 @@ fn further_groups(host: &str, draft: &mut Draft) -> Vec<(Value, Value)> {
             (seconds, true) => spec["scaling"]["sleep"]["afterSeconds"] = seconds.clone(),
         }
         spec["podsOf"] = (draft.args.to != Step::Observe).then(|| json!({"name": host})).into();
-        if draft.args.to.runs_pods() && spec["kafka"]["bootstrapServers"] == *draft.get("kafka.bootstrapServers") {
-            let known = fields::items(draft.get("additionalGroups"));
-            draft.set("additionalGroups", Some(known.chain([&spec["groupId"]]).cloned().collect::<Value>()));
+        if spec["kafka"]["bootstrapServers"] == *draft.get("kafka.bootstrapServers") {
+            draft.add_group(spec["groupId"].as_str().unwrap_or_default());
         }
         further_groups.push((json!({"name": format!("{host}-group-{number}")}), spec));
     }
     further_groups
 }
 
-fn resource(metadata: Value, spec: Value, notes: &mut Vec<String>) -> anyhow::Result<Value> {
+fn resource(metadata: Value, spec: Value, draft: &mut Draft) -> anyhow::Result<Value> {
     let mut group = json!({"apiVersion": "kafka.evenkeel.dev/v1alpha1", "kind": "ConsumerGroup", "metadata": metadata, "spec": spec});
-    fitting::fit(&mut group["spec"], &api::crd(), notes)?;
-    let typed: ConsumerGroup = serde_json::from_value(group.clone())?;
-    let name = typed.metadata.name.unwrap_or_default();
+    fitting::fit(&mut group["spec"], &api::crd(), &mut draft.notes)?;
+    let name = text(&metadata["name"]).unwrap_or_default();
     if name.len() > 63 {
-        bail!("the name {name} is longer than the 63 characters that a ConsumerGroup may have; rename it");
+        draft.lacks(format!("a name of at most 63 characters; rename {name}"));
     }
-    typed.spec.source(&name).map_err(|problem| anyhow!(problem.message))?;
+    // Brokers that are not known are listed already.
+    if !group["spec"]["kafka"]["bootstrapServers"].is_null() {
+        let typed: ConsumerGroup = serde_json::from_value(group.clone())?;
+        typed
+            .spec
+            .source(&name)
+            .err()
+            .into_iter()
+            .for_each(|problem| draft.lacks(format!("a valid spec: {}", problem.message)));
+    }
     Ok(group)
 }

@@ -1,154 +1,199 @@
-//! `--relay` points the app's own settings at the relay. A setting that may belong to another connection is only
-//! reported.
+//! `--relay` points the app's own settings at the relay, and refuses if that would break its connection.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use serde_json::{Value, json};
 
-use super::{args::Step, draft::Draft, environment::Environment, fields::items, fields::text, fields::truth};
-use crate::group::{names::SecurityProtocol, source::BootstrapServers};
+use super::{
+    addresses::{self, List, Servers},
+    args::Step,
+    draft::Draft,
+    environment::{Environment, Place, Setting},
+    fields::{items, text},
+    security::Signs,
+};
+use crate::group::names::{Mechanism, SecurityProtocol};
 
 const ADDRESS: &str = "$(EVENKEEL_BOOTSTRAP_SERVERS)";
-const PROTOCOL: [&str; 1] = ["SECURITY_PROTOCOL"];
-const TLS_SWITCHES: [&str; 6] =
-    ["KAFKA_SSL", "KAFKA_TLS", "KAFKA_SSL_ENABLED", "KAFKA_TLS_ENABLED", "KAFKA_USE_SSL", "KAFKA_USE_TLS"];
+const CONNECTS_DELAY: &str = "CONNECT_SCHEDULED_REBALANCE_MAX_DELAY_MS";
 
-/// The new value of each variable that changes.
-type Changes = BTreeMap<String, String>;
+/// What is to replace which parts of each variable and argument.
+type Edits = BTreeMap<Place, Vec<(Range<usize>, String)>>;
 
 pub fn add(environment: &Environment, draft: &mut Draft) {
-    let brokers = text(draft.get("kafka.bootstrapServers")).unwrap_or_default();
+    let (operators, namespace) = (Servers::of(draft), draft.namespace);
     draft.set("consumer.relay", Some(json!({})));
-    let (ours, doubtful) = address_variables(environment, &brokers);
-    for name in &doubtful {
-        let fix = format!("set it to {ADDRESS}, and put any other listener in consumer.relay.bootstrapServers");
-        left_to_do(draft, format!("if {name} names the group's cluster, {fix}"));
+    // Whatever the operator reads, the relay connects to the listener that the app did.
+    let own = addresses::own(environment, &operators, namespace);
+    let has_own_listener = own.as_ref().is_some_and(|own| !own.overlap(&operators, namespace));
+    let brokers = own.filter(|_| has_own_listener).unwrap_or(operators);
+    draft.set("consumer.relay.bootstrapServers", has_own_listener.then(|| brokers.to_string()));
+
+    let (ours, others): (Vec<_>, Vec<_>) =
+        addresses::candidates(environment).into_iter().partition(|list| list.servers.overlap(&brokers, namespace));
+    let mut edits = point(environment, &brokers, &ours, draft);
+    let in_files = ours.iter().map(|list| list.setting).filter(|it| matches!(it.place, Place::Object(_)));
+    for setting in in_files.clone() {
+        let warning = "The old pods read it too and have no relay, so change a copy that only the new pods use";
+        draft.left_to_do(format!("{setting} names the brokers. Make that 127.0.0.1:19092, with no TLS. {warning}"));
     }
-    let mut changed = point_arguments(environment.container_in(&mut draft.spec), &brokers);
-    let mut changes: Changes = ours.iter().map(|name| (name.to_string(), ADDRESS.into())).collect();
-    let is_pointed = !changed.is_empty() || !changes.is_empty();
-    // A TLS variable belongs to the address variable whose name is most like its own.
-    let likeness = |switch: &str, names: &[&String]| {
-        let alike =
-            |name: &&String| name.chars().zip(switch.chars()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
-        names.iter().map(alike).max()
-    };
-    let is_ours =
-        |switch: &str| is_pointed && (doubtful.is_empty() || likeness(switch, &ours) > likeness(switch, &doubtful));
-    changes.extend(without_tls(environment, is_ours, draft));
-    set_variables(environment.container_in(&mut draft.spec), &changes);
-    changed.extend(changes.iter().map(|(name, value)| format!("{name}={value}")));
-    if is_pointed && draft.args.to == Step::TemplateRef {
-        left_to_do(draft, format!("once the Deployment has no replicas, give its app {}", changed.join(", ")));
-    } else if is_pointed {
-        draft.note(format!("for the relay, the app now has {}", changed.join(", ")));
-    } else {
+    let unknown = addresses::unknown(environment).into_iter().filter(|it| !edits.contains_key(&it.place));
+    for setting in others.iter().map(|list| list.setting).filter(|it| !edits.contains_key(&it.place)).chain(unknown) {
+        draft.left_to_do(format!("if {setting} names the group's cluster, set it to {ADDRESS}"));
+    }
+    if !edits.is_empty() {
+        end_tls_in_relay(environment, &brokers, has_own_listener, &mut edits, draft);
+    } else if in_files.count() == 0 {
         let framework = environment.framework().map(|it| format!(", or set consumer.framework to {it:?}"));
-        let fix = format!("set its bootstrap.servers to 127.0.0.1:19092{}", framework.unwrap_or_default());
-        left_to_do(draft, format!("no variable or argument of the app names these brokers, so {fix}"));
+        let (fix, or_file) =
+            (framework.unwrap_or_default(), addresses::or_unread(environment).replace("or the", "or pass the"));
+        draft.left_to_do(format!(
+            "no variable or argument of the app names these brokers, so set its bootstrap.servers to 127.0.0.1:19092 with no TLS{fix}{or_file}"
+        ));
     }
-    advise_on_identity(environment, draft);
-}
-
-fn left_to_do(draft: &mut Draft, what: String) {
-    draft.notes.push(format!("left to do: {what}"));
-}
-
-/// The value must include a port, because a bare word may be a profile's name, or have its port in another variable.
-fn names_a_broker(value: &str, brokers: &str) -> bool {
-    let parsed = value.parse::<BootstrapServers>().ok().zip(brokers.parse::<BootstrapServers>().ok());
-    parsed.is_some_and(|(own, known)| {
-        own.iter().any(|server| value.contains(&format!(":{}", server.1)) && known.iter().any(|other| other == server))
-    })
-}
-
-/// The variables that name the group's brokers, and those whose names suggest that they may. A variable whose value is
-/// unknown counts as naming them if no other does.
-fn address_variables<'a>(environment: &'a Environment, brokers: &str) -> (Vec<&'a String>, Vec<&'a String>) {
-    let has_them = |name: &&String| environment.get(name).is_some_and(|value| names_a_broker(&value, brokers));
-    let ours: Vec<_> = environment.names().filter(has_them).collect();
-    let doubtful: Vec<_> = environment.broker_variables().filter(|name| !ours.contains(name)).collect();
-    match (&ours[..], &doubtful[..]) {
-        ([], [only]) if environment.get(only).is_none_or(|value| value.eq_ignore_ascii_case(brokers)) => {
-            (doubtful, ours)
-        }
-        _ => (ours, doubtful),
-    }
-}
-
-/// The relay does TLS itself, so the app must turn it off.
-fn without_tls(environment: &Environment, is_ours: impl Fn(&str) -> bool, draft: &mut Draft) -> Changes {
-    let (mut changes, has_tls) = (Changes::new(), !draft.get("kafka.tls").is_null());
-    let logs_in_itself = draft.get("kafka.sasl.mechanism") != "AwsMskIam";
-    let protocols = environment.names_ending(&PROTOCOL).filter_map(|name| {
-        match environment.get(name).and_then(|value| value.parse().ok()) {
-            Some(SecurityProtocol::SaslSsl) if logs_in_itself => Some((name, Some("SASL_PLAINTEXT"))),
-            Some(SecurityProtocol::Ssl | SecurityProtocol::SaslSsl) => Some((name, Some("PLAINTEXT"))),
-            Some(_) => None,
-            None => Some((name, None)),
-        }
-    });
-    let is_on = |name: &&String| environment.get(name).and_then(|value| truth(&value)) == Some(true);
-    let switches = environment.names_ending(&TLS_SWITCHES).filter(is_on).map(|name| (name, Some("false")));
-    let (found, turn_on): (Vec<_>, _) =
-        (protocols.chain(switches).collect(), if has_tls { "" } else { ", and set consumer.relay.tls" });
-    for (name, plain) in &found {
-        match *plain {
-            Some(plain) if is_ours(name) => drop(changes.insert(name.to_string(), plain.into())),
-            _ => left_to_do(
-                draft,
-                format!("if {name} turns TLS on for the group's cluster, turn only that off{turn_on}"),
-            ),
+    if environment.is_connect_worker() {
+        draft.note("a worker with no task cannot be rolled, so keep the most replicas within the sink's tasks.max");
+        // Connect would otherwise leave the task of a worker that has gone undone for five minutes.
+        match environment.variables().any(|it| it.name.starts_with("CONNECT_")) {
+            true => drop(edits.insert(Place::Variable(CONNECTS_DELAY.into()), vec![(0..usize::MAX, "0".into())])),
+            false => draft.left_to_do("set the workers' scheduled.rebalance.max.delay.ms to 0".into()),
         }
     }
-    if has_tls && found.is_empty() {
-        let fix = "set the app's security.protocol to PLAINTEXT, or to SASL_PLAINTEXT if it logs in";
-        left_to_do(draft, format!("TLS ends in the relay, so {fix}"));
-    } else if !has_tls && !changes.is_empty() {
-        draft.set("consumer.relay.tls", Some(json!({})));
-        draft.note("the relay trusts the public root CAs. For your own, set consumer.relay.tls.caSecretRef");
+    let changed = apply(environment, edits, environment.container_in(&mut draft.spec)).join(", ");
+    match draft.args.to {
+        _ if changed.is_empty() => {}
+        Step::TemplateRef => draft.left_to_do(format!("once the Deployment has no replicas, give its app {changed}")),
+        _ => draft.note(format!("for the relay, the app now has {changed}")),
     }
-    changes
-}
-
-fn advise_on_identity(environment: &Environment, draft: &mut Draft) {
-    if !draft.get("kafka.tls.clientCertificateSecretRef").is_null() {
-        let fix = "name the app's own in consumer.relay.tls.clientCertificateSecretRef";
-        left_to_do(draft, format!("the operator's certificate never reaches a pod, so {fix}"));
-    }
-    if draft.get("kafka.sasl.mechanism") == "AwsMskIam" {
-        left_to_do(draft, "the relay logs in to MSK as the pod, so turn the app's own IAM login off".into());
-    }
-    if let Some(name) = environment.names_ending(&["GROUP_INSTANCE_ID"]).next() {
-        draft.note(format!("the relay gives each consumer its id, so {name} can go"));
+    if let Some(setting) = environment.settings.iter().find(|it| it.ends_in("group instance id")) {
+        draft.note(format!("the relay gives each consumer its id, so {setting} can go"));
     }
 }
 
-/// A variable from `envFrom` is added to `env`, which overrides it. It goes first, because others may refer to it.
-fn set_variables(container: &mut Value, changes: &Changes) {
-    let given: Vec<_> =
-        items(&container["env"]).map(|it| (text(&it["name"]).unwrap_or_default(), it.clone())).collect();
-    let added = changes.keys().filter(|name| given.iter().all(|(known, _)| known != *name));
-    let all = added.map(|name| (name.clone(), Value::Null)).chain(given.clone());
-    // The operator sets this variable itself, and a variable cannot refer to itself.
-    let kept = all.filter(|(name, _)| !(name == "EVENKEEL_BOOTSTRAP_SERVERS" && changes.contains_key(name)));
-    let changed =
-        kept.map(|(name, given)| changes.get(&name).map_or(given, |value| json!({"name": name, "value": value})));
-    container["env"] = Some(changed.collect::<Vec<_>>()).filter(|env| !env.is_empty()).into();
-}
-
-/// Rewrites arguments such as `--brokers a:9092` or `--brokers=a:9092`. Returns those that it changed.
-fn point_arguments(container: &mut Value, brokers: &str) -> Vec<String> {
-    let mut changed = Vec::new();
-    for field in ["command", "args"] {
-        for (at, argument) in container.get_mut(field).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
-            let given = argument.as_str().unwrap_or_default();
-            let (flag, value) = given.split_at(given.rfind('=').map_or(0, |at| at + 1));
-            if !value.contains(' ') && names_a_broker(value, brokers) {
-                changed.push(format!("{flag}{ADDRESS} as {field}[{at}]"));
-                *argument = format!("{flag}{ADDRESS}").into();
+/// The edits that put the relay's address wherever a variable or an argument has the brokers'.
+fn point(environment: &Environment, brokers: &Servers, ours: &[List], draft: &mut Draft) -> Edits {
+    let (mut edits, namespace) = (Edits::new(), draft.namespace);
+    for (place, whole) in &environment.texts {
+        let is_secret = environment.settings.iter().any(|it| it.place == *place && it.secret.is_some());
+        for (run, scheme, _) in addresses::lists_in(whole).filter(|it| it.2.overlap(brokers, namespace)) {
+            // A client checks such a scheme against its security.protocol, and needs none.
+            let is_protocol = scheme.parse::<SecurityProtocol>().is_ok() && whole[..run.start].ends_with("://");
+            let run = if is_protocol { run.start - scheme.len() - 3..run.end } else { run };
+            match place {
+                Place::Variable(name) if is_secret && run != (0..whole.len()) => draft.lacks(format!(
+                    "the relay's address: {name} has the brokers inside a longer value from a Secret. Give the new pods a copy with 127.0.0.1:19092"
+                )),
+                _ => edits.entry(place.clone()).or_default().push((run, ADDRESS.into())),
             }
         }
     }
+    let mut replace = |setting: &Setting, value: &str| {
+        edits.extend(setting.span.clone().map(|span| (setting.place.clone(), vec![(span, value.into())])));
+    };
+    match &addresses::unknown(environment)[..] {
+        _ if ours.iter().any(|list| !list.is_host_alone) => {}
+        // Its port stays as it is, so the relay listens on that.
+        _ if let Some(port) = ours.iter().flat_map(|list| list.servers.iter()).map(|(_, port)| *port).next() => {
+            ours.iter().for_each(|list| replace(list.setting, "127.0.0.1"));
+            draft.set("consumer.relay.port", Some(port));
+        }
+        [only] => replace(only, ADDRESS),
+        _ => {}
+    }
+    edits
+}
+
+/// The relay speaks TLS to the brokers, so the app must not.
+fn end_tls_in_relay(
+    environment: &Environment,
+    brokers: &Servers,
+    has_own_listener: bool,
+    edits: &mut Edits,
+    draft: &mut Draft,
+) {
+    let signs = Signs::of(environment, brokers, draft.namespace);
+    let inherited = if has_own_listener { Value::Null } else { draft.get("kafka").clone() };
+    let mechanism = signs.mechanism().or(text(&inherited["sasl"]["mechanism"]).and_then(|it| it.parse().ok()));
+    let relay_logs_in = mechanism == Some(Mechanism::AwsMskIam);
+    if let Some(mechanism) = mechanism.filter(|it| inherited["sasl"]["mechanism"] != it.to_string()) {
+        draft.set("consumer.relay.sasl.mechanism", Some(mechanism.to_string()));
+    }
+    let has_password = signs.login.iter().any(|it| it.ends_in("password|jaas config|connection string"));
+    if brokers.iter().any(|(host, _)| host.ends_with(".servicebus.windows.net")) && !has_password {
+        draft.lacks("a login that passes the relay: a passwordless one for Event Hubs is bound to the brokers' host name. Use a connection string, or leave out --relay");
+    }
+    if let Some(setting) = signs
+        .login
+        .iter()
+        .find(|it| it.says("kerberos") || it.known().is_some_and(|it| it.eq_ignore_ascii_case("GSSAPI")))
+    {
+        draft.lacks(format!("a login that passes the relay: Kerberos, as in {setting}, is bound to the brokers' host name. Leave out --relay"));
+    }
+    // KEDA reads this very listener, so it knows better than a setting that may be unused.
+    let is_plain = draft.has_trigger && !has_own_listener && inherited["tls"].is_null() && signs.switches.is_empty();
+    if is_plain || (!signs.has_tls() && inherited["tls"].is_null()) {
+        return;
+    }
+    let (mut tls, mut left_out) = signs.as_tls();
+    let can_be_turned_off = |(setting, off): &(&Setting, &str)| {
+        let is_whole = setting.secret.is_some()
+            == environment.variable(&setting.to_string()).is_some_and(|it| it.secret.is_some());
+        setting.span.is_some() && is_whole && (!relay_logs_in || off.contains("PLAINTEXT"))
+    };
+    if signs.switches.is_empty() || !signs.switches.iter().all(can_be_turned_off) {
+        let settings = if signs.has_tls() { signs.tls_settings() } else { "the trigger".into() };
+        draft.lacks(format!(
+            "a way to turn the app's TLS off, which ends in the relay. It has TLS, going by {settings}. Give it security.protocol PLAINTEXT, or SASL_PLAINTEXT if it logs in; or leave out --relay"
+        ));
+    }
+    for (setting, off) in signs.switches.iter().filter(|it| can_be_turned_off(it)) {
+        let off = if relay_logs_in { "PLAINTEXT" } else { off };
+        edits.entry(setting.place.clone()).or_default().extend(setting.span.clone().map(|span| (span, off.into())));
+    }
+    let needs_certificate = !inherited["tls"]["clientCertificateSecretRef"].is_null();
+    if needs_certificate && tls["clientCertificateSecretRef"].is_null() {
+        draft.lacks("the app's client certificate: the operator's never reaches a pod, so name the app's own in consumer.relay.tls.clientCertificateSecretRef");
+    }
+    // The trigger's settings work on this listener, so the relay needs no more than they have.
+    left_out.retain(|_| has_own_listener || inherited["tls"].is_null() || !draft.has_trigger);
+    if !left_out.is_empty() {
+        let fix = "put the same in a Secret as PEM, and name that in consumer.relay.tls";
+        draft.lacks(format!("the relay's TLS: it cannot use the files of {}; {fix}", left_out.join(", ")));
+    } else if tls["caSecretRef"].is_null() && inherited["tls"]["caSecretRef"].is_null() {
+        draft.note("the relay trusts the public root CAs. For your own, set consumer.relay.tls.caSecretRef");
+    }
+    draft.set("consumer.relay.tls", (inherited["tls"].is_null() || tls != json!({})).then(|| tls.take()));
+}
+
+/// Returns what has changed. A variable from `envFrom` is added to `env`, which overrides it.
+fn apply(environment: &Environment, edits: Edits, container: &mut Value) -> Vec<String> {
+    let (mut changed, mut env) = (Vec::new(), Vec::from_iter(items(&container["env"]).cloned()));
+    for (place, mut edits) in edits {
+        let mut whole = environment.texts.get(&place).cloned().unwrap_or_default();
+        edits.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
+        let mut limit = whole.len();
+        for (span, new) in &edits {
+            whole.replace_range(span.start..span.end.min(limit), new);
+            limit = span.start;
+        }
+        let new = Vec::from_iter(edits.iter().rev().map(|(_, new)| new.as_str())).join(" and ");
+        match place {
+            Place::Argument(field, at) => {
+                changed.push(format!("{new} in {field}[{at}]"));
+                container[field][at] = whole.into();
+            }
+            Place::Variable(name) => {
+                changed.push(if whole == new { format!("{name}={new}") } else { format!("{new} in {name}") });
+                let at = env.iter().position(|it| it["name"] == name);
+                env.retain(|it| it["name"] != name);
+                // The operator sets this variable itself. A new one goes first, because others may refer to it.
+                if name != "EVENKEEL_BOOTSTRAP_SERVERS" {
+                    env.insert(at.unwrap_or(0), json!({"name": name, "value": whole}));
+                }
+            }
+            Place::Object(_) => {}
+        }
+    }
+    container["env"] = Some(env).filter(|env| !env.is_empty()).into();
     changed
 }

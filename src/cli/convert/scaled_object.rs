@@ -25,7 +25,7 @@ const REASONS: [(&str, &str); 6] = [
 
 pub fn carry(scaled_object: &Value, environment: &Environment, draft: &mut Draft) -> anyhow::Result<()> {
     let mut fields = Fields::of(scaled_object);
-    fields.take("spec.scaleTargetRef");
+    fields.pass_over("spec.scaleTargetRef", &["apiVersion", "kind", "name", "envSourceContainerName"]);
     let least = fields.number("spec.minReplicaCount")?.unwrap_or(LEAST_REPLICAS);
     let most = fields.number("spec.maxReplicaCount")?.unwrap_or(MOST_REPLICAS);
     anyhow::ensure!(least <= most, "{} is above maxReplicaCount; lower it", fields.name("spec.minReplicaCount"));
@@ -50,6 +50,12 @@ pub fn carry(scaled_object: &Value, environment: &Environment, draft: &mut Draft
         match trigger.text("type").unwrap_or_default().to_lowercase().as_str() {
             "kafka" | "apache-kafka" => trigger::carry(trigger, environment, draft)?,
             "cron" => schedules.extend(schedule(trigger, most, draft)?),
+            "cpu" | "memory" => {
+                trigger.pass_over("", &["metricType", "metadata.type", "metadata.value", "metadata.containerName"]);
+                draft.report_rest(&mut trigger, "", &[]);
+                others.push(whole);
+            }
+            // KEDA goes on reading it as it is.
             _ => others.push(whole),
         }
     }
@@ -86,6 +92,9 @@ fn carry_pauses(fields: &mut Fields, draft: &mut Draft) -> anyhow::Result<()> {
     }
     if fields.is_on(&path("force-activation"))? {
         draft.lost(fields, &path("force-activation"), "set scaling.minReplicas to 1");
+    }
+    for path in fields.take_rest("metadata.annotations").into_iter().filter(|path| path.contains("keda.sh/")) {
+        draft.lost(fields, &path, "Evenkeel has no such setting");
     }
     Ok(())
 }
@@ -124,6 +133,9 @@ pub fn carry_behavior(fields: &mut Fields, path: &str, awake: u32, draft: &mut D
             draft.note(format!(
                 "scaling.maxReplicas is {awake}: with scaleUp disabled, KEDA woke the group and never grew it"
             ));
+        } else if is_off && draft.get("scaling.minReplicas") == 0 {
+            let why = "KEDA still went to zero, which scaling.scaleDown.paused would prevent. The group sleeps, and also shrinks";
+            draft.lost(fields, &format!("{path}.{direction}.selectPolicy"), why);
         } else {
             draft.set(&format!("scaling.{direction}.paused"), is_off.then_some(true));
         }
@@ -133,6 +145,7 @@ pub fn carry_behavior(fields: &mut Fields, path: &str, awake: u32, draft: &mut D
             if policy.text("type").is_some_and(|kind| kind.eq_ignore_ascii_case("Pods")) && is_alone {
                 draft.set(&format!("scaling.{direction}.maxStep"), policy.number("value")?);
                 draft.set(&format!("scaling.{direction}.periodSeconds"), policy.number("periodSeconds")?);
+                draft.report_rest(&mut policy, "", &[]);
             } else {
                 draft.lost(&policy, "", &format!("scaling.{direction}.maxStep takes one limit, in pods"));
             }

@@ -26,21 +26,13 @@ const REASONS: [(&str, &str); 9] = [
 ];
 
 pub fn carry(mut trigger: Fields, environment: &Environment, draft: &mut Draft) -> anyhow::Result<()> {
-    let mut parameters = Parameters::of(&mut trigger, draft);
+    let mut parameters = Parameters::of(&mut trigger, environment, draft);
     let mut setting = |key: &str| {
-        let variable = trigger.text(&format!("metadata.{key}FromEnv"));
-        let value = trigger.text(&format!("metadata.{key}")).or_else(|| parameters.take_value(key));
-        match (value, variable) {
-            (None, Some(variable)) => environment.get(&variable).or_else(|| {
-                draft.lost(
-                    &trigger,
-                    &format!("metadata.{key}FromEnv"),
-                    &format!("the value of {variable} is not in the input"),
-                );
-                None
-            }),
-            (value, _) => value,
+        let value = authentication::setting(key, &mut trigger, &mut parameters);
+        if parameters.forget(key) {
+            draft.lost(&trigger, &format!("metadata.{key}"), "its value is not in the input");
         }
+        value
     };
     let (brokers, group, topics) = (setting("bootstrapServers"), setting("consumerGroup"), setting("topic"));
     let is_of = |spec: &Value| {
@@ -69,16 +61,28 @@ fn describe(
     [brokers, group, topics]: [Option<String>; 3],
     draft: &mut Draft,
 ) -> anyhow::Result<()> {
+    let earlier = (!draft.get("groupId").is_null()).then(|| draft.spec.clone());
     add_topics(topics.as_deref(), draft);
     draft.set("kafka.bootstrapServers", brokers);
     draft.set("groupId", group);
-    if let Some(policy) = trigger.text("metadata.offsetResetPolicy") {
-        let policy: OffsetReset = policy.parse().with_context(|| trigger.name("metadata.offsetResetPolicy"))?;
-        draft.set("consumer.offsetReset", Some(policy.to_string()));
+    let policy = trigger.text("metadata.offsetResetPolicy").map(|policy| policy.parse::<OffsetReset>()).transpose();
+    let policy = policy.with_context(|| trigger.name("metadata.offsetResetPolicy"))?;
+    let is_earliest = |spec: &Value| spec["consumer"]["offsetReset"] == "Earliest";
+    if earlier.as_ref().is_some_and(|spec| is_earliest(spec) != (policy == Some(OffsetReset::Earliest))) {
+        let why = "the triggers disagree, and a group has one consumer.offsetReset. With Earliest, no waiting record goes uncounted";
+        draft.lost(&trigger, "metadata.offsetResetPolicy", why);
+        draft.set("consumer.offsetReset", Some("Earliest"));
+    } else {
+        draft.set("consumer.offsetReset", policy.map(|policy| policy.to_string()));
     }
     let threshold = trigger.number("metadata.activationLagThreshold")?.filter(|records| *records > 0);
     if draft.get("scaling.minReplicas") == 0 {
-        draft.set("scaling.sleep.thresholdRecords", threshold);
+        // KEDA wakes the workload when any trigger asks for it.
+        let own = threshold.map(u64::from);
+        let lowest =
+            earlier.as_ref().map_or(own, |spec| own.min(spec["scaling"]["sleep"]["thresholdRecords"].as_u64()));
+        draft.spec["scaling"].get_mut("sleep").and_then(Value::as_object_mut).map(|it| it.remove("thresholdRecords"));
+        draft.set("scaling.sleep.thresholdRecords", lowest);
     } else if threshold.is_some() {
         draft.lost(
             &trigger,
@@ -87,6 +91,10 @@ fn describe(
         );
     }
     authentication::carry(&mut trigger, parameters, draft)?;
+    if earlier.is_some_and(|spec| spec["kafka"] != *draft.get("kafka")) {
+        draft.note(format!("the group's triggers connect in different ways, and that of {} stands", trigger.name("")));
+    }
+    draft.has_trigger = true;
     draft.report_rest(&mut trigger, "", &REASONS);
     Ok(())
 }

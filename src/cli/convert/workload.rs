@@ -4,6 +4,7 @@ use anyhow::bail;
 use serde_json::{Value, json};
 
 use super::{
+    addresses::{self, Servers},
     args::Step,
     draft::Draft,
     environment::Environment,
@@ -12,7 +13,8 @@ use super::{
 };
 
 /// Tools set these on objects that they manage, and would take the new resource for one of theirs.
-const TOOL_KEYS: [&str; 11] = [
+const TOOL_KEYS: [&str; 12] = [
+    HELM_HOOK,
     "kubectl.kubernetes.io/",
     "deployment.kubernetes.io/",
     "meta.helm.sh/",
@@ -25,6 +27,7 @@ const TOOL_KEYS: [&str; 11] = [
     "helm.toolkit.fluxcd.io/name",
     "scaledobject.keda.sh/name",
 ];
+const HELM_HOOK: &str = "helm.sh/hook";
 const RELOADER: &str = "reloader.stakater.com/";
 
 const REASONS: [(&str, &str); 5] = [
@@ -78,8 +81,20 @@ pub fn keep_size(workload: &Value, draft: &mut Draft) -> anyhow::Result<()> {
 }
 
 pub fn carry(workload: &Value, environment: &Environment, draft: &mut Draft) -> anyhow::Result<()> {
+    if workload["metadata"]["annotations"].get(HELM_HOOK).is_some() {
+        let why = "Helm deletes a hook's object before each upgrade, and all pods would stop";
+        draft.notes.push(format!("not carried over: {}: the annotation {HELM_HOOK}: {why}", label(workload)));
+    }
     match draft.args.to {
-        Step::Observe => Ok(()),
+        Step::Observe => {
+            let selectors =
+                [&workload["spec"]["selector"]["matchLabels"], &workload["spec"]["template"]["metadata"]["labels"]];
+            draft.set("podSelector", selectors.into_iter().find(|labels| labels.is_object()).cloned());
+            draft.step(
+                "Once this is applied, evenkeel doctor says which groups the pods are in, and what will work for them.",
+            );
+            Ok(())
+        }
         Step::WorkloadRef => {
             let version = if workload["kind"] == "Rollout" { "argoproj.io/v1alpha1" } else { "apps/v1" };
             let reference =
@@ -171,6 +186,10 @@ fn carry_pods(mut fields: Fields, draft: &mut Draft) -> anyhow::Result<()> {
             draft.lost(&fields, path, REASONS.iter().find(|(key, _)| path.ends_with(key)).map_or("", |(_, why)| why));
         }
     }
+    if let Some(deployment) = fields.take("spec.workloadRef") {
+        let name = text(&deployment["name"]).unwrap_or_default();
+        draft.note(format!("the template comes from Deployment {name}, and later changes to that are not followed"));
+    }
     for path in ["spec.selector", "spec.replicas", "spec.podManagementPolicy"] {
         fields.take(path);
     }
@@ -201,7 +220,9 @@ fn advise_on_ids(environment: &Environment, draft: &mut Draft) {
         return;
     }
     // A framework would also give the app the operator's brokers.
-    let framework = if environment.has_own_listener(draft) { None } else { environment.framework() };
+    let operators = Servers::of(draft);
+    let own = addresses::own(environment, &operators, draft.namespace);
+    let framework = environment.framework().filter(|_| own.is_none_or(|own| own.overlap(&operators, draft.namespace)));
     let mut or = framework.map(|framework| format!("; or set consumer.framework to {framework:?}")).unwrap_or_default();
     if !or.is_empty() && !draft.autoscalers.is_empty() {
         or += ", and have the floor measure CPU and memory of the consumer's container alone";

@@ -56,6 +56,31 @@ pub fn operator(group: &ConsumerGroup, status: &Status, unreachable: Option<&any
     check("Operator", result, message)
 }
 
+/// Which groups the pods are really in, and what will work for each.
+pub fn joined_groups(group: &ConsumerGroup, status: &Status) -> Vec<Check> {
+    let one = |result, message: String| check("Membership", result, message);
+    let Some(found) = &status.joined_groups else {
+        let pending = group.spec.pod_selector.as_ref().map(|_| "The pods' groups have not been looked up yet".into());
+        return Vec::from_iter(pending.map(|message| one(Verdict::Skipped, message)));
+    };
+    let name = group.metadata.name.as_deref().unwrap_or_default();
+    let own = group.spec.group_id(name);
+    let doubt = match (&found.error, found.pods, &found.groups[..]) {
+        (Some(error), ..) => Some((Verdict::Warning, format!("Cannot look the pods' groups up: {error}"))),
+        (_, 0, _) => Some((Verdict::Warning, "No running pod has the labels of spec.podSelector".into())),
+        (_, _, []) => Some((
+            Verdict::Warning,
+            "No group that the operator may describe has a member in these pods. Behind NAT, only a client.id with the pod's name shows that".into(),
+        )),
+        (_, _, groups) => groups.iter().all(|it| it.id != own).then(|| {
+            (Verdict::Failed, format!("No pod is in the group {own:?}. Correct spec.groupId, or run convert again"))
+        }),
+    };
+    let verdict = |is_quiet| if is_quiet == Some(false) { Verdict::Warning } else { Verdict::Ok };
+    let each = found.groups.iter().map(|it| one(verdict(it.rolls_quietly()), it.describe()));
+    each.chain(doubt.map(|(result, message)| one(result, message))).collect()
+}
+
 fn is_about_relay(condition: &Condition) -> bool {
     condition.type_ == "SettingsMatch" && condition.reason.starts_with("Relay")
 }

@@ -11,7 +11,7 @@ use anyhow::bail;
 use jiff::Timestamp;
 use kube::{ResourceExt, api::ListParams};
 
-use self::check::{Check, Verdict, check, operator, relay, settings, table_row};
+use self::check::{Check, Verdict, check, joined_groups, operator, relay, settings, table_row};
 use super::{
     cluster::{Cluster, Flags, parse_name},
     output::{Format, print},
@@ -49,6 +49,7 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
         live.ok().or_else(|| stored_view(&status))
     };
     checks.extend(kafka::checks(&group.spec, view.as_ref()));
+    checks.extend(joined_groups(&group, &status));
     checks.extend(consumers::pods(&cluster, &group).await);
     checks.extend(consumers::partitions(&group, &status));
     checks.extend(relay(&group, &status).into_iter().chain(settings(&status)));

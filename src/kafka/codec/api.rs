@@ -40,6 +40,7 @@ apis! {
     LeaveGroup = 13, flexible from 4;
     SyncGroup = 14, flexible from 4;
     DescribeGroups = 15, flexible from 5;
+    ListGroups = 16, flexible from 3;
     SaslHandshake = 17, flexible from NEVER;
     ApiVersions = 18, flexible from 3;
     TxnOffsetCommit = 28, flexible from 3;

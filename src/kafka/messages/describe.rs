@@ -7,14 +7,14 @@ use std::{
     ops::RangeInclusive,
 };
 
-use super::{GroupRequest, PerGroup};
+use super::{GroupRequest, PerGroup, Request};
 use crate::{
     group::{
         names::Protocol,
         snapshot::{Lacks, Member, STREAMS_ASSIGNOR, State},
     },
     kafka::codec::{
-        Api, Decoded, List, Reader,
+        Api, Code, Decoded, List, Reader, Writer,
         groups::{
             ClassicAssignment, ClassicGroup, ClassicMember, ClassicSubscription, ConsumerMember, EpochGroup,
             INSTANCE_IDS_SHOWN_SINCE, RELEASED_EPOCH, TopicPartitions, broker_assignment,
@@ -42,6 +42,31 @@ pub struct Description {
     /// KIP-1071 only: the topics that each subtopology reads.
     pub subtopologies: Vec<Vec<String>>,
     pub lacks: Lacks,
+}
+
+/// The ids of the groups with members that a broker coordinates, of those that we may describe.
+pub struct ListGroups;
+
+impl Request for ListGroups {
+    const API: Api = Api::ListGroups;
+    const VERSIONS: RangeInclusive<i16> = 4..=4;
+    type Reply = Result<Vec<String>, Code>;
+
+    fn encode(&self, out: &mut Writer, _: i16) {
+        out.strings(
+            &["Stable", "PreparingRebalance", "CompletingRebalance", "Assigning", "Reconciling"].map(String::from),
+        );
+    }
+
+    fn decode(&self, reader: &mut Reader, _: i16) -> Decoded<Self::Reply> {
+        reader.throttle_time()?;
+        let code = reader.code()?;
+        let id = |reader: &mut Reader| {
+            let (id, _protocol_type, _state) = (reader.owned_string()?, reader.string()?, reader.string()?);
+            Ok(id)
+        };
+        Ok(code.or(reader.structs(id)?))
+    }
 }
 
 pub struct DescribeGroups;

@@ -21,6 +21,7 @@ pub enum NotPlaced {
     /// Kafka Streams assigns tasks, and a share group's members read all partitions together.
     NoPartitionsToPlace,
     CustomAssignor,
+    KafkaConnect,
     NoRelay,
     TurnedOff,
     DynamicMembers,
@@ -48,6 +49,7 @@ impl NotPlaced {
             Protocol::Consumer => Self::ConsumerProtocol,
             Protocol::Share | Protocol::Streams => Self::NoPartitionsToPlace,
             _ if assignor == Some(STREAMS_ASSIGNOR) => Self::NoPartitionsToPlace,
+            _ if shape.connect_tasks.is_some() => Self::KafkaConnect,
             _ if assignor.is_some_and(|name| Assignor::shown_as(name).is_none()) => Self::CustomAssignor,
             _ if seats.resource.revision.is_none() || spec.consumer.relay.is_none() => Self::NoRelay,
             _ if pods().any(|pod| !pod.has_relay) => Self::NoRelay,
@@ -72,6 +74,7 @@ impl NotPlaced {
             Self::ConsumerProtocol => "the broker assigns the partitions under group.protocol=consumer",
             Self::NoPartitionsToPlace => "this kind of group does not give each partition to one member",
             Self::CustomAssignor => "the app has an assignor of its own",
+            Self::KafkaConnect => "Kafka Connect moves its tasks between the pods",
             Self::NoRelay => "not every pod has a relay",
             Self::TurnedOff => "scaling.placement is ByAssignor",
             Self::DynamicMembers => "the members have no instance ids from their relays",

@@ -18,6 +18,8 @@ pub struct Shape {
     pub members_per_topic: Option<u32>,
     /// `None` until the members have been counted once.
     pub other_members: Option<u32>,
+    /// Kafka Connect keeps so many members, and spreads them over however many pods there are.
+    pub connect_tasks: Option<u32>,
 }
 
 /// A count of the members: in each pod, on one topic in each pod, and outside the pods.
@@ -26,13 +28,20 @@ pub struct Count {
     per_pod: Option<u32>,
     per_topic: Option<u32>,
     others: u32,
+    connect_tasks: Option<u32>,
 }
 
 impl Shape {
     pub fn learn(seats: &Seats, members: &Members, steady: &mut Since<Count>) -> Self {
         let (spec, status) = (seats.resource.spec, seats.resource.status);
-        let Status { members_per_pod, members_per_topic, other_members, .. } = *status;
-        let mut shape = Self { assignor: status.assignor.clone(), members_per_pod, members_per_topic, other_members };
+        let Status { members_per_pod, members_per_topic, other_members, connect_tasks, .. } = *status;
+        let mut shape = Self {
+            assignor: status.assignor.clone(),
+            members_per_pod,
+            members_per_topic,
+            other_members,
+            connect_tasks,
+        };
         if let Some(snapshot) = members.fresh {
             let in_use = !seats.is_empty() || spec.has_workload() || status.asleep.is_some();
             if snapshot.members.is_empty() && !in_use {
@@ -41,10 +50,11 @@ impl Shape {
                 shape.assignor.clone_from(&snapshot.assignor);
             }
         }
-        let counted = count_members(seats, members).map(|(per_pod, others)| Count {
-            per_pod,
-            per_topic: count_on_one_topic(seats, members),
-            others,
+        let is_task = |member: &Member| member.client_id.starts_with("connector-consumer-");
+        let tasks = members.fresh.map(|it| &it.members).filter(|all| !all.is_empty() && all.iter().all(is_task));
+        let counted = count_members(seats, members).map(|(per_pod, others)| match tasks.map(|all| all.len() as u32) {
+            None => Count { per_pod, per_topic: count_on_one_topic(seats, members), others, connect_tasks: None },
+            connect_tasks => Count { per_pod: Some(1), per_topic: None, others: 0, connect_tasks },
         });
         // A dead member that we cannot trace passes for another's until its session ends.
         let traced = members.untraced.pod_count() == 0 && !spec.has_workload();
@@ -52,8 +62,11 @@ impl Shape {
         let lasting = steady.steady_value(delay, counted, seats.now);
         let has_pods = !seats.is_empty() || seats.resource.workload.is_some();
         let nothing_to_disturb = !has_pods || shape.other_members.is_none();
-        if let Some(Count { per_pod, per_topic, others }) = if nothing_to_disturb { counted } else { lasting } {
+        if let Some(Count { per_pod, per_topic, others, connect_tasks }) =
+            if nothing_to_disturb { counted } else { lasting }
+        {
             if per_pod.is_some() {
+                shape.connect_tasks = connect_tasks;
                 (shape.members_per_pod, shape.members_per_topic) =
                     (per_pod, per_topic.filter(|it| Some(*it) < per_pod));
             }
@@ -75,7 +88,7 @@ impl Shape {
     pub fn ceiling(&self, spec: &Spec, snapshot: &Snapshot, assignor: Assignor) -> u32 {
         match self.members_per_topic {
             Some(each) => (snapshot.ceiling(Assignor::Range) / each.max(1)).saturating_mul(self.members_per_pod(spec)),
-            None => snapshot.ceiling(assignor),
+            None => snapshot.ceiling(assignor).min(self.connect_tasks.unwrap_or(u32::MAX)),
         }
     }
 }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::api::{GROUP_LABEL, Problem};
+use crate::group::names::{Assignor, Protocol};
 use crate::plan::facts::Facts;
 use crate::plan::model::deadlines::{SLOW_START, TYPICAL_START, UNREACHABLE_SIDECAR};
 use crate::plan::model::{Condition, Pod, RelayReport, some_of};
@@ -31,6 +32,14 @@ fn has_connected<'a>(facts: &Facts<'a>, pod: &'a Pod) -> bool {
 fn cannot_serve<'a>(facts: &Facts<'a>, seat: &Seat, pod: &'a Pod) -> Option<Problem> {
     let members = &facts.members;
     let protocol = members.fresh.and_then(|snapshot| snapshot.protocol);
+    let assignor = members.fresh.filter(|_| protocol == Some(Protocol::Classic)).and_then(|it| it.assignor.as_deref());
+    if let Some(name) = assignor.filter(|name| pod.has_id && !Assignor::keeps_assignment_across_pods(name)) {
+        let message = format!("The relay does not know the assignor {name:.64}, so a new pod gets a fresh assignment");
+        return Some(Problem::new(
+            "RelayCannotServe",
+            format!("{message}. It works, but each new pod takes a rebalance"),
+        ));
+    }
     let why = match facts.relay_report(pod).and_then(RelayReport::why_dynamic) {
         Some(why) => why,
         None if members.has_joined(seat) && !protocol?.has_static_members() => RelayReport::NO_STATIC_MEMBERS,

@@ -1,13 +1,16 @@
 //! From the app to the broker.
 
-use std::cell::Cell;
+use std::{cell::Cell, time::Duration};
 
 use anyhow::anyhow;
 use futures::FutureExt;
-use tokio::net::TcpStream;
+use tokio::{
+    net::TcpStream,
+    time::{Instant, sleep_until, timeout_at},
+};
 
 use super::{
-    Context, Seen,
+    Context,
     frames::{ConnectionError, Frames},
     sockets::{Shared, Sockets},
     uplink::{ExpectedReply, Uplink},
@@ -31,6 +34,9 @@ use crate::{
 /// Far more than a broker accepts, and less than the first bytes of TLS or HTTP would be if read as a length.
 const LONGEST_REQUEST: u32 = 256 << 20;
 
+/// A third of the shortest session that brokers allow by default.
+const STAND_IN_INTERVAL: Duration = Duration::from_secs(2);
+
 /// Returns when the app has hung up between two requests.
 pub async fn pass_up<'a>(
     context: &'a Context,
@@ -40,7 +46,8 @@ pub async fn pass_up<'a>(
     login_ends: &Cell<Option<Time>>,
 ) -> Result<(), ConnectionError> {
     let (mut frames, mut bare_messages) = (Frames::new(sockets.app(), &context.memory), 0_u8);
-    while frames.arrival().await.is_ok() {
+    let mut stand_in = StandIn { context, connection, due: None };
+    while stand_in.next_request(&mut frames, &mut uplink).await? {
         let length = frames.begin().await?;
         check_length(length)?;
         sockets.make_room_for_request(length as usize)?;
@@ -55,7 +62,7 @@ pub async fn pass_up<'a>(
             None => ExpectedReply::Bare,
             Some(Request::Other { correlation_id }) => ExpectedReply::Other { correlation_id },
             Some(Request::Known(header)) => {
-                note_for_report(&context.seen, header, frames.head());
+                note_for_report(context, header, frames.head());
                 ExpectedReply::Known(header)
             }
             Some(Request::Unanswered { correlation_id }) => {
@@ -83,8 +90,10 @@ pub async fn pass_up<'a>(
                 return Err(anyhow!("it sends {api:?} {version}, past the {newest} on offer; have it ask for ApiVersions, or set an older Kafka version in it").into());
             }
             Some(Request::Group(request)) => {
+                let is_leave = request.kind == Kind::Leave;
                 let call = Call::new(request, connection, context.seat.now(), login_ends.get());
                 pass_group_request(context, call, &mut frames, &mut uplink).await?;
+                stand_in.due = is_leave.then(Instant::now).or(stand_in.due);
                 continue;
             }
         };
@@ -95,10 +104,52 @@ pub async fn pass_up<'a>(
     Ok(())
 }
 
+/// Sends heartbeats for the consumers that have closed on this connection, also after the app has hung up.
+struct StandIn<'a> {
+    context: &'a Context,
+    connection: ConnectionId,
+    due: Option<Instant>,
+}
+
+impl StandIn<'_> {
+    /// Returns false if the app has hung up, and no more heartbeats are needed.
+    async fn next_request(
+        &mut self,
+        frames: &mut Frames<'_, Shared<'_, TcpStream>>,
+        uplink: &mut Uplink<'_>,
+    ) -> Result<bool, ConnectionError> {
+        while let Some(due) = self.due {
+            if Instant::now() < due && timeout_at(due, frames.arrival()).await.is_ok_and(|arrival| arrival.is_ok()) {
+                return Ok(true);
+            }
+            sleep_until(due).await;
+            Box::pin(self.beat(uplink)).await?;
+        }
+        Ok(frames.arrival().await.is_ok())
+    }
+
+    async fn beat(&mut self, uplink: &mut Uplink<'_>) -> Result<(), ConnectionError> {
+        let seat = &self.context.seat;
+        let heartbeats = seat.look().stand_in_heartbeats(self.connection, seat.now());
+        self.due = (!heartbeats.is_empty()).then(|| Instant::now() + STAND_IN_INTERVAL);
+        for heartbeat in heartbeats {
+            uplink.stay_logged_in().await?;
+            // A rebalance would wait for a member that is alive and never joins.
+            if question::read_heartbeat_code(&uplink.ask(&heartbeat).await?)? != Code::NONE {
+                self.due = None;
+            }
+        }
+        Ok(())
+    }
+}
+
 /// `head` is as much of the request as has come. If that is too little, a later request will show the same.
-fn note_for_report(seen: &Seen, header: Header, head: &[u8]) {
+fn note_for_report(Context { seen, seat, .. }: &Context, header: Header, head: &[u8]) {
     match header.api {
         Api::Fetch => seen.reads_committed.update(|earlier| earlier.max(declared::reads_committed(head, header).ok())),
+        Api::JoinGroup if declared::is_workers_join(head, header) == Ok(true) => {
+            seat.change(|seat, _| seat.is_worker = true)
+        }
         // Those of the pod's own groups do not come here.
         Api::JoinGroup | Api::ConsumerGroupHeartbeat | Api::ShareGroupHeartbeat | Api::StreamsGroupHeartbeat => {
             if let Ok(group) = declared::group_id(head, header) {
@@ -170,6 +221,9 @@ async fn pass_group_request<'a>(
                 if let Some((member_id, instance_id)) = unreleased.as_ref().zip(rewrite.instance_id.as_ref()) {
                     // The broker takes them in order, and the join's reply tells how both went.
                     drop(uplink.tell(&question::release(&request.group, member_id, instance_id)).await?);
+                }
+                if let Some(instance_id) = rewrite.instance_id.as_ref().filter(|_| rewrite.removes_predecessor) {
+                    drop(uplink.tell(&question::removal(&request.group, instance_id)).await?);
                 }
                 let (head, version) = request.rewritten(&rewrite)?;
                 let mut edit = Edit { head, replaces: request.length() };

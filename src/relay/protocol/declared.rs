@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     assignment::{LONGEST_MESSAGE, Subscription},
     group::GroupRequest,
-    join::Join,
+    join::{Join, STATIC_SINCE},
 };
 use crate::kafka::codec::{
     Api, Decoded, Header, Reader,
@@ -96,6 +96,14 @@ pub fn reads_committed(fetch: &[u8], header: Header) -> Decoded<bool> {
     // The longest wait and two limits on bytes come first, and before version 15 a replica's id.
     reader.skip(if version < 15 { 16 } else { 12 })?;
     Ok(reader.fixed::<1>()? == [1])
+}
+
+/// Whether a JoinGroup is from a worker of Kafka Connect. Its list of assignors may be long, and is not needed.
+pub fn is_workers_join(frame: &[u8], header: Header) -> Decoded<bool> {
+    let (version, (_, mut reader)) = (header.version, header.read_request(frame)?);
+    let (_group, _timeouts) = (reader.string()?, reader.skip(if version >= 1 { 8 } else { 4 })?);
+    (0..if version >= STATIC_SINCE { 2 } else { 1 }).try_for_each(|_ids| reader.string().map(drop))?;
+    Ok(reader.string()? == b"connect")
 }
 
 /// The group that a JoinGroup, or a heartbeat of the newer protocols, names.

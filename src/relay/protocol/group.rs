@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::join::Join;
+use crate::group::names::Assignor;
 use crate::kafka::codec::{
     Api, Code, Decoded, Edit, Header, Reader, Writer,
     groups::{ClassicSubscription, RELEASED_EPOCH, Topics},
@@ -55,8 +56,12 @@ pub struct Joining {
 pub struct Classic {
     pub session_timeout: Duration,
     pub rebalance_timeout: Duration,
-    /// Streams' assignor, and any protocol but the consumer's, expects data of its own in an assignment.
+    /// Streams' assignor expects data of its own in an assignment, and so may one that is not known.
     pub takes_empty_assignment: bool,
+    /// Its assignor is not known, so its predecessor's assignment may mislead it.
+    pub needs_fresh_assignment: bool,
+    /// Otherwise it is, say, a worker of Kafka Connect.
+    pub is_consumer: bool,
 }
 
 /// What the broker is to see differently.
@@ -67,6 +72,8 @@ pub struct Rewrite {
     pub join_version: i16,
     /// For a JoinGroup: it comes as from a process that has just started.
     pub without_member_id: bool,
+    /// For a JoinGroup: the member that has the instance id is removed first, so that the group assigns anew.
+    pub removes_predecessor: bool,
     /// For a leave under KIP-848: the member stays, for a successor.
     pub release: bool,
     /// For a JoinGroup: the name of one more assignor to offer.
@@ -114,6 +121,11 @@ impl GroupRequest {
             body,
             id_field,
         })
+    }
+
+    /// Of a classic heartbeat or sync.
+    pub fn generation(&self) -> Option<i32> {
+        self.body().i32().ok().filter(|_| matches!(self.header.api, Api::Heartbeat | Api::SyncGroup))
     }
 
     /// How much of the frame this holds.
@@ -199,10 +211,13 @@ fn join<'a>(reader: &mut Reader<'a>, version: i16) -> Decoded<Fields<'a>> {
         ..
     } = Join::read(reader, version)?;
     let (is_consumer, millis) = (protocol_type == "consumer", |it: i32| Duration::from_millis(it.max(0) as u64));
+    let assignor = String::from_utf8_lossy(assignor);
     let classic = Classic {
         session_timeout: millis(session_timeout_ms),
         rebalance_timeout: millis(rebalance_timeout_ms),
-        takes_empty_assignment: is_consumer && assignor != b"stream",
+        takes_empty_assignment: Assignor::shown_as(&assignor).is_some(),
+        needs_fresh_assignment: !Assignor::keeps_assignment_across_pods(&assignor),
+        is_consumer,
     };
     let subscription = if is_consumer { Subscription::of_metadata(metadata) } else { None }.unwrap_or_default();
     Ok(Fields {

@@ -12,6 +12,8 @@ use crate::kafka::codec::{
 
 pub const CORRELATION_ID: i32 = 0;
 pub const AUTHENTICATE_VERSION: i16 = 1;
+/// The first Heartbeat and LeaveGroup that have an instance id.
+const STATIC_VERSION: i16 = 3;
 const HANDSHAKE_VERSION: i16 = 1;
 /// The most members that are kept for one seat in one group.
 const MAX_MEMBERS: usize = 1024;
@@ -94,6 +96,20 @@ pub fn release(group: &str, member_id: &str, instance_id: &str) -> Vec<u8> {
     let mut out = request(Api::ConsumerGroupHeartbeat, 0);
     groups::write_release(&mut out, 0, group, member_id, instance_id);
     out.tags().finish()
+}
+
+/// Removes whichever classic member has this instance id.
+pub fn removal(group: &str, instance_id: &str) -> Vec<u8> {
+    request(Api::LeaveGroup, STATIC_VERSION).string(group).count(1).string("").string(instance_id).finish()
+}
+
+pub fn heartbeat(group: &str, generation: i32, member_id: &str, instance_id: &str) -> Vec<u8> {
+    request(Api::Heartbeat, STATIC_VERSION).string(group).i32(generation).string(member_id).string(instance_id).finish()
+}
+
+pub fn read_heartbeat_code(frame: &[u8]) -> Decoded<Code> {
+    let mut reader = Api::Heartbeat.read_reply(STATIC_VERSION, frame)?;
+    reader.i32().and_then(|_throttle| reader.code())
 }
 
 pub fn bearer_handshake() -> Vec<u8> {

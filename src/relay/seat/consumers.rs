@@ -12,7 +12,7 @@ use crate::{
     relay::protocol::{
         declared::Declared,
         group::{GroupRequest, Kind, Subscription},
-        question::SeatMember,
+        question::{self, SeatMember},
         reply::Outcome,
     },
     sidecar::report::{self, ConsumerState, WhyDynamic},
@@ -20,6 +20,9 @@ use crate::{
 
 /// The requests of any further consumers pass unchanged.
 const MOST_CONSUMERS: usize = 256;
+
+/// Nobody reads a closed consumer's partitions, so the relay keeps its place for no longer than this.
+const LONGEST_KEPT_ALIVE: Duration = Duration::from_secs(60);
 
 /// The time since the relay started.
 pub type Time = Duration;
@@ -61,6 +64,12 @@ pub struct Consumer {
     /// It has sent no heartbeat since the relay restarted.
     #[serde(skip)]
     pub silent_since_restart: bool,
+    /// Of a classic group, as of its last heartbeat or sync.
+    #[serde(skip)]
+    pub generation: Option<i32>,
+    /// Once it has closed, the connection on which the relay sends its heartbeats, and when it closed.
+    #[serde(skip)]
+    kept_alive: Option<(ConnectionId, Time)>,
 }
 
 /// A pod's name is its seat's id followed by `-p…`. An instance id made from that name belongs to the pod, not the seat.
@@ -99,6 +108,8 @@ impl Consumer {
             connections: Vec::new(),
             session_ends: Time::ZERO,
             silent_since_restart: false,
+            generation: None,
+            kept_alive: None,
         }
     }
 
@@ -131,6 +142,16 @@ impl Consumer {
         if !self.connections.contains(&connection) {
             self.connections.push(connection);
         }
+    }
+
+    pub fn close(&mut self, connection: ConnectionId, now: Time) {
+        (self.has_left, self.kept_alive) = (true, Some((connection, now)));
+    }
+
+    /// The heartbeat that keeps its place in the group while the rest of the app is still closing.
+    pub fn stand_in_heartbeat(&self, connection: ConnectionId, now: Time) -> Option<Vec<u8>> {
+        self.kept_alive.filter(|(own, since)| *own == connection && now < *since + LONGEST_KEPT_ALIVE)?;
+        Some(question::heartbeat(&self.group, self.generation?, &self.member_id, self.instance_id()?))
     }
 
     /// Forgets its connections, since its next join may come on another one, and with no member id.

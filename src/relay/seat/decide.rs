@@ -11,7 +11,7 @@ use crate::{
     kafka::codec::{Api, Code},
     relay::protocol::{
         declared::Declared,
-        group::{Classic, GroupRequest, Joining, Kind, Rewrite},
+        group::{Classic, GroupRequest, Joining, Kind, Rewrite, Subscription},
         join::STATIC_SINCE,
         question::SeatMember,
         reply::{HELD_MEMBER, UNASSIGNED_MEMBER},
@@ -28,6 +28,8 @@ const SHORTEST_HOLD: Duration = Duration::from_secs(1);
 pub const LEAVE_GRACE: Duration = Duration::from_secs(3);
 /// And this long just after the relay has restarted, since some clients recover by leaving, resting and joining anew.
 pub const RECOVERY: Duration = Duration::from_secs(15);
+/// After so many, a pattern is taken to match no topic.
+const MOST_EMPTY_JOINS: u8 = 4;
 /// Kafka's default, for the protocols in which only the broker knows it.
 const BROKERS_SESSION: Duration = Duration::from_secs(45);
 
@@ -94,6 +96,9 @@ impl Seat {
             Kind::Leave if self.terminating || is_closed || call.is_from_held() => Step::Answer(Code::NONE),
             // If only the relay is restarting, an error would cost the consumer its partitions.
             _ if self.terminating => Step::Wait(Time::MAX),
+            Kind::Join(Joining { classic: Some(Classic { is_consumer: false, .. }), .. }) => {
+                self.forward(call, None, Rewrite::default(), now)
+            }
             // This is asked before the join waits, so that go costs no extra round trip.
             Kind::Join(Joining { classic: Some(_), .. }) if self.id.is_some() && call.join_version.is_none() => {
                 Step::AskVersion
@@ -144,6 +149,14 @@ impl Seat {
         if is_newcomer && self.record.stopping && self.id.is_some() {
             return self.hold(call, joining, now);
         }
+        // Java's client may join before it has matched its pattern, and the id depends on the topics.
+        if is_newcomer && reason.is_none() && !is_classic && joining.subscription == Subscription::default() {
+            let tries = self.empty_joins.entry(call.connection).or_default();
+            if *tries < MOST_EMPTY_JOINS {
+                *tries += 1;
+                return Step::Answer(Code::COORDINATOR_LOAD_IN_PROGRESS);
+            }
+        }
         if reason.is_none() && (is_newcomer || !is_classic) && call.members.is_none() {
             return Step::AskMembers { is_classic };
         }
@@ -153,6 +166,7 @@ impl Seat {
         if let Some(consumer) = key.and_then(|key| self.record.consumers.get(key)) {
             if consumer.instance_id().is_some() {
                 rewrite.join_version = call.join_version.unwrap_or_default();
+                rewrite.removes_predecessor = is_first && joining.classic.is_some_and(|it| it.needs_fresh_assignment);
                 // Some clients rejoin after any broken connection, and a leader's rejoin would rebalance the group.
                 rewrite.without_member_id |=
                     consumer.silent_since_restart && consumer.subscription == joining.subscription;
@@ -194,7 +208,7 @@ impl Seat {
         match sender.and_then(|key| self.record.consumers.get(key)).filter(|it| it.instance_id().is_some()) {
             Some(_) if !call.is_acknowledged => return Step::Acknowledge,
             Some(consumer) if self.record.stopping => {
-                consumer.has_left = true;
+                consumer.close(call.connection, now);
                 let release = Rewrite { release: true, ..Rewrite::default() };
                 return if is_classic { Step::Answer(Code::NONE) } else { self.forward(call, sender, release, now) };
             }
@@ -220,6 +234,7 @@ impl Seat {
         if let Some(consumer) = key.and_then(|key| self.record.consumers.get(key)) {
             let classic = if let Kind::Join(joining) = kind { joining.classic } else { None };
             consumer.record_request(call.connection, classic.map(|it| it.rebalance_timeout).unwrap_or_default(), now);
+            consumer.generation = call.request.generation().or(consumer.generation);
             consumer.silent_since_restart &= kind != Kind::Heartbeat;
             rewrite.instance_id = consumer.instance_id().map(Into::into);
             if call.request.header.api == Api::ConsumerGroupHeartbeat {

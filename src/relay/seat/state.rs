@@ -30,6 +30,10 @@ pub struct Seat {
     pub(super) id: Option<String>,
     pub(super) record: Record,
     pub(super) held: BTreeMap<ConnectionId, WaitingJoin>,
+    /// How often a KIP-848 join with no topics has been put off, on each open connection.
+    pub(super) empty_joins: BTreeMap<ConnectionId, u8>,
+    /// The app has joined a group that only shares out work, as a worker of Kafka Connect does.
+    pub is_worker: bool,
     /// Group requests that a broker has yet to answer.
     pub(super) in_flight: usize,
     /// Until this time a broker may still act on a request whose connection broke.
@@ -69,8 +73,19 @@ impl Seat {
         let mut record = earlier.unwrap_or_default();
         record.consumers.restore();
         let (own_group, id) = (own_group.into(), id.map(Into::into));
-        let (held, steering) = (BTreeMap::new(), Steering::default());
-        Self { own_group, id, record, held, in_flight: 0, lost_request_until, terminating: false, steering }
+        let (held, empty_joins, is_worker, steering) = Default::default();
+        Self {
+            own_group,
+            id,
+            record,
+            held,
+            empty_joins,
+            is_worker,
+            in_flight: 0,
+            lost_request_until,
+            terminating: false,
+            steering,
+        }
     }
 
     pub fn record(&self) -> &Record {
@@ -100,9 +115,10 @@ impl Seat {
         self.terminating = true;
     }
 
+    /// A worker may get no task until its predecessor has gone, so it is ready without a consumer.
     pub fn is_ready(&self, now: Time) -> bool {
         let waits = |held: &WaitingJoin| held.group == self.own_group && now < held.until;
-        self.record.go || (self.awaits_go() && self.held.values().any(waits))
+        self.record.go || (self.awaits_go() && (self.is_worker || self.held.values().any(waits)))
     }
 
     /// The seat's part of the relay's report.
@@ -113,6 +129,12 @@ impl Seat {
         let Record { go, stopping, closed, .. } = self.record;
         let placement = self.steering.placement().map(|(digest, _)| digest.clone());
         Report { go, stopping, closed, placement, consumers: admitted.chain(held).collect(), ..Report::default() }
+    }
+
+    /// The heartbeats to send on this connection, for consumers that have closed before the pod has.
+    pub fn stand_in_heartbeats(&self, connection: ConnectionId, now: Time) -> Vec<Vec<u8>> {
+        let consumers = self.record.consumers.iter().filter(|_| !self.record.closed && !self.terminating);
+        consumers.filter_map(|consumer| consumer.stand_in_heartbeat(connection, now)).collect()
     }
 
     pub fn owns(&self, instance_id: &str) -> bool {
@@ -151,6 +173,7 @@ impl Seat {
 
     pub fn disconnect(&mut self, connection: ConnectionId, now: Time) {
         self.record.consumers.disconnect(connection);
+        self.empty_joins.remove(&connection);
         if let Some(held) = self.held.get_mut(&connection) {
             (held.until, held.is_connected) = (held.until.min(now + RECONNECTING), false);
         }

@@ -179,7 +179,7 @@ pub fn check(world: &World, waits: &mut Waits) -> Judgement {
             && pod.object.status.gate.ready
             && pod.object.status.consumer.running_since.is_some();
         let holds_seat = || resource.status.seats.iter().any(|seat| seat.pod == pod.name);
-        if waits_for_go && holds_seat() && !world.is_recreating() {
+        if waits_for_go && holds_seat() && !world.is_recreating() && resource.status.reset.is_none() {
             let in_time = waits.lasted(Wait::Go(id), now, able) <= SLOW_ARRIVAL + REACTION;
             require!(in_time, OneStepResize, "{} is left waiting for other new pods", pod.name);
         }
