@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::harness::command::{Process, Run, helm};
 use crate::harness::operator::{self, Redeployed};
-use crate::harness::resource::processes;
+use crate::harness::resource::{merged, processes};
 use crate::harness::topic::Topic;
 use crate::harness::{Client, Scene, ensure, eventually};
 

@@ -626,6 +626,13 @@ spec:
                     - Delete
                     type: string
                 type: object
+              podSelector:
+                additionalProperties:
+                  type: string
+                description: The labels of pods that something else runs. Status then lists the groups that the brokers show them in.
+                maxProperties: 32
+                minProperties: 1
+                type: object
               podsOf:
                 description: For a second group that the same pods join, this names the ConsumerGroup in this namespace that runs or sizes those pods. That one then runs at least as many pods as this group needs.
                 properties:
@@ -4371,6 +4378,11 @@ spec:
                     description: The value that represents the config in the revision's hash. It is unset until the config first changes.
                     type: string
                 type: object
+              connectTasks:
+                description: 'If the members are the tasks of a Kafka Connect sink: how many there are. No more pods are of use.'
+                format: int32
+                minimum: 0.0
+                type: integer
               desiredReplicas:
                 description: The number of pods that the operator chooses or, in Manual mode or with no template, would choose.
                 format: int32
@@ -4384,6 +4396,52 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              joinedGroups:
+                description: The groups that the brokers show the pods in. It is there with podSelector, and if no pod joins this resource's group.
+                properties:
+                  error:
+                    description: Why they could not be looked for.
+                    type: string
+                  groups:
+                    items:
+                      properties:
+                        assignor:
+                          description: A classic group shows neither its assignor nor its topics while it rebalances.
+                          type: string
+                        id:
+                          type: string
+                        members:
+                          description: Its members in these pods, and elsewhere.
+                          format: int32
+                          minimum: 0.0
+                          type: integer
+                        otherMembers:
+                          format: int32
+                          minimum: 0.0
+                          type: integer
+                        protocol:
+                          description: Classic, Consumer, Share or Streams. For a group that is not of consumers, its protocol type, such as connect.
+                          type: string
+                        topics:
+                          description: The first 20.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - id
+                      - members
+                      - otherMembers
+                      - protocol
+                      type: object
+                    type: array
+                  pods:
+                    description: How many pods were looked for.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                required:
+                - pods
+                type: object
               lag:
                 description: Records not yet committed. It is refreshed every 15 s at most, and less often in a large fleet; the metrics are fresher.
                 format: int64
