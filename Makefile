@@ -39,10 +39,13 @@ BENCH_PART = $(if $(ROWS),--rows '$(ROWS)') $(if $(PROTOCOLS),--protocols '$(PRO
 	$(if $(CONTENDERS),--contenders '$(CONTENDERS)') $(if $(RUNS),--runs $(RUNS))
 BENCH_ROLLOUT = python -m bench.rollout $(BENCH_PART) $(if $(PARALLEL),--parallel $(PARALLEL))
 
-.PHONY: help tools image lint unit older-kafkas standard-lab e2e test disasters adoption ipv6 upgrade record-released examples relay sim fuzz advisories generate demo bench-rollout bench-rollback bench-scaling bench-fleet bench-relay bench-nodes bench-oncall
+.PHONY: help laptop release-test tools image lint unit older-kafkas standard-lab e2e test disasters adoption ipv6 upgrade record-released examples relay sim fuzz advisories generate demo bench-rollout bench-rollback bench-scaling bench-fleet bench-relay bench-nodes bench-oncall
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
+
+laptop: ## Build the image with Docker, load it into kind or minikube, and install the chart
+	examples/laptop/install
 
 tools: ## Install the lab's programs and the linters
 	$(LAB) install
@@ -57,7 +60,7 @@ lint: ## Check the Rust, shell, Python, chart, workflow and licences
 	$(LAB) install & cargo clippy --locked --all-targets --all-features -- -D warnings || { wait; exit 1; }; wait $$!
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
-	$(LAB) tool shellcheck --check-sourced $$(grep -rlx '#!/usr/bin/env bash' .ci charts lab release)
+	$(LAB) tool shellcheck --check-sourced $$(grep -rlx '#!/usr/bin/env bash' .ci charts examples lab release)
 	$(LAB) tool ruff check lab bench tests/suites
 	$(LAB) tool ruff format --check lab bench tests/suites
 	$(LAB) tool mypy --strict lab/clients
@@ -94,6 +97,10 @@ ipv6: tools image ## Install the operator and roll groups in a new lab with only
 
 upgrade: tools image ## Upgrade from the last release under load, in a new lab
 	$(LAB) build-released
+	$(PICK); $(LAB) with $(RUN_TESTS)
+
+release-test: tools ## Run the release's scripts as a plain user, and install what they make in a new lab
+	PROFILE=$(PROFILE) release/binaries v$$(cargo pkgid | sed 's/.*[#@]//') linux-$$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
 	$(PICK); $(LAB) with $(RUN_TESTS)
 
 record-released: tools ## Write tests/released from the last release, in a new lab

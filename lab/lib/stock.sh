@@ -2,7 +2,8 @@
 #
 # Each reads KAFKA_TOPIC in KAFKA_GROUP from KAFKA_BROKERS, and appends a line for each record to $JOURNAL/$HOSTNAME.jsonl.
 # Spring Boot also reads KAFKA_SECOND_TOPIC, and the transactions write to it. The apps on Java's client and on
-# librdkafka take further settings from KAFKA_SETTINGS, one name=value on a line.
+# librdkafka take further settings from KAFKA_SETTINGS, one name=value on a line. KAFKA_WORK_MS slows each record down.
+# The image kafka is no app: it stands in for Apache Kafka's own, which the lab cannot pull.
 
 NODE_PACKAGE=nodejs=22.22.3
 # From the image's /app.
@@ -13,6 +14,10 @@ declare -A STOCK_COMMAND=(
   [python]='bin/python app.py'
   [kafkajs]='bin/node app.js'
   [go]=./app
+  [faust]='bin/python app.py worker --loglevel warning'
+  [platformatic]='bin/node app.js'
+  [connect]='jre/bin/java @java.options -jar app.jar'
+  [kafka]=bin/bash
 )
 
 fetch_node() {
@@ -52,12 +57,45 @@ fill_stock_python() {
   stock_entrypoint python
 }
 
-fill_stock_kafkajs() {
-  install -m 644 "$LAB_SOURCE"/stock/kafkajs/{app.js,package.json} "$1/app"
+fill_stock_faust() {
+  add_python "$1" "$LAB_SOURCE/stock/faust" app.py
+  stock_entrypoint faust
+}
+
+# add_stock_node ROOT APP
+add_stock_node() {
+  install -m 644 "$LAB_SOURCE/stock/$2"/{app.js,package.json} "$1/app"
   PATH=$LAB_HOME/node/bin:$PATH npm install --silent --no-audit --no-package-lock --ignore-scripts --prefix "$1/app"
   install -D "$LAB_HOME/node/bin/node" "$1/app/bin/node"
   TOOLS=$LAB_HOME/node add_libraries "$1" "$LAB_HOME/node/bin/node"
-  stock_entrypoint kafkajs
+  stock_entrypoint "$2"
+}
+
+fill_stock_kafkajs() { add_stock_node "$1" kafkajs; }
+
+fill_stock_platformatic() { add_stock_node "$1" platformatic; }
+
+fill_stock_connect() {
+  package_with_maven lab/stock/connect
+  cp -r "$PACKAGED"/{app.jar,lib} "$1/app"
+  add_stock_java "$1"
+}
+
+fill_stock_kafka() {
+  local tool class
+  cd "$1" || return
+  mkdir -p opt/kafka/bin
+  cp -r "$LAB_HOME/kafka/$KAFKA_VERSION/libs" opt/kafka
+  cp -a "$EXAMPLE_JRE" app/jre
+  install "$(command -v bash)" bin
+  ln -s busybox bin/sleep
+  mkdir app/bin && ln -s /bin/bash app/bin/bash
+  add_libraries "$1" bin/bash app/jre/bin/java app/jre/lib/server/libjvm.so app/jre/lib/*.so
+  while read -r tool class; do
+    printf '#!/bin/bash\nexec /app/jre/bin/java %s %s -cp "/opt/kafka/libs/*" %s "$@"\n' \
+      "${JVM_FLAGS[*]}" "\$KAFKA_HEAP_OPTS" "$class" | install /dev/stdin "opt/kafka/bin/$tool.sh"
+  done <"$LAB_SOURCE/stock/kafka/tools"
+  stock_entrypoint kafka
 }
 
 fill_stock_go() {
@@ -80,8 +118,8 @@ build_stock() {
     require_stock_app "$app"
     case $app in
       go) install_go ;;
-      kafkajs) cached node "$NODE_PACKAGE" fetch_node ;;
-      java | spring-*) install_example_jre ;;
+      kafkajs | platformatic) cached node "$NODE_PACKAGE" fetch_node ;;
+      java | spring-* | connect | kafka) install_example_jre ;;
     esac
     cached "stock-$app" "$(stock_inputs "$app")" with_builder build_lab_image "stock-$app"
   done

@@ -41,6 +41,8 @@ func check(err error) {
 }
 
 func handle(topic string, partition int, offset int64) {
+	work, _ := time.ParseDuration(os.Getenv("KAFKA_WORK_MS") + "ms")
+	time.Sleep(work)
 	const line = `{"at": %d, "pod": %q, "event": "record", "topic": %q, "partition": %d, "offset": %d}` + "\n"
 	_, err := fmt.Fprintf(journal, line, time.Now().UnixMilli(), pod, topic, partition, offset)
 	check(err)

@@ -15,6 +15,7 @@ from confluent_kafka import Consumer, KafkaException
 
 BROKERS, GROUP, TOPIC = (os.environ[f"KAFKA_{name}"] for name in ("BROKERS", "GROUP", "TOPIC"))
 POD = os.environ["HOSTNAME"]
+WORK_SECONDS = int(os.environ.get("KAFKA_WORK_MS", "0")) / 1000
 
 
 def handle(topic: str, partition: int, offset: int) -> None:
@@ -37,6 +38,7 @@ def with_librdkafka() -> None:
                 continue
             if error := message.error():
                 raise KafkaException(error)
+            time.sleep(WORK_SECONDS)
             handle(message.topic(), message.partition(), message.offset())
     finally:
         consumer.close()
@@ -50,6 +52,7 @@ async def with_aiokafka() -> None:
             await consumer.start()
             async for message in consumer:
                 handle(message.topic, message.partition, message.offset)
+                await asyncio.sleep(WORK_SECONDS)
     finally:
         await consumer.stop()
 

@@ -30,6 +30,10 @@ pub const LIBRDKAFKA_COOPERATIVE: Stock =
 pub const LIBRDKAFKA_KIP_848: Stock = stock("python", "librdkafka", "group.protocol=consumer");
 pub const AIOKAFKA: Stock = stock("python", "aiokafka", "");
 pub const KAFKAJS: Stock = stock("kafkajs", "", "");
+pub const PLATFORMATIC: Stock = stock("platformatic", "", "");
+pub const FAUST: Stock = stock("faust", "", "");
+/// Its scene is named connect-…, as its sink's group must be.
+pub const CONNECT: Stock = stock("connect", "", "");
 pub const SARAMA: Stock = stock("go", "sarama", "");
 pub const FRANZ_GO: Stock = stock("go", "franz-go", "");
 pub const KAFKA_GO: Stock = stock("go", "kafka-go", "");

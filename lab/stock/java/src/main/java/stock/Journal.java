@@ -5,6 +5,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.concurrent.locks.LockSupport;
 
 /** The app's work: one line for each record. */
 final class Journal {
@@ -15,6 +16,7 @@ final class Journal {
     private Journal() {}
 
     static void write(String topic, int partition, long offset) {
+        LockSupport.parkNanos(1_000_000 * Long.parseLong(System.getenv().getOrDefault("KAFKA_WORK_MS", "0")));
         var line = LINE.formatted(System.currentTimeMillis(), POD, topic, partition, offset);
         try {
             Files.writeString(Path.of(System.getenv("JOURNAL"), POD + ".jsonl"), line, StandardOpenOption.CREATE, StandardOpenOption.APPEND);
