@@ -58,10 +58,10 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [kafka.evenkeel.dev]
-    resources: [consumergroups, kafkaconnections]
+    resources: [consumergroups, kafkaconnections, offsetresets]
     verbs: [get, list, watch]
   - apiGroups: [kafka.evenkeel.dev]
-    resources: [consumergroups/status, consumergroups/scale]
+    resources: [consumergroups/status, consumergroups/scale, offsetresets/status]
     verbs: [update]
   - apiGroups: [""]
     resources: [pods]
@@ -120,7 +120,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [kafka.evenkeel.dev]
-    resources: [consumergroups, consumergroups/status, consumergroups/scale, kafkaconnections]
+    resources: [consumergroups, consumergroups/status, consumergroups/scale, kafkaconnections, offsetresets]
     verbs: [get, list, watch]
 ---
 # Writing a ConsumerGroup amounts to creating pods, which edit and admin can do already.
@@ -141,6 +141,24 @@ rules:
   - apiGroups: [kafka.evenkeel.dev]
     resources: [consumergroups/scale]
     verbs: [update, patch]
+---
+# A reset can skip records for good, so of the usual roles only admin may ask for one. Bind this to whoever is on call.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: evenkeel-reset-offsets
+  labels:
+    app.kubernetes.io/name: evenkeel
+    app.kubernetes.io/instance: "evenkeel"
+    app.kubernetes.io/version: "0.2.0"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [kafka.evenkeel.dev]
+    resources: [offsetresets]
+    verbs: [create, get, list, watch, delete, deletecollection]
+  - apiGroups: [kafka.evenkeel.dev]
+    resources: [consumergroups]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -293,6 +311,7 @@ spec:
           args:
             - run
             - --lease-name=evenkeel
+            - --partition-metrics-limit=10000
             - "--gate-image=localhost/evenkeel:dev"
             - --listen-groups=[::]:9443
             - --log-level=info

@@ -334,7 +334,7 @@ fn whoever_has_only_read_the_pod_cannot_stop_it() {
     assert_eq!(gate.call_from_outside(&go, None), "403");
     let reply = reply_to(signing::call_from_outside(gate.port, &go, Some(&signing::signature(&go))));
     let report: serde_json::Value = serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap();
-    assert!(report["protocol"] == 1 && report["go"] == true && report["stopping"] == false, "{report}");
+    assert!(report["protocol"] == 2 && report["go"] == true && report["stopping"] == false, "{report}");
     assert_eq!(text_of(reader), ID);
 }
 

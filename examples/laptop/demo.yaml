@@ -4,6 +4,7 @@ apiVersion: v1
 kind: Service
 metadata: {name: kafka}
 spec:
+  clusterIP: None
   selector: {app: kafka}
   ports: [{port: 9092}]
 ---

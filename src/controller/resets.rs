@@ -6,12 +6,13 @@ use kube::{Api, ResourceExt, api::ObjectMeta, core::DeserializeGuard, runtime::w
 use super::{
     kubernetes::{Error, Namespace, call, version_of, write_params},
     pods::Pods,
-    source::Sources,
     watches::{Mirror, key},
 };
 use crate::{
     api::{OffsetReset, ResetPhase, ResetSpec},
     clock,
+    group::snapshot::Snapshot,
+    kafka::GroupWatch,
     plan::{Lookup, ResetAnswer, ResetRequest},
     sync::lock,
 };
@@ -35,7 +36,12 @@ impl Resets {
     }
 
     /// Those that name this ConsumerGroup, oldest first. `None` until they have been listed.
-    pub async fn of(&self, namespace: &str, group: &str, kafka: &Sources) -> Option<Vec<ResetRequest>> {
+    pub async fn of(
+        &self,
+        namespace: &str,
+        group: &str,
+        kafka: Option<(&GroupWatch, &Snapshot)>,
+    ) -> Option<Vec<ResetRequest>> {
         let mut requests: Vec<_> = {
             let all = lock(&self.0.is_listed().then_some(&self.0)?.by_name);
             let is_its =
@@ -78,9 +84,9 @@ fn unfinished(reset: OffsetReset) -> Option<ResetRequest> {
     })
 }
 
-async fn look_up(time: Option<Timestamp>, kafka: &Sources) -> Option<Result<Lookup, String>> {
-    let topics = kafka.own.snapshot.as_ref()?.topics.keys().cloned().collect();
-    let found = kafka.watch(None)?.look_up(topics, time).await;
+async fn look_up(time: Option<Timestamp>, kafka: Option<(&GroupWatch, &Snapshot)>) -> Option<Result<Lookup, String>> {
+    let (watch, snapshot) = kafka?;
+    let found = watch.look_up(snapshot.topics.keys().cloned().collect(), time).await;
     Some(
         found
             .map(|(at_time, topics_without_read)| Lookup { at_time, topics_without_read })

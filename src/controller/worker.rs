@@ -251,7 +251,8 @@ impl<'a> Worker<'a> {
         let target = TargetRevision::of(group, resolved.revision.clone(), &stored, fallback.clone());
         let rivals = self.gather_for_target(&target, deleted).await;
         drop(target);
-        let resets = operator.resets.of(&self.namespace.name, self.identity.name(), &self.sources).await;
+        let kafka = self.sources.watch(None).zip(self.sources.own.snapshot.as_deref());
+        let resets = operator.resets.of(&self.namespace.name, self.identity.name(), kafka).await;
         self.survey.refresh(&self.namespace, group, &stored, &self.sources).await;
         let pods = self.gather_pods(group, &stored).await?;
         let successor_events = self.pod_events.read(&self.namespace, &pods).await;

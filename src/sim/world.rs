@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hasher};
 use std::rc::Rc;
 
 use super::checks::{Checks, Violation};
-use super::cluster::reset::Reset;
+use super::cluster::resource::Reset;
 use super::cluster::resource::{NAME, Resource};
 use super::cluster::{Cluster, Deployment, Variant};
 use super::operator::{Operator, Planner};

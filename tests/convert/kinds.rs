@@ -6,35 +6,35 @@ use serde_json::{Value, json};
 
 use super::{assert_names, resources, run, spec};
 
-fn merged(mut base: Value, changes: Value) -> Value {
+pub fn merged(mut base: Value, changes: Value) -> Value {
     let Value::Object(changes) = changes else { return changes };
     changes.into_iter().for_each(|(key, change)| base[&key] = merged(base[&key].take(), change));
     base
 }
 
-fn deployment(variables: &[(&str, &str)]) -> Value {
+pub fn deployment(variables: &[(&str, &str)]) -> Value {
     let env: Vec<_> = variables.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
     let template = json!({"spec": {"containers": [{"name": "app", "image": "mailer:3", "env": env}]}});
     let spec = json!({"selector": {"matchLabels": {"app": "mailer"}}, "template": template});
     json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "mailer"}, "spec": spec})
 }
 
-fn trigger(metadata: Value) -> Value {
+pub fn trigger(metadata: Value) -> Value {
     let usual = json!({"bootstrapServers": "queue:9092", "consumerGroup": "mailer", "topic": "letters"});
     json!({"type": "kafka", "metadata": merged(usual, metadata)})
 }
 
-fn scaled_object(changes: Value) -> Value {
+pub fn scaled_object(changes: Value) -> Value {
     let spec = json!({"scaleTargetRef": {"name": "mailer"}, "minReplicaCount": 1, "maxReplicaCount": 5, "triggers": [trigger(json!({}))]});
     json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": "mailer"}, "spec": merged(spec, changes)})
 }
 
 /// One JSON object after another, as kubectl takes them.
-fn input(objects: &[Value]) -> String {
+pub fn input(objects: &[Value]) -> String {
     objects.iter().map(|object| format!("{object:#}\n")).collect()
 }
 
-fn scaled(changes: Value) -> String {
+pub fn scaled(changes: Value) -> String {
     input(&[deployment(&[]), scaled_object(changes)])
 }
 

@@ -3,6 +3,7 @@
 // Outside `#[test]` functions too, a panic is how a test fails.
 #![allow(clippy::unwrap_used)]
 
+mod checked;
 mod kinds;
 
 use std::{
@@ -52,6 +53,7 @@ fn each_step_does_more_than_the_one_before() {
     let expected = json!({
         "kafka": {"bootstrapServers": "kafka.default.svc:9092"}, "groupId": "orders", "topics": ["orders"],
         "consumer": {"offsetReset": "Earliest"}, "scaling": {"minReplicas": 1, "maxReplicas": 12},
+        "podSelector": {"app": "orders"},
     });
     assert_eq!(observe, expected);
     assert_eq!(workload["workloadRef"], json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "orders"}));
@@ -119,9 +121,7 @@ fn credentials_are_referred_to_and_never_printed() {
     assert!(!format!("{found}{notes}").contains("hunter2"));
 
     let without_secret = SECURED.replace("kind: Secret", "kind: SealedSecret");
-    let (found, notes) = spec(&without_secret, &[]);
-    assert!(found["kafka"]["tls"].is_object() && found["kafka"]["sasl"].is_null());
-    assert_names(&notes, &["parameter sasl", "--sasl-mechanism"]);
+    assert_names(&run(&without_secret, &[]).unwrap_err(), &["parameter sasl", "--sasl-mechanism"]);
     assert_eq!(spec(&without_secret, &["--sasl-mechanism", "scram-sha-512"]).0["kafka"], kafka);
 }
 
@@ -161,7 +161,10 @@ fn a_mistake_is_named_with_its_fix() {
     let (deployment, scaled_object) = SIMPLE.split_once("---").unwrap();
     for (input, named) in [
         (scaled_object.to_owned(), &["no Deployment or StatefulSet"][..]),
-        (deployment.replace("EVENKEEL_BOOTSTRAP_SERVERS", "HOSTS"), &["Deployment orders", "--bootstrap-servers"]),
+        (
+            deployment.replace("EVENKEEL_BOOTSTRAP_SERVERS", "HOSTS").replace(":9092", ""),
+            &["Deployment orders", "--bootstrap-servers"],
+        ),
         (SIMPLE.replace("maxReplicaCount: 12", "maxReplicaCount: many"), &["spec.maxReplicaCount", "whole number"]),
         (SIMPLE.replace("earliest", "oldest"), &["offsetResetPolicy", "Earliest, Latest"]),
         (
@@ -227,6 +230,6 @@ fn the_relay_is_mentioned_and_so_is_an_address_that_cannot_be_found() {
     ]);
     let (other, notes) = spec(&app(json!({"name": "app", "image": "app", "env": env}), ""), &["--relay"]);
     assert_eq!(other["template"]["spec"]["containers"][0]["env"], env);
-    assert_names(&notes, &["left to do: if PRODUCER_BOOTSTRAP_SERVERS", "left to do: if SECURITY_PROTOCOL"]);
+    assert_names(&notes, &["left to do: if PRODUCER_BOOTSTRAP_SERVERS"]);
     assert_names(&run(SIMPLE, &["--relay", "--to", "observe"]).unwrap_err(), &["--to template"]);
 }

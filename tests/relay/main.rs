@@ -5,6 +5,7 @@
 
 mod control;
 mod faults;
+mod habits;
 mod handover;
 mod limits;
 mod messages;

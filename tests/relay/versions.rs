@@ -29,7 +29,12 @@ fn a_join_of_any_version_reaches_the_broker_in_its_newest_with_the_id() {
         let (seen, got) = link.exchange(&asked, version, &answer(sent));
         assert_eq!((seen.version, seen.header.client_id), (sent, Some(text("app"))));
         assert_eq!(seen.request, asked.with_group_instance_id(Some(text(ID))), "version {version}");
-        assert!(got == answer(version), "version {version} by way of {sent}");
+        let mut expected = answer(version);
+        // A returning leader is not to find itself in the list.
+        for member in expected.members.iter_mut().filter(|_| version >= 9 && sent >= 9) {
+            member.member_id = text("evenkeel-returning-leader");
+        }
+        assert!(got == expected, "version {version} by way of {sent}");
     }
 }
 

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -23,6 +24,7 @@ var (
 	topic   = os.Getenv("KAFKA_TOPIC")
 	pod     = os.Getenv("HOSTNAME")
 	journal *os.File
+	worker  sync.Mutex
 )
 
 func main() {
@@ -42,6 +44,8 @@ func check(err error) {
 
 func handle(topic string, partition int, offset int64) {
 	work, _ := time.ParseDuration(os.Getenv("KAFKA_WORK_MS") + "ms")
+	worker.Lock()
+	defer worker.Unlock()
 	time.Sleep(work)
 	const line = `{"at": %d, "pod": %q, "event": "record", "topic": %q, "partition": %d, "offset": %d}` + "\n"
 	_, err := fmt.Fprintf(journal, line, time.Now().UnixMilli(), pod, topic, partition, offset)
@@ -86,7 +90,7 @@ func withFranz(running context.Context) {
 	check(err)
 	defer client.Close()
 	for running.Err() == nil {
-		fetches := client.PollFetches(running)
+		fetches := client.PollRecords(running, 10)
 		fetches.EachError(func(_ string, _ int32, err error) { log.Print(err) })
 		fetches.EachRecord(func(record *kgo.Record) { handle(record.Topic, int(record.Partition), record.Offset) })
 	}

@@ -2,12 +2,15 @@
 
 use std::{collections::BTreeSet, net::IpAddr, ops::Range, sync::LazyLock};
 
+use anyhow::Context;
 use regex::Regex;
+use serde_json::Value;
 
 use super::{
     draft::Draft,
-    environment::{Environment, Setting},
-    fields::text,
+    environment::{Environment, Place, Setting},
+    fields::{items, text},
+    inputs::Objects,
 };
 use crate::group::source::{BootstrapServers, host_and_port};
 
@@ -136,7 +139,7 @@ pub fn own(environment: &Environment, known: &Servers, namespace: Option<&str>) 
     }
     lists.retain(|list| !list.setting.says(PRODUCERS_WORDS));
     // A variable overrides a default in a file, and a whole address says more than a host.
-    let rank = |list: &List| (matches!(list.setting.place, super::environment::Place::Object(_)), list.is_host_alone);
+    let rank = |list: &List| (matches!(list.setting.place, Place::Object(_)), list.is_host_alone);
     let first = lists.iter().min_by_key(|list| rank(list))?;
     let mut rivals = lists.iter().filter(|list| rank(list) == rank(first));
     rivals.all(|list| list.servers.overlap(&first.servers, namespace)).then(|| first.servers.clone())
@@ -156,6 +159,19 @@ pub fn groups(environment: &Environment) -> Vec<&Setting> {
     }
     // A worker's group only shares out tasks.
     if environment.is_connect_worker() { Vec::new() } else { all }
+}
+
+/// The settings of the consumer's container. If no name is given, that is the one which most surely uses Kafka.
+pub fn consumers_settings(workload: &Value, name: Option<&str>, objects: &Objects) -> anyhow::Result<Environment> {
+    let mut containers = items(&workload["spec"]["template"]["spec"]["containers"]).enumerate();
+    let read = |(at, container): (usize, &Value)| Environment::of(workload, container, at == 0, objects);
+    if let Some(name) = name.map(str::trim) {
+        let named = containers.find(|(_, container)| container["name"] == name).map(read);
+        return named.with_context(|| format!("envSourceContainerName is {name:?}, but no container has that name"));
+    }
+    let doubt = |it: &Environment| (groups(it).is_empty(), candidates(it).is_empty() && unknown(it).is_empty());
+    let surest = containers.map(read).min_by_key(doubt);
+    surest.context("it has no spec.template.spec.containers; convert the workload that has")
 }
 
 fn named(settings: impl IntoIterator<Item = impl ToString>) -> String {

@@ -3,12 +3,10 @@
 
 use std::{collections::BTreeMap, ops::Range, sync::LazyLock};
 
-use anyhow::Context;
 use regex::Regex;
 use serde_json::{Value, json};
 
 use super::{
-    addresses,
     fields::{items, label, text},
     inputs::Objects,
 };
@@ -96,21 +94,7 @@ impl std::fmt::Display for Setting {
 }
 
 impl Environment {
-    /// If no name is given, uses the container that most surely names brokers, or else the first.
-    pub fn of(workload: &Value, name: Option<&str>, objects: &Objects) -> anyhow::Result<Self> {
-        let mut containers = items(&workload["spec"]["template"]["spec"]["containers"]).enumerate();
-        let read = |(at, container): (usize, &Value)| Self::of_container(workload, container, at == 0, objects);
-        if let Some(name) = name.map(str::trim) {
-            let named = containers.find(|(_, container)| container["name"] == name).map(read);
-            return named
-                .with_context(|| format!("envSourceContainerName is {name:?}, but no container has that name"));
-        }
-        let doubt = |it: &Self| (addresses::groups(it).is_empty(), addresses::candidates(it).is_empty());
-        let surest = containers.map(read).min_by_key(doubt);
-        surest.context("it has no spec.template.spec.containers; convert the workload that has")
-    }
-
-    fn of_container(workload: &Value, container: &Value, is_first: bool, objects: &Objects) -> Self {
+    pub fn of(workload: &Value, container: &Value, is_first: bool, objects: &Objects) -> Self {
         let (template, namespace) = (&workload["spec"]["template"], workload["metadata"]["namespace"].as_str());
         let (settings, texts, unread, mounts) = Default::default();
         let mut all =

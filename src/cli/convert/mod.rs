@@ -36,7 +36,7 @@ use serde_json::{Value, json};
 
 pub use self::args::Args;
 use self::args::{Format, Step};
-use self::{draft::Draft, environment::Environment, fields::text, inputs::Objects};
+use self::{draft::Draft, fields::text, inputs::Objects};
 use super::{
     cluster::Flags,
     output::{plain, print},
@@ -101,7 +101,7 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
 fn convert(object: &Value, draft: &mut Draft, default_namespace: Option<&str>) -> anyhow::Result<Vec<Value>> {
     let scaled_object = draft.objects.autoscaler_of(object, "ScaledObject");
     let container = scaled_object.and_then(|it| it["spec"]["scaleTargetRef"]["envSourceContainerName"].as_str());
-    let environment = Environment::of(object, container, draft.objects)?;
+    let environment = addresses::consumers_settings(object, container, draft.objects)?;
     match scaled_object {
         Some(scaled_object) => scaled_object::carry(scaled_object, &environment, draft)?,
         None => workload::keep_size(object, draft)?,

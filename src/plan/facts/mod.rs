@@ -31,6 +31,6 @@ pub use self::layout::{Layout, NotPlaced, Unit};
 pub use self::members::Members;
 pub use self::owner::{Death, SeatMember};
 pub use self::partitions::Partitions;
+pub use self::partitions::index;
 pub use self::pods::{Fault, Loss, PodState};
 pub use self::shape::Shape;
-pub use self::suspects::index;

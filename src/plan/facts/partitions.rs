@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::{members::Members, owner::Death, suspects};
-use crate::api::{BadRecordCause, Phase};
+use super::{members::Members, owner::Death};
+use crate::api::{BadRecordCause, Phase, Suspect};
 use crate::group::flow::{Progress, Seconds, Timelines, seconds, timestamp};
 use crate::group::snapshot::Member;
 use crate::plan::state::{Seat, Seats};
+
+pub fn index(timelines: &Timelines, suspect: &Suspect) -> Option<usize> {
+    timelines.index(&suspect.topic, suspect.partition)
+}
 
 /// By name: the partitions that an old pod left unread, on purpose or not. They are not held against the next owner.
 #[derive(Debug, Default)]
@@ -132,8 +136,7 @@ impl<'a> Partitions<'a> {
         let bad_records = bad_records
             .filter_map(|it| timelines.find(&it.partition).filter(|at| timelines.timeline(*at).position < it.offset));
         let suspects = seats.resource.status.bad_records.iter().filter(|it| it.cause != BadRecordCause::Retry);
-        let bad_records =
-            bad_records.chain(suspects.flat_map(|it| &it.suspects).filter_map(|it| suspects::index(timelines, it)));
+        let bad_records = bad_records.chain(suspects.flat_map(|it| &it.suspects).filter_map(|it| index(timelines, it)));
         Self {
             timelines,
             excused: excuses.by_partition.keys().filter_map(|name| timelines.find(name)).collect(),

@@ -8,7 +8,11 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{layout::Layout, members::Members, partitions::Partitions};
+use super::{
+    layout::Layout,
+    members::Members,
+    partitions::{Partitions, index},
+};
 use crate::api::{BadRecord, BadRecordCause, Suspect};
 use crate::group::flow::{Timeline, Timelines, seconds, timestamp};
 use crate::group::snapshot::Member;
@@ -212,10 +216,6 @@ impl Suspect {
         let ((topic, partition), timeline) = (timelines.topic_and_number(index), timelines.timeline(index));
         Self { topic: topic.into(), partition, offset: timeline.position, end: timeline.end }
     }
-}
-
-pub fn index(timelines: &Timelines, suspect: &Suspect) -> Option<usize> {
-    timelines.index(&suspect.topic, suspect.partition)
 }
 
 impl Evidence<'_> {

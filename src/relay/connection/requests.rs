@@ -10,7 +10,7 @@ use tokio::{
 };
 
 use super::{
-    Context,
+    Context, Seen,
     frames::{ConnectionError, Frames},
     sockets::{Shared, Sockets},
     uplink::{ExpectedReply, Uplink},
@@ -62,7 +62,11 @@ pub async fn pass_up<'a>(
             None => ExpectedReply::Bare,
             Some(Request::Other { correlation_id }) => ExpectedReply::Other { correlation_id },
             Some(Request::Known(header)) => {
-                note_for_report(context, header, frames.head());
+                if header.api != Api::JoinGroup || declared::is_workers_join(frames.head(), header) != Ok(true) {
+                    note_for_report(&context.seen, header, frames.head());
+                } else if !Box::pin(await_go_for_worker(context, &mut frames)).await {
+                    return Ok(());
+                }
                 ExpectedReply::Known(header)
             }
             Some(Request::Unanswered { correlation_id }) => {
@@ -143,13 +147,23 @@ impl StandIn<'_> {
     }
 }
 
+/// A worker of Kafka Connect would be given tasks, and their consumers would wait while nobody reads in their place. So
+/// its join waits for go, and then passes as it is. Returns false if it has hung up, in which case it will ask again.
+async fn await_go_for_worker(Context { seat, .. }: &Context, frames: &mut Frames<'_, Shared<'_, TcpStream>>) -> bool {
+    seat.change(|seat, _| seat.is_worker = true);
+    while !seat.look().has_go() {
+        tokio::select! {
+            () = seat.next_phase(Time::MAX) => {}
+            () = frames.hang_up() => return false,
+        }
+    }
+    true
+}
+
 /// `head` is as much of the request as has come. If that is too little, a later request will show the same.
-fn note_for_report(Context { seen, seat, .. }: &Context, header: Header, head: &[u8]) {
+fn note_for_report(seen: &Seen, header: Header, head: &[u8]) {
     match header.api {
         Api::Fetch => seen.reads_committed.update(|earlier| earlier.max(declared::reads_committed(head, header).ok())),
-        Api::JoinGroup if declared::is_workers_join(head, header) == Ok(true) => {
-            seat.change(|seat, _| seat.is_worker = true)
-        }
         // Those of the pod's own groups do not come here.
         Api::JoinGroup | Api::ConsumerGroupHeartbeat | Api::ShareGroupHeartbeat | Api::StreamsGroupHeartbeat => {
             if let Ok(group) = declared::group_id(head, header) {

@@ -60,6 +60,8 @@ pub struct Classic {
     pub takes_empty_assignment: bool,
     /// Its assignor is not known, so its predecessor's assignment may mislead it.
     pub needs_fresh_assignment: bool,
+    /// Its assignor is known, and never needs a second round.
+    pub is_eager: bool,
     /// Otherwise it is, say, a worker of Kafka Connect.
     pub is_consumer: bool,
 }
@@ -217,6 +219,7 @@ fn join<'a>(reader: &mut Reader<'a>, version: i16) -> Decoded<Fields<'a>> {
         rebalance_timeout: millis(rebalance_timeout_ms),
         takes_empty_assignment: Assignor::shown_as(&assignor).is_some(),
         needs_fresh_assignment: !Assignor::keeps_assignment_across_pods(&assignor),
+        is_eager: Assignor::shown_as(&assignor).is_some_and(|it| it != Assignor::CooperativeSticky),
         is_consumer,
     };
     let subscription = if is_consumer { Subscription::of_metadata(metadata) } else { None }.unwrap_or_default();

@@ -64,12 +64,36 @@ pub struct Consumer {
     /// It has sent no heartbeat since the relay restarted.
     #[serde(skip)]
     pub silent_since_restart: bool,
+    #[serde(skip)]
+    pub rejoin: Rejoin,
     /// Of a classic group, as of its last heartbeat or sync.
     #[serde(skip)]
     pub generation: Option<i32>,
     /// Once it has closed, the connection on which the relay sends its heartbeats, and when it closed.
     #[serde(skip)]
     kept_alive: Option<(ConnectionId, Time)>,
+}
+
+/// A commit that queues behind a classic join has the old generation, and fails. Some clients then join again, and a
+/// leader's join rebalances the group, during which it commits again.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Rejoin {
+    #[default]
+    Needed,
+    /// The consumer has joined, and has not gone on to sync.
+    Joining,
+    /// It has committed meanwhile, and no heartbeat can have told it of a further rebalance.
+    Needless,
+}
+
+impl Rejoin {
+    pub fn after(self, request: Kind) -> Self {
+        match (self, request) {
+            (_, Kind::Join(_)) => Self::Joining,
+            (Self::Joining, Kind::Commit) | (Self::Needless, Kind::Commit | Kind::Sync) => Self::Needless,
+            _ => Self::Needed,
+        }
+    }
 }
 
 /// A pod's name is its seat's id followed by `-p…`. An instance id made from that name belongs to the pod, not the seat.
@@ -108,6 +132,7 @@ impl Consumer {
             connections: Vec::new(),
             session_ends: Time::ZERO,
             silent_since_restart: false,
+            rejoin: Rejoin::Needed,
             generation: None,
             kept_alive: None,
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    consumers::{ConnectionId, Consumer, Key, MemberKind, Time},
+    consumers::{ConnectionId, Consumer, Key, MemberKind, Rejoin, Time},
     state::{Flight, Seat, WaitingJoin},
     steering::Leading,
 };
@@ -168,8 +168,9 @@ impl Seat {
                 rewrite.join_version = call.join_version.unwrap_or_default();
                 rewrite.removes_predecessor = is_first && joining.classic.is_some_and(|it| it.needs_fresh_assignment);
                 // Some clients rejoin after any broken connection, and a leader's rejoin would rebalance the group.
+                let is_needless = consumer.rejoin == Rejoin::Needless && joining.classic.is_some_and(|it| it.is_eager);
                 rewrite.without_member_id |=
-                    consumer.silent_since_restart && consumer.subscription == joining.subscription;
+                    (consumer.silent_since_restart || is_needless) && consumer.subscription == joining.subscription;
             }
             (consumer.subscription, consumer.session) = (joining.subscription, session_timeout(joining.classic));
             consumer.declared = Declared::in_join(request);
@@ -234,6 +235,7 @@ impl Seat {
         if let Some(consumer) = key.and_then(|key| self.record.consumers.get(key)) {
             let classic = if let Kind::Join(joining) = kind { joining.classic } else { None };
             consumer.record_request(call.connection, classic.map(|it| it.rebalance_timeout).unwrap_or_default(), now);
+            consumer.rejoin = consumer.rejoin.after(kind);
             consumer.generation = call.request.generation().or(consumer.generation);
             consumer.silent_since_restart &= kind != Kind::Heartbeat;
             rewrite.instance_id = consumer.instance_id().map(Into::into);

@@ -32,7 +32,7 @@ pub struct Seat {
     pub(super) held: BTreeMap<ConnectionId, WaitingJoin>,
     /// How often a KIP-848 join with no topics has been put off, on each open connection.
     pub(super) empty_joins: BTreeMap<ConnectionId, u8>,
-    /// The app has joined a group that only shares out work, as a worker of Kafka Connect does.
+    /// The app is a worker of Kafka Connect that has asked to join its peers. It has no consumer until it has a task.
     pub is_worker: bool,
     /// Group requests that a broker has yet to answer.
     pub(super) in_flight: usize,
@@ -115,7 +115,6 @@ impl Seat {
         self.terminating = true;
     }
 
-    /// A worker may get no task until its predecessor has gone, so it is ready without a consumer.
     pub fn is_ready(&self, now: Time) -> bool {
         let waits = |held: &WaitingJoin| held.group == self.own_group && now < held.until;
         self.record.go || (self.awaits_go() && (self.is_worker || self.held.values().any(waits)))

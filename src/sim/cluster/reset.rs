@@ -1,22 +1,10 @@
-//! An OffsetReset as the API server stores it.
+//! What the API server and Kafka do for an OffsetReset.
 
+use super::resource::Reset;
 use crate::api::{ResetGroup, ResetPhase, ResetSpec, ResetStatus};
 use crate::plan::{Lookup, Outcome, ResetAnswer, ResetRequest};
 use crate::sim::time::{SECOND, timestamp};
 use crate::sim::world::World;
-
-pub struct Reset {
-    pub request: ResetRequest,
-    pub status: Option<ResetStatus>,
-}
-
-impl Reset {
-    pub fn unfinished(&self) -> Option<ResetRequest> {
-        let phase = self.status.as_ref().map(|status| status.phase);
-        let request = ResetRequest { is_running: phase.is_some(), ..self.request.clone() };
-        matches!(phase, None | Some(ResetPhase::Running)).then_some(request)
-    }
-}
 
 impl World {
     /// Fills in the group and, unless the spec has one, the expiry. It takes the place of any reset of that name.

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use crate::api::{
     Abort, ConsumerGroup, FORCE_ANNOTATION, OnFailure, PodTemplate, RETRY_ANNOTATION, Spec, Status, TargetRevision,
 };
+use crate::api::{ResetPhase, ResetStatus};
+use crate::plan::ResetRequest;
 use crate::sim::{app::App, kafka::log::TOPICS};
 
 pub const NAME: &str = "orders";
@@ -126,5 +128,19 @@ impl Resource {
             Some(stable) if goes_back => stable.clone(),
             _ => self.template.clone(),
         };
+    }
+}
+
+/// An OffsetReset as the API server stores it.
+pub struct Reset {
+    pub request: ResetRequest,
+    pub status: Option<ResetStatus>,
+}
+
+impl Reset {
+    pub fn unfinished(&self) -> Option<ResetRequest> {
+        let phase = self.status.as_ref().map(|status| status.phase);
+        let request = ResetRequest { is_running: phase.is_some(), ..self.request.clone() };
+        matches!(phase, None | Some(ResetPhase::Running)).then_some(request)
     }
 }

@@ -3,7 +3,7 @@
 pub use super::log::ClientId;
 use super::log::{Log, Partitions};
 use super::reading::{Health, Hindrances, Reading};
-use super::steering::{Rewrite, Steered};
+use super::steered::{Rewrite, Steered};
 use crate::group::names::{Assignor, Protocol};
 use crate::sim::time::{Beat, Millis, SECOND};
 

@@ -10,6 +10,7 @@ mod group;
 mod kip848;
 pub mod log;
 mod reading;
+mod steered;
 mod steering;
 mod work;
 

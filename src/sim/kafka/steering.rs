@@ -1,32 +1,11 @@
 //! What a relay does to its client's part in a rebalance. The leader's assignment goes through the real rewrite.
 
-use std::{ops::Range, rc::Rc};
-
 use super::group::{Client, ClientId, Kafka, Member};
 use super::{classic::is_cooperative, log::Partitions};
 use crate::group::names::KafkaName;
-use crate::group::placement::{Partition, Placement, read_partitions};
+use crate::group::placement::read_partitions;
 use crate::relay::protocol::assignment::{Generation, Subscriber, Subscription};
-use crate::sim::time::{Beat, Millis};
-
-pub type Rewrite = for<'a> fn(&'a Placement, &Generation<'a>, &[Vec<Partition<'a>>]) -> Option<Vec<Vec<Partition<'a>>>>;
-
-#[derive(Default)]
-pub struct Steered {
-    /// The one that the client's relay has.
-    pub placement: Option<Rc<Placement>>,
-    pub(super) had_placement_at_join: bool,
-    pub(super) must_rejoin: bool,
-    /// A shorter heartbeat interval, and while the client knows of it.
-    quick: (Millis, Range<Millis>),
-}
-
-impl Steered {
-    pub(super) fn next_heartbeat(&self, usual: Beat, now: Millis) -> Millis {
-        let (interval, known) = &self.quick;
-        if known.contains(&now) { now + interval } else { usual.next(now) }
-    }
-}
+use crate::sim::time::Millis;
 
 impl Kafka {
     /// The reply to the client's next heartbeat makes it rejoin, which starts a rebalance.
