@@ -33,7 +33,7 @@ spec:
                 listeners=PLAINTEXT://:9092,CONTROLLER://localhost:9093 \
                 advertised.listeners=PLAINTEXT://kafka.$(NAMESPACE).svc:9092 \
                 controller.listener.names=CONTROLLER controller.quorum.voters=1@localhost:9093 \
-                offsets.topic.replication.factor=1 offsets.topic.num.partitions=1 num.partitions=6
+                offsets.topic.replication.factor=1 offsets.topic.num.partitions=1 num.partitions=4
               /opt/kafka/bin/kafka-storage.sh format --ignore-formatted -t ZXZlbmtlZWwtbGFwdG9wLQ -c /tmp/server.properties
               exec /opt/kafka/bin/kafka-server-start.sh /tmp/server.properties
           readinessProbe: {tcpSocket: {port: 9092}, periodSeconds: 2}
@@ -55,18 +55,18 @@ spec:
         - name: load
           image: apache/kafka:4.3.1
           env:
-            - {name: BIG_SHOP, value: "6"}
+            - {name: BIG_SHOP, value: "4"}
             - {name: KAFKA_HEAP_OPTS, value: -Xmx128m}
           command: [bash, -ec]
           args:
             - |
-              /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:9092 --create --if-not-exists --topic orders --partitions 6
+              /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:9092 --create --if-not-exists --topic orders --partitions 4
               while sleep 1; do
                 for shop in {1..36}; do printf 'shop-%d\t%2000s\n' "$shop" order; done
                 for ((order = 0; order < BIG_SHOP; order++)); do printf 'big-shop\t%2000s\n' order; done
               done | /opt/kafka/bin/kafka-console-producer.sh --bootstrap-server kafka:9092 --topic orders --property parse.key=true
 ---
-# Kafka's console consumer, with 20 ms of work for each order. So one pod handles about 48 a second.
+# Kafka's console consumer, with 20 ms of work for each order. So one pod handles about 45 a second.
 apiVersion: kafka.evenkeel.dev/v1alpha1
 kind: ConsumerGroup
 metadata: {name: orders}

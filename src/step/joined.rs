@@ -19,10 +19,14 @@ pub fn is_wanted(spec: &Spec, stored: &Status) -> bool {
 
 /// Behind NAT the broker sees another address, but many clients put their host's name in their ids.
 pub fn is_in(member: &Member, pods: &[PodAddress]) -> bool {
+    // Java's default ids end in a number, as a StatefulSet's pods do.
+    let is_random = |pod: &str| pod.rsplit('-').next().is_some_and(|last| last.parse::<u32>().is_err());
     let is_named =
         |id: &str, pod: &str| id.split_once(pod).is_some_and(|(_, rest)| !rest.starts_with(char::is_alphanumeric));
     let ids = || [Some(&member.client_id), member.instance_id.as_ref()].into_iter().flatten();
-    pods.iter().any(|(name, addresses)| addresses.contains(&member.host) || ids().any(|id| is_named(id, name)))
+    pods.iter().any(|(name, addresses)| {
+        addresses.contains(&member.host) || (is_random(name) && ids().any(|id| is_named(id, name)))
+    })
 }
 
 pub fn of(listed: Result<Vec<ListedGroup>, String>, pods: &[PodAddress]) -> JoinedGroups {

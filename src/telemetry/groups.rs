@@ -147,11 +147,22 @@ fn of_partitions(name: &str, help: &'static str, value: fn(&Row) -> Option<i64>)
     (format!("evenkeel_partition_{name}"), help, Box::new(series))
 }
 
+/// A client chooses its id, which is repeated for each of its partitions.
+const LONGEST_OWNER_LABEL: usize = 128;
+
 fn owners(group: &Scraped, show: Show) {
     for (labels, row) in group.rows() {
         if let Some((member, pod)) = group.sample.partitions.as_ref().and_then(|all| all.owner(&row)) {
             let owner = [("client_id", &*member.client_id), ("host", &member.host), ("pod", pod.unwrap_or_default())];
-            show(&format!("{labels},{}", owner.map(|(key, value)| label(key, value)).join(",")), &1);
+            show(
+                &format!(
+                    "{labels},{}",
+                    owner
+                        .map(|(key, value)| label(key, &value[..value.floor_char_boundary(LONGEST_OWNER_LABEL)]))
+                        .join(",")
+                ),
+                &1,
+            );
         }
     }
 }

@@ -128,7 +128,7 @@ fn tls_moves_to_the_relay_and_the_operator_with_its_secrets() {
     let own = json!({"name": "own", "certificateKey": "a.crt", "privateKeyKey": "a.key"});
     let tls = json!({"caSecretRef": {"name": "ca", "key": "ca.crt"}, "clientCertificateSecretRef": own});
     assert_eq!([&found["kafka"]["tls"], &found["consumer"]["relay"]["tls"]], [&tls; 2]);
-    assert_eq!([2, 3].map(|at| container["env"][at]["value"].clone()), ["PLAINTEXT", "true"]);
+    assert_eq!([2, 3].map(|at| container["env"][at]["value"].clone()), ["plaintext", "true"]);
 
     let flags = json!({"args": ["--kafka.tls.enabled=true", "--kafka.tls.ca", "/tls/root.pem"], "volumeMounts": [{"name": "v", "mountPath": "/tls/"}]});
     let pod = json!({"spec": {"template": {"spec": {"volumes": [{"name": "v", "secret": {"secretName": "ca"}}]}}}});
@@ -199,6 +199,28 @@ fn a_secrets_value_is_never_written_into_the_template() {
         !format!("{out}{notes}").contains("hunter2") && notes.contains("KAFKA_URL has the brokers inside"),
         "{notes}"
     );
+}
+
+#[test]
+fn dotnets_names_and_spelling_are_kept_and_another_broker_is_left_alone() {
+    let variables = [
+        ("KAFKA__SECURITYPROTOCOL", "SaslSsl"),
+        ("KAFKA__SASLMECHANISM", "Plain"),
+        ("KAFKA__SASLUSERNAME", "ann"),
+        ("KAFKA_DLQ_SASL_ENABLED", "false"),
+        ("BROKER_URL", "tcp://activemq:61616"),
+    ];
+    let app = with_secrets(
+        &variables,
+        &[("KAFKA__SASLPASSWORD", "login", "word"), ("USER_CRT", "own", "a"), ("USER_KEY", "own", "b")],
+    );
+    let (found, container, _) = relayed(&[with_container(app, json!({"args": ["-c", "java \"-Dkafka.ssl=true\""]}))]);
+    assert_eq!(
+        (&found["kafka"]["sasl"]["username"], &container["args"][1]),
+        (&json!("ann"), &json!("java \"-Dkafka.ssl=false\""))
+    );
+    assert_eq!([2, 6].map(|at| container["env"][at]["value"].clone()), ["SaslPlaintext", "tcp://activemq:61616"]);
+    assert_eq!(found["consumer"]["relay"]["tls"]["clientCertificateSecretRef"]["privateKeyKey"], "b");
 }
 
 #[test]

@@ -209,7 +209,7 @@ fn with_the_relay_the_variables_that_name_the_brokers_point_at_it() {
         ("AUDIT_BOOTSTRAP_SERVERS", "audit:9092"),
         ("AUDIT_SECURITY_PROTOCOL", "SSL"),
         ("KAFKA_HOST", "kafka.default.svc"),
-        ("KAFKA_SECURITY_PROTOCOL", "SASL_PLAINTEXT"),
+        ("KAFKA_SECURITY_PROTOCOL", "sasl_plaintext"),
     ];
     let container = &spec["template"]["spec"]["containers"][0];
     assert_eq!(container["env"], json!(expected.map(|(name, value)| json!({"name": name, "value": value}))));

@@ -51,6 +51,8 @@ fn a_rejoin_for_a_commit_that_queued_behind_the_join_comes_as_a_restart_and_so_s
             link.exchange(&heartbeat("m"), 3, &HeartbeatResponse::default());
         }
         assert_eq!(link.exchange(&rejoin, 5, &joined("m")).0.request.member_id.is_empty(), is_restart);
+        let (behind, _) = link.exchange(&commit("m"), 7, &OffsetCommitResponse::default());
+        assert_eq!(behind.request.group_instance_id.is_none(), is_restart);
     }
 }
 

@@ -14,12 +14,13 @@ use super::{
 };
 use crate::group::source::{BootstrapServers, host_and_port};
 
-const KAFKAS_WORDS: &str = "kafka|broker|brokers|bootstrap|bootstrapservers|redpanda|msk";
+const KAFKAS_WORDS: &str = "kafka|brokers|bootstrap|redpanda|msk";
 /// Services that are often named beside Kafka, or after it.
 pub const OTHER_SERVICES: &str =
     "zookeeper|zk|registry|schema|rest|ui|jmx|metrics|exporter|redis|mqtt|amqp|rabbitmq|celery|db|database";
 const PRODUCERS_WORDS: &str = "producer|output|outgoing|sink|destination|dlq";
-const WHOLE_LISTS: &str = "bootstrap servers|bootstrap server|bootstrapservers|brokers|kafka broker|broker list|kafka servers|kafka bootstrap";
+const WHOLE_LISTS: &str =
+    "bootstrap servers|bootstrap server|brokers|kafka broker|broker list|kafka servers|kafka bootstrap";
 
 /// Some brokers, as one setting lists them.
 #[derive(Clone)]
@@ -65,6 +66,12 @@ impl Servers {
             };
             other.iter().filter(|other| other.1 == *port).any(is_same)
         })
+    }
+
+    /// Whether they are the same brokers, on whatever ports.
+    pub fn share_host(&self, other: &Self, namespace: Option<&str>) -> bool {
+        let hosts = |servers: &Self| Self(servers.iter().map(|(host, _)| (host.clone(), 0)).collect());
+        hosts(self).overlap(&hosts(other), namespace)
     }
 
     fn are_loopback(&self) -> bool {
@@ -149,9 +156,8 @@ pub fn own(environment: &Environment, known: &Servers, namespace: Option<&str>) 
 pub fn groups(environment: &Environment) -> Vec<&Setting> {
     let names_group = |it: &&Setting| {
         let is_alone = [" group ", " group name "].contains(&&*it.words());
-        let is_kafkas =
-            it.says("kafka|consumer|consumergroup") && it.ends_in("group|group name|consumergroup|application id");
-        (is_alone || is_kafkas || it.ends_in("group id|groupid")) && it.value.as_deref() != Some("")
+        let is_kafkas = it.says("kafka|consumer") && it.ends_in("group|group name|application id");
+        (is_alone || is_kafkas || it.ends_in("group id")) && it.value.as_deref() != Some("")
     };
     let mut all: Vec<_> = environment.settings.iter().filter(names_group).collect();
     if all.iter().any(|it| it.says("kafka|consumer|evenkeel")) {

@@ -10,11 +10,11 @@ use super::{
 };
 use crate::group::names::{IsolationLevel, OffsetReset, Protocol};
 
-const OFFSET_RESET: &str = "auto offset reset|autooffsetreset";
+const OFFSET_RESET: &str = "auto offset reset";
 
 pub fn carry(environment: &Environment, draft: &mut Draft) {
     setting::<OffsetReset>("offsetReset", OFFSET_RESET, environment, draft);
-    setting::<IsolationLevel>("isolationLevel", "isolation level|isolationlevel", environment, draft);
+    setting::<IsolationLevel>("isolationLevel", "isolation level", environment, draft);
     setting::<Protocol>("protocol", "group protocol", environment, draft);
     setting::<u16>("membersPerPod", "kafka listener concurrency|num stream threads", environment, draft);
     // Lag assumes Latest anyway. If the field were set, it could reach an app that starts at the earliest offset.
@@ -29,7 +29,7 @@ pub fn carry(environment: &Environment, draft: &mut Draft) {
 
 /// Databases have isolation levels too, so such a variable must mention Kafka or the consumer.
 fn is_kafkas(setting: &Setting) -> bool {
-    !setting.ends_in("level|isolationlevel") || setting.says("kafka|consumer")
+    !setting.ends_in("level") || setting.says("kafka|consumer")
 }
 
 fn setting<T: FromStr + Display>(field: &str, endings: &str, environment: &Environment, draft: &mut Draft) {

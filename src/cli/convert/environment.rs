@@ -55,7 +55,16 @@ impl Setting {
     /// The name's words in lower case, with a space before and after each. `KAFKA_groupId` gives ` kafka group id `.
     pub fn words(&self) -> String {
         static WORD: LazyLock<Regex> = pattern!(r"[A-Z]?[a-z]+[0-9]*|[A-Z]+[0-9]*");
-        WORD.find_iter(&self.name).fold(" ".into(), |words, word| words + &word.as_str().to_lowercase() + " ")
+        // A name in capitals, as .NET's variables have, runs its words together.
+        static STEM: LazyLock<Regex> = pattern!(concat!(
+            "kafka|security|protocol|sasl|ssl|tls|username|password|mechanisms?|certificate|location|enabled?|bootstrap|servers|",
+            "consumer|group|auto|offset|reset|isolation|level|ca|key|pem|id"
+        ));
+        let split = |word: String| {
+            let stems = Vec::from_iter(STEM.find_iter(&word).map(|stem| stem.as_str()));
+            if stems.concat() == word { stems.join(" ") } else { word }
+        };
+        WORD.find_iter(&self.name).fold(" ".into(), |words, word| words + &split(word.as_str().to_lowercase()) + " ")
     }
 
     /// Whether its name has one of these words, or runs of words, which `|` separates.
@@ -162,7 +171,7 @@ impl Environment {
                     let pairs = settings_in(words_in(&place, &value), &format!("{name} "));
                     self.settings.extend(pairs.into_iter().skip(1));
                 }
-                _ if value.starts_with('-') || value.contains(" -") || value.contains("bootstrap.servers") => {
+                _ if value.starts_with('-') || value.contains(" -") || is_properties(&value) => {
                     self.settings.extend(settings_in(words_in(&place, &value), ""));
                 }
                 _ => {}
@@ -237,13 +246,17 @@ impl Environment {
     }
 }
 
+fn is_properties(text: &str) -> bool {
+    ["bootstrap.servers", "security.protocol"].iter().any(|name| text.contains(name))
+}
+
 fn keys(object: &Value) -> impl Iterator<Item = &String> {
     ["data", "stringData"].into_iter().filter_map(|field| object[field].as_object()).flat_map(|data| data.keys())
 }
 
 /// Each word of a command line or a URL, as a setting with no name.
 fn words_in(place: &Place, whole: &str) -> Vec<Setting> {
-    static WORD: LazyLock<Regex> = pattern!(r#"[^\s?&\\]+"#);
+    static WORD: LazyLock<Regex> = pattern!(r#"[^\s?&;\\"'](?:[^\s?&;\\]*[^\s?&;\\"'])?"#);
     let word = |found: regex::Match| Setting { span: Some(found.range()), ..Setting::new(place, "", found.as_str()) };
     WORD.find_iter(whole).map(word).collect()
 }
@@ -254,9 +267,10 @@ fn settings_in(words: Vec<Setting>, prefix: &str) -> Vec<Setting> {
     while let Some(word) = words.next() {
         let whole = word.value.clone().unwrap_or_default();
         let is_value = |next: &Setting| next.value.as_ref().is_some_and(|it| !it.starts_with('-') && !it.contains('='));
-        let (name, mut setting) = match whole.split_once('=') {
+        let (name, setting) = match whole.split_once('=') {
             Some((name, value)) => {
-                let span = word.span.clone().map(|span| span.start + name.len() + 1..span.end);
+                let value = value.trim_start_matches(['"', '\'']);
+                let span = word.span.clone().map(|span| span.end - value.len()..span.end);
                 (name.strip_prefix("-D").unwrap_or(name), Setting { span, ..Setting::new(&word.place, "", value) })
             }
             None if whole.starts_with('-') => {
@@ -264,7 +278,6 @@ fn settings_in(words: Vec<Setting>, prefix: &str) -> Vec<Setting> {
             }
             None => ("", word),
         };
-        setting.value = setting.value.map(|value| value.trim_matches(['"', '\'']).into());
         settings.push(Setting { name: format!("{prefix}{name}"), ..setting });
     }
     settings

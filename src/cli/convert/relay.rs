@@ -10,7 +10,7 @@ use super::{
     draft::Draft,
     environment::{Environment, Place, Setting},
     fields::{items, text},
-    security::Signs,
+    security::{self, Signs},
 };
 use crate::group::names::{Mechanism, SecurityProtocol};
 
@@ -24,7 +24,7 @@ pub fn add(environment: &Environment, draft: &mut Draft) {
     let (operators, namespace) = (Servers::of(draft), draft.namespace);
     draft.set("consumer.relay", Some(json!({})));
     // Whatever the operator reads, the relay connects to the listener that the app did.
-    let own = addresses::own(environment, &operators, namespace);
+    let own = addresses::own(environment, &operators, namespace).filter(|own| own.share_host(&operators, namespace));
     let has_own_listener = own.as_ref().is_some_and(|own| !own.overlap(&operators, namespace));
     let brokers = own.filter(|_| has_own_listener).unwrap_or(operators);
     draft.set("consumer.relay.bootstrapServers", has_own_listener.then(|| brokers.to_string()));
@@ -59,6 +59,29 @@ pub fn add(environment: &Environment, draft: &mut Draft) {
             false => draft.left_to_do("set the workers' scheduled.rebalance.max.delay.ms to 0".into()),
         }
     }
+    edits.retain(|place, parts| {
+        let Place::Variable(name) = place else { return true };
+        let is_whole = parts.iter().all(|(span, _)| span.len() >= environment.texts.get(place).map_or(0, String::len));
+        let would_show_secret = !is_whole && environment.variable(name).is_some_and(|it| it.secret.is_some());
+        if would_show_secret {
+            let fix = "Give the new pods a copy with 127.0.0.1:19092 and no TLS";
+            draft.lacks(format!(
+                "the relay's address: {name} has the brokers inside a longer value from a Secret. {fix}"
+            ));
+        }
+        !would_show_secret
+    });
+    let own_name = environment.container_in(&mut draft.spec)["name"].clone();
+    for other in
+        Vec::from_iter(items(draft.get("template.spec.containers")).filter(|it| it["name"] != own_name).cloned())
+    {
+        if addresses::lists_in(&other.to_string()).any(|(.., servers)| servers.overlap(&brokers, namespace)) {
+            let name = text(&other["name"]).unwrap_or_default();
+            draft.left_to_do(format!(
+                "container {name} names the brokers too. If it is in the group, give it 127.0.0.1:19092 with no TLS"
+            ));
+        }
+    }
     let changed = apply(environment, edits, environment.container_in(&mut draft.spec)).join(", ");
     match draft.args.to {
         _ if changed.is_empty() => {}
@@ -74,21 +97,17 @@ pub fn add(environment: &Environment, draft: &mut Draft) {
 fn point(environment: &Environment, brokers: &Servers, ours: &[List], draft: &mut Draft) -> Edits {
     let (mut edits, namespace) = (Edits::new(), draft.namespace);
     for (place, whole) in &environment.texts {
-        let is_secret = environment.settings.iter().any(|it| it.place == *place && it.secret.is_some());
         for (run, scheme, _) in addresses::lists_in(whole).filter(|it| it.2.overlap(brokers, namespace)) {
             // A client checks such a scheme against its security.protocol, and needs none.
             let is_protocol = scheme.parse::<SecurityProtocol>().is_ok() && whole[..run.start].ends_with("://");
             let run = if is_protocol { run.start - scheme.len() - 3..run.end } else { run };
-            match place {
-                Place::Variable(name) if is_secret && run != (0..whole.len()) => draft.lacks(format!(
-                    "the relay's address: {name} has the brokers inside a longer value from a Secret. Give the new pods a copy with 127.0.0.1:19092"
-                )),
-                _ => edits.entry(place.clone()).or_default().push((run, ADDRESS.into())),
-            }
+            edits.entry(place.clone()).or_default().push((run, ADDRESS.into()));
         }
     }
     let mut replace = |setting: &Setting, value: &str| {
-        edits.extend(setting.span.clone().map(|span| (setting.place.clone(), vec![(span, value.into())])));
+        if let Some(span) = setting.span.clone() {
+            edits.entry(setting.place.clone()).or_default().push((span, value.into()));
+        }
     };
     match &addresses::unknown(environment)[..] {
         _ if ours.iter().any(|list| !list.is_host_alone) => {}
@@ -132,14 +151,14 @@ fn end_tls_in_relay(
     // KEDA reads this very listener, so it knows better than a setting that may be unused.
     let is_plain = draft.has_trigger && !has_own_listener && inherited["tls"].is_null() && signs.switches.is_empty();
     if is_plain || (!signs.has_tls() && inherited["tls"].is_null()) {
+        if has_own_listener {
+            security::note_doubts(environment, brokers, "consumer.relay.tls", draft);
+        }
         return;
     }
     let (mut tls, mut left_out) = signs.as_tls();
-    let can_be_turned_off = |(setting, off): &(&Setting, &str)| {
-        let is_whole = setting.secret.is_some()
-            == environment.variable(&setting.to_string()).is_some_and(|it| it.secret.is_some());
-        setting.span.is_some() && is_whole && (!relay_logs_in || off.contains("PLAINTEXT"))
-    };
+    let can_be_turned_off =
+        |(setting, off): &(&Setting, String)| setting.span.is_some() && (!relay_logs_in || off != "false");
     if signs.switches.is_empty() || !signs.switches.iter().all(can_be_turned_off) {
         let settings = if signs.has_tls() { signs.tls_settings() } else { "the trigger".into() };
         draft.lacks(format!(

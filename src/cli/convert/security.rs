@@ -10,13 +10,12 @@ use super::{
 };
 use crate::group::names::{Mechanism, SecurityProtocol};
 
-const TLS_WORDS: &str =
-    "ssl|tls|mtls|truststore|keystore|trust store|key store|ca|cacert|cafile|cert|certs|certificate|certificates";
+const TLS_WORDS: &str = "ssl|tls|mtls|truststore|keystore|trust store|key store|ca|cacert|cafile|cert|crt|certs|certificate|certificates|user key|client key";
 const LOGIN_WORDS: &str = "sasl|jaas|scram|oauth|oauthbearer|auth type|username|user|password|api key|api secret";
 const SWITCHES: &str = "ssl|tls|ssl enabled|tls enabled|ssl enable|tls enable";
 /// With no other word in its name, a setting may be about any connection.
 const GENERAL_WORDS: &str =
-    "use|enable|enabled|client|file|path|location|key|pem|type|root|skip|verify|insecure|mechanism|app|security";
+    "use|user|enable|enabled|client|file|path|location|key|pem|type|root|skip|verify|insecure|mechanism|app|security";
 /// These hosts and ports take nothing but TLS.
 const ONLY_TLS: [&str; 4] = [".confluent.cloud", ".servicebus.windows.net", ".aivencloud.com", ".cloud.goog"];
 const MSKS_TLS_PORTS: [u16; 6] = [9094, 9096, 9098, 9194, 9196, 9198];
@@ -25,7 +24,7 @@ const MSKS_TLS_PORTS: [u16; 6] = [9094, 9096, 9098, 9194, 9196, 9198];
 pub struct Signs<'a> {
     environment: &'a Environment,
     /// Those that turn TLS on, each with the value that turns it off.
-    pub switches: Vec<(&'a Setting, &'static str)>,
+    pub switches: Vec<(&'a Setting, String)>,
     /// Others that speak of TLS, unless a setting turns it off.
     pub tls: Vec<&'a Setting>,
     pub login: Vec<&'a Setting>,
@@ -64,14 +63,14 @@ impl<'a> Signs<'a> {
         };
         let is_tls_address = brokers.iter().any(takes_only_tls) || ours.iter().any(has_tls_scheme);
         let mut signs = Self { environment, switches: Vec::new(), tls: Vec::new(), login: Vec::new(), is_tls_address };
-        let (mut tls_is_off, mut login_is_off) = (false, false);
+        let (mut tls_is_off, mut login_is_off, mut logs_in) = (false, false, false);
         for setting in environment.settings.iter().filter(is_ours) {
             let protocol = setting.known().filter(|_| setting.ends_in("protocol")).and_then(|it| it.parse().ok());
             // A switch with a general name may be that of the app's own server, so it is never turned off.
             let is_switch = setting.ends_in(SWITCHES) && !is_general(setting);
             match protocol {
-                Some(protocol @ (SecurityProtocol::Ssl | SecurityProtocol::SaslSsl)) => {
-                    signs.switches.push((setting, if protocol.has_sasl() { "SASL_PLAINTEXT" } else { "PLAINTEXT" }));
+                Some(SecurityProtocol::Ssl | SecurityProtocol::SaslSsl) => {
+                    signs.switches.push((setting, without_tls(setting.known().unwrap_or_default())));
                 }
                 Some(_) => tls_is_off = true,
                 None if is_off(setting) => {
@@ -79,19 +78,22 @@ impl<'a> Signs<'a> {
                     login_is_off |= setting.ends_in("sasl|sasl enabled|sasl enable|auth type");
                 }
                 None if is_switch && setting.known().and_then(truth).is_some() => {
-                    signs.switches.push((setting, "false"))
+                    signs.switches.push((setting, "false".into()))
                 }
                 None if setting.says(TLS_WORDS) || setting.says("security protocol") => signs.tls.push(setting),
                 None if setting.says(LOGIN_WORDS) && !is_general(setting) => signs.login.push(setting),
                 None => {}
             }
             match protocol {
-                Some(protocol) if protocol.has_sasl() => signs.login.push(setting),
+                Some(protocol) if protocol.has_sasl() => {
+                    signs.login.push(setting);
+                    logs_in = true;
+                }
                 protocol => login_is_off |= protocol.is_some(),
             }
         }
         signs.tls.retain(|_| !tls_is_off || !signs.switches.is_empty());
-        signs.login.retain(|_| !login_is_off);
+        signs.login.retain(|_| !login_is_off || logs_in);
         signs
     }
 
@@ -123,7 +125,7 @@ impl<'a> Signs<'a> {
         for setting in self.tls.iter().filter(is_file) {
             let (field, key) = match () {
                 () if setting.says("ca|cacert|cafile|truststore|trust store|root") => ("caSecretRef", "key"),
-                () if setting.says("cert|certificate|chain") => ("clientCertificateSecretRef", "certificateKey"),
+                () if setting.says("cert|crt|certificate|chain") => ("clientCertificateSecretRef", "certificateKey"),
                 () if setting.says("key|keystore") => ("clientCertificateSecretRef", "privateKeyKey"),
                 () => continue,
             };
@@ -174,6 +176,30 @@ impl<'a> Signs<'a> {
     }
 }
 
+/// A `security.protocol` in the same spelling, since .NET takes only `SaslPlaintext` and not `SASL_PLAINTEXT`.
+fn without_tls(protocol: &str) -> String {
+    let (start, ssl) = protocol.split_at_checked(protocol.len().saturating_sub(3)).unwrap_or_default();
+    let plain = match ssl {
+        "ssl" => "plaintext",
+        "Ssl" => "Plaintext",
+        _ => "PLAINTEXT",
+    };
+    format!("{start}{plain}")
+}
+
+/// For brokers that are taken to need no TLS, on the word of the app's settings alone.
+pub fn note_doubts(environment: &Environment, brokers: &Servers, field: &str, draft: &mut Draft) {
+    if brokers.iter().any(|(_, port)| *port == 9093) {
+        draft.note(format!(
+            "port 9093 often takes only TLS, but no setting in the input turns that on. If it does, add {field}"
+        ));
+    }
+    if !environment.unread.is_empty() {
+        let unread = environment.unread.join(", ");
+        draft.note(format!("{unread} is not in the input, so any TLS or login that it sets is not carried over"));
+    }
+}
+
 /// With no trigger to say how, the operator connects as the app does.
 pub fn carry_to_operator(environment: &Environment, draft: &mut Draft) {
     let brokers = Servers::of(draft);
@@ -187,10 +213,8 @@ pub fn carry_to_operator(environment: &Environment, draft: &mut Draft) {
             draft.note(format!("the brokers are taken to need TLS, because of {}", signs.tls_settings()));
         }
         draft.set("kafka.tls", Some(tls));
-    } else if brokers.iter().any(|(_, port)| *port == 9093) {
-        draft.note(
-            "port 9093 often takes only TLS, but no setting in the input turns that on. If it does, add kafka.tls",
-        );
+    } else {
+        note_doubts(environment, &brokers, "kafka.tls", draft);
     }
     if !signs.login.is_empty() || draft.args.sasl_mechanism.is_some() {
         match signs.as_sasl(draft.args.sasl_mechanism.or(signs.mechanism())) {
@@ -202,9 +226,5 @@ pub fn carry_to_operator(environment: &Environment, draft: &mut Draft) {
         }
     } else if signs.is_tls_address && draft.get("kafka.tls.clientCertificateSecretRef").is_null() {
         draft.lacks(format!("the operator's login: {brokers} is likely to need one; write kafka.sasl"));
-    }
-    if !environment.unread.is_empty() {
-        let unread = environment.unread.join(", ");
-        draft.note(format!("{unread} is not in the input, so any TLS or login that it sets is not carried over"));
     }
 }

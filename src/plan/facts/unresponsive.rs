@@ -14,6 +14,8 @@ const GIVEN_UP_AFTER: f64 = 1.5;
 /// Snapshots time a commit only roughly.
 const LEAST_WAIT: Seconds = 3.0;
 const MARGIN: Seconds = 1.0;
+/// A commit shows in a snapshot within this time.
+const SNAPSHOT_DELAY: Seconds = 6.0;
 
 impl<'a> Facts<'a> {
     /// The pods whose sidecars are to be asked every second.
@@ -33,7 +35,11 @@ impl<'a> Facts<'a> {
         let Some((other_seat, other)) = self.on_time().find(|(_, other)| other.node != pod.node) else { return false };
         // Only a commit from well after this pod's last shows that the brokers have been there since.
         let halfway = timestamp(seconds(self.now) - silence / 2.0);
+        // A pod that has committed while it did not answer is cut off from the operator alone.
+        let noticed = timestamp(seconds(since) + SNAPSHOT_DELAY);
         self.seats.passed(since, SILENT_SIDECAR)
+            && pod.sidecar_state.has_answered
+            && self.members.live(seat).all(|own| self.partitions.commits_since(own.member, noticed) == 0)
             && other.sidecar_state.unreachable.is_none()
             && other.sidecar_state.has_answered
             && self.members.live(other_seat).any(|own| self.partitions.commits_since(own.member, halfway) > 0)

@@ -28,17 +28,23 @@ pub struct Isolation {
     pub is_eventful: bool,
 }
 
-pub fn isolate(facts: &Facts) -> Isolation {
+pub fn isolate<'a>(facts: &'a Facts) -> Isolation {
     let Facts { seats, suspects, partitions, .. } = facts;
     let (mut isolation, Ok(layout)) = (Isolation::default(), &facts.layout) else { return Isolation::default() };
-    // A failure in a rollout would be held against its revision.
-    let may_try = !suspects.has_new_failure() && (!seats.any_is_outdated() || seats.is_paused());
-    for record in suspects.bad_records() {
+    let describe = |record: &'a BadRecord| {
         let indexes: Vec<_> = record.suspects.iter().filter_map(|it| index(partitions.timelines, it)).collect();
-        let units = layout.units_with(&indexes);
+        (record, layout.units_with(&indexes), indexes)
+    };
+    // A search comes before a retry, since it frees healthy partitions. Then each takes its turn.
+    let mut records: Vec<_> = suspects.bad_records().map(describe).collect();
+    records.sort_by_key(|(record, units, _)| (units.len() == 1, record.failed_at));
+    for (record, units, indexes) in records {
+        // A failure in a rollout would be held against its revision, but a rollout may stall.
+        let is_overdue = seats.passed(record.failed_at, LONGEST_RECORD_RETRY);
+        let may_try = !suspects.has_new_failure() && (!seats.any_is_outdated() || seats.is_paused() || is_overdue);
         if may_try && isolation.on_trial.is_empty() && is_due(facts, record, &indexes) {
             isolation.on_trial = units.iter().copied().take(units.len().div_ceil(2)).collect();
-            isolation.seat = seat_for_trial(facts, record);
+            isolation.seat = seat_for_trial(facts, record, &indexes);
         }
         isolation.units.extend(units);
         isolation.is_eventful |= !seats.passed(record.failed_at, RECENT_CRASH);
@@ -61,12 +67,17 @@ fn is_due(facts: &Facts, record: &BadRecord, suspects: &[usize]) -> bool {
 }
 
 /// Another pod than the last, if there is one, since the fault may be that pod's own.
-fn seat_for_trial(facts: &Facts, record: &BadRecord) -> Option<u32> {
-    let hangs_alone = |seat: &Seat| facts.seats.pod(seat).is_some_and(|pod| hangs_on(facts, pod) == Some(1));
+fn seat_for_trial(facts: &Facts, record: &BadRecord, suspects: &[usize]) -> Option<u32> {
     let rank = |seat: &&Seat| {
+        let hung = facts
+            .seats
+            .pod(seat)
+            .filter(|pod| hangs_on(facts, pod) == Some(1))
+            .and_then(|pod| facts.suspects.hung(pod));
+        let hangs_on_it = hung.is_some_and(|hung| hung.iter().any(|index| suspects.contains(index)));
         let is_working = matches!(facts.holder_state(seat), Some(PodState::Working { .. }));
         let restarts = facts.seats.pod(seat).map_or(0, |pod| pod.restarts);
-        (!hangs_alone(seat), !is_working, Some(&seat.pod) == record.pod.as_ref(), restarts, seat.number)
+        (!hangs_on_it, hung.is_some(), !is_working, Some(&seat.pod) == record.pod.as_ref(), restarts, seat.number)
     };
     facts.seats.counted().min_by_key(rank).map(|seat| seat.number)
 }

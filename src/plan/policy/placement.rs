@@ -90,6 +90,7 @@ impl Placer {
             (Err(NotPlaced::TurnedOff | NotPlaced::NoLagTarget), _) => return hand_back(facts, stored, sent),
             (Ok(layout), Some(load)) if layout.is_whole => (layout, load),
             (Ok(_) | Err(NotPlaced::NotKnownYet), _) => return unchanged(),
+            (Err(_), _) if stored.is_some_and(needs_rebalance_to_end) => return hand_back(facts, stored, sent),
             (Err(_), _) => return PlacementDecision::default(),
         };
         let roster = self.roster(facts, layout, load).isolating(isolation);
@@ -123,7 +124,8 @@ impl Placer {
                 }
                 self.stranded_for_good = is_followed;
                 if !is_followed {
-                    return PlacementDecision { gives_up: true, ..PlacementDecision::default() };
+                    let last = needs_rebalance_to_end(stored).then(|| hand_back(facts, Some(stored), sent));
+                    return PlacementDecision { gives_up: true, ..last.unwrap_or_default() };
                 }
             }
         }
@@ -441,7 +443,8 @@ fn hand_back(facts: &Facts, stored: Option<&Placement>, sent: &EncodedPlacement)
     let has_asked = facts.seats.calls.rebalance.as_ref().is_some_and(|(digest, _)| *digest == sent.digest);
     match stored.moving {
         _ if !stored.members.is_empty() => {
-            let message = "Handing the partitions back to the group's assignor: placing them is turned off".to_owned();
+            let message =
+                "Handing the partitions back to the group's assignor, since they are no longer placed".to_owned();
             PlacementDecision {
                 move_begun: Some(message.clone()),
                 note: Some(Note { reason: Reason::PartitionsMoved, message }),
@@ -451,6 +454,11 @@ fn hand_back(facts: &Facts, stored: Option<&Placement>, sent: &EncodedPlacement)
         Some(moving) if !has_asked => continue_move(facts, stored, moving, sent).unwrap_or_default(),
         _ => PlacementDecision::default(),
     }
+}
+
+/// Only a rebalance gives its isolated partitions an owner again. One with no members is being handed back.
+fn needs_rebalance_to_end(placement: &Placement) -> bool {
+    !placement.isolated.is_empty() || placement.members.is_empty()
 }
 
 /// A process whose first join falls into a rebalance loses its partitions.

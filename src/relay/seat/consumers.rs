@@ -84,6 +84,8 @@ pub enum Rejoin {
     Joining,
     /// It has committed meanwhile, and no heartbeat can have told it of a further rebalance.
     Needless,
+    /// Such a join has passed as from a new process, so a commit behind it has a member id that is void.
+    Replacing,
 }
 
 impl Rejoin {
@@ -91,6 +93,7 @@ impl Rejoin {
         match (self, request) {
             (_, Kind::Join(_)) => Self::Joining,
             (Self::Joining, Kind::Commit) | (Self::Needless, Kind::Commit | Kind::Sync) => Self::Needless,
+            (Self::Replacing, Kind::Commit) => Self::Replacing,
             _ => Self::Needed,
         }
     }

@@ -235,10 +235,13 @@ impl Seat {
         if let Some(consumer) = key.and_then(|key| self.record.consumers.get(key)) {
             let classic = if let Kind::Join(joining) = kind { joining.classic } else { None };
             consumer.record_request(call.connection, classic.map(|it| it.rebalance_timeout).unwrap_or_default(), now);
-            consumer.rejoin = consumer.rejoin.after(kind);
+            let is_replaced = consumer.rejoin == Rejoin::Needless && rewrite.without_member_id;
+            consumer.rejoin = if is_replaced { Rejoin::Replacing } else { consumer.rejoin.after(kind) };
             consumer.generation = call.request.generation().or(consumer.generation);
             consumer.silent_since_restart &= kind != Kind::Heartbeat;
-            rewrite.instance_id = consumer.instance_id().map(Into::into);
+            // With the instance id, the broker would call the member fenced, which is fatal to some clients.
+            let is_void = kind == Kind::Commit && consumer.rejoin == Rejoin::Replacing;
+            rewrite.instance_id = consumer.instance_id().filter(|_| !is_void).map(Into::into);
             if call.request.header.api == Api::ConsumerGroupHeartbeat {
                 rewrite.reply.heartbeat_interval = self.steering.heartbeat_interval(now);
             } else if call.request.group == self.own_group && rewrite.instance_id.is_some() {

@@ -1,7 +1,7 @@
 //! What the API server and Kafka do for an OffsetReset.
 
 use super::resource::Reset;
-use crate::api::{ResetGroup, ResetPhase, ResetSpec, ResetStatus};
+use crate::api::{ResetGroup, ResetSpec};
 use crate::plan::{Lookup, Outcome, ResetAnswer, ResetRequest};
 use crate::sim::time::{SECOND, timestamp};
 use crate::sim::world::World;

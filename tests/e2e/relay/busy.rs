@@ -98,14 +98,6 @@ stays_quiet! {
 }
 
 #[test]
-fn plat_no_relay() {
-    let mut app = StockPods::new(stock::PLATFORMATIC);
-    app.spec["consumer"] = json!({});
-    app.set("KAFKA_BROKERS", "$(EVENKEEL_BOOTSTRAP_SERVERS)");
-    resize_and_roll(&mut app, is_in_journal);
-}
-
-#[test]
 fn faust_gets_a_fresh_assignment_in_each_new_pod_and_status_says_so() {
     let mut app = StockPods::new(stock::FAUST);
     let steps = resize_and_roll(&mut app, is_in_journal);

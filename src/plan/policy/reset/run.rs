@@ -116,10 +116,19 @@ impl ResetDecision {
         waiting: &mut Since<ResetStage>,
     ) {
         let is_cancelled = request.is_none() || facts.resource.deleted;
+        // The consumers may reach Kafka although the operator cannot, so they must not wait for it without end.
+        let deadline = SignedDuration::from_secs(facts.resource.spec.rollout.progress_deadline_seconds.into());
+        let patience = if is_cancelled { 2 * RESET_COMMIT } else { deadline.max(2 * RESET_COMMIT) };
+        let must_give_up = (facts.members.fresh.is_none() && facts.seats.passed(run.since, patience))
+            || (facts.resource.deleted && run.workload_replicas.is_some());
         let next = match (run.stage, request) {
             (ResetStage::Preparing | ResetStage::Stopping, _) if is_cancelled => Err("It was deleted".into()),
             (ResetStage::Preparing, Some(request)) => self.prepare(facts, &mut run, request),
             (ResetStage::Stopping, Some(request)) => self.stop(facts, &mut run, request, waiting),
+            (ResetStage::Committing | ResetStage::Undoing, _) if must_give_up => {
+                run.failure = Some("It was given up before Kafka showed what was committed. Check the offsets".into());
+                Ok(ResetStage::Failed)
+            }
             (ResetStage::Committing | ResetStage::Undoing, _) => self.commit(facts, &mut run, waiting),
             (stage, _) => Ok(stage),
         };
@@ -140,9 +149,11 @@ impl ResetDecision {
             }
         }
         let replicas = facts.resource.workload.map(|workload| workload.replicas);
+        let is_missing = facts.resource.refusal.is_some_and(|problem| problem.reason == "WorkloadMissing");
         self.workload_replicas = match run.workload_replicas {
             Some(_) if run.stage.keeps_group_empty() => Some(0),
-            earlier => earlier.filter(|earlier| *earlier > 0 && replicas == Some(0)),
+            // A workload that cannot be read may still be at zero.
+            earlier => earlier.filter(|earlier| *earlier > 0 && replicas.map_or(!is_missing, |now| now == 0)),
         };
         let is_done = run.stage.is_over() && self.workload_replicas.is_none();
         match request {
@@ -234,7 +245,6 @@ impl ResetDecision {
         let Facts { seats, members, .. } = facts;
         let last_call = seats.calls.commits.get(&None).filter(|(at, _)| *at >= run.since);
         let is_late = waiting.steady_value(RESET_COMMIT, Some(run.stage), seats.now).is_some();
-        // While Kafka cannot be read no consumer could work either, so the pods lose nothing by waiting for the truth.
         let Some(snapshot) = members.fresh.filter(|it| it.started > last_call.map_or(run.since, |(at, _)| *at)) else {
             return Ok(run.stage);
         };
