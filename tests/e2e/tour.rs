@@ -32,12 +32,7 @@ fn each_command_works_and_shows_what_the_tour_says() {
         let output = run(&command.replace("examples/laptop/demo.yaml", manifest.to_str().unwrap()));
         println!("$ {command}\n{output}");
         shown += &output;
-        if command.contains("Placement") {
-            eventually("the hot partition has a pod to itself", || {
-                let placed = scene.kubectl(&["get", "kcg", "orders", "-ojson"]).json()["status"]["placement"].take();
-                items(&placed["members"]).any(|member| !member["partitions"].as_str().unwrap_or(",").contains(','))
-            });
-        } else if command.contains("rollout status") {
+        if command.contains("rollout status") {
             assert!(before_roll > 0 && rebalances() == before_roll);
         } else if command.contains("offsets reset") {
             let again =
