@@ -33,7 +33,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [e2e, examples, relay, disasters, ipv6, upgrade, sim, fuzz, advisories]
+        target: [e2e, examples, relay, disasters, ipv6, upgrade, release-test, sim, fuzz, advisories]
     runs-on: ubuntu-24.04
     timeout-minutes: 150
     steps:

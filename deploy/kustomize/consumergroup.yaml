@@ -47,6 +47,7 @@ nameReference:
   - kind: ConsumerGroup
     fieldSpecs:
       - {kind: ConsumerGroup, path: spec/podsOf/name}
+      - {kind: OffsetReset, path: spec/consumerGroup/name}
   - kind: Deployment
     fieldSpecs:
       - {kind: ConsumerGroup, path: spec/templateRef/name}

@@ -14,6 +14,7 @@ use super::rules;
 pub const MOST_RESET_PARTITIONS: usize = 5000;
 
 /// Which offsets to reset, and to where. It cannot be changed.
+#[allow(clippy::duplicated_attributes, reason = "each column has a type")]
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(
     group = "kafka.evenkeel.dev",

@@ -34,7 +34,7 @@ pub fn pod(inputs: PodInputs, name: &str, seat: u32, volume: Option<u32>) -> Opt
         is_ipv6: sidecars.is_ipv6,
         instance_id: &instance_id,
         additional_groups: &spec.additional_group_ids(&group_name),
-        ticket_hash: &protocol::hash(&sidecars.key.ticket(&group.uid().unwrap_or_default(), name)),
+        ticket_hash: &protocol::hash(sidecars.key.ticket(&group.uid().unwrap_or_default(), name)),
     };
     inject(container, variables(spec, &names));
     if spec.handover() == Handover::Warm {

@@ -14,7 +14,7 @@ const REFERENCES: &[(&str, &[&str])] = &[
     ("ConfigMap", &["/configMapKeyRef/name", "/configMapRef/name", "/configMap/name"]),
     ("Secret", &["ecretRef/name", "/secretKeyRef/name", "/secret/name", "/secretName", "/imagePullSecrets/name"]),
     ("KafkaConnection", &["/kafkaRef/name"]),
-    ("ConsumerGroup", &["/podsOf/name"]),
+    ("ConsumerGroup", &["/podsOf/name", "/consumerGroup/name"]),
     ("Deployment", &["/templateRef/name", "/workloadRef/name"]),
     ("StatefulSet", &["/statefulSetName"]),
     ("ServiceAccount", &["/serviceAccountName"]),

@@ -3,6 +3,8 @@
 //! It takes three signs together: its commits have stopped while records wait, its sidecar does not answer, and a pod on
 //! another node does both. A broker's outage stops that pod's commits too, and a NetworkPolicy its answers.
 
+use std::collections::BTreeSet;
+
 use super::gather::Facts;
 use crate::group::flow::{Seconds, seconds, timestamp};
 use crate::plan::model::{Pod, deadlines::SILENT_SIDECAR};
@@ -23,23 +25,39 @@ impl<'a> Facts<'a> {
         let is_in_session = |wait| wait < self.members.session_timeout().as_secs_f64();
         let late =
             self.seats.holders().filter(|(seat, pod)| self.silence(seat, pod, ASKED_AFTER).is_some_and(is_in_session));
-        let late: Vec<_> = late.map(|(_, pod)| pod).collect();
+        let nodes = BTreeSet::from_iter(late.map(|(_, pod)| &pod.node));
+        let late =
+            self.seats.holders().map(|(_, pod)| pod).filter(|pod| can_be_asked(pod) && nodes.contains(&pod.node));
+        let late: Vec<_> = late.collect();
         let on_time: Vec<_> = if late.is_empty() { Vec::new() } else { self.on_time().map(|(_, pod)| pod).collect() };
         let pairs = late.into_iter().filter_map(|pod| Some([pod, *on_time.iter().find(|it| it.node != pod.node)?]));
         pairs.flatten().map(|pod| pod.name.clone()).collect()
     }
 
+    /// A node's pods go together. Removing the first would start a rebalance, which would wait for the others.
     pub(super) fn is_unresponsive(&self, seat: &Seat, pod: &Pod) -> bool {
+        let mut on_its_node = self.seats.holders().filter(|(_, other)| other.node == pod.node);
+        self.has_fallen_silent(seat, pod) && on_its_node.any(|(seat, pod)| self.has_all_signs(seat, pod))
+    }
+
+    /// A pod that has committed while it did not answer is cut off from the operator alone.
+    fn has_fallen_silent(&self, seat: &Seat, pod: &Pod) -> bool {
+        let Some((since, _)) = pod.sidecar_state.unreachable else { return false };
+        let noticed = timestamp(seconds(since) + SNAPSHOT_DELAY);
+        seat.is_in_use()
+            && can_be_asked(pod)
+            && pod.sidecar_state.has_answered
+            && self.members.live(seat).all(|own| self.partitions.commits_since(own.member, noticed) == 0)
+    }
+
+    fn has_all_signs(&self, seat: &Seat, pod: &Pod) -> bool {
         let Some((since, _)) = pod.sidecar_state.unreachable else { return false };
         let Some(silence) = self.silence(seat, pod, GIVEN_UP_AFTER) else { return false };
         let Some((other_seat, other)) = self.on_time().find(|(_, other)| other.node != pod.node) else { return false };
         // Only a commit from well after this pod's last shows that the brokers have been there since.
         let halfway = timestamp(seconds(self.now) - silence / 2.0);
-        // A pod that has committed while it did not answer is cut off from the operator alone.
-        let noticed = timestamp(seconds(since) + SNAPSHOT_DELAY);
         self.seats.passed(since, SILENT_SIDECAR)
-            && pod.sidecar_state.has_answered
-            && self.members.live(seat).all(|own| self.partitions.commits_since(own.member, noticed) == 0)
+            && self.has_fallen_silent(seat, pod)
             && other.sidecar_state.unreachable.is_none()
             && other.sidecar_state.has_answered
             && self.members.live(other_seat).any(|own| self.partitions.commits_since(own.member, halfway) > 0)

@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use crate::api::{Abort, Analysis, Failure, OnFailure, PartitionOffset, Phase, Recheck, StopReason};
+use crate::api::{Abort, Analysis, BadRecordCause, Failure, OnFailure, PartitionOffset, Phase, Recheck, StopReason};
 use crate::group::flow::{Progress, seconds};
-use crate::plan::facts::{Facts, GroupState, Partitions};
+use crate::plan::facts::{Facts, GroupState, index};
 use crate::plan::model::deadlines::{FIRST_COMMIT, HUNG};
 use crate::plan::model::{Pod, Reason, Since, some_of};
 use crate::plan::policy::analysis::throughput::MOST_LISTED;
@@ -61,10 +61,13 @@ pub fn is_possible(seats: &Seats) -> bool {
 }
 
 /// `is_stable` unless the group is rebalancing.
-pub fn begin(partitions: &Partitions, failure: Abort, is_stable: bool) -> Vec<Proposal> {
+pub fn begin(Facts { partitions, suspects, .. }: &Facts, failure: Abort, is_stable: bool) -> Vec<Proposal> {
     let timelines = partitions.timelines;
+    let named =
+        suspects.bad_records().filter(|it| it.cause == BadRecordCause::Crash && failure.reason == Failure::Crashing);
+    let named: Vec<_> = named.flat_map(|record| &record.suspects).filter_map(|it| index(timelines, it)).collect();
     // An app may have paused a partition on purpose. But any member can hold up a rebalance, on any of its partitions.
-    let is_suspect = |index: usize| !is_stable || !partitions.is_excused(index);
+    let is_suspect = |index: usize| !is_stable || !partitions.is_excused(index) || named.contains(&index);
     let is_waiting = |index: &usize| timelines.timeline(*index).waiting_records() > 0 && is_suspect(*index);
     let mut waiting: Vec<_> = timelines.all().filter(is_waiting).collect();
     // A pod that crashes restarts too soon for its commits to be overdue.

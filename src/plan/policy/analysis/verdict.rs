@@ -209,7 +209,7 @@ fn judge(facts: &Facts, mut analysis: Analysis, mut evidence: Evidence) -> Vec<P
         let is_holder = seats.get(finding.seat).is_some_and(|seat| !seats.is_outdated(seat));
         let needs_recheck = can_recheck && record_could_explain(finding) && !most_stall && has_read && is_holder;
         let mut proposals = vec![Proposal::Rollout(RolloutEvent::Analysed(analysis))];
-        proposals.extend(if needs_recheck { recheck::begin(partitions, failure, is_stable) } else { abort(failure) });
+        proposals.extend(if needs_recheck { recheck::begin(facts, failure, is_stable) } else { abort(failure) });
         return proposals;
     }
 
