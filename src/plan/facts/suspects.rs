@@ -15,10 +15,11 @@ use super::{
 };
 use crate::api::{BadRecord, BadRecordCause, Suspect};
 use crate::group::flow::{Timeline, Timelines, seconds, timestamp};
+use crate::group::placement::read_partitions;
 use crate::group::snapshot::Member;
 use crate::plan::model::deadlines::{SAME_FAILURE, STEADY_COUNT, SURVIVED_SUSPECT, UNREAD};
 use crate::plan::model::{Pod, passed};
-use crate::plan::state::{RolloutState, Seats};
+use crate::plan::state::{RolloutState, Seat, Seats};
 
 /// Status lists them, and so many would say little.
 const MOST_SUSPECTS: usize = 512;
@@ -145,11 +146,15 @@ impl Suspects {
             } else {
                 None
             };
-            self.new_failures.extend(cause.map(|cause| Failure {
-                pod: Some((pod.name.clone(), pod.revision.clone())),
-                is_of_doubted_revision: is_doubted(seats, pod),
-                ..consumer.failure(cause, evidence)
-            }));
+            if let Some(cause) = cause {
+                let mut failure = consumer.failure(cause, evidence);
+                failure.pod = Some((pod.name.clone(), pod.revision.clone()));
+                failure.is_of_doubted_revision = is_doubted(seats, pod);
+                if let Some(placed) = evidence.placed_for_trial(seat).filter(|_| cause == BadRecordCause::Crash) {
+                    failure.partitions.get_or_insert_default().extend(placed);
+                }
+                self.new_failures.push(failure);
+            }
             self.consumers.insert(pod.name.clone(), consumer);
         }
     }
@@ -219,6 +224,19 @@ impl Suspect {
 }
 
 impl Evidence<'_> {
+    /// All that a seat which tries isolated partitions may have. Its pod may crash on them before any snapshot shows it
+    /// as their owner.
+    fn placed_for_trial(&self, seat: &Seat) -> Option<Vec<usize>> {
+        let placement = self.seats.resource.status.placement.as_ref()?;
+        let id = self.seats.resource.identity.instance_id(seat.number);
+        let own = || placement.members.iter().filter(|member| member.seat == id);
+        let is_isolated = |partition| read_partitions(&placement.isolated).any(|it| it == partition);
+        own().flat_map(|member| read_partitions(&member.partitions)).any(is_isolated).then(|| {
+            let all = own().flat_map(|it| read_partitions(&it.partitions).chain(read_partitions(&it.gives_up)));
+            all.filter_map(|(topic, number)| self.partitions.timelines.index(topic, number)).collect()
+        })
+    }
+
     fn are_placed_as_one(&self, indexes: &[usize]) -> bool {
         self.layout.is_some_and(|layout| layout.units_with(indexes).len() == 1)
     }
