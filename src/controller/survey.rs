@@ -58,8 +58,11 @@ impl Survey {
             state.due =
                 now + if is_whole { REPEAT_AFTER } else { (now - state.began).clamp(FIRST_RETRY_AFTER, REPEAT_AFTER) };
         }
-        let watch = kafka.watch(None).filter(|_| kafka.own.snapshot.is_some() && kafka.own.problem.is_none());
-        let Some(watch) = watch.filter(|_| state.under_way.is_none() && now >= state.due) else { return };
+        let is_readable = kafka.own.snapshot.is_some() && kafka.own.problem.is_none();
+        if !is_readable || state.under_way.is_some() || now < state.due {
+            return;
+        }
+        let Some(watch) = kafka.watch(None) else { return };
         let own = || BTreeMap::from([(GROUP_LABEL.into(), group.name_any())]);
         let listed = Box::pin(pods(namespace, group.spec.pod_selector.clone().unwrap_or_else(own))).await;
         let pods: Arc<[PodAddress]> = listed.clone().unwrap_or_default().into();

@@ -366,8 +366,8 @@ impl<'a> Worker<'a> {
         if gathered.deleted {
             self.series.hide();
         } else {
-            let (plan, fresh) =
-                (&self.memory.plan, self.sources.own.snapshot.clone().filter(|_| step.snapshot_is_fresh));
+            let plan = &self.memory.plan;
+            let fresh = if step.snapshot_is_fresh { self.sources.own.snapshot.clone() } else { None };
             let partitions =
                 fresh.map(|snapshot| PartitionSample { figures: plan.partition_figures(&snapshot), snapshot });
             self.series.show(&step.status, partitions, step.plan.advice.arrival_rate, plan.rebalances());

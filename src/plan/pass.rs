@@ -301,7 +301,9 @@ fn act(facts: &mut Facts) -> Vec<Action> {
     // The garbage collector stops a deleted resource's pods, unless the user chose to keep them.
     if !facts.resource.deleted {
         actions.extend(effects::pods::stop_unwanted(&facts.seats));
-        actions.extend(effects::pods::create(&facts.seats, old_pods_clash).into_iter().filter(|_| may_join));
+        if may_join {
+            actions.extend(effects::pods::create(&facts.seats, old_pods_clash));
+        }
     }
     actions.extend(effects::dead_members::remove(facts, &actions));
     let event =

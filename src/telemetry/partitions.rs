@@ -39,8 +39,11 @@ impl PartitionSample {
 
     /// The partition's member, and the name of its pod if that is one of the resource's own.
     pub fn owner(&self, row: &Row) -> Option<(&Member, Option<&str>)> {
+        if self.snapshot.share_limit.is_some() {
+            return None;
+        }
         let owns = |member: &Member| member.assignment.get(row.topic).is_some_and(|it| it.contains(&row.number));
-        let at = self.snapshot.members.iter().position(owns).filter(|_| self.snapshot.share_limit.is_none())?;
+        let at = self.snapshot.members.iter().position(owns)?;
         Some((&self.snapshot.members[at], self.figures.pods.get(at)?.as_deref()))
     }
 }

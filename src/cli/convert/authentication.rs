@@ -75,7 +75,8 @@ impl Parameters {
                     ["parameter", "name", "key", "containerName"].map(|it| reference.text(it));
                 let given = match kind {
                     "" => Parameter::of_variable(&name.unwrap_or_default(), environment),
-                    _ => Parameter { secret: name.zip(key).filter(|_| kind == "Secret"), value },
+                    "Secret" => Parameter { secret: name.zip(key), value },
+                    _ => Parameter { secret: None, value },
                 };
                 by_name.extend(parameter.map(|name| (name, given)));
                 draft.report_rest(&mut reference, "", &[]);
@@ -189,7 +190,8 @@ fn mechanism(
 ) -> anyhow::Result<Option<Mechanism>> {
     let (given, provider) = (setting("sasl", trigger, parameters), setting("saslTokenProvider", trigger, parameters));
     let is_unknown = parameters.by_name.contains_key("sasl");
-    if let Some(mechanism) = draft.args.sasl_mechanism.or(parameters.apps_mechanism.filter(|_| is_unknown)) {
+    let apps = if is_unknown { parameters.apps_mechanism } else { None };
+    if let Some(mechanism) = draft.args.sasl_mechanism.or(apps) {
         parameters.by_name.remove("sasl");
         return Ok(Some(mechanism));
     } else if is_unknown {

@@ -106,8 +106,8 @@ impl Environment {
     pub fn of(workload: &Value, container: &Value, is_first: bool, objects: &Objects) -> Self {
         let (template, namespace) = (&workload["spec"]["template"], workload["metadata"]["namespace"].as_str());
         let (settings, texts, unread, mounts) = Default::default();
-        let mut all =
-            Self { container: text(&container["name"]).filter(|_| !is_first), settings, texts, unread, mounts };
+        let name = if is_first { None } else { text(&container["name"]) };
+        let mut all = Self { container: name, settings, texts, unread, mounts };
         all.read_variables(container, namespace, objects);
         let mut words = Vec::new();
         for field in ["command", "args"] {
@@ -293,9 +293,9 @@ fn flatten(place: &Place, name: &str, value: &Value, settings: &mut Vec<Setting>
         {
             let secret = text(&value["secretKeyRef"]["name"]).zip(text(&value["secretKeyRef"]["key"]));
             let given = pair.iter().find(|(field, _)| *field != "name").map(|(_, given)| given);
-            match given.filter(|_| secret.is_none()) {
-                Some(given) => flatten(place, &below(&key), given, settings),
-                None => settings.push(Setting { value: None, secret, ..Setting::new(place, &below(&key), "") }),
+            match given {
+                Some(given) if secret.is_none() => flatten(place, &below(&key), given, settings),
+                _ => settings.push(Setting { value: None, secret, ..Setting::new(place, &below(&key), "") }),
             }
         }
         Value::Object(fields) => fields.iter().for_each(|(key, value)| flatten(place, &below(key), value, settings)),

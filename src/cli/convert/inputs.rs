@@ -55,7 +55,10 @@ impl Objects {
     }
 
     fn template_source(&self, rollout: &Value) -> Option<&Value> {
-        let name = text(&rollout["spec"]["workloadRef"]["name"]).filter(|_| rollout["kind"] == "Rollout")?;
+        if rollout["kind"] != "Rollout" {
+            return None;
+        }
+        let name = text(&rollout["spec"]["workloadRef"]["name"])?;
         self.find("Deployment", &name, rollout["metadata"]["namespace"].as_str())
     }
 

@@ -26,7 +26,10 @@ pub fn add(environment: &Environment, draft: &mut Draft) {
     // Whatever the operator reads, the relay connects to the listener that the app did.
     let own = addresses::own(environment, &operators, namespace).filter(|own| own.share_host(&operators, namespace));
     let has_own_listener = own.as_ref().is_some_and(|own| !own.overlap(&operators, namespace));
-    let brokers = own.filter(|_| has_own_listener).unwrap_or(operators);
+    let brokers = match own {
+        Some(own) if has_own_listener => own,
+        _ => operators,
+    };
     draft.set("consumer.relay.bootstrapServers", has_own_listener.then(|| brokers.to_string()));
 
     let (ours, others): (Vec<_>, Vec<_>) =

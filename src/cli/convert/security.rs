@@ -65,7 +65,8 @@ impl<'a> Signs<'a> {
         let mut signs = Self { environment, switches: Vec::new(), tls: Vec::new(), login: Vec::new(), is_tls_address };
         let (mut tls_is_off, mut login_is_off, mut logs_in) = (false, false, false);
         for setting in environment.settings.iter().filter(is_ours) {
-            let protocol = setting.known().filter(|_| setting.ends_in("protocol")).and_then(|it| it.parse().ok());
+            let protocol =
+                if setting.ends_in("protocol") { setting.known().and_then(|it| it.parse().ok()) } else { None };
             // A switch with a general name may be that of the app's own server, so it is never turned off.
             let is_switch = setting.ends_in(SWITCHES) && !is_general(setting);
             match protocol {

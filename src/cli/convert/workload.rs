@@ -222,7 +222,8 @@ fn advise_on_ids(environment: &Environment, draft: &mut Draft) {
     // A framework would also give the app the operator's brokers.
     let operators = Servers::of(draft);
     let own = addresses::own(environment, &operators, draft.namespace);
-    let framework = environment.framework().filter(|_| own.is_none_or(|own| own.overlap(&operators, draft.namespace)));
+    let shares_brokers = own.is_none_or(|own| own.overlap(&operators, draft.namespace));
+    let framework = if shares_brokers { environment.framework() } else { None };
     let mut or = framework.map(|framework| format!("; or set consumer.framework to {framework:?}")).unwrap_or_default();
     if !or.is_empty() && !draft.autoscalers.is_empty() {
         or += ", and have the floor measure CPU and memory of the consumer's container alone";

@@ -150,7 +150,9 @@ impl Suspects {
                 let mut failure = consumer.failure(cause, evidence);
                 failure.pod = Some((pod.name.clone(), pod.revision.clone()));
                 failure.is_of_doubted_revision = is_doubted(seats, pod);
-                if let Some(placed) = evidence.placed_for_trial(seat).filter(|_| cause == BadRecordCause::Crash) {
+                if cause == BadRecordCause::Crash
+                    && let Some(placed) = evidence.placed_for_trial(seat)
+                {
                     failure.partitions.get_or_insert_default().extend(placed);
                 }
                 self.new_failures.push(failure);
@@ -252,7 +254,9 @@ impl Consumer {
         }
         // In a rebalance, one that hangs gets no other partitions.
         if !members.group().is_stable() {
-            self.partitions.take_if(|_| !self.hangs);
+            if !self.hangs {
+                self.partitions = None;
+            }
             return false;
         }
         self.partitions = Some(own.iter().flat_map(|member| timelines.assigned(member)).collect());

@@ -205,7 +205,7 @@ impl Roster<'_> {
         let may_read = |member: &&usize, readers: usize| self.may_read[readers][self.members[**member].subscription];
         for unit in &isolation.units {
             let member = trying.iter().find(|member| may_read(member, self.units[*unit].readers));
-            self.isolated.insert(*unit, member.copied().filter(|_| isolation.on_trial.contains(unit)));
+            self.isolated.insert(*unit, if isolation.on_trial.contains(unit) { member.copied() } else { None });
         }
         let has_other_reader = |readers| others.iter().any(|at| self.present[*at].is_some() && may_read(&at, readers));
         let (rows, columns) = (self.may_read.len(), self.may_read.first().map_or(0, Vec::len));
@@ -246,7 +246,11 @@ impl Roster<'_> {
         };
         let mut decision = self.move_to(&self.owners(&self.balanced()), why);
         // Members are coming or going, so the group rebalances anyway.
-        decision.placement.iter_mut().filter(|_| !self.is_complete()).for_each(|placement| placement.moving = None);
+        if !self.is_complete()
+            && let Some(placement) = &mut decision.placement
+        {
+            placement.moving = None;
+        }
         Some(decision)
     }
 

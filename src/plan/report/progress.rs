@@ -89,7 +89,9 @@ fn unfinished(facts: &Facts, target: Option<&Size>) -> Option<Problem> {
     let Some(target) = target else {
         return Some(Problem::new("Starting", "Waiting for the first reading of the group"));
     };
-    if let Some(run) = seats.resource.status.reset.as_ref().filter(|_| seats.is_resetting()) {
+    if seats.is_resetting()
+        && let Some(run) = &seats.resource.status.reset
+    {
         return Some(Problem::new(RESETTING, format!("OffsetReset {} is under way: {:?}", run.name, run.stage)));
     }
     let outdated = seats.outdated().count();

@@ -32,7 +32,8 @@ fn has_connected<'a>(facts: &Facts<'a>, pod: &'a Pod) -> bool {
 fn cannot_serve<'a>(facts: &Facts<'a>, seat: &Seat, pod: &'a Pod) -> Option<Problem> {
     let members = &facts.members;
     let protocol = members.fresh.and_then(|snapshot| snapshot.protocol);
-    let assignor = members.fresh.filter(|_| protocol == Some(Protocol::Classic)).and_then(|it| it.assignor.as_deref());
+    let assignor =
+        members.fresh.filter(|it| it.protocol == Some(Protocol::Classic)).and_then(|it| it.assignor.as_deref());
     if let Some(name) = assignor.filter(|name| pod.has_id && !Assignor::keeps_assignment_across_pods(name)) {
         let message = format!("The relay does not know the assignor {name:.64}, so a new pod gets a fresh assignment");
         return Some(Problem::new(

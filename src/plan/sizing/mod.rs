@@ -187,14 +187,14 @@ impl Sizing {
                 if is_new && let Some(flow) = inputs.timelines.flow() {
                     let (flow, basis) =
                         (without_unproven_pods(flow, inputs.seats, inputs.members, capacity), autoscaler.learned.basis);
-                    match inputs.spec.scaling.target_lag_seconds.filter(|_| inputs.layout.is_some()) {
-                        Some(target) => autoscaler.slow_members.follow(
+                    match inputs.spec.scaling.target_lag_seconds {
+                        Some(target) if inputs.layout.is_some() => autoscaler.slow_members.follow(
                             &flow,
                             autoscaler.learned.capacity,
                             target.into(),
                             seconds(snapshot.started),
                         ),
-                        None => autoscaler.slow_members = Default::default(),
+                        _ => autoscaler.slow_members = Default::default(),
                     }
                     autoscaler.learned.follow_flow(
                         &autoscaler.slow_members.mark(flow),

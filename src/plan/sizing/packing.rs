@@ -108,7 +108,9 @@ impl<'a> Packing<'a> {
         let mut queue: BinaryHeap<_> = (0..self.members.len()).map(|member| entry(&self, member)).collect();
         // Each exchange lowers the load of the busier of two members, so this bound is only a safeguard.
         let mut exchanges_left = 4 * self.units.len();
-        while let Some(queued @ (_, busy)) = queue.pop().filter(|_| exchanges_left > 0) {
+        while exchanges_left > 0
+            && let Some(queued @ (_, busy)) = queue.pop()
+        {
             if queued != entry(&self, busy) || self.utilisation(busy) <= goal {
                 continue;
             }

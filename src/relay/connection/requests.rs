@@ -236,7 +236,9 @@ async fn pass_group_request<'a>(
                     // The broker takes them in order, and the join's reply tells how both went.
                     drop(uplink.tell(&question::release(&request.group, member_id, instance_id)).await?);
                 }
-                if let Some(instance_id) = rewrite.instance_id.as_ref().filter(|_| rewrite.removes_predecessor) {
+                if rewrite.removes_predecessor
+                    && let Some(instance_id) = &rewrite.instance_id
+                {
                     drop(uplink.tell(&question::removal(&request.group, instance_id)).await?);
                 }
                 let (head, version) = request.rewritten(&rewrite)?;

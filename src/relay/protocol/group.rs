@@ -127,7 +127,10 @@ impl GroupRequest {
 
     /// Of a classic heartbeat or sync.
     pub fn generation(&self) -> Option<i32> {
-        self.body().i32().ok().filter(|_| matches!(self.header.api, Api::Heartbeat | Api::SyncGroup))
+        match self.header.api {
+            Api::Heartbeat | Api::SyncGroup => self.body().i32().ok(),
+            _ => None,
+        }
     }
 
     /// How much of the frame this holds.

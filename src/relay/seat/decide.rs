@@ -241,7 +241,7 @@ impl Seat {
             consumer.silent_since_restart &= kind != Kind::Heartbeat;
             // With the instance id, the broker would call the member fenced, which is fatal to some clients.
             let is_void = kind == Kind::Commit && consumer.rejoin == Rejoin::Replacing;
-            rewrite.instance_id = consumer.instance_id().filter(|_| !is_void).map(Into::into);
+            rewrite.instance_id = if is_void { None } else { consumer.instance_id().map(Into::into) };
             if call.request.header.api == Api::ConsumerGroupHeartbeat {
                 rewrite.reply.heartbeat_interval = self.steering.heartbeat_interval(now);
             } else if call.request.group == self.own_group && rewrite.instance_id.is_some() {

@@ -132,8 +132,10 @@ impl Seat {
 
     /// The heartbeats to send on this connection, for consumers that have closed before the pod has.
     pub fn stand_in_heartbeats(&self, connection: ConnectionId, now: Time) -> Vec<Vec<u8>> {
-        let consumers = self.record.consumers.iter().filter(|_| !self.record.closed && !self.terminating);
-        consumers.filter_map(|consumer| consumer.stand_in_heartbeat(connection, now)).collect()
+        if self.record.closed || self.terminating {
+            return Vec::new();
+        }
+        self.record.consumers.iter().filter_map(|consumer| consumer.stand_in_heartbeat(connection, now)).collect()
     }
 
     pub fn owns(&self, instance_id: &str) -> bool {

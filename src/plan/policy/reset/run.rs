@@ -87,7 +87,7 @@ impl ResetDecision {
         };
         let lookup = lookup.as_ref().map_err(|error| format!("Cannot look the offsets up: {error}"))?;
         let partitions = offsets::plan(request, snapshot, lookup)?;
-        let rival = rival.filter(|_| resource.spec.workload_ref.is_some());
+        let rival = if resource.spec.workload_ref.is_some() { rival } else { None };
         let obstacle = (resource.freeze.or(rival).or(resource.refusal).map(|problem| problem.message.clone()))
             .or_else(|| self.run.as_ref().map(|run| format!("OffsetReset {} is still under way", run.name)))
             .or_else(|| (self.spent.len() >= MOST_SPENT).then(|| format!("{MOST_SPENT} resets have yet to expire")))
