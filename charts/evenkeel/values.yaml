@@ -55,7 +55,7 @@ statusViewers: []
 missingRights: Deny
 
 monitoring:
-  # The most partitions that get metrics of their own, five series each. The latest ones are kept.
+  # The most partitions that get metrics of their own, five series each. Those whose records have waited longest are kept.
   partitionLimit: 10000
   # These two need the Prometheus Operator. Give them the labels that your Prometheus selects by.
   serviceMonitor:

@@ -34,7 +34,7 @@ pub struct Args {
     /// Take only the resources with these labels, as in shard=a. Each selector needs a Lease of its own.
     #[arg(long)]
     selector: Option<String>,
-    /// The Lease that elects the leader, in the operator's own namespace. A Secret of the same name holds its key.
+    /// The Lease that elects the leader, in the operator's own namespace. The Secret of that name plus -key holds its key.
     #[arg(long, default_value = "evenkeel")]
     lease_name: String,
     /// This replica's name in the Lease. The default is made up at each start.
@@ -73,7 +73,7 @@ pub struct Args {
     /// Where to serve /metrics, /healthz and /readyz. [::] is every address, of IPv6 and IPv4.
     #[arg(long, default_value = "[::]:8080")]
     listen: SocketAddr,
-    /// The most partitions that get metrics of their own, in all groups together. The latest ones are kept.
+    /// The most partitions that get metrics of their own, in all groups together. Those whose records have waited longest are kept.
     #[arg(long, value_name = "PARTITIONS", default_value_t = telemetry::USUAL_PARTITION_LIMIT)]
     partition_metrics_limit: usize,
     /// Where to serve nothing but what `evenkeel status` asks for. By default, nowhere.

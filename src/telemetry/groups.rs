@@ -241,7 +241,7 @@ fn families() -> impl Iterator<Item = Family> + Send {
         ("evenkeel_partition_owner".into(), "1 for the member that owns a partition.", Box::new(owners)),
         (
             "evenkeel_group_partitions_not_shown".into(),
-            "Partitions with no series of their own, since there are too many. The latest are kept.",
+            "Partitions with no series of their own, since there are too many. Those whose records have waited longest are kept.",
             Box::new(not_shown),
         ),
     ])
