@@ -119,7 +119,9 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     let isolation = isolation::isolate(&facts);
     // Each policy sees what those before it have done.
     if resource.freeze.is_none() {
-        apply(&mut facts, |facts| watch.follow(facts, isolation.is_eventful || facts.seats.is_resetting()));
+        apply(&mut facts, |facts| {
+            watch.follow(facts, isolation.has_recent_failure_or_trial || facts.seats.is_resetting())
+        });
         follow_pods(&mut facts);
         apply(&mut facts, |facts| sidecar_image::replace_failed(&facts.seats, sidecar.as_ref()));
     }
@@ -176,7 +178,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         advice.cadence = Cadence::Hurried;
     }
     let needs_frequent_snapshots = analysis::needs_frequent_snapshots(&facts)
-        || isolation.is_eventful
+        || isolation.has_recent_failure_or_trial
         || has_just_failed
         || reset.run.is_some()
         || probes.iter().any(may_be_lost);

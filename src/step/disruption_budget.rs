@@ -8,7 +8,7 @@ use k8s_openapi::{
     },
 };
 
-use super::{events, write::Write};
+use super::{Write, events};
 use crate::{
     api::{self, ConsumerGroup, DisruptionBudget, Mode, Status},
     plan::Note,

@@ -20,7 +20,6 @@ pub mod revisions;
 pub mod rivals;
 #[cfg(test)]
 mod tests;
-mod write;
 
 #[cfg(test)]
 pub use self::pass::step_with;
@@ -28,5 +27,14 @@ pub use self::{
     events::failure,
     inputs::{Inputs, expected_pods, needs_pod_list},
     pass::{BUSY_INTERVAL, Memory, StatusWrite, Step, step},
-    write::Write,
 };
+
+/// A change that a step asks for in an object that the resource owns.
+#[derive(Debug, PartialEq)]
+pub enum Write<K> {
+    Create(Box<K>),
+    /// It is conditional on the version that was read.
+    Replace(Box<K>),
+    /// It is conditional on the UID that was read.
+    Delete(Box<K>),
+}

@@ -8,13 +8,12 @@ use k8s_openapi::api::{
 };
 
 use super::{
-    claims, disruption_budget,
+    Write, claims, disruption_budget,
     events::{self, RecentWarnings},
     inputs::Inputs,
     pods_of::{self, PodsOfLink},
     references::ScaleToZero,
     revisions,
-    write::Write,
 };
 use crate::{
     api::{self, Change, Mode, Status, TargetRevision},

@@ -7,7 +7,7 @@ use k8s_openapi::{
 };
 use serde_json::json;
 
-use super::{inputs::Inputs, write::Write};
+use super::{Write, inputs::Inputs};
 use crate::{
     api::{self, Revision, Status},
     plan, render,

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::time::Seconds;
+use super::Seconds;
 
 const SAMPLES_KEPT: usize = 32;
 /// Commits that always move by a multiple of at least this many records show an app that commits full batches.

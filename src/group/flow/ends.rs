@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use super::time::Seconds;
+use super::Seconds;
 
 /// A rate is taken over the longest of these spans that the shorter ones agree with.
 const SPANS: [Seconds; 4] = [3.0, 10.0, 30.0, 90.0];

@@ -3,8 +3,8 @@
 //! Commits come seconds or minutes apart, so lag alone is mostly a sawtooth. Between two commits a member is assumed to
 //! work at its known capacity, and each commit corrects that estimate.
 
+use super::Seconds;
 use super::reader::Limit;
-use super::time::Seconds;
 use super::timeline::Timeline;
 use super::timelines::Timelines;
 

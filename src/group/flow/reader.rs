@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{commit_pattern::Sample, time::Seconds};
+use super::{Seconds, commit_pattern::Sample};
 
 const REMEMBERED: Seconds = 90.0;
 /// A speed is measured over at least this long, and over this many times the doubt about when the commits were made.

@@ -1,7 +1,7 @@
 //! One partition over time: where its log ends, where its commit stands, who owns it, and since when records wait.
 
+use super::Seconds;
 use super::commit_pattern::{CommitPattern, Sample};
-use super::time::Seconds;
 use crate::group::lag::PartitionLag;
 
 /// Whatever the app's pattern, a commit is not late before this.

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use super::commit_pattern::{CommitPattern, CommitSamples, Sample};
 use super::ends::EndOffsets;
 use super::reader::{BacklogSpeed, Commit, Reader, Throughput};
-use super::time::{Seconds, seconds};
 use super::timeline::{CommitMove, Progress, Timeline};
+use super::{Seconds, seconds};
 use crate::group::snapshot::{Member, Snapshot, State};
 
 const COMMIT_GAPS_KEPT: usize = 32;

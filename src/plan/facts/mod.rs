@@ -1,4 +1,4 @@
-//! What is true of the group. Each fact is worked out here once, and the policies read no snapshot.
+//! What is true of the group. Each fact is worked out here once, and no policy but a reset of the offsets reads a snapshot.
 //!
 //! | Question | Answer |
 //! |---|---|

@@ -123,7 +123,9 @@ impl Suspects {
         for failure in due {
             self.explain(&failure, evidence, snapshot.started);
         }
-        self.cases.truncate((partitions.timelines.all().len() / 4).max(1));
+        // Bad records on many partitions at once have some other cause.
+        let width = partitions.timelines.all().len();
+        self.cases.truncate(if width < 4 { 1 } else { (width / 4).max(2) });
     }
 
     fn follow_pods(&mut self, evidence: &Evidence, earlier: &mut BTreeMap<String, Consumer>) {

@@ -3,7 +3,7 @@
 //! It takes three signs together: its commits have stopped while records wait, its sidecar does not answer, and a pod on
 //! another node does both. A broker's outage stops that pod's commits too, and a NetworkPolicy its answers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::gather::Facts;
 use crate::group::flow::{Seconds, seconds, timestamp};
@@ -28,9 +28,8 @@ impl<'a> Facts<'a> {
         let nodes = BTreeSet::from_iter(late.map(|(_, pod)| &pod.node));
         let late =
             self.seats.holders().map(|(_, pod)| pod).filter(|pod| can_be_asked(pod) && nodes.contains(&pod.node));
-        let late: Vec<_> = late.collect();
-        let on_time: Vec<_> = if late.is_empty() { Vec::new() } else { self.on_time().map(|(_, pod)| pod).collect() };
-        let pairs = late.into_iter().filter_map(|pod| Some([pod, *on_time.iter().find(|it| it.node != pod.node)?]));
+        let witnesses: BTreeMap<_, _> = nodes.iter().filter_map(|node| Some((*node, self.witness(node)?.1))).collect();
+        let pairs = late.filter_map(|pod| Some([pod, *witnesses.get(&pod.node)?]));
         pairs.flatten().map(|pod| pod.name.clone()).collect()
     }
 
@@ -53,7 +52,7 @@ impl<'a> Facts<'a> {
     fn has_all_signs(&self, seat: &Seat, pod: &Pod) -> bool {
         let Some((since, _)) = pod.sidecar_state.unreachable else { return false };
         let Some(silence) = self.silence(seat, pod, GIVEN_UP_AFTER) else { return false };
-        let Some((other_seat, other)) = self.on_time().find(|(_, other)| other.node != pod.node) else { return false };
+        let Some((other_seat, other)) = self.witness(&pod.node) else { return false };
         // Only a commit from well after this pod's last shows that the brokers have been there since.
         let halfway = timestamp(seconds(self.now) - silence / 2.0);
         self.seats.passed(since, SILENT_SIDECAR)
@@ -80,14 +79,17 @@ impl<'a> Facts<'a> {
         (silence >= waits * usual + MARGIN).then_some(silence)
     }
 
-    /// The pods that commit as usual.
-    fn on_time(&self) -> impl Iterator<Item = (&Seat, &'a Pod)> {
-        let has_committed = |id: &str| self.partitions.timelines.last_commit(id).is_some();
-        self.seats.holders().filter(move |(seat, pod)| {
-            can_be_asked(pod)
-                && self.members.live(seat).any(|own| has_committed(&own.member.id))
-                && self.silence(seat, pod, ASKED_AFTER).is_none()
-        })
+    /// Of the pods on other nodes that commit as usual, the one that has done so last. An idle one would show nothing.
+    fn witness(&self, node: &Option<String>) -> Option<(&Seat, &'a Pod)> {
+        let last_commit = |seat: &Seat| {
+            let commits =
+                self.members.live(seat).filter_map(|own| self.partitions.timelines.last_commit(&own.member.id));
+            commits.reduce(f64::max)
+        };
+        let others = self.seats.holders().filter(|(_, pod)| pod.node != *node && can_be_asked(pod));
+        let on_time = others.filter(|(seat, pod)| self.silence(seat, pod, ASKED_AFTER).is_none());
+        let by_commit = on_time.filter_map(|(seat, pod)| Some((last_commit(seat)?, seat, pod)));
+        by_commit.max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, seat, pod)| (seat, pod))
     }
 }
 

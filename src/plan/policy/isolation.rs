@@ -25,7 +25,7 @@ pub struct Isolation {
     /// The seat that tries them.
     pub seat: Option<u32>,
     /// A pod has just failed, or has just been given the partitions on trial and may be about to.
-    pub is_eventful: bool,
+    pub has_recent_failure_or_trial: bool,
 }
 
 pub fn isolate<'a>(facts: &'a Facts) -> Isolation {
@@ -47,9 +47,9 @@ pub fn isolate<'a>(facts: &'a Facts) -> Isolation {
             isolation.seat = seat_for_trial(facts, record, &indexes);
         }
         isolation.units.extend(units);
-        isolation.is_eventful |= !seats.passed(record.failed_at, RECENT_CRASH);
+        isolation.has_recent_failure_or_trial |= !seats.passed(record.failed_at, RECENT_CRASH);
     }
-    isolation.is_eventful |= has_only_begun(facts, layout, &isolation.on_trial);
+    isolation.has_recent_failure_or_trial |= has_only_begun(facts, layout, &isolation.on_trial);
     isolation
 }
 
@@ -62,8 +62,8 @@ fn is_due(facts: &Facts, record: &BadRecord, suspects: &[usize]) -> bool {
         return false;
     }
     let wait = |attempts: u32| (FIRST_RECORD_RETRY * (1 << (attempts - 1).min(8))).min(LONGEST_RECORD_RETRY);
-    let may_be_mended = record.revision.as_deref() != Some(seats.revision());
-    record.attempts == 0 || may_be_mended || seats.passed(record.failed_at, wait(record.attempts))
+    let has_new_revision = record.revision.as_deref() != Some(seats.revision()) && !seats.any_is_outdated();
+    record.attempts == 0 || has_new_revision || seats.passed(record.failed_at, wait(record.attempts))
 }
 
 /// Another pod than the last, if there is one, since the fault may be that pod's own.

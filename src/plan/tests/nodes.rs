@@ -248,7 +248,7 @@ fn an_app_that_hangs_on_sigterm_loses_its_partitions_after_its_own_grace_period(
 }
 
 /// Returns how long a rollout on a full cluster waits before it stops a holder, if it ever does.
-fn patience_on_a_full_cluster(size: usize, successors_cpu: f64, node_is_coming: bool) -> Option<u32> {
+fn wait_on_a_full_cluster(size: usize, successors_cpu: f64, node_is_coming: bool) -> Option<u32> {
     let (mut world, successor) = (World::loaded(size, warm()), pod_name(0, 2));
     world.successor_events.node_is_coming = node_is_coming;
     world.frozen.insert(successor.clone());
@@ -265,14 +265,14 @@ fn patience_on_a_full_cluster(size: usize, successors_cpu: f64, node_is_coming: 
 
 #[test]
 fn on_a_full_cluster_a_rollout_goes_cold_once_no_node_is_coming() {
-    assert_eq!(patience_on_a_full_cluster(2, 1.0, false), Some(120));
-    assert_eq!(patience_on_a_full_cluster(2, 1.0, true), Some(480));
+    assert_eq!(wait_on_a_full_cluster(2, 1.0, false), Some(120));
+    assert_eq!(wait_on_a_full_cluster(2, 1.0, true), Some(480));
 }
 
 #[test]
 fn only_a_group_that_can_spare_a_pod_stops_one_for_a_larger_successor() {
-    assert_eq!(patience_on_a_full_cluster(2, 8.0, false), None);
-    assert_eq!(patience_on_a_full_cluster(4, 8.0, false), Some(120));
+    assert_eq!(wait_on_a_full_cluster(2, 8.0, false), None);
+    assert_eq!(wait_on_a_full_cluster(4, 8.0, false), Some(120));
 }
 
 #[test]

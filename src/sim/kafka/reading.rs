@@ -78,10 +78,18 @@ pub struct Hindrances {
     /// The app does not read these.
     pub paused: Partitions,
     pub poison: Option<Poison>,
+    /// The broker refuses an outsider's commit on this partition.
+    pub refuses_commit: Option<i32>,
 }
 
 impl Default for Hindrances {
     fn default() -> Self {
-        Self { speed_share: 1.0, shared_limit: f64::INFINITY, paused: Partitions::NONE, poison: None }
+        Self {
+            speed_share: 1.0,
+            shared_limit: f64::INFINITY,
+            paused: Partitions::NONE,
+            poison: None,
+            refuses_commit: None,
+        }
     }
 }

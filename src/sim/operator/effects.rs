@@ -123,7 +123,12 @@ impl World {
             Action::Commit { commits, .. } => {
                 // Kafka takes an outsider's commit only while the group has no members.
                 if self.kafka.members.is_empty() {
-                    commits.iter().for_each(|commit| self.kafka.log.commit_from_outside(commit));
+                    let (refused, taken): (Vec<_>, Vec<_>) =
+                        commits.iter().partition(|it| Some(it.partition) == self.kafka.hindrances.refuses_commit);
+                    taken.into_iter().for_each(|commit| self.kafka.log.commit_from_outside(commit));
+                    if !refused.is_empty() {
+                        return Outcome::Refused(Refusal::NotNow, "it is not authorized".into());
+                    }
                 }
                 None
             }

@@ -125,6 +125,39 @@ fn an_isolated_partition_is_tried_with_the_next_revision_and_outlasts_the_operat
 }
 
 #[test]
+fn a_paused_rollout_does_not_hurry_the_next_try_of_a_bad_record() {
+    tell(Flavour::Eager, app(Flavour::Eager), PODS, |story| {
+        poison(story, 5, Some(Mishap::Crashes));
+        story.reaches("it was tried twice", |world| named(world).is_some_and(|record| record.attempts > 2));
+        story.world.resource.edit(|spec| spec.rollout.paused = true);
+        story.rolls();
+        let attempts = |story: &Story| named(&story.world).unwrap().attempts;
+        let before = attempts(story);
+        story.waits(600 * SECOND);
+        assert!((1..=3).contains(&(attempts(story) - before)), "{before}, and then {}", attempts(story));
+    });
+}
+
+#[test]
+fn a_long_pause_in_a_recheck_aborts_no_good_revision() {
+    tell(Flavour::Cooperative, App { relay: false, ..app(Flavour::Cooperative) }, PODS, |story| {
+        story.rolls();
+        story.reaches("every pod was new", |world| {
+            world.resource.status.good_revision.as_deref() == world.resource.revision() && world.says_done()
+        });
+        poison(story, 5, Some(Mishap::Stalls));
+        story.reaches("the revision was suspected", |world| world.resource.failure().is_some());
+        story.world.resource.edit(|spec| spec.rollout.paused = true);
+        story.waits(600 * SECOND);
+        story.world.resource.edit(|spec| spec.rollout.paused = false);
+        story.reaches("it was cleared", |world| {
+            assert_eq!(world.resource.abort(), None);
+            world.resource.failure().is_none()
+        });
+    });
+}
+
+#[test]
 fn a_record_that_hangs_the_app_frees_its_neighbours() {
     for flavour in [Flavour::Eager, Flavour::Cooperative] {
         for mishap in [Mishap::Stalls, Mishap::Blocks] {
@@ -275,6 +308,26 @@ fn a_reset_that_fails_or_is_deleted_leaves_the_group_running_from_its_old_offset
                 stage(world).is_none() && world.says_done()
             });
             assert!(events(story, Reason::OffsetResetFailed)[0].contains("runs on from its old offsets"));
+        });
+    }
+}
+
+#[test]
+fn a_commit_that_is_refused_on_one_partition_is_undone_on_the_others_that_had_one() {
+    for has_commit in [true, false] {
+        tell(Flavour::Eager, app(Flavour::Eager), PODS, |story| {
+            let before = story.world.kafka.log.partitions[0].commit;
+            story.world.kafka.hindrances.refuses_commit = Some(7);
+            reset(story, "back", json!({"to": "Earliest"}));
+            story.reaches("the pods were told to stop", |world| stage(world) == Some(ResetStage::Stopping));
+            story.reaches("the group was empty", |world| world.kafka.members.is_empty());
+            if !has_commit {
+                story.world.kafka.log.partitions[3].commit = None;
+            }
+            let status = outcome(story);
+            let end = if has_commit { "runs on from its old offsets" } else { "could not be put back on orders/3" };
+            assert!(status.phase == ResetPhase::Failed && status.message.ends_with(end), "{status:?}");
+            assert!(story.world.kafka.log.partitions[0].commit >= before);
         });
     }
 }

@@ -43,7 +43,7 @@ impl Watch {
     pub fn follow(&mut self, facts: &Facts, is_excused: bool) -> Vec<Proposal> {
         let Facts { seats, members, partitions, .. } = facts;
         let is_readable = members.group().is_readable() && partitions.timelines.most_are_known() && !is_excused;
-        let readable_since = self.readable.track(is_readable, seats.now);
+        let readable_since = self.readable.track(is_readable && !seats.is_paused(), seats.now);
         // A rebalance waits for a member on a lost node too, so that time is not held against a new pod.
         let has_lost_node = || seats.holders().any(|(_, pod)| !pod.gone && facts.node_is_silent(pod));
         self.rebalancing.track(members.group().state() == GroupState::Rebalancing && !has_lost_node(), seats.now);
@@ -54,7 +54,7 @@ impl Watch {
             return ended.into_iter().chain(recheck::follow(facts, &mut self.recheck, readable_since)).collect();
         };
         self.recheck = StableAttempt::default();
-        let (Some(readable_since), false) = (readable_since, seats.is_paused()) else {
+        let Some(readable_since) = readable_since else {
             // Whatever happens to the pods meanwhile is not held against them.
             self.pods.values_mut().for_each(PodHistory::restart_clocks);
             return Vec::new();

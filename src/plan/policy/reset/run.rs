@@ -118,8 +118,8 @@ impl ResetDecision {
         let is_cancelled = request.is_none() || facts.resource.deleted;
         // The consumers may reach Kafka although the operator cannot, so they must not wait for it without end.
         let deadline = SignedDuration::from_secs(facts.resource.spec.rollout.progress_deadline_seconds.into());
-        let patience = if is_cancelled { 2 * RESET_COMMIT } else { deadline.max(2 * RESET_COMMIT) };
-        let must_give_up = (facts.members.fresh.is_none() && facts.seats.passed(run.since, patience))
+        let timeout = if is_cancelled { 2 * RESET_COMMIT } else { deadline.max(2 * RESET_COMMIT) };
+        let must_give_up = (facts.members.fresh.is_none() && facts.seats.passed(run.since, timeout))
             || (facts.resource.deleted && run.workload_replicas.is_some());
         let next = match (run.stage, request) {
             (ResetStage::Preparing | ResetStage::Stopping, _) if is_cancelled => Err("It was deleted".into()),
@@ -253,15 +253,24 @@ impl ResetDecision {
         let is_to_undo = |it: &OffsetChange| is_written(it) && it.from.is_some_and(|from| from != it.to);
         let may_retry = last_call.is_none_or(|(at, _)| seats.passed(*at, RETRY_COMMIT));
         if run.stage == ResetStage::Undoing {
-            let left: Vec<_> = run.partitions.iter().filter(|it| is_to_undo(it)).collect();
+            let is_unknown = |it: &OffsetChange| {
+                snapshot
+                    .partition(&it.topic, it.partition)
+                    .is_none_or(|log| log.commit.is_none() && log.error.is_some())
+            };
+            // A partition that had no commit cannot get none again.
+            let has_changed = |it: &&OffsetChange| it.from != Some(it.to) && (is_written(it) || is_unknown(it));
+            let changed: Vec<_> = run.partitions.iter().filter(has_changed).collect();
+            let can_undo = changed.iter().any(|it| is_to_undo(it));
+            let is_worth_waiting = can_undo || changed.iter().any(|it| is_unknown(it));
             let why = run.failure.clone().unwrap_or_default();
-            if left.is_empty() {
+            if changed.is_empty() {
                 return Err(why);
-            } else if is_late && last_call.is_some() {
-                let left = some_of(left.iter().map(|it| format!("{}/{}", it.topic, it.partition)));
-                run.failure = Some(format!("{why}. The new offsets stay on {left}, and could not be put back"));
+            } else if !is_worth_waiting || (is_late && (last_call.is_some() || !can_undo)) {
+                let changed = some_of(changed.iter().map(|it| format!("{}/{}", it.topic, it.partition)));
+                run.failure = Some(format!("{why}. The old offsets could not be put back on {changed}"));
                 return Ok(ResetStage::Failed);
-            } else if may_retry {
+            } else if can_undo && may_retry {
                 self.commit = Some(commits(&run.partitions, |it| is_to_undo(it).then_some((Some(it.to), it.from?))));
             }
             return Ok(run.stage);
