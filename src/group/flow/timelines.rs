@@ -22,6 +22,8 @@ pub const BEHIND: Seconds = 5.0;
 #[derive(Debug, Default)]
 pub struct Timelines {
     widths: Vec<(String, usize)>,
+    /// Goes up when partitions come or go. An index from before that means another partition, or none.
+    pub numbering: u32,
     pub(super) all: Vec<Timeline>,
     pub(super) ends: EndOffsets,
     /// By member id, as last assigned.
@@ -96,7 +98,9 @@ impl Timelines {
             earlier.map(|timeline| Timeline { was_skipped: false, ..timeline.clone() }).unwrap_or_default()
         });
         self.all = timelines.collect();
-        self.widths = snapshot.topics.iter().map(|(topic, all)| (topic.clone(), all.len())).collect();
+        let widths: Vec<_> = snapshot.topics.iter().map(|(topic, all)| (topic.clone(), all.len())).collect();
+        self.numbering += u32::from(widths != self.widths);
+        self.widths = widths;
         (self.ends, self.readers, self.now, self.share_members) = Default::default();
     }
 

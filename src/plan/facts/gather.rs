@@ -110,7 +110,7 @@ impl<'a> Facts<'a> {
         let restores_state = members.is_kafka_streams(&seats);
         timelines.restore_time =
             if restores_state { seats.resource.spec.rollout.progress_deadline_seconds.into() } else { 0.0 };
-        let is_first_snapshot = timelines.first_seen().is_none();
+        let (is_first_snapshot, numbering) = (timelines.first_seen().is_none(), timelines.numbering);
         let is_snapshot_new = counted_snapshot
             .as_deref()
             .is_some_and(|snapshot| timelines.follow(snapshot, capacity.records_per_second, capacity.backlog_from));
@@ -118,6 +118,11 @@ impl<'a> Facts<'a> {
             partitions::restore(timelines, &seats);
         }
         partitions::annotate(timelines, &seats, &members);
+        // These are all that keep an index from one pass to the next.
+        if timelines.numbering != numbering {
+            memory.layout = None;
+            memory.suspects.forget_assignments();
+        }
         let layout = memory.follow_layout(&seats, &members, &shape, is_snapshot_new);
         let partitions = Partitions::new(&memory.timelines, &seats, &members, &mut memory.excuses);
         let known_layout = layout.as_deref().ok();

@@ -98,6 +98,11 @@ impl Suspects {
         self.consumers.get(&pod.name).filter(|consumer| consumer.hangs)?.partitions.as_deref()
     }
 
+    /// The named suspects stay, since they are kept by topic and number.
+    pub fn forget_assignments(&mut self) {
+        (self.consumers, self.new_failures) = Default::default();
+    }
+
     pub fn follow(&mut self, evidence: &Evidence) {
         let Evidence { seats, members, partitions, .. } = *evidence;
         if !std::mem::replace(&mut self.is_restored, true) {
@@ -106,8 +111,7 @@ impl Suspects {
         }
         let Some(snapshot) = members.fresh.filter(|it| it.share_limit.is_none() && !seats.is_resetting()) else {
             // An app may crash because it has lost the brokers too.
-            (self.consumers, self.new_failures) = Default::default();
-            return;
+            return self.forget_assignments();
         };
         let mut earlier = std::mem::take(&mut self.consumers);
         if seats.resource.revision.is_some() {

@@ -83,7 +83,12 @@ impl Placer {
     ) -> PlacementDecision {
         let stored = facts.resource.status.placement.as_deref();
         let unchanged = || PlacementDecision { placement: stored.cloned(), ..PlacementDecision::default() };
-        if stored.is_some_and(|it| it.moving.is_some()) {
+        // A handover leaves a short backlog, as a move does, and neither says anything about the load.
+        let is_replaced = |seat: &Seat| {
+            let has_dead_member = || facts.members.of(seat).iter().any(|it| it.is_dead(seat));
+            seat.phase() == Phase::Terminating || (seat.is_in_use() && has_dead_member())
+        };
+        if stored.is_some_and(|it| it.moving.is_some()) || facts.seats.iter().any(is_replaced) {
             self.last_moving = Some(facts.now);
         }
         let (layout, load) = match (&facts.layout, load) {

@@ -213,7 +213,7 @@ fn phase_of(observation: &Observation, pod: &Pod, status_lost: bool) -> Option<P
         // Nobody knows whether its id was handed on, so it never is again.
         Life::Exited if is_rebuilt => Some(Phase::Retired),
         Life::Lost if is_rebuilt => Some(Phase::Lost),
-        _ if later().any(Pod::is_present) => None,
+        _ if later().any(|it| !it.gone && !it.has_exited()) => None,
         Life::Exited | Life::Lost => snapshot?.members.iter().any(is_left_behind).then_some(Phase::Retired),
         _ => (is_rebuilt && !pod.gone).then_some(Phase::Retiring),
     }

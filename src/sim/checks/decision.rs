@@ -79,9 +79,11 @@ impl<'a> Decision<'a> {
         let is_idle = !self.world.is_working(id) && (!self.world.is_consuming(id) || self.seems_down(id));
         // Allowed: the operator cannot know that a node which it cannot reach is about to come back.
         let is_lost = pod.was_out_of_reach && after.is_some_and(|seat| seat.reason == api::StopReason::Unresponsive);
+        let reads_nothing = pod.app.flaw == Some(Flaw::NoProgress)
+            && after.is_some_and(|seat| seat.reason == api::StopReason::Rebalance);
         if self.plan.reset.as_ref().is_some_and(|run| run.stage.keeps_group_empty()) {
             StopReason::OffsetReset
-        } else if is_idle || is_lost || self.hangs(id) || before.is_some_and(is_extra) || came_late {
+        } else if is_idle || is_lost || self.hangs(id) || reads_nothing || before.is_some_and(is_extra) || came_late {
             StopReason::Spare
         } else if !keeps_seat && replacement.is_none() && !opens_seats {
             StopReason::Shrink

@@ -6,7 +6,7 @@ use super::story::{PODS, Story, in_every_setup};
 use crate::api::{BadRecord, Handover, ResetPhase, ResetSpec, ResetStage, ResetStatus};
 use crate::plan::Reason;
 use crate::sim::cluster::{Node, resource::Resource};
-use crate::sim::kafka::log::{Log, Partitions};
+use crate::sim::kafka::log::{Log, Partitions, TOPICS};
 use crate::sim::kafka::{Commits, Mishap, Poison, Reading};
 use crate::sim::kafka::{Flavour, Kafka};
 use crate::sim::time::{Millis, SECOND};
@@ -122,6 +122,23 @@ fn an_isolated_partition_is_tried_with_the_next_revision_and_outlasts_the_operat
         story.settles();
         assert!(story.world.now - began < 120 * SECOND && story.world.resource.status.bad_records.is_empty());
     });
+}
+
+#[test]
+fn a_pod_may_crash_just_as_the_group_stops_reading_a_topic() {
+    for delay in 0..8 {
+        let app = App { topics: 2, ..app(Flavour::Eager) };
+        let spec = json!({"scaling": {"mode": "Manual", "targetLagSeconds": 30}, "replicas": PODS});
+        let kafka = Kafka::new(Flavour::Eager.protocol(), Log::steady([6, 4], 5));
+        let mut story = Story { world: World::calm(kafka, Resource::new(spec, app), 1) };
+        story.settles();
+        let (pod, world) = (story.any_pod(), &mut story.world);
+        world.cluster.kill_consumer(pod, &mut world.kafka);
+        story.waits(delay * SECOND / 2);
+        story.world.resource.edit(|spec| spec.scaling.exclude_topics = Some(vec![TOPICS[0].into()]));
+        story.settles();
+        assert_eq!(story.world.resource.status.bad_records, []);
+    }
 }
 
 #[test]

@@ -129,7 +129,9 @@ fn fails_too(facts: &Facts, seat: &Seat, failure: &Abort) -> bool {
         Failure::NoProgress if is_rebalancing && seat.phase() == Phase::Starting && !pod.has_gate() => true,
         _ => members.live(seat).any(|own| {
             let timelines = partitions.timelines;
-            let holds_up_rebalance = |index: &usize| is_rebalancing && timelines.is_stuck_with_owner(*index);
+            // Any member may be the one that a rebalance waits for, so only a revision that hangs is suspected of it.
+            let may_hang = is_rebalancing && failure.reason == Failure::NoProgress;
+            let holds_up_rebalance = |index: &usize| may_hang && timelines.is_stuck_with_owner(*index);
             !partitions.overdue(own.member, seats.now).is_empty()
                 || timelines.last_assigned(&own.member.id).iter().any(holds_up_rebalance)
         }),
