@@ -22,6 +22,9 @@ fn completed(snippet: Value) -> Value {
     let spec = match snippet {
         whole if whole.get("kind").is_some() => return whole,
         part if part.get("env").is_some() => json!({"template": {"spec": {"containers": [merged(container, part)]}}}),
+        part if part["consumer"].get("relay").is_some() => {
+            merged(json!({"template": {"spec": {"containers": [container]}}}), part)
+        }
         part => part.get("spec").cloned().unwrap_or(part),
     };
     let spec = merged(json!({"kafka": {"bootstrapServers": "kafka:9092"}}), spec);

@@ -26,7 +26,7 @@ fn each_alert_has_a_runbook_and_the_monitor_finds_the_service() {
         program("promtool", &["check", "rules", "/dev/stdin"])
             .try_with_input(&rules.to_string())
             .unwrap()
-            .contains("12 rules")
+            .contains(&format!("{} rules", runbooks.matches("\n## Evenkeel").count()))
     );
     for rule in items(&rules["groups"][0]["rules"]) {
         let name = rule["alert"].as_str().unwrap();

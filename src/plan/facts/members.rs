@@ -10,7 +10,7 @@ use super::untraced::Untraced;
 use crate::api::{Identity, Phase, Problem, USUAL_SESSION_SECONDS};
 use crate::group::names::Protocol;
 use crate::group::snapshot::{Member, STREAMS_ASSIGNOR, Snapshot};
-use crate::plan::model::deadlines::{KUBELET_LAG, READINESS, STEADY_COUNT, passed, seconds};
+use crate::plan::model::deadlines::{KUBELET_LAG, READINESS, SLOW_JOIN, STEADY_COUNT, passed, seconds};
 use crate::plan::model::{Observation, Pod, RelayConsumer, Resource, Since, SinceByPod};
 use crate::plan::state::{Seat, Seats};
 
@@ -213,7 +213,11 @@ impl<'a> Members<'a> {
                 // Where the old pods or the seat's last one can be traced, a stranger must not pass for a new pod.
                 let may_be_untraceable = (seats.is_outdated(seat) || (!any_is_traceable && self.of(seat).is_empty()))
                     && !traceable_revisions.contains(&pod.revision);
-                if may_be_untraceable && !self.untraced.members.is_empty() {
+                // Its relay has yet to report the member id of the process that has just restarted.
+                let awaits_report = pod.has_relay
+                    && pod.restarts > 0
+                    && pod.running_since().is_some_and(|since| !seats.passed(since, SLOW_JOIN));
+                if (may_be_untraceable || awaits_report) && !self.untraced.members.is_empty() {
                     self.untraced.seats.insert(seat.number);
                 } else if pod.is_present() {
                     outside.push(&pod.name);

@@ -126,7 +126,8 @@ fn the_chart_keeps_its_values_and_each_takes_effect() {
     // All monitoring is on, so that the values within it show. The CRD is off, as it is slow to render.
     let mut base = defaults.clone();
     base["crds"]["install"] = json!(false);
-    base["monitoring"].as_object_mut().unwrap().values_mut().for_each(|part| part["enabled"] = json!(true));
+    let parts = base["monitoring"].as_object_mut().unwrap().values_mut();
+    parts.filter_map(|part| part.get_mut("enabled")).for_each(|enabled| *enabled = json!(true));
     // Some values are allowed, or show, only beside these.
     base["allowedBrokers"] = json!(["kafka"]);
     base["oauthClients"] = json!({"base": [{"clientId": "base", "tokenUrl": "https://example.com/token"}]});
