@@ -45,4 +45,5 @@ fn each_command_works_and_shows_what_the_tour_says() {
         }
     }
     assert!(shown.contains("Placed  by their load") && shown.contains("READ-AGAIN"), "{shown}");
+    assert!(shown.contains("%  orders:1\n"), "the hot partition has no pod of its own: {shown}");
 }
