@@ -38,7 +38,7 @@ def placement() -> None:
     print(f"2,000 tenants write to {PARTITIONS} partitions, and the hottest fills {keyed.FILL:.0%} of a pod.", end=" ")
     print("Two groups read the same load for 3 minutes.", flush=True)
     with open_empty_stage() as stage:
-        runs = keyed.compare(stage, [load], seconds=120, judged=1)
+        runs = keyed.compare(stage, [load], seconds=120, judged=1, head_start=20)
     for run in runs:
         print("\nplacement: {placement}. {pods:.0f} pods, and {late:.1%} of the records were late.".format(**run))
         for fills in reversed(run["fills_by_pod"]):

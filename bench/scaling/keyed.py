@@ -1,6 +1,7 @@
 """Loads with uneven keys on real consumers, placed by load and by their assignor at the same time."""
 
 import csv
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ SECONDS = 420
 # The group grows from one pod on a load that rises in these steps.
 RAMP = [(30, 0.2), (30, 0.5)]
 JUDGED_SECONDS = 180
+# The groups that are not placed start some 25 pods at once, which starves every consumer on two cores. So they go first.
+HEAD_START_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,9 @@ def second_load(traces: Path | None) -> Keyed:
     return Keyed.of("azure", "Range", 24, {key: sum(float(row[key]) for row in rows) for key in list(rows[0])[2:]})
 
 
-def run(stage: Stage, keyed: Keyed, placement: str, seconds: int, judged: int) -> Json:
+def run(stage: Stage, keyed: Keyed, placement: str, seconds: int, judged: int, head_start: int) -> Json:
+    if placement == "ByLoad":
+        time.sleep(head_start)
     scaling = {"targetLagSeconds": TARGET_SECONDS, "placement": placement}
     consumer = {"assignor": keyed.assignor, "relay": {}}
     consumers = Consumers(stage, f"{keyed.name}-{placement.lower()}", len(keyed.fills), scaling, 0, consumer)
@@ -81,7 +86,13 @@ def run(stage: Stage, keyed: Keyed, placement: str, seconds: int, judged: int) -
     }
 
 
-def compare(stage: Stage, loads: list[Keyed], seconds: int = SECONDS, judged: int = JUDGED_SECONDS) -> list[Json]:
+def compare(
+    stage: Stage,
+    loads: list[Keyed],
+    seconds: int = SECONDS,
+    judged: int = JUDGED_SECONDS,
+    head_start: int = HEAD_START_SECONDS,
+) -> list[Json]:
     with ThreadPoolExecutor() as pool:
-        runs = [pool.submit(run, stage, load, how, seconds, judged) for load in loads for how in PLACEMENTS]
+        runs = [pool.submit(run, stage, load, how, seconds, judged, head_start) for load in loads for how in PLACEMENTS]
         return [each.result() for each in runs]
