@@ -13,7 +13,7 @@ use super::{
     members::Members,
     partitions::{Partitions, index},
 };
-use crate::api::{BadRecord, BadRecordCause, Suspect};
+use crate::api::{BadRecord, BadRecordCause, Phase, Suspect};
 use crate::group::flow::{Timeline, Timelines, seconds, timestamp};
 use crate::group::placement::read_partitions;
 use crate::group::snapshot::Member;
@@ -155,7 +155,7 @@ impl Suspects {
             if let Some(cause) = cause {
                 let mut failure = consumer.failure(cause, evidence);
                 failure.pod = Some((pod.name.clone(), pod.revision.clone()));
-                failure.is_of_doubted_revision = is_doubted(seats, pod);
+                failure.is_of_doubted_revision = is_doubted(seats, seat, pod);
                 if cause == BadRecordCause::Crash
                     && let Some(placed) = evidence.placed_for_trial(seat)
                 {
@@ -330,7 +330,12 @@ fn someone_works(Evidence { members, partitions, .. }: &Evidence, since: Timesta
 }
 
 /// The rollout's analysis finds out first whether the stable revision fails on the same records.
-fn is_doubted(seats: &Seats, pod: &Pod) -> bool {
+fn is_doubted(seats: &Seats, seat: &Seat, pod: &Pod) -> bool {
+    // Nobody watches a canary once the template has moved on, but its revision is no more proved than it was.
+    let is_left_over = seats.resource.is_outdated(pod) && seats.stable().is_some() && !seats.runs_stable(seat);
+    if is_left_over && seat.phase() == Phase::Starting {
+        return true;
+    }
     match seats.analysis() {
         Some(analysis) => analysis.bad_records.is_empty() && !seats.resource.is_outdated(pod),
         None if matches!(seats.rollout().state, RolloutState::Rechecking(..)) => true,

@@ -182,3 +182,17 @@ fn a_revision_that_is_put_back_is_not_excused_by_what_it_left_unread_itself() {
     world.run(60);
     assert_eq!(world.stable(), Some("v2"));
 }
+
+#[test]
+fn a_canary_that_hangs_on_after_the_template_has_changed_blames_no_record() {
+    let mut world = World::loaded(3, cold());
+    world.deploy(NEVER_COMMITS);
+    world.run(30);
+    world.edit(json!({"rollout": {"paused": true}}));
+    world.deploy("v2");
+    world.run(120);
+    assert_eq!(world.status.bad_records, []);
+    world.deploy(NEVER_COMMITS);
+    world.run(60);
+    assert_eq!(world.stable(), Some("v1"));
+}
