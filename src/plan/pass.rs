@@ -135,6 +135,7 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
     if resource.freeze.is_none() {
         if !facts.seats.is_resetting() {
             apply(&mut facts, |facts| isolation::replace_stopped_pods(facts, &isolation));
+            apply(&mut facts, isolation::replace_pods_that_keep_a_bad_record);
             heartbeat_interval = resize::heartbeat_interval(&facts, target.as_ref());
             let quickened = quick_heartbeats.track(heartbeat_interval.is_some(), now);
             step = follow_size(&mut facts, target.as_ref(), quickened).or(step);

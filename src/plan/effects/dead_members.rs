@@ -30,6 +30,7 @@ fn remove_from(facts: &Facts, group: Option<&str>, snapshot: &Snapshot, other_ac
             _ if dead.other_pod.is_some() => true,
             Phase::Lost => true,
             Phase::Retiring | Phase::Retired => scale_down_is_over,
+            _ if facts.keeps_bad_record(seat, dead.member) => false,
             _ => !is_static || !id_is_about_to_be_taken(facts, seat, dead),
         };
         // Under KIP-848 no process can join with an instance id until its last member has released it.

@@ -6,6 +6,7 @@ use super::gather::Facts;
 use super::members::node_silent_since;
 use super::owner::has_released_id;
 use crate::api::Phase;
+use crate::group::snapshot::Member;
 use crate::plan::model::deadlines::{
     CLOCK_SLACK, KUBELET_SILENCE, LOST_NODE, OUTSIDE_THE_GROUP, READINESS, RECOVERY, SLOW_EXIT, seconds,
 };
@@ -121,6 +122,11 @@ impl<'a> Facts<'a> {
     /// When the holder's sidecar closed, if nothing waits for the pod's exit.
     pub fn released_id_at(&self, seat: &Seat) -> Option<Timestamp> {
         if has_released_id(&self.seats, seat) { self.seats.pod(seat)?.sidecar_state.closed } else { None }
+    }
+
+    /// Where a bad record cannot be isolated, it stays with a static member, since it would crash each pod that got it.
+    pub fn keeps_bad_record(&self, seat: &Seat, member: &Member) -> bool {
+        self.layout.is_err() && member.instance_id.is_some() && self.suspects.would_spread_from(&seat.pod, member)
     }
 
     pub fn node_is_silent(&self, pod: &Pod) -> bool {

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::{
     layout::Layout,
-    members::Members,
+    members::{Members, node_silent_since},
     partitions::{Partitions, index},
 };
 use crate::api::{BadRecord, BadRecordCause, Phase, Suspect};
@@ -46,6 +46,8 @@ struct Consumer {
     /// Its joins that no crash has ended yet. A process that crashes before it joins has read nothing.
     joins: u8,
     hangs: bool,
+    /// When its node last did not answer, which explains why it commits nothing.
+    cut_off: Option<Timestamp>,
 }
 
 #[derive(Debug)]
@@ -67,6 +69,8 @@ struct Case {
     began: Timestamp,
     /// It has failed twice at the same commit. One crash may have any cause.
     is_named: bool,
+    /// It has crashed the pod that got its partitions next, too.
+    has_spread: bool,
 }
 
 /// The facts of one pass that the suspects follow from.
@@ -80,6 +84,17 @@ pub struct Evidence<'a> {
 impl Suspects {
     pub fn bad_records(&self) -> impl Iterator<Item = &BadRecord> {
         self.cases.iter().filter(|case| case.is_named).map(|case| &case.record)
+    }
+
+    /// The pod's member has a suspect that has crashed two pods, and so would crash the next that gets it.
+    pub fn would_spread_from(&self, pod: &str, member: &Member) -> bool {
+        let is_assigned =
+            |it: &Suspect| member.assignment.get(&it.topic).is_some_and(|own| own.contains(&it.partition));
+        let spreading = self.cases.iter().filter(|case| case.is_named && case.has_spread && case.record.is_confirmed);
+        // A rebalance hides the assignment.
+        spreading
+            .map(|case| &case.record)
+            .any(|it| it.pod.as_deref() == Some(pod) || it.suspects.iter().any(is_assigned))
     }
 
     /// When a failure last gave rise to any suspects.
@@ -107,7 +122,9 @@ impl Suspects {
         let Evidence { seats, members, partitions, .. } = *evidence;
         if !std::mem::replace(&mut self.is_restored, true) {
             let stored = seats.resource.status.bad_records.iter().filter(|it| it.cause != BadRecordCause::Retry);
-            self.cases = stored.map(|it| Case { record: it.clone(), began: it.failed_at, is_named: true }).collect();
+            self.cases = stored
+                .map(|it| Case { record: it.clone(), began: it.failed_at, is_named: true, has_spread: false })
+                .collect();
         }
         let Some(snapshot) = members.fresh.filter(|it| it.share_limit.is_none() && !seats.is_resetting()) else {
             // An app may crash because it has lost the brokers too.
@@ -139,6 +156,9 @@ impl Suspects {
             let mut consumer = earlier.remove(&pod.name).unwrap_or(Consumer { crashes, ..Consumer::default() });
             let own = members.of(seat).iter().filter(|it| it.group.is_none() && it.other_pod.is_none());
             let own: Vec<_> = own.filter(|it| !it.is_listed(seat)).map(|it| it.member).collect();
+            if node_silent_since(seats, pod).is_some() {
+                consumer.cut_off = Some(seats.now);
+            }
             let has_begun_to_hang = consumer.follow(&own, evidence, &self.cases);
             let has_crashed = std::mem::replace(&mut consumer.crashes, crashes) < crashes;
             // A client whose poll loop hangs leaves the group by itself in the end.
@@ -205,7 +225,7 @@ impl Suspects {
             let suspects = held.iter().map(|index| Suspect::of(timelines, *index)).collect();
             let (cause, is_confirmed) = (failure.cause, is_hang);
             let record = BadRecord { cause, suspects, pod, revision, failed_at: now, attempts: 0, is_confirmed };
-            return self.cases.push(Case { record, began: now, is_named: is_hang });
+            return self.cases.push(Case { record, began: now, is_named: is_hang, has_spread: false });
         };
         let record = &mut case.record;
         record.suspects.retain(is_held);
@@ -220,6 +240,7 @@ impl Suspects {
             timeline.moved_at <= Some(seconds(record.failed_at)) && (pod.is_some() || timeline.is_stuck)
         };
         case.is_named |= is_hang || indexes.iter().any(|index| stands_still(timelines.timeline(*index)));
+        case.has_spread |= !is_hang && record.pod != pod;
         (record.cause, record.pod, record.revision, record.failed_at) = (failure.cause, pod, revision, now);
     }
 }
@@ -278,7 +299,8 @@ impl Consumer {
                 && own.iter().all(|member| partitions.commits_since(member, since) == 0)
                 && (cases.iter().any(|case| case.record.is_confirmed && is_suspect(case)) || is_alone_in_it())
         };
-        let hangs = overdue.iter().any(is_hung_on) || (self.hangs && !overdue.is_empty());
+        let hangs = (overdue.iter().any(is_hung_on) || (self.hangs && !overdue.is_empty()))
+            && self.cut_off.is_none_or(|at| seats.passed(at, UNREAD));
         !std::mem::replace(&mut self.hangs, hangs) && hangs
     }
 

@@ -1,6 +1,6 @@
-//! Keeps a bad record from the pods that read the other partitions, where the operator places them.
+//! Keeps a bad record from the pods that read the other partitions.
 //!
-//! The suspects get no owner, but for half of them, which one pod tries by itself. Whether that pod fails or reads on,
+//! Where the operator places them, the suspects get no owner, but for half of them, which one pod tries by itself. Whether that pod fails or reads on,
 //! half of the suspects are cleared. The last one is tried again now and then, for as long as it fails.
 
 use std::collections::BTreeSet;
@@ -115,4 +115,18 @@ pub fn replace_stopped_pods(facts: &Facts, isolation: &Isolation) -> Vec<Proposa
         Some(replace(seat, StopReason::Rebalance, why))
     });
     replacements.flatten().collect()
+}
+
+/// Where nothing is placed, a bad record stays on one seat for as long as that seat's member stays in the group. The
+/// kubelet's back-off would soon outlast the session, so a new pod takes the id.
+pub fn replace_pods_that_keep_a_bad_record(facts: &Facts) -> Vec<Proposal> {
+    let is_due = |(seat, pod): &(&Seat, &Pod)| {
+        seat.is_in_use()
+            && pod.is_present()
+            && pod.has_crashed()
+            && pod.restarts >= LONG_BACKOFF_FROM_RESTARTS
+            && facts.members.of(seat).iter().any(|it| it.group.is_none() && facts.keeps_bad_record(seat, it.member))
+    };
+    let why = "it crashes on a record, which would go on to the other pods while it waits for its restart";
+    facts.seats.holders().filter(is_due).flat_map(|(seat, _)| replace(seat, StopReason::Unhealthy, why)).collect()
 }

@@ -3,7 +3,7 @@
 use super::decision::{Decision, STARTS_WITHIN};
 use super::record::{Judgement, REACTION, Wait, Waits, require};
 use crate::{
-    api::{Handover, IdState},
+    api::{Handover, IdState, Suspect},
     group::names::Protocol,
     plan::Action,
     sim::{
@@ -34,7 +34,9 @@ pub fn check(world: &World, waits: &mut Waits) -> Judgement {
                 next.seat == pod.seat && is_about_to_take_over(world, next, seen, pod)
             });
         let wait = match awaited {
-            false if member.assigned != Partitions::NONE => Wait::Removal(member.client),
+            false if member.assigned != Partitions::NONE && !(is_static && keeps_bad_record(world, pod, member)) => {
+                Wait::Removal(member.client)
+            }
             true if world.kafka.protocol == Protocol::Consumer && !member.released => Wait::Release(member.client),
             _ => continue,
         };
@@ -42,6 +44,14 @@ pub fn check(world: &World, waits: &mut Waits) -> Judgement {
         require!(in_time, NoWaitOnTheDead, "{} of {} is dead, and is left in the group", member.id(), pod.name);
     }
     Ok(())
+}
+
+/// The guarantee excepts a member with a record that crashes the app, where that cannot be isolated.
+fn keeps_bad_record(world: &World, pod: &Pod, member: &Member) -> bool {
+    let status = &world.resource.status;
+    let is_assigned = |it: &Suspect| member.assigned.overlaps(Partitions::of_name((&it.topic, it.partition)));
+    status.placement.is_none()
+        && status.bad_records.iter().any(|it| it.pod.as_ref() == Some(&pod.name) || it.suspects.iter().any(is_assigned))
 }
 
 /// Under KIP-848, a pod that is given the id of a killed member cannot join until that is released.

@@ -189,7 +189,8 @@ impl World {
     pub(super) fn count_misleads(&self) -> bool {
         let is_seen_running = |id: PodId| {
             let runs = |seen: &Object| seen.status.consumer.running_since.is_some() && !seen.gone && !seen.collected;
-            let holds_seat = self.resource.status.seats.iter().any(|seat| seat.pod == self.cluster.pods[id].name);
+            let is_its_seat = |seat: &Seat| seat.pod == self.cluster.pods[id].name && seat.phase != Phase::Lost;
+            let holds_seat = self.resource.status.seats.iter().any(is_its_seat);
             holds_seat && self.operator.cache.object(id).is_some_and(runs)
         };
         let is_ours = |client: usize| {

@@ -18,8 +18,8 @@ impl World {
         let is_uneven =
             shares().max() > shares().min().map(|least| least + 1) || self.kafka.members.iter().any(is_dropped);
         let is_cooperative = self.resource.app.assignor == Assignor::CooperativeSticky;
-        // A placed group with an idle member owes a move, which waits for a while after a handover.
-        let owes_move = self.resource.status.placement.is_some() && is_uneven && shares().min() == Some(0);
+        // A placed group with an idle member owes a move, which waits for new relays, and for a while after a handover.
+        let owes_move = self.variant.places && is_uneven && shares().min() == Some(0);
         let owed = u32::from(is_uneven && is_cooperative) + u32::from(owes_move);
         self.checks.undisturbed = Some((self.kafka.rebalances + owed, self.checks.resizes.len(), self.apps.len()));
     }

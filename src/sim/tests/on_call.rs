@@ -211,6 +211,54 @@ fn where_nothing_is_placed_the_record_is_still_named() {
 }
 
 #[test]
+fn where_nothing_is_placed_a_record_that_crashes_the_app_stays_with_one_pod() {
+    for (flavour, relay) in [(Flavour::Eager, false), (Flavour::Cooperative, false), (Flavour::Kip848, true)] {
+        for (ending, bad) in [("skip", 0), ("skip", 5), ("fix", 5), ("fix", 11)] {
+            tell(flavour, App { relay, ..app(flavour) }, 3, |story| {
+                let offset = poison(story, bad, Some(Mishap::Crashes));
+                story.waits(120 * SECOND);
+                let until = story.world.now + 600 * SECOND;
+                story.reaches("the time passed", |world| {
+                    let waits = world.kafka.log.partitions.iter().filter_map(|it| Some(world.now - it.unread_since?));
+                    assert!(waits.filter(|wait| *wait > 15 * SECOND).count() <= WIDTH / 3);
+                    let mut suspects = world.resource.status.bad_records.iter().flat_map(|it| &it.suspects);
+                    assert!(suspects.any(|it| it.partition == bad as i32));
+                    world.now >= until
+                });
+                if ending == "skip" {
+                    reset(story, "skip", json!({"topics": [format!("orders:{bad}")], "toOffset": offset + 1}));
+                    story.reaches("the group was empty", |world| stage(world) == Some(ResetStage::Committing));
+                } else {
+                    story.rolls();
+                }
+                story.world.kafka.hindrances.poison = None;
+                story.settles();
+                story.reaches("no record was named", |world| world.resource.status.bad_records.is_empty());
+            });
+        }
+    }
+}
+
+#[test]
+fn a_pod_whose_node_is_cut_off_does_not_hang_on_a_record() {
+    tell(Flavour::Eager, app(Flavour::Eager), 3, |story| {
+        // An outage of Kafka starts the member's session over, so it stays in the group for over a minute.
+        story.world.cluster.variant.blocks_calls = true;
+        let node = story.world.cluster.pods[story.any_pod()].node;
+        story.world.cluster.set_node(node, Node::Isolated, &mut story.world.kafka);
+        story.waits(20 * SECOND);
+        story.world.kafka.set_down(true);
+        story.waits(20 * SECOND);
+        story.world.kafka.set_down(false);
+        story.world.cluster.mark_not_ready(node);
+        story.waits(40 * SECOND);
+        story.world.cluster.set_node(node, Node::Up, &mut story.world.kafka);
+        story.settles();
+        assert_eq!(events(story, Reason::BadRecord), [""; 0]);
+    });
+}
+
+#[test]
 fn a_failure_that_all_partitions_share_isolates_nothing() {
     for flavour in [Flavour::Eager, Flavour::Cooperative] {
         for crashes in [true, false] {
