@@ -13,6 +13,8 @@ use crate::plan::state::Seat;
 /// A pod's sidecar is asked once its commits are this many usual waits late, and the pod given up after so many.
 const ASKED_AFTER: f64 = 1.0;
 const GIVEN_UP_AFTER: f64 = 1.5;
+/// The same, while no call has failed to some other pod on its node. That call may have yet to time out.
+const GIVEN_UP_ALONE_AFTER: f64 = 3.0;
 /// Snapshots time a commit only roughly.
 const LEAST_WAIT: Seconds = 3.0;
 const MARGIN: Seconds = 1.0;
@@ -35,8 +37,13 @@ impl<'a> Facts<'a> {
 
     /// A node's pods go together. Removing the first would start a rebalance, which would wait for the others.
     pub(super) fn is_unresponsive(&self, seat: &Seat, pod: &Pod) -> bool {
-        let mut on_its_node = self.seats.holders().filter(|(_, other)| other.node == pod.node);
-        self.has_fallen_silent(seat, pod) && on_its_node.any(|(seat, pod)| self.has_all_signs(seat, pod))
+        if !self.has_fallen_silent(seat, pod) {
+            return false;
+        }
+        let on_its_node = || self.seats.holders().filter(|(_, other)| other.node == pod.node && can_be_asked(other));
+        let none_answers = on_its_node().all(|(_, other)| other.sidecar_state.unreachable.is_some());
+        let waits = if none_answers { GIVEN_UP_AFTER } else { GIVEN_UP_ALONE_AFTER };
+        on_its_node().any(|(seat, pod)| self.has_all_signs(seat, pod, waits))
     }
 
     /// A pod that has committed while it did not answer is cut off from the operator alone.
@@ -49,9 +56,9 @@ impl<'a> Facts<'a> {
             && self.members.live(seat).all(|own| self.partitions.commits_since(own.member, noticed) == 0)
     }
 
-    fn has_all_signs(&self, seat: &Seat, pod: &Pod) -> bool {
+    fn has_all_signs(&self, seat: &Seat, pod: &Pod, waits: f64) -> bool {
         let Some((since, _)) = pod.sidecar_state.unreachable else { return false };
-        let Some(silence) = self.silence(seat, pod, GIVEN_UP_AFTER) else { return false };
+        let Some(silence) = self.silence(seat, pod, waits) else { return false };
         let Some((other_seat, other)) = self.witness(&pod.node) else { return false };
         // Only a commit from well after this pod's last shows that the brokers have been there since.
         let halfway = timestamp(seconds(self.now) - silence / 2.0);

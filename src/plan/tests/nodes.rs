@@ -283,3 +283,22 @@ fn a_sidecar_that_cannot_be_called_is_reported_with_the_policy_to_apply() {
     world.run(10);
     world.assert_condition("SidecarsReachable", "False SidecarUnreachable", r#""ports":[{"port":19742}]"#);
 }
+
+#[test]
+fn a_lost_nodes_pods_go_together_although_a_call_to_one_of_them_failed_sooner() {
+    let mut world = World::loaded(4, warm());
+    world.run(60);
+    world.pods.iter_mut().for_each(|pod| pod.sidecar_state.has_answered = true);
+    let lost = [pod_name(0, 1), pod_name(1, 1)];
+    for name in &lost {
+        world.pod(name).node = Some("lost".into());
+        let own = world.members.iter().find(|member| member.client_id == *name).unwrap();
+        world.paused.extend(own.assignment["orders"].clone());
+        world.frozen.insert(name.clone());
+    }
+    for name in &lost {
+        world.pod(name).sidecar_state.unreachable = Some((world.now, 19_742));
+        world.run(9);
+    }
+    assert_eq!(world.removals().first(), Some(&2));
+}
