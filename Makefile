@@ -16,8 +16,8 @@ KEYED_LOADS ?= 1000..1120
 PARTS ?= simulator lab keyed keyed-lab
 # A folder with the two public traces that bench/README.md names. Without it, all keys are drawn.
 export TRACES ?=
-# For bench-rollback. The verdicts were tuned on seeds below 5000.
-ROLLOUTS ?= 6000..7000
+# For bench-rollback. The verdicts were tuned on seeds below 8000.
+ROLLOUTS ?= 8000..10000
 # For bench-fleet.
 FLEETS ?= 100 1000 10000
 FUZZ_SECONDS ?= 300

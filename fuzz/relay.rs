@@ -10,6 +10,7 @@ mod sidecar {
 
 #[path = "../src/group"]
 mod group {
+    pub mod names;
     pub mod placement;
 }
 

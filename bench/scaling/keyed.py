@@ -21,7 +21,7 @@ SECONDS = 420
 # The group grows from one pod on a load that rises in these steps.
 RAMP = [(30, 0.2), (30, 0.5)]
 JUDGED_SECONDS = 180
-# The groups that are not placed start some 25 pods at once, which starves every consumer on two cores. So they go first.
+# The groups that are not placed go first. They start some 25 pods at once, which starves every consumer on two cores.
 HEAD_START_SECONDS = 120
 
 

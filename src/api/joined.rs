@@ -3,10 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::group::{
-    names::{Assignor, Protocol},
-    snapshot::STREAMS_ASSIGNOR,
-};
+use crate::group::names::{Assignor, Protocol, STREAMS_ASSIGNOR};
 
 /// The groups that the brokers show the pods in. It is there with podSelector, and if no pod joins this resource's group.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -3,18 +3,6 @@
 use super::names::{Assignor, Protocol};
 
 impl Assignor {
-    /// The assignor behind a name that a broker shows, unless it is a custom one.
-    pub fn shown_as(name: &str) -> Option<Self> {
-        // kafkajs calls its own RoundRobinAssigner.
-        name.strip_suffix("Assigner").unwrap_or(name).parse().ok()
-    }
-
-    /// Whether a new pod can take over its predecessor's assignment. An unknown assignor may have put something of the
-    /// old pod in it, as Faust does with its URL. Kafka Streams does so too, but notices.
-    pub fn keeps_assignment_across_pods(name: &str) -> bool {
-        Self::shown_as(name).is_some() || name == super::snapshot::STREAMS_ASSIGNOR
-    }
-
     /// What clients use unless told otherwise. Range also has the lowest ceiling, so it is the safe guess.
     pub fn default_for(protocol: Option<Protocol>) -> Self {
         if matches!(protocol, Some(Protocol::Consumer | Protocol::Share)) { Self::Uniform } else { Self::Range }

@@ -82,6 +82,23 @@ kafka_names! {
     Protocol { Classic = "classic", Consumer = "consumer", Share = "share", Streams = "streams" }
 }
 
+/// The name under which Kafka Streams assigns its tasks.
+pub const STREAMS_ASSIGNOR: &str = "stream";
+
+impl Assignor {
+    /// The assignor behind a name that a broker shows, unless it is a custom one.
+    pub fn shown_as(name: &str) -> Option<Self> {
+        // kafkajs calls its own RoundRobinAssigner.
+        name.strip_suffix("Assigner").unwrap_or(name).parse().ok()
+    }
+
+    /// Whether a new pod can take over its predecessor's assignment. An unknown assignor may have put something of the
+    /// old pod in it, as Faust does with its URL. Kafka Streams does so too, but notices.
+    pub fn keeps_assignment_across_pods(name: &str) -> bool {
+        Self::shown_as(name).is_some() || name == STREAMS_ASSIGNOR
+    }
+}
+
 impl Protocol {
     /// A streams group gets them only with Kafka 4.4, and even then rebalances for each new process.
     pub fn has_static_members(self) -> bool {

@@ -13,8 +13,6 @@ use super::{
     names::{Assignor, Protocol},
 };
 
-/// The name under which Kafka Streams assigns its tasks.
-pub const STREAMS_ASSIGNOR: &str = "stream";
 /// The default of a broker's `group.share.max.size`.
 pub const USUAL_SHARE_LIMIT: u32 = 200;
 

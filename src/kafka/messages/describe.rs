@@ -10,8 +10,8 @@ use std::{
 use super::{GroupRequest, PerGroup, Request};
 use crate::{
     group::{
-        names::Protocol,
-        snapshot::{Lacks, Member, STREAMS_ASSIGNOR, State},
+        names::{Protocol, STREAMS_ASSIGNOR},
+        snapshot::{Lacks, Member, State},
     },
     kafka::codec::{
         Api, Code, Decoded, List, Reader, Writer,

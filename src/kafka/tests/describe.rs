@@ -10,8 +10,8 @@ use kafka_protocol::{
 use super::world::text;
 use crate::{
     group::{
-        names::Protocol,
-        snapshot::{Member, STREAMS_ASSIGNOR, State},
+        names::{Protocol, STREAMS_ASSIGNOR},
+        snapshot::{Member, State},
     },
     kafka::{
         codec::{Code, Writer},

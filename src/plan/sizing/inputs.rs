@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::api::{Mode, Spec};
 use crate::group::flow::Timelines;
-use crate::group::snapshot::{STREAMS_ASSIGNOR, Snapshot, State};
+use crate::group::names::STREAMS_ASSIGNOR;
+use crate::group::snapshot::{Snapshot, State};
 use crate::plan::{facts::Layout, facts::Members, facts::Shape, model::Size, state::Seats};
 
 /// What sizing knows about the group in one pass.

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::world::*;
 use crate::group::{
-    names::Protocol,
-    snapshot::{STREAMS_ASSIGNOR, Snapshot},
+    names::{Protocol, STREAMS_ASSIGNOR},
+    snapshot::Snapshot,
 };
 
 /// Every member reads every partition, and the broker allows five.
