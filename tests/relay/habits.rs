@@ -74,7 +74,8 @@ fn a_consumer_that_closes_early_is_kept_alive_until_the_group_rebalances() {
     late.join_as("n", &["refunds"]);
     early.exchange(&heartbeat("m").with_generation_id(7), 3, &HeartbeatResponse::default());
     pod.relay.stop();
-    assert_eq!(early.ask(&leave("m", 3), 3).error_code, 0);
+    early.send(&leave("m", 3), 3);
+    assert_eq!(early.at_app::<LeaveGroupResponse>(3).error_code, 0);
     for code in [0, REBALANCE_IN_PROGRESS] {
         let beat = early.at_broker::<HeartbeatRequest>();
         assert_eq!(beat.request, heartbeat("m").with_generation_id(7).with_group_instance_id(Some(text(ID))));
