@@ -200,7 +200,9 @@ impl<'a> Members<'a> {
             let traceable_revisions = &mut memory.traceable_revisions;
             traceable_revisions.retain(|revision| seats.all_pods().any(|pod| pod.revision == *revision));
             // A Starting seat's member may still be its last pod's.
-            let proved = matched.iter().filter(|(seat, _)| seat.phase() == Phase::Active);
+            let proved = matched
+                .iter()
+                .filter(|(seat, _)| seat.phase() == Phase::Active || self.live(seat).any(|it| !it.doubtful));
             traceable_revisions.extend(proved.map(|(_, pod)| pod.revision.clone()));
             // An instance id does not show that a member with none could be traced.
             let is_traceable = |member: &Member| {
@@ -213,10 +215,13 @@ impl<'a> Members<'a> {
                 // Where the old pods or the seat's last one can be traced, a stranger must not pass for a new pod.
                 let may_be_untraceable = (seats.is_outdated(seat) || (!any_is_traceable && self.of(seat).is_empty()))
                     && !traceable_revisions.contains(&pod.revision);
-                // Its relay has yet to report the member id of the process that has just restarted.
-                let awaits_report = pod.has_relay
-                    && pod.restarts > 0
-                    && pod.running_since().is_some_and(|since| !seats.passed(since, SLOW_JOIN));
+                // Its relay has yet to report the member id of the process that has just restarted. Or nothing else
+                // would show whose the member is, and the relay cannot be asked.
+                let has_just_restarted =
+                    pod.restarts > 0 && pod.running_since().is_some_and(|since| !seats.passed(since, SLOW_JOIN));
+                let cannot_be_asked = pod.sidecar_state.unreachable.is_some() || pod.cut_off.is_some();
+                let awaits_report =
+                    pod.has_relay && (has_just_restarted || (cannot_be_asked && !pod.has_id && !any_is_traceable));
                 if (may_be_untraceable || awaits_report) && !self.untraced.members.is_empty() {
                     self.untraced.seats.insert(seat.number);
                 } else if pod.is_present() {

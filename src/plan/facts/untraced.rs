@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::owner::SeatMember;
-use crate::plan::model::Resource;
+use crate::api::Phase;
+use crate::plan::model::{Resource, deadlines::CLOCK_SLACK, passed};
 use crate::plan::state::{Seat, Seats};
 
 #[derive(Default)]
@@ -52,7 +53,17 @@ impl Untraced<'_> {
             |it: &SeatMember| Some(it.first_seen) >= newest && seats.passed(it.first_seen, session_timeout);
         let strangers_may_have_left = seats.any_is_outdated() && self.members.iter().any(has_lasted);
         let joined = pods_filled(if strangers_may_have_left { 0 } else { untraced_strangers });
-        (self.missing_pods, self.spare_pods) =
-            (self.pod_count().saturating_sub(joined), pods_filled(untraced_strangers).saturating_sub(self.pod_count()));
+        self.missing_pods = self.pod_count().saturating_sub(joined).max(self.missing_new_pods(seats, per_pod.max(1)));
+        self.spare_pods = pods_filled(untraced_strangers).saturating_sub(self.pod_count());
+    }
+
+    /// A member that was in the group before a pod was made is not that pod's, whoever's it is.
+    fn missing_new_pods(&self, seats: &Seats, per_pod: u32) -> u32 {
+        let starting = seats.holders().filter(|(seat, _)| seat.phase() == Phase::Starting && self.includes(seat));
+        let mut made: Vec<_> = starting.map(|(seat, pod)| pod.created.min(seat.since)).collect();
+        made.sort_unstable_by(|one, other| other.cmp(one));
+        let members_since =
+            |at| self.members.iter().filter(|it| !passed(it.first_seen, CLOCK_SLACK, at)).count() as u32;
+        (1_u32..).zip(made).map(|(pods, at)| pods.saturating_sub(members_since(at) / per_pod)).max().unwrap_or(0)
     }
 }

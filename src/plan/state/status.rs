@@ -14,7 +14,7 @@ use crate::plan::model::{Calls, Life, Note, Observation, Pod, Reason, Resource, 
 const LONGEST_QUOTE: usize = 500;
 /// For when even the record of used numbers is lost: numbering goes on well past those still in sight.
 const SKIPPED_NUMBERS: u32 = 1000;
-/// Nor is the name of a successor used again, which went with the status.
+/// Nor is the name of a successor used again, which went with the status. From this many to twice as many are skipped.
 const SKIPPED_POD_NUMBERS: u32 = 100;
 
 impl Seat {
@@ -160,7 +160,7 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
             seats.all.push(Seat::from_status(api::Seat {
                 phase,
                 revision: Some(pod.revision.clone()),
-                withdrawn: Some(identity.pod_name(pod.seat, pod_number.saturating_add(SKIPPED_POD_NUMBERS))),
+                withdrawn: Some(identity.pod_name(pod.seat, past_lost_pod_numbers(pods, pod.seat, now))),
                 volume: pod.volume,
                 ..api::Seat::new(pod.seat, pod.name.clone(), now)
             }));
@@ -188,6 +188,14 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
         seat.canary = can_have_canary && was_canary;
     }
     seats
+}
+
+/// A call that timed out may yet make a pod that only the lost status named. The number depends on the time, so that it
+/// differs if status is lost again before that pod shows.
+fn past_lost_pod_numbers(pods: &[Pod], seat: u32, now: Timestamp) -> u32 {
+    let seen = pods.iter().filter(|pod| pod.seat == seat).map(|pod| Identity::pod_number(&pod.name));
+    let by_time = now.as_second().rem_euclid(SKIPPED_POD_NUMBERS.into()) as u32;
+    seen.max().unwrap_or(0).saturating_add(SKIPPED_POD_NUMBERS + by_time)
 }
 
 /// For a pod whose seat status lacks: status was lost, a call that timed out made the pod after its seat was given up,

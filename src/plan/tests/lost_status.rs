@@ -1,5 +1,7 @@
 //! Status is lost together with some of the pods that it could be rebuilt from.
 
+use std::collections::BTreeSet;
+
 use super::world::*;
 use crate::api::Status;
 
@@ -45,6 +47,20 @@ fn the_member_of_a_pod_that_has_ended_is_removed_though_status_is_lost_in_an_out
         world.run(5);
         assert_eq!((world.removals(), world.seat_numbers(), world.members.len()), (vec![1], vec![0, 1, 3], 3));
     }
+}
+
+#[test]
+fn no_pod_name_comes_back_however_often_status_is_lost() {
+    let mut world = World::settled(1, manual("Warm", 1));
+    world.fault = creates_time_out;
+    world.deploy("v2");
+    for _ in 0..4 {
+        let asked_for = world.requested().len();
+        world.run_until(|world| world.requested().len() > asked_for);
+        world.status = Status::default();
+    }
+    let names = world.requested();
+    assert_eq!(BTreeSet::from_iter(&names).len(), names.len(), "{names:?}");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::world::*;
 use crate::api::Phase;
-use crate::plan::{Action, Crowding, Gate, Life, Reason};
+use crate::plan::{Action, Crowding, Gate, Life, Reason, RelayReport, model::RelayConsumer};
 
 /// Its successor does not start, and nor does it stop, until they are thawed.
 fn with_evicted_holder(grace: i64) -> (World, String, String) {
@@ -115,6 +115,52 @@ fn lose_node(world: &mut World, seat: u32) {
 fn leave_group(world: &mut World, seat: u32) {
     world.silent.insert(pod_name(seat, 1));
     world.members.retain(|member| member.client_id != pod_name(seat, 1));
+}
+
+#[test]
+fn a_stranger_does_not_pass_for_a_lost_pod_that_never_committed() {
+    let mut world = World::new(2, manual("Surge", 1));
+    world.under_load = true;
+    world.deploy(NEVER_COMMITS);
+    world.run(20);
+    lose_node(&mut world, 0);
+    leave_group(&mut world, 0);
+    world.add_stranger();
+    assert_eq!(world.run_until(|world| !world.noted(Reason::PodLost).is_empty()), 16);
+}
+
+#[test]
+fn a_pod_that_only_its_relay_can_vouch_for_is_kept_while_that_cannot_be_asked() {
+    let mut world = World::new(2, json!({"rollout": {"handover": "Surge"}, "consumer": {"relay": {}}}));
+    (world.behind_nat, world.under_load) = (true, true);
+    world.settle();
+    for (pod, member) in world.pods.iter_mut().zip(&world.members) {
+        let consumers = vec![RelayConsumer { member_id: Some(member.id.clone()), ..RelayConsumer::default() }];
+        pod.sidecar_state.report = Some(RelayReport { consumers, ..RelayReport::default() });
+    }
+    world.run(5);
+    lose_node(&mut world, 0);
+    // It joins again under a new member id.
+    world.members.remove(0);
+    world.run(120);
+    assert_eq!((world.members.len(), &world.actions[..]), (2, &[][..]));
+}
+
+#[test]
+fn a_rebalance_that_may_wait_for_a_lost_pod_is_not_held_against_the_canary() {
+    for loses_pod in [false, true] {
+        let mut world = World::loaded(4, warm());
+        world.deploy("v2");
+        world.run_until(|world| world.running("v2") == 1);
+        (world.distort, world.paused, world.fault) = (rebalancing, (0..4).collect(), removals_time_out);
+        if loses_pod {
+            let old = world.present().into_iter().find(|pod| world.image(pod) == "v1").unwrap();
+            world.force_delete(&old);
+        }
+        world.run(200);
+        let blames_canary = world.notes.iter().any(|note| note.message.contains("a rebalance has lasted"));
+        assert_eq!(blames_canary, !loses_pod);
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Members that cannot be traced to pods, as with `hostNetwork` and no client id.
 
+use serde_json::json;
+
 use super::world::*;
 use crate::plan::Reason;
 
@@ -57,6 +59,20 @@ fn a_stranger_does_not_pass_for_a_new_pod_while_a_dead_member_shows_that_pods_ca
     world.run(25);
     assert_eq!((world.running("v1"), world.members.len()), (0, 2));
     world.assert_condition("PodsJoined", "False PodOutsideGroup", &pod_name(1, 1));
+}
+
+#[test]
+fn a_stranger_that_was_there_before_a_new_pod_does_not_pass_for_it() {
+    let mut world = untraced(2);
+    // Strangers are not counted during a rollout.
+    world.edit(json!({"rollout": {"handover": "Surge", "paused": true}}));
+    world.deploy(NEVER_JOINS);
+    world.run(5);
+    world.add_stranger();
+    world.run(10);
+    world.edit(with("Surge"));
+    world.run(120);
+    assert_eq!((world.running("v1"), world.running(NEVER_JOINS)), (2, 1));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::failures::{Finding, NewPod, PodHistory};
 use super::recheck::{self, StableAttempt};
 use super::throughput::{MOST_LISTED, MemberSpeed, Peers};
-use crate::api::{Abort, Analysis, Failure, OverdueCommit};
+use crate::api::{Abort, Analysis, Failure, OverdueCommit, Phase};
 use crate::group::flow::{seconds, timestamp};
 use crate::plan::facts::{Facts, GroupState, Partitions};
 use crate::plan::model::deadlines::{self, LASTING_TROUBLE, LONGEST_QUIET_WATCH, RECENT_CRASH, WATCH};
@@ -45,7 +45,10 @@ impl Watch {
         let is_readable = members.group().is_readable() && partitions.timelines.most_are_known() && !is_excused;
         let readable_since = self.readable.track(is_readable && !seats.is_paused(), seats.now);
         // A rebalance waits for a member on a lost node too, so that time is not held against a new pod.
-        let has_lost_node = || seats.holders().any(|(_, pod)| !pod.gone && facts.node_is_silent(pod));
+        let has_lost_node = || {
+            seats.iter().any(|seat| seat.phase() == Phase::Lost)
+                || seats.holders().any(|(_, pod)| !pod.gone && facts.node_is_silent(pod))
+        };
         self.rebalancing.track(members.group().state() == GroupState::Rebalancing && !has_lost_node(), seats.now);
         let Some(analysis) = seats.analysis() else {
             self.pods.clear();

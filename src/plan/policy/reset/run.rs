@@ -119,7 +119,7 @@ impl ResetDecision {
         // The consumers may reach Kafka although the operator cannot, so they must not wait for it without end.
         let deadline = SignedDuration::from_secs(facts.resource.spec.rollout.progress_deadline_seconds.into());
         let timeout = if is_cancelled { 2 * RESET_COMMIT } else { deadline.max(2 * RESET_COMMIT) };
-        let must_give_up = (facts.members.fresh.is_none() && facts.seats.passed(run.since, timeout))
+        let must_give_up = (!facts.members.group().is_readable() && facts.seats.passed(run.since, timeout))
             || (facts.resource.deleted && run.workload_replicas.is_some());
         let next = match (run.stage, request) {
             (ResetStage::Preparing | ResetStage::Stopping, _) if is_cancelled => Err("It was deleted".into()),
