@@ -10,8 +10,8 @@ use crate::group::flow::{Seconds, seconds, timestamp};
 use crate::plan::model::{Pod, deadlines::SILENT_SIDECAR};
 use crate::plan::state::Seat;
 
-/// A pod's sidecar is asked once its commits are this many usual waits late, and the pod given up after so many.
-const ASKED_AFTER: f64 = 1.0;
+/// A pod's commit is late after this many usual waits, and the pod is given up after so many.
+const LATE_AFTER: f64 = 1.0;
 const GIVEN_UP_AFTER: f64 = 1.5;
 /// The same, while no call has failed to some other pod on its node. That call may have yet to time out.
 const GIVEN_UP_ALONE_AFTER: f64 = 3.0;
@@ -22,16 +22,17 @@ const MARGIN: Seconds = 1.0;
 const SNAPSHOT_DELAY: Seconds = 6.0;
 
 impl<'a> Facts<'a> {
-    /// The pods whose sidecars are to be asked every second.
+    /// The pods whose sidecars are to be asked every second. That begins when a commit is due, since the snapshot that
+    /// would show it to be late may be seconds away.
     pub fn pods_to_probe(&self) -> Vec<String> {
-        let is_in_session = |wait| wait < self.members.session_timeout().as_secs_f64();
-        let late =
-            self.seats.holders().filter(|(seat, pod)| self.silence(seat, pod, ASKED_AFTER).is_some_and(is_in_session));
-        let nodes = BTreeSet::from_iter(late.map(|(_, pod)| &pod.node));
-        let late =
+        let Some(usual) = self.usual_wait() else { return Vec::new() };
+        let is_due = |silence| (usual - MARGIN..self.members.session_timeout().as_secs_f64()).contains(&silence);
+        let due = self.seats.holders().filter(|(seat, pod)| self.silence(seat, pod).is_some_and(is_due));
+        let nodes = BTreeSet::from_iter(due.map(|(_, pod)| &pod.node));
+        let suspected =
             self.seats.holders().map(|(_, pod)| pod).filter(|pod| can_be_asked(pod) && nodes.contains(&pod.node));
         let witnesses: BTreeMap<_, _> = nodes.iter().filter_map(|node| Some((*node, self.witness(node)?.1))).collect();
-        let pairs = late.filter_map(|pod| Some([pod, *witnesses.get(&pod.node)?]));
+        let pairs = suspected.filter_map(|pod| Some([pod, *witnesses.get(&pod.node)?]));
         pairs.flatten().map(|pod| pod.name.clone()).collect()
     }
 
@@ -58,7 +59,7 @@ impl<'a> Facts<'a> {
 
     fn has_all_signs(&self, seat: &Seat, pod: &Pod, waits: f64) -> bool {
         let Some((since, _)) = pod.sidecar_state.unreachable else { return false };
-        let Some(silence) = self.silence(seat, pod, waits) else { return false };
+        let Some(silence) = self.long_silence(seat, pod, waits) else { return false };
         let Some((other_seat, other)) = self.witness(&pod.node) else { return false };
         // Only a commit from well after this pod's last shows that the brokers have been there since.
         let halfway = timestamp(seconds(self.now) - silence / 2.0);
@@ -71,19 +72,27 @@ impl<'a> Facts<'a> {
             && !self.most_nodes_are_lost
     }
 
-    /// How long the pod has left records waiting on all its partitions that have any, if that is so many usual waits.
-    fn silence(&self, seat: &Seat, pod: &Pod, waits: f64) -> Option<Seconds> {
+    fn usual_wait(&self) -> Option<Seconds> {
+        Some(f64::from(self.partitions.timelines.commit_pattern()?.wait_seconds).max(LEAST_WAIT))
+    }
+
+    /// The pod's silence, if that has lasted so many usual waits.
+    fn long_silence(&self, seat: &Seat, pod: &Pod, waits: f64) -> Option<Seconds> {
+        let usual = self.usual_wait()?;
+        self.silence(seat, pod).filter(|silence| *silence >= waits * usual + MARGIN)
+    }
+
+    /// How long the pod has left records waiting on all its partitions that have any.
+    fn silence(&self, seat: &Seat, pod: &Pod) -> Option<Seconds> {
         let timelines = self.partitions.timelines;
         if !seat.is_in_use() || !can_be_asked(pod) || !self.members.group().is_stable() {
             return None;
         }
-        let usual = f64::from(timelines.commit_pattern()?.wait_seconds).max(LEAST_WAIT);
         let own = || self.members.live(seat).flat_map(|own| timelines.assigned(own.member));
         let due = own().filter(|index| timelines.timeline(*index).batch_full_since.is_some());
         let longest = due.map(|index| timelines.owner_wait(index)).reduce(f64::max)?;
         let last_commit = own().filter_map(|index| timelines.timeline(index).moved_at).fold(0.0, f64::max);
-        let silence = longest.min(seconds(self.members.group().read_at()?) - last_commit);
-        (silence >= waits * usual + MARGIN).then_some(silence)
+        Some(longest.min(seconds(self.members.group().read_at()?) - last_commit))
     }
 
     /// Of the pods on other nodes that commit as usual, the one that has done so last. An idle one would show nothing.
@@ -94,7 +103,7 @@ impl<'a> Facts<'a> {
             commits.reduce(f64::max)
         };
         let others = self.seats.holders().filter(|(_, pod)| pod.node != *node && can_be_asked(pod));
-        let on_time = others.filter(|(seat, pod)| self.silence(seat, pod, ASKED_AFTER).is_none());
+        let on_time = others.filter(|(seat, pod)| self.long_silence(seat, pod, LATE_AFTER).is_none());
         let by_commit = on_time.filter_map(|(seat, pod)| Some((last_commit(seat)?, seat, pod)));
         by_commit.max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, seat, pod)| (seat, pod))
     }
