@@ -44,7 +44,7 @@ pub struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template_ref: Option<TemplateRefStatus>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub config: Option<ConfigStatus>,
+    pub config: Option<Box<ConfigStatus>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sidecar: Option<Box<SidecarStatus>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -88,7 +88,7 @@ pub struct Status {
     /// The most of those that read any one topic, where a pod has listeners for different topics.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub members_per_topic: Option<u32>,
-    pub learned: Option<Learned>,
+    pub learned: Option<Box<Learned>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub placement: Option<Box<Placement>>,
     pub asleep: Option<Asleep>,
@@ -134,7 +134,7 @@ impl Status {
             return Change::None;
         }
         let (was, is) = (stored.learned.clone().unwrap_or_default(), self.learned.clone());
-        let drifted = is.map(|is| Learned { capacity: was.capacity, next_trial: was.next_trial, ..is });
+        let drifted = is.map(|is| Box::new(Learned { capacity: was.capacity, next_trial: was.next_trial, ..*is }));
         // What old pods show is stored with the next handover at the latest.
         let measured = self.analysis().cloned().map(|is| match stored.analysis().cloned() {
             Some(Analysis { records_per_second, lagging, stuck, .. }) => {

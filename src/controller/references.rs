@@ -111,7 +111,7 @@ impl Resolver {
         namespace: &Namespace,
         operator: &Operator,
     ) -> Result<(), Error> {
-        let mut status = stored.config.clone().unwrap_or_default();
+        let mut status = stored.config.as_deref().cloned().unwrap_or_default();
         let is_on = group.spec.rollout.restart_on_config_change;
         // If status was lost, the stamp is recovered from the newest revision, so that the pods are not rolled.
         if stored.next_seat.is_none() && group.spec.has_pods() && (is_on || group.metadata.generation > Some(1)) {

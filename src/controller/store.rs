@@ -37,7 +37,11 @@ impl Latest {
         let mut managers = entries
             .filter(|entry| entry.fields_v1.as_ref().is_some_and(owns_replicas))
             .filter_map(|entry| entry.manager);
-        group.status.iter_mut().for_each(Status::unpack_seats);
+        if let Some(status) = &mut group.status {
+            status.unpack_seats();
+            // The parser leaves room for half as many again, in each of thousands of groups.
+            status.conditions.shrink_to_fit();
+        }
         Self { replicas_manager: managers.find(|manager| manager != MANAGER), group: Arc::new(group), deleted }
     }
 }

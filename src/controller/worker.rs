@@ -81,7 +81,7 @@ struct Worker<'a> {
     namespace: Namespace,
     owner: Owner,
     identity: Identity,
-    memory: Memory,
+    memory: Box<Memory>,
     known_deleted: bool,
     may_replace_pod: bool,
     series: GroupSeries,
@@ -97,7 +97,8 @@ struct Worker<'a> {
     dry_run: DryRun,
     peers: Registration<'a>,
     pod_events: PodEvents,
-    sidecar_calls: SidecarCalls,
+    /// `None` until the resource has had a pod.
+    sidecar_calls: Option<Box<SidecarCalls>>,
     survey: Survey,
 }
 
@@ -127,7 +128,7 @@ impl<'a> Worker<'a> {
             operator,
             latest,
             identity: Identity::new(&name, &uid),
-            memory: Memory::new(clock::now()),
+            memory: Box::new(Memory::new(clock::now())),
             known_deleted: false,
             may_replace_pod: false,
             series: operator.metrics.groups.series(&namespace, &name, group.spec.group_id(&name)),
@@ -144,7 +145,7 @@ impl<'a> Worker<'a> {
             dry_run: DryRun::default(),
             peers: operator.peers.register(group),
             pod_events: PodEvents::default(),
-            sidecar_calls: SidecarCalls::default(),
+            sidecar_calls: None,
             survey: Survey::default(),
         })
     }
@@ -359,7 +360,10 @@ impl<'a> Worker<'a> {
         let step = if pods.len() > MANY_PODS { tokio::task::block_in_place(decide) } else { decide() };
 
         let snapshot = self.sources.own.snapshot.as_deref();
-        self.sidecar_calls.follow(operator, &self.owner, pods, snapshot, &step.plan.holds, &step.plan.steering);
+        if !pods.is_empty() || self.sidecar_calls.is_some() {
+            let calls = self.sidecar_calls.get_or_insert_default();
+            calls.follow(operator, &self.owner, pods, snapshot, &step.plan.holds, &step.plan.steering);
+        }
         self.peers.publish(&step.pods_of);
         self.sources.set_cadence(step.cadence);
         self.may_replace_pod = step.plan.wants_to_replace_pod && operator.replacements.try_acquire();

@@ -60,7 +60,7 @@ pub fn status(name: &str, generation: i64, observation: &Observation, plan: &Pla
         assignor: plan.shape.assignor.clone(),
         members_per_pod: plan.shape.members_per_pod,
         members_per_topic: plan.shape.members_per_topic,
-        learned: plan.advice.learned.clone(),
+        learned: plan.advice.learned.clone().map(Box::new),
         placement: plan.placement.clone().map(Box::new),
         asleep: plan.advice.asleep.clone(),
         takeover: plan.advice.takeover,

@@ -250,7 +250,7 @@ fn status(inputs: &Inputs, observation: &Observation, plan: &Plan, now: Timestam
     let mut status = render::status(name, generation, observation, plan, now);
     status.operator = inputs.operator.map(Into::into);
     super::joined::report(inputs.joined_groups, &mut status);
-    status.config.clone_from(&inputs.references.config);
+    status.config = inputs.references.config.clone().map(Box::new);
     // An HPA that sets the floor finds the workload's pods by this selector.
     if observation.resource.spec.scaling.mode == Mode::Floor
         && let Some(selector) = inputs.workload_selector

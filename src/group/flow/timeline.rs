@@ -50,12 +50,12 @@ pub struct Timeline {
     /// The first record that is not committed, and the end of those that can be read.
     pub position: i64,
     pub end: i64,
-    /// This much of the lag may be a transaction's marker.
-    pub marker: i64,
+    /// The last record of the lag may be a transaction's marker.
+    pub may_end_in_marker: bool,
     /// An estimate of the first record that is not processed.
     pub processed: f64,
     /// The id of the member that owns it. In a rebalance that is the last owner.
-    pub owner: Option<String>,
+    pub owner: Option<Box<str>>,
     pub owned_since: Seconds,
     /// Set while no member is shown as its owner.
     pub unowned_since: Option<Seconds>,
@@ -96,7 +96,7 @@ pub struct CommitMove {
 impl Timeline {
     pub fn waiting_records(&self) -> i64 {
         let lag = self.end.saturating_sub(self.position);
-        if lag > self.marker { lag } else { 0 }
+        if lag > self.may_end_in_marker.into() { lag } else { 0 }
     }
 
     /// Its backlog is of records that have been read before, and that someone wants read again.
@@ -120,7 +120,7 @@ impl Timeline {
             return CommitMove::default();
         };
         let Self { known: was_known, commit: earlier_commit, position: earlier_position, .. } = *self;
-        (self.known, self.commit, self.marker) = (true, partition.commit, partition.marker());
+        (self.known, self.commit, self.may_end_in_marker) = (true, partition.commit, partition.marker() > 0);
         self.end = end.saturating_sub(partition.blocked);
         self.position = self.end.saturating_sub(lag);
         if self.commit.is_some() && self.commit < earlier_commit {

@@ -79,7 +79,7 @@ pub struct Sizing {
 impl Sizing {
     pub fn member_capacity(&mut self, resource: &Resource) -> MemberCapacity {
         let target = resource.spec.scaling.target_lag_seconds;
-        let stored = || Box::new(Autoscaler::new(resource.status.learned.clone().unwrap_or_default()));
+        let stored = || Box::new(Autoscaler::new(resource.status.learned.as_deref().cloned().unwrap_or_default()));
         self.autoscaler = target.map(|_| self.autoscaler.take().unwrap_or_else(stored));
         MemberCapacity {
             records_per_second: self.autoscaler.as_deref().and_then(Autoscaler::capacity).unwrap_or(0.0),

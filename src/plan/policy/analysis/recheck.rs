@@ -31,9 +31,10 @@ impl StableAttempt {
         let Facts { seats, members, partitions, .. } = facts;
         let stable = seats.iter().filter(|seat| seats.runs_stable(seat));
         let pod_of_member: BTreeMap<_, _> =
-            stable.flat_map(|seat| members.live(seat).map(move |own| (&own.member.id, &seat.pod))).collect();
+            stable.flat_map(|seat| members.live(seat).map(move |own| (own.member.id.as_str(), &seat.pod))).collect();
         for name in waited.iter().map(|it| &it.partition) {
-            let owner = partitions.timelines.find(name).and_then(|at| partitions.timelines.timeline(at).owner.as_ref());
+            let owner =
+                partitions.timelines.find(name).and_then(|at| partitions.timelines.timeline(at).owner.as_deref());
             if let Some(pod) = owner.and_then(|member| pod_of_member.get(member)) {
                 self.owners.entry(name.clone()).or_insert((seats.now, BTreeSet::new())).1.insert((*pod).clone());
             }
