@@ -321,3 +321,55 @@ fn hooks_joined_files_a_rollouts_reference_and_keda_1() {
     let old = merged(scaled_object(json!({})), json!({"apiVersion": "keda.k8s.io/v1alpha1"}));
     assert_names(&refusal(&[deployment(&NAMED), old]), &["KEDA 1"]);
 }
+
+#[test]
+fn a_blank_parameter_is_off_and_a_blank_password_is_still_referred_to() {
+    let converted = |field: &str, values: Value| {
+        let keys = ["sasl", "tls", "username", "password"];
+        let references = keys.map(|key| json!({"parameter": key, "name": "login", "key": key}));
+        let login = json!({"kind": "TriggerAuthentication", "metadata": {"name": "login"}, "spec": {"secretTargetRef": references}});
+        let secret = json!({"kind": "Secret", "metadata": {"name": "login"}, field: values});
+        let trigger = merged(trigger(json!({})), json!({"authenticationRef": {"name": "login"}}));
+        spec(&input(&[deployment(&NAMED), scaled_object(json!({"triggers": [trigger]})), login, secret]), &[])
+    };
+    for (field, blank) in [("stringData", ""), ("stringData", " "), ("data", ""), ("data", "Cg==")] {
+        let (found, notes) = converted(field, json!({"sasl": blank, "tls": blank}));
+        assert_eq!(found["kafka"], json!({"bootstrapServers": "queue:9092"}));
+        assert_names(&notes, &["parameter sasl is blank", "parameter tls is blank"]);
+    }
+    let (found, notes) = converted("stringData", json!({"sasl": "plaintext", "username": "", "password": ""}));
+    assert_eq!(found["kafka"]["sasl"]["secretRef"]["passwordKey"], "password");
+    assert!(found["kafka"]["tls"].is_object() && notes.contains("TLS is taken to be on"), "{notes}");
+}
+
+#[test]
+fn a_topic_that_the_trigger_does_not_count_is_named() {
+    let is_named = |variables: &[(&str, &str)]| {
+        spec(&input(&[deployment(variables), scaled_object(json!({}))]), &[]).1.contains("correct spec.topics")
+    };
+    assert!(is_named(&[("KAFKA_TOPIC", "parcels")]));
+    assert!(is_named(&[("KAFKA_TOPIC", "letters-v2"), ("OUTPUT_TOPIC", "letters")]));
+    assert!(!is_named(&[("KAFKA_TOPICS", "parcels, letters")]));
+    assert!(!is_named(&[("TOPIC", "letters"), ("RECEIPT_TOPIC", "receipts")]));
+    assert!(!is_named(&[("DLQ_TOPIC", "lost")]));
+}
+
+#[test]
+fn an_argument_that_a_shell_fills_from_a_changed_variable_needs_nothing_more() {
+    for (reference, is_left) in [("${KAFKA_BROKERS}", false), ("$KAFKA_BROKERS", false), ("${ELSEWHERE}", true)] {
+        let command = json!({"command": ["sh", "-c", format!("consume --bootstrap-server {reference}")]});
+        let (_, container, notes) = relayed(&[with_container(deployment(&NAMED), command)]);
+        assert_eq!(
+            (&container["env"][0]["value"], notes.contains("left to do")),
+            (&json!(ADDRESS), is_left),
+            "{notes}"
+        );
+    }
+}
+
+#[test]
+fn the_namespace_may_stand_in_the_autoscaler_alone() {
+    let scaled_object = merged(scaled_object(json!({})), json!({"metadata": {"namespace": "post"}}));
+    let (all, _) = resources(&input(&[deployment(&NAMED), scaled_object]), &[]);
+    assert_eq!(all[0]["metadata"]["namespace"], "post");
+}

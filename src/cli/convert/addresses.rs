@@ -18,7 +18,7 @@ const KAFKAS_WORDS: &str = "kafka|brokers|bootstrap|redpanda|msk";
 /// Services that are often named beside Kafka, or after it.
 pub const OTHER_SERVICES: &str =
     "zookeeper|zk|registry|schema|rest|ui|jmx|metrics|exporter|redis|mqtt|amqp|rabbitmq|celery|db|database";
-const PRODUCERS_WORDS: &str = "producer|output|outgoing|sink|destination|dlq";
+pub const PRODUCERS_WORDS: &str = "producer|output|outgoing|sink|destination|dlq";
 const WHOLE_LISTS: &str =
     "bootstrap servers|bootstrap server|brokers|kafka broker|broker list|kafka servers|kafka bootstrap";
 

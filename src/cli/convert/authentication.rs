@@ -28,7 +28,7 @@ pub struct Parameters {
 struct Parameter {
     /// A Secret's name and key.
     secret: Option<(String, String)>,
-    /// The value, if it is in the input.
+    /// The value, if it is in the input. It may be blank.
     value: Option<String>,
 }
 
@@ -78,6 +78,9 @@ impl Parameters {
                     "Secret" => Parameter { secret: name.zip(key), value },
                     _ => Parameter { secret: None, value },
                 };
+                if let (Some(name @ ("tls" | "sasl")), Some("")) = (parameter.as_deref(), given.value.as_deref()) {
+                    draft.note(format!("{}: parameter {name} is blank, which means off", fields.name("")));
+                }
                 by_name.extend(parameter.map(|name| (name, given)));
                 draft.report_rest(&mut reference, "", &[]);
             }
@@ -109,7 +112,7 @@ impl Parameters {
     /// A parameter whose value is not in the input is not removed, so that it is reported later.
     fn take_value(&mut self, name: &str) -> Option<String> {
         self.by_name.get(name)?.value.as_ref()?;
-        self.by_name.remove(name)?.value
+        self.by_name.remove(name)?.value.filter(|value| !value.is_empty())
     }
 
     /// Takes the parameter only if it is in a Secret, and only from the given Secret if there is one.
@@ -161,7 +164,7 @@ fn tls(trigger: &mut Fields, parameters: &mut Parameters, draft: &mut Draft) -> 
         None => parameters
             .by_name
             .remove("tls")
-            .inspect(|_| draft.note("a Secret says whether TLS is on, and it is taken to be"))
+            .inspect(|_| draft.note("the value of the parameter tls is not in the input, so TLS is taken to be on"))
             .is_some(),
     };
     let is_unsafe = setting("unsafeSsl", trigger, parameters).is_some_and(|given| truth(&given) != Some(false));

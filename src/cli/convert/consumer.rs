@@ -5,14 +5,17 @@ use std::{collections::BTreeSet, fmt::Display, str::FromStr};
 use serde_json::Value;
 
 use super::{
+    addresses::{OTHER_SERVICES, PRODUCERS_WORDS},
     draft::Draft,
     environment::{Environment, Setting},
+    fields::{items, text},
 };
 use crate::group::names::{IsolationLevel, OffsetReset, Protocol};
 
 const OFFSET_RESET: &str = "auto offset reset";
 
 pub fn carry(environment: &Environment, draft: &mut Draft) {
+    compare_topics(environment, draft);
     setting::<OffsetReset>("offsetReset", OFFSET_RESET, environment, draft);
     setting::<IsolationLevel>("isolationLevel", "isolation level", environment, draft);
     setting::<Protocol>("protocol", "group protocol", environment, draft);
@@ -24,6 +27,25 @@ pub fn carry(environment: &Environment, draft: &mut Draft) {
         {
             spec["consumer"].as_object_mut().map(|consumer| consumer.remove("offsetReset"));
         }
+    }
+}
+
+/// A trigger that names the wrong topic counts no lag. But the app's topic may be one that it writes, so nothing is changed.
+fn compare_topics(environment: &Environment, draft: &mut Draft) {
+    let specs = draft.further_groups.iter().chain([&draft.spec]);
+    let counted: Vec<_> = specs.flat_map(|spec| items(&spec["topics"])).filter_map(text).collect();
+    let may_be_read = |it: &&Setting| {
+        it.ends_in("topic|topics|topic name|topic names") && !it.says(PRODUCERS_WORDS) && !it.says(OTHER_SERVICES)
+    };
+    let is_counted = |it: &&Setting| {
+        it.known().is_none_or(|list| list.split([',', ';', ' ', '"']).any(|one| counted.iter().any(|it| it == one)))
+    };
+    let settings: Vec<_> = environment.settings.iter().filter(may_be_read).collect();
+    if let (Some(setting), false) = (settings.first(), counted.is_empty() || settings.iter().any(is_counted)) {
+        let counted = counted.join(", ");
+        draft.left_to_do(format!(
+            "{setting} names another topic than the trigger's {counted}. If the app reads that one, correct spec.topics"
+        ));
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
 pub struct Draft<'a> {
     pub args: &'a Args,
     pub objects: &'a Objects,
-    /// The workload's namespace, if its manifest names one.
+    /// The workload's namespace, if the input names one.
     pub namespace: Option<&'a str>,
     pub spec: Value,
     /// Notes that tell the user what is lost or changed.

@@ -84,6 +84,11 @@ impl Setting {
         own.split_whitespace().zip(others.split_whitespace()).take_while(|(one, other)| one == other).count()
     }
 
+    /// The variable that a shell puts in its place, if the value is `$NAME` or `${NAME}`.
+    pub fn shells_variable(&self) -> Option<Place> {
+        Some(Place::Variable(self.value.as_deref()?.strip_prefix('$')?.trim_matches(['{', '}']).into()))
+    }
+
     /// `None` also for a value that has a placeholder.
     pub fn known(&self) -> Option<&str> {
         self.value.as_deref().filter(|value| !value.is_empty() && !value.contains("$(") && !value.contains("${"))
@@ -149,9 +154,11 @@ impl Environment {
         for variable in given.iter().chain(items(&container["env"])) {
             let (Some(name), from) = (text(&variable["name"]), &variable["valueFrom"]) else { continue };
             let place = Place::Variable(name.clone());
+            // A blank key is mostly one that is filled in when it is deployed.
+            let stored = |kind, field: &str| objects.value(kind, &from[field], namespace).filter(|it| !it.is_empty());
             let value = (from.is_null().then(|| self.expanded(text(&variable["value"]).unwrap_or_default())))
-                .or_else(|| objects.value("ConfigMap", &from["configMapKeyRef"], namespace))
-                .or_else(|| objects.value("Secret", &from["secretKeyRef"], namespace));
+                .or_else(|| stored("ConfigMap", "configMapKeyRef"))
+                .or_else(|| stored("Secret", "secretKeyRef"));
             let secret = text(&from["secretKeyRef"]["name"]).zip(text(&from["secretKeyRef"]["key"]));
             self.settings.retain(|earlier| earlier.place != place);
             self.texts.remove(&place);

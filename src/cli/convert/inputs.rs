@@ -240,6 +240,15 @@ impl Objects {
         self.0.iter().find(|it| it["kind"] == kind && names_as_target(it, workload) && share_namespace(namespace, it))
     }
 
+    pub fn autoscalers_of(&self, workload: &Value) -> impl Iterator<Item = &Value> {
+        ["ScaledObject", "HorizontalPodAutoscaler"].into_iter().filter_map(|kind| self.autoscaler_of(workload, kind))
+    }
+
+    /// An autoscaler is in its workload's namespace, so either manifest may name that.
+    pub fn namespace_of<'a>(&'a self, workload: &'a Value) -> Option<&'a str> {
+        [workload].into_iter().chain(self.autoscalers_of(workload)).find_map(|it| it["metadata"]["namespace"].as_str())
+    }
+
     pub fn find(&self, kind: &str, name: &str, namespace: Option<&str>) -> Option<&Value> {
         self.0.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == name && share_namespace(namespace, it))
     }
@@ -248,13 +257,14 @@ impl Objects {
         self.0.iter().filter(move |it| it["kind"] == kind && share_namespace(namespace, it))
     }
 
-    /// One key of a ConfigMap or a Secret, by a reference that has `name` and `key`.
+    /// One key of a ConfigMap or a Secret, by a reference that has `name` and `key`. It may be blank.
     pub fn value(&self, kind: &str, reference: &Value, namespace: Option<&str>) -> Option<String> {
         let (object, key) = (self.find(kind, &text(&reference["name"])?, namespace)?, text(&reference["key"])?);
+        let given = |field: &str| object[field].get(&key).map(|value| text(value).unwrap_or_default());
+        let decoded = || Some(String::from_utf8(STANDARD.decode(given("data")?).ok()?).ok()?.trim().to_owned());
         match kind {
-            "Secret" => text(&object["stringData"][&key])
-                .or_else(|| text(&String::from_utf8(STANDARD.decode(text(&object["data"][&key])?).ok()?).ok()?.into())),
-            _ => text(&object["data"][&key]),
+            "Secret" => given("stringData").or_else(decoded),
+            _ => given("data"),
         }
     }
 }

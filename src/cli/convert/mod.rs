@@ -66,11 +66,10 @@ pub async fn run(args: Args, earlier: Flags) -> anyhow::Result<()> {
     let (mut resources, mut steps, mut missing) = (Vec::new(), Vec::new(), Vec::new());
     for workload in objects.workloads(args.workload.as_deref(), &mut notes).map_err(with_hint)? {
         let label = fields::label(workload);
-        let mut draft = Draft::new(&args, &objects, workload["metadata"]["namespace"].as_str());
+        let mut draft = Draft::new(&args, &objects, objects.namespace_of(workload));
         let converted = convert(workload, &mut draft, namespace.as_deref());
         resources.extend(converted.with_context(|| format!("cannot convert {label}")).map_err(with_hint)?);
-        let mut autoscalers = ["ScaledObject", "HorizontalPodAutoscaler"].into_iter();
-        if passed_over.is_some() && autoscalers.all(|kind| objects.autoscaler_of(workload, kind).is_none()) {
+        if passed_over.is_some() && objects.autoscalers_of(workload).next().is_none() {
             return Err(with_hint(anyhow!("no autoscaler was found for {label}")));
         }
         notes.append(&mut draft.notes);

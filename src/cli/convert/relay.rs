@@ -40,8 +40,10 @@ pub fn add(environment: &Environment, draft: &mut Draft) {
         let warning = "The old pods read it too and have no relay, so change a copy that only the new pods use";
         draft.left_to_do(format!("{setting} names the brokers. Make that 127.0.0.1:19092, with no TLS. {warning}"));
     }
-    let unknown = addresses::unknown(environment).into_iter().filter(|it| !edits.contains_key(&it.place));
-    for setting in others.iter().map(|list| list.setting).filter(|it| !edits.contains_key(&it.place)).chain(unknown) {
+    let is_pointed =
+        |it: &Setting| edits.contains_key(&it.place) || it.shells_variable().is_some_and(|it| edits.contains_key(&it));
+    let unknown = addresses::unknown(environment);
+    for setting in others.iter().map(|list| list.setting).chain(unknown).filter(|it| !is_pointed(it)) {
         draft.left_to_do(format!("if {setting} names the group's cluster, set it to {ADDRESS}"));
     }
     if !edits.is_empty() {
