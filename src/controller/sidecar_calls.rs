@@ -46,7 +46,7 @@ enum SidecarCall {
     AwaitClosed,
     /// Nothing else shows in time that a waiting successor's node has gone.
     WatchSuccessor,
-    /// The same for a pod whose commits are late.
+    /// The same for a pod whose commits are due.
     Probe,
     Place,
     QuickenHeartbeats(Duration),

@@ -172,8 +172,10 @@ pub fn plan(observation: &Observation, memory: &mut Memory, now: Timestamp) -> P
         OwnChange::begun(&facts.seats, step).or(placed.move_begun.map(|why| OwnChange::moving(why, now))).or(under_way);
 
     let probes = facts.pods_to_probe();
-    let may_be_lost =
-        |name: &String| facts.seats.pod_named(name).is_some_and(|pod| pod.sidecar_state.unreachable.is_some());
+    let may_be_lost = |name: &String| {
+        let sidecar = facts.seats.pod_named(name).map(|pod| &pod.sidecar_state);
+        sidecar.is_some_and(|it| it.has_answered && it.unreachable.is_some())
+    };
     let has_just_failed = facts.suspects.last_failure().is_some_and(|at| !passed(at, FAST_READS_AFTER_CHANGE, now));
     if reset.run.is_some() || resource.resets.is_some_and(|all| !all.is_empty()) {
         advice.cadence = Cadence::Hurried;

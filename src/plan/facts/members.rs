@@ -199,7 +199,7 @@ impl<'a> Members<'a> {
             let (matched, unmatched): (Vec<_>, Vec<_>) = running.partition(|(seat, _)| self.has_live_member(seat));
             let traceable_revisions = &mut memory.traceable_revisions;
             traceable_revisions.retain(|revision| seats.all_pods().any(|pod| pod.revision == *revision));
-            // A Starting seat's member may still be its last pod's.
+            // A Starting seat's member may still be its last pod's, so it counts only if it is beyond doubt.
             let proved = matched
                 .iter()
                 .filter(|(seat, _)| seat.phase() == Phase::Active || self.live(seat).any(|it| !it.doubtful));
@@ -211,17 +211,19 @@ impl<'a> Members<'a> {
             };
             let any_is_traceable =
                 self.by_seat.values().flatten().any(|it| it.group.is_none() && is_traceable(it.member));
+            let exceeds_known_strangers =
+                self.untraced.members.len() as u32 > Untraced::known_strangers(seats, self.strangers);
             for (seat, pod) in unmatched {
                 // Where the old pods or the seat's last one can be traced, a stranger must not pass for a new pod.
                 let may_be_untraceable = (seats.is_outdated(seat) || (!any_is_traceable && self.of(seat).is_empty()))
                     && !traceable_revisions.contains(&pod.revision);
-                // Its relay has yet to report the member id of the process that has just restarted. Or nothing else
-                // would show whose the member is, and the relay cannot be asked.
                 let has_just_restarted =
                     pod.restarts > 0 && pod.running_since().is_some_and(|since| !seats.passed(since, SLOW_JOIN));
                 let cannot_be_asked = pod.sidecar_state.unreachable.is_some() || pod.cut_off.is_some();
-                let awaits_report =
-                    pod.has_relay && (has_just_restarted || (cannot_be_asked && !pod.has_id && !any_is_traceable));
+                let needs_relays_word = !pod.has_id && !any_is_traceable && exceeds_known_strangers;
+                // Its relay has yet to report the member id of the process that has just restarted. Or nothing else
+                // would show whose the member is, and the relay cannot be asked.
+                let awaits_report = pod.has_relay && (has_just_restarted || (cannot_be_asked && needs_relays_word));
                 if (may_be_untraceable || awaits_report) && !self.untraced.members.is_empty() {
                     self.untraced.seats.insert(seat.number);
                 } else if pod.is_present() {

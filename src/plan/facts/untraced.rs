@@ -41,10 +41,15 @@ impl Untraced<'_> {
         self.seats.iter().filter_map(|number| seats.pod(seats.get(*number)?)?.running_since()).max()
     }
 
-    /// `strangers` is the number of members that are known not to be in the resource's pods.
+    /// How many of the untraced members were strangers at the last count. `strangers` is the number of the other
+    /// members that are known not to be in the resource's pods.
+    pub(super) fn known_strangers(seats: &Seats, strangers: u32) -> u32 {
+        seats.resource.status.other_members.unwrap_or(0).saturating_sub(strangers)
+    }
+
     pub(super) fn count_pods(&mut self, seats: &Seats, strangers: u32, session_timeout: SignedDuration) {
         let Resource { spec, status, .. } = seats.resource;
-        let untraced_strangers = status.other_members.unwrap_or(0).saturating_sub(strangers);
+        let untraced_strangers = Self::known_strangers(seats, strangers);
         let per_pod = [status.members_per_pod, spec.consumer.members_per_pod].into_iter().flatten().min().unwrap_or(1);
         let pods_filled = |strangers| (self.members.len() as u32).saturating_sub(strangers) / per_pod.max(1);
         // Strangers are not counted during a rollout, and may have left. A new member that lasts is then the newest pod's.

@@ -191,7 +191,7 @@ pub fn restore<'a>(observation: &'a Observation<'a>, calls: &'a Calls, now: Time
 }
 
 /// A call that timed out may yet make a pod that only the lost status named. The number depends on the time, so that it
-/// differs if status is lost again before that pod shows.
+/// is likely to differ if status is lost again before that pod shows.
 fn past_lost_pod_numbers(pods: &[Pod], seat: u32, now: Timestamp) -> u32 {
     let seen = pods.iter().filter(|pod| pod.seat == seat).map(|pod| Identity::pod_number(&pod.name));
     let by_time = now.as_second().rem_euclid(SKIPPED_POD_NUMBERS.into()) as u32;

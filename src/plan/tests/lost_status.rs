@@ -50,7 +50,7 @@ fn the_member_of_a_pod_that_has_ended_is_removed_though_status_is_lost_in_an_out
 }
 
 #[test]
-fn no_pod_name_comes_back_however_often_status_is_lost() {
+fn no_pod_name_comes_back_when_status_is_lost_again_and_again() {
     let mut world = World::settled(1, manual("Warm", 1));
     world.fault = creates_time_out;
     world.deploy("v2");

@@ -129,8 +129,8 @@ fn a_stranger_does_not_pass_for_a_lost_pod_that_never_committed() {
     assert_eq!(world.run_until(|world| !world.noted(Reason::PodLost).is_empty()), 16);
 }
 
-#[test]
-fn a_pod_that_only_its_relay_can_vouch_for_is_kept_while_that_cannot_be_asked() {
+/// Two pods whose members nothing but their relays' reports can trace.
+fn known_by_their_relays() -> World {
     let mut world = World::new(2, json!({"rollout": {"handover": "Surge"}, "consumer": {"relay": {}}}));
     (world.behind_nat, world.under_load) = (true, true);
     world.settle();
@@ -139,6 +139,23 @@ fn a_pod_that_only_its_relay_can_vouch_for_is_kept_while_that_cannot_be_asked() 
         pod.sidecar_state.report = Some(RelayReport { consumers, ..RelayReport::default() });
     }
     world.run(5);
+    world
+}
+
+#[test]
+fn a_known_stranger_does_not_pass_for_a_pod_whose_relay_cannot_be_asked() {
+    let mut world = known_by_their_relays();
+    world.add_stranger();
+    world.run(120);
+    assert_eq!(world.status.other_members, Some(1));
+    lose_node(&mut world, 0);
+    world.members.remove(0);
+    assert_eq!(world.run_until(|world| !world.noted(Reason::PodLost).is_empty()), 16);
+}
+
+#[test]
+fn a_pod_that_only_its_relay_can_vouch_for_is_kept_while_that_cannot_be_asked() {
+    let mut world = known_by_their_relays();
     lose_node(&mut world, 0);
     // It joins again under a new member id.
     world.members.remove(0);
