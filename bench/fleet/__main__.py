@@ -41,13 +41,16 @@ def delay_until_shown(fleet: Fleet, operator: Operator) -> float:
 
 
 def await_ready(fleet: Fleet, operator: Operator) -> None:
+    # A group with no members stops being Ready once records have waited for it, as they have in the earlier sizes.
+    condition = "Ready" if fleet.owns_pods else "KafkaReadable"
+
     def is_ready() -> bool:
         metrics = operator.scrape()
         # A Deployment's pod is counted only at the next read of its /scale, which is one more write to status.
         pods = sum(values(metrics, "evenkeel_group_replicas{")) / (PODS_EACH if fleet.owns_pods else 1)
-        return sum(values(metrics, 'evenkeel_group_condition{condition="Ready"')) == pods == fleet.size
+        return sum(values(metrics, f'evenkeel_group_condition{{condition="{condition}"')) == pods == fleet.size
 
-    wait_until("every group is Ready", is_ready, every=5)
+    wait_until(f"every group is {condition}", is_ready, every=5)
 
 
 def rates(before: Json, after: Json) -> Json:
