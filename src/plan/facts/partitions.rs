@@ -113,8 +113,9 @@ impl Excuses {
         }
         let is_old = |seat: &Seat| seats.is_outdated(seat) && (seats.stable().is_none() || seats.runs_stable(seat));
         let is_old_pod_at_work = |seat: &&Seat| seat.is_in_use() && !left_unasked(seat) && is_old(seat);
-        // A member that cannot be traced is an old pod's only until a new one runs.
+        // A member that cannot be traced is an old pod's only until a new one runs. A pod that is leaving may be new too.
         let untraced_are_old = !any_is_down
+            && !seats.iter().any(Seat::is_retired)
             && members.untraced.spare_pods == 0
             && seats.iter().filter(|it| it.is_in_use() && members.untraced.includes(it)).all(is_old);
         for seat in seats.outdated().filter(is_old_pod_at_work) {

@@ -1,10 +1,18 @@
 //! Faults at the worst moment, which random seeds meet only rarely. Each scenario fails unless it reaches its fault.
 
-use super::story::{PODS, in_every_setup};
+use serde_json::json;
+
+use super::story::{PODS, Story, in_every_setup};
+use crate::api::Handover;
 use crate::plan::Reason;
 use crate::sim::cluster::pod::{Object, Process, Report, Scheduling};
 use crate::sim::cluster::{Node, Obstacle};
-use crate::sim::{app::App, time::SECOND, world::World};
+use crate::sim::{
+    app::{App, Flaw},
+    kafka::Flavour,
+    time::SECOND,
+    world::World,
+};
 
 #[test]
 fn the_operator_dies_after_each_call_of_a_handover() {
@@ -205,4 +213,24 @@ fn a_pod_that_was_given_up_joins_again_and_then_exits() {
         story.waits(10 * SECOND);
         assert!(!is_member(&story.world));
     });
+}
+
+#[test]
+fn a_canary_that_reads_nothing_is_evicted_behind_nat() {
+    for seconds in 1..25 {
+        let (flavour, spec) = (Flavour::Kip848, json!({"scaling": {"mode": "Manual"}, "replicas": PODS}));
+        let app = App { handover: Handover::Surge, ..App::new(flavour.assignor()) };
+        let mut story = Story::new(flavour, app.clone(), spec);
+        story.world.cluster.nat = true;
+        story.settles();
+        let stable = story.world.resource.status.good_revision.clone();
+        story.world.deploy(App { flaw: Some(Flaw::NoProgress), ..app });
+        story.reaches("the canary took an old pod's place", |world| {
+            world.cluster.pods.len() == PODS + 1 && world.cluster.present().count() == PODS
+        });
+        story.waits(seconds * SECOND);
+        story.world.cluster.evict(PODS);
+        story.waits(120 * SECOND);
+        assert_eq!(story.world.resource.status.good_revision, stable);
+    }
 }
