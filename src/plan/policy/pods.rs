@@ -143,8 +143,11 @@ fn dead_members_event(facts: &Facts, seat: &Seat) -> Option<SeatEvent> {
     let Facts { seats, members, .. } = facts;
     let is_over = matches!(seat.phase(), Phase::Retired | Phase::Lost);
     // A call that timed out may make a pod after its seat was given up. Then its exit can be awaited after all.
-    let is_late = |pod: &&Pod| pod.seat == seat.number && pod.is_present() && !pod.is_held_back();
-    if is_over && let Some(pod) = seats.all_pods().find(is_late) {
+    // So can that of a pod which is already stopping when it is found, as long as its kubelet answers.
+    let was_unreachable = matches!(seat.state, SeatState::Lost { reason: StopReason::Unreachable });
+    let will_report_exit = |pod| facts.state_of(seat, pod) == PodState::Stopping && !facts.node_is_silent(pod);
+    let mut own = seats.all_pods().filter(|pod| pod.seat == seat.number && !pod.is_held_back());
+    if is_over && let Some(pod) = own.find(|pod| pod.is_present() || (was_unreachable && will_report_exit(*pod))) {
         return Some(SeatEvent::Found(pod.name.clone()));
     }
     let listed = || members.of(seat).iter().filter(|it| it.removable || !seat.is_retired());

@@ -80,6 +80,21 @@ fn a_pod_that_is_made_after_its_seat_was_given_up_is_stopped_and_its_member_remo
 }
 
 #[test]
+fn a_late_pod_that_is_already_stopping_when_it_is_found_is_waited_for() {
+    let (mut world, late) = (after_a_failed_cold_create(), pod_name(0, 2));
+    world.step();
+    assert_eq!(world.seat(0).phase, Phase::Lost);
+    world.create_late(&late);
+    world.frozen.insert(late.clone());
+    world.delete_pod(&late);
+    world.run(10);
+    assert_eq!(world.seat(0).phase, Phase::Retiring);
+    world.frozen.clear();
+    world.run(20);
+    assert_eq!((world.seat_numbers(), world.running("v1"), world.members.len()), (vec![1, 2, 3], 3, 3));
+}
+
+#[test]
 fn a_late_pods_member_is_not_taken_for_its_predecessors_while_the_watch_is_behind() {
     let mut world = after_a_failed_cold_create();
     world.run(20);
