@@ -56,7 +56,7 @@ pub fn next_batch(facts: &Facts) -> Vec<Proposal> {
         && places > 0
         && let Some(why) = room::why_no_successor_fits(facts)
     {
-        return cold_batch(seats, &queue, places, why);
+        return cold_batch(seats, &queue[..places.min(queue.len())], why);
     }
     let why = match seats.failure() {
         Some(_) => seats.why_outdated(),
@@ -93,13 +93,13 @@ fn free_places_in_batch(facts: &Facts, batch_size: usize) -> usize {
 }
 
 /// Every successor is withdrawn, or another seat's would take the room that a holder leaves.
-fn cold_batch(seats: &Seats, queue: &[&Seat], places: usize, why: String) -> Vec<Proposal> {
-    let withdrawals = queue.iter().map(|seat| SeatEvent::WithdrawSuccessor.to(seat));
+fn cold_batch(seats: &Seats, batch: &[&Seat], why: String) -> Vec<Proposal> {
+    let withdrawals = seats.to_roll().map(|seat| SeatEvent::WithdrawSuccessor.to(seat));
     let hand_over = |seat: &&Seat| {
         let why = format!("the two pods cannot coexist ({why})");
         [SeatEvent::Replace(StopReason::Rollout).to(seat), announce(seats, seat, Handover::Cold, &why)]
     };
-    withdrawals.chain(queue.iter().take(places).flat_map(hand_over)).chain([Proposal::GoCold(why.clone())]).collect()
+    withdrawals.chain(batch.iter().flat_map(hand_over)).chain([Proposal::GoCold(why.clone())]).collect()
 }
 
 /// Keeps `maxSurge` successors on their way. Also returns up to `places` seats whose successors wait.
@@ -132,8 +132,10 @@ fn warm_batch<'s>(
 /// Seats that are not consuming have nothing to lose, so they wait for no batch.
 pub fn replace_outdated_pods_that_are_down(facts: &Facts) -> Vec<Proposal> {
     let seats = &facts.seats;
-    // A revision that does not work itself is no cure for anything.
-    let has_broken_successor = || seats.iter().any(|seat| facts.successor_state(seat).is_some_and(PodState::is_broken));
+    // A revision that does not work itself is no cure for anything. Successors that only lack room say nothing of it.
+    let no_room = room::why_no_successor_fits(facts);
+    let has_broken_successor =
+        || no_room.is_none() && seats.iter().any(|seat| facts.successor_state(seat).is_some_and(PodState::is_broken));
     let is_down =
         |seat: &Seat| matches!(facts.holder_state(seat), Some(PodState::Down(fault)) if fault != Fault::GateRestarted);
     if seats.to_roll().next().is_none()
@@ -148,15 +150,23 @@ pub fn replace_outdated_pods_that_are_down(facts: &Facts) -> Vec<Proposal> {
         down.partition(|seat| has_crashed(seat) || !seats.runs_stable(seat));
     // Stable pods may only lack a node for now, or seem absent because the spec now names the wrong brokers. So only one
     // of them is given to a revision that has yet to prove itself.
-    let is_under_way = seats.updated().next().is_some() || seats.iter().any(|seat| seat.phase() == Phase::Terminating);
+    let is_tried_on = |seat: &Seat| {
+        let may_become_canary =
+            seat.successor().is_some() && !facts.successor_state(seat).is_some_and(PodState::is_waiting);
+        seat.phase() == Phase::Terminating || (may_become_canary && !maybe_down.contains(&seat))
+    };
+    let is_under_way = seats.updated().next().is_some() || seats.iter().any(is_tried_on);
     let allowed =
         if seats.needs_canary() { usize::from(!is_under_way && surely_down.is_empty()) } else { maybe_down.len() };
     let why = match seats.failure() {
         Some(_) => seats.why_outdated(),
         None => "its pod is not in the group, so it does not wait for a batch",
     };
-    let replaced = surely_down.into_iter().chain(maybe_down.into_iter().take(allowed));
-    replaced.flat_map(|seat| hand_over(facts, seat, why)).collect()
+    let replaced: Vec<_> = surely_down.into_iter().chain(maybe_down.into_iter().take(allowed)).collect();
+    match no_room {
+        Some(why) if !replaced.is_empty() => cold_batch(seats, &replaced, why),
+        _ => replaced.into_iter().flat_map(|seat| hand_over(facts, seat, why)).collect(),
+    }
 }
 
 /// Its pod is not consuming, and is not about to.
