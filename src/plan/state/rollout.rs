@@ -30,7 +30,7 @@ pub enum RolloutState {
     Watching(Analysis),
     /// Pods of the template's revision fail, but a record may be the cause. The stable revision takes their seats to tell.
     Rechecking(Analysis, Recheck),
-    /// The stable revision has failed on the same records, so the next pass goes on with the template's.
+    /// The stable revision has failed on the same records, or a lost node was the cause, so the next pass goes on with the template's.
     Resuming(Analysis, Abort),
     /// The template's revision has failed.
     Aborted { stable: Option<String>, abort: Abort },
@@ -55,7 +55,7 @@ pub enum RolloutEvent {
     Suspected(Recheck),
     /// The pods of these seats fail too.
     MorePodsFailed(Vec<u32>),
-    /// The revision is not to blame. The analysis now lists the records that are.
+    /// The revision is not to blame. The analysis now lists any records that are.
     Cleared(Analysis),
     Failed(Abort),
 }

@@ -216,6 +216,39 @@ fn a_pod_that_was_given_up_joins_again_and_then_exits() {
 }
 
 #[test]
+fn the_only_pod_keeps_crashing_and_its_successor_needs_its_host_port() {
+    for seconds in 1..30 {
+        let (flavour, spec) = (Flavour::Cooperative, json!({"scaling": {"mode": "Manual"}, "replicas": 1}));
+        let app = App::new(flavour.assignor());
+        let mut story = Story::new(flavour, App { flaw: Some(Flaw::CrashesOnStart), ..app.clone() }, spec);
+        story.world.cluster.variant.exclusive = true;
+        story.reaches("the pod crashed", |world| world.cluster.pods.iter().any(|it| it.actual.consumer.restarts > 0));
+        story.waits(seconds * SECOND);
+        story.world.deploy(app);
+        story.settles();
+    }
+}
+
+#[test]
+fn a_node_is_lost_while_a_good_revision_is_watched_and_no_sidecar_tells() {
+    for handover in [Handover::Cold, Handover::Surge] {
+        in_every_setup(|story| {
+            story.world.deploy(App { handover, relay: false, ..(*story.world.resource.template).clone() });
+            story.settles();
+            let nodes: Vec<_> = story.world.cluster.present().map(|(_, pod)| pod.node).collect();
+            let has_one_pod = |node: &usize| nodes.iter().filter(|other| *other == node).count() == 1;
+            let node = nodes.iter().copied().find(has_one_pod).unwrap();
+            story.world.cluster.set_node(node, Node::Off, &mut story.world.kafka);
+            story.waits(55 * SECOND);
+            story.world.cluster.mark_not_ready(node);
+            story.waits(300 * SECOND);
+            assert_eq!(story.world.resource.failure(), None);
+            story.world.cluster.set_node(node, Node::Up, &mut story.world.kafka);
+        });
+    }
+}
+
+#[test]
 fn a_canary_that_reads_nothing_is_evicted_behind_nat() {
     for seconds in 1..25 {
         let (flavour, spec) = (Flavour::Kip848, json!({"scaling": {"mode": "Manual"}, "replicas": PODS}));

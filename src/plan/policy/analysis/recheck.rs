@@ -2,7 +2,7 @@
 //!
 //! A pod that hangs or crashes on a bad record looks like one of a bad revision. So the stable revision first takes only
 //! the failing pods' seats, which is what a rollback would do first anyway. If it reads the records that waited, the
-//! revision is aborted. If it fails on them too, the rollout goes on.
+//! revision is aborted. If it fails on them too, or a failing pod's node turns out to be lost, the rollout goes on.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use crate::api::{Abort, Analysis, BadRecordCause, Failure, OnFailure, PartitionO
 use crate::group::flow::{Progress, seconds};
 use crate::plan::facts::{Facts, GroupState, index};
 use crate::plan::model::deadlines::{FIRST_COMMIT, HUNG};
-use crate::plan::model::{Pod, Reason, Since, some_of};
+use crate::plan::model::{Pod, Reason, Since, passed, some_of};
 use crate::plan::policy::analysis::throughput::MOST_LISTED;
 use crate::plan::policy::pods;
 use crate::plan::state::{Proposal, RolloutEvent, RolloutState, Seat, SeatEvent, Seats};
@@ -108,12 +108,33 @@ pub fn follow(facts: &Facts, attempt: &mut StableAttempt, readable_since: Option
         };
         let is_ready = proposals.is_empty() && readable_since.is_some() && seats.iter().all(is_in_place);
         attempt.in_place.track(is_ready, seats.now);
-        if let Some(readable_since) = readable_since {
+        if let Some(pod) = stalled_pods(seats, failure).find(|pod| has_lost_its_node(facts, pod, failure)) {
+            let why = format!("Pod {} stopped reading because its node was lost", pod.name);
+            proposals.extend(clear(analysis.clone(), failure, why));
+        } else if let Some(readable_since) = readable_since {
             attempt.note_owners(facts, &recheck.partitions);
             proposals.extend(conclude(facts, analysis, recheck, attempt, readable_since));
         }
     }
     proposals
+}
+
+fn stalled_pods<'a>(seats: &Seats<'a>, failure: &Abort) -> impl Iterator<Item = &'a Pod> {
+    let has_failed = |pod: &&Pod| pod.revision == failure.revision && failure.seats.contains(&pod.seat);
+    seats.all_pods().filter(has_failed).filter(|_| failure.reason == Failure::NoProgress)
+}
+
+/// Kubernetes takes longer to notice that than a pod takes to be suspected. A node that was lost earlier explains nothing.
+fn has_lost_its_node(facts: &Facts, pod: &Pod, failure: &Abort) -> bool {
+    facts.node_is_silent(pod) && pod.cut_off.is_some_and(|since| !passed(since, HUNG, failure.at))
+}
+
+/// It is outside the group, and neither its kubelet nor its sidecar has said that it has ended.
+fn may_have_lost_its_node(Facts { seats, members, .. }: &Facts, pod: &Pod) -> bool {
+    pod.running_since().is_some()
+        && pod.sidecar_state.closed.is_none()
+        && pod.cut_off.is_none()
+        && !seats.get(pod.seat).is_some_and(|seat| members.has_live_member(seat))
 }
 
 /// A pod of the failed revision that was well when the first ones failed.
@@ -171,7 +192,7 @@ fn took_seat_back(facts: &Facts, seat: &Seat, failure: &Abort) -> bool {
 
 /// Goes on with the rollout, aborts it, or waits for more evidence.
 fn conclude(
-    Facts { seats, partitions, .. }: &Facts,
+    facts @ Facts { seats, partitions, .. }: &Facts,
     analysis: &Analysis,
     Recheck { failure, partitions: waited }: &Recheck,
     attempt: &StableAttempt,
@@ -215,7 +236,6 @@ fn conclude(
     let bad: Vec<_> = unread.iter().copied().filter(stops_stable_too).collect();
     if !bad.is_empty() {
         let mut analysis = analysis.clone();
-        analysis.overdue.clear();
         analysis.bad_records.extend(bad.iter().map(|(_, it)| (*it).clone()));
         analysis.bad_records.truncate(MOST_LISTED);
         analysis.crashes_explained |= bad.iter().any(|(_, it)| has_crashed_on(it));
@@ -223,12 +243,11 @@ fn conclude(
             format!("{} at offset {}", it.partition, timelines.timeline(*index).position)
         };
         let places = some_of(bad.iter().map(place));
-        let message =
-            format!("The stable revision cannot read {places} either, so the rollout of {} goes on", failure.revision);
-        return vec![
-            Proposal::Rollout(RolloutEvent::Cleared(analysis)),
-            Proposal::Note(Reason::RevisionCleared, message),
-        ];
+        return clear(analysis, failure, format!("The stable revision cannot read {places} either"));
+    }
+    // A lost node's partitions are read too, once its sessions have ended.
+    if now < deadline && stalled_pods(seats, failure).any(|pod| may_have_lost_its_node(facts, pod)) {
+        return Vec::new();
     }
 
     // All of them are read, or there is still no clear answer, and then the stable revision is the safe one.
@@ -237,6 +256,12 @@ fn conclude(
         return vec![Proposal::Rollout(RolloutEvent::Failed(failure.clone())), note];
     }
     Vec::new()
+}
+
+fn clear(mut analysis: Analysis, failure: &Abort, why: String) -> Vec<Proposal> {
+    analysis.overdue.clear();
+    let message = format!("{why}, so the rollout of {} goes on", failure.revision);
+    vec![Proposal::Rollout(RolloutEvent::Cleared(analysis)), Proposal::Note(Reason::RevisionCleared, message)]
 }
 
 /// Why its revision is being rolled back, if its pod is one of those that fail.
