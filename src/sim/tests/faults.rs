@@ -231,13 +231,17 @@ fn the_only_pod_keeps_crashing_and_its_successor_needs_its_host_port() {
 
 #[test]
 fn a_node_is_lost_while_a_good_revision_is_watched_and_no_sidecar_tells() {
-    for handover in [Handover::Cold, Handover::Surge] {
+    for (handover, lost) in [(Handover::Cold, 1), (Handover::Cold, 2), (Handover::Surge, 1), (Handover::Surge, 2)] {
+        let reached = std::cell::Cell::new(false);
         in_every_setup(|story| {
             story.world.deploy(App { handover, relay: false, ..(*story.world.resource.template).clone() });
             story.settles();
             let nodes: Vec<_> = story.world.cluster.present().map(|(_, pod)| pod.node).collect();
-            let has_one_pod = |node: &usize| nodes.iter().filter(|other| *other == node).count() == 1;
-            let node = nodes.iter().copied().find(has_one_pod).unwrap();
+            let Some(node) = nodes.iter().copied().find(|node| nodes.iter().filter(|it| *it == node).count() == lost)
+            else {
+                return;
+            };
+            reached.set(true);
             story.world.cluster.set_node(node, Node::Off, &mut story.world.kafka);
             story.waits(55 * SECOND);
             story.world.cluster.mark_not_ready(node);
@@ -245,6 +249,7 @@ fn a_node_is_lost_while_a_good_revision_is_watched_and_no_sidecar_tells() {
             assert_eq!(story.world.resource.failure(), None);
             story.world.cluster.set_node(node, Node::Up, &mut story.world.kafka);
         });
+        assert!(reached.get(), "no node had {lost} of the pods");
     }
 }
 

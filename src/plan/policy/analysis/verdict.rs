@@ -206,8 +206,11 @@ fn judge(facts: &Facts, mut analysis: Analysis, mut evidence: Evidence) -> Vec<P
         };
         // One record stalls one member, but it can crash each pod in turn, or hold up a rebalance for all.
         let is_stable = members.group().is_at_rest();
-        let stalled = evidence.findings.iter().filter(|it| it.failure == Failure::NoProgress).count();
-        let most_stall = is_stable && stalled > 1 && 2 * stalled > evidence.owners;
+        let stalled = evidence.findings.iter().filter(|it| it.failure == Failure::NoProgress);
+        let nodes: Vec<_> = stalled.filter_map(|it| Some(&seats.pod(seats.get(it.seat)?)?.node)).collect();
+        // A lost node stalls all its pods, while those on other nodes work.
+        let node_could_explain = evidence.working > 0 && nodes.iter().all(|node| *node == nodes[0]);
+        let most_stall = is_stable && nodes.len() > 1 && 2 * nodes.len() > evidence.owners && !node_could_explain;
         let has_read = !evidence.last_commits.is_empty() || members.group().has_lag();
         let is_holder = seats.get(finding.seat).is_some_and(|seat| !seats.is_outdated(seat));
         let needs_recheck = can_recheck && record_could_explain(finding) && !most_stall && has_read && is_holder;
