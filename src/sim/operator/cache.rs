@@ -24,7 +24,7 @@ pub struct Cache {
     pub pods: Vec<plan::Pod>,
     /// One for each of `pods`.
     entries: Vec<Entry>,
-    /// Events up to this version were meant for an earlier process, or came before the last list.
+    /// Events up to this version were meant for an earlier process, or came before the watch began anew.
     listed: u64,
     /// When the last round of calls to relays was, and how many there have been.
     last_round: Millis,
@@ -165,12 +165,17 @@ impl Cache {
         self.list(cluster, now);
     }
 
-    /// Pods that a fresh list does not mention were deleted while the watch was down.
+    /// The watch begins anew, so its earlier events never come.
     pub fn list(&mut self, cluster: &Cluster, now: Millis) {
+        self.catch_up(cluster, now);
+        self.listed = cluster.version;
+    }
+
+    /// Pods that a fresh list does not mention were deleted, and the watch has not said how they ended.
+    pub fn catch_up(&mut self, cluster: &Cluster, now: Millis) {
         for (id, pod) in cluster.pods.iter().enumerate().filter(|(_, pod)| !pod.object.gone && !pod.is_of_deployment) {
             self.record(cluster, id, pod.object, now);
         }
-        self.listed = cluster.version;
         for (entry, pod) in self.entries.iter_mut().zip(&mut self.pods) {
             if cluster.pods[entry.id].object.gone && !pod.gone {
                 (pod.gone, entry.object.gone, entry.seen) = (true, true, now);

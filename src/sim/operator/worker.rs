@@ -149,7 +149,7 @@ impl World {
         if (stored.next_seat.is_none() && resource.revision().is_some())
             || step::needs_pod_list(&self.identity, stored, &cache.pods, snapshot, memory.pods_listed, now)
         {
-            cache.list(&self.cluster, self.now);
+            cache.catch_up(&self.cluster, self.now);
             memory.pods_listed = Some(now);
         }
         for name in step::expected_pods(stored) {
