@@ -1,7 +1,7 @@
 //! Tells each seat what has become of its holder, its successor and its earlier pods' members.
 
 use super::{canary, evictions};
-use crate::api::{IdState, Phase, StopReason, Successor};
+use crate::api::{IdState, Identity, Phase, StopReason, Successor};
 use crate::plan::facts::{Death, Facts, Fault, Loss, PodState, SeatMember};
 use crate::plan::model::deadlines::{FORCED_EXIT, LONGEST_SESSION, passed};
 use crate::plan::model::{Outcome, Pod, Reason};
@@ -139,15 +139,20 @@ pub fn follow_dead_members(facts: &Facts) -> Vec<Proposal> {
     facts.seats.iter().filter_map(|seat| Some(dead_members_event(facts, seat)?.to(seat))).collect()
 }
 
-fn dead_members_event(facts: &Facts, seat: &Seat) -> Option<SeatEvent> {
+fn dead_members_event<'a>(facts: &Facts<'a>, seat: &Seat) -> Option<SeatEvent> {
     let Facts { seats, members, .. } = facts;
     let is_over = matches!(seat.phase(), Phase::Retired | Phase::Lost);
     // A call that timed out may make a pod after its seat was given up. Then its exit can be awaited after all.
     // So can that of a pod which is already stopping when it is found, as long as its kubelet answers.
     let was_unreachable = matches!(seat.state, SeatState::Lost { reason: StopReason::Unreachable });
-    let will_report_exit = |pod| facts.state_of(seat, pod) == PodState::Stopping && !facts.node_is_silent(pod);
+    // An earlier pod's exit says nothing of the one that was given up.
+    let will_report_exit = |pod: &&'a Pod| {
+        Identity::pod_number(&pod.name) >= Identity::pod_number(&seat.pod)
+            && facts.state_of(seat, pod) == PodState::Stopping
+            && !facts.node_is_silent(pod)
+    };
     let mut own = seats.all_pods().filter(|pod| pod.seat == seat.number && !pod.is_held_back());
-    if is_over && let Some(pod) = own.find(|pod| pod.is_present() || (was_unreachable && will_report_exit(*pod))) {
+    if is_over && let Some(pod) = own.find(|pod| pod.is_present() || (was_unreachable && will_report_exit(pod))) {
         return Some(SeatEvent::Found(pod.name.clone()));
     }
     let listed = || members.of(seat).iter().filter(|it| it.removable || !seat.is_retired());
