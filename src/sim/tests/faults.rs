@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::story::{PODS, Story, in_every_setup};
-use crate::api::Handover;
+use crate::api::{Handover, Strategy};
 use crate::plan::Reason;
 use crate::sim::cluster::pod::{Object, Process, Report, Scheduling};
 use crate::sim::cluster::{Node, Obstacle};
@@ -251,6 +251,21 @@ fn a_node_is_lost_while_a_good_revision_is_watched_and_no_sidecar_tells() {
         });
         assert!(reached.get(), "no node had {lost} of the pods");
     }
+}
+
+#[test]
+fn a_recreate_goes_from_one_revision_that_reads_nothing_to_another() {
+    in_every_setup(|story| {
+        let good = (*story.world.resource.template).clone();
+        let stable = story.world.resource.status.good_revision.clone();
+        story.world.resource.edit(|spec| spec.rollout.strategy = Strategy::Recreate);
+        for wait in [50, 200] {
+            story.world.deploy(App { flaw: Some(Flaw::NoProgress), ..good.clone() });
+            story.waits(wait * SECOND);
+            assert_eq!(story.world.resource.status.good_revision, stable);
+        }
+        story.world.deploy(good);
+    });
 }
 
 #[test]
