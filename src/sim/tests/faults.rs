@@ -216,17 +216,22 @@ fn a_pod_that_was_given_up_joins_again_and_then_exits() {
 }
 
 #[test]
-fn the_only_pod_keeps_crashing_and_its_successor_needs_its_host_port() {
-    for seconds in 1..30 {
-        let (flavour, spec) = (Flavour::Cooperative, json!({"scaling": {"mode": "Manual"}, "replicas": 1}));
-        let app = App::new(flavour.assignor());
-        let mut story = Story::new(flavour, App { flaw: Some(Flaw::CrashesOnStart), ..app.clone() }, spec);
-        story.world.cluster.variant.exclusive = true;
-        story.reaches("the pod crashed", |world| world.cluster.pods.iter().any(|it| it.actual.consumer.restarts > 0));
-        story.waits(seconds * SECOND);
-        story.world.deploy(app);
-        story.settles();
+fn the_only_pod_begins_to_crash_while_its_successor_needs_its_host_port() {
+    let (flavour, spec) = (Flavour::Cooperative, json!({"scaling": {"mode": "Manual"}, "replicas": 1}));
+    let mut story = Story::new(flavour, App::new(flavour.assignor()), spec);
+    story.world.cluster.variant.exclusive = true;
+    story.settles();
+    let holder = story.any_pod();
+    story.rolls();
+    story.reaches("the successor found no node", |world| world.cluster.present().any(|(_, it)| it.object.clashes));
+    while story.world.cluster.pods[holder].object.is_present() {
+        story.world.cluster.kill_consumer(holder, &mut story.world.kafka);
+        story.reaches("the holder restarted or was stopped", |world| {
+            world.cluster.pods[holder].process.is_some() || !world.cluster.pods[holder].object.is_present()
+        });
+        assert!(story.world.cluster.pods[holder].actual.consumer.restarts < 5, "the holder is never replaced");
     }
+    story.settles();
 }
 
 #[test]
