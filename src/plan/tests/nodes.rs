@@ -149,6 +149,7 @@ fn a_known_stranger_does_not_pass_for_a_pod_whose_relay_cannot_be_asked() {
     world.run(120);
     assert_eq!(world.status.other_members, Some(1));
     lose_node(&mut world, 0);
+    world.silent.insert(pod_name(0, 1));
     world.members.remove(0);
     assert_eq!(world.run_until(|world| !world.noted(Reason::PodLost).is_empty()), 16);
 }
