@@ -113,10 +113,7 @@ impl Excuses {
         }
         // What a revision that never proved itself leaves unread is no excuse for the next.
         let proved = seats.rollout().last_proved(seats.resource.revision);
-        let is_old = |seat: &Seat| {
-            let runs = |revision| seats.pod(seat).is_some_and(|pod| pod.revision == revision);
-            seats.is_outdated(seat) && proved.is_none_or(runs)
-        };
+        let is_old = |seat: &Seat| seats.is_outdated(seat) && proved.is_none_or(|it| seats.runs(seat, it));
         let is_old_pod_at_work = |seat: &&Seat| seat.is_in_use() && !left_unasked(seat) && is_old(seat);
         // A member that cannot be traced is an old pod's only until a new one runs. A pod that is leaving may be new too.
         let untraced_are_old = !any_is_down

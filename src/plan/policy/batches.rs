@@ -132,16 +132,16 @@ fn warm_batch<'s>(
 /// Seats that are not consuming have nothing to lose, so they wait for no batch.
 pub fn replace_outdated_pods_that_are_down(facts: &Facts) -> Vec<Proposal> {
     let seats = &facts.seats;
+    if seats.to_roll().next().is_none() {
+        return Vec::new();
+    }
     // A revision that does not work itself is no cure for anything. Successors that only lack room say nothing of it.
     let no_room = room::why_no_successor_fits(facts);
     let has_broken_successor =
         || no_room.is_none() && seats.iter().any(|seat| facts.successor_state(seat).is_some_and(PodState::is_broken));
     let is_down =
         |seat: &Seat| matches!(facts.holder_state(seat), Some(PodState::Down(fault)) if fault != Fault::GateRestarted);
-    if seats.to_roll().next().is_none()
-        || (!seats.is_proved() && has_broken_successor())
-        || seats.updated().any(is_down)
-    {
+    if (!seats.is_proved() && has_broken_successor()) || seats.updated().any(is_down) {
         return Vec::new();
     }
     let has_crashed = |seat: &Seat| matches!(facts.holder_state(seat), Some(PodState::Down(Fault::Crashed { .. })));

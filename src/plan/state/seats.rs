@@ -242,7 +242,7 @@ impl<'a> Seats<'a> {
             (_, Some(analysis)) if !analysis.passed.contains(&seat.number) => self.revision(),
             _ => return false,
         };
-        self.pod(seat).is_some_and(|pod| pod.revision == revision)
+        self.runs(seat, revision)
     }
 
     /// The API server has said that it would not admit a pod of the revision that the pods are to run.
@@ -250,8 +250,12 @@ impl<'a> Seats<'a> {
         self.resource.refusal.is_some_and(|refusal| refusal.reason != UNCHECKED)
     }
 
+    pub fn runs(&self, seat: &Seat, revision: &str) -> bool {
+        self.pod(seat).is_some_and(|pod| pod.revision == revision)
+    }
+
     pub fn runs_stable(&self, seat: &Seat) -> bool {
-        self.pod(seat).is_some_and(|pod| self.stable() == Some(&pod.revision))
+        self.stable().is_some_and(|stable| self.runs(seat, stable))
     }
 
     /// What the seat's next pod is made from: the stable revision, unless the seat is a canary or the rollout is forced.

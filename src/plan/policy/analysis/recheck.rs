@@ -124,7 +124,8 @@ fn stalled_pods<'a>(seats: &Seats<'a>, failure: &Abort) -> impl Iterator<Item = 
     seats.all_pods().filter(has_failed).filter(|_| failure.reason == Failure::NoProgress)
 }
 
-/// Kubernetes takes longer to notice that than a pod takes to be suspected. A node that was lost earlier explains nothing.
+/// Kubernetes may mark a lost node's pod only after that pod has been taken for hung. A mark from before the stall does not
+/// explain it.
 fn has_lost_its_node(facts: &Facts, pod: &Pod, failure: &Abort) -> bool {
     facts.node_is_silent(pod) && pod.cut_off.is_some_and(|since| !passed(since, HUNG, failure.at))
 }
@@ -245,7 +246,7 @@ fn conclude(
         let places = some_of(bad.iter().map(place));
         return clear(analysis, failure, format!("The stable revision cannot read {places} either"));
     }
-    // A lost node's partitions are read too, once its sessions have ended.
+    // Other pods read a lost node's partitions once its sessions end, which is no sign that the revision was at fault.
     if now < deadline && stalled_pods(seats, failure).any(|pod| may_have_lost_its_node(facts, pod)) {
         return Vec::new();
     }
@@ -267,7 +268,7 @@ fn clear(mut analysis: Analysis, failure: &Abort, why: String) -> Vec<Proposal> 
 /// Why its revision is being rolled back, if its pod is one of those that fail.
 fn failed_as(seats: &Seats, seat: &Seat) -> Option<Failure> {
     let failure = seats.failure().filter(|failure| failure.seats.contains(&seat.number))?;
-    seats.pod(seat).filter(|pod| pod.revision == failure.revision).map(|_| failure.reason)
+    seats.runs(seat, &failure.revision).then_some(failure.reason)
 }
 
 /// Such a pod reads nothing, and may keep the group from settling. So it waits for no batch and no successor.
