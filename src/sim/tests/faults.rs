@@ -1,5 +1,7 @@
 //! Faults at the worst moment, which random seeds meet only rarely. Each scenario fails unless it reaches its fault.
 
+use std::cell::RefCell;
+
 use serde_json::json;
 
 use super::story::{PODS, Story, in_every_setup};
@@ -236,25 +238,26 @@ fn the_only_pod_begins_to_crash_while_its_successor_needs_its_host_port() {
 
 #[test]
 fn a_node_is_lost_while_a_good_revision_is_watched_and_no_sidecar_tells() {
-    for (handover, lost) in [(Handover::Cold, 1), (Handover::Cold, 2), (Handover::Surge, 1), (Handover::Surge, 2)] {
-        let reached = std::cell::Cell::new(false);
-        in_every_setup(|story| {
-            story.world.deploy(App { handover, relay: false, ..(*story.world.resource.template).clone() });
-            story.settles();
-            let nodes: Vec<_> = story.world.cluster.present().map(|(_, pod)| pod.node).collect();
-            let Some(node) = nodes.iter().copied().find(|node| nodes.iter().filter(|it| *it == node).count() == lost)
-            else {
-                return;
-            };
-            reached.set(true);
-            story.world.cluster.set_node(node, Node::Off, &mut story.world.kafka);
-            story.waits(55 * SECOND);
-            story.world.cluster.mark_not_ready(node);
-            story.waits(300 * SECOND);
-            assert_eq!(story.world.resource.failure(), None);
-            story.world.cluster.set_node(node, Node::Up, &mut story.world.kafka);
-        });
-        assert!(reached.get(), "no node had {lost} of the pods");
+    for handover in [Handover::Cold, Handover::Surge] {
+        let pods_lost = RefCell::new(Vec::new());
+        for (state, nth) in [Node::Off, Node::Isolated].into_iter().flat_map(|it| (0..PODS).map(move |nth| (it, nth))) {
+            in_every_setup(|story| {
+                story.world.deploy(App { handover, relay: false, ..(*story.world.resource.template).clone() });
+                story.settles();
+                let nodes: Vec<_> = story.world.cluster.present().map(|(_, pod)| pod.node).collect();
+                let node = nodes[nth];
+                pods_lost.borrow_mut().push(nodes.iter().filter(|it| **it == node).count());
+                story.world.cluster.set_node(node, state, &mut story.world.kafka);
+                story.waits(55 * SECOND);
+                story.world.cluster.mark_not_ready(node);
+                story.waits(300 * SECOND);
+                assert_eq!(story.world.resource.failure(), None);
+                story.world.cluster.set_node(node, Node::Up, &mut story.world.kafka);
+            });
+        }
+        for lost in [1, 2] {
+            assert!(pods_lost.borrow().contains(&lost), "no node had {lost} of the pods");
+        }
     }
 }
 
